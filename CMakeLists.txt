@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(heddle VERSION 0.1.0 DESCRIPTION "Build compute kernels at run time" LANGUAGES C CXX)
+
+option(HEDDLE_BUILD_TESTS "Build the tests" OFF)
+option(HEDDLE_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The folder must round each step as the generated code does.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                    $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
+
+find_package(LLVM 22.1 CONFIG REQUIRED HINTS /usr/lib/llvm-22)
+find_package(TBB REQUIRED)
+
+add_subdirectory(lib)
+if(HEDDLE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(unittests)
+endif()

@@ -1,0 +1,211 @@
+// Statements: structured control flow, and everything that touches memory. What a statement binds
+// or allocates is visible to the end of its block.
+#pragma once
+
+#include "heddle/IR/Expr.h"
+#include "heddle/Support/Location.h"
+
+namespace heddle {
+
+/// How a loop's iterations may run. Parallel and Vectorize are the author's promise that no
+/// iteration touches what another writes.
+enum class Loop : unsigned { Serial = 0, Parallel = 1, Vectorize = 2, Unroll = 4 };
+
+constexpr Loop operator|(Loop a, Loop b) { return Loop(unsigned(a) | unsigned(b)); }
+
+/// Where an allocation lives.
+enum class Scope {
+  Global, ///< On the heap; its size may be known only at run time.
+  Local,  ///< Of constant size, and private to the iteration that makes it.
+};
+
+namespace ir {
+
+/// A handle to the identity of an array. Its extents stand where it is declared. A `Var` is a
+/// Local one of rank 0, called a cell.
+class Memory {
+public:
+  struct Node {
+    std::string name;
+    Type type;
+    int rank;
+  };
+
+  Memory() = default;
+  explicit Memory(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+
+  const std::string &name() const { return node_->name; }
+  Type type() const { return node_->type; } ///< Of one element.
+  int rank() const { return node_->rank; }
+
+  const Node *get() const { return node_.get(); }
+  explicit operator bool() const { return node_ != nullptr; }
+  bool operator==(const Memory &) const = default;
+
+private:
+  std::shared_ptr<const Node> node_;
+};
+
+enum class StmtKind : uint8_t {
+  Let,
+  Load,
+  Store,
+  Allocate,
+  Prefetch,
+  If,
+  For,
+  While,
+  Break,
+  Continue,
+  Scoped,
+  Task,
+};
+
+/// A handle to an immutable statement. Two handles are equal if they hold the same node.
+class Stmt {
+public:
+  template <class Node>
+  Stmt(Node node, Location location)
+      : header_(std::make_shared<const Held<Node>>(
+            Held<Node>{{Node::stmt_kind, std::move(location)}, std::move(node)})) {}
+
+  StmtKind kind() const { return header_->kind; }
+  const Location &location() const { return header_->location; }
+
+  /// The node, or null if it is of another kind.
+  template <class Node> const Node *as() const {
+    return kind() == Node::stmt_kind ? &get<Node>() : nullptr;
+  }
+  /// The node, which must be of this kind.
+  template <class Node> const Node &get() const {
+    return static_cast<const Held<Node> &>(*header_).node;
+  }
+
+  bool operator==(const Stmt &) const = default;
+
+private:
+  struct Header {
+    StmtKind kind;
+    Location location;
+  };
+  template <class Node> struct Held : Header {
+    Node node;
+  };
+  std::shared_ptr<const Header> header_;
+};
+
+using Block = std::vector<Stmt>;
+
+/// Names a value, which keeps expressions shallow.
+struct Let {
+  static constexpr StmtKind stmt_kind = StmtKind::Let;
+  Expr variable;
+  Expr value;
+};
+
+/// Reads an element. There is one i64 index a dimension.
+///
+/// In vector code each lane reads an element, and a scalar index serves all lanes. The optional
+/// mask has the variable's lanes; where it is false, no memory is touched and the result is 0.
+/// Memory whose elements are vectors takes scalar indices and no mask.
+struct Load {
+  static constexpr StmtKind stmt_kind = StmtKind::Load;
+  Expr variable;
+  Memory memory;
+  Exprs indices;
+  Expr mask;
+};
+
+/// Writes an element. Indices and mask are as for Load, and lanes write in rising order.
+struct Store {
+  static constexpr StmtKind stmt_kind = StmtKind::Store;
+  Memory memory;
+  Exprs indices;
+  Expr value;
+  Expr mask;
+};
+
+/// Makes dense, uninitialised memory, anew each time it runs.
+struct Allocate {
+  static constexpr StmtKind stmt_kind = StmtKind::Allocate;
+  Memory memory;
+  Scope scope;
+  Exprs extents;
+};
+
+/// A hint that a box of elements will be read soon. It may lie out of bounds. In vector code the
+/// origin may have lanes.
+struct Prefetch {
+  static constexpr StmtKind stmt_kind = StmtKind::Prefetch;
+  Memory memory;
+  Exprs origin;
+  Exprs shape;
+};
+
+struct If {
+  static constexpr StmtKind stmt_kind = StmtKind::If;
+  Expr condition;
+  Block then_body;
+  Block else_body;
+};
+
+/// A cell from outside a loop that the body only ever combines a term into, with `op`: Add, Mul,
+/// Min, Max, And or Or. Lanes and threads may each keep a part, and join them when the loop ends.
+struct Reduction {
+  Op op;
+  Memory cell;
+};
+
+/// Counts from `begin` towards `end`, which it never reaches or passes. A step of 0 runs nothing.
+struct For {
+  static constexpr StmtKind stmt_kind = StmtKind::For;
+  Expr variable;
+  Expr begin;
+  Expr end;
+  Expr step;
+  Loop kind;
+  std::vector<Reduction> reductions;
+  Block body;
+};
+
+/// Repeats until a Break. The author's condition is an `if` and a Break at the top of the body.
+struct While {
+  static constexpr StmtKind stmt_kind = StmtKind::While;
+  Block body;
+};
+
+/// Leaves the innermost For or While.
+struct Break {
+  static constexpr StmtKind stmt_kind = StmtKind::Break;
+};
+
+/// Ends this iteration of the innermost For or While.
+struct Continue {
+  static constexpr StmtKind stmt_kind = StmtKind::Continue;
+};
+
+/// Bounds the life of what its body allocates.
+struct Scoped {
+  static constexpr StmtKind stmt_kind = StmtKind::Scoped;
+  Block body;
+};
+
+/// An outlined parallel loop. The body runs once for each of some non-empty ranges [first, last)
+/// that partition [0, count), on any threads. A range of at most `grain` is not worth splitting.
+struct Task {
+  static constexpr StmtKind stmt_kind = StmtKind::Task;
+  Expr first;
+  Expr last;
+  Expr count;
+  Expr grain;
+  Block body;
+};
+
+} // namespace ir
+} // namespace heddle
+
+template <> struct std::hash<heddle::ir::Memory> {
+  size_t operator()(const heddle::ir::Memory &memory) const noexcept {
+    return std::hash<const void *>()(memory.get());
+  }
+};

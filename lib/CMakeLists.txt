@@ -1,0 +1,19 @@
+# Each layer is an object library, heddle_<Layer>. Tools and unit tests link heddle::<Layer>, which
+# brings its objects and those of the layers that it uses.
+function(heddle_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
+  add_library(heddle_${name} OBJECT ${layer_SOURCES})
+  set_target_properties(heddle_${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(heddle_${name} PUBLIC
+    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
+
+  list(TRANSFORM layer_USES PREPEND heddle::)
+  add_library(heddle_${name}_closure INTERFACE)
+  target_link_libraries(heddle_${name}_closure INTERFACE
+    heddle_${name} $<TARGET_OBJECTS:heddle_${name}> ${layer_USES})
+  add_library(heddle::${name} ALIAS heddle_${name}_closure)
+endfunction()
+
+add_subdirectory(Support)
+add_subdirectory(IR)

@@ -1,0 +1,39 @@
+// What a function looks like from outside.
+#pragma once
+
+#include "heddle/IR/Function.h"
+#include "heddle/Support/Layout.h"
+
+namespace heddle::ir {
+
+/// An i64 variable that each call reads off its arguments' shapes.
+struct Size {
+  Expr variable;
+  int64_t maximum; ///< Inclusive, and at most max_size.
+  Location location;
+};
+
+struct Parameter {
+  enum class Kind { Scalar, Input, Output };
+  Kind kind;
+  Expr variable; ///< Of a scalar. The next three are of an input or output.
+  Memory memory;
+  Exprs extents; ///< Each an i64 that uses only sizes and scalar parameters.
+  Layout layout = Layout::Dense;
+  Location location;
+};
+
+struct Interface {
+  std::string name;
+  Location location;
+  std::vector<Size> sizes;
+  std::vector<Parameter> parameters;
+  /// Set by lower-intrin. Which products fuse depends on how the author shared them, which later
+  /// passes change, so it is settled once.
+  bool lowered = false;
+};
+
+/// The parameters' extents that are neither a constant nor a size, in order of declaration.
+Exprs derived_extents(const Interface &);
+
+} // namespace heddle::ir

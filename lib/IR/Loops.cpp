@@ -1,0 +1,32 @@
+#include "IR/Loops.h"
+
+#include "IR/Fold.h"
+#include "IR/Walk.h"
+
+namespace heddle::ir {
+
+Expr trip_count(const Expr &begin, const Expr &end, const Expr &step) {
+  Expr rises = lt(0, step);
+  Expr low = select(rises, begin, end), high = select(rises, end, begin);
+  Expr distance = cast(u64, max(high, low) - low);
+  Expr stride = cast(u64, fold(Op::Abs, {step}));
+  if (constant_int(stride) == 1) return distance;
+  return select(ne(distance, 0) & ne(step, 0), (distance - 1) / stride + 1, int_constant(u64, 0));
+}
+
+Jumps jumps_in(const Block &block) {
+  Jumps jumps;
+  for (const Stmt &stmt : block) {
+    jumps.breaks |= stmt.kind() == StmtKind::Break;
+    jumps.continues |= stmt.kind() == StmtKind::Continue;
+    if (is_loop(stmt)) continue;
+    for_each_block(stmt, [&](const Block &inner) {
+      Jumps found = jumps_in(inner);
+      jumps.breaks |= found.breaks;
+      jumps.continues |= found.continues;
+    });
+  }
+  return jumps;
+}
+
+} // namespace heddle::ir

@@ -1,0 +1,28 @@
+// Facts about a loop that follow from its header and its jumps.
+#pragma once
+
+#include "heddle/IR/Stmt.h"
+
+namespace heddle::ir {
+
+/// True if `kind` includes any of `flags`.
+constexpr bool has(Loop kind, Loop flags) { return (unsigned(kind) & unsigned(flags)) != 0; }
+constexpr Loop without(Loop kind, Loop flags) { return Loop(unsigned(kind) & ~unsigned(flags)); }
+/// True if the author has promised that the iterations are independent.
+constexpr bool is_independent(Loop kind) { return has(kind, Loop::Parallel | Loop::Vectorize); }
+
+inline bool is_loop(const Stmt &stmt) { return stmt.as<For>() || stmt.as<While>(); }
+inline bool is_jump(const Stmt &stmt) { return stmt.as<Break>() || stmt.as<Continue>(); }
+
+/// How often a For runs, as a u64, which never overflows.
+Expr trip_count(const Expr &begin, const Expr &end, const Expr &step);
+
+/// The jumps in a block that belong to the loop around it.
+struct Jumps {
+  bool breaks = false;
+  bool continues = false;
+  bool any() const { return breaks || continues; }
+};
+Jumps jumps_in(const Block &);
+
+} // namespace heddle::ir

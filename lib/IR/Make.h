@@ -1,0 +1,35 @@
+// Making nodes exactly as asked, and telling them apart. Fold.h has the constructors that passes
+// use.
+#pragma once
+
+#include "Support/Scalars.h"
+#include "heddle/IR/Stmt.h"
+
+namespace heddle::ir {
+
+/// Whoever makes an expression deeper than this binds it with a Let.
+inline constexpr int bind_depth = 48;
+/// No valid expression is deeper, so walks may recurse. The gap leaves room for what one pass adds.
+inline constexpr int max_depth = 256;
+
+Expr make_constant(DType, Bits);
+Expr make_variable(std::string name, Type);
+/// Checks nothing and folds nothing.
+Expr make_operation(Op, Type, Exprs operands);
+Memory make_memory(std::string name, Type, int rank);
+
+inline bool is_constant(const Expr &e) { return e.kind() == ExprKind::Constant; }
+inline bool is_variable(const Expr &e) { return e.kind() == ExprKind::Variable; }
+inline bool is_operation(const Expr &e) { return e.kind() == ExprKind::Operation; }
+
+/// The value of a constant, or of a broadcast of one.
+std::optional<Bits> constant_bits(const Expr &);
+/// The same for integers and booleans only. A u64 past 2^63 reads as negative.
+std::optional<int64_t> constant_int(const Expr &);
+
+/// True for what stands for a `Var`.
+inline bool is_cell(const Allocate &allocate) {
+  return allocate.scope == Scope::Local && allocate.extents.empty();
+}
+
+} // namespace heddle::ir

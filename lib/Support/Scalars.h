@@ -1,0 +1,90 @@
+// Scalars of a type known only at run time.
+#pragma once
+
+#include "heddle/Support/DType.h"
+
+#include <array>
+#include <bit>
+#include <optional>
+
+namespace heddle {
+
+inline constexpr std::array all_dtypes = {boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64};
+
+/// A scalar of any type: 0 or 1, an integer extended by its own sign, or a float's encoding
+/// extended with zeros.
+using Bits = uint64_t;
+
+template <Number T> constexpr Bits to_bits(T value) {
+  if constexpr (std::is_same_v<T, float>)
+    return std::bit_cast<uint32_t>(value);
+  else if constexpr (std::is_same_v<T, double>)
+    return std::bit_cast<uint64_t>(value);
+  else
+    return Bits(value); // NOLINT(bugprone-signed-char-misuse): extending the sign is the point
+}
+
+template <Number T> constexpr T from_bits(Bits value) {
+  if constexpr (std::is_same_v<T, float>)
+    return std::bit_cast<float>(uint32_t(value));
+  else if constexpr (std::is_same_v<T, double>)
+    return std::bit_cast<double>(value);
+  else
+    return T(value);
+}
+
+/// Calls `action` with a zero of the C++ type that stands for `type`.
+template <class Action> constexpr decltype(auto) with_type(DType type, Action &&action) {
+  switch (type) {
+  case boolean: return action(bool());
+  case i8: return action(int8_t());
+  case i16: return action(int16_t());
+  case i32: return action(int32_t());
+  case i64: return action(int64_t());
+  case u8: return action(uint8_t());
+  case u16: return action(uint16_t());
+  case u32: return action(uint32_t());
+  case u64: return action(uint64_t());
+  case f32: return action(float());
+  case f64: break;
+  }
+  return action(double());
+}
+
+constexpr int bytes(DType type) { return bits(type) / 8; }
+
+constexpr DType integer_type(int width, bool sign) {
+  return DType(int(sign ? i8 : u8) + std::countr_zero(unsigned(width / 8)));
+}
+
+/// Keeps the low bits of `raw` that `type` has room for.
+constexpr Bits wrap(DType type, uint64_t raw) {
+  return with_type(type, [&]<class T>(T) { return to_bits(from_bits<T>(raw)); });
+}
+
+namespace detail {
+
+/// The least and the greatest value; for a float, the infinities.
+HEDDLE_API Bits lowest_bits(DType);
+HEDDLE_API Bits highest_bits(DType);
+
+/// What `cast` gives.
+HEDDLE_API Bits cast_bits(DType to, DType from, Bits);
+
+/// A C++ number as a `to`. Nothing if an integer does not fit, a finite number would become
+/// infinite, or a floating number would become an integer. Only 0 and 1 fit a boolean, and a `bool`
+/// is nothing else.
+HEDDLE_API std::optional<Bits> convert_number(DType to, DType from, Bits);
+
+/// The shortest text that reads back as this value: "true", "-3", "0.1", "1e+30", "inf".
+HEDDLE_API std::string number_text(DType, Bits);
+
+} // namespace detail
+
+using detail::cast_bits;
+using detail::convert_number;
+using detail::highest_bits;
+using detail::lowest_bits;
+using detail::number_text;
+
+} // namespace heddle

@@ -1,0 +1,34 @@
+// Putting messages together.
+#pragma once
+
+#include "heddle/Support/Export.h"
+
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace heddle::detail {
+
+/// Joins strings, characters, integers and anything that has a `to_string`.
+template <class... Parts> std::string concat(const Parts &...parts) {
+  std::string text;
+  auto append = [&]<class Part>(const Part &part) {
+    using std::to_string;
+    if constexpr (std::is_convertible_v<Part, std::string_view> || std::is_same_v<Part, char>)
+      text += part;
+    else
+      text += to_string(part);
+  };
+  (append(parts), ...);
+  return text;
+}
+
+/// A user's name between two `mark`s, with marks, backslashes and control characters escaped.
+HEDDLE_API std::string quote(std::string_view name, char mark = '\'');
+
+} // namespace heddle::detail
+
+namespace heddle {
+using detail::concat;
+using detail::quote;
+} // namespace heddle
