@@ -1,0 +1,33 @@
+// What every pass is given.
+#pragma once
+
+#include "Support/Text.h"
+#include "heddle/IR/Function.h"
+#include "heddle/Support/Target.h"
+
+#include <algorithm>
+
+namespace heddle::ir {
+
+struct PassContext {
+  Target target = Target::host();
+  bool contract = true;
+  bool fast_math = false;
+  std::vector<std::string> remarks;
+
+  /// Tells the user of a choice that costs speed. Copies of one statement give one remark.
+  template <class... Parts> void remark(const Location &at, const Parts &...parts) {
+    std::string text = concat(at.known() ? concat(at, ": ") : "", "remark: ", parts...);
+    if (std::ranges::count(remarks, text) == 0) remarks.push_back(std::move(text));
+  }
+};
+
+// Each is in a file of its own, which opens with what it needs and what it leaves.
+Function lower_intrin(const Function &, PassContext &);
+Function lower_prefetch(const Function &, PassContext &);
+Function simplify(const Function &, PassContext &);
+Function unroll(const Function &, PassContext &);
+Function vectorize(const Function &, PassContext &);
+Function outline(const Function &, PassContext &);
+
+} // namespace heddle::ir
