@@ -17,3 +17,5 @@ endfunction()
 
 add_subdirectory(Support)
 add_subdirectory(IR)
+add_subdirectory(Analysis)
+add_subdirectory(Transforms)

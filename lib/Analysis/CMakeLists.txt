@@ -1,0 +1,3 @@
+heddle_layer(Analysis USES IR SOURCES
+  Uniformity.cpp
+)

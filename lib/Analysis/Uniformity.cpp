@@ -1,0 +1,127 @@
+// Facts such as "this value varies" and "this branch diverges" are nodes of a graph whose edges are
+// implications. What the loop's variable reaches is true.
+#include "Analysis/Uniformity.h"
+
+#include "IR/Loops.h"
+#include "IR/Walk.h"
+
+#include <unordered_map>
+
+namespace heddle::ir {
+namespace {
+
+using Fact = const void *;
+
+class Implications {
+public:
+  explicit Implications(const For &loop) {
+    frames_.push_back({.body = &loop.body});
+    visit(loop.body);
+  }
+
+  std::unordered_set<Fact> reached_from(std::vector<Fact> pending) const {
+    std::unordered_set<Fact> reached(pending.begin(), pending.end());
+    while (!pending.empty()) {
+      auto [first, last] = edges_.equal_range(pending.back());
+      pending.pop_back();
+      for (auto edge = first; edge != last; ++edge)
+        if (reached.insert(edge->second).second) pending.push_back(edge->second);
+    }
+    return reached;
+  }
+
+private:
+  /// A statement around the one being visited. Only a loop has a body.
+  struct Frame {
+    const Stmt *stmt = nullptr;
+    const Block *body = nullptr;
+  };
+
+  void imply(Fact cause, Fact effect) { edges_.emplace(cause, effect); }
+
+  void imply_by_uses(const Stmt &stmt, Fact effect) {
+    for_each_use(stmt, [&](const Expr &e) {
+      operands_.visit(e);
+      imply(e.get(), effect);
+    });
+  }
+
+  void visit(const Block &block) {
+    for (const Stmt &stmt : block) visit(stmt);
+  }
+
+  void visit(const Stmt &stmt) {
+    switch (stmt.kind()) {
+    case StmtKind::Let: return imply_by_uses(stmt, stmt.get<Let>().variable.get());
+    case StmtKind::Load: {
+      const Load &load = stmt.get<Load>();
+      imply(load.memory.get(), load.variable.get());
+      return imply_by_uses(stmt, load.variable.get());
+    }
+    case StmtKind::Store: return visit_store(stmt);
+    case StmtKind::Allocate: {
+      Fact memory = stmt.get<Allocate>().memory.get();
+      depths_[memory] = frames_.size();
+      return imply_by_uses(stmt, memory);
+    }
+    case StmtKind::Break:
+    case StmtKind::Continue: return visit_jump(stmt);
+    case StmtKind::Prefetch: return imply_by_uses(stmt, &stmt);
+    case StmtKind::For: {
+      // With a uniform start and step, the lanes that are left agree on the counter.
+      const For &loop = stmt.get<For>();
+      imply(loop.begin.get(), loop.variable.get());
+      imply(loop.step.get(), loop.variable.get());
+      break;
+    }
+    case StmtKind::If:
+    case StmtKind::While:
+    case StmtKind::Scoped:
+    case StmtKind::Task: break;
+    }
+    imply_by_uses(stmt, &stmt);
+    for_each_block(stmt, [&](const Block &inner) {
+      frames_.push_back({&stmt, is_loop(stmt) ? &inner : nullptr});
+      visit(inner);
+      frames_.pop_back();
+    });
+  }
+
+  /// A store reaches only some of the lanes that can see the memory if anything between it and the
+  /// allocation parts them.
+  void visit_store(const Stmt &stmt) {
+    Fact memory = stmt.get<Store>().memory.get();
+    auto depth = depths_.find(memory);
+    if (depth == depths_.end()) return imply_by_uses(stmt, &stmt);
+    imply_by_uses(stmt, memory);
+    for (size_t i = depth->second; i < frames_.size(); ++i) {
+      imply(frames_[i].stmt, memory);
+      if (frames_[i].body) imply(frames_[i].body, memory);
+    }
+  }
+
+  void visit_jump(const Stmt &stmt) {
+    auto frame = frames_.rbegin();
+    for (; !frame->body; ++frame) imply(frame->stmt, &stmt);
+    imply(&stmt, frame->body);
+    // Once some lanes have jumped, even a break that the others agree on leaves those behind.
+    if (stmt.as<Break>()) imply(frame->body, frame->stmt);
+  }
+
+  std::vector<Frame> frames_;
+  std::unordered_map<Fact, size_t> depths_;
+  std::unordered_multimap<Fact, Fact> edges_;
+  ExprWalker operands_{[this](const Expr &e) {
+    for (const Expr &operand : e.operands()) imply(operand.get(), e.get());
+  }};
+};
+
+} // namespace
+
+Uniformity::Uniformity(const For &loop) {
+  std::vector<Fact> seeds = {loop.variable.get()};
+  for (const Reduction &reduction : loop.reductions) seeds.push_back(reduction.cell.get());
+  varying_ = Implications(loop).reached_from(std::move(seeds));
+}
+
+} // namespace heddle::ir

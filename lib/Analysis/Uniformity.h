@@ -1,0 +1,30 @@
+// What differs between the iterations of a loop when they run in lockstep, on lanes.
+#pragma once
+
+#include "heddle/IR/Stmt.h"
+
+#include <unordered_set>
+
+namespace heddle::ir {
+
+/// What is not varying is uniform: the same in all lanes that are active where it is used. So a
+/// cell that only active lanes can see, such as a counter declared in a branch, may stay uniform.
+class Uniformity {
+public:
+  /// Statements are known by their addresses in `loop`.
+  explicit Uniformity(const For &loop);
+
+  bool varies(const Expr &e) const { return varying_.contains(e.get()); }
+  /// True for memory that each lane needs a copy of: allocated in the loop, or a reduction's cell.
+  bool varies(const Memory &memory) const { return varying_.contains(memory.get()); }
+  /// True for an If whose lanes may take different arms, and a loop that they may leave at different
+  /// times.
+  bool diverges(const Stmt &stmt) const { return varying_.contains(&stmt); }
+  /// True for a loop body in which some lanes may jump while others go on.
+  bool has_divergent_jump(const Block &body) const { return varying_.contains(&body); }
+
+private:
+  std::unordered_set<const void *> varying_;
+};
+
+} // namespace heddle::ir

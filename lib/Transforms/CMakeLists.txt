@@ -1,0 +1,3 @@
+heddle_layer(Transforms USES Analysis SOURCES
+  Pipeline.cpp
+)

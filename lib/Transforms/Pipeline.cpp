@@ -1,0 +1,65 @@
+#include "Transforms/Pipeline.h"
+
+#include "Support/Fail.h"
+
+#include <chrono>
+
+namespace heddle::ir {
+namespace {
+
+const std::vector<Pass> passes = {
+};
+
+const Pass &pass_named(std::string_view name) {
+  std::string known;
+  for (const Pass &pass : passes) {
+    if (pass.name == name) return pass;
+    known += concat(known.empty() ? "" : ", ", pass.name);
+  }
+  fail({}, "unknown pass ", quote(name), "; the passes are ", known);
+}
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+} // namespace
+
+std::span<const Pass> all_passes() { return passes; }
+
+Pipeline parse_pipeline(std::string_view comma_separated) {
+  Pipeline pipeline;
+  if (trimmed(comma_separated).empty()) return pipeline;
+  for (size_t begin = 0; begin <= comma_separated.size();) {
+    size_t end = std::min(comma_separated.find(',', begin), comma_separated.size());
+    pipeline.push_back(&pass_named(trimmed(comma_separated.substr(begin, end - begin))));
+    begin = end + 1;
+  }
+  return pipeline;
+}
+
+Pipeline pipeline_for(const Target &) {
+  Pipeline pipeline;
+  for (std::string_view name : std::initializer_list<std::string_view>{
+       })
+    pipeline.push_back(&pass_named(name));
+  return pipeline;
+}
+
+Function run_pipeline(Function function, const Pipeline &pipeline, PassContext &context,
+                      const PassObserver &observer) {
+  for (const Pass *pass : pipeline) {
+    auto start = std::chrono::steady_clock::now();
+    try {
+      function = pass->run(function, context);
+    } catch (const detail::InternalError &error) {
+      internal_error("in the pass ", pass->name, ": ", error.cause);
+    }
+    std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    if (observer) observer(*pass, function, elapsed.count());
+  }
+  return function;
+}
+
+} // namespace heddle::ir
