@@ -1,3 +1,4 @@
 heddle_layer(Analysis USES IR SOURCES
+  Ranges.cpp
   Uniformity.cpp
 )
