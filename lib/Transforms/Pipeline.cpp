@@ -8,6 +8,8 @@ namespace heddle::ir {
 namespace {
 
 const std::vector<Pass> passes = {
+    {"lower-intrin", "fuse products and expand the ops that back ends lack", lower_intrin},
+    {"lower-prefetch", "turn prefetches of boxes into prefetches of lines", lower_prefetch},
 };
 
 const Pass &pass_named(std::string_view name) {
@@ -42,6 +44,8 @@ Pipeline parse_pipeline(std::string_view comma_separated) {
 Pipeline pipeline_for(const Target &) {
   Pipeline pipeline;
   for (std::string_view name : std::initializer_list<std::string_view>{
+           "lower-intrin",   // first, while products are shared as the author wrote them
+           "lower-prefetch", // makes loops, which the next passes tidy
        })
     pipeline.push_back(&pass_named(name));
   return pipeline;
