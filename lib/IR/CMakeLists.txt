@@ -6,6 +6,13 @@ heddle_layer(IR USES Support SOURCES
   Loops.cpp
   Make.cpp
   OpTable.cpp
+  Parse.cpp
+  ParseExpr.cpp
+  Print.cpp
   Rewrite.cpp
+  Scanner.cpp
+  Spelling.cpp
+  Verify.cpp
+  VerifyExpr.cpp
   Walk.cpp
 )

@@ -25,4 +25,10 @@ private:
   std::shared_ptr<const ir::Block> body_;
 };
 
+/// The text form, which `parse` reads back. Locations are not part of it.
+HEDDLE_API std::string to_string(const Function &);
+
+/// Builds exactly what the text says, and verifies it. An Error gives the line and the column.
+HEDDLE_API Function parse(std::string_view text, std::string_view file_name = "<text>");
+
 } // namespace heddle

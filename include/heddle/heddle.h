@@ -1,0 +1,8 @@
+// All of Heddle's public API.
+#pragma once
+
+#include "heddle/IR/Function.h"
+#include "heddle/Support/DType.h"
+#include "heddle/Support/Error.h"
+#include "heddle/Support/Layout.h"
+#include "heddle/Support/Target.h"

@@ -1,0 +1,259 @@
+// Reads the declarations and statements of the text form, which docs/text-form.md describes.
+#include "IR/Parse.h"
+
+#include "IR/Make.h"
+#include "IR/ParseExpr.h"
+#include "IR/Verify.h"
+#include "Support/Fail.h"
+
+#include <algorithm>
+
+namespace heddle::ir {
+namespace {
+
+class Parser {
+public:
+  Parser(std::string_view text, const Location &start) : in_(text, start), read_(in_) {}
+
+  Function function() {
+    version_line();
+    auto interface = std::make_shared<Interface>();
+    interface->location = in_.here();
+    in_.expect("function");
+    interface->name = in_.name();
+    interface->lowered = in_.accept("lowered");
+    in_.expect("{");
+    while (next_line() && declaration(*interface)) end_line();
+    Block body = statements();
+    in_.skip_lines();
+    if (!in_.at_end()) in_.fail_expected("the end of the text after the function");
+    return {std::move(interface), std::move(body)};
+  }
+
+private:
+  using Name = ExprParser::Name;
+
+  void version_line() {
+    in_.skip_lines();
+    if (!in_.accept("heddle"))
+      in_.fail_expected(concat("the version line, 'heddle ", text_version, "'"));
+    Location at = in_.here();
+    if (auto version = int64_t(read_.literal(i64)); version != text_version)
+      fail(at, "this text is of version ", version, ", but this Heddle reads only version ",
+           text_version);
+    in_.skip_lines();
+  }
+
+  /// Reads on to the next declaration or statement. Gives false at the end of the block.
+  bool next_line() {
+    for (in_.skip_lines(); in_.peek() == '$'; in_.skip_lines()) {
+      read_.define_abbreviation();
+      end_line();
+    }
+    return in_.peek() != '}' && !in_.at_end();
+  }
+
+  void end_line() {
+    if (in_.peek() != '\n' && in_.peek() != '}') in_.fail_expected("the end of the line");
+  }
+
+  /// Gives false if no declaration comes next.
+  bool declaration(Interface &interface) {
+    Location at = in_.here();
+    if (in_.accept("size")) {
+      Expr variable = read_.declare_variable(read_.name(), i64);
+      int64_t maximum = in_.accept("max") ? int64_t(read_.literal(i64)) : max_size;
+      interface.sizes.push_back({variable, maximum, at});
+    } else if (in_.accept("scalar")) {
+      Name name = read_.name();
+      in_.expect(":");
+      interface.parameters.push_back({.kind = Parameter::Kind::Scalar,
+                                      .variable = read_.declare_variable(name, read_.type()),
+                                      .location = at});
+    } else if (bool is_input = in_.accept("input"); is_input || in_.accept("output")) {
+      auto [memory, extents] = array();
+      interface.parameters.push_back(
+          {.kind = is_input ? Parameter::Kind::Input : Parameter::Kind::Output,
+           .memory = memory,
+           .extents = extents,
+           .layout = in_.accept(layout_keywords).value_or(Layout::Dense),
+           .location = at});
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// "A: f32[n, m]"
+  std::pair<Memory, Exprs> array() {
+    Name name = read_.name();
+    in_.expect(":");
+    Type type = read_.type();
+    Exprs extents = read_.subscript();
+    return {read_.declare_memory(name, type, int(extents.size())), extents};
+  }
+
+  Block block() {
+    // The verifier would come too late to save the stack.
+    if (++depth_ > max_block_depth) fail_nested_too_deep(in_.here());
+    in_.expect("{");
+    auto scope = read_.open_scope();
+    Block body = statements();
+    --depth_;
+    return body;
+  }
+
+  /// Up to and including the closing brace.
+  Block statements() {
+    Block body;
+    while (next_line()) {
+      Location at = in_.here();
+      body.push_back((this->*next_statement())(at));
+      end_line();
+    }
+    in_.expect("}");
+    return body;
+  }
+
+  using StatementReader = Stmt (Parser::*)(const Location &);
+
+  StatementReader next_statement() {
+    static constexpr Keyword<StatementReader> readers[] = {
+        {"let", &Parser::let},
+        {"load", &Parser::load},
+        {"store", &Parser::store},
+        {"local", &Parser::allocate<Scope::Local>},
+        {"global", &Parser::allocate<Scope::Global>},
+        {"prefetch", &Parser::prefetch},
+        {"if", &Parser::branch},
+        {"for", &Parser::counted_loop},
+        {"loop", &Parser::just_a_block<While>},
+        {"break", &Parser::jump<Break>},
+        {"continue", &Parser::jump<Continue>},
+        {"scope", &Parser::just_a_block<Scoped>},
+        {"task", &Parser::task},
+    };
+    if (auto reader = in_.accept(readers)) return *reader;
+    Location at = in_.here();
+    if (Interface late; declaration(late))
+      fail(at, "sizes and parameters must be declared before the first statement");
+    in_.fail_expected("a statement");
+  }
+
+  /// "x: f32 =", or "x =".
+  std::pair<Name, std::optional<Type>> binding() {
+    Name name = read_.name();
+    std::optional<Type> type = in_.accept(":") ? std::optional(read_.type()) : std::nullopt;
+    in_.expect("=");
+    return {name, type};
+  }
+
+  Expr mask() { return in_.accept("mask") ? read_.expr() : Expr(); }
+
+  Stmt let(const Location &at) {
+    auto [name, type] = binding();
+    Expr value = read_.expr();
+    return {Let{read_.declare_variable(name, type.value_or(value.type())), value}, at};
+  }
+
+  Stmt load(const Location &at) {
+    auto [name, type] = binding();
+    Load node{.memory = read_.memory(), .indices = read_.subscript(), .mask = mask()};
+    Type implied = node.memory.type();
+    for (const Expr &index : node.indices) implied.lanes = std::max(implied.lanes, index.lanes());
+    if (node.mask && !implied.is_vector()) implied.lanes = node.mask.lanes();
+    node.variable = read_.declare_variable(name, type.value_or(implied));
+    return {std::move(node), at};
+  }
+
+  Stmt store(const Location &at) {
+    Store node{.memory = read_.memory(), .indices = read_.subscript()};
+    in_.expect("=");
+    node.value = read_.expr();
+    node.mask = mask();
+    return {std::move(node), at};
+  }
+
+  template <Scope scope> Stmt allocate(const Location &at) {
+    auto [memory, extents] = array();
+    return {Allocate{memory, scope, extents}, at};
+  }
+
+  Stmt prefetch(const Location &at) {
+    Prefetch node{.memory = read_.memory(), .origin = read_.subscript()};
+    in_.expect("shape");
+    node.shape = read_.subscript();
+    return {std::move(node), at};
+  }
+
+  Stmt branch(const Location &at) {
+    If node{.condition = read_.expr(), .then_body = block()};
+    if (in_.accept_below("else")) node.else_body = block();
+    return {std::move(node), at};
+  }
+
+  Stmt counted_loop(const Location &at) {
+    auto scope = read_.open_scope();
+    For node = for_header();
+    node.body = block();
+    return {std::move(node), at};
+  }
+
+  // Headers are read out of line, so that each level of nesting takes little stack.
+  [[gnu::noinline]] For for_header() {
+    For node{.kind = Loop::Serial};
+    Name name = read_.name();
+    in_.expect("in");
+    node.begin = read_.expr();
+    in_.expect("..");
+    node.end = read_.expr();
+    node.step = in_.accept("step") ? read_.expr() : make_constant(i64, 1);
+    while (auto flag = in_.accept(loop_keywords)) node.kind = node.kind | *flag;
+    if (in_.accept("reduce"))
+      read_.list("(", ")", [&] { node.reductions.push_back({read_.op(), read_.memory()}); });
+    node.variable = read_.declare_variable(name, i64);
+    return node;
+  }
+
+  Stmt task(const Location &at) {
+    auto scope = read_.open_scope();
+    Task node = task_header();
+    node.body = block();
+    return {std::move(node), at};
+  }
+
+  [[gnu::noinline]] Task task_header() {
+    Task node;
+    Name first = read_.name();
+    in_.expect("..");
+    Name last = read_.name();
+    in_.expect("of");
+    node.count = read_.expr();
+    in_.expect("grain");
+    node.grain = read_.expr();
+    node.first = read_.declare_variable(first, i64);
+    node.last = read_.declare_variable(last, i64);
+    return node;
+  }
+
+  template <class Node> Stmt just_a_block(const Location &at) { return {Node{block()}, at}; }
+  template <class Node> Stmt jump(const Location &at) { return {Node{}, at}; }
+
+  Scanner in_;
+  ExprParser read_;
+  int depth_ = 0;
+};
+
+} // namespace
+
+Function parse_at(std::string_view text, const Location &start) {
+  Function function = Parser(text, start).function();
+  verify(function);
+  return function;
+}
+
+} // namespace heddle::ir
+
+heddle::Function heddle::parse(std::string_view text, std::string_view file_name) {
+  return ir::parse_at(text, Location(file_name, 1));
+}
