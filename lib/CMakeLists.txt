@@ -16,6 +16,7 @@ function(heddle_layer name)
 endfunction()
 
 add_subdirectory(Support)
+add_subdirectory(Runtime)
 add_subdirectory(IR)
 add_subdirectory(Analysis)
 add_subdirectory(Transforms)

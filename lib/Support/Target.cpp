@@ -25,20 +25,32 @@ Isa host_isa() {
 
 } // namespace
 
+std::string detail::to_string(Isa isa) {
+  constexpr const char *names[] = {"SSE2", "SSE4", "AVX2", "AVX-512"};
+  return names[int(isa)];
+}
+
+std::optional<Target> Chip::find(std::string_view target_name) {
+  if (target_name == "cpu") return Target::host();
+  for (const Chip &chip : named_chips)
+    if (Target target(chip); target.name() == target_name) return target;
+  return std::nullopt;
+}
+
+std::string Chip::all_names() {
+  std::string names = "cpu";
+  for (const Chip &chip : named_chips) names += ", " + Target(chip).name();
+  return names;
+}
+
 Target Target::host() {
   static const Chip chip{"", host_isa()};
   return Target(chip);
 }
 
 Target Target::parse(std::string_view name) {
-  if (name == "cpu") return host();
-  std::string known = "cpu";
-  for (const Chip &chip : named_chips) {
-    Target target(chip);
-    if (target.name() == name) return target;
-    known += ", " + target.name();
-  }
-  fail({}, "unknown target ", quote(name), "; the targets are ", known);
+  if (std::optional<Target> target = Chip::find(name)) return *target;
+  fail({}, "unknown target ", quote(name), "; the targets are ", Chip::all_names());
 }
 
 std::string Target::name() const {

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "heddle/Support/Target.h"
+
+#include <memory>
+#include <source_location>
+#include <vector>
+
+namespace heddle {
+
+namespace detail {
+struct Driver;
+struct RuntimeAccess;
+} // namespace detail
+
+struct CpuOptions {
+  /// The most threads that a call uses. 0: all that the process may use; 1: only the caller's.
+  int threads = 0;
+};
+
+/// Where kernels run and tensors live. It is cheap to copy, and may be shared between threads.
+class HEDDLE_API Device {
+public:
+  static Device cpu(const CpuOptions & = {},
+                    std::source_location = std::source_location::current());
+
+  /// "cpu"; a lesser chip that this one can stand in for, such as "cpu:x86-64-v3"; or "check",
+  /// which interprets a kernel and reports its bugs. Any other name is an Error.
+  static Device open(std::string_view name, const CpuOptions & = {},
+                     std::source_location = std::source_location::current());
+
+  /// One device of each kind that this machine has, "cpu" first.
+  static std::vector<Device> available();
+
+  /// The name that `open` takes.
+  std::string name() const;
+  Target target() const;
+  /// How many of the host's threads a call made here and now may use.
+  int threads() const;
+
+private:
+  friend struct detail::RuntimeAccess;
+  explicit Device(std::shared_ptr<const detail::Driver> driver) : driver_(std::move(driver)) {}
+
+  std::shared_ptr<const detail::Driver> driver_;
+};
+
+} // namespace heddle

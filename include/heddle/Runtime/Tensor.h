@@ -1,0 +1,72 @@
+#pragma once
+
+#include "heddle/Runtime/TensorView.h"
+
+namespace heddle {
+
+/// A dense, row-major array that lives on a device. A copy is another handle to the same memory,
+/// which is freed with the last one. Each function here has finished its work when it returns.
+class HEDDLE_API Tensor {
+public:
+  /// The elements are uninitialised.
+  static Tensor empty(DType, const std::vector<int64_t> &shape, const Device &,
+                      std::source_location = std::source_location::current());
+  static Tensor zeros(DType, const std::vector<int64_t> &shape, const Device &,
+                      std::source_location = std::source_location::current());
+
+  /// A copy of `values`, of rank 1.
+  template <Scalar T>
+  static Tensor from(const std::vector<T> &values, const Device &device,
+                     std::source_location at = std::source_location::current()) {
+    return from(values, {std::ssize(values)}, device, at);
+  }
+
+  /// A copy of `values`, which `shape` must count exactly.
+  template <Scalar T>
+  static Tensor from(const std::vector<T> &values, const std::vector<int64_t> &shape,
+                     const Device &device,
+                     std::source_location at = std::source_location::current()) {
+    if constexpr (std::is_same_v<T, bool>) {
+      std::vector<uint8_t> unpacked(values.begin(), values.end());
+      return upload(unpacked.data(), std::ssize(values), boolean, shape, device, at);
+    } else {
+      return upload(values.data(), std::ssize(values), dtype_of<T>, shape, device, at);
+    }
+  }
+
+  /// The elements, in row-major order. `T` must be their type: nothing is converted.
+  template <Scalar T>
+  std::vector<T> to_vector(std::source_location at = std::source_location::current()) const {
+    std::vector<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>> values(size());
+    download(values.data(), dtype_of<T>, at);
+    if constexpr (std::is_same_v<T, bool>)
+      return std::vector<bool>(values.begin(), values.end());
+    else
+      return values;
+  }
+
+  /// A copy in new memory, even on the same device.
+  Tensor to(const Device &, std::source_location = std::source_location::current()) const;
+
+  /// The view does not keep the memory alive.
+  TensorView view() const { return *view_; }
+
+  /// Aligned to 64 bytes.
+  void *data() const { return const_cast<void *>(view_->data()); }
+  DType dtype() const { return view_->dtype(); }
+  std::vector<int64_t> shape() const { return view_->shape(); }
+  /// The number of elements.
+  int64_t size() const;
+
+private:
+  friend class Arg;
+  struct Storage;
+  explicit Tensor(std::shared_ptr<const TensorView> view) : view_(std::move(view)) {}
+  static Tensor upload(const void *values, int64_t count, DType, const std::vector<int64_t> &shape,
+                       const Device &, std::source_location);
+  void download(void *values, DType, std::source_location) const;
+
+  std::shared_ptr<const TensorView> view_; ///< Shares ownership of the Storage around it.
+};
+
+} // namespace heddle

@@ -1,0 +1,20 @@
+// The runtime's way into its public handles.
+#pragma once
+
+#include "heddle/Runtime/Kernel.h"
+#include "heddle/Support/Location.h"
+
+namespace heddle::detail {
+
+struct RuntimeAccess {
+  template <class Handle, class State> static Handle make(std::shared_ptr<State> state) {
+    return Handle(std::move(state));
+  }
+  static const Driver &driver(const Device &device) { return *device.driver_; }
+  static const Argument &argument(const Arg &arg) { return arg.argument_; }
+};
+
+/// A Location allocates, so callers' lines travel as they are until something fails.
+inline Location location_of(std::source_location at) { return {at.file_name(), int(at.line())}; }
+
+} // namespace heddle::detail

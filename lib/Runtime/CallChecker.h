@@ -1,0 +1,37 @@
+// Holds a call's arguments against a Signature, and lays them out as slots.
+#pragma once
+
+#include "Runtime/Executable.h"
+#include "Runtime/Signature.h"
+#include "heddle/Runtime/Arg.h"
+
+namespace heddle::detail {
+
+class CallChecker {
+public:
+  CallChecker(Signature, const Device &);
+
+  const Signature &signature() const { return signature_; }
+  size_t slot_count() const { return slot_count_; }
+
+  /// Fills in `slot_count()` slots, or throws an Error at `at`. `code` only derives extents.
+  void check(std::span<const Arg>, const Executable &code, uint64_t *slots,
+             std::source_location at) const;
+
+private:
+  class Check;
+
+  /// The first dimension that is a given size. Any later one must agree with it.
+  struct Source {
+    size_t parameter, dim;
+  };
+
+  Signature signature_;
+  std::string device_name_;
+  const AddressSpace *space_;
+  bool runs_on_host_;
+  std::vector<Source> sources_;
+  size_t slot_count_;
+};
+
+} // namespace heddle::detail

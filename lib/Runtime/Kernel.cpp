@@ -1,0 +1,66 @@
+#include "Runtime/Access.h"
+#include "Runtime/CallChecker.h"
+#include "Runtime/Kernels.h"
+#include "Runtime/Scratch.h"
+#include "Support/Fail.h"
+
+namespace heddle {
+
+struct detail::KernelState {
+  CallChecker checker;
+  std::shared_ptr<Executable> executable;
+  Device device;
+  std::vector<std::string> remarks;
+  std::shared_ptr<const ArtifactData> artifact;
+};
+
+Kernel detail::make_kernel(Signature signature, std::shared_ptr<Executable> executable,
+                           const Device &device, std::vector<std::string> remarks,
+                           std::shared_ptr<const ArtifactData> artifact) {
+  return RuntimeAccess::make<Kernel>(std::make_shared<const KernelState>(
+      KernelState{CallChecker(std::move(signature), device), std::move(executable), device,
+                  std::move(remarks), std::move(artifact)}));
+}
+
+void Kernel::call(std::span<const Arg> args, std::source_location at) const {
+  detail::Scratch<uint64_t, 1024> slots(state_->checker.slot_count());
+  state_->checker.check(args, *state_->executable, slots.data(), at);
+  state_->executable->run(slots.data());
+}
+
+BoundKernel Kernel::bind_all(std::span<const Arg> args, std::source_location at) const {
+  struct Binding {
+    Kernel kernel;
+    std::vector<Arg> args;
+    std::vector<uint64_t> slots;
+  };
+  auto binding = std::make_shared<Binding>(Binding{
+      *this, {args.begin(), args.end()}, std::vector<uint64_t>(state_->checker.slot_count())});
+  state_->checker.check(args, *state_->executable, binding->slots.data(), at);
+
+  BoundKernel bound;
+  bound.executable_ = state_->executable.get();
+  bound.slots_ = binding->slots.data();
+  bound.owner_ = std::move(binding);
+  return bound;
+}
+
+void BoundKernel::operator()() const { executable_->run(slots_); }
+
+std::vector<std::string> Kernel::remarks() const { return state_->remarks; }
+
+Artifact Kernel::artifact(std::source_location at) const {
+  if (!state_->artifact)
+    fail(detail::location_of(at), quote(state_->checker.signature().name),
+         " has no artifact: the device ", quote(state_->device.name()), " generates no code");
+  return detail::make_artifact(state_->artifact);
+}
+
+Artifact detail::make_artifact(std::shared_ptr<const ArtifactData> data) {
+  return RuntimeAccess::make<Artifact>(std::move(data));
+}
+
+std::string Artifact::assembly() const { return data_->assembly(); }
+std::string Artifact::llvm_ir() const { return data_->llvm_ir(); }
+
+} // namespace heddle

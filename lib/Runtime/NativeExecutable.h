@@ -1,0 +1,27 @@
+// Running generated code in this process.
+#pragma once
+
+#include "Runtime/Executable.h"
+#include "Runtime/HostApi.h"
+#include "heddle/Runtime/Device.h"
+#include "heddle/Support/Location.h"
+
+namespace heddle::detail {
+
+/// An allocation that can fail. The `site` of HostApi::reserve indexes these.
+struct Site {
+  Location location;
+  std::string name;
+};
+
+struct NativeCode {
+  EntryFunction entry;
+  DeriveFunction derive; ///< Null if the Signature's `derived_count` is 0.
+  std::vector<Site> sites;
+  std::shared_ptr<void> owner; ///< Keeps the code mapped.
+};
+
+/// The code's parallel loops run on `device`'s threads.
+HEDDLE_API std::shared_ptr<Executable> make_native_executable(NativeCode, const Device &device);
+
+} // namespace heddle::detail

@@ -1,0 +1,31 @@
+// The threads that parallel loops run on.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace heddle::detail {
+
+class ThreadPool {
+public:
+  using Body = void (*)(void *context, int64_t first, int64_t last);
+
+  /// As CpuOptions::threads.
+  explicit ThreadPool(int threads);
+  ThreadPool(ThreadPool &&) noexcept;
+  ~ThreadPool();
+
+  /// How many threads a loop that starts here and now may use.
+  int threads() const;
+
+  /// Runs `body` over ranges that partition [0, count), and no more of them than ranges of `grain`
+  /// would make. `body` may start loops of its own. Throws only if memory runs out.
+  void run(int64_t count, int64_t grain, Body body, void *context) const;
+
+private:
+  struct Arena;
+  int limit_;
+  std::unique_ptr<Arena> arena_; ///< Only for a limit above 1.
+};
+
+} // namespace heddle::detail
