@@ -247,6 +247,8 @@ private:
 } // namespace
 
 Function parse_at(std::string_view text, const Location &start) {
+  if (text.size() > max_text_bytes)
+    fail(start, "the text is longer than the limit of ", max_text_bytes, " bytes");
   Function function = Parser(text, start).function();
   verify(function);
   return function;

@@ -3,7 +3,6 @@
 #include "Support/Fail.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace heddle::ir {
 namespace {
@@ -20,9 +19,6 @@ std::string excerpt(std::string_view piece) {
 
 Scanner::Scanner(std::string_view text, const Location &start)
     : text_(text), start_(start), cursor_{.line = start.line()} {
-  // Lines and columns are ints.
-  if (text.size() >= size_t(std::numeric_limits<int>::max() - start.line()))
-    fail(start, "the text is too long: the limit is 2 GiB");
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (text_.starts_with(byte_order_mark)) text_.remove_prefix(byte_order_mark.size());
 }

@@ -1,0 +1,29 @@
+// heddle-opt's command line.
+#pragma once
+
+#include "Transforms/Pipeline.h"
+
+namespace heddle::opt {
+
+enum class Emit { Ir, Llvm, Asm };
+
+struct Options {
+  std::string input;
+  std::string output = "-";
+  ir::Pipeline passes;
+  ir::PassContext context;
+  Emit emit = Emit::Ir;
+  bool help = false;
+  bool list_passes = false;
+  bool print_after_all = false;
+  bool time_passes = false;
+  bool remarks = false;
+  bool split_input_file = false;
+};
+
+extern const std::string_view usage;
+
+/// A mistake is an Error.
+Options parse_options(std::span<const char *const> arguments);
+
+} // namespace heddle::opt
