@@ -1,6 +1,7 @@
 // All of Heddle's public API.
 #pragma once
 
+#include "heddle/Builder/IRBuilder.h"
 #include "heddle/IR/Function.h"
 #include "heddle/Support/DType.h"
 #include "heddle/Support/Error.h"

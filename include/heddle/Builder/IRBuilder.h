@@ -1,0 +1,110 @@
+#pragma once
+
+#include "heddle/Builder/Buffer.h"
+#include "heddle/Builder/Operations.h"
+#include "heddle/Builder/Var.h"
+#include "heddle/IR/Function.h"
+#include "heddle/Support/Layout.h"
+
+#include <functional>
+
+namespace heddle {
+
+/// How `IRBuilder::reduce` combines its terms.
+enum class Reduce { Sum, Product, Min, Max, And, Or };
+
+// The builder calls each of these once, at once, and records what it does.
+using Body = std::function<void()>;
+using Lazy = std::function<Operand()>;
+using LoopBody = std::function<void(Value)>;
+using LoopTerm = std::function<Operand(Value)>;
+
+/// What `if_scope` gives, so that an `else_scope` can follow it directly.
+class HEDDLE_API Else {
+public:
+  void else_scope(const Body &, detail::Site = detail::Site::current()) &&;
+
+private:
+  friend class IRBuilder;
+  std::shared_ptr<const detail::Region> region_;
+  std::optional<ir::Stmt> branch_;
+};
+
+/// Builds one kernel. Statements are added in the order in which the C++ runs.
+///
+///     IRBuilder b("scale");
+///     Value n = b.size_var("n");
+///     Buffer X = b.output("X", f32, {n});
+///     b.for_range(0, n, Loop::Vectorize, [&](Value i) { X[i] *= 2; });
+///     Function scale = b.finish();
+///
+/// A misuse is an Error at the caller's line. If a body throws, its scope, branch or loop is left
+/// out, and building may go on. A builder serves one thread at a time.
+class HEDDLE_API IRBuilder {
+  using Site = detail::Site;
+
+public:
+  explicit IRBuilder(std::string_view name, Site = Site::current());
+  IRBuilder(const IRBuilder &) = delete;
+  IRBuilder &operator=(const IRBuilder &) = delete;
+  ~IRBuilder();
+
+  /// Ends the builder, and with it all of its handles.
+  Function finish(Site = Site::current());
+
+  // ---- Parameters. A kernel's arguments are its scalars, inputs and outputs, as declared.
+
+  /// An i64 that each call reads off its arguments, so it must be a whole dimension of one. A call
+  /// in which it exceeds `maximum` is refused.
+  Value size_var(std::string_view name, std::optional<int64_t> maximum = {},
+                 Site = Site::current());
+  Value scalar(std::string_view name, DType, Site = Site::current());
+  /// The extents may use only constants, sizes and scalars.
+  Buffer input(std::string_view name, DType, Extents, Layout = Layout::Dense,
+               Site = Site::current());
+  /// An output may be read too.
+  Buffer output(std::string_view name, DType, Extents, Layout = Layout::Dense,
+                Site = Site::current());
+
+  // ---- Memory. It lasts to the end of the scope that makes it.
+
+  /// Dense and uninitialised.
+  Buffer allocate(std::string_view name, DType, Extents, Scope, Site = Site::current());
+  Var var(std::string_view name, DType, Operand initial);
+  /// A hint that the tile will be read soon. It may lie out of bounds.
+  void prefetch(const Tile &, Site = Site::current());
+
+  // ---- Control flow
+
+  void scope(const Body &, Site = Site::current());
+  Else if_scope(Operand condition, const Body &);
+  /// Runs only the arm that the condition picks, and gives its value.
+  Value if_then_else(Operand condition, const Lazy &if_true, const Lazy &if_false);
+
+  /// Counts an i64 from `begin` towards `end`, which it leaves out. The bounds and the step, of
+  /// either sign, are read once.
+  void for_range(Operand begin, Operand end, const LoopBody &);
+  void for_range(Operand begin, Operand end, Loop, const LoopBody &);
+  void for_range(Operand begin, Operand end, Operand step, const LoopBody &);
+  void for_range(Operand begin, Operand end, Operand step, Loop, const LoopBody &);
+  void while_loop(const Lazy &condition, const Body &, Site = Site::current());
+  template <std::convertible_to<Operand> T> void while_loop(const T &, const Body &) {
+    static_assert(detail::never<T>, "The condition is read anew for each iteration, so it must be "
+                                    "a callable: b.while_loop([&] { return x < n; }, ...)");
+  }
+  /// Leaves the innermost loop, which may not be Parallel or Vectorize.
+  void break_loop(Site = Site::current());
+  void continue_loop(Site = Site::current());
+
+  /// Combines the term of each index in [begin, end), in the terms' own type.
+  Value reduce(Reduce, Operand begin, Operand end, Loop, const LoopTerm &);
+
+  /// Blames what the body adds, and its errors, on a place in the caller's own source, such as a
+  /// query. It is not a scope.
+  void at_location(std::string_view file, int line, const Body &, Site = Site::current());
+
+private:
+  std::unique_ptr<detail::Draft> draft_;
+};
+
+} // namespace heddle

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "Builder/Call.h"
+#include "heddle/Builder/Buffer.h"
+
+namespace heddle::detail {
+
+/// What all copies of a Buffer share.
+struct Array {
+  ir::Memory memory;
+  ir::Exprs extents;
+  bool is_input = false;
+  /// Where a Local allocation of rank 0, which is a Var in all but name, was made.
+  std::shared_ptr<const Region> cell_region;
+  Site site;
+};
+
+/// Checks the rank, and the extents that are constant.
+Array make_array(Call &, std::string_view name, DType, const Extents &);
+
+} // namespace heddle::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "Builder/Draft.h"
+#include "Support/Fail.h"
+#include "heddle/Builder/Value.h"
+
+namespace heddle::detail {
+
+/// An operand that has passed its checks.
+struct Term {
+  ir::Expr expr;
+  bool is_number = false; ///< A C++ number, which has yet to take a type.
+
+  DType dtype() const { return expr.dtype(); }
+};
+
+/// " at file:line", or nothing if that is not the user's line.
+std::string at_line(Site);
+
+/// One call of the user's. It checks that the handles passed are alive and agree on a builder, and
+/// adds statements to that builder at the user's line.
+class Call {
+public:
+  /// An operator or a function, which learns its builder from its operands, if it has one.
+  explicit Call(Site site) : site_(site) {}
+  Call(Draft &, Site);
+
+  Location location() const;
+  template <class... Parts> [[noreturn]] void fail(const Parts &...parts) const {
+    heddle::fail(location(), parts...);
+  }
+
+  /// Checks and notes a use of `what`, a "value" or a "buffer".
+  void use(const Handle &, std::string_view what);
+  /// Checks a use of what was bound at `bound`, in `region`.
+  void use(const Region &region, Site bound, std::string_view what);
+  ir::Expr read(const Value &);
+  Term read(const Operand &operand) { return {read(operand.value_), operand.is_number_}; }
+  /// Refuses a number that was cast to a DType and names none.
+  DType checked(DType) const;
+
+  /// The handle that the user gets.
+  Value result(ir::Expr) const;
+
+  // The rest need a builder.
+
+  Draft &draft() const { return *draft_; }
+  template <class Node> void emit(Node node) const { draft_->emit(std::move(node), location()); }
+  ir::Expr let(const ir::Expr &) const;
+  ir::Expr load(const ir::Memory &, ir::Exprs indices = {}) const;
+  /// Allocates a cell, and stores `initial` to it if there is one.
+  void declare_cell(const ir::Memory &, const ir::Expr &initial = {}) const;
+  /// Refuses a write to a cell from a Parallel or Vectorize loop inside the region that made it.
+  void check_cell_write(const ir::Memory &, const Region &, Site made) const;
+
+private:
+  void check_open(const Region &, Site bound, std::string_view what) const;
+
+  Draft *draft_ = nullptr;
+  Site site_;
+};
+
+} // namespace heddle::detail

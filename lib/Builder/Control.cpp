@@ -1,0 +1,178 @@
+// Scopes, branches, loops and reductions.
+#include "Builder/Typing.h"
+#include "IR/Evaluate.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "heddle/Builder/IRBuilder.h"
+
+#include <ranges>
+
+namespace heddle {
+namespace {
+
+using detail::Call;
+using detail::Region;
+using detail::Term;
+
+template <class Signature>
+const std::function<Signature> &callable(const Call &call, const std::function<Signature> &body) {
+  if (!body) call.fail("the body is an empty std::function");
+  return body;
+}
+
+template <class Action> ir::Block nest(const Call &call, const Action &emit_body) {
+  return call.draft().nest(call.location(), {}, emit_body);
+}
+
+/// `emit_body` is handed the loop's variable.
+template <class Action>
+ir::For counted_loop(Call &call, const Operand &begin, const Operand &end, const Operand &step,
+                     Loop kind, const Action &emit_body) {
+  ir::For loop{.variable = ir::make_variable("i", i64),
+               .begin = as_index(call, begin, "a loop bound"),
+               .end = as_index(call, end, "a loop bound"),
+               .step = as_index(call, step, "a loop's step"),
+               .kind = kind};
+  if (ir::constant_int(loop.step) == 0) call.fail("a loop's step cannot be 0");
+  loop.body =
+      call.draft().nest(call.location(), kind, [&] { emit_body(call.result(loop.variable)); });
+  return loop;
+}
+
+const Region &innermost_loop(const Call &call, std::string_view jump) {
+  for (const auto &region : std::views::reverse(call.draft().open_regions()))
+    if (region->loop) return *region;
+  call.fail(jump, " is not inside a loop");
+}
+
+struct Combiner {
+  ir::Op op;
+  std::string_view spelling;
+};
+
+Combiner combiner_for(const Call &call, Reduce kind) {
+  switch (kind) {
+  case Reduce::Sum: return {ir::Op::Add, "Reduce::Sum"};
+  case Reduce::Product: return {ir::Op::Mul, "Reduce::Product"};
+  case Reduce::Min: return {ir::Op::Min, "Reduce::Min"};
+  case Reduce::Max: return {ir::Op::Max, "Reduce::Max"};
+  case Reduce::And: return {ir::Op::And, "Reduce::And"};
+  case Reduce::Or: return {ir::Op::Or, "Reduce::Or"};
+  }
+  call.fail(int(kind), " is not a Reduce");
+}
+
+} // namespace
+
+void IRBuilder::at_location(std::string_view file, int line, const Body &body, Site site) {
+  Call call(*draft_, site);
+  if (line < 0) call.fail("the line number ", line, " is negative");
+  draft_->blame(Location(file, line), callable(call, body));
+}
+
+void IRBuilder::scope(const Body &body, Site site) {
+  Call call(*draft_, site);
+  call.emit(ir::Scoped{nest(call, callable(call, body))});
+}
+
+Else IRBuilder::if_scope(Operand condition, const Body &body) {
+  Call call(*draft_, condition.site());
+  call.emit(ir::If{as_condition(call, condition), nest(call, callable(call, body))});
+  Else rest;
+  rest.region_ = draft_->innermost();
+  rest.branch_ = rest.region_->block.back();
+  return rest;
+}
+
+void Else::else_scope(const Body &body, detail::Site site) && {
+  if (!branch_) Call(site).fail("this else_scope has no if_scope");
+  detail::Draft *draft = region_->draft;
+  if (!draft || draft->innermost() != region_ || region_->block.back() != *branch_)
+    Call(site).fail("else_scope must directly follow its if_scope, at ", branch_->location(),
+                    ", and only once");
+  Call call(*draft, site);
+  ir::If branch = branch_->get<ir::If>();
+  branch.else_body = nest(call, callable(call, body));
+  draft->innermost()->block.back() = ir::Stmt(std::move(branch), branch_->location());
+}
+
+Value IRBuilder::if_then_else(Operand condition, const Lazy &if_true, const Lazy &if_false) {
+  Call call(*draft_, condition.site());
+  Term arms[2];
+  ir::If branch{as_condition(call, condition),
+                nest(call, [&] { arms[0] = call.read(callable(call, if_true)()); }),
+                nest(call, [&] { arms[1] = call.read(callable(call, if_false)()); })};
+  ir::Memory cell = ir::make_memory("chosen", common_type(call, arms, "if_then_else"), 0);
+  auto end_with = [&](ir::Block &block, const Term &arm) {
+    block.emplace_back(ir::Store{cell, {}, convert(call, arm, cell.type().element)},
+                       call.location());
+  };
+  end_with(branch.then_body, arms[0]);
+  end_with(branch.else_body, arms[1]);
+  call.declare_cell(cell);
+  call.emit(std::move(branch));
+  return call.result(call.load(cell));
+}
+
+void IRBuilder::for_range(Operand begin, Operand end, const LoopBody &body) {
+  for_range(std::move(begin), std::move(end), 1, Loop::Serial, body);
+}
+
+void IRBuilder::for_range(Operand begin, Operand end, Loop kind, const LoopBody &body) {
+  for_range(std::move(begin), std::move(end), 1, kind, body);
+}
+
+void IRBuilder::for_range(Operand begin, Operand end, Operand step, const LoopBody &body) {
+  for_range(std::move(begin), std::move(end), std::move(step), Loop::Serial, body);
+}
+
+void IRBuilder::for_range(Operand begin, Operand end, Operand step, Loop kind,
+                          const LoopBody &body) {
+  Call call(*draft_, begin.site());
+  call.emit(counted_loop(call, begin, end, step, kind, callable(call, body)));
+}
+
+void IRBuilder::while_loop(const Lazy &condition, const Body &body, Site site) {
+  Call call(*draft_, site);
+  call.emit(ir::While{draft_->nest(call.location(), Loop::Serial, [&] {
+    ir::Expr stop = ~as_condition(call, callable(call, condition)());
+    call.emit(ir::If{stop, {ir::Stmt(ir::Break{}, call.location())}});
+    callable(call, body)();
+  })});
+}
+
+void IRBuilder::break_loop(Site site) {
+  Call call(*draft_, site);
+  const Region &loop = innermost_loop(call, "break_loop");
+  if (ir::is_independent(*loop.loop))
+    call.fail("break_loop cannot leave the Parallel or Vectorize loop at ", loop.location,
+              ", whose iterations must be independent; use a serial loop, or find the first hit "
+              "with b.reduce or an atomic");
+  call.emit(ir::Break{});
+}
+
+void IRBuilder::continue_loop(Site site) {
+  Call call(*draft_, site);
+  innermost_loop(call, "continue_loop");
+  call.emit(ir::Continue{});
+}
+
+Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const LoopTerm &term) {
+  Call call(*draft_, begin.site());
+  Combiner combiner = combiner_for(call, how);
+  // The cell takes the term's type, so it is declared only once the body has been built.
+  ir::Memory cell;
+  ir::For loop = counted_loop(call, begin, end, 1, kind, [&](Value index) {
+    ir::Expr value = call.read(callable(call, term)(std::move(index))).expr;
+    check_accepts(call, combiner.op, value.dtype(), combiner.spelling);
+    cell = ir::make_memory("total", value.type(), 0);
+    call.emit(ir::Store{cell, {}, operate(call, combiner.op, {{call.load(cell)}, {value}})});
+  });
+  loop.reductions.push_back({combiner.op, cell});
+  DType type = cell.type().element;
+  call.declare_cell(cell, ir::make_constant(type, ir::identity_of(combiner.op, type)));
+  call.emit(std::move(loop));
+  return call.result(call.load(cell));
+}
+
+} // namespace heddle

@@ -1,0 +1,78 @@
+#include "Builder/Draft.h"
+
+#include "IR/Loops.h"
+#include "Support/Fail.h"
+#include "Support/Limits.h"
+
+#include <cstring>
+#include <utility>
+
+namespace heddle::detail {
+namespace {
+
+// One for the process, so that a builder may move between threads. 0 stands for never.
+std::atomic<uint64_t> clock = 1;
+thread_local Draft *running_draft = nullptr;
+
+} // namespace
+
+uint64_t now() { return clock.load(std::memory_order_relaxed); }
+
+bool is_users(Site site) {
+  const char *file = site.file_name();
+  return site.line() != 0 && !std::strstr(file, "/include/c++/") &&
+         !std::strstr(file, "include/heddle/");
+}
+
+Draft::Draft(std::string_view name, Site site) {
+  interface.name = name;
+  interface.location = locate(site);
+  open(interface.location, {});
+}
+
+Draft::~Draft() { close(); }
+
+Draft *Draft::running() {
+  return running_draft && !running_draft->finished() ? running_draft : nullptr;
+}
+
+const Region *Draft::independent_loop_inside(const Region &outer) const {
+  for (int depth = innermost()->depth; depth > outer.depth; --depth)
+    if (const Region &region = *open_[depth]; region.loop && ir::is_independent(*region.loop))
+      return &region;
+  return nullptr;
+}
+
+Location Draft::locate(Site site) {
+  if (blamed_.known()) return blamed_;
+  auto [file, added] = files_.try_emplace(site.file_name());
+  if (added && is_users(site)) file->second = Location(site.file_name(), 0);
+  if (file->second.known()) return file->second.at(int(site.line()));
+  return finished() ? interface.location : innermost()->location;
+}
+
+void Draft::open(const Location &at, std::optional<Loop> loop) {
+  int depth = int(open_.size());
+  if (depth > max_nesting)
+    fail(at, "scopes, branches and loops may nest only ", max_nesting, " deep");
+  open_.push_back(std::make_shared<Region>(Region{this, depth, loop, at, ++clock, {}}));
+}
+
+void Draft::close(size_t kept) {
+  for (; open_.size() > kept; open_.pop_back()) {
+    innermost()->draft = nullptr;
+    innermost()->block = ir::Block();
+  }
+}
+
+Draft::Frame::Frame(Draft &draft)
+    : draft_(draft), was_running_(std::exchange(running_draft, &draft)),
+      were_open_(draft.open_.size()), was_blamed_(draft.blamed_) {}
+
+Draft::Frame::~Frame() {
+  draft_.close(were_open_);
+  draft_.blamed_ = std::move(was_blamed_);
+  running_draft = was_running_;
+}
+
+} // namespace heddle::detail

@@ -1,0 +1,101 @@
+// A function under construction.
+#pragma once
+
+#include "IR/Interface.h"
+#include "heddle/Builder/Handle.h"
+
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace heddle::detail {
+
+/// The time that handles are stamped with. It advances whenever a region opens, so what was stamped
+/// before `Region::opened_at` happened outside that region.
+uint64_t now();
+
+/// False for a line of a library's header, as when std::vector copies a handle.
+bool is_users(Site);
+
+/// The body of a function, scope, branch or loop. Handles keep it alive to learn that it has
+/// closed.
+struct Region {
+  Draft *draft; ///< Null once closed.
+  int depth;    ///< 0 for the function's body.
+  std::optional<Loop> loop;
+  Location location;
+  uint64_t opened_at;
+  ir::Block block;
+};
+
+class Draft {
+public:
+  Draft(std::string_view name, Site);
+  Draft(const Draft &) = delete;
+  ~Draft();
+
+  /// The draft that is running a body on this thread, if any. It is the only clue to where a
+  /// constant is bound, since a constant belongs to no builder.
+  static Draft *running();
+
+  bool finished() const { return open_.empty(); }
+  /// Outermost first.
+  const std::vector<std::shared_ptr<Region>> &open_regions() const { return open_; }
+  const std::shared_ptr<Region> &innermost() const { return open_.back(); }
+  /// The innermost Parallel or Vectorize loop that lies inside `outer`, if any.
+  const Region *independent_loop_inside(const Region &outer) const;
+
+  /// What to blame for a call made at `site`.
+  Location locate(Site);
+
+  template <class Node> void emit(Node node, Location at) {
+    innermost()->block.emplace_back(std::move(node), std::move(at));
+  }
+
+  /// The block that `emit_body` emits, in a region of its own, which closes also if it throws.
+  template <class Action>
+  ir::Block nest(const Location &at, std::optional<Loop> loop, const Action &emit_body) {
+    Frame frame(*this);
+    open(at, loop);
+    emit_body();
+    return std::move(innermost()->block);
+  }
+
+  /// Blames all that `action` does on `at`.
+  template <class Action> void blame(Location at, const Action &action) {
+    Frame frame(*this);
+    blamed_ = std::move(at);
+    action();
+  }
+
+  /// Closes all but the outermost `kept` regions.
+  void close(size_t kept = 0);
+
+  ir::Interface interface;
+  /// The variables of the sizes and the scalar parameters.
+  std::unordered_set<ir::Expr> arguments;
+
+private:
+  /// Runs the user's code for this draft, and undoes what was pushed for it.
+  class Frame {
+  public:
+    explicit Frame(Draft &);
+    Frame(const Frame &) = delete;
+    ~Frame();
+
+  private:
+    Draft &draft_;
+    Draft *was_running_;
+    size_t were_open_;
+    Location was_blamed_;
+  };
+
+  void open(const Location &, std::optional<Loop>);
+
+  std::vector<std::shared_ptr<Region>> open_;
+  Location blamed_;
+  /// Lets all statements from one file share its name.
+  std::unordered_map<const char *, Location> files_;
+};
+
+} // namespace heddle::detail

@@ -1,0 +1,99 @@
+// The start and the end of a function, and its parameters.
+#include "heddle/Builder/IRBuilder.h"
+
+#include "Builder/Accumulation.h"
+#include "Builder/Array.h"
+#include "IR/DeadCode.h"
+#include "IR/Make.h"
+#include "IR/Walk.h"
+#include "Support/Limits.h"
+
+namespace heddle {
+namespace {
+
+using detail::Array;
+using detail::Call;
+using Kind = ir::Parameter::Kind;
+
+std::shared_ptr<Array> add_array(Call &call, Kind kind, std::string_view name, DType type,
+                                 const Extents &extents, Layout layout) {
+  Array array = make_array(call, name, type, extents);
+  array.is_input = kind == Kind::Input;
+  ir::ExprWalker check([&](const ir::Expr &e) {
+    if (is_variable(e) && !call.draft().arguments.contains(e))
+      call.fail("a call checks the extents of ", quote(name),
+                " before the kernel runs, so they may use only constants, sizes and scalars, and "
+                "at most ",
+                ir::bind_depth, " nested operations");
+  });
+  for (const ir::Expr &extent : array.extents) check.visit(extent);
+  call.draft().interface.parameters.push_back({.kind = kind,
+                                               .memory = array.memory,
+                                               .extents = array.extents,
+                                               .layout = layout,
+                                               .location = call.location()});
+  return std::make_shared<Array>(std::move(array));
+}
+
+void check_sizes(const ir::Interface &interface) {
+  std::unordered_set<ir::Expr> dimensions;
+  for (const ir::Parameter &parameter : interface.parameters)
+    dimensions.insert(parameter.extents.begin(), parameter.extents.end());
+  for (const ir::Size &size : interface.sizes)
+    if (!dimensions.contains(size.variable))
+      fail(size.location, "the size ", quote(size.variable.name()),
+           " is not a whole dimension of any input or output, so a call cannot read it; use "
+           "b.scalar to pass it");
+}
+
+} // namespace
+
+IRBuilder::IRBuilder(std::string_view name, Site site)
+    : draft_(std::make_unique<detail::Draft>(name, site)) {}
+
+IRBuilder::~IRBuilder() = default;
+
+Function IRBuilder::finish(Site site) {
+  Call call(*draft_, site);
+  const detail::Region &region = *draft_->innermost();
+  if (region.depth > 0) call.fail("finish was called inside the scope at ", region.location);
+  check_sizes(draft_->interface);
+  ir::Block body = ir::drop_unused_bindings(region.block);
+  detail::refuse_accumulations(body);
+  draft_->close();
+  return {std::make_shared<const ir::Interface>(draft_->interface), std::move(body)};
+}
+
+Value IRBuilder::size_var(std::string_view name, std::optional<int64_t> maximum, Site site) {
+  Call call(*draft_, site);
+  int64_t most = maximum.value_or(max_size);
+  if (most < 0 || most > max_size)
+    call.fail("the maximum of ", quote(name), " is ", most, ", outside 0 to ", max_size);
+  ir::Expr variable = ir::make_variable(std::string(name), i64);
+  draft_->arguments.insert(variable);
+  draft_->interface.sizes.push_back({variable, most, call.location()});
+  return call.result(variable);
+}
+
+Value IRBuilder::scalar(std::string_view name, DType type, Site site) {
+  Call call(*draft_, site);
+  ir::Expr variable = ir::make_variable(std::string(name), call.checked(type));
+  draft_->arguments.insert(variable);
+  draft_->interface.parameters.push_back(
+      {.kind = Kind::Scalar, .variable = variable, .location = call.location()});
+  return call.result(variable);
+}
+
+Buffer IRBuilder::input(std::string_view name, DType type, Extents extents, Layout layout,
+                        Site site) {
+  Call call(*draft_, site);
+  return {add_array(call, Kind::Input, name, type, extents, layout), *draft_, site};
+}
+
+Buffer IRBuilder::output(std::string_view name, DType type, Extents extents, Layout layout,
+                         Site site) {
+  Call call(*draft_, site);
+  return {add_array(call, Kind::Output, name, type, extents, layout), *draft_, site};
+}
+
+} // namespace heddle

@@ -1,0 +1,158 @@
+#include "Builder/Typing.h"
+
+#include "IR/Fold.h"
+#include "IR/OpTable.h"
+
+#include <algorithm>
+
+namespace heddle::detail {
+namespace {
+
+using ir::Op;
+
+bool converts_implicitly(DType from, DType to) {
+  if (from == to) return true;
+  if (from == boolean || to == boolean) return false;
+  if (is_float(from) != is_float(to)) return is_float(to);
+  return bits(from) < bits(to) && (is_signed(to) || !is_signed(from));
+}
+
+/// Among the terms that `counts`, the type to which all the others convert.
+template <class Counts> std::optional<DType> widest(std::span<const Term> terms, Counts counts) {
+  for (const Term &candidate : terms) {
+    auto converts = [&](const Term &other) {
+      return !counts(other) || converts_implicitly(other.dtype(), candidate.dtype());
+    };
+    if (counts(candidate) && std::ranges::all_of(terms, converts)) return candidate.dtype();
+  }
+  return std::nullopt;
+}
+
+std::string_view spelling(Op op) {
+  switch (op) {
+  case Op::Add: return "'+'";
+  case Op::Sub:
+  case Op::Neg: return "'-'";
+  case Op::Mul: return "'*'";
+  case Op::Div: return "'/'";
+  case Op::Rem: return "'%'";
+  case Op::And: return "'&'";
+  case Op::Or: return "'|'";
+  case Op::Xor: return "'^'";
+  case Op::Not: return "'~'";
+  case Op::Shl: return "'<<'";
+  case Op::Shr: return "'>>'";
+  case Op::Eq:
+  case Op::Ne:
+  case Op::Lt:
+  case Op::Le: return "a comparison";
+  default: return ir::info(op).name;
+  }
+}
+
+/// Beside an unsigned type, `&`, `|` and `^` take a negative number as its bits.
+ir::Expr convert_operand(const Call &call, Op op, const Term &term, DType to) {
+  bool bitwise = op == Op::And || op == Op::Or || op == Op::Xor;
+  if (bitwise && term.is_number && is_integer(to))
+    if (auto raw = convert_number(integer_type(bits(to), true), term.dtype(), term.expr.bits()))
+      return ir::make_constant(to, *raw);
+  return convert(call, term, to);
+}
+
+} // namespace
+
+DType common_type(const Call &call, std::span<const Term> terms, std::string_view what) {
+  auto is_value = [](const Term &term) { return !term.is_number; };
+  if (std::ranges::none_of(terms, is_value))
+    return widest(terms, [](const Term &) { return true; }).value_or(terms[0].dtype());
+
+  auto is_floating = [](const Term &term) { return is_float(term.dtype()); };
+  bool integers_only = std::ranges::all_of(
+      terms, [](const Term &term) { return term.is_number || is_integer(term.dtype()); });
+  if (integers_only && std::ranges::any_of(terms, is_floating)) return *widest(terms, is_floating);
+
+  if (auto type = widest(terms, is_value)) return *type;
+  std::string types;
+  for (const Term &term : terms)
+    if (is_value(term)) types += concat(types.empty() ? "" : " and ", term.dtype());
+  call.fail(what, " mixes ", types, ", which do not convert implicitly; use cast");
+}
+
+ir::Expr convert(const Call &call, const Term &term, DType to) {
+  DType from = term.dtype();
+  if (from == to) return term.expr;
+  if (!term.is_number) {
+    if (!converts_implicitly(from, to))
+      call.fail(from, " does not convert implicitly to ", to, "; write cast(", to, ", ...)");
+    return ir::cast(to, term.expr);
+  }
+  if (auto converted = convert_number(to, from, term.expr.bits()))
+    return ir::make_constant(to, *converted);
+  std::string number = number_text(from, term.expr.bits());
+  if (from == boolean || (is_float(from) && !is_float(to)))
+    call.fail(from == boolean ? "the bool " : "the floating number ", number,
+              " does not convert implicitly to ", to, "; write cast(", to, ", ...)");
+  call.fail("the number ", number, " does not fit ", to);
+}
+
+ir::Expr as_condition(Call &call, const Operand &operand) {
+  Term term = call.read(operand);
+  if (!term.is_number && term.dtype() != boolean)
+    call.fail("a condition must be a boolean, not ", term.dtype(),
+              "; compare it with 0, or write cast(boolean, ...)");
+  return convert(call, term, boolean);
+}
+
+ir::Expr as_index(Call &call, const Operand &operand, std::string_view what) {
+  Term term = call.read(operand);
+  if (!is_integer(term.dtype()))
+    call.fail(what, " must be an integer, not ", term.dtype(), "; write cast(i64, ...)");
+  if (ir::is_constant(term.expr)) return convert(call, {term.expr, true}, i64);
+  return term.dtype() == i64 ? term.expr : ir::cast(i64, term.expr);
+}
+
+void check_accepts(const Call &call, Op op, DType type, std::string_view what) {
+  ir::TypeSet accepted = ir::info(op).accepts;
+  if (contains(accepted, type)) return;
+  std::string_view advice = "cast it to an integer";
+  if (accepted == ir::TypeSet::Floats)
+    advice = "cast it to f32 or f64";
+  else if (accepted == ir::TypeSet::Numbers)
+    advice = "cast it to a number";
+  else if (is_float(type) && (op == Op::Rem || op == Op::FloorMod))
+    advice = "the remainder of floats is fmod";
+  else if (is_float(type) && (op == Op::FloorDiv || op == Op::CeilDiv))
+    advice = "for floats, use floor or ceil of the quotient, and fmod for the remainder";
+  call.fail(what, " does not take ", type, "; ", advice);
+}
+
+ir::Expr operate(const Call &call, Op op, std::initializer_list<Term> list) {
+  std::span<const Term> terms = list, unified = terms;
+  ir::TypeRule rule = ir::info(op).rule;
+  if (rule == ir::TypeRule::Select) unified = terms.subspan(1);
+  if (rule == ir::TypeRule::Count) {
+    unified = terms.first(1);
+    if (!is_integer(terms[1].dtype()))
+      call.fail("the right operand of ", spelling(op), " must be an integer, not ",
+                terms[1].dtype(), "; use cast");
+  }
+  DType type = common_type(call, unified, spelling(op));
+  check_accepts(call, op, type, spelling(op));
+
+  ir::Exprs operands;
+  operands.reserve(terms.size());
+  for (const Term &term : terms) {
+    bool is_unified = &term >= unified.data() && &term <= &unified.back();
+    ir::Expr operand = is_unified ? convert_operand(call, op, term, type) : term.expr;
+    // Binding a product would keep it from fusing, and so make a result depend on its depth.
+    bool may_fuse = operand.is(Op::Mul) && (op == Op::Add || op == Op::Sub);
+    operands.push_back(may_fuse ? std::move(operand) : shallow(call, operand));
+  }
+  return ir::fold(op, std::move(operands));
+}
+
+ir::Expr shallow(const Call &call, const ir::Expr &e) {
+  return e.depth() < ir::bind_depth ? e : call.let(e);
+}
+
+} // namespace heddle::detail

@@ -1,0 +1,26 @@
+// The types that operands take, and the implicit conversions that get them there.
+#pragma once
+
+#include "Builder/Call.h"
+
+#include <span>
+
+namespace heddle::detail {
+
+/// The type in which these operands of `what` meet.
+DType common_type(const Call &, std::span<const Term>, std::string_view what);
+/// Converts a term to the type of an operand beside it, or of the place that it is stored to.
+ir::Expr convert(const Call &, const Term &, DType to);
+
+ir::Expr as_condition(Call &, const Operand &);
+/// `what`, an index, an extent or a bound, as an i64.
+ir::Expr as_index(Call &, const Operand &, std::string_view what);
+
+/// Refuses operands of a type that the op does not take. `what` is the user's name for it.
+void check_accepts(const Call &, ir::Op, DType, std::string_view what);
+/// Types the operands, and makes the operation. The op must not name its own type.
+ir::Expr operate(const Call &, ir::Op, std::initializer_list<Term>);
+/// `e`, or a variable bound to it if it is too deep to build on.
+ir::Expr shallow(const Call &, const ir::Expr &e);
+
+} // namespace heddle::detail
