@@ -17,6 +17,7 @@ endfunction()
 
 add_subdirectory(Support)
 add_subdirectory(Runtime)
+add_subdirectory(Interpreter)
 add_subdirectory(IR)
 add_subdirectory(Builder)
 add_subdirectory(Analysis)

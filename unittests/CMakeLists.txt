@@ -13,3 +13,4 @@ function(heddle_unittest name)
   gtest_discover_tests(${name}Tests DISCOVERY_MODE PRE_TEST)
 endfunction()
 
+add_subdirectory(Interpreter)

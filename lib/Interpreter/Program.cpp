@@ -1,0 +1,218 @@
+#include "Interpreter/Program.h"
+
+#include "IR/Interface.h"
+#include "IR/Loops.h"
+#include "IR/Make.h"
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+#include <utility>
+
+namespace heddle::interpreter {
+namespace {
+
+using namespace ir;
+
+class Translator {
+public:
+  explicit Translator(Program &program) : program_(program), pending_(1) {}
+
+  void translate(const Function &function) {
+    all_lanes_ = use(make_constant(boolean, 1));
+    translate(*function.interface());
+    program_.prologue = std::exchange(pending_[0], {});
+    program_.body = translate(function.body());
+  }
+
+private:
+  /// Where a value is, and how deep the block is from which on it can be had.
+  struct Place {
+    Operand operand;
+    size_t level;
+  };
+
+  struct Storage {
+    uint32_t array;
+    /// How many of the independent loops around the current step cannot race on it.
+    int harmless_loops;
+  };
+
+  void translate(const Interface &interface) {
+    uint32_t slot = 0;
+    for (const Size &size : interface.sizes)
+      program_.inputs.push_back({slot++, bind(size.variable).first});
+    // An extent may use a scalar that is declared after it.
+    for (const Parameter &parameter : interface.parameters)
+      if (parameter.kind == Parameter::Kind::Scalar) bind(parameter.variable);
+    for (const Parameter &parameter : interface.parameters) {
+      if (parameter.kind == Parameter::Kind::Scalar) {
+        program_.inputs.push_back({slot++, use(parameter.variable).first});
+        continue;
+      }
+      Storage &storage = declare(parameter.memory, parameter.location);
+      if (parameter.kind == Parameter::Kind::Input)
+        storage.harmless_loops = std::numeric_limits<int>::max();
+      program_.tensors.push_back({slot, storage.array, use(parameter.extents)});
+      slot += 1 + parameter.memory.rank();
+    }
+    program_.derived_extents = use(derived_extents(interface));
+  }
+
+  std::vector<Step> translate(const Block &block) {
+    std::vector<Step> steps;
+    for (const Stmt &stmt : block) {
+      if (stmt.as<Prefetch>()) continue;
+      if (const auto *let = stmt.as<Let>()) {
+        places_.emplace(let->variable, place(let->value));
+        continue;
+      }
+      Step &step = steps.emplace_back(Step{stmt.kind(), uint32_t(program_.sites.size())});
+      program_.sites.push_back(stmt.location());
+      fill(step, stmt);
+      step.computations = std::exchange(pending_.back(), {});
+    }
+    return steps;
+  }
+
+  void fill(Step &step, const Stmt &stmt) {
+    switch (stmt.kind()) {
+    case StmtKind::Load: {
+      const Load &load = stmt.get<Load>();
+      fill_access(step, load, load.variable);
+      step.value = bind(load.variable);
+      return;
+    }
+    case StmtKind::Store: {
+      const Store &store = stmt.get<Store>();
+      fill_access(step, store, store.value);
+      step.value = use(store.value);
+      return;
+    }
+    case StmtKind::Allocate:
+      step.operands = use(stmt.get<Allocate>().extents);
+      step.array = declare(stmt.get<Allocate>().memory, stmt.location()).array;
+      return;
+    case StmtKind::If:
+      step.operands = {use(stmt.get<If>().condition)};
+      step.body = nested(stmt.get<If>().then_body);
+      step.else_body = nested(stmt.get<If>().else_body);
+      return;
+    case StmtKind::For: {
+      const For &loop = stmt.get<For>();
+      step.operands = use({loop.begin, loop.end, loop.step});
+      step.loop = loop.kind;
+      return fill_loop(step, {loop.variable}, loop.reductions, loop.body);
+    }
+    case StmtKind::Task: {
+      const Task &task = stmt.get<Task>();
+      step.operands = {use(task.count)};
+      step.loop = Loop::Parallel;
+      return fill_loop(step, {task.first, task.last}, {}, task.body);
+    }
+    case StmtKind::While: return fill_loop(step, {}, {}, stmt.get<While>().body);
+    case StmtKind::Scoped: step.body = nested(stmt.get<Scoped>().body); return;
+    case StmtKind::Let:
+    case StmtKind::Prefetch:
+    case StmtKind::Break:
+    case StmtKind::Continue: return;
+    }
+  }
+
+  template <class Access> void fill_access(Step &step, const Access &access, const Expr &value) {
+    const Storage &storage = storage_.at(access.memory);
+    step.array = storage.array;
+    step.may_race = independent_loops_ > storage.harmless_loops;
+    step.operands = use(access.indices);
+    step.mask = access.mask ? use(access.mask) : all_lanes_;
+    step.lanes = value.lanes() / access.memory.type().lanes;
+  }
+
+  void fill_loop(Step &step, const Exprs &variables, const std::vector<Reduction> &reductions,
+                 const Block &body) {
+    auto count_loop = [&](int change) {
+      loops_ += change;
+      if (!is_independent(step.loop)) return;
+      independent_loops_ += change;
+      for (const Reduction &reduction : reductions)
+        storage_.at(reduction.cell).harmless_loops += change;
+    };
+    for (const Reduction &reduction : reductions)
+      step.reduction_cells.push_back(storage_.at(reduction.cell).array);
+    step.value = {Register(program_.registers.size())};
+    count_loop(1);
+    step.body = nested(body, variables);
+    count_loop(-1);
+  }
+
+  std::vector<Step> nested(const Block &block, const Exprs &variables = {}) {
+    pending_.emplace_back();
+    for (const Expr &variable : variables) bind(variable);
+    std::vector<Step> steps = translate(block);
+    pending_.pop_back();
+    return steps;
+  }
+
+  Storage &declare(const Memory &memory, const Location &location) {
+    program_.arrays.push_back({memory, location, loops_});
+    return storage_[memory] = {uint32_t(program_.arrays.size() - 1), independent_loops_};
+  }
+
+  Operand fresh_registers(Type type) {
+    Operand operand{Register(program_.registers.size()), type.is_vector()};
+    program_.registers.resize(operand.first + type.lanes);
+    return operand;
+  }
+
+  Operand bind(const Expr &variable) {
+    Place place{fresh_registers(variable.type()), pending_.size() - 1};
+    places_.emplace(variable, place);
+    return place.operand;
+  }
+
+  Operand use(const Expr &e) { return place(e).operand; }
+
+  std::vector<Operand> use(const Exprs &exprs) {
+    std::vector<Operand> operands;
+    operands.reserve(exprs.size());
+    for (const Expr &e : exprs) operands.push_back(use(e));
+    return operands;
+  }
+
+  /// Operations are total, so each can run as early as its operands allow. It is then translated
+  /// once, however many blocks use it.
+  Place place(const Expr &e) {
+    if (is_variable(e)) return places_.at(e);
+    if (auto known = places_.find(e); known != places_.end()) return known->second;
+    Place result{fresh_registers(e.type()), 0};
+    if (is_constant(e)) {
+      program_.registers[result.operand.first] = e.bits();
+    } else {
+      Register operands[3];
+      for (size_t i = 0; i < 3; ++i) {
+        Place operand = place(e[i < e.operands().size() ? i : 0]);
+        operands[i] = operand.operand.first;
+        result.level = std::max(result.level, operand.level);
+      }
+      pending_[result.level].emplace_back(e, result.operand.first, operands[0], operands[1],
+                                          operands[2]);
+    }
+    places_.emplace(e, result);
+    return result;
+  }
+
+  Program &program_;
+  std::unordered_map<Expr, Place> places_;
+  std::unordered_map<Memory, Storage> storage_;
+  /// For each open block, the computations of the step that is being made there.
+  std::vector<std::vector<Computation>> pending_;
+  Operand all_lanes_;
+  int loops_ = 0;
+  int independent_loops_ = 0;
+};
+
+} // namespace
+
+Program::Program(const Function &function) { Translator(*this).translate(function); }
+
+} // namespace heddle::interpreter

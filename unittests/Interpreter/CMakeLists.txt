@@ -1,0 +1,1 @@
+heddle_unittest(Interpreter USES Interpreter SOURCES ExecutionTest.cpp ReportsTest.cpp)
