@@ -15,11 +15,18 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The folder must round each step as the generated code does.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                     $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
+# Most of static LLVM, and the solver that Debian's build of it names, is never called.
+add_link_options(LINKER:--gc-sections,--as-needed)
+
+include(GNUInstallDirs)
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(CMAKE_INSTALL_RPATH $ORIGIN/${bin_to_lib})
 
 find_package(LLVM 22.1 CONFIG REQUIRED HINTS /usr/lib/llvm-22)
 find_package(TBB REQUIRED)
 
 add_subdirectory(lib)
+add_subdirectory(lib/package)
 add_subdirectory(tools/heddle-opt)
 if(HEDDLE_BUILD_TESTS)
   enable_testing()

@@ -13,6 +13,7 @@ function(heddle_layer name)
   target_link_libraries(heddle_${name}_closure INTERFACE
     heddle_${name} $<TARGET_OBJECTS:heddle_${name}> ${layer_USES})
   add_library(heddle::${name} ALIAS heddle_${name}_closure)
+  set_property(GLOBAL APPEND PROPERTY HEDDLE_LAYERS heddle_${name})
 endfunction()
 
 add_subdirectory(Support)

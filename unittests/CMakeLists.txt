@@ -1,15 +1,23 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# What every test program shares. Parsing GoogleTest is half the cost of a test file, so it is
+# precompiled once.
+add_library(heddle_test_main OBJECT Main.cpp)
+target_include_directories(heddle_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(heddle_test_main PUBLIC GTest::gmock)
+target_precompile_headers(heddle_test_main PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+# Optimising a test costs more time than it saves. Without timestamps, ccache can keep the header.
+target_compile_options(heddle_test_main PUBLIC
+  -O0 "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+
 # One test program a folder: <name>Tests.
 function(heddle_unittest name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;USES")
   list(TRANSFORM test_USES PREPEND heddle::)
   add_executable(${name}Tests ${test_SOURCES})
-  target_include_directories(${name}Tests PRIVATE ${PROJECT_SOURCE_DIR}/unittests)
-  # Optimising a test costs more time than it saves.
-  target_compile_options(${name}Tests PRIVATE -O0)
-  target_link_libraries(${name}Tests PRIVATE ${test_USES} GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name}Tests PRIVATE ${test_USES} heddle_test_main)
+  target_precompile_headers(${name}Tests REUSE_FROM heddle_test_main)
   gtest_discover_tests(${name}Tests DISCOVERY_MODE PRE_TEST)
 endfunction()
 

@@ -3,6 +3,7 @@
 
 #include "heddle/Builder/IRBuilder.h"
 #include "heddle/IR/Function.h"
+#include "heddle/Runtime/Kernel.h"
 #include "heddle/Support/DType.h"
 #include "heddle/Support/Error.h"
 #include "heddle/Support/Layout.h"

@@ -1,0 +1,104 @@
+#!/usr/bin/env bash
+# Installs what a command needs on Debian 12, builds it and runs it.
+set -euo pipefail
+
+usage() {
+  cat <<'END'
+usage: tools/dev.sh COMMAND [ARGUMENTS]
+
+  demo [FILE.png]    draw a Julia set, and time it against a plain C++ loop
+  test [CTEST ARGS]  run the tests; for example, test -R Runtime
+  bench [ROWS]       run the benchmark; bench --help lists its rows and options
+  lint               run clang-format, clang-tidy, ruff and mypy
+
+HEDDLE_PRESET picks the build: release (the default), debug or sanitize.
+END
+}
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+preset=${HEDDLE_PRESET:-release}
+build=$root/build/$preset
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+# LLVM's CMake files name Polly, zlib and zstd, but its package does not depend on them.
+packages=(
+  g++ cmake ninja-build pkgconf lld-22 llvm-22-dev llvm-22-tools libpolly-22-dev zlib1g-dev
+  libzstd-dev libtbb-dev libpng-dev libgtest-dev libgmock-dev
+)
+[[ $preset == release ]] || packages+=(clang-22 libclang-rt-22-dev)
+python_tools=(ruff==0.17.5 mypy==2.4.1)
+
+# Installs the usual packages and those named, if any is missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian; assuming the equivalents of: ${packages[*]} $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "${packages[@]}" "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  # An unrelated source may be out of reach; if one that matters is, installing says so.
+  "${as_root[@]}" apt-get update -qq || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+configure() {
+  cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null
+}
+
+build_target() {
+  configure "$preset"
+  cmake --build "$build" --parallel "$jobs" --target "$1"
+}
+
+lint() {
+  cd "$root"
+  local venv=build/lint/venv
+  configure lint
+  [[ -x $venv/bin/pip ]] || python3 -m venv $venv
+  $venv/bin/pip install --quiet --disable-pip-version-check "${python_tools[@]}"
+
+  $venv/bin/ruff check --no-cache tools test
+  $venv/bin/ruff format --no-cache --check tools test
+  $venv/bin/mypy --strict --cache-dir build/lint/mypy tools
+  find include lib tools unittests test docs -type f \( -name '*.h' -o -name '*.c' -o -name '*.cpp' \) \
+    -exec clang-format-22 --dry-run --Werror {} +
+  run-clang-tidy-22 -p build/lint -j "$jobs" -quiet
+}
+
+command=${1:-}
+shift || true
+case $command in
+demo)
+  install_packages
+  build_target heddle-demo
+  "$build/bin/heddle-demo" "$@"
+  ;;
+test)
+  install_packages
+  build_target all
+  cd "$root"
+  ctest --preset "$preset" --parallel "$jobs" "$@"
+  ;;
+bench)
+  install_packages clang-22
+  build_target heddle-bench
+  "$build/bin/heddle-bench" "$@"
+  ;;
+lint)
+  install_packages clang-22 libclang-rt-22-dev clang-format-22 clang-tidy-22 python3-venv
+  lint
+  ;;
+help | -h | --help) usage ;;
+*)
+  usage >&2
+  exit 2
+  ;;
+esac
