@@ -5,11 +5,11 @@
 
 namespace heddle::detail {
 
-struct Call;
+struct HostCall;
 
 /// Generated functions give 0, or 1 after a function of the HostApi has recorded a failure.
-using EntryFunction = int32_t (*)(Call *, const uint64_t *slots);
-using TaskFunction = int32_t (*)(Call *, const void *captures, int64_t first, int64_t last);
+using EntryFunction = int32_t (*)(HostCall *, const uint64_t *slots);
+using TaskFunction = int32_t (*)(HostCall *, const void *captures, int64_t first, int64_t last);
 using DeriveFunction = void (*)(const uint64_t *slots, int64_t *extents);
 
 /// Heap memory that a generated function owns. It starts as all zeros.
@@ -21,19 +21,19 @@ struct HeapBlock {
 /// None of these throws.
 struct HostApi {
   /// Runs `task` over ranges that partition [0, count). Gives 1 if any of them did.
-  int32_t (*parallel_for)(Call *, TaskFunction task, const void *captures, int64_t count,
+  int32_t (*parallel_for)(HostCall *, TaskFunction task, const void *captures, int64_t count,
                           int64_t grain);
   /// Makes `block` large enough for a dense array, aligned to 64 bytes, and gives its address. Its
   /// old contents are lost. On a negative extent or too large a size it records a failure at
   /// `site` and gives null, which it never does otherwise.
-  void *(*reserve)(Call *, HeapBlock *block, int64_t site, int64_t element_bytes, int64_t rank,
+  void *(*reserve)(HostCall *, HeapBlock *block, int64_t site, int64_t element_bytes, int64_t rank,
                    const int64_t *extents);
   /// Frees `block`, if it holds anything, and zeroes it.
   void (*release)(HeapBlock *block);
 };
 
 /// One call of a kernel. The runtime keeps its own state behind this.
-struct Call {
+struct HostCall {
   const HostApi *api;
 };
 

@@ -20,9 +20,9 @@ struct Failure {
   int64_t value; ///< The extent, or the bytes.
 };
 
-struct CallState : Call {
+struct CallState : HostCall {
   // `failure` is left uninitialised: most calls never look at it.
-  CallState(const HostApi &api, const ThreadPool &pool) : Call{&api}, pool(pool) {}
+  CallState(const HostApi &api, const ThreadPool &pool) : HostCall{&api}, pool(pool) {}
 
   /// The first one wins.
   void record(const Failure &what) {
@@ -34,13 +34,13 @@ struct CallState : Call {
   Failure failure;
 };
 
-int32_t parallel_for(Call *call, TaskFunction task, const void *captures, int64_t count,
+int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, int64_t count,
                      int64_t grain) noexcept {
   grain = std::max<int64_t>(grain, 1);
   if (count <= grain) return count > 0 ? task(call, captures, 0, count) : 0;
 
   struct Loop {
-    Call *call;
+    HostCall *call;
     TaskFunction task;
     const void *captures;
     std::atomic<bool> failed = false;
@@ -65,7 +65,7 @@ void release(HeapBlock *block) noexcept {
   *block = {};
 }
 
-void *reserve(Call *call, HeapBlock *block, int64_t site, int64_t element_bytes, int64_t rank,
+void *reserve(HostCall *call, HeapBlock *block, int64_t site, int64_t element_bytes, int64_t rank,
               const int64_t *extents) noexcept {
   auto refuse = [&](Failure::Kind kind, int64_t value) {
     static_cast<CallState *>(call)->record({kind, site, value});
@@ -109,7 +109,7 @@ private:
     if (failure.kind == Failure::Kind::NoThreads)
       fail({}, "out of memory or threads for a parallel loop");
 
-    const Site &site = code_.sites.at(failure.site);
+    const AllocationSite &site = code_.sites.at(failure.site);
     if (failure.kind == Failure::Kind::NegativeExtent)
       fail(site.location, "cannot allocate ", quote(site.name), ": it has a negative extent, ",
            failure.value);

@@ -9,7 +9,7 @@
 namespace heddle::detail {
 
 /// An allocation that can fail. The `site` of HostApi::reserve indexes these.
-struct Site {
+struct AllocationSite {
   Location location;
   std::string name;
 };
@@ -17,7 +17,7 @@ struct Site {
 struct NativeCode {
   EntryFunction entry;
   DeriveFunction derive; ///< Null if the Signature's `derived_count` is 0.
-  std::vector<Site> sites;
+  std::vector<AllocationSite> sites;
   std::shared_ptr<void> owner; ///< Keeps the code mapped.
 };
 
