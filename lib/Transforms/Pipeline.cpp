@@ -1,5 +1,6 @@
 #include "Transforms/Pipeline.h"
 
+#include "IR/Verify.h"
 #include "Support/Fail.h"
 
 #include <chrono>
@@ -24,6 +25,15 @@ const Pass &pass_named(std::string_view name) {
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
   return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+/// The input was valid, so a fault here is the pass's.
+void verify_output(const Pass &pass, const Function &function) {
+  try {
+    verify(function);
+  } catch (const Error &error) {
+    internal_error("the pass ", pass.name, " made an invalid function: ", error.what());
+  }
 }
 
 } // namespace
@@ -61,6 +71,7 @@ Function run_pipeline(Function function, const Pipeline &pipeline, PassContext &
       internal_error("in the pass ", pass->name, ": ", error.cause);
     }
     std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    verify_output(*pass, function);
     if (observer) observer(*pass, function, elapsed.count());
   }
   return function;
