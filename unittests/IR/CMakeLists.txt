@@ -1,0 +1,8 @@
+heddle_unittest(IR USES IR SOURCES
+  EvaluateTest.cpp
+  FoldTest.cpp
+  RewriteTest.cpp
+  TextTest.cpp
+  ${PROJECT_SOURCE_DIR}/tools/heddle-parser-fuzzer/ParserFuzzer.cpp
+)
+target_compile_definitions(IRTests PRIVATE HEDDLE_LIT_TESTS="${PROJECT_SOURCE_DIR}/test")

@@ -1,0 +1,1 @@
+heddle_unittest(Support USES Support SOURCES SupportTest.cpp)

@@ -1,0 +1,152 @@
+#include "Errors.h"
+#include "Support/Chip.h"
+#include "Support/Fail.h"
+#include "Support/Scalars.h"
+#include "Support/ScopedMap.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+namespace heddle {
+namespace {
+
+TEST(DType, DescribesItsCppType) {
+  for (DType type : all_dtypes)
+    with_type(type, [&]<class T>(T) {
+      SCOPED_TRACE(to_string(type));
+      EXPECT_EQ(dtype_of<T>, type);
+      EXPECT_EQ(bytes(type), int(sizeof(T)));
+      EXPECT_EQ(is_signed(type), std::is_signed_v<T>);
+      EXPECT_EQ(is_float(type), std::is_floating_point_v<T>);
+      EXPECT_EQ(is_integer(type), std::is_integral_v<T> && type != boolean);
+      EXPECT_EQ(integer_type(bits(type), is_signed(type)) == type, is_integer(type));
+    });
+  EXPECT_EQ(dtype_of<long long>, i64);
+  EXPECT_EQ(dtype_of<const bool>, boolean);
+}
+
+TEST(DType, AValueOutsideTheEnumHasNoName) {
+  EXPECT_EQ(error_of([] { to_string(DType(200)); }), "error: 200 is not a DType");
+}
+
+TEST(Error, OpensWithAsMuchOfThePlaceAsIsKnown) {
+  Location file("query.sql", 3);
+  EXPECT_EQ(error_of([&] { fail(file.at(4, 9), "no ", 7); }), "query.sql:4:9: error: no 7");
+  EXPECT_EQ(error_of([&] { fail(file, "no ", f32); }), "query.sql:3: error: no f32");
+  EXPECT_EQ(error_of([] { fail({}, "no"); }), "error: no");
+  EXPECT_EQ(error_of([] { internal_error("no"); }), "error: a bug in Heddle: no");
+}
+
+TEST(Location, OwnsItsFileName) {
+  std::string name = "first.cpp";
+  Location at(name, 1);
+  name = "other.cpp";
+  EXPECT_EQ(to_string(at), "first.cpp:1");
+  EXPECT_EQ(to_string(Location()), "<unknown>");
+}
+
+TEST(Text, QuoteKeepsANameOnOneLineAndInsideItsMarks) {
+  EXPECT_EQ(quote("it's \"λ\""), R"('it\'s "λ"')");
+  EXPECT_EQ(quote("it's \"λ\"", '"'), R"("it's \"λ\"")");
+  EXPECT_EQ(quote(std::string("\0\n\x7f\\", 4)), R"('\x00\x0a\x7f\\')");
+}
+
+TEST(Scalars, WrapExtendsByTheTypesOwnSign) {
+  EXPECT_EQ(wrap(i8, 0x180), Bits(-128));
+  EXPECT_EQ(wrap(u8, 0x180), Bits(128));
+  EXPECT_EQ(wrap(i32, 0xffffffff), Bits(-1));
+  EXPECT_EQ(wrap(f32, Bits(-1)), Bits(0xffffffff));
+}
+
+TEST(Scalars, AFloatSaturatesToAnyInteger) {
+  for (DType to : all_dtypes) {
+    if (!is_integer(to)) continue;
+    SCOPED_TRACE(to_string(to));
+    double first_too_big = std::ldexp(1.0, bits(to) - is_signed(to));
+    Bits highest = ~Bits(0) >> (64 - bits(to) + is_signed(to));
+    for (DType from : {f32, f64}) {
+      auto cast = [&](double x) { return cast_bits(to, from, cast_bits(from, f64, to_bits(x))); };
+      EXPECT_EQ(cast(first_too_big), highest);
+      EXPECT_EQ(cast(first_too_big / 2), highest / 2 + 1);
+      EXPECT_EQ(cast(-HUGE_VAL), is_signed(to) ? ~highest : 0);
+      EXPECT_EQ(cast(-1.9), is_signed(to) ? Bits(-1) : 0);
+      EXPECT_EQ(cast(std::nan("")), 0u);
+    }
+  }
+}
+
+TEST(Scalars, AnIntegerRoundsOnceToAFloat) {
+  // Just above a tie in f32, and exactly on it once rounded to f64.
+  Bits value = (Bits(1) << 60) + (Bits(1) << 36) + 1;
+  EXPECT_EQ(cast_bits(f32, i64, value), to_bits(0x1.000002p60f));
+  EXPECT_EQ(cast_bits(f64, u64, ~Bits(0)), to_bits(0x1p64));
+}
+
+TEST(Scalars, AllButZeroIsTrue) {
+  EXPECT_EQ(cast_bits(boolean, i32, 256), 1u);
+  EXPECT_EQ(cast_bits(boolean, f64, to_bits(0.25)), 1u);
+  EXPECT_EQ(cast_bits(boolean, f64, to_bits(std::nan(""))), 1u);
+  EXPECT_EQ(cast_bits(boolean, f64, to_bits(-0.0)), 0u);
+}
+
+template <class T> std::string converted(DType to, T value) {
+  std::optional<Bits> result = convert_number(to, dtype_of<T>, to_bits(value));
+  return result ? number_text(to, *result) : "refused";
+}
+
+TEST(Scalars, ANumberConvertsOnlyIfItFits) {
+  EXPECT_EQ(converted(i8, -128), "-128");
+  EXPECT_EQ(converted(i8, 128), "refused");
+  EXPECT_EQ(converted(u64, -1), "refused");
+  EXPECT_EQ(converted(i64, UINT64_MAX), "refused");
+  EXPECT_EQ(converted(i8, UINT64_MAX), "refused");
+  EXPECT_EQ(converted(u64, INT64_MAX), "9223372036854775807");
+  EXPECT_EQ(converted(i32, 2.0), "refused");
+  EXPECT_EQ(converted(i32, 0.0), "refused");
+  EXPECT_EQ(converted(f32, 0.1), "0.1");
+  EXPECT_EQ(converted(f32, 1e39), "refused");
+  EXPECT_EQ(converted(f32, -HUGE_VAL), "-inf");
+  EXPECT_EQ(converted(boolean, 1), "true");
+  EXPECT_EQ(converted(boolean, 2), "refused");
+  EXPECT_EQ(converted(i32, true), "refused");
+}
+
+TEST(ScopedMap, AScopeUndoesWhatWasAddedAndWhatWasReplaced) {
+  ScopedMap<int, char> map;
+  map.set(1, 'a');
+  {
+    ScopedMap<int, char>::Scope scope(map);
+    map.set(1, 'b');
+    map.set(1, 'c');
+    map.set(2, 'd');
+    EXPECT_EQ(*map.find(1), 'c');
+    EXPECT_EQ(*map.find(2), 'd');
+  }
+  EXPECT_EQ(*map.find(1), 'a');
+  EXPECT_EQ(map.find(2), nullptr);
+}
+
+TEST(Target, ANamedChipSetsTheLanes) {
+  EXPECT_EQ(Target::parse("cpu:x86-64").vector_lanes(f32), 4);
+  EXPECT_EQ(Target::parse("cpu:x86-64-v3").vector_lanes(f64), 4);
+  EXPECT_EQ(Target::parse("cpu:x86-64-v4").vector_lanes(u8), 64);
+  EXPECT_EQ(Target::parse("cpu:znver3").name(), "cpu:znver3");
+  EXPECT_EQ(Target::parse(Target::host().name()), Target::host());
+}
+
+TEST(Target, CodeRunsOnItsOwnLevelAndAbove) {
+  const Chip &avx2 = Chip::of(Target::parse("cpu:haswell"));
+  EXPECT_TRUE(avx2.runs_on(Chip::of(Target::parse("cpu:znver2"))));
+  EXPECT_TRUE(avx2.runs_on(Chip::of(Target::parse("cpu:znver4"))));
+  EXPECT_FALSE(avx2.runs_on(Chip::of(Target::parse("cpu:nehalem"))));
+}
+
+TEST(Target, AnUnknownNameIsRefusedWithTheKnownOnes) {
+  for (std::string name : {"", "cpu:", "CPU", "haswell", "cpu:haswell "})
+    EXPECT_EQ(error_of([&] { Target::parse(name); }),
+              "error: unknown target '" + name + "'; the targets are " + Chip::all_names());
+}
+
+} // namespace
+} // namespace heddle
