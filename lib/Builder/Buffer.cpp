@@ -59,6 +59,7 @@ Array detail::make_array(Call &call, std::string_view name, DType type, const Ex
 Buffer IRBuilder::allocate(std::string_view name, DType type, Extents extents, Scope scope,
                            Site site) {
   Call call(*draft_, site);
+  if (scope != Scope::Global && scope != Scope::Local) call.fail(int(scope), " is not a Scope");
   Array array = make_array(call, name, type, extents);
   if (scope == Scope::Local) check_local(call, array);
   ir::Allocate allocation{array.memory, scope, array.extents};

@@ -7,6 +7,7 @@ heddle_layer(Builder USES IR SOURCES
   Handle.cpp
   IRBuilder.cpp
   Operations.cpp
+  SampleRun.cpp
   Typing.cpp
   Value.cpp
   Var.cpp

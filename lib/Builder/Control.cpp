@@ -28,6 +28,8 @@ template <class Action> ir::Block nest(const Call &call, const Action &emit_body
 template <class Action>
 ir::For counted_loop(Call &call, const Operand &begin, const Operand &end, const Operand &step,
                      Loop kind, const Action &emit_body) {
+  if (ir::without(kind, Loop::Parallel | Loop::Vectorize | Loop::Unroll) != Loop::Serial)
+    call.fail(unsigned(kind), " is not a Loop");
   ir::For loop{.variable = ir::make_variable("i", i64),
                .begin = as_index(call, begin, "a loop bound"),
                .end = as_index(call, end, "a loop bound"),

@@ -17,6 +17,8 @@ using Kind = ir::Parameter::Kind;
 
 std::shared_ptr<Array> add_array(Call &call, Kind kind, std::string_view name, DType type,
                                  const Extents &extents, Layout layout) {
+  if (layout < Layout::Dense || layout > Layout::Strided)
+    call.fail(int(layout), " is not a Layout");
   Array array = make_array(call, name, type, extents);
   array.is_input = kind == Kind::Input;
   ir::ExprWalker check([&](const ir::Expr &e) {
@@ -59,7 +61,7 @@ Function IRBuilder::finish(Site site) {
   if (region.depth > 0) call.fail("finish was called inside the scope at ", region.location);
   check_sizes(draft_->interface);
   ir::Block body = ir::drop_unused_bindings(region.block);
-  detail::refuse_accumulations(body);
+  detail::refuse_accumulations(draft_->interface, body);
   draft_->close();
   return {std::make_shared<const ir::Interface>(draft_->interface), std::move(body)};
 }

@@ -50,12 +50,13 @@ std::string_view spelling(Op op) {
   }
 }
 
-/// Beside an unsigned type, `&`, `|` and `^` take a negative number as its bits.
+/// `&`, `|` and `^` take a negative number as its bits, so `~mask` fits wherever `mask` has room.
 ir::Expr convert_operand(const Call &call, Op op, const Term &term, DType to) {
   bool bitwise = op == Op::And || op == Op::Or || op == Op::Xor;
-  if (bitwise && term.is_number && is_integer(to))
-    if (auto raw = convert_number(integer_type(bits(to), true), term.dtype(), term.expr.bits()))
-      return ir::make_constant(to, *raw);
+  if (bitwise && term.is_number && is_integer(to) && is_signed(term.dtype()))
+    if (int64_t mask = ~ir::constant_int(term.expr).value_or(0);
+        mask >= 0 && int(std::bit_width(uint64_t(mask))) <= bits(to))
+      return ir::make_constant(to, ~mask);
   return convert(call, term, to);
 }
 
@@ -136,6 +137,10 @@ ir::Expr operate(const Call &call, Op op, std::initializer_list<Term> list) {
       call.fail("the right operand of ", spelling(op), " must be an integer, not ",
                 terms[1].dtype(), "; use cast");
   }
+  // A float function takes no integer value, not even beside a float.
+  if (ir::info(op).accepts == ir::TypeSet::Floats)
+    for (const Term &term : unified)
+      if (!term.is_number) check_accepts(call, op, term.dtype(), spelling(op));
   DType type = common_type(call, unified, spelling(op));
   check_accepts(call, op, type, spelling(op));
 
@@ -144,9 +149,7 @@ ir::Expr operate(const Call &call, Op op, std::initializer_list<Term> list) {
   for (const Term &term : terms) {
     bool is_unified = &term >= unified.data() && &term <= &unified.back();
     ir::Expr operand = is_unified ? convert_operand(call, op, term, type) : term.expr;
-    // Binding a product would keep it from fusing, and so make a result depend on its depth.
-    bool may_fuse = operand.is(Op::Mul) && (op == Op::Add || op == Op::Sub);
-    operands.push_back(may_fuse ? std::move(operand) : shallow(call, operand));
+    operands.push_back(shallow(call, operand));
   }
   return ir::fold(op, std::move(operands));
 }

@@ -1,0 +1,111 @@
+#include "Builder/SampleRun.h"
+
+#include "IR/Evaluate.h"
+#include "IR/Loops.h"
+#include "IR/Make.h"
+#include "IR/Walk.h"
+
+namespace heddle::detail {
+namespace {
+
+using namespace ir;
+
+constexpr int64_t sample_size = 1 << 20;
+
+/// Samples rise with `position`, so that two neighbours bound a loop that repeats.
+Bits nth_sample(DType type, Bits position) { return cast_bits(type, u64, 16 * (position + 1)); }
+
+} // namespace
+
+SampleRun::SampleRun(const Interface &interface, const Block &body) {
+  for (const Size &size : interface.sizes)
+    samples_[size.variable] = std::min(size.maximum, sample_size);
+  Bits scalars = 0;
+  for (const Parameter &parameter : interface.parameters) {
+    if (parameter.kind == Parameter::Kind::Input) inputs_.insert(parameter.memory);
+    if (parameter.kind == Parameter::Kind::Scalar)
+      samples_[parameter.variable] = nth_sample(parameter.variable.dtype(), scalars++);
+  }
+  run(body);
+}
+
+bool SampleRun::run(const Block &block) {
+  for (const Stmt &stmt : block)
+    if (!run(stmt)) return false;
+  return true;
+}
+
+bool SampleRun::run(const Stmt &stmt) {
+  reached_.insert(&stmt);
+  switch (stmt.kind()) {
+  case StmtKind::Let: samples_[stmt.get<Let>().variable] = sample(stmt.get<Let>().value); break;
+  case StmtKind::Load: samples_[stmt.get<Load>().variable] = load(stmt.get<Load>()); break;
+  case StmtKind::Store:
+    if (const auto &store = stmt.get<Store>(); store.indices.empty())
+      cells_[store.memory] = sample(store.value);
+    break;
+  case StmtKind::If: return run(stmt.get<If>());
+  case StmtKind::For:
+    run_first_iteration(stmt, stmt.get<For>());
+    forget_what_it_writes(stmt.get<For>().body);
+    break;
+  case StmtKind::While:
+    run(stmt.get<While>().body);
+    forget_what_it_writes(stmt.get<While>().body);
+    break;
+  case StmtKind::Scoped: return run(stmt.get<Scoped>().body);
+  case StmtKind::Break:
+  case StmtKind::Continue: return false;
+  case StmtKind::Allocate:
+  case StmtKind::Prefetch:
+  case StmtKind::Task: break;
+  }
+  return true;
+}
+
+bool SampleRun::run(const If &branch) {
+  if (Sample taken = sample(branch.condition))
+    return run(*taken ? branch.then_body : branch.else_body);
+  forget_what_it_writes(branch.then_body);
+  forget_what_it_writes(branch.else_body);
+  return !jumps_in(branch.then_body).any() && !jumps_in(branch.else_body).any();
+}
+
+void SampleRun::run_first_iteration(const Stmt &stmt, const For &loop) {
+  Bits count = sample(trip_count(loop.begin, loop.end, loop.step)).value_or(0);
+  if (count == 0) return;
+  if (count > 1) repeating_.insert(&stmt);
+  samples_[loop.variable] = sample(loop.begin);
+  run(loop.body);
+}
+
+void SampleRun::forget_what_it_writes(const Block &block) {
+  walk(block, [&](const Stmt &stmt) {
+    if (const auto *store = stmt.as<Store>()) cells_.erase(store->memory);
+  });
+}
+
+SampleRun::Sample SampleRun::load(const Load &load) {
+  if (!inputs_.contains(load.memory)) return cells_[load.memory];
+  Bits position = 0;
+  for (const Expr &index : load.indices) {
+    Sample part = sample(index);
+    if (!part) return std::nullopt;
+    position += *part;
+  }
+  return nth_sample(load.variable.dtype(), position);
+}
+
+SampleRun::Sample SampleRun::sample(const Expr &e) {
+  if (is_constant(e)) return e.bits();
+  if (is_variable(e) || samples_.contains(e)) return samples_[e];
+  Bits operands[3] = {};
+  for (size_t i = 0; i < e.operands().size(); ++i) {
+    Sample operand = sample(e[i]);
+    if (!operand) return samples_[e];
+    operands[i] = *operand;
+  }
+  return samples_[e] = evaluate(e.op(), types_of(e), operands[0], operands[1], operands[2]);
+}
+
+} // namespace heddle::detail
