@@ -157,9 +157,8 @@ TEST(Text, DamagedTextKeepsTheFuzzersPromises) {
   std::string whole = lit_test("IR/round-trip.ir");
   ASSERT_FALSE(whole.empty());
   auto check = [](const std::string &text) {
-    EXPECT_NO_THROW(
-        LLVMFuzzerTestOneInput(std::bit_cast<const uint8_t *>(text.data()), text.size()))
-        << text;
+    const auto *data = reinterpret_cast<const uint8_t *>(text.data());
+    EXPECT_NO_THROW(LLVMFuzzerTestOneInput(data, text.size())) << text;
   };
   for (size_t i = 0; i < whole.size(); ++i) {
     check(whole.substr(0, i));
