@@ -11,6 +11,8 @@ namespace {
 const std::vector<Pass> passes = {
     {"lower-intrin", "fuse products and expand the ops that back ends lack", lower_intrin},
     {"lower-prefetch", "turn prefetches of boxes into prefetches of lines", lower_prefetch},
+    {"simplify", "number values, forward cells, apply rules and drop dead code", simplify},
+    {"unroll", "copy the bodies of Unroll loops", unroll},
 };
 
 const Pass &pass_named(std::string_view name) {
@@ -56,6 +58,9 @@ Pipeline pipeline_for(const Target &) {
   for (std::string_view name : std::initializer_list<std::string_view>{
            "lower-intrin",   // first, while products are shared as the author wrote them
            "lower-prefetch", // makes loops, which the next passes tidy
+           "simplify",       // finds constant counts
+           "unroll",
+           "simplify", // indices into small arrays are constants by now
        })
     pipeline.push_back(&pass_named(name));
   return pipeline;

@@ -1,0 +1,141 @@
+// simplify: does the same work in fewer and cheaper steps.
+//
+// Needs nothing, and takes time linear in the function. Leaves equal values as one node, indices in
+// linear normal form, and no dead code. It adds no access to an array, and reads no cell that may
+// be uninitialised.
+//
+//   store x = i * 2; load a = x
+//   if a % 2 == 0 { store A[a + 1 - i] = a / 2 }   =>   store A[i + 1] = i
+#include "IR/DeadCode.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "IR/OpTable.h"
+#include "IR/Walk.h"
+#include "Transforms/Prepare.h"
+#include "Transforms/Simplify/Arrays.h"
+#include "Transforms/Simplify/Simplifier.h"
+
+namespace heddle::ir {
+namespace {
+
+/// A Let of no more than this gives way to its value, so that the rules can see it.
+constexpr int inline_depth = bind_depth / 2;
+
+bool is_vectorize_loop(const Stmt &stmt) {
+  return stmt.as<For>() && has(stmt.get<For>().kind, Loop::Vectorize);
+}
+
+} // namespace
+
+Simplifier::Simplifier(const Function &function, bool fast_math)
+    : algebra_(*function.interface(), fast_math),
+      has_vectorize_loop_(any_stmt(function.body(), is_vectorize_loop)) {}
+
+Block Simplifier::build(const std::function<void()> &emit_body) {
+  ScopedMap<Memory, Cell>::Scope cell_scope(cells_);
+  ScopedMap<Expr, bool>::Scope truth_scope(truths_);
+  ScopedMap<Expr, Expr>::Scope variable_scope(variables_);
+  Block block = Rewriter::build(emit_body);
+  drop_hidden_stores(block);
+  return block;
+}
+
+void Simplifier::visit(const Stmt &stmt) {
+  if (!emitted().empty() && is_jump(emitted().back())) return;
+  switch (stmt.kind()) {
+  case StmtKind::Let: return visit_let(stmt.get<Let>());
+  case StmtKind::Load: return visit_load(stmt.get<Load>());
+  case StmtKind::Store: return visit_store(stmt.get<Store>());
+  case StmtKind::If: return visit_if(stmt.get<If>());
+  case StmtKind::For: return visit_for(stmt.get<For>());
+  case StmtKind::While: return visit_while(stmt.get<While>());
+  case StmtKind::Scoped: return visit_once(stmt.get<Scoped>().body);
+  case StmtKind::Allocate:
+    if (is_cell(stmt.get<Allocate>())) cells_.set(stmt.get<Allocate>().memory, {});
+    break;
+  case StmtKind::Task: {
+    const Task &task = stmt.get<Task>();
+    algebra_.declare(Stmt(Task{task.first, task.last, rewrite(task.count)}, {}));
+    break;
+  }
+  case StmtKind::Prefetch:
+  case StmtKind::Break:
+  case StmtKind::Continue: break;
+  }
+  Rewriter::visit(stmt);
+}
+
+void Simplifier::visit_let(const Let &let) {
+  Expr value = value_of(let.value);
+  if (value.depth() > inline_depth) value = bind(let.variable, value);
+  replace(let.variable, value);
+}
+
+Expr Simplifier::visit(const Expr &e) {
+  Exprs operands;
+  operands.reserve(e.operands().size());
+  for (const Expr &operand : e.operands()) operands.push_back(value_of(operand));
+  if (operands == e.operands()) return finish(e);
+  return finish(make_operation(e.op(), e.type(), std::move(operands)));
+}
+
+Expr Simplifier::finish(const Expr &e) {
+  Expr value = algebra_.simplify(e);
+  // A scalar that is made of vectors must not be forwarded into a loop that may not hold any.
+  bool pinned =
+      has_vectorize_loop_ && is_operation(value) && info(value.op()).rule == TypeRule::Across;
+  return value.depth() > bind_depth || pinned ? bind(make_variable("t", value.type()), value)
+                                              : value;
+}
+
+Expr Simplifier::bind(const Expr &variable, const Expr &value) {
+  if (!is_operation(value)) return value;
+  if (const Expr *known = variables_.find(value)) return *known;
+  if (value.is(Op::Ramp) || value.is(Op::Broadcast)) {
+    Exprs parts;
+    for (const Expr &part : value.operands())
+      parts.push_back(bind(make_variable(variable.name(), part.type()), part));
+    return algebra_.simplify(refold(value, std::move(parts)));
+  }
+  emit(Let{variable, value});
+  algebra_.declare(emitted().back());
+  variables_.set(value, variable);
+  return variable;
+}
+
+Expr Simplifier::value_of(const Expr &e) {
+  Expr value = rewrite(e);
+  const bool *truth = value && value.dtype() == boolean ? truths_.find(value) : nullptr;
+  return truth ? algebra_.simplify(bool_constant(*truth)) : value;
+}
+
+Exprs Simplifier::indices_of(const Exprs &indices) {
+  Exprs normal;
+  normal.reserve(indices.size());
+  for (const Expr &index : indices)
+    normal.push_back(finish(algebra_.normalize_index(rewrite(index))));
+  return normal;
+}
+
+void Simplifier::assume(const Expr &condition, bool truth, int reach) {
+  if (is_constant(condition)) return;
+  truths_.set(condition, truth);
+  truths_.set(algebra_.simplify(~condition), !truth);
+  if (reach == 0) return;
+  if (condition.is(Op::Not) || condition.is(Op::Likely) || condition.is(truth ? Op::And : Op::Or))
+    for (const Expr &part : condition.operands())
+      assume(part, truth != condition.is(Op::Not), reach - 1);
+}
+
+Function simplify(const Function &function, PassContext &context) {
+  Function settled = with_fusion_settled(function, context);
+  auto round = [&](const Block &body) {
+    return drop_dead_code(Simplifier(settled, context.fast_math).rewrite(body));
+  };
+  Block body = round(settled.body());
+  // Only now are all constant indices plain to see.
+  if (std::optional<Block> split = split_arrays(body)) body = round(*split);
+  return {settled.interface(), std::move(body)};
+}
+
+} // namespace heddle::ir
