@@ -1,4 +1,5 @@
 heddle_layer(Analysis USES IR SOURCES
+  Cost.cpp
   Linear.cpp
   Ranges.cpp
   Uniformity.cpp

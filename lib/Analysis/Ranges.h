@@ -21,6 +21,9 @@ struct Range {
   bool fits(DType type) const { return within(of(type)); }
 };
 
+/// Integers that convert to an f64 by one addition to its bits, on chips that have no instruction.
+inline constexpr Range fits_mantissa = {-(WideInt(1) << 51), (WideInt(1) << 51) - 1};
+
 /// Ranges that hold wherever an expression is valid. They follow from the sizes' maxima, the types,
 /// the Lets and the bounds of For and Task, not from the branches taken. Results are memoised.
 class Ranges {

@@ -44,10 +44,12 @@ Block Rewriter::rewrite(const Block &block) {
 }
 
 void Rewriter::splice(const Block &block) {
-  for (const Stmt &stmt : block) {
-    Override at(location_, stmt.location());
-    visit(stmt);
-  }
+  for (const Stmt &stmt : block) splice(stmt);
+}
+
+void Rewriter::splice(const Stmt &stmt) {
+  Override at(location_, stmt.location());
+  visit(stmt);
 }
 
 Block Rewriter::build(const std::function<void()> &emit_body) {

@@ -33,6 +33,7 @@ protected:
   Memory rewrite(const Memory &) const;
   /// Visits the statements into the block under construction.
   void splice(const Block &);
+  void splice(const Stmt &);
 
   /// Uses from here to the end of the block under construction become `to`.
   void replace(const Expr &from, const Expr &to) { exprs_.set(from, to); }

@@ -2,6 +2,7 @@ heddle_layer(Transforms USES Analysis SOURCES
   Expand.cpp
   LowerIntrin.cpp
   LowerPrefetch.cpp
+  Outline.cpp
   Pipeline.cpp
   Prepare.cpp
   Simplify/Algebra.cpp
@@ -14,4 +15,9 @@ heddle_layer(Transforms USES Analysis SOURCES
   Simplify/Selects.cpp
   Simplify/Simplify.cpp
   Unroll.cpp
+  Vectorize/Masks.cpp
+  Vectorize/Narrow.cpp
+  Vectorize/Plan.cpp
+  Vectorize/Vectorize.cpp
+  Vectorize/Widener.cpp
 )

@@ -13,6 +13,8 @@ const std::vector<Pass> passes = {
     {"lower-prefetch", "turn prefetches of boxes into prefetches of lines", lower_prefetch},
     {"simplify", "number values, forward cells, apply rules and drop dead code", simplify},
     {"unroll", "copy the bodies of Unroll loops", unroll},
+    {"outline", "turn Parallel loops into tasks for the thread pool", outline},
+    {"vectorize", "put the iterations of Vectorize loops on SIMD lanes", vectorize},
 };
 
 const Pass &pass_named(std::string_view name) {
@@ -59,8 +61,11 @@ Pipeline pipeline_for(const Target &) {
            "lower-intrin",   // first, while products are shared as the author wrote them
            "lower-prefetch", // makes loops, which the next passes tidy
            "simplify",       // finds constant counts
-           "unroll",
-           "simplify", // indices into small arrays are constants by now
+           "unroll",         // makes indices constant
+           "simplify",       // indices into small arrays are constants by now
+           "outline",        // cuts vector loops at whole groups of lanes
+           "vectorize",      // works on each task's range
+           "simplify",       // forwards the masks
        })
     pipeline.push_back(&pass_named(name));
   return pipeline;

@@ -1,0 +1,81 @@
+#include "Analysis/Cost.h"
+
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "IR/OpTable.h"
+#include "IR/Walk.h"
+
+namespace heddle::ir {
+namespace {
+
+/// Charges a shared expression to the first statement that uses it.
+class Meter {
+public:
+  /// Leaves out the statement's blocks.
+  int64_t charge(const Stmt &stmt) {
+    const Memory *memory = accessed_memory(stmt);
+    total_ = memory && memory->rank() > 0 ? 2 : 0;
+    for_each_use(stmt, [&](const Expr &e) { operations_.visit(e); });
+    return total_;
+  }
+
+private:
+  int64_t total_ = 0;
+  ExprWalker operations_{[this](const Expr &e) {
+    if (is_operation(e)) total_ += info(e.op()).cost;
+  }};
+};
+
+class IterationCost {
+public:
+  explicit IterationCost(const For &loop) : inside_{loop.variable} {}
+
+  Expr of(const Block &body) {
+    int64_t straight = 1;
+    Expr loops = float_constant(f64, 0);
+    if (!add(body, straight, loops) || loops.depth() > bind_depth) return {};
+    return loops + float_constant(f64, double(straight));
+  }
+
+private:
+  bool add(const Block &block, int64_t &straight, Expr &loops) {
+    bool known = true;
+    for (const Stmt &stmt : block) {
+      straight += meter_.charge(stmt);
+      for_each_binding(stmt, [&](const Expr &variable) { inside_.insert(variable); });
+      if (const auto *loop = stmt.as<For>()) {
+        Expr trips = trip_count(loop->begin, loop->end, loop->step);
+        dependence_.visit(trips);
+        Expr each = inside_.contains(trips) ? Expr() : of(loop->body);
+        if (!each || loops.depth() > bind_depth) return false;
+        loops = loops + cast(f64, trips) * each;
+      } else if (stmt.as<While>() || stmt.as<Task>()) {
+        return false;
+      } else {
+        for_each_block(stmt, [&](const Block &inner) { known &= add(inner, straight, loops); });
+      }
+    }
+    return known;
+  }
+
+  Meter meter_;
+  /// What has no value before the loop.
+  std::unordered_set<Expr> inside_;
+  ExprWalker dependence_{[this](const Expr &e) {
+    for (const Expr &operand : e.operands())
+      if (inside_.contains(operand)) inside_.insert(e);
+  }};
+};
+
+} // namespace
+
+int64_t cost_of(const Block &block) {
+  Meter meter;
+  int64_t total = 0;
+  walk(block, [&](const Stmt &stmt) { total += meter.charge(stmt); });
+  return total;
+}
+
+Expr cost_of_iteration(const For &loop) { return IterationCost(loop).of(loop.body); }
+
+} // namespace heddle::ir

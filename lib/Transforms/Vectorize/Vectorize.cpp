@@ -1,0 +1,132 @@
+// Puts the iterations of each Vectorize loop on SIMD lanes, whatever its body.
+//
+// It needs prefetches lowered, and leaves no Vectorize loop. A Parallel one stays parallel.
+//
+//   for i in 0..n vectorize        for k in 0..whole step 32
+//     B[i] = A[i] + 1        =>      B[ramp(k, 1)] = A[ramp(k, 1)] + 1
+//                                  for k in whole..n step 8
+//                                    the same, under the mask ramp(0, 1) < n - k
+#include "IR/Evaluate.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "IR/Walk.h"
+#include "Transforms/Prepare.h"
+#include "Transforms/Vectorize/Narrow.h"
+#include "Transforms/Vectorize/Plan.h"
+#include "Transforms/Vectorize/Widener.h"
+
+#include <limits>
+
+namespace heddle::ir {
+namespace {
+
+bool is_vector_loop(const Stmt &stmt) {
+  const auto *loop = stmt.as<For>();
+  return loop && has(loop->kind, Loop::Vectorize);
+}
+
+class Vectorizer final : public Rewriter {
+public:
+  Vectorizer(const Function &function, PassContext &context)
+      : ranges_(function), context_(context) {}
+
+private:
+  /// Some of a loop's iterations, counted from 0, and how to run them.
+  struct Part {
+    Expr first;
+    Expr last;
+    int lanes;
+    bool masked;
+    Loop kind = Loop::Serial;
+  };
+
+  Expr visit(const Expr &e) override { return e; }
+
+  void visit(const Stmt &stmt) override {
+    if (!is_vector_loop(stmt)) return Rewriter::visit(stmt);
+    const For &loop = stmt.get<For>();
+    if (takes_lanes(loop)) return vectorize_loop(loop);
+    remark_yields_lanes(context_, location());
+    For outer = loop;
+    outer.kind = without(loop.kind, Loop::Vectorize);
+    outer.body = rewrite(loop.body);
+    emit(std::move(outer));
+  }
+
+  void vectorize_loop(const For &loop) {
+    walk(loop.body, [&](const Stmt &inner) {
+      if (inner.as<For>() && is_independent(inner.get<For>().kind))
+        context_.remark(inner.location(),
+                        "this loop runs serially in each SIMD lane of the loop at ", location());
+    });
+    Uniformity uniformity(loop);
+    LanePlan plan = plan_lanes(loop, uniformity, context_.target);
+    std::optional<SmallIndices> small = assume_small_indices(loop, uniformity, ranges_);
+    if (!small) return emit_loops(loop, uniformity, ranges_, plan);
+
+    // The general form is rarely run, so it is kept short.
+    LanePlan compact = {plan.element_bits, plan.tail_lanes, plan.tail_lanes, true};
+    Block quick = build([&] { emit_loops(loop, uniformity, *small->ranges, plan); });
+    Block general = build([&] { emit_loops(loop, uniformity, ranges_, compact); });
+    emit(If{fold(Op::Likely, {small->condition}), std::move(quick), std::move(general)});
+  }
+
+  void emit_loops(const For &loop, const Uniformity &uniformity, Ranges &ranges, LanePlan plan) {
+    // No loop lives to see 2^63 iterations.
+    Expr trips =
+        min(trip_count(loop.begin, loop.end, loop.step), std::numeric_limits<int64_t>::max());
+    Expr count = shallow(cast(i64, trips));
+    WideInt most = ranges_.of(trips).high;
+    std::optional<int64_t> known = constant_int(count);
+    auto fills = [&](int lanes) { return known && *known % lanes == 0; };
+    if (most < plan.lanes) {
+      // One masked run does for a short loop.
+      plan.lanes = std::max(2, int(std::bit_ceil(unsigned(most))));
+      plan.one_body = true;
+    }
+
+    Widener widener(loop, uniformity, ranges);
+    auto emit_part = [&](const Part &part) { this->emit_part(loop, widener, plan, part); };
+    Expr zero = index_constant(0);
+    Loop kind = has(loop.kind, Loop::Parallel) ? Loop::Parallel : Loop::Serial;
+    if (plan.one_body || fills(plan.lanes))
+      return emit_part({zero, count, plan.lanes, !fills(plan.lanes), kind});
+    Expr whole = count & -plan.lanes;
+    emit_part({zero, whole, plan.lanes, false, kind});
+    emit_part({whole, count, plan.tail_lanes, !fills(plan.tail_lanes)});
+  }
+
+  void emit_part(const For &loop, Widener &widener, const LanePlan &plan, const Part &part) {
+    Expr counter = make_variable(loop.variable.name(), i64);
+    LaneGroup group{ramp(loop.begin + counter * loop.step, loop.step, part.lanes)};
+    if (part.masked) {
+      DType type = integer_type(plan.element_bits, true);
+      Expr remaining = cast(type, min(part.last - counter, part.lanes));
+      group.mask = lt(ramp(int_constant(type, 0), int_constant(type, 1), part.lanes), remaining);
+    }
+    for (const auto &[op, cell] : loop.reductions) {
+      Expr identity = make_constant(cell.type().element, identity_of(op, cell.type().element));
+      group.accumulators.push_back({op, emit_cell(cell.name(), broadcast(identity, part.lanes))});
+    }
+    emit(For{counter, part.first, part.last, index_constant(part.lanes), part.kind,
+             group.accumulators, widener.widen(group)});
+    for (size_t i = 0; i < loop.reductions.size(); ++i) {
+      const auto &[op, cell] = loop.reductions[i];
+      Expr total = reduce_lanes(op, emit_load(group.accumulators[i].cell));
+      emit(Store{cell, {}, fold(op, {emit_load(cell), total})});
+    }
+  }
+
+  Ranges ranges_;
+  PassContext &context_;
+};
+
+} // namespace
+
+Function vectorize(const Function &function, PassContext &context) {
+  if (!any_stmt(function.body(), is_vector_loop)) return function;
+  Function settled = with_fusion_settled(function, context);
+  return Vectorizer(settled, context).rewrite(settled);
+}
+
+} // namespace heddle::ir

@@ -1,0 +1,154 @@
+#include "Transforms/Vectorize/Widener.h"
+
+#include "IR/Fold.h"
+#include "Support/Fail.h"
+#include "Transforms/Vectorize/Narrow.h"
+
+#include <algorithm>
+
+namespace heddle::ir {
+namespace {
+
+/// A signed index that wraps while it rises turns negative, so in no lane that uses it has it done
+/// so.
+Expr widen_rising_index(const Expr &index) {
+  if (!index.is(Op::Cast) || !index[0].is(Op::Ramp) || !is_signed(index[0].dtype())) return index;
+  const Expr &narrow = index[0];
+  int64_t stride = constant_int(narrow[1]).value_or(0);
+  if (stride <= 0 || stride > int64_t(highest_bits(narrow.dtype())) / index.lanes()) return index;
+  return ramp(cast(i64, narrow[0]), index_constant(stride), index.lanes());
+}
+
+} // namespace
+
+Widener::Widener(const For &loop, const Uniformity &uniformity, Ranges &ranges)
+    : loop_(loop), uniformity_(uniformity), ranges_(ranges) {
+  number(loop.body);
+}
+
+Block Widener::widen(const LaneGroup &group) {
+  lanes_ = group.index.lanes();
+  frames_ = {{.term = group.mask}};
+  maybe_idle_ = false;
+  return build([&] {
+    replace(loop_.variable, group.index);
+    for (size_t i = 0; i < loop_.reductions.size(); ++i) {
+      replace(loop_.reductions[i].cell, group.accumulators[i].cell);
+      cell_depths_[loop_.reductions[i].cell] = 0;
+    }
+    widen_iteration(loop_.body, {});
+  });
+}
+
+Expr Widener::visit(const Expr &e) { return narrow(e, Rewriter::visit(e), ranges_); }
+
+void Widener::visit(const Stmt &stmt) {
+  switch (stmt.kind()) {
+  case StmtKind::Let: return widen_let(stmt.get<Let>());
+  case StmtKind::Load: return widen_load(stmt.get<Load>());
+  case StmtKind::Store: {
+    const Store &store = stmt.get<Store>();
+    return widen_store(store, uniformity_.diverges(stmt) || uniformity_.varies(store.memory));
+  }
+  case StmtKind::Allocate: return widen_allocate(stmt.get<Allocate>());
+  case StmtKind::Prefetch: return widen_prefetch(stmt.get<Prefetch>());
+  case StmtKind::If: return widen_branch(stmt, stmt.get<If>());
+  case StmtKind::For:
+  case StmtKind::While: return widen_loop(stmt);
+  case StmtKind::Break:
+  case StmtKind::Continue: return widen_jump(stmt);
+  case StmtKind::Scoped: return Rewriter::visit(stmt);
+  case StmtKind::Task: internal_error("a task stands in a vector loop");
+  }
+}
+
+void Widener::widen_let(const Let &let) {
+  Expr value = rewrite(let.value);
+  if (!value.is(Op::Ramp) && !value.is(Op::Broadcast))
+    return replace(let.variable, emit_let(let.variable.name(), value));
+  Exprs parts;
+  for (const Expr &part : value.operands())
+    parts.push_back(is_operation(part) ? emit_let(let.variable.name(), part) : part);
+  replace(let.variable, refold(value, std::move(parts)));
+}
+
+void Widener::widen_load(const Load &load) {
+  bool varies = uniformity_.varies(load.variable);
+  Memory memory = rewrite(load.memory);
+  Expr variable = make_variable(load.variable.name(), {memory.type().element, varies ? lanes_ : 1});
+  if (memory.rank() > 0) {
+    Exprs indices = widen_indices(load.memory, load.indices);
+    emit(Load{variable, memory, std::move(indices), access_mask(load.mask, varies)});
+    return replace(load.variable, variable);
+  }
+  // There is nothing to overrun, so all lanes may read.
+  Expr value = make_variable(variable.name(), memory.type());
+  emit(Load{value, memory});
+  if (load.mask) value = select(rewrite(load.mask), value, int_constant(value.dtype(), 0));
+  replace(load.variable, broadcast(value, variable.lanes()));
+}
+
+void Widener::widen_store(const Store &store, bool varies) {
+  Memory memory = rewrite(store.memory);
+  Expr value = broadcast(rewrite(store.value), varies ? lanes_ : 1);
+  if (!cell_depths_.contains(store.memory)) {
+    Exprs indices = widen_indices(store.memory, store.indices);
+    return emit(Store{memory, std::move(indices), value, access_mask(store.mask, varies)});
+  }
+  Expr mask = both(rewrite(store.mask), varies ? writable_lanes(store.memory) : Expr());
+  if (mask) value = shallow(select(mask, value, emit_load(memory)));
+  emit(Store{memory, {}, value});
+}
+
+Exprs Widener::widen_indices(const Memory &memory, const Exprs &indices) {
+  Exprs widened;
+  for (const Expr &index : indices) widened.push_back(widen_rising_index(rewrite(index)));
+  if (uniformity_.varies(memory))
+    widened.push_back(ramp(index_constant(0), index_constant(1), lanes_));
+  return widened;
+}
+
+Expr Widener::access_mask(const Expr &own, bool varies) {
+  Expr active = varies || maybe_idle_ ? active_lanes() : Expr();
+  if (active && !varies) active = reduce_lanes(Op::Or, active);
+  Expr mask = both(rewrite(own), active);
+  return mask ? broadcast(mask, varies ? lanes_ : 1) : mask;
+}
+
+/// A varying cell becomes a vector, and a varying array gains an innermost dimension for the lanes.
+void Widener::widen_allocate(const Allocate &allocate) {
+  const Memory &old = allocate.memory;
+  bool varies = uniformity_.varies(old);
+  Type type = old.type();
+  Exprs extents;
+  for (const Expr &extent : allocate.extents)
+    extents.push_back(allocate.scope == Scope::Local ? extent : common_extent(rewrite(extent)));
+  if (is_cell(allocate)) {
+    cell_depths_[old] = frames_.size();
+    if (varies) type.lanes = lanes_;
+  } else if (varies) {
+    extents.push_back(index_constant(lanes_));
+  }
+  Memory memory = make_memory(old.name(), type, int(extents.size()));
+  emit(Allocate{memory, allocate.scope, std::move(extents)});
+  replace(old, memory);
+}
+
+/// Large enough for each active lane, and negative if that of any is, so that it still fails.
+Expr Widener::common_extent(const Expr &extent) {
+  Expr active = extent.type().is_vector() || maybe_idle_ ? active_lanes() : Expr();
+  Expr asked = shallow(active ? select(active, extent, index_constant(0)) : extent);
+  if (!asked.type().is_vector()) return asked;
+  Expr least = reduce_lanes(Op::Min, asked);
+  return select(lt(least, 0), least, reduce_lanes(Op::Max, asked));
+}
+
+void Widener::widen_prefetch(const Prefetch &prefetch) {
+  Exprs shape = rewrite(prefetch.shape);
+  auto is_vector = [](const Expr &e) { return e.type().is_vector(); };
+  // It is only a hint, and what a lane has just allocated is in the cache already.
+  if (uniformity_.varies(prefetch.memory) || std::ranges::any_of(shape, is_vector)) return;
+  emit(Prefetch{rewrite(prefetch.memory), rewrite(prefetch.origin), std::move(shape)});
+}
+
+} // namespace heddle::ir

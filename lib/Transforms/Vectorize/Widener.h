@@ -1,0 +1,83 @@
+// Turns a loop's body into code that runs several iterations at once. Widener.cpp has the values
+// and the memory, and Masks.cpp the control flow.
+#pragma once
+
+#include "Analysis/Ranges.h"
+#include "Analysis/Uniformity.h"
+#include "IR/Rewrite.h"
+
+namespace heddle::ir {
+
+/// The iterations that one run of the widened body stands for.
+struct LaneGroup {
+  Expr index; ///< The loop's variable in each lane.
+  Expr mask;  ///< The lanes that have an iteration; absent if all do.
+  /// A vector cell for each of the loop's reductions.
+  std::vector<Reduction> accumulators;
+};
+
+class Widener final : public Rewriter {
+public:
+  Widener(const For &loop, const Uniformity &, Ranges &);
+
+  /// The result is the body of a loop. It declares nothing that the original does.
+  Block widen(const LaneGroup &);
+
+private:
+  /// Something around the statement being visited that may switch lanes off, or that repeats it.
+  struct Frame {
+    Expr term;                   ///< Of an arm: the lanes that would take it.
+    const Block *body = nullptr; ///< Of a loop, as is the rest.
+    Memory alive;                ///< The lanes that have not left. Absent if they leave together.
+    Memory going;                ///< Those that have not ended this iteration. It may be `alive`.
+    int breaks = 0;              ///< Masked jumps emitted so far.
+    int continues = 0;
+  };
+
+  Expr visit(const Expr &) override;
+  void visit(const Stmt &) override;
+
+  void widen_let(const Let &);
+  void widen_load(const Load &);
+  void widen_store(const Store &, bool varies);
+  void widen_allocate(const Allocate &);
+  void widen_prefetch(const Prefetch &);
+  Exprs widen_indices(const Memory &, const Exprs &);
+  Expr common_extent(const Expr &);
+  /// The mask of an access to an array, given the one that it has already.
+  Expr access_mask(const Expr &own, bool varies);
+
+  void widen_branch(const Stmt &, const If &);
+  void widen_arm(const Expr &term, const Block &, bool unlikely);
+  void widen_loop(const Stmt &);
+  void widen_for(const For &, const Memory &alive);
+  void widen_iteration(const Block &body, const Memory &alive);
+  void widen_jump(const Stmt &);
+  /// The lanes that are active here; absent if all are.
+  Expr active_lanes();
+  /// The lanes that a store to this cell may change; absent if any may.
+  Expr writable_lanes(const Memory &cell);
+  Frame *innermost_loop();
+  void number(const Block &);
+
+  const For &loop_;
+  const Uniformity &uniformity_;
+  Ranges &ranges_;
+  int lanes_ = 1;
+
+  std::vector<Frame> frames_;
+  /// No lane need be active here, so uniform values may be nonsense.
+  bool maybe_idle_ = false;
+  /// How many frames were open where each vector cell was made.
+  std::unordered_map<Memory, size_t> cell_depths_;
+
+  /// Statements are numbered in order, to tell whether a memory is read after a block.
+  int position_ = 0;
+  std::unordered_map<Memory, int> last_reads_;
+  std::unordered_map<const Block *, int> block_ends_;
+};
+
+/// The conjunction of masks, either of which may be absent.
+Expr both(const Expr &a, const Expr &b);
+
+} // namespace heddle::ir
