@@ -2,6 +2,7 @@
 #pragma once
 
 #include "heddle/Builder/IRBuilder.h"
+#include "heddle/Compiler/Compile.h"
 #include "heddle/IR/Function.h"
 #include "heddle/Runtime/Kernel.h"
 #include "heddle/Support/DType.h"

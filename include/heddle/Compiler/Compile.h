@@ -1,0 +1,28 @@
+// From a Function to code.
+#pragma once
+
+#include "heddle/IR/Function.h"
+#include "heddle/Runtime/Device.h"
+#include "heddle/Runtime/Kernel.h"
+
+namespace heddle {
+
+/// New members go last, because designated initialisers fix the order.
+struct CompileOptions {
+  /// Fuses a product into the sum or difference that is its only use, with one rounding.
+  bool contract = true;
+  /// Allows float arithmetic to be reordered, and reciprocals to stand for divisions.
+  bool fast_math = false;
+};
+
+/// Any number of threads may compile at once.
+HEDDLE_API Kernel compile(const Function &, const Device &, const CompileOptions & = {});
+
+/// For any target, whether or not this machine can run it.
+HEDDLE_API Artifact compile_for(const Function &, const Target &, const CompileOptions & = {});
+
+/// Runs the passes that a list such as "simplify,unroll" names. `heddle-opt --list-passes` shows
+/// all.
+HEDDLE_API Function run_passes(const Function &, std::string_view comma_separated, const Target &);
+
+} // namespace heddle

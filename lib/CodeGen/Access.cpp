@@ -1,0 +1,211 @@
+#include "CodeGen/Access.h"
+
+#include "IR/Fold.h"
+
+#include <llvm/Analysis/VectorUtils.h>
+
+namespace heddle::codegen {
+
+using namespace ir;
+
+Access::Access(PieceBuilder &builder, ExprEmitter &exprs, const Array &array, const Exprs &indices,
+               int lanes, const Expr &mask)
+    : b_(builder), exprs_(exprs), array_(array), address_(address_of(array, indices, exprs)),
+      lanes_(lanes), bits_(bits(array.element)), piece_lanes_(b_.piece_lanes(bits_, lanes)),
+      element_type_(b_.stored_type_of(array.element)),
+      piece_type_(lanes > 1 ? llvm::FixedVectorType::get(element_type_, piece_lanes_)
+                            : element_type_),
+      // Not `inbounds`: the first lane may be inactive and outside the array.
+      origin_(
+          b_.CreateGEP(element_type_, exprs.scalar(array.base), exprs.scalar(address_.offset))) {
+  if (mask && constant_int(mask) != 1) mask_ = exprs.mask(mask, bits_);
+}
+
+Pieces Access::load() {
+  Pieces pieces = transfer({});
+  if (array_.element != boolean) return pieces;
+  return map_pieces(pieces, [&](llvm::Value *x) { return b_.to_mask(b_.CreateIsNotNull(x), 8); });
+}
+
+void Access::store(const Expr &value) {
+  transfer(exprs_.value(array_.element == boolean ? cast(u8, value) : value));
+}
+
+void Access::prefetch() {
+  auto fetch = [&](llvm::Value *pointer) {
+    llvm::Value *read = b_.getInt32(0), *keep = b_.getInt32(3), *data = b_.getInt32(1);
+    b_.CreateIntrinsic(llvm::Intrinsic::prefetch, b_.getPtrTy(), {pointer, read, keep, data});
+  };
+  if (lanes_ == 1) return fetch(origin_);
+  constexpr int line_bits = 512;
+  int step = address_.stride && constant_int(address_.stride) == 1 ? line_bits / bits_ : 1;
+  Pieces offsets = exprs_.value(address_.lane_offsets(lanes_));
+  for (int lane = 0, each = lanes_of(offsets[0]); lane < lanes_; lane += step)
+    fetch(element_at(b_.CreateExtractElement(offsets[lane / each], lane % each)));
+}
+
+Pieces Access::transfer(const Pieces &values) {
+  if (lanes_ == 1) return transfer_scalar(values);
+  if (!address_.stride) return transfer_scattered(values);
+  auto scattered = [&] {
+    ExprEmitter::Scope only_here(exprs_);
+    return transfer_scattered(values);
+  };
+  std::optional<int64_t> stride = constant_int(address_.stride);
+  if (!stride) {
+    // A strided argument is most often a dense one.
+    llvm::Value *is_dense = exprs_.scalar(eq(address_.stride, 1));
+    return b_.choose(is_dense, [&] { return transfer_adjacent(values, false); }, scattered);
+  }
+  if (stride == 1 || stride == -1) return transfer_adjacent(values, stride == -1);
+  constexpr int64_t longest_shuffled_stride = 4;
+  if (values.empty() && mask_.empty() && stride > 1 && stride <= longest_shuffled_stride)
+    return load_strided(int(*stride));
+  return scattered();
+}
+
+Pieces Access::transfer_scalar(const Pieces &values) {
+  auto act = [&]() -> Pieces {
+    if (values.empty()) return {read(element_type_, origin_)};
+    write(values[0], origin_);
+    return {};
+  };
+  auto skip = [&] { return Pieces(values.empty(), llvm::Constant::getNullValue(element_type_)); };
+  return mask_.empty() ? act() : b_.choose(mask_[0], act, skip);
+}
+
+Pieces Access::transfer_adjacent(const Pieces &values, bool falling) {
+  auto in_order = [&](llvm::Value *piece) { return falling ? b_.reversed(piece) : piece; };
+  auto move = [&](bool masked) {
+    Pieces loaded;
+    for (int i = 0; i < lanes_ / piece_lanes_; ++i) {
+      llvm::Value *pointer = element_at(falling ? 1 - (i + 1) * piece_lanes_ : i * piece_lanes_);
+      llvm::Value *condition = masked ? b_.to_condition(in_order(mask_[i])) : nullptr;
+      if (values.empty())
+        loaded.push_back(in_order(read(piece_type_, pointer, condition)));
+      else
+        write(in_order(values[i]), pointer, condition);
+    }
+    return loaded;
+  };
+  if (mask_.empty() || has_masked_moves()) return move(!mask_.empty());
+  return b_.choose(
+      b_.join_lanes(Op::And, mask_), [&] { return move(false); },
+      [&] { return transfer_lane_by_lane(values); });
+}
+
+/// Reads the gaps too, which lie inside the array, but nothing past the last lane.
+Pieces Access::load_strided(int stride) {
+  auto start = [&](int part) {
+    return std::min(part * piece_lanes_, (stride - 1) * (piece_lanes_ - 1));
+  };
+  llvm::SmallVector<int, 16> wanted;
+  for (int lane = 0; lane < piece_lanes_; ++lane) {
+    int part = lane * stride / piece_lanes_;
+    wanted.push_back(part * piece_lanes_ + lane * stride - start(part));
+  }
+
+  Pieces loaded;
+  for (int first = 0; first < lanes_; first += piece_lanes_) {
+    Pieces parts;
+    for (int part = 0; part < stride; ++part)
+      parts.push_back(read(piece_type_, element_at(first * stride + start(part))));
+    loaded.push_back(b_.CreateShuffleVector(llvm::concatenateVectors(b_, parts), wanted));
+  }
+  return loaded;
+}
+
+Pieces Access::transfer_scattered(const Pieces &values) {
+  bool has_instruction = bits_ >= 32 && b_.chip.isa >= (values.empty() ? Isa::Avx2 : Isa::Avx512);
+  // LLVM would expand this to a branch for each lane.
+  if (!has_instruction && !mask_.empty()) return transfer_lane_by_lane(values);
+
+  Pieces offsets = b_.regroup(exprs_.value(address_.lane_offsets(lanes_)), piece_lanes_);
+  llvm::Align align(bits_ / 8);
+  Pieces loaded;
+  for (auto [i, offset] : llvm::enumerate(offsets)) {
+    llvm::Value *pointers = element_at(offset);
+    llvm::Value *condition = mask_.empty() ? nullptr : b_.to_condition(mask_[i]);
+    llvm::CallInst *call = values.empty()
+                               ? b_.CreateMaskedGather(piece_type_, pointers, align, condition,
+                                                       llvm::Constant::getNullValue(piece_type_))
+                               : b_.CreateMaskedScatter(values[i], pointers, align, condition);
+    call->setMetadata(llvm::LLVMContext::MD_tbaa, array_.alias_tag);
+    if (values.empty()) loaded.push_back(call);
+  }
+  return loaded;
+}
+
+/// A loop over the active lanes, with the vectors on the stack.
+Pieces Access::transfer_lane_by_lane(const Pieces &values) {
+  ExprEmitter::Scope only_here(exprs_);
+  auto spill = [&](const Pieces &pieces) {
+    llvm::Type *type = pieces[0]->getType();
+    llvm::Value *slot = b_.stack_slot(type, std::ssize(pieces));
+    for (auto [i, piece] : llvm::enumerate(pieces))
+      b_.CreateStore(piece, b_.CreateConstGEP1_64(type, slot, i));
+    return slot;
+  };
+  Pieces result(values.empty() ? mask_.size() : 0, llvm::Constant::getNullValue(piece_type_));
+  llvm::Value *elements = spill(values.empty() ? result : values);
+  Expr irregular = address_.irregular;
+  llvm::Value *offsets = irregular ? spill(exprs_.value(irregular)) : nullptr;
+  llvm::Value *stride = irregular ? nullptr : exprs_.scalar(address_.stride);
+  llvm::Value *active = b_.lane_bits(mask_);
+
+  llvm::BasicBlock *before = b_.GetInsertBlock();
+  llvm::BasicBlock *body = b_.make_block("lane"), *done = b_.make_block("lanes_done");
+  b_.CreateCondBr(b_.CreateIsNull(active), done, body);
+  b_.continue_in(body);
+  llvm::PHINode *left = b_.CreatePHI(b_.getInt64Ty(), 2);
+  left->addIncoming(active, before);
+  llvm::Value *lane = b_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, left, b_.getTrue());
+  llvm::Type *offset_type = irregular ? b_.type_of(irregular.dtype()) : nullptr;
+  llvm::Value *there =
+      element_at(irregular ? b_.CreateLoad(offset_type, b_.CreateGEP(offset_type, offsets, lane))
+                           : b_.CreateMul(lane, stride));
+  llvm::Value *here = b_.CreateGEP(element_type_, elements, lane);
+  if (values.empty())
+    b_.CreateStore(read(element_type_, there), here);
+  else
+    write(b_.CreateLoad(element_type_, here), there);
+  llvm::Value *rest = b_.CreateAnd(left, b_.CreateSub(left, b_.getInt64(1)));
+  left->addIncoming(rest, body);
+  b_.CreateCondBr(b_.CreateIsNull(rest), done, body);
+
+  b_.continue_in(done);
+  for (auto [i, piece] : llvm::enumerate(result))
+    piece = b_.CreateLoad(piece_type_, b_.CreateConstGEP1_64(piece_type_, elements, i));
+  return result;
+}
+
+bool Access::has_masked_moves() const {
+  return b_.chip.isa >= (bits_ >= 32 ? Isa::Avx2 : Isa::Avx512);
+}
+
+llvm::Value *Access::element_at(llvm::Value *offset) {
+  return b_.CreateGEP(element_type_, origin_, offset);
+}
+
+llvm::Value *Access::read(llvm::Type *type, llvm::Value *pointer, llvm::Value *condition) {
+  llvm::Align align(bits_ / 8);
+  llvm::Instruction *load = nullptr;
+  if (condition)
+    load = b_.CreateMaskedLoad(type, pointer, align, condition, llvm::Constant::getNullValue(type));
+  else
+    load = b_.CreateAlignedLoad(type, pointer, align);
+  load->setMetadata(llvm::LLVMContext::MD_tbaa, array_.alias_tag);
+  return load;
+}
+
+void Access::write(llvm::Value *value, llvm::Value *pointer, llvm::Value *condition) {
+  llvm::Align align(bits_ / 8);
+  llvm::Instruction *store = nullptr;
+  if (condition)
+    store = b_.CreateMaskedStore(value, pointer, align, condition);
+  else
+    store = b_.CreateAlignedStore(value, pointer, align);
+  store->setMetadata(llvm::LLVMContext::MD_tbaa, array_.alias_tag);
+}
+
+} // namespace heddle::codegen

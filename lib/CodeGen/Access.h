@@ -1,0 +1,49 @@
+// Loads, stores and prefetches of arrays.
+#pragma once
+
+#include "CodeGen/Address.h"
+
+namespace heddle::codegen {
+
+/// One access, with as many lanes as its value. It picks the cheapest form that touches nothing in
+/// an inactive lane.
+class Access {
+public:
+  Access(PieceBuilder &, ExprEmitter &, const Array &, const ir::Exprs &indices, int lanes,
+         const ir::Expr &mask = {});
+
+  Pieces load();
+  void store(const ir::Expr &value);
+  void prefetch();
+
+private:
+  /// Reads if `values` is empty, and otherwise writes them and gives nothing. So do the forms
+  /// below.
+  Pieces transfer(const Pieces &values);
+  Pieces transfer_scalar(const Pieces &values);
+  Pieces transfer_adjacent(const Pieces &values, bool falling);
+  Pieces transfer_scattered(const Pieces &values);
+  Pieces transfer_lane_by_lane(const Pieces &values);
+  Pieces load_strided(int stride);
+
+  bool has_masked_moves() const;
+  llvm::Value *element_at(llvm::Value *offset);
+  llvm::Value *element_at(int64_t offset) { return element_at(b_.getInt64(offset)); }
+  /// A null `condition` stands for all lanes.
+  llvm::Value *read(llvm::Type *, llvm::Value *pointer, llvm::Value *condition = nullptr);
+  void write(llvm::Value *, llvm::Value *pointer, llvm::Value *condition = nullptr);
+
+  PieceBuilder &b_;
+  ExprEmitter &exprs_;
+  const Array &array_;
+  Address address_;
+  int lanes_;
+  int bits_;
+  int piece_lanes_;
+  llvm::Type *element_type_;
+  llvm::Type *piece_type_;
+  llvm::Value *origin_; ///< The array's base plus the address's scalar offset.
+  Pieces mask_;         ///< Empty if all lanes are active.
+};
+
+} // namespace heddle::codegen

@@ -1,0 +1,30 @@
+// Where in memory the lanes of an access fall.
+#pragma once
+
+#include "CodeGen/Expressions.h"
+
+namespace heddle::codegen {
+
+/// Memory other than a cell. If its elements are vectors, their lanes are one more dimension.
+struct Array {
+  DType element;
+  ir::Expr base;     ///< A variable whose value is a pointer.
+  ir::Exprs strides; ///< Constants or variables, in elements.
+  /// Its size is constant, and each offset into it fits an i32.
+  bool is_small;
+  llvm::MDNode *alias_tag; ///< No two arrays overlap where either is written.
+};
+
+/// Lane k is at element `offset + k * stride + irregular[k]`.
+struct Address {
+  ir::Expr offset;
+  ir::Expr stride;    ///< Absent if there is an irregular part.
+  ir::Expr irregular; ///< A vector of i32 or i64, or absent.
+
+  /// What each lane adds to `offset`.
+  ir::Expr lane_offsets(int lanes) const;
+};
+
+Address address_of(const Array &, const ir::Exprs &indices, ExprEmitter &);
+
+} // namespace heddle::codegen

@@ -1,0 +1,53 @@
+// Emits expressions, each at its first use in a block.
+#pragma once
+
+#include "Analysis/Ranges.h"
+#include "CodeGen/Pieces.h"
+#include "Support/ScopedMap.h"
+
+namespace heddle::codegen {
+
+class ExprEmitter {
+public:
+  ExprEmitter(PieceBuilder &builder, ir::Ranges &ranges, llvm::FastMathFlags flags)
+      : b_(builder), ranges_(ranges), flags_(flags) {}
+
+  /// A mask has whatever width comes cheapest.
+  Pieces value(const ir::Expr &);
+  llvm::Value *scalar(const ir::Expr &e) { return value(e)[0]; }
+  /// A boolean, cut like a vector of elements this wide.
+  Pieces mask(const ir::Expr &, int bits);
+
+  void bind(const ir::Expr &variable, Pieces pieces) { values_.set(variable, std::move(pieces)); }
+  /// Binds the variable, and remembers what it stands for.
+  void bind(const ir::Let &);
+  /// A new variable for a scalar that exists only in LLVM's terms.
+  ir::Expr name(llvm::Value *, DType);
+  /// What a Let of this function bound `e` to; else `e`.
+  const ir::Expr &definition(const ir::Expr &e) const;
+  ir::Range range(const ir::Expr &);
+
+  /// Forgets what was emitted during its life, which the code after it may not have run.
+  class Scope : ScopedMap<ir::Expr, Pieces>::Scope {
+  public:
+    explicit Scope(ExprEmitter &emitter) : ScopedMap<ir::Expr, Pieces>::Scope(emitter.values_) {}
+  };
+
+private:
+  Pieces emit(const ir::Expr &);
+  Pieces emit_lanewise(const ir::Expr &);
+  Pieces emit_logic(const ir::Expr &);
+  Pieces emit_select(const ir::Expr &);
+  Pieces emit_conversion(const ir::Expr &);
+  Pieces emit_ramp(const ir::Expr &);
+  llvm::Value *emit_reduction(const ir::Expr &);
+  llvm::Value *apply(ir::Op, DType, llvm::ArrayRef<llvm::Value *> operands, ir::Range last);
+
+  PieceBuilder &b_;
+  ir::Ranges &ranges_;
+  llvm::FastMathFlags flags_;
+  ScopedMap<ir::Expr, Pieces> values_;
+  std::unordered_map<ir::Expr, ir::Expr> definitions_;
+};
+
+} // namespace heddle::codegen

@@ -1,0 +1,130 @@
+// Float operations, and conversions between numbers.
+#include "CodeGen/Arithmetic.h"
+
+#include "IR/OpTable.h"
+#include "Support/Fail.h"
+
+#include <llvm/IR/PatternMatch.h>
+
+#include <cmath>
+
+namespace heddle::codegen {
+namespace {
+
+using ir::Op;
+namespace intrinsic = llvm::Intrinsic;
+
+llvm::Type *encoding_type(PieceBuilder &b, llvm::Type *real) {
+  return real->getWithNewType(b.getIntNTy(real->getScalarSizeInBits()));
+}
+
+bool is_ordinary_constant(llvm::Value *value) {
+  const llvm::APFloat *number = nullptr;
+  return llvm::PatternMatch::match(value, llvm::PatternMatch::m_APFloat(number)) &&
+         !number->isNaN() && !number->isZero();
+}
+
+/// The chip's instruction gives its second operand if the two are zeros or either is NaN. Asking it
+/// both ways round and merging the bits is shorter than what LLVM makes of `llvm.minimum`.
+llvm::Value *extreme(PieceBuilder &b, bool greatest, llvm::Value *x, llvm::Value *y) {
+  auto instruction = [&](llvm::Value *first, llvm::Value *second) {
+    auto wins = greatest ? llvm::CmpInst::FCMP_OGT : llvm::CmpInst::FCMP_OLT;
+    return b.CreateSelect(b.CreateFCmp(wins, first, second), first, second);
+  };
+  if (is_ordinary_constant(x)) return instruction(x, y);
+  if (is_ordinary_constant(y)) return instruction(y, x);
+
+  llvm::Type *encoding = encoding_type(b, x->getType());
+  llvm::Value *one = b.CreateBitCast(instruction(x, y), encoding);
+  llvm::Value *other = b.CreateBitCast(instruction(y, x), encoding);
+  llvm::Value *merged = b.CreateOr(one, other);
+  if (greatest) {
+    llvm::APInt sign = llvm::APInt::getSignMask(encoding->getScalarSizeInBits());
+    merged = b.CreateXor(merged, b.CreateAnd(b.CreateXor(one, other), sign));
+  }
+  return b.CreateBitCast(merged, x->getType());
+}
+
+llvm::Value *extreme_number(PieceBuilder &b, bool greatest, llvm::Value *x, llvm::Value *y) {
+  auto unless_nan = [&](llvm::Value *value, llvm::Value *instead) {
+    if (is_ordinary_constant(value)) return value;
+    return b.CreateSelect(b.CreateFCmpUNO(value, value), instead, value);
+  };
+  llvm::Value *left = unless_nan(x, y);
+  return extreme(b, greatest, left, unless_nan(y, x));
+}
+
+/// LLVM's own saturating conversion goes lane by lane.
+llvm::Value *float_to_integer(PieceBuilder &b, DType to, llvm::Value *x) {
+  llvm::Type *real = x->getType();
+  llvm::Type *whole = real->getWithNewType(b.getIntNTy(std::max(bits(to), 32)));
+  llvm::Value *result =
+      is_signed(to) || bits(to) < 32 ? b.CreateFPToSI(x, whole) : b.CreateFPToUI(x, whole);
+  auto replace = [&](llvm::CmpInst::Predicate test, double bound, Bits by) {
+    result = b.CreateSelect(b.CreateFCmp(test, x, llvm::ConstantFP::get(real, bound)),
+                            llvm::ConstantInt::get(whole, by, is_signed(to)), result);
+  };
+  double limit = std::ldexp(1, bits(to) - is_signed(to));
+  replace(llvm::CmpInst::FCMP_OGE, limit, highest_bits(to));
+  if (is_signed(to)) replace(llvm::CmpInst::FCMP_OLE, -limit, lowest_bits(to));
+  replace(is_signed(to) ? llvm::CmpInst::FCMP_UNO : llvm::CmpInst::FCMP_ULE, 0, 0);
+  return b.CreateTrunc(result, real->getWithNewType(b.type_of(to)));
+}
+
+llvm::Value *integer_to_float(PieceBuilder &b, llvm::Type *to, llvm::Value *x, ir::Range range) {
+  llvm::Type *from = x->getType();
+  bool is_long = from->getScalarSizeInBits() == 64;
+  if (lanes_of(x) > 1 && is_long && b.chip.isa < Isa::Avx512) {
+    if (range.fits(i32)) return b.CreateSIToFP(b.CreateTrunc(x, from->getWithNewBitWidth(32)), to);
+    if (range.within(ir::fits_mantissa)) {
+      // Integers this small are the low bits of the f64s around 1.5 * 2^52.
+      llvm::Type *real = from->getWithNewType(b.getDoubleTy());
+      llvm::Constant *bias = llvm::ConstantFP::get(real, 0x1.8p52);
+      llvm::Value *biased = b.CreateBitCast(b.CreateAdd(x, b.CreateBitCast(bias, from)), real);
+      return b.CreateFPTrunc(b.CreateFSub(biased, bias), to);
+    }
+  }
+  bool reads_as_signed = range.fits(integer_type(int(from->getScalarSizeInBits()), true));
+  return reads_as_signed ? b.CreateSIToFP(x, to) : b.CreateUIToFP(x, to);
+}
+
+} // namespace
+
+llvm::Value *emit_float_op(PieceBuilder &b, Op op, Operands operands, llvm::FastMathFlags flags) {
+  llvm::Value *x = operands.front(), *y = operands.back();
+  auto call = [&](intrinsic::ID id) { return b.CreateIntrinsic(x->getType(), id, operands); };
+  switch (op) {
+  case Op::Add: return b.CreateFAddFMF(x, y, flags);
+  case Op::Sub: return b.CreateFSubFMF(x, y, flags);
+  case Op::Mul: return b.CreateFMulFMF(x, y, flags);
+  case Op::Div: return b.CreateFDivFMF(x, y, flags);
+  case Op::Neg: return b.CreateFNeg(x);
+  case Op::Abs: return call(intrinsic::fabs);
+  case Op::Min:
+  case Op::Max: return extreme(b, op == Op::Max, x, y);
+  case Op::FMin:
+  case Op::FMax: return extreme_number(b, op == Op::FMax, x, y);
+  case Op::Eq: return b.CreateFCmpOEQ(x, y);
+  case Op::Ne: return b.CreateFCmpUNE(x, y);
+  case Op::Lt: return b.CreateFCmpOLT(x, y);
+  case Op::Le: return b.CreateFCmpOLE(x, y);
+  case Op::Round: return call(intrinsic::roundeven);
+  case Op::Trunc: return call(intrinsic::trunc);
+  case Op::Ceil: return call(intrinsic::ceil);
+  case Op::Floor: return call(intrinsic::floor);
+  case Op::Fma: return call(intrinsic::fma);
+  case Op::Sqrt: return call(intrinsic::sqrt);
+  case Op::CopySign: return call(intrinsic::copysign);
+  case Op::FMod: return b.CreateFRem(x, y);
+  default: internal_error("no code for ", info(op).name, " on floats");
+  }
+}
+
+llvm::Value *emit_cast(PieceBuilder &b, DType to, DType from, llvm::Value *x, ir::Range range) {
+  llvm::Type *type = x->getType()->getWithNewType(b.type_of(to));
+  if (is_float(from)) return is_float(to) ? b.CreateFPCast(x, type) : float_to_integer(b, to, x);
+  if (is_float(to)) return integer_to_float(b, type, x, range);
+  return b.CreateIntCast(x, type, is_signed(from));
+}
+
+} // namespace heddle::codegen

@@ -1,0 +1,76 @@
+#include "CodeGen/HostCalls.h"
+
+#include "Runtime/HostApi.h"
+
+#include <llvm/IR/MDBuilder.h>
+
+namespace heddle::codegen {
+
+using detail::HostApi;
+
+void HostCalls::parallel_for(llvm::Function *task, llvm::Value *captures, llvm::Value *count,
+                             llvm::Value *grain) {
+  fail_if(b_.CreateIsNotNull(call_host(offsetof(HostApi, parallel_for), b_.getInt32Ty(),
+                                       {call_, task, captures, count, grain})));
+}
+
+llvm::Value *HostCalls::reserve(int64_t site, int element_bytes,
+                                llvm::ArrayRef<llvm::Value *> extents) {
+  llvm::Type *word = b_.getInt64Ty();
+  llvm::Type *block_type = llvm::StructType::get(b_.getPtrTy(), word);
+  llvm::AllocaInst *block = b_.stack_slot(block_type);
+  {
+    // In a loop, the block keeps its memory from one iteration to the next.
+    llvm::IRBuilderBase::InsertPointGuard here(b_);
+    b_.SetInsertPoint(block->getParent(), std::next(block->getIterator()));
+    b_.CreateStore(llvm::Constant::getNullValue(block_type), block);
+  }
+  held_.push_back(blocks_.size());
+  blocks_.push_back(block);
+
+  llvm::Value *shape = b_.stack_slot(word, std::ssize(extents));
+  for (auto [i, extent] : llvm::enumerate(extents))
+    b_.CreateStore(extent, b_.CreateConstGEP1_64(word, shape, i));
+  llvm::Value *data = call_host(offsetof(HostApi, reserve), b_.getPtrTy(),
+                                {call_, block, b_.getInt64(site), b_.getInt64(element_bytes),
+                                 b_.getInt64(extents.size()), shape});
+  fail_if(b_.CreateIsNull(data));
+  return data;
+}
+
+void HostCalls::release_since(size_t mark) {
+  for (; !held_.empty() && held_.back() >= mark; held_.pop_back()) release(blocks_[held_.back()]);
+}
+
+void HostCalls::emit_return() {
+  release_since(0);
+  b_.CreateRet(b_.getInt32(0));
+  if (!failure_) return;
+  b_.continue_in(failure_);
+  for (llvm::Value *block : blocks_) release(block);
+  b_.CreateRet(b_.getInt32(1));
+}
+
+void HostCalls::release(llvm::Value *block) {
+  call_host(offsetof(HostApi, release), b_.getVoidTy(), block);
+}
+
+llvm::Value *HostCalls::call_host(size_t offset, llvm::Type *result,
+                                  llvm::ArrayRef<llvm::Value *> arguments) {
+  static_assert(offsetof(detail::HostCall, api) == 0);
+  llvm::Value *api = b_.CreateLoad(b_.getPtrTy(), call_);
+  llvm::Value *function =
+      b_.CreateLoad(b_.getPtrTy(), b_.CreateConstGEP1_64(b_.getInt8Ty(), api, offset));
+  auto types = llvm::map_to_vector<6>(arguments, [](llvm::Value *x) { return x->getType(); });
+  return b_.CreateCall(llvm::FunctionType::get(result, types, false), function, arguments);
+}
+
+void HostCalls::fail_if(llvm::Value *condition) {
+  if (!failure_) failure_ = b_.make_block("failed");
+  llvm::BasicBlock *next = b_.make_block("ok");
+  b_.CreateCondBr(condition, failure_, next,
+                  llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
+  b_.continue_in(next);
+}
+
+} // namespace heddle::codegen

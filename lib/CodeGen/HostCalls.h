@@ -1,0 +1,39 @@
+// Calls from generated code to the HostApi.
+#pragma once
+
+#include "CodeGen/Pieces.h"
+
+namespace heddle::codegen {
+
+class HostCalls {
+public:
+  /// `call` is the function's `HostCall *`.
+  HostCalls(PieceBuilder &builder, llvm::Value *call) : b_(builder), call_(call) {}
+
+  /// After a failure in either of these, the function releases its heap blocks and gives 1.
+  void parallel_for(llvm::Function *task, llvm::Value *captures, llvm::Value *count,
+                    llvm::Value *grain);
+  llvm::Value *reserve(int64_t site, int element_bytes, llvm::ArrayRef<llvm::Value *> extents);
+
+  /// How many places have reserved memory so far.
+  size_t heap_mark() const { return blocks_.size(); }
+  void release_since(size_t mark);
+
+  /// Ends the function.
+  void emit_return();
+
+private:
+  llvm::Value *call_host(size_t offset, llvm::Type *result,
+                         llvm::ArrayRef<llvm::Value *> arguments);
+  void fail_if(llvm::Value *condition);
+  void release(llvm::Value *block);
+
+  PieceBuilder &b_;
+  llvm::Value *call_;
+  llvm::BasicBlock *failure_ = nullptr;
+  /// Each HeapBlock of the function, and the indices of those that may hold memory here.
+  std::vector<llvm::Value *> blocks_;
+  std::vector<size_t> held_;
+};
+
+} // namespace heddle::codegen

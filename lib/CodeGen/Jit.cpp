@@ -1,0 +1,107 @@
+// All use of ORC. Each kernel is a library of its own, so that it can be removed alone.
+#include "CodeGen/Jit.h"
+
+#include "CodeGen/Module.h"
+#include "Support/Fail.h"
+
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+#include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
+
+#include <cmath>
+#include <cstring>
+
+namespace heddle::codegen {
+namespace {
+
+namespace orc = llvm::orc;
+
+template <class T> T checked(llvm::Expected<T> result) {
+  if (!result) fail({}, "cannot link the kernel: ", llvm::toString(result.takeError()));
+  return std::move(*result);
+}
+
+/// All that generated code may import: what LLVM calls where a chip lacks the instruction.
+orc::SymbolMap imports(orc::ExecutionSession &session) {
+  orc::SymbolMap symbols;
+  auto add = [&](const std::string &name, auto *function) {
+    symbols[session.intern(name)] = {orc::ExecutorAddr::fromPtr(function),
+                                     llvm::JITSymbolFlags::Exported};
+  };
+  auto add_math = [&]<class... T>(const std::string &name, float (*narrow)(T...),
+                                  double (*wide)(std::common_type_t<T, double>...)) {
+    add(name + "f", narrow);
+    add(name, wide);
+  };
+  add("memcpy", std::memcpy);
+  add("memmove", std::memmove);
+  add("memset", std::memset);
+  add_math("ceil", ceilf, ::ceil);
+  add_math("floor", floorf, ::floor);
+  add_math("fma", fmaf, ::fma);
+  add_math("fmod", fmodf, ::fmod);
+  add_math("roundeven", roundevenf, ::roundeven);
+  add_math("trunc", truncf, ::trunc);
+  return symbols;
+}
+
+class Linker {
+public:
+  Linker()
+      : session_(checked(orc::SelfExecutorProcessControl::Create())), layer_(session_),
+        imports_(session_.createBareJITDylib("imports")) {
+    session_.setErrorReporter([this](llvm::Error error) { log_ = toString(std::move(error)); });
+    llvm::cantFail(imports_.define(orc::absoluteSymbols(imports(session_))));
+  }
+
+  detail::NativeCode link(std::string_view object) {
+    detail::NativeCode code{};
+    std::lock_guard lock(mutex_);
+    orc::JITDylib &library = session_.createBareJITDylib(std::to_string(libraries_++));
+    code.owner = {&library, [this](orc::JITDylib *dropped) { remove(*dropped); }};
+    library.addToLinkOrder(imports_);
+    check(layer_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+
+    orc::SymbolStringPtr entry = session_.intern(entry_symbol);
+    orc::SymbolStringPtr derive = session_.intern(derive_symbol);
+    orc::SymbolLookupSet wanted(entry);
+    wanted.add(derive, orc::SymbolLookupFlags::WeaklyReferencedSymbol);
+    auto symbols = session_.lookup(orc::makeJITDylibSearchOrder(&library), std::move(wanted));
+    check(symbols.takeError());
+    code.entry = symbols->lookup(entry).toPtr<detail::EntryFunction>();
+    code.derive = symbols->lookup(derive).toPtr<detail::DeriveFunction>();
+    return code;
+  }
+
+private:
+  void check(llvm::Error error) {
+    if (!error) return;
+    // What ORC reported on the way is the cause; what it returns only says that a lookup failed.
+    std::string message = toString(std::move(error));
+    fail({}, "cannot link the kernel: ", log_.empty() ? message : std::exchange(log_, {}));
+  }
+
+  void remove(orc::JITDylib &library) {
+    std::lock_guard lock(mutex_);
+    llvm::consumeError(session_.removeJITDylib(library));
+  }
+
+  /// ORC would let one thread finish another's link, and then that library could not be removed
+  /// yet.
+  std::recursive_mutex mutex_;
+  orc::ExecutionSession session_;
+  orc::ObjectLinkingLayer layer_;
+  orc::JITDylib &imports_;
+  uint64_t libraries_ = 0;
+  std::string log_;
+};
+
+} // namespace
+
+detail::NativeCode link_object(std::string_view object) {
+  // Never destroyed: a kernel may outlive any static object.
+  static Linker &linker = *new Linker;
+  return linker.link(object);
+}
+
+} // namespace heddle::codegen

@@ -1,0 +1,123 @@
+// The functions that the runtime calls, and how they unpack their arguments.
+#include "CodeGen/Module.h"
+
+#include "CodeGen/Statements.h"
+#include "IR/Walk.h"
+
+#include <llvm/IR/Module.h>
+
+namespace heddle::codegen {
+
+using namespace ir;
+
+namespace {
+
+/// Reads the slots that Signature describes. Those of tensors are left alone unless asked for.
+void bind_arguments(FunctionEmitter &f, const Interface &interface, llvm::Value *slots,
+                    bool with_tensors) {
+  PieceBuilder &b = f.b;
+  int slot = 0;
+  auto next = [&](llvm::Type *type) {
+    return b.CreateLoad(type, b.CreateConstGEP1_64(b.getInt64Ty(), slots, slot++));
+  };
+  for (const Size &size : interface.sizes) f.exprs.bind(size.variable, {next(b.getInt64Ty())});
+
+  // An extent may use a scalar that is declared after its tensor.
+  std::vector<std::pair<const Parameter *, int>> tensors;
+  for (const Parameter &parameter : interface.parameters) {
+    if (parameter.kind == Parameter::Kind::Scalar) {
+      DType type = parameter.variable.dtype();
+      llvm::Value *low_bytes = next(b.stored_type_of(type));
+      f.exprs.bind(parameter.variable,
+                   {type == boolean ? b.CreateIsNotNull(low_bytes) : low_bytes});
+    } else {
+      if (with_tensors) tensors.emplace_back(&parameter, slot);
+      slot += 1 + parameter.memory.rank();
+    }
+  }
+  for (auto [tensor, first_slot] : tensors) {
+    slot = first_slot;
+    llvm::Value *base = next(b.getPtrTy());
+    llvm::SmallVector<llvm::Value *> strides(tensor->memory.rank());
+    for (llvm::Value *&stride : strides) stride = next(b.getInt64Ty());
+    f.storage.add_argument(*tensor, base, strides);
+  }
+}
+
+/// Moves up the outermost allocations that depend only on the arguments, so that a call that cannot
+/// make them has written nothing.
+Block allocations_first(const Block &body) {
+  if (std::ranges::none_of(body, [](const Stmt &stmt) { return stmt.as<Allocate>(); })) return body;
+  std::unordered_set<Expr> late;
+  ExprWalker spread([&](const Expr &e) {
+    if (std::ranges::any_of(e.operands(), [&](const Expr &x) { return late.contains(x); }))
+      late.insert(e);
+  });
+  std::vector<bool> is_early(body.size());
+  for (auto [i, stmt] : llvm::enumerate(body)) {
+    bool early = stmt.as<Let>() || stmt.as<Allocate>();
+    for_each_use(stmt, [&](const Expr &e) {
+      spread.visit(e);
+      early = early && !late.contains(e);
+    });
+    if (!early) for_each_binding(stmt, [&](const Expr &variable) { late.insert(variable); });
+    is_early[i] = early;
+  }
+
+  // Of the Lets, only those that an extent needs.
+  std::unordered_set<Expr> needed;
+  ExprWalker collect([&](const Expr &e) { needed.insert(e); });
+  for (size_t i = body.size(); i-- > 0;) {
+    if (const auto *let = body[i].as<Let>(); let && !needed.contains(let->variable))
+      is_early[i] = false;
+    if (is_early[i]) for_each_use(body[i], [&](const Expr &e) { collect.visit(e); });
+  }
+  Block ordered;
+  for (bool early : {true, false})
+    for (auto [i, stmt] : llvm::enumerate(body))
+      if (is_early[i] == early) ordered.push_back(stmt);
+  return ordered;
+}
+
+void emit_entry(Unit &unit, const Function &function) {
+  llvm::LLVMContext &context = unit.module.getContext();
+  llvm::Type *pointer = llvm::PointerType::getUnqual(context);
+  llvm::Function *entry =
+      declare_function(unit, entry_symbol, llvm::Type::getInt32Ty(context), {pointer, pointer});
+  FunctionEmitter f(unit, entry);
+  bind_arguments(f, *function.interface(), entry->getArg(1), true);
+  f.emit_body(allocations_first(function.body()));
+}
+
+void emit_derive(Unit &unit, const Interface &interface) {
+  Exprs extents = derived_extents(interface);
+  if (extents.empty()) return;
+  llvm::LLVMContext &context = unit.module.getContext();
+  llvm::Type *pointer = llvm::PointerType::getUnqual(context);
+  llvm::Function *derive =
+      declare_function(unit, derive_symbol, llvm::Type::getVoidTy(context), {pointer, pointer});
+  FunctionEmitter f(unit, derive);
+  bind_arguments(f, interface, derive->getArg(0), false);
+  for (auto [i, extent] : llvm::enumerate(extents)) {
+    llvm::Value *value = f.exprs.scalar(extent);
+    f.b.CreateStore(value, f.b.CreateConstGEP1_64(f.b.getInt64Ty(), derive->getArg(1), i));
+  }
+  f.b.CreateRetVoid();
+}
+
+} // namespace
+
+std::vector<detail::AllocationSite> emit_module(llvm::Module &module, const Function &function,
+                                                const Target &target, bool fast_math) {
+  // NaNs and infinities keep their meaning, and only lower-intrin fuses.
+  llvm::FastMathFlags flags;
+  flags.setAllowReassoc(fast_math);
+  flags.setAllowReciprocal(fast_math);
+  flags.setNoSignedZeros(fast_math);
+  Unit unit{module, Chip::of(target), flags, Ranges(function), choose_mask_widths(function.body())};
+  emit_entry(unit, function);
+  emit_derive(unit, *function.interface());
+  return std::move(unit.sites);
+}
+
+} // namespace heddle::codegen

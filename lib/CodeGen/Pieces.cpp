@@ -1,0 +1,140 @@
+#include "CodeGen/Pieces.h"
+
+#include <llvm/Analysis/VectorUtils.h>
+
+namespace heddle::codegen {
+
+int lanes_of(const llvm::Value *piece) {
+  const auto *type = llvm::dyn_cast<llvm::FixedVectorType>(piece->getType());
+  return type ? int(type->getNumElements()) : 1;
+}
+
+int lanes_of(const Pieces &pieces) { return int(pieces.size()) * lanes_of(pieces[0]); }
+
+llvm::Type *PieceBuilder::type_of(DType type) {
+  if (is_float(type)) return type == f32 ? getFloatTy() : getDoubleTy();
+  return getIntNTy(type == boolean ? 1 : bits(type));
+}
+
+llvm::Type *PieceBuilder::stored_type_of(DType type) {
+  return type == boolean ? getInt8Ty() : type_of(type);
+}
+
+llvm::Constant *PieceBuilder::constant(DType type, Bits value) {
+  llvm::APInt encoding = llvm::APInt(64, value).trunc(type_of(type)->getScalarSizeInBits());
+  return llvm::ConstantExpr::getBitCast(getInt(encoding), type_of(type));
+}
+
+Pieces PieceBuilder::regroup(const Pieces &pieces, int piece_lanes) {
+  int had = lanes_of(pieces[0]);
+  if (had == piece_lanes) return pieces;
+  Pieces result;
+  if (had > piece_lanes) {
+    for (llvm::Value *piece : pieces)
+      for (int first = 0; first < had; first += piece_lanes)
+        result.push_back(
+            CreateShuffleVector(piece, llvm::createSequentialMask(first, piece_lanes, 0)));
+    return result;
+  }
+  for (size_t first = 0, count = piece_lanes / had; first < pieces.size(); first += count)
+    result.push_back(llvm::concatenateVectors(*this, llvm::ArrayRef(pieces).slice(first, count)));
+  return result;
+}
+
+Pieces PieceBuilder::splat(llvm::Value *scalar, int bits, int lanes) {
+  int each = piece_lanes(bits, lanes);
+  return Pieces(lanes / each, CreateVectorSplat(each, scalar));
+}
+
+llvm::Value *PieceBuilder::reversed(llvm::Value *piece) {
+  return CreateShuffleVector(piece, llvm::to_vector(llvm::reverse(llvm::seq(lanes_of(piece)))));
+}
+
+llvm::Value *PieceBuilder::to_mask(llvm::Value *condition, int bits) {
+  if (chip.has_mask_registers() || lanes_of(condition) == 1) return condition;
+  return CreateSExt(condition, condition->getType()->getWithNewBitWidth(bits));
+}
+
+llvm::Value *PieceBuilder::to_condition(llvm::Value *mask) {
+  return mask->getType()->isIntOrIntVectorTy(1) ? mask : CreateIsNeg(mask);
+}
+
+int PieceBuilder::mask_bits(const Pieces &mask) const {
+  if (chip.has_mask_registers()) return std::min(64, chip.vector_bits() / lanes_of(mask[0]));
+  return int(mask[0]->getType()->getScalarSizeInBits());
+}
+
+Pieces PieceBuilder::splat_mask(llvm::Value *condition, int bits, int lanes) {
+  if (!chip.has_mask_registers()) condition = CreateSExt(condition, getIntNTy(bits));
+  return splat(condition, bits, lanes);
+}
+
+Pieces PieceBuilder::resize_mask(const Pieces &mask, int bits) {
+  Pieces pieces = regroup(mask, piece_lanes(bits, lanes_of(mask)));
+  if (chip.has_mask_registers()) return pieces;
+  return map_pieces(pieces, [&](llvm::Value *piece) {
+    return CreateSExtOrTrunc(piece, piece->getType()->getWithNewBitWidth(bits));
+  });
+}
+
+llvm::Value *PieceBuilder::join_lanes(ir::Op op, const Pieces &mask) {
+  llvm::Value *joined = op == ir::Op::And ? CreateAnd(mask) : CreateOr(mask);
+  llvm::Value *lanes = CreateBitCast(to_condition(joined), getIntNTy(lanes_of(joined)));
+  return op == ir::Op::And ? CreateIsNull(CreateNot(lanes)) : CreateIsNotNull(lanes);
+}
+
+llvm::Value *PieceBuilder::lane_bits(const Pieces &mask) {
+  int each = lanes_of(mask[0]);
+  Pieces parts;
+  for (auto [index, piece] : llvm::enumerate(mask)) {
+    llvm::Value *part = CreateBitCast(to_condition(piece), getIntNTy(each));
+    parts.push_back(CreateShl(CreateZExt(part, getInt64Ty()), index * each));
+  }
+  return CreateOr(parts);
+}
+
+llvm::BasicBlock *PieceBuilder::make_block(const char *name) {
+  return llvm::BasicBlock::Create(getContext(), name, GetInsertBlock()->getParent());
+}
+
+void PieceBuilder::continue_in(llvm::BasicBlock *block) {
+  block->moveAfter(&block->getParent()->back());
+  SetInsertPoint(block);
+}
+
+llvm::AllocaInst *PieceBuilder::stack_slot(llvm::Type *type, int64_t count) {
+  InsertPointGuard here(*this);
+  llvm::BasicBlock &entry = GetInsertBlock()->getParent()->getEntryBlock();
+  SetInsertPoint(&entry, entry.begin());
+  if (count == 1) return CreateAlloca(type);
+  llvm::AllocaInst *slot = CreateAlloca(llvm::ArrayType::get(type, count));
+  // No register's worth should straddle two cache lines.
+  if (count * type->getScalarSizeInBits() >= chip.vector_bits())
+    slot->setAlignment(llvm::Align(chip.vector_bits() / 8));
+  return slot;
+}
+
+Pieces PieceBuilder::choose(llvm::Value *condition, llvm::function_ref<Pieces()> if_true,
+                            llvm::function_ref<Pieces()> if_false) {
+  llvm::BasicBlock *first = make_block("then"), *second = make_block("else");
+  llvm::BasicBlock *join = make_block("join");
+  CreateCondBr(condition, first, second);
+  auto emit_arm = [&](llvm::BasicBlock *&block, llvm::function_ref<Pieces()> arm) {
+    continue_in(block);
+    Pieces result = arm();
+    block = GetInsertBlock();
+    CreateBr(join);
+    return result;
+  };
+  Pieces a = emit_arm(first, if_true), b = emit_arm(second, if_false);
+  continue_in(join);
+  for (auto [from_first, from_second] : llvm::zip(a, b)) {
+    llvm::PHINode *phi = CreatePHI(from_first->getType(), 2);
+    phi->addIncoming(from_first, first);
+    phi->addIncoming(from_second, second);
+    from_first = phi;
+  }
+  return a;
+}
+
+} // namespace heddle::codegen

@@ -1,0 +1,69 @@
+// A vector is emitted as pieces of one register each. LLVM could split it itself, but it would pack
+// and unpack a long mask at every edge between basic blocks.
+//
+// A mask is cut like the vector that it was made for, so it has a width in bits. On a chip without
+// mask registers, its lanes are integers of that width, each 0 or -1.
+#pragma once
+
+#include "Support/Chip.h"
+#include "Support/Scalars.h"
+#include "heddle/IR/Expr.h"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/IRBuilder.h>
+
+namespace heddle::codegen {
+
+/// Lowest lanes first. A scalar is one piece.
+using Pieces = llvm::SmallVector<llvm::Value *, 4>;
+
+int lanes_of(const llvm::Value *piece);
+int lanes_of(const Pieces &);
+
+class PieceBuilder : public llvm::IRBuilder<> {
+public:
+  PieceBuilder(llvm::LLVMContext &context, const Chip &chip) : IRBuilder(context), chip(chip) {}
+
+  const Chip &chip;
+
+  /// A boolean is an i1.
+  llvm::Type *type_of(DType);
+  /// A boolean is a byte.
+  llvm::Type *stored_type_of(DType);
+  llvm::Constant *constant(DType, Bits);
+  /// How many lanes each piece has, of a vector of `lanes` elements of `bits` each.
+  int piece_lanes(int bits, int lanes) const { return std::min(lanes, chip.vector_bits() / bits); }
+
+  /// The same lanes, in pieces of this many.
+  Pieces regroup(const Pieces &, int piece_lanes);
+  Pieces splat(llvm::Value *scalar, int bits, int lanes);
+  llvm::Value *reversed(llvm::Value *piece);
+
+  /// From a vector of i1 to a piece of a mask, and back. Scalars stay as they are.
+  llvm::Value *to_mask(llvm::Value *condition, int bits);
+  llvm::Value *to_condition(llvm::Value *mask);
+  int mask_bits(const Pieces &mask) const;
+  Pieces splat_mask(llvm::Value *condition, int bits, int lanes);
+  Pieces resize_mask(const Pieces &mask, int bits);
+  /// An i1 that joins all lanes with And or Or.
+  llvm::Value *join_lanes(ir::Op, const Pieces &mask);
+  /// An i64 with a bit for each lane.
+  llvm::Value *lane_bits(const Pieces &mask);
+
+  llvm::BasicBlock *make_block(const char *name);
+  /// Places `block` last in the function, and goes on there.
+  void continue_in(llvm::BasicBlock *block);
+  /// A slot in the frame of the function, which is the same on each visit.
+  llvm::AllocaInst *stack_slot(llvm::Type *, int64_t count = 1);
+  /// Emits one of two arms, and joins what they give.
+  Pieces choose(llvm::Value *condition, llvm::function_ref<Pieces()> if_true,
+                llvm::function_ref<Pieces()> if_false);
+};
+
+/// `action` on each piece.
+template <class Action> Pieces map_pieces(Pieces pieces, Action action) {
+  for (llvm::Value *&piece : pieces) piece = action(piece);
+  return pieces;
+}
+
+} // namespace heddle::codegen

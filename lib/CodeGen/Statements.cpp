@@ -1,0 +1,149 @@
+#include "CodeGen/Statements.h"
+
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+
+namespace heddle::codegen {
+
+using namespace ir;
+
+namespace {
+
+llvm::MDNode *branch_weights(llvm::LLVMContext &context, const Expr &condition) {
+  if (condition.is(Op::Likely)) return llvm::MDBuilder(context).createLikelyBranchWeights();
+  if (condition.is(Op::Not) && condition[0].is(Op::Likely))
+    return llvm::MDBuilder(context).createUnlikelyBranchWeights();
+  return nullptr;
+}
+
+} // namespace
+
+llvm::Function *declare_function(Unit &unit, const char *name, llvm::Type *result,
+                                 llvm::ArrayRef<llvm::Type *> parameters) {
+  auto *function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
+                                          llvm::Function::ExternalLinkage, name, unit.module);
+  function->setDoesNotThrow();
+  function->setDSOLocal(true);
+  function->addFnAttr("probe-stack", "inline-asm");
+  // Else LLVM would halve the pieces on chips that it tunes for shorter vectors.
+  function->addFnAttr("prefer-vector-width", std::to_string(unit.chip.vector_bits()));
+  return function;
+}
+
+FunctionEmitter::FunctionEmitter(Unit &unit, llvm::Function *function)
+    : b(function->getContext(), unit.chip), exprs(b, unit.ranges, unit.float_flags),
+      host(b, function->getArg(0)), storage(unit, b, exprs, host), unit_(unit) {
+  b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "entry", function));
+}
+
+void FunctionEmitter::emit_body(const Block &body) {
+  emit(body);
+  host.emit_return();
+}
+
+void FunctionEmitter::emit(const Block &block) {
+  ExprEmitter::Scope scope(exprs);
+  size_t mark = host.heap_mark();
+  for (const Stmt &stmt : block) emit(stmt);
+  if (loops_.empty()) host.release_since(mark);
+}
+
+void FunctionEmitter::emit(const Stmt &stmt) {
+  size_t mark = host.heap_mark();
+  switch (stmt.kind()) {
+  case StmtKind::Let: return exprs.bind(stmt.get<Let>());
+  case StmtKind::Load: return storage.load(stmt.get<Load>());
+  case StmtKind::Store: return storage.store(stmt.get<Store>());
+  case StmtKind::Allocate: return storage.allocate(stmt.get<Allocate>(), stmt.location());
+  case StmtKind::Prefetch: return storage.prefetch(stmt.get<Prefetch>());
+  case StmtKind::If: return emit_if(stmt.get<If>());
+  case StmtKind::Break: return jump_to(loops_.back().done);
+  case StmtKind::Continue: return jump_to(loops_.back().next);
+  case StmtKind::Scoped: return emit(stmt.get<Scoped>().body);
+  case StmtKind::Task: return emit_task(stmt.get<Task>());
+  case StmtKind::For: emit_for(stmt.get<For>()); break;
+  case StmtKind::While: emit_while(stmt.get<While>()); break;
+  }
+  if (loops_.empty()) host.release_since(mark);
+}
+
+void FunctionEmitter::jump_to(llvm::BasicBlock *target) {
+  b.CreateBr(target);
+  b.continue_in(b.make_block("unreached"));
+}
+
+void FunctionEmitter::emit_if(const If &branch) {
+  llvm::Value *condition = exprs.scalar(branch.condition);
+  llvm::BasicBlock *then_block = b.make_block("then"), *join = b.make_block("join");
+  llvm::BasicBlock *else_block = branch.else_body.empty() ? join : b.make_block("else");
+  b.CreateCondBr(condition, then_block, else_block,
+                 branch_weights(b.getContext(), branch.condition));
+  auto emit_arm = [&](llvm::BasicBlock *block, const Block &arm) {
+    b.continue_in(block);
+    emit(arm);
+    b.CreateBr(join);
+  };
+  emit_arm(then_block, branch.then_body);
+  if (else_block != join) emit_arm(else_block, branch.else_body);
+  b.continue_in(join);
+}
+
+/// The test is at the bottom, so what the body always does can be hoisted out of it.
+void FunctionEmitter::emit_for(const For &loop) {
+  // Where the step past the last iteration could wrap, or its sign is unknown, count the
+  // iterations.
+  Range step = exprs.range(loop.step), end = exprs.range(loop.end);
+  bool rises = step.low > 0;
+  bool compares = (rises && Range{0, end.high - 1 + step.high}.fits(i64)) ||
+                  (step.high < 0 && Range{end.low + 1 + step.low, 0}.fits(i64));
+  llvm::Value *begin = exprs.scalar(loop.begin), *stride = exprs.scalar(loop.step);
+  llvm::Value *limit =
+      exprs.scalar(compares ? loop.end : trip_count(loop.begin, loop.end, loop.step));
+  auto goes_on = [&](llvm::Value *index, llvm::Value *left) {
+    if (!compares) return b.CreateIsNotNull(left);
+    return rises ? b.CreateICmpSLT(index, limit) : b.CreateICmpSGT(index, limit);
+  };
+
+  llvm::BasicBlock *before = b.GetInsertBlock(), *body = b.make_block("for");
+  LoopTargets targets{b.make_block("next"), b.make_block("done")};
+  b.CreateCondBr(goes_on(begin, limit), body, targets.done);
+  b.continue_in(body);
+  llvm::PHINode *index = b.CreatePHI(b.getInt64Ty(), 2);
+  llvm::PHINode *left = compares ? nullptr : b.CreatePHI(b.getInt64Ty(), 2);
+  exprs.bind(loop.variable, {index});
+  emit_iteration(loop.body, targets);
+
+  auto advance = [&](llvm::PHINode *counter, llvm::Value *first, llvm::Value *by) {
+    llvm::Value *next = b.CreateAdd(counter, by, "", false, compares);
+    counter->addIncoming(first, before);
+    counter->addIncoming(next, targets.next);
+    return next;
+  };
+  llvm::Value *next_index = advance(index, begin, stride);
+  llvm::Value *next_left = compares ? nullptr : advance(left, limit, b.getInt64(-1));
+  b.CreateCondBr(goes_on(next_index, next_left), body, targets.done);
+  b.continue_in(targets.done);
+}
+
+void FunctionEmitter::emit_while(const While &loop) {
+  llvm::BasicBlock *body = b.make_block("loop");
+  LoopTargets targets{b.make_block("next"), b.make_block("done")};
+  b.CreateBr(body);
+  b.continue_in(body);
+  emit_iteration(loop.body, targets);
+  b.CreateBr(body);
+  b.continue_in(targets.done);
+}
+
+void FunctionEmitter::emit_iteration(const Block &body, LoopTargets targets) {
+  loops_.push_back(targets);
+  emit(body);
+  loops_.pop_back();
+  b.CreateBr(targets.next);
+  b.continue_in(targets.next);
+}
+
+} // namespace heddle::codegen

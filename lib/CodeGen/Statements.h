@@ -1,0 +1,45 @@
+// Emits one LLVM function. Statements.cpp has the control flow, and Tasks.cpp the outlined loops.
+#pragma once
+
+#include "CodeGen/Storage.h"
+
+namespace heddle::codegen {
+
+/// A function with these parameters, set up for the unit's chip.
+llvm::Function *declare_function(Unit &, const char *name, llvm::Type *result,
+                                 llvm::ArrayRef<llvm::Type *> parameters);
+
+class FunctionEmitter {
+public:
+  /// If the function calls the host, its first parameter is the `HostCall *`.
+  FunctionEmitter(Unit &, llvm::Function *);
+
+  PieceBuilder b;
+  ExprEmitter exprs;
+  HostCalls host;
+  Storage storage;
+
+  /// Emits the statements and the return.
+  void emit_body(const ir::Block &);
+
+private:
+  struct LoopTargets {
+    llvm::BasicBlock *next;
+    llvm::BasicBlock *done;
+  };
+
+  void emit(const ir::Block &);
+  void emit(const ir::Stmt &);
+  void emit_if(const ir::If &);
+  void emit_for(const ir::For &);
+  void emit_while(const ir::While &);
+  void emit_task(const ir::Task &);
+  /// Emits the body, and goes on in `next`.
+  void emit_iteration(const ir::Block &body, LoopTargets);
+  void jump_to(llvm::BasicBlock *);
+
+  Unit &unit_;
+  std::vector<LoopTargets> loops_;
+};
+
+} // namespace heddle::codegen

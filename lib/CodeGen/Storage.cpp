@@ -1,0 +1,156 @@
+#include "CodeGen/Storage.h"
+
+#include "CodeGen/Access.h"
+#include "IR/Fold.h"
+
+#include <llvm/IR/MDBuilder.h>
+
+namespace heddle::codegen {
+
+using namespace ir;
+
+namespace {
+
+/// Kernels run on the application's threads, whose stacks may be small. The rest is on the heap.
+constexpr int64_t most_frame_bytes = 64 << 10;
+
+/// Absent unless all extents are constants, and each offset fits an i32.
+std::optional<int64_t> small_count(const Exprs &extents) {
+  int64_t count = 1;
+  for (const Expr &extent : extents) {
+    int64_t length = constant_int(extent).value_or(-1);
+    if (length < 0 || length > INT32_MAX || (count *= length) > INT32_MAX) return std::nullopt;
+  }
+  return count;
+}
+
+Exprs with_lanes(const Memory &memory, Exprs indices) {
+  if (int lanes = memory.type().lanes; lanes > 1)
+    indices.push_back(ramp(index_constant(0), index_constant(1), lanes));
+  return indices;
+}
+
+} // namespace
+
+void Storage::add_argument(const Parameter &parameter, llvm::Value *base,
+                           llvm::ArrayRef<llvm::Value *> given) {
+  bool is_dense = parameter.layout == Layout::Dense;
+  Exprs strides = is_dense ? dense_strides(parameter.extents) : Exprs();
+  if (!is_dense)
+    for (llvm::Value *stride : given) strides.push_back(exprs_.name(stride, i64));
+  if (parameter.layout == Layout::Rows && !strides.empty()) strides.back() = index_constant(1);
+  add_array(parameter.memory, make_array(parameter.memory.type().element, base, std::move(strides),
+                                         is_dense && small_count(parameter.extents)));
+}
+
+void Storage::add_cell(const Memory &memory, const Pieces &initial) {
+  auto &slots = cells_[memory];
+  for (llvm::Value *piece : initial) {
+    slots.push_back(b_.stack_slot(piece->getType()));
+    b_.CreateStore(piece, slots.back());
+  }
+}
+
+const Array *Storage::array_of(const Memory &memory) const {
+  auto found = arrays_.find(memory);
+  return found == arrays_.end() ? nullptr : &found->second;
+}
+
+Pieces Storage::read_cell(const Memory &memory) {
+  Pieces pieces;
+  for (llvm::AllocaInst *slot : cells_.at(memory))
+    pieces.push_back(b_.CreateLoad(slot->getAllocatedType(), slot));
+  return pieces;
+}
+
+void Storage::allocate(const Allocate &allocate, const Location &location) {
+  const Memory &memory = allocate.memory;
+  // Inactive lanes read a cell that they never wrote. They must not get LLVM's `undef`.
+  if (is_cell(allocate)) return add_cell(memory, for_cell(memory, int_constant(memory.type(), 0)));
+
+  auto [element, lanes] = memory.type();
+  Exprs extents = allocate.extents;
+  if (lanes > 1) extents.push_back(index_constant(lanes));
+  std::optional<int64_t> count = small_count(extents);
+  llvm::Value *base = nullptr;
+  if (count && frame_bytes_ + *count * bytes(element) <= most_frame_bytes) {
+    frame_bytes_ += *count * bytes(element);
+    base = b_.stack_slot(b_.stored_type_of(element), *count);
+  } else {
+    auto values = llvm::map_to_vector<4>(extents, [&](const Expr &e) { return exprs_.scalar(e); });
+    base = host_.reserve(std::ssize(unit_.sites), bytes(element), values);
+    unit_.sites.push_back({location, memory.name()});
+  }
+  add_array(memory, make_array(element, base, dense_strides(extents), count.has_value()));
+}
+
+void Storage::load(const Load &load) {
+  int lanes = load.variable.lanes();
+  if (const Array *array = array_of(load.memory)) {
+    Access access(b_, exprs_, *array, with_lanes(load.memory, load.indices), lanes, load.mask);
+    return exprs_.bind(load.variable, access.load());
+  }
+  Expr value = make_variable("", load.memory.type());
+  exprs_.bind(value, read_cell(load.memory));
+  value = broadcast(value, lanes);
+  if (load.mask) value = select(load.mask, value, int_constant(value.dtype(), 0));
+  exprs_.bind(load.variable, exprs_.value(value));
+}
+
+void Storage::store(const Store &store) {
+  int lanes = store.value.lanes();
+  auto store_to = [&](const Array &array) {
+    Access(b_, exprs_, array, with_lanes(store.memory, store.indices), lanes, store.mask)
+        .store(store.value);
+  };
+  if (const Array *array = array_of(store.memory)) return store_to(*array);
+
+  Expr value = store.value;
+  if (store.mask || value.type() != store.memory.type()) {
+    // It is stored as to any other memory, in a copy.
+    DType type = value.dtype();
+    Array copy = make_array(type, b_.stack_slot(b_.stored_type_of(type)), {}, true);
+    value = make_variable("", type);
+    exprs_.bind(value, read_cell(store.memory));
+    Access(b_, exprs_, copy, {}, 1).store(value);
+    store_to(copy);
+    exprs_.bind(value, Access(b_, exprs_, copy, {}, 1).load());
+  }
+  Pieces pieces = for_cell(store.memory, value);
+  for (auto [piece, slot] : llvm::zip_equal(pieces, cells_.at(store.memory)))
+    b_.CreateStore(piece, slot);
+}
+
+void Storage::prefetch(const Prefetch &prefetch) {
+  const Array *array = array_of(prefetch.memory);
+  if (!array) return;
+  Exprs origin = with_lanes(prefetch.memory, prefetch.origin);
+  int lanes = 1;
+  for (const Expr &index : origin) lanes = std::max(lanes, index.lanes());
+  Access(b_, exprs_, *array, origin, lanes).prefetch();
+}
+
+Pieces Storage::for_cell(const Memory &memory, const Expr &value) {
+  if (value.dtype() != boolean) return exprs_.value(value);
+  return exprs_.mask(value, unit_.mask_widths.try_emplace(memory, 32).first->second);
+}
+
+Exprs Storage::dense_strides(const Exprs &extents) {
+  Exprs strides(extents.size(), index_constant(1));
+  for (size_t i = extents.size(); i-- > 1;) {
+    Expr stride = strides[i] * extents[i];
+    strides[i - 1] = is_constant(stride) ? stride : exprs_.name(exprs_.scalar(stride), i64);
+  }
+  return strides;
+}
+
+Array Storage::make_array(DType element, llvm::Value *base, Exprs strides, bool is_small) {
+  // To LLVM each array is a type of its own, which is the cheapest way to say that none overlap.
+  llvm::MDBuilder metadata(b_.getContext());
+  llvm::MDNode *type = metadata.createTBAAScalarTypeNode(std::to_string(unit_.array_count++),
+                                                         metadata.createTBAARoot("arrays"));
+  return {element, exprs_.name(base, u64), std::move(strides), is_small,
+          metadata.createTBAAStructTagNode(type, type, 0)};
+}
+
+} // namespace heddle::codegen

@@ -1,0 +1,48 @@
+// The memory that one generated function can see, and the statements that touch it.
+#pragma once
+
+#include "CodeGen/Address.h"
+#include "CodeGen/HostCalls.h"
+#include "CodeGen/Unit.h"
+#include "IR/Interface.h"
+
+namespace heddle::codegen {
+
+class Storage {
+public:
+  Storage(Unit &unit, PieceBuilder &builder, ExprEmitter &exprs, HostCalls &host)
+      : unit_(unit), b_(builder), exprs_(exprs), host_(host) {}
+
+  /// `strides` are the caller's, of which the layout may fix some.
+  void add_argument(const ir::Parameter &, llvm::Value *base,
+                    llvm::ArrayRef<llvm::Value *> strides);
+  /// Of a function that this one was outlined from. Its variables must have values here.
+  void add_array(const ir::Memory &memory, const Array &array) { arrays_.emplace(memory, array); }
+  void add_cell(const ir::Memory &, const Pieces &initial);
+
+  /// Null for a cell.
+  const Array *array_of(const ir::Memory &) const;
+  Pieces read_cell(const ir::Memory &);
+
+  void allocate(const ir::Allocate &, const Location &);
+  void load(const ir::Load &);
+  void store(const ir::Store &);
+  void prefetch(const ir::Prefetch &);
+
+private:
+  /// `value`, cut as the cell is.
+  Pieces for_cell(const ir::Memory &, const ir::Expr &value);
+  ir::Exprs dense_strides(const ir::Exprs &extents);
+  Array make_array(DType, llvm::Value *base, ir::Exprs strides, bool is_small);
+
+  Unit &unit_;
+  PieceBuilder &b_;
+  ExprEmitter &exprs_;
+  HostCalls &host_;
+  std::unordered_map<ir::Memory, Array> arrays_;
+  /// A stack slot for each piece. LLVM turns them into registers.
+  std::unordered_map<ir::Memory, llvm::SmallVector<llvm::AllocaInst *, 4>> cells_;
+  int64_t frame_bytes_ = 0;
+};
+
+} // namespace heddle::codegen

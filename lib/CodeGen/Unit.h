@@ -1,0 +1,31 @@
+// What the functions of one LLVM module share.
+#pragma once
+
+#include "Analysis/Ranges.h"
+#include "Runtime/NativeExecutable.h"
+#include "Support/Chip.h"
+
+#include <llvm/IR/FMF.h>
+
+#include <unordered_map>
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace heddle::codegen {
+
+/// The width of each cell that holds a mask: that of the comparisons that feed it.
+std::unordered_map<ir::Memory, int> choose_mask_widths(const ir::Block &);
+
+struct Unit {
+  llvm::Module &module;
+  const Chip &chip;
+  llvm::FastMathFlags float_flags;
+  ir::Ranges ranges;
+  std::unordered_map<ir::Memory, int> mask_widths;
+  std::vector<detail::AllocationSite> sites;
+  int array_count = 0;
+};
+
+} // namespace heddle::codegen

@@ -1,0 +1,57 @@
+#include "heddle/Compiler/Compile.h"
+
+#include "CodeGen/CodeGen.h"
+#include "Compiler/Describe.h"
+#include "Interpreter/Interpreter.h"
+#include "Runtime/Kernels.h"
+#include "Transforms/Pipeline.h"
+
+namespace heddle {
+namespace {
+
+/// Keeps the lowered function, which is far smaller than the texts that few callers ask for.
+struct Listing final : detail::ArtifactData {
+  explicit Listing(codegen::Request request) : request(std::move(request)) {}
+  std::string assembly() const override { return codegen::assembly(request); }
+  std::string llvm_ir() const override { return codegen::llvm_ir(request); }
+
+  codegen::Request request;
+};
+
+ir::PassContext context_for(const Target &target, const CompileOptions &options) {
+  return {.target = target, .contract = options.contract, .fast_math = options.fast_math};
+}
+
+} // namespace
+
+Kernel compile(const Function &function, const Device &device, const CompileOptions &options) {
+  ir::PassContext context = context_for(device.target(), options);
+  bool interprets = detail::is_check(device);
+  Function lowered = ir::run_pipeline(
+      function, interprets ? ir::parse_pipeline("lower-intrin") : ir::pipeline_for(context.target),
+      context);
+  detail::Signature signature = detail::describe(*function.interface(), *lowered.interface());
+  if (interprets)
+    return detail::make_kernel(std::move(signature), ir::make_interpreter(lowered), device, {}, {});
+
+  codegen::Request request{lowered, context.target, options.fast_math};
+  return detail::make_kernel(std::move(signature),
+                             detail::make_native_executable(codegen::jit(request), device), device,
+                             std::move(context.remarks), std::make_shared<Listing>(request));
+}
+
+Artifact compile_for(const Function &function, const Target &target,
+                     const CompileOptions &options) {
+  ir::PassContext context = context_for(target, options);
+  Function lowered = ir::run_pipeline(function, ir::pipeline_for(target), context);
+  return detail::make_artifact(
+      std::make_shared<Listing>(codegen::Request{lowered, target, options.fast_math}));
+}
+
+Function run_passes(const Function &function, std::string_view comma_separated,
+                    const Target &target) {
+  ir::PassContext context = context_for(target, {});
+  return ir::run_pipeline(function, ir::parse_pipeline(comma_separated), context);
+}
+
+} // namespace heddle

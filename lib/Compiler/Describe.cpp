@@ -1,0 +1,43 @@
+#include "Compiler/Describe.h"
+
+#include "IR/Make.h"
+#include "IR/Print.h"
+
+#include <unordered_map>
+
+namespace heddle::detail {
+
+Signature describe(const ir::Interface &written, const ir::Interface &lowered) {
+  using Kind = Signature::Parameter::Kind;
+  using Dimension = Signature::Dimension;
+  Signature signature{lowered.name, lowered.location};
+  std::unordered_map<ir::Expr, int64_t> size_numbers;
+  for (const ir::Size &size : lowered.sizes) {
+    size_numbers.emplace(size.variable, signature.sizes.size());
+    signature.sizes.push_back({size.variable.name(), size.maximum});
+  }
+  auto dimension = [&](const ir::Expr &extent, const std::string &text) -> Dimension {
+    if (ir::is_constant(extent)) return {Dimension::Kind::Constant, int64_t(extent.bits()), text};
+    if (auto size = size_numbers.find(extent); size != size_numbers.end())
+      return {Dimension::Kind::Size, size->second, text};
+    return {Dimension::Kind::Derived, signature.derived_count++, text};
+  };
+
+  for (size_t i = 0; i < lowered.parameters.size(); ++i) {
+    const auto &[kind, variable, memory, extents, layout, location] = lowered.parameters[i];
+    if (kind == ir::Parameter::Kind::Scalar) {
+      signature.parameters.push_back(
+          {Kind::Scalar, variable.name(), variable.dtype(), layout, {}, location});
+      continue;
+    }
+    std::vector<Dimension> shape(extents.size());
+    for (size_t d = 0; d < shape.size(); ++d)
+      shape[d] = dimension(extents[d], to_string(written.parameters[i].extents[d]));
+    signature.parameters.push_back({kind == ir::Parameter::Kind::Input ? Kind::Input : Kind::Output,
+                                    memory.name(), memory.type().element, layout, std::move(shape),
+                                    location});
+  }
+  return signature;
+}
+
+} // namespace heddle::detail
