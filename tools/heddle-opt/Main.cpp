@@ -1,10 +1,12 @@
 // heddle-opt: runs passes on the text form. docs/tools.md describes it.
+#include "CodeGen/CodeGen.h"
 #include "Files.h"
 #include "Options.h"
 
 #include "IR/Parse.h"
 #include "Support/Fail.h"
 
+#include <chrono>
 #include <iomanip>
 #include <iostream>
 
@@ -53,10 +55,19 @@ Function run_passes(const Function &function, const ir::Pipeline &passes, ir::Pa
 std::string process(const Function &input, const Options &options) {
   ir::PassContext context = options.context;
   Function function = run_passes(input, options.passes, context, options);
-  if (options.emit != Emit::Ir) fail({}, "there is no code generator yet");
+  if (options.emit != Emit::Ir)
+    function = run_passes(function, ir::pipeline_for(context.target), context, options);
   if (options.remarks)
     for (const std::string &remark : context.remarks) std::cerr << remark << '\n';
-  return to_string(function);
+  if (options.emit == Emit::Ir) return to_string(function);
+
+  codegen::Request request{function, context.target, context.fast_math};
+  auto start = std::chrono::steady_clock::now();
+  std::string code =
+      options.emit == Emit::Llvm ? codegen::llvm_ir(request) : codegen::assembly(request);
+  std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  if (options.time_passes) report_time("code generation", elapsed.count());
+  return code;
 }
 
 /// Gives false if any part of the input was refused.
