@@ -1,8 +1,8 @@
 // heddle-opt: runs passes on the text form. docs/tools.md describes it.
-#include "CodeGen/CodeGen.h"
 #include "Files.h"
 #include "Options.h"
 
+#include "CodeGen/CodeGen.h"
 #include "IR/Parse.h"
 #include "Support/Fail.h"
 
