@@ -27,6 +27,7 @@ find_package(TBB REQUIRED)
 
 add_subdirectory(lib)
 add_subdirectory(lib/package)
+add_subdirectory(tools/heddle-bench)
 add_subdirectory(tools/heddle-opt)
 add_subdirectory(tools/heddle-parser-fuzzer)
 if(HEDDLE_BUILD_TESTS)

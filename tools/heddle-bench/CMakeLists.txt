@@ -1,0 +1,34 @@
+# The peers' sources are part of the program, which compiles them when it runs.
+file(READ peers/plain.c plain_c)
+file(READ peers/spmd.ispc spmd_ispc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS peers/plain.c peers/spmd.ispc)
+configure_file(PeerSources.inc.in PeerSources.inc @ONLY)
+
+add_library(bench_kernels OBJECT Kernels.cpp)
+target_link_libraries(bench_kernels PUBLIC heddle::heddle)
+
+add_library(bench_orc OBJECT BareKernels.cpp BareOrc.cpp)
+llvm_map_components_to_libnames(orc_libraries AsmParser OrcJIT X86CodeGen)
+target_include_directories(bench_orc SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(bench_orc PUBLIC ${orc_libraries})
+
+# A first compile is timed from outside, in a program that holds nothing else.
+add_executable(first-compile-heddle FirstCompileHeddle.cpp)
+add_executable(first-compile-orc FirstCompileOrc.cpp)
+target_link_libraries(first-compile-heddle PRIVATE bench_kernels)
+target_link_libraries(first-compile-orc PRIVATE bench_orc)
+file(RELATIVE_PATH helpers_to_lib
+     ${CMAKE_INSTALL_FULL_BINDIR}/../libexec/heddle ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/heddle
+  INSTALL_RPATH $ORIGIN/${helpers_to_lib})
+
+add_executable(heddle-bench Latency.cpp Main.cpp Peers.cpp Process.cpp Race.cpp Throughput.cpp)
+target_include_directories(heddle-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(heddle-bench PRIVATE bench_kernels bench_orc ${CMAKE_DL_LIBS})
+set_target_properties(heddle-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(heddle-bench first-compile-heddle first-compile-orc)
+
+install(TARGETS heddle-bench)
+install(TARGETS first-compile-heddle first-compile-orc
+        DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/heddle)

@@ -1,0 +1,114 @@
+#include "Kernels.h"
+
+#include "heddle/Builder/IRBuilder.h"
+
+namespace heddle::bench {
+
+constexpr Loop everywhere = Loop::Parallel | Loop::Vectorize;
+
+Function add() {
+  IRBuilder b("add");
+  Value n = b.size_var("n");
+  Buffer A = b.input("A", f32, {n}), B = b.input("B", f32, {n}), C = b.output("C", f32, {n});
+  b.for_range(0, n, everywhere, [&](Value i) { C[i] = A[i] + B[i]; });
+  return b.finish();
+}
+
+Function escape_time() {
+  IRBuilder b("escape_time");
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Value c_re = b.scalar("c_re", f32), c_im = b.scalar("c_im", f32);
+  Buffer steps = b.output("steps", i32, {rows, cols});
+  Value width = cast(f32, cols);
+  b.for_range(0, rows, Loop::Parallel, [&](Value row) {
+    b.for_range(0, cols, Loop::Vectorize, [&](Value col) {
+      Var re = b.var("re", f32, 2 * (row / width - 1));
+      Var im = b.var("im", f32, 2 * (col / width - 0.5f));
+      Var n = b.var("n", i32, 0);
+      auto is_near = [&] { return all(sqrt(re * re + im * im) < 20, n < 50); };
+      b.while_loop(is_near, [&] {
+        Value next_re = re * re - im * im + c_re;
+        im = 2 * re * im + c_im;
+        re = next_re;
+        n += 1;
+      });
+      steps(row, col) = n;
+    });
+  });
+  return b.finish();
+}
+
+Function collatz() {
+  IRBuilder b("collatz");
+  Value n = b.size_var("n");
+  Buffer steps = b.output("steps", i32, {n});
+  b.for_range(0, n, everywhere, [&](Value start) {
+    Var term = b.var("term", i64, start);
+    Var taken = b.var("taken", i32, 0);
+    auto goes_on = [&] { return term > 1; };
+    b.while_loop(goes_on, [&] {
+      b.if_scope((term & 1) == 1, [&] { term = 3 * term + 1; }).else_scope([&] { term >>= 1; });
+      taken += 1;
+    });
+    steps[start] = taken;
+  });
+  return b.finish();
+}
+
+Function binary_search() {
+  IRBuilder b("binary_search");
+  Value n = b.size_var("n"), m = b.size_var("m");
+  Buffer sorted = b.input("sorted", f32, {n}), keys = b.input("keys", f32, {m});
+  Buffer places = b.output("places", i32, {m});
+  b.for_range(0, m, everywhere, [&](Value k) {
+    Value key = keys[k];
+    Var first = b.var("first", i32, 0), last = b.var("last", i32, cast(i32, n));
+    auto is_open = [&] { return first < last; };
+    b.while_loop(is_open, [&] {
+      Value middle = first + ((last - first) >> 1);
+      auto go_right = [&] { first = middle + 1; };
+      b.if_scope(sorted[middle] < key, go_right).else_scope([&] { last = middle; });
+    });
+    places[k] = first;
+  });
+  return b.finish();
+}
+
+Function row_maximum() {
+  IRBuilder b("row_maximum");
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer A = b.input("A", f32, {rows, cols}), maxima = b.output("maxima", f32, {rows});
+  b.for_range(0, rows, Loop::Parallel, [&](Value row) {
+    auto cell = [&](Value col) { return A(row, col); };
+    maxima[row] = b.reduce(Reduce::Max, 0, cols, Loop::Vectorize, cell);
+  });
+  return b.finish();
+}
+
+namespace {
+
+template <class Step> Function repeated(std::string_view name, int length, Step step) {
+  IRBuilder b(name);
+  Value n = b.size_var("n");
+  Buffer X = b.output("X", u32, {n});
+  b.for_range(0, n, Loop::Vectorize, [&](Value i) {
+    Var x = b.var("x", u32, X[i]);
+    for (int k = 0; k < length; ++k) step(b, x, k);
+    X[i] = x;
+  });
+  return b.finish();
+}
+
+} // namespace
+
+Function long_body(int length) {
+  return repeated("long_body", length, [](IRBuilder &, Var &x, int k) { x = (x ^ k) * 3; });
+}
+
+Function branchy_body(int length) {
+  return repeated("branchy_body", length, [](IRBuilder &b, Var &x, int k) {
+    b.if_scope((x & 2) == 0, [&] { x = (x ^ k) * 3; }).else_scope([&] { x += k; });
+  });
+}
+
+} // namespace heddle::bench

@@ -1,0 +1,22 @@
+// The kernels that are timed, written as a user would write them.
+#pragma once
+
+#include "heddle/IR/Function.h"
+
+namespace heddle::bench {
+
+/// (f32 A{n}, f32 B{n}, f32 C{n})
+Function add();
+/// (f32 c_re, f32 c_im, i32 steps{rows, cols})
+Function escape_time();
+/// (i32 steps{n})
+Function collatz();
+/// (f32 sorted{n}, f32 keys{m}, i32 places{m})
+Function binary_search();
+/// (f32 A{rows, cols}, f32 maxima{rows})
+Function row_maximum();
+/// (u32 X{n}): a vector loop whose body is `length` steps, and one whose body is as many branches.
+Function long_body(int length);
+Function branchy_body(int length);
+
+} // namespace heddle::bench

@@ -1,0 +1,128 @@
+// The cost of compiling and calling. A timed compile builds its kernel, runs it on a few elements
+// so that it can be checked, and frees it.
+#include "BareOrc.h"
+#include "Kernels.h"
+#include "Process.h"
+#include "Rows.h"
+#include "heddle/Compiler/Compile.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <numeric>
+
+namespace heddle::bench {
+namespace {
+
+struct Addition {
+  explicit Addition(int n) : a(n), b(n, 0.5f), c(n) { std::iota(a.begin(), a.end(), 0.0f); }
+
+  Race race(std::string title) {
+    auto is_sum = [](float left, float sum) { return sum == left + 0.5f; };
+    return {std::move(title), [this] { std::ranges::fill(c, -1); },
+            [this, is_sum] { return std::ranges::equal(a, c, is_sum); }};
+  }
+
+  std::vector<float> a, b, c;
+};
+
+void plain_add(const float *a, const float *b, float *c, size_t n) {
+  for (size_t i = 0; i < n; ++i) c[i] = a[i] + b[i];
+}
+
+void compare_lengths(Bench &bench, const std::string &noun, Function (*build)(int), int length,
+                     uint32_t (*step)(uint32_t x, uint32_t k)) {
+  std::vector<uint32_t> x = {1};
+  int last_length = 0;
+  auto is_right = [&] {
+    uint32_t wanted = 1;
+    for (int k = 0; k < last_length; ++k) wanted = step(wanted, k);
+    return x[0] == wanted;
+  };
+  auto spoil = [&] { x[0] = 1; };
+  Race race("build and compile a vector loop of many " + noun, spoil, is_right);
+  for (int count : {length, 10 * length})
+    race.enter(std::to_string(count) + ' ' + noun, "", [&, count] {
+      last_length = count;
+      compile(build(count), bench.device)(x);
+    });
+  race.run(bench.rounds);
+}
+
+} // namespace
+
+void compile_row(Bench &bench) {
+  BareOrc orc(chip_name(bench.device.target()));
+  int lanes = bench.device.target().vector_lanes(f32);
+
+  Addition sum(100);
+  Race adds = sum.race("build and compile, warm: add");
+  adds.enter("bare ORC", "", [&] {
+    orc.compile(bare_add(lanes), [&](void *code) {
+      reinterpret_cast<BareAdd *>(code)(sum.a.data(), sum.b.data(), sum.c.data(), 100);
+    });
+  });
+  adds.enter("Heddle", "", [&] { compile(add(), bench.device)(sum.a, sum.b, sum.c); });
+  adds.run(bench.rounds);
+
+  constexpr int rows = 10, cols = 5;
+  std::vector<int32_t> steps(rows * cols);
+  TensorView picture = TensorView::wrap(steps, {rows, cols});
+  auto spoil = [&] { std::ranges::fill(steps, -1); };
+  auto is_right = [&] { return is_escape_picture(steps.data(), rows, cols); };
+  Race escapes("build and compile, warm: escape time", spoil, is_right);
+  escapes.enter("bare ORC", "", [&] {
+    orc.compile(bare_escape_time(lanes), [&](void *code) {
+      reinterpret_cast<BareEscapeTime *>(code)(julia_re, julia_im, steps.data(), rows, cols);
+    });
+  });
+  escapes.enter("Heddle", "",
+                [&] { compile(escape_time(), bench.device)(julia_re, julia_im, picture); });
+  escapes.run(bench.rounds);
+}
+
+void first_compile_row(Bench &bench) {
+  auto helpers = std::filesystem::canonical("/proc/self/exe").parent_path() / "../libexec/heddle";
+  Target target = bench.device.target();
+  // Each program checks its own result, and fails if that is wrong.
+  Race race("a process that compiles add, from start to exit", [] {}, [] { return true; });
+  race.enter("bare ORC", "", [&] {
+    run_program(helpers / "first-compile-orc",
+                {chip_name(target), std::to_string(target.vector_lanes(f32))});
+  });
+  race.enter("Heddle", "", [&] { run_program(helpers / "first-compile-heddle", {target.name()}); });
+  race.run(bench.rounds);
+}
+
+void call_row(Bench &bench) {
+  Addition sum(8);
+  Kernel kernel = compile(add(), Device::open(bench.device.name()));
+  auto *volatile pointer = plain_add;
+  Race race = sum.race("a call that adds 8 floats");
+  race.enter("function pointer", "",
+             [&] { pointer(sum.a.data(), sum.b.data(), sum.c.data(), sum.c.size()); });
+  race.enter("Heddle, bound", "", kernel.bind(sum.a, sum.b, sum.c));
+  race.enter("Heddle, checked", "", [&] { kernel(sum.a, sum.b, sum.c); });
+  race.run(bench.rounds);
+}
+
+void scaling_row(Bench &bench) {
+  compare_lengths(bench, "steps", long_body, 200,
+                  [](uint32_t x, uint32_t k) { return (x ^ k) * 3; });
+  compare_lengths(bench, "branches", branchy_body, 30,
+                  [](uint32_t x, uint32_t k) { return x & 2 ? x + k : (x ^ k) * 3; });
+}
+
+void check_row(Bench &bench) {
+  constexpr int n = 1 << 18;
+  Addition sum(n);
+  Function function = add();
+  Race race = sum.race("the check device: add, 256K floats");
+  race.enter("check", "", compile(function, Device::open("check")).bind(sum.a, sum.b, sum.c));
+  double seconds = race.run(bench.rounds);
+
+  // Two loads and a store, each checked for bounds and races.
+  double statements = double(n) * double(function.body().back().as<ir::For>()->body.size());
+  std::printf("  %.1fM checked statements a second\n", statements / seconds / 1e6);
+}
+
+} // namespace heddle::bench

@@ -1,0 +1,116 @@
+// heddle-bench: Heddle against its peers. docs/performance.md gives the method.
+#include "Rows.h"
+#include "heddle/Support/Error.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+#include <span>
+
+namespace heddle::bench {
+namespace {
+
+struct Row {
+  const char *name, *about;
+  void (*run)(Bench &);
+};
+
+constexpr Row all_rows[] = {
+    {"escape-time", "a Julia set: a loop that each lane leaves in its own time", escape_time_row},
+    {"collatz", "the same with a branch, on 64-bit integers", collatz_row},
+    {"binary-search", "the same with gathers", binary_search_row},
+    {"add-4k", "vector addition in the cache", small_add_row},
+    {"add-16m", "vector addition in memory", large_add_row},
+    {"row-max", "a reduction, against the speed of reading", row_maximum_row},
+    {"threads", "two threads against one", threads_row},
+    {"compile", "a warm build and compile, against bare ORC", compile_row},
+    {"first-compile", "the first compile in a process, against bare ORC", first_compile_row},
+    {"call", "a bound call and a checked one, against a function pointer", call_row},
+    {"scaling", "compile time at ten times the statements", scaling_row},
+    {"check", "the speed of the check device", check_row},
+};
+
+struct Options {
+  std::string target = "cpu", ispc = "ispc", clang = "clang-22";
+  int rounds = 11;
+  std::vector<Row> rows;
+  bool help = false;
+};
+
+void print_help() {
+  std::puts(R"(Usage: heddle-bench [OPTIONS] [ROW...]
+
+Checks each contender's result, lets them take turns, and prints each one's best time and that
+time over the first contender's. With no ROW it runs them all.
+
+  --target=NAME    "cpu" (the default) or a lesser chip, such as "cpu:x86-64-v3", for the peers too
+  --rounds=N       the turns that each contender gets (11)
+  --ispc=PROGRAM   where ISPC is ("ispc", on PATH)
+  --clang=PROGRAM  where clang is ("clang-22", on PATH)
+  -h, --help       print this help
+
+Rows:)");
+  for (const Row &row : all_rows) std::printf("  %-15s  %s\n", row.name, row.about);
+}
+
+int parse_rounds(const std::string &text) {
+  int rounds = 0;
+  auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), rounds);
+  if (error != std::errc() || *rest != '\0' || rounds < 1)
+    throw std::runtime_error("--rounds takes a positive integer, not '" + text + "'");
+  return rounds;
+}
+
+Options parse_options(std::span<char *> arguments) {
+  Options options;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    std::string argument = arguments[i], name = argument.substr(0, argument.find('='));
+    auto value = [&]() -> std::string {
+      if (name != argument) return argument.substr(name.size() + 1);
+      if (++i == arguments.size()) throw std::runtime_error(name + " needs a value");
+      return arguments[i];
+    };
+    const Row *row = std::ranges::find(all_rows, argument, &Row::name);
+    if (row != std::end(all_rows))
+      options.rows.push_back(*row);
+    else if (name == "--target")
+      options.target = value();
+    else if (name == "--rounds")
+      options.rounds = parse_rounds(value());
+    else if (name == "--ispc")
+      options.ispc = value();
+    else if (name == "--clang")
+      options.clang = value();
+    else if (argument == "-h" || argument == "--help")
+      options.help = true;
+    else
+      throw std::runtime_error("there is no row or option '" + argument + "'; see --help");
+  }
+  if (options.rows.empty()) options.rows.assign(std::begin(all_rows), std::end(all_rows));
+  return options;
+}
+
+void run(const Options &options) {
+  if (options.help) return print_help();
+  Target target = Target::parse(options.target);
+  Bench bench{Device::open(target.name(), {.threads = 1}),
+              Peers(target, options.ispc, options.clang), options.rounds};
+  std::printf("%s, %d f32 lanes, best of %d. A ratio is a time over the first line's.\n",
+              target.name().c_str(), target.vector_lanes(f32), options.rounds);
+  for (const Row &row : options.rows) row.run(bench);
+}
+
+} // namespace
+} // namespace heddle::bench
+
+int main(int argc, char **argv) {
+  try {
+    heddle::bench::run(heddle::bench::parse_options({argv + 1, argv + argc}));
+    return 0;
+  } catch (const heddle::Error &error) {
+    std::fprintf(stderr, "heddle-bench: %s\n", error.what());
+  } catch (const std::exception &error) {
+    std::fprintf(stderr, "heddle-bench: error: %s\n", error.what());
+  }
+  return 1;
+}

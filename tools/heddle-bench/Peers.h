@@ -1,0 +1,57 @@
+// The other compilers. They are looked for and run only when a row asks for them.
+#pragma once
+
+#include "Race.h"
+#include "heddle/Support/Target.h"
+
+#include <memory>
+#include <optional>
+
+namespace heddle::bench {
+
+/// A peer's kernels under one choice of settings.
+struct PeerBuild {
+  std::string peer, settings;
+  std::shared_ptr<void> library; ///< Null if the peer is absent.
+
+  void *symbol(const char *name) const;
+};
+
+class Peers {
+public:
+  /// `ispc` and `clang` are programs' names or paths.
+  Peers(const Target &target, std::string ispc, std::string clang)
+      : target_(target), ispc_(std::move(ispc)), clang_(std::move(clang)) {}
+
+  /// Enters each build of the function `name`, whose parameters have the types of `args`.
+  template <class... Args> void enter(Race &race, const char *name, Args... args) {
+    for (const PeerBuild &build : builds()) enter(race, build, build.peer, name, args...);
+  }
+
+  /// The same for a function that only clang builds, under another title.
+  template <class... Args>
+  void enter_plain(Race &race, const std::string &title, const char *name, Args... args) {
+    for (const PeerBuild &build : builds())
+      if (build.peer == "clang") enter(race, build, title, name, args...);
+  }
+
+private:
+  template <class... Args>
+  static void enter(Race &race, const PeerBuild &build, const std::string &title, const char *name,
+                    Args... args) {
+    if (!build.library) return race.enter_absent(title);
+    auto *function = reinterpret_cast<void (*)(Args...)>(build.symbol(name));
+    race.enter(title, build.settings, [=] { function(args...); });
+  }
+
+  const std::vector<PeerBuild> &builds();
+
+  Target target_;
+  std::string ispc_, clang_;
+  std::vector<PeerBuild> builds_;
+};
+
+/// The chip's name as LLVM and clang spell it, or "native".
+std::string chip_name(const Target &);
+
+} // namespace heddle::bench

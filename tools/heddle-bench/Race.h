@@ -1,0 +1,48 @@
+// How everything is timed: results first, then rounds in which the contenders take turns.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace heddle::bench {
+
+class Race {
+public:
+  /// `spoil` overwrites the result that the contenders share, and `is_right` checks it.
+  Race(std::string title, std::function<void()> spoil, std::function<bool()> is_right)
+      : title_(std::move(title)), spoil_(std::move(spoil)), is_right_(std::move(is_right)) {}
+
+  /// The first to enter is what the others are compared with. Of several that have one name, the
+  /// fastest variant is shown.
+  template <class Run> void enter(std::string name, std::string variant, Run run) {
+    auto repeat = [run](int64_t times) {
+      while (times-- > 0) run();
+    };
+    contenders_.push_back({std::move(name), std::move(variant), repeat});
+  }
+  void enter_absent(std::string name) { contenders_.push_back({std::move(name)}); }
+
+  /// Prints a line for each name, and gives the first contender's best time in seconds. A wrong
+  /// result is an exception, and nothing is timed.
+  double run(int rounds);
+
+private:
+  struct Contender {
+    std::string name, variant;
+    std::function<void(int64_t times)> repeat; ///< Empty if it is absent.
+    int64_t times = 1;
+    double best = 0;
+  };
+
+  void qualify(Contender &) const;
+  void print() const;
+
+  std::string title_;
+  std::function<void()> spoil_;
+  std::function<bool()> is_right_;
+  std::vector<Contender> contenders_;
+};
+
+} // namespace heddle::bench

@@ -1,0 +1,34 @@
+// The rows of the benchmark. Main.cpp lists them.
+#pragma once
+
+#include "Peers.h"
+#include "heddle/Runtime/Device.h"
+
+namespace heddle::bench {
+
+struct Bench {
+  Device device; ///< On one thread, as the peers are.
+  Peers peers;
+  int rounds;
+};
+
+/// The Julia set that is drawn.
+inline constexpr float julia_re = -0.8f, julia_im = -0.0044f;
+/// Whether `steps` is that set's picture. A few pixels on its edge turn on the last bit.
+bool is_escape_picture(const int32_t *steps, int rows, int cols);
+
+void escape_time_row(Bench &);
+void collatz_row(Bench &);
+void binary_search_row(Bench &);
+void small_add_row(Bench &);
+void large_add_row(Bench &);
+void row_maximum_row(Bench &);
+void threads_row(Bench &);
+
+void compile_row(Bench &);
+void first_compile_row(Bench &);
+void call_row(Bench &);
+void scaling_row(Bench &);
+void check_row(Bench &);
+
+} // namespace heddle::bench
