@@ -1,0 +1,80 @@
+// Kernels that would take forever, or overflow the stack, if a step were not linear and flat.
+#include "Conformance/Suite.h"
+#include "SmallStack.h"
+
+#include <cmath>
+
+namespace heddle {
+namespace {
+
+CONFORMANCE_SUITE(LargeKernels);
+
+TEST_P(LargeKernels, ASharedExpressionIsVisitedOnce) {
+  for (Loop kind : {Loop::Serial, Loop::Parallel | Loop::Vectorize}) {
+    IRBuilder b("squares");
+    Buffer X = b.input("X", f32, {4}), out = b.output("out", f32, {4});
+    Buffer bits = b.output("bits", i32, {4});
+    b.for_range(0, 4, kind, [&](Value i) {
+      Value e = clamp(X[i], -2, 2), index = i;
+      for (int round = 0; round < 500; ++round) {
+        e = e * e;
+        index = (index + index * index) % 3;
+      }
+      out[i] += e;
+      bits[i] = cast(i32, X[index]);
+    });
+    std::string text = to_string(b.finish());
+    EXPECT_LT(text.size(), 500 * 200);
+    std::vector<float> got(4, 10);
+    Ints picked(4);
+    compile(parse(text), device())(std::vector<float>{1, -1, 0.5, 3}, got, picked);
+    EXPECT_EQ(got, (std::vector<float>{11, 11, 10, INFINITY}));
+    EXPECT_EQ(picked, Ints(4, 1));
+  }
+}
+
+TEST_P(LargeKernels, TheDeepestNestNeedsNoLargeStack) {
+  on_small_stack([&] {
+    IRBuilder b("nest");
+    Buffer X = b.output("X", i32, {19});
+    std::function<void(Var &, int)> nest = [&](Var &v, int depth) {
+      if (depth < 199) b.if_scope(v > depth * 2, [&] { v += 1, nest(v, depth + 1); });
+    };
+    b.for_range(0, 19, Loop::Vectorize, [&](Value i) {
+      Var v = b.var("v", i32, X[i]);
+      nest(v, 0);
+      X[i] = v;
+    });
+    Ints got = random_ints(19, 0, 300), want = got;
+    for (int &v : want) v += std::min(v, 199);
+    compiled(b)(got);
+    EXPECT_EQ(got, want);
+  });
+}
+
+TEST_P(LargeKernels, CodeDoesNotGrowWithAConstantSize) {
+  std::vector<size_t> lengths;
+  for (int side : {20, 70}) {
+    IRBuilder b("square");
+    Buffer out = b.output("out", i32, {4});
+    b.for_range(0, 4, Loop::Parallel, [&](Value p) {
+      Buffer D = b.allocate("D", i32, {side, side}, Scope::Local);
+      auto each = [&](const std::function<void(Value, Value)> &body) {
+        b.for_range(0, side, [&](Value i) { b.for_range(0, side, [&](Value j) { body(i, j); }); });
+      };
+      each([&](Value i, Value j) { D(i, j) = cast(i32, i + j + p); });
+      each([&](Value i, Value j) { out[p] += D(i, j); });
+    });
+    Kernel kernel = compiled(b);
+    Ints got(4);
+    kernel(got);
+    for (int p = 0; p < 4; ++p) EXPECT_EQ(got[p], side == 20 ? 7600 + 400 * p : 338100 + 4900 * p);
+    if (!on_check()) lengths.push_back(kernel.artifact().llvm_ir().size());
+  }
+  if (!on_check()) {
+    EXPECT_LT(lengths[1], lengths[0] * 2);
+  }
+}
+
+} // namespace
+} // namespace heddle
