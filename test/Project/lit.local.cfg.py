@@ -19,3 +19,6 @@ config.substitutions += [
     ("%python", shlex.quote(sys.executable)),
     ("%libdir", config.install_libdir),
 ]
+
+if config.has_demo:
+    config.available_features.add("libpng")

@@ -5,6 +5,17 @@
 using namespace heddle;
 
 int main() {
+  IRBuilder b("square");
+  Value n = b.size_var("n");
+  Buffer X = b.output("X", i32, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) { X[i] *= X[i]; });
+  Function square = b.finish();
+  for (const Device &device : Device::available()) {
+    int32_t x[] = {2, -3};
+    compile(square, device)(x);
+    std::printf("%s: %d %d\n", device.name().c_str(), x[0], x[1]);
+  }
+
   // Thrown in one library, of a type from the other, and caught here.
   try {
     parse("nonsense", "query");
