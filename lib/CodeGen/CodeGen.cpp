@@ -7,6 +7,7 @@
 #include "Support/Chip.h"
 #include "Support/Fail.h"
 
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -15,6 +16,25 @@
 
 namespace heddle::codegen {
 namespace {
+
+/// LLVM selects and schedules instructions in time that grows with the square or the cube of a
+/// block's length.
+void cut_long_blocks(llvm::Function &function) {
+  constexpr int most_instructions = 400;
+  llvm::SmallVector<llvm::Instruction *> cuts;
+  for (llvm::BasicBlock &block : function) {
+    int length = 0;
+    for (llvm::Instruction &instruction :
+         make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end()))
+      if (++length % most_instructions == 0) cuts.push_back(&instruction);
+  }
+  // LLVM would join the parts again, but for their addresses being stored.
+  for (llvm::Instruction *cut : llvm::reverse(cuts)) {
+    llvm::Constant *address = llvm::BlockAddress::get(cut->getParent()->splitBasicBlock(cut));
+    function.getParent()->insertGlobalVariable(new llvm::GlobalVariable(
+        address->getType(), true, llvm::GlobalValue::PrivateLinkage, address, "cut"));
+  }
+}
 
 /// A request's optimised module.
 class Translation {
@@ -29,6 +49,7 @@ public:
     llvm::raw_string_ostream stream(problems);
     if (llvm::verifyModule(module_, &stream)) internal_error("in code generation: ", problems);
     optimize(module_, *machine_);
+    for (llvm::Function &function : module_) cut_long_blocks(function);
   }
 
   std::vector<detail::AllocationSite> sites;

@@ -85,6 +85,10 @@ Pieces ExprEmitter::emit_lanewise(const Expr &e) {
 
 /// Works at the width of the narrowest operand, which has the fewest pieces.
 Pieces ExprEmitter::emit_logic(const Expr &e) {
+  // A comparison can work under a mask, so a chain of them needs no other instruction or register.
+  if (b_.chip.has_mask_registers() && e.is(Op::And) && is_variable(e[0]) && e[1].is(Op::And) &&
+      !values_.find(e[1]))
+    return value((e[0] & e[1][0]) & e[1][1]);
   int width = 64;
   for (const Expr &operand : e.operands())
     if (operand.type().is_vector() && !operand.is(Op::Broadcast))

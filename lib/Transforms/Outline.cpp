@@ -8,6 +8,7 @@
 //     B[i] = A[i] + 1        =>      for i in first..last
 //                                      B[i] = A[i] + 1
 #include "Analysis/Cost.h"
+#include "Analysis/Trips.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -35,7 +36,7 @@ Expr pieces(const Expr &count, const Expr &size) {
 
 class Outliner final : public Rewriter {
 public:
-  explicit Outliner(PassContext &context) : context_(context) {}
+  Outliner(const Function &function, PassContext &context) : ranges_(function), context_(context) {}
 
 private:
   /// A loop's iterations, in groups that are not split.
@@ -80,9 +81,7 @@ private:
       size = plan.lanes;
       in_flight = plan.lanes / plan.tail_lanes;
     }
-    // No loop lives to see 2^62 iterations.
-    Expr trips = min(trip_count(loop.begin, loop.end, loop.step), int64_t(1) << 62);
-    Expr iterations = shallow(cast(i64, trips));
+    Expr iterations = shallow(count_trips(loop, ranges_));
     Expr grain = index_constant(1);
     if (Expr cost = cost_of_iteration(loop))
       grain = max(cast(i64, float_constant(f64, least_task_cost / in_flight) / cost), 1);
@@ -152,6 +151,7 @@ private:
     emit(For{chunk, begin, end, index_constant(1), Loop::Serial, {}, std::move(body)});
   }
 
+  Ranges ranges_;
   PassContext &context_;
 };
 
@@ -159,7 +159,8 @@ private:
 
 Function outline(const Function &function, PassContext &context) {
   if (!any_stmt(function.body(), is_parallel_loop)) return function;
-  return Outliner(context).rewrite(with_fusion_settled(function, context));
+  Function settled = with_fusion_settled(function, context);
+  return Outliner(settled, context).rewrite(settled);
 }
 
 } // namespace heddle::ir

@@ -1,12 +1,11 @@
 // Control flow on lanes. Both arms of a divergent branch run, each under a mask, and a divergent
 // loop runs until its last lane has left.
 #include "Analysis/Cost.h"
+#include "Analysis/Trips.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Walk.h"
 #include "Transforms/Vectorize/Widener.h"
-
-#include <limits>
 
 namespace heddle::ir {
 namespace {
@@ -130,9 +129,8 @@ void Widener::widen_for(const For &loop, const Memory &alive) {
     return emit(std::move(same));
   }
 
-  // Count iterations for the lane that has the most. No loop lives to see 2^63.
-  Expr trips = cast(
-      i64, min(trip_count(loop.begin, loop.end, loop.step), std::numeric_limits<int64_t>::max()));
+  // Count iterations for the lane that has the most.
+  Expr trips = count_trips(loop, ranges_);
   ranges_.declare(counter, {0, ranges_.of(trips).high});
   Expr most = reduce_lanes(Op::Max, select(emit_load(alive), rewrite(trips), index_constant(0)));
   Block body = build([&] {

@@ -6,6 +6,7 @@
 //     B[i] = A[i] + 1        =>      B[ramp(k, 1)] = A[ramp(k, 1)] + 1
 //                                  for k in whole..n step 8
 //                                    the same, under the mask ramp(0, 1) < n - k
+#include "Analysis/Trips.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -14,8 +15,6 @@
 #include "Transforms/Vectorize/Narrow.h"
 #include "Transforms/Vectorize/Plan.h"
 #include "Transforms/Vectorize/Widener.h"
-
-#include <limits>
 
 namespace heddle::ir {
 namespace {
@@ -72,10 +71,7 @@ private:
   }
 
   void emit_loops(const For &loop, const Uniformity &uniformity, Ranges &ranges, LanePlan plan) {
-    // No loop lives to see 2^63 iterations.
-    Expr trips =
-        min(trip_count(loop.begin, loop.end, loop.step), std::numeric_limits<int64_t>::max());
-    Expr count = shallow(cast(i64, trips));
+    Expr trips = count_trips(loop, ranges_), count = shallow(trips);
     WideInt most = ranges_.of(trips).high;
     std::optional<int64_t> known = constant_int(count);
     auto fills = [&](int lanes) { return known && *known % lanes == 0; };
