@@ -85,12 +85,13 @@ llvm::Value *PieceBuilder::join_lanes(ir::Op op, const Pieces &mask) {
 
 llvm::Value *PieceBuilder::lane_bits(const Pieces &mask) {
   int each = lanes_of(mask[0]);
-  Pieces parts;
+  llvm::Value *joined = nullptr;
   for (auto [index, piece] : llvm::enumerate(mask)) {
     llvm::Value *part = CreateBitCast(to_condition(piece), getIntNTy(each));
-    parts.push_back(CreateShl(CreateZExt(part, getInt64Ty()), index * each));
+    part = CreateShl(CreateZExt(part, getInt64Ty()), index * each);
+    joined = joined ? CreateOr(joined, part) : part;
   }
-  return CreateOr(parts);
+  return joined;
 }
 
 llvm::BasicBlock *PieceBuilder::make_block(const char *name) {
