@@ -37,7 +37,7 @@ constexpr Rule exact[] = {
     {Integers, "rotr(x, 0)",                    "x"},
 
     // Signs and extremes
-    {Numbers,  "abs(abs(x))",                   "abs(x)"},
+    {Numbers,  "abs(abs(x))",                   "abs(x)",                  has_sign},
     {Numbers,  "abs(neg(x))",                   "abs(x)",                  has_sign},
     {All,      "min(x, x)",                     "x"},
     {All,      "max(x, x)",                     "x"},
