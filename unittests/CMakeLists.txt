@@ -11,11 +11,13 @@ target_precompile_headers(heddle_test_main PRIVATE <gmock/gmock.h> <gtest/gtest.
 target_compile_options(heddle_test_main PUBLIC
   -O0 "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
-# One test program a folder: <name>Tests.
+# One test program a folder: <name>Tests. The HOT sources run millions of cases without GoogleTest,
+# and are optimised.
 function(heddle_unittest name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;HOT;USES")
   list(TRANSFORM test_USES PREPEND heddle::)
-  add_executable(${name}Tests ${test_SOURCES})
+  add_executable(${name}Tests ${test_SOURCES} ${test_HOT})
+  set_source_files_properties(${test_HOT} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
   target_link_libraries(${name}Tests PRIVATE ${test_USES} heddle_test_main)
   target_precompile_headers(${name}Tests REUSE_FROM heddle_test_main)
   gtest_discover_tests(${name}Tests DISCOVERY_MODE PRE_TEST)
@@ -27,3 +29,6 @@ add_subdirectory(Interpreter)
 add_subdirectory(Builder)
 add_subdirectory(Runtime)
 add_subdirectory(Conformance)
+add_subdirectory(Analysis)
+add_subdirectory(Transforms)
+add_subdirectory(Arithmetic)

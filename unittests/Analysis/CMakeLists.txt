@@ -1,0 +1,1 @@
+heddle_unittest(Analysis USES Analysis SOURCES LinearTest.cpp RangesTest.cpp)

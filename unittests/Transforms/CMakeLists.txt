@@ -1,0 +1,4 @@
+heddle_unittest(Transforms USES Transforms Interpreter
+  SOURCES RulesTest.cpp SimplifyTest.cpp UnrollTest.cpp
+  HOT Trial.cpp
+)
