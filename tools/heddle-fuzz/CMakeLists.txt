@@ -1,0 +1,27 @@
+# A library, so that unit tests can plant faults in it.
+add_library(heddle_Fuzz STATIC
+  Campaign.cpp
+  Case.cpp
+  Compare.cpp
+  Coverage.cpp
+  Dice.cpp
+  Generator/Accesses.cpp
+  Generator/Data.cpp
+  Generator/Expressions.cpp
+  Generator/Generate.cpp
+  Generator/Loops.cpp
+  Generator/Spell.cpp
+  Generator/Statements.cpp
+  Generator/Subscripts.cpp
+  GuardedTensor.cpp
+  Isolation.cpp
+  Shrink.cpp
+  Trial.cpp
+)
+target_include_directories(heddle_Fuzz PUBLIC .)
+target_link_libraries(heddle_Fuzz PUBLIC heddle::Compiler)
+add_library(heddle::Fuzz ALIAS heddle_Fuzz)
+
+add_executable(heddle-fuzz Main.cpp)
+target_link_libraries(heddle-fuzz PRIVATE heddle::Fuzz)
+install(TARGETS heddle-fuzz)

@@ -1,0 +1,93 @@
+#include "Campaign.h"
+
+#include "Generator/Generate.h"
+#include "Shrink.h"
+
+#include <chrono>
+#include <ostream>
+#include <sstream>
+
+namespace heddle::fuzz {
+namespace {
+
+/// A child runs this many, since its first compile is the slowest.
+constexpr uint64_t batch_size = 1000;
+
+struct Tally {
+  uint64_t done;
+  Coverage coverage;
+};
+
+Setup setup_for(Setup setup, uint64_t seed) {
+  if (!setup.targets.empty()) setup.targets = {setup.targets[seed % setup.targets.size()]};
+  return setup;
+}
+
+void compare_in(Child &child, const Case &test, const Setup &setup, Coverage &coverage) {
+  compare(test, setup, coverage, [&](const std::string &stage) {
+    child.begin(stage);
+    return true;
+  });
+}
+
+std::string summary(const Failure &failure) {
+  return concat("fault in ", failure.stage, ": ", failure.message);
+}
+
+std::string lit_test(uint64_t seed, const Setup &setup, const Finding &finding) {
+  std::string options = setup.device.name() == "cpu" ? "" : " --device " + setup.device.name();
+  for (const Target &target : setup.targets) options += " --target " + target.name();
+  std::string text =
+      concat("// RUN: heddle-fuzz --replay %s", options,
+             "\n//\n// Shrunk from: heddle-fuzz --seed ", seed, " --count 1", options, '\n');
+  std::istringstream lines(summary(finding.failure));
+  for (std::string line; std::getline(lines, line);) text += concat("// ", line, '\n');
+  return concat(text, '\n', finding.text);
+}
+
+} // namespace
+
+bool Campaign::run(std::ostream &tests, std::ostream &log) const {
+  auto start = std::chrono::steady_clock::now();
+  auto tally = shared_with_children<Tally>();
+  uint64_t &done = tally->done, failures = 0;
+  while (done < count && (failures == 0 || keep_going)) {
+    uint64_t end = done + std::min(count - done, batch_size);
+    std::optional<Failure> failure = isolated([&](Child &child) {
+      for (; done < end; ++done) {
+        Child::allow_seconds(seconds_a_kernel);
+        child.begin(building_stage);
+        Script script{seed + done};
+        compare_in(child, generate(script, tally->coverage), setup_for(setup, script.seed),
+                   tally->coverage);
+      }
+    });
+    if (!failure) {
+      if (done < count) log << done << " of " << count << " kernels" << std::endl;
+      continue;
+    }
+    uint64_t failed = seed + done++;
+    log << "seed " << failed << ": " << summary(*failure) << "\nshrinking" << std::endl;
+    Setup own = setup_for(setup, failed);
+    if (failures++ > 0) tests << "// -----\n";
+    tests << lit_test(failed, own, shrink(failed, *failure, own)) << std::flush;
+  }
+
+  std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  log << tally->coverage.report() << done - failures << " of " << done
+      << " kernels agree, from seed " << seed << ", in " << int(elapsed.count() * 10) / 10.0
+      << " s\n";
+  return failures == 0;
+}
+
+bool Campaign::replay(const Case &test, std::ostream &log) const {
+  std::optional<Failure> failure = isolated([&](Child &child) {
+    Child::allow_seconds(seconds_a_kernel);
+    Coverage unused;
+    compare_in(child, test, setup, unused);
+  });
+  if (failure) log << summary(*failure) << '\n';
+  return !failure;
+}
+
+} // namespace heddle::fuzz

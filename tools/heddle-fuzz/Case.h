@@ -1,0 +1,38 @@
+// A kernel and some calls of it, and their form as a lit test.
+#pragma once
+
+#include "Support/Scalars.h"
+#include "heddle/IR/Function.h"
+
+namespace heddle::fuzz {
+
+struct Argument {
+  std::vector<int64_t> shape, strides;
+  /// Of the elements in row-major order, repeated as often as needed. A boolean is any byte.
+  std::vector<Bits> values;
+  /// False if it ends at one.
+  bool begins_at_guard = false;
+};
+
+struct Call {
+  std::vector<Argument> arguments; ///< One a parameter.
+  /// Too much work to interpret after every pass.
+  bool is_long = false;
+};
+
+struct Case {
+  Function function;
+  /// The same kernel, with each operand hidden from the builder's folding.
+  std::optional<Function> unfolded;
+  bool contract = true;
+  /// Passes to try beside the pipeline, separated by commas.
+  std::string passes;
+  std::vector<Call> calls;
+};
+
+/// The text form, and comments that hold the rest. `unfolded` is left out.
+std::string to_string(const Case &);
+/// Text that is no such case is an Error.
+Case parse_case(std::string_view text, std::string_view file_name);
+
+} // namespace heddle::fuzz

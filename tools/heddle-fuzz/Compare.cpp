@@ -1,0 +1,147 @@
+#include "Compare.h"
+
+#include "Interpreter/Interpreter.h"
+#include "Support/Chip.h"
+#include "Support/Fail.h"
+#include "Trial.h"
+#include "heddle/Compiler/Compile.h"
+
+#include <unordered_set>
+
+namespace heddle::fuzz {
+namespace {
+
+class Comparison {
+public:
+  Comparison(const Case &test, Coverage &coverage, const StageObserver &begin)
+      : test_(test), coverage_(coverage), begin_(begin) {}
+
+  void run(const Setup &setup) {
+    begin_("the interpreter");
+    Kernel checker = compile(test_.function, Device::open("check"));
+    for (const Call &call : test_.calls) trials_.emplace_back(test_.function, call).fit(checker);
+    if (test_.unfolded && begin_(folding_stage)) check_folding();
+    begin_("the interpreter");
+    Function reference = fused(test_.function);
+    take_as_right(reference);
+    if (begin_("the text form")) check_text_form();
+
+    Target own = setup.device.target();
+    coverage_.count_lowered(check_passes(test_.function, setup.pipeline_for(own), own));
+    for (const Target &target : setup.targets)
+      coverage_.count_lowered(check_passes(test_.function, setup.pipeline_for(target), target));
+    if (!test_.passes.empty()) {
+      check_passes(reference, ir::parse_pipeline(test_.passes), own);
+      coverage_.count(Feature::OwnOrder);
+    }
+
+    check_device(setup.device, Feature::OnDevice);
+    for (const Target &target : setup.targets) {
+      if (Chip::of(target).runs_on(Chip::of(Target::host())))
+        check_device(Device::open(target.name()), Feature::OnTarget);
+      else if (begin_("compiling for " + target.name()))
+        compile_for(test_.function, target, {.contract = test_.contract});
+    }
+  }
+
+private:
+  /// Without contraction the function means what it says, and lower-intrin is on trial too.
+  Function fused(const Function &function) const {
+    ir::PassContext context;
+    return test_.contract ? ir::lower_intrin(function, context) : function;
+  }
+
+  void take_as_right(const Function &reference) {
+    auto interpreter = ir::make_interpreter(reference);
+    bool changes = false;
+    for (Trial &trial : trials_) {
+      trial.run(*interpreter);
+      trial.accept();
+      coverage_.count(trial.is_long() ? Feature::LongCall : Feature::Call);
+      if (!trial.is_long()) changes |= trial.count_results(coverage_);
+    }
+    if (!changes) coverage_.count(Feature::Silent);
+    if (!test_.contract) coverage_.count(Feature::NoContract);
+    coverage_.count_built(test_.function);
+    checked_.insert(to_string(reference));
+  }
+
+  void verify(size_t call) const {
+    try {
+      trials_[call].verify();
+    } catch (const Error &difference) {
+      throw Error(concat("after call ", call + 1, ", ", difference.what()));
+    }
+  }
+
+  void interpret(const Function &function, Feature feature) {
+    auto interpreter = ir::make_interpreter(function);
+    for (size_t call = 0; call < trials_.size(); ++call) {
+      if (trials_[call].is_long()) continue;
+      trials_[call].run(*interpreter);
+      verify(call);
+    }
+    coverage_.count(feature);
+  }
+
+  /// Nothing fuses here, because hiding an operand changes which products do.
+  void check_folding() {
+    auto interpreter = ir::make_interpreter(*test_.unfolded);
+    for (Trial &trial : trials_) {
+      if (trial.is_long()) continue;
+      trial.run(*interpreter);
+      trial.accept();
+    }
+    interpret(test_.function, Feature::Unfolded);
+  }
+
+  static Function read_back(const std::string &text) {
+    Function function = parse(text);
+    if (to_string(function) != text) throw Error("the text prints otherwise once it is read back");
+    return function;
+  }
+
+  void check_text_form() {
+    interpret(fused(read_back(to_string(test_.function))), Feature::ReadBack);
+  }
+
+  Function check_passes(Function function, const ir::Pipeline &pipeline, const Target &target) {
+    ir::PassContext context{.target = target, .contract = test_.contract};
+    for (const ir::Pass *pass : pipeline) {
+      bool wanted = begin_(concat("the pass ", pass->name, " for ", target.name()));
+      Function output = ir::run_pipeline(function, {pass}, context);
+      if (wanted && output.body() != function.body())
+        if (auto [text, is_new] = checked_.insert(to_string(output)); is_new) {
+          read_back(*text);
+          interpret(output, Feature::PassOutput);
+        }
+      function = output;
+    }
+    return function;
+  }
+
+  void check_device(const Device &device, Feature feature) {
+    if (!begin_("the device " + device.name())) return;
+    Kernel kernel = compile(test_.function, device, {.contract = test_.contract});
+    for (size_t call = 0; call < trials_.size(); ++call) {
+      trials_[call].run(kernel);
+      verify(call);
+    }
+    coverage_.count(feature);
+  }
+
+  const Case &test_;
+  Coverage &coverage_;
+  const StageObserver &begin_;
+  std::vector<Trial> trials_;
+  /// The texts of the functions that are known to be right.
+  std::unordered_set<std::string> checked_;
+};
+
+} // namespace
+
+void compare(const Case &test, const Setup &setup, Coverage &coverage, const StageObserver &begin) {
+  Comparison(test, coverage, begin).run(setup);
+}
+
+} // namespace heddle::fuzz

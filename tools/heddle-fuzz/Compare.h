@@ -1,0 +1,29 @@
+// Holds each way of running a case to the interpreter.
+#pragma once
+
+#include "Case.h"
+#include "Coverage.h"
+#include "Transforms/Pipeline.h"
+#include "heddle/Runtime/Device.h"
+
+namespace heddle::fuzz {
+
+struct Setup {
+  Device device;
+  /// Passes run for these too, and so does code if this machine can stand in for them.
+  std::vector<Target> targets;
+  /// Tests plant faults here.
+  std::function<ir::Pipeline(const Target &)> pipeline_for = ir::pipeline_for;
+};
+
+/// Told of each stage as it begins, such as "the pass unroll". False skips it, if others can do
+/// without it.
+using StageObserver = std::function<bool(const std::string &stage)>;
+
+/// The stage that holds the function to `unfolded`.
+inline constexpr const char *folding_stage = "the builder's folding";
+
+/// Throws an Error at the first difference or refusal.
+void compare(const Case &, const Setup &, Coverage &, const StageObserver &);
+
+} // namespace heddle::fuzz

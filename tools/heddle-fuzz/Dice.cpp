@@ -1,0 +1,29 @@
+#include "Dice.h"
+
+namespace heddle::fuzz {
+
+Dice Dice::operator[](uint64_t number) const {
+  if (value_ == 0) return unrecorded();
+  uint64_t place = mix(value_, number);
+  if (!script_) return {nullptr, place, -1};
+  auto edit = script_->edits.find(place);
+  uint64_t value = edit == script_->edits.end() ? place : edit->second.value;
+  script_->rolls.push_back({place, value, roll_});
+  return {script_, value, int(script_->rolls.size() - 1)};
+}
+
+Dice Dice::operator[](std::string_view label) const {
+  uint64_t hash = 0;
+  for (char letter : label) hash = hash * 131 + uint8_t(letter);
+  return (*this)[hash];
+}
+
+int Dice::part(Sort sort, int size) const {
+  if (roll_ < 0) return size;
+  Roll &roll = script_->rolls[roll_];
+  auto edit = script_->edits.find(roll.place);
+  roll.sort = sort;
+  return roll.size = edit == script_->edits.end() ? size : edit->second.size;
+}
+
+} // namespace heddle::fuzz

@@ -1,0 +1,151 @@
+// Loads, stores, prefetches and allocations.
+#include "Generator/Generator.h"
+
+namespace heddle::fuzz {
+namespace {
+
+using Kind = Parameter::Kind;
+
+Value all_of(const Values &conditions) {
+  Value whole = conditions[0];
+  for (size_t i = 1; i < conditions.size(); ++i) whole = all(whole, conditions[i]);
+  return whole;
+}
+
+} // namespace
+
+void Generator::when(const Guards &guards, const Body &body) {
+  if (guards.empty()) return body();
+  b_.if_scope(all_of(guards), body);
+}
+
+Value Generator::read(Dice dice, const Place &place) {
+  const Buffer &buffer = place.buffer;
+  if (place.guards.empty()) return buffer.at(place.indices);
+  Value instead = constant_of(buffer.dtype(), any_value(dice["instead"], buffer.dtype()));
+  return b_.if_then_else(
+      all_of(place.guards), [&] { return buffer.at(place.indices); }, [&] { return instead; });
+}
+
+/// A new argument with an element for each iteration of the open loops, and this iteration's own.
+/// An input may leave loops out.
+Generator::Place Generator::declare_per_iteration(Dice dice, Kind kind, DType type) {
+  std::vector<const Counter *> counters;
+  for (const Counter &counter : counters_)
+    if (kind == Kind::Output || !dice["without"][counter.key].one_in(5))
+      counters.push_back(&counter);
+  dice["order"].shuffle(counters);
+
+  Shape shape{.is_flat = counters.size() > 1 && dice["flat"].one_in(4)};
+  for (const Counter *counter : counters) shape.dimensions.push_back({counter->domain});
+  if (!counters.empty()) {
+    shape.dimensions.back().scale =
+        dice["scale"].one_in(5) ? dice["by"].pick({2, 2, 3, 4, 5, 8}) : 1;
+    shape.dimensions.back().pad = dice["pad"].pick({0, 0, 0, 0, 1, 3});
+  }
+
+  Array array = declare(dice, kind, type, shape);
+  Values subscripts;
+  Guards guards;
+  for (size_t d = 0; d < counters.size(); ++d) {
+    Dice own = dice[counters[d]->key];
+    Value first = own_subscript(own, shape.dimensions[d], *counters[d], guards);
+    subscripts.push_back(first + own["part"].below(shape.dimensions[d].scale));
+  }
+  return {array.buffer, indices(dice, array, subscripts), guards};
+}
+
+/// Of the type if that is easy, else of any.
+Value Generator::load(Dice dice, DType type) {
+  bool any_type = dice["any type"].one_in(4), allocated = dice["allocated"].one_in(2);
+  auto find = [&](bool only_allocated) {
+    return dice["array"].find(arrays_, [&](const Array &array) {
+      return only_allocated ? array.is_allocated : any_type || array.buffer.dtype() == type;
+    });
+  };
+  const Array *array = allocated ? find(true) : nullptr;
+  if (!array && dice["old"].one_in(2)) array = find(false);
+  return read(dice, array ? locate(dice["place"], *array)
+                          : declare_per_iteration(dice["new"], Kind::Input, type));
+}
+
+/// Stores the value where nothing overwrites it, so that any difference shows.
+void Generator::observe(Dice dice, const Value &value) {
+  Place place = declare_per_iteration(dice, Kind::Output, value.dtype());
+  when(place.guards, [&] { place.buffer.at(place.indices) = value; });
+}
+
+void Generator::store(Dice dice, const Array &array) {
+  Value value = expression(dice["value"], array.buffer.dtype());
+  Place place = locate(dice["place"], array);
+  when(place.guards, [&] { assign_to(dice, place.buffer.at(place.indices), value, coverage_); });
+}
+
+/// Iterations may collide in an array that nothing reads, if the place decides the value.
+void Generator::store_same_value(Dice dice) {
+  DType type = some_type(dice["type"]);
+  Shape shape{{{some_domain(dice["domain"], most_work)}}};
+  Array array = declare(dice, Kind::Output, type, shape);
+  Place place = locate(dice["place"], array);
+  Value value = dice["by place"].one_in(2) ? adapt(place.indices[0], type)
+                                           : constant_of(type, any_value(dice["value"], type));
+  if (dice["sometimes"].one_in(2)) place.guards.push_back(condition(dice["condition"]));
+  when(place.guards, [&] { place.buffer.at(place.indices) = value; });
+}
+
+void Generator::prefetch(Dice dice) {
+  const Array &array = *dice["array"].find(arrays_, [](const Array &) { return true; });
+  if (work() * array.shape.most_elements() <= most_work && dice["whole"].one_in(2)) {
+    note_work(work() * array.shape.most_elements(), array.shape);
+    return b_.prefetch(array.buffer);
+  }
+  Values origin, shape;
+  for (size_t d = 0; d < array.buffer.shape().size(); ++d) {
+    origin.push_back(arithmetic(dice[d]["origin"], i64, 1));
+    shape.push_back(constant(i64, dice[d]["extent"].pick({1, 1, 2, 0, d == 0 ? 20 : 3})));
+  }
+  b_.prefetch(array.buffer.tile(origin, shape));
+}
+
+void Generator::allocate(Dice dice) {
+  Feature form = choose(dice["scope"],
+                        {{Feature::Local, 4}, {Feature::Global, 2}, {Feature::VaryingGlobal, 1}});
+  DType type = some_type(dice["type"]);
+  Shape shape = some_shape(dice["shape"], most_work / work(), form == Feature::Local);
+  note_work(work() * shape.most_elements(), shape);
+
+  Values extents = extents_of(shape);
+  if (form == Feature::VaryingGlobal && !extents.empty())
+    extents[0] = extents[0] + (arithmetic(dice["more"], i64, 1) & most_slack);
+  Buffer buffer = b_.allocate("T", type, buffer_extents(shape, extents),
+                              form == Feature::Local ? Scope::Local : Scope::Global);
+  Array array{dice.bits(), buffer, shape, extents, false, level(), true};
+  initialise(dice["initial"], array, {});
+  arrays_.push_back(std::move(array));
+}
+
+/// Stores to every element whose subscripts begin with these.
+void Generator::initialise(Dice dice, const Array &array, const Values &subscripts) {
+  Frame frame(*this);
+  size_t d = subscripts.size();
+  if (d == array.extents.size()) {
+    DType type = array.buffer.dtype();
+    Value number = adapt(leaf(dice["base"], type), i64);
+    for (const Value &subscript : subscripts) number = number * 3 + subscript;
+    array.buffer.at(indices(dice, array, subscripts)) = adapt(number, type);
+    return;
+  }
+  auto at = [&](Value subscript) {
+    Values longer = subscripts;
+    longer.push_back(std::move(subscript));
+    initialise(dice, array, longer);
+  };
+  bool is_last = d + 1 == array.extents.size();
+  bool is_tiny = array.shape.most_elements() <= 5;
+  Loop kind =
+      dice["kind"][d].pick({Loop::Serial, Loop::Serial, is_tiny ? Loop::Unroll : Loop::Serial,
+                            is_last ? Loop::Vectorize : Loop::Parallel});
+  b_.for_range(0, array.extents[d], kind, at);
+}
+
+} // namespace heddle::fuzz

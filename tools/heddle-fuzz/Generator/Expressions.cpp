@@ -1,0 +1,169 @@
+// Expressions. The op table says which ops can give a type, and what they take.
+#include "Generator/Generator.h"
+
+#include "IR/OpTable.h"
+
+namespace heddle::fuzz {
+namespace {
+
+using ir::Op;
+using ir::TypeRule;
+
+bool gives(const ir::OpInfo &row, DType type) {
+  switch (row.rule) {
+  case TypeRule::Same:
+  case TypeRule::Count:
+  case TypeRule::Select:
+  case TypeRule::Bitcast: return contains(row.accepts, type);
+  case TypeRule::Test: return type == boolean;
+  case TypeRule::Convert: return true;
+  case TypeRule::Widen:
+  case TypeRule::Across: break;
+  }
+  return false;
+}
+
+Op some_op(Dice dice, DType type) {
+  // Sums of products decide what fuses, and comparisons make conditions that go both ways.
+  if (dice["common"].one_in(type == boolean || is_float(type) ? 2 : 4))
+    return type == boolean ? dice["op"].pick({Op::Lt, Op::Le, Op::Lt, Op::And, Op::Or})
+                           : dice["op"].pick({Op::Add, Op::Sub, Op::Mul, Op::Mul});
+  std::vector<Op> ops;
+  for (const ir::OpInfo &row : ir::all_ops())
+    if (gives(row, type)) ops.push_back(row.op);
+  return dice["op"].pick(ops);
+}
+
+DType as_wide_as(Dice dice, DType type) {
+  std::vector<DType> others;
+  for (DType other : all_dtypes)
+    if (other != type && other != boolean && bits(other) == bits(type)) others.push_back(other);
+  return dice.pick(others);
+}
+
+Value small_constant(Dice dice, DType type) {
+  return constant_of(type,
+                     wrap(type, dice.pick({1, 2, 3, 4, 0, -1, 5, 7, 8, 16, -2, -3, 10, 64, 100})));
+}
+
+} // namespace
+
+Value Generator::expression(Dice dice, DType type, int depth) {
+  depth = dice.part(Sort::Expression, depth);
+  int64_t form = depth > 0 ? dice["form"].below(32) : 0;
+  if (form < 6) return leaf(dice["leaf"], type);
+  if (form < 7) return choice(dice["choice"], type, 0);
+  if (form < 11 && is_integer(type)) return arithmetic(dice["arithmetic"], type, depth + 1);
+  return remember(dice, operation(dice, type, depth));
+}
+
+Value Generator::condition(Dice dice) {
+  if (!dice["on indices"].one_in(2)) return expression(dice["any"], boolean);
+  DType type = dice["narrow"].one_in(3) ? some_type(dice["type"], true) : i64;
+  Value left = arithmetic(dice["left"], type), right = arithmetic(dice["right"], type, 1);
+  Op op = dice["op"].pick({Op::Lt, Op::Lt, Op::Le, Op::Le, Op::Eq, Op::Ne});
+  return remember(dice, dice["swap"].one_in(2) ? apply(op, boolean, {right, left})
+                                               : apply(op, boolean, {left, right}));
+}
+
+/// What programs do to indices, and the simplifier reasons about: few variables, small constants.
+Value Generator::arithmetic(Dice dice, DType type, int depth) {
+  depth = dice.part(Sort::Arithmetic, depth);
+  if (depth == 0 || dice["form"].below(4) == 0) {
+    auto any = [](const auto &) { return true; };
+    int64_t source = dice["source"].below(8);
+    const Counter *counter = dice["which"].find(counters_, any);
+    if (source == 0) return small_constant(dice["constant"], type);
+    if (source < 6 && counter) return adapt(counter->position, type);
+    if (source < 7) return adapt(dice["argument"].find(arguments_, any)->value, type);
+    return leaf(dice["leaf"], type);
+  }
+  Op op = dice["op"].pick({Op::Add, Op::Add, Op::Add, Op::Sub, Op::Sub, Op::Mul, Op::Mul, Op::Div,
+                           Op::Rem, Op::FloorDiv, Op::FloorMod, Op::CeilDiv, Op::Min, Op::Max,
+                           Op::And, Op::Shl, Op::Shr, Op::Or, Op::Xor});
+  bool is_sum = op == Op::Add || op == Op::Sub || op == Op::Min || op == Op::Max;
+  Value left = arithmetic(dice["left"], type, depth - 1);
+  Value right = dice["variable"].one_in(is_sum ? 2 : 8) ? arithmetic(dice["right"], type, depth - 1)
+                                                        : small_constant(dice["constant"], type);
+  return remember(dice, apply(op, type, {left, right}));
+}
+
+Value Generator::leaf(Dice dice, DType type) {
+  // Of the type itself if there is one, else of any.
+  auto find = [&](const auto &things, auto type_of) {
+    Dice which = dice["which"];
+    auto *same = which.find(things, [&](const auto &thing) { return type_of(thing) == type; });
+    return same ? same : which.find(things, [](const auto &) { return true; });
+  };
+  auto type_of_value = [](const Known &known) { return known.value.dtype(); };
+
+  int64_t source = dice["source"].below(20);
+  if (source < 4) return constant_of(type, any_value(dice["constant"], type));
+  if (source < 8) {
+    if (auto *variable = find(variables_, [](const Variable &v) { return v.var->dtype(); }))
+      return adapt(*variable->var, type);
+  } else if (source < 11) {
+    if (const Known *known = find(values_, type_of_value)) return adapt(known->value, type);
+  } else if (source < 12) {
+    return adapt(find(arguments_, type_of_value)->value, type);
+  } else if (source < 14) {
+    if (auto *counter = find(counters_, [](const Counter &) { return i64; }))
+      return adapt(counter->position, type);
+  }
+  return remember(dice, adapt(load(dice["load"], type), type));
+}
+
+Value Generator::operation(Dice dice, DType type, int depth) {
+  const ir::OpInfo &row = ir::info(some_op(dice, type));
+  DType open = type;
+  if (row.rule == TypeRule::Test) open = some_type(dice["type"]);
+  if (row.rule == TypeRule::Convert) open = dice["type"].pick(all_dtypes);
+  if (row.rule == TypeRule::Bitcast) open = as_wide_as(dice["type"], type);
+
+  Values operands;
+  for (int k = 0; k < row.arity; ++k) {
+    Dice own = dice[k];
+    DType wanted = row.rule == TypeRule::Select && k == 0  ? boolean
+                   : row.rule == TypeRule::Count && k == 1 ? some_type(own["type"], true)
+                                                           : open;
+    // Many rules of the folder and the simplifier wait for two equal operands.
+    bool repeats = k > 0 && operands.back().dtype() == wanted && own["repeats"].one_in(16);
+    Value operand = repeats ? operands.back() : expression(own["value"], wanted, depth - 1);
+    operands.push_back(tame(own["tame"], row.op, k, type, operand));
+  }
+  return apply(row.op, type, operands, dice["spelling"].one_in(2));
+}
+
+/// Hides what the meanings leave open, and mostly keeps the result from collapsing to 0 or NaN.
+Value Generator::tame(Dice dice, Op op, size_t position, DType result, const Value &operand) {
+  DType type = operand.dtype();
+  bool shows_payload = op == Op::Bitcast || (op == Op::CopySign && position == 1);
+  if (shows_payload && is_float(type)) return select(isnan(operand), -1.5, operand);
+  if (dice.below(3) == 0) return operand;
+  if (op == Op::Sqrt) return abs(operand);
+  if (position == 1 && ir::info(op).rule == TypeRule::Count) return operand & (bits(result) - 1);
+  bool divides = op == Op::Div || op == Op::FloorDiv || op == Op::CeilDiv;
+  if (position == 1 && divides && is_integer(type) && dice.below(3) == 1) return operand % 11;
+  return operand;
+}
+
+Value Generator::apply(Op op, DType result, Values operands, bool second_spelling) {
+  if (unfolded_)
+    for (Value &operand : operands) operand = b_.var("hidden", operand.dtype(), operand);
+  return spell(op, result, operands, second_spelling);
+}
+
+Value Generator::adapt(const Value &value, DType type) {
+  if (value.dtype() == type) return value;
+  // Nearly any number would cast to true.
+  if (type == boolean) return is_float(value.dtype()) ? value < 1 : (value & 1) == 1;
+  return apply(Op::Cast, type, {value});
+}
+
+/// Offers the value to later expressions, which makes a DAG.
+Value Generator::remember(Dice dice, const Value &value) {
+  values_.push_back({dice.bits(), value});
+  return value;
+}
+
+} // namespace heddle::fuzz

@@ -1,0 +1,214 @@
+// Builds one random kernel. Its functions are split over the files of this folder, by topic.
+//
+// Two rules keep a seed's kernel the same under any C++ compiler, and folded or not: no C++
+// expression makes two calls that declare things, and no choice depends on whether a Value folded.
+#pragma once
+
+#include "Generator/Shapes.h"
+#include "heddle/Builder/IRBuilder.h"
+
+#include <deque>
+
+namespace heddle::fuzz {
+
+/// The op, through the public function that makes it. Some have a second spelling.
+Value spell(ir::Op, DType result, const Values &operands, bool second_spelling);
+Value constant_of(DType, Bits);
+/// What to declare a buffer with, given the extents of its shape.
+Values buffer_extents(const Shape &, const Values &extents);
+
+class Generator {
+public:
+  Generator(Dice, Coverage &, bool unfolded);
+
+  Function build();
+  /// For the function that was built.
+  std::vector<Call> make_calls() const;
+
+private:
+  // Each thing in scope has a key for Dice::find.
+
+  struct Known {
+    uint64_t key;
+    Value value;
+  };
+
+  struct Variable {
+    uint64_t key;
+    std::unique_ptr<Var> var;
+    int level; ///< How many independent loops stand around it.
+  };
+
+  struct Array {
+    uint64_t key;
+    Buffer buffer;
+    Shape shape;
+    Values extents; ///< One for each of the shape's dimensions.
+    bool is_input;
+    int level;
+    bool is_allocated = false;
+  };
+
+  /// An open loop.
+  struct Counter {
+    uint64_t key;
+    Value position; ///< In the domain, and another in each iteration.
+    Domain domain;
+    Loop kind;
+  };
+
+  /// What must hold for an access to be in bounds.
+  using Guards = Values;
+
+  /// In one dimension of an array, the `scale` subscripts that this iteration of an independent
+  /// loop has to itself. Without a claim, the whole loop only reads the array.
+  struct Claim {
+    const Array *array;
+    size_t dimension;
+    Value first;
+    Guards guards;
+  };
+
+  struct Place {
+    Buffer buffer;
+    Values indices;
+    Guards guards;
+  };
+
+  /// Forgets, at its end, all that came into scope during its life.
+  class Frame;
+
+  struct Choice {
+    Feature feature;
+    int weight;
+  };
+
+  // Generate.cpp
+  Feature choose(Dice, std::initializer_list<Choice>);
+  DType some_type(Dice, bool integer = false) const;
+  Domain some_domain(Dice, int64_t room, bool constant = false) const;
+  Shape some_shape(Dice, int64_t room, bool constant = false) const;
+  Value extent_of(const Domain &) const;
+  Values extents_of(const Shape &) const;
+  Array declare(Dice, Parameter::Kind, DType, const Shape &);
+  void note_work(int64_t work, const Shape & = {});
+
+  // Expressions.cpp
+  Value expression(Dice, DType, int depth = 2);
+  Value condition(Dice);
+  Value arithmetic(Dice, DType, int depth = 2);
+  Value leaf(Dice, DType);
+  Value operation(Dice, DType, int depth);
+  Value tame(Dice, ir::Op, size_t position, DType result, const Value &operand);
+  Value apply(ir::Op, DType result, Values operands, bool second_spelling = false);
+  Value adapt(const Value &, DType);
+  Value remember(Dice, const Value &);
+
+  // Accesses.cpp
+  Value load(Dice, DType);
+  void store(Dice, const Array &);
+  void store_same_value(Dice);
+  void prefetch(Dice);
+  void observe(Dice, const Value &);
+  void allocate(Dice);
+  void initialise(Dice, const Array &, const Values &subscripts);
+  Value read(Dice, const Place &);
+  Place declare_per_iteration(Dice, Parameter::Kind, DType);
+  void when(const Guards &, const Body &);
+
+  // Subscripts.cpp
+  Place locate(Dice, const Array &);
+  Values indices(Dice, const Array &, const Values &subscripts);
+  Value subscript(Dice, const Array &, size_t dimension, Guards &);
+  Value own_subscript(Dice, const Dimension &, const Counter &, Guards &);
+  Value within(Dice, const Dimension &, const Value &first);
+  Value confine(Dice, const Value &, const Value &extent);
+  void claim_arrays(Dice, const Counter &);
+  bool is_writable(const Array &) const;
+
+  // Statements.cpp
+  /// With a type, it ends in an expression and gives that.
+  Value block(Dice, int size, std::optional<DType> = {});
+  void statement(Dice, int size);
+  void declare_variable(Dice);
+  void jump(Dice, int size, Feature);
+  Value choice(Dice, DType, int size);
+
+  // Loops.cpp
+  struct Range;
+  Loop loop_kind(Dice, const Domain &);
+  Range range(Dice, const Domain &);
+  Value iteration(Dice, int size, const Counter &, std::optional<DType> = {});
+  void for_loop(Dice, int size);
+  void while_loop(Dice, int size);
+  Value reduction(Dice, int size);
+  Value order_free(Dice, Feature how, const Value &term, const Value &position);
+  int64_t work() const;
+  int level() const;
+
+  Dice dice_;
+  Coverage &coverage_;
+  bool unfolded_;
+  IRBuilder b_;
+
+  std::vector<DType> palette_;
+  Domain short_, long_, small_, large_;
+  std::optional<Value> short_size_, long_size_;
+  int64_t long_limit_ = 0;
+  /// The most iterations or elements that there are for each number of the long domain.
+  int64_t long_weight_ = 1;
+  std::vector<Parameter> parameters_;
+
+  // Deques, because a thing must stay where it is while more come into scope.
+  std::deque<Known> arguments_, values_;
+  std::deque<Known> results_; ///< To be stored to outputs where their scope ends.
+  std::deque<Variable> variables_;
+  std::deque<Array> arrays_;
+  std::deque<Counter> counters_;
+  std::deque<Claim> claims_;
+};
+
+class Generator::Frame {
+public:
+  explicit Frame(Generator &generator)
+      : values(generator.values_), results(generator.results_), variables(generator.variables_),
+        arrays(generator.arrays_), counters(generator.counters_), claims(generator.claims_) {}
+
+  template <class T> struct Mark {
+    explicit Mark(std::deque<T> &list) : list(list), first(list.size()) {}
+    Mark(const Mark &) = delete;
+    ~Mark() {
+      while (list.size() > first) list.pop_back();
+    }
+    std::deque<T> &list;
+    size_t first; ///< Of those that the frame added.
+  };
+
+  Mark<Known> values, results;
+  Mark<Variable> variables;
+  Mark<Array> arrays;
+  Mark<Counter> counters;
+  Mark<Claim> claims;
+};
+
+/// `place = value`, or one of the compound assignments that the type has.
+template <class Target>
+void assign_to(Dice dice, Target &&place, const Value &value, Coverage &coverage) {
+  DType type = value.dtype();
+  int64_t form = dice["compound"].one_in(2)
+                     ? dice["operator"].between(is_float(type) ? 4 : 1, type == boolean ? 3 : 7)
+                     : 0;
+  if (form > 0) coverage.count(Feature::Update);
+  switch (form) {
+  case 1: return std::forward<Target>(place) ^= value;
+  case 2: return std::forward<Target>(place) |= value;
+  case 3: return std::forward<Target>(place) &= value;
+  case 4:
+  case 5: return std::forward<Target>(place) += value;
+  case 6: return std::forward<Target>(place) -= value;
+  case 7: return std::forward<Target>(place) *= value;
+  default: return std::forward<Target>(place) = Operand(value);
+  }
+}
+
+} // namespace heddle::fuzz

@@ -1,0 +1,76 @@
+// What the generator knows of extents and parameters, before any call has fixed the sizes.
+#pragma once
+
+#include "Case.h"
+#include "Coverage.h"
+#include "Dice.h"
+#include "heddle/Support/Layout.h"
+
+namespace heddle::fuzz {
+
+/// Of the long size, in an ordinary call: several of the widest vectors, and a tail.
+inline constexpr int64_t long_extent = 300;
+/// Of the long size, in any call.
+inline constexpr int64_t longest_extent = 1 << 16;
+/// The most iterations of a nest of loops, in an ordinary call.
+inline constexpr int64_t most_work = 3000;
+/// How much longer than its shape says an allocation's first dimension may be.
+inline constexpr int64_t most_slack = 3;
+
+/// The numbers from 0 up to a size or a constant. Loops count through domains and arrays are shaped
+/// by them, which is how a subscript is known to be in bounds.
+struct Domain {
+  enum class Kind { Constant, ShortSize, LongSize };
+  Kind kind;
+  int64_t most; ///< The extent, or its limit in an ordinary call.
+
+  bool operator==(const Domain &) const = default;
+  bool is_constant() const { return kind == Kind::Constant; }
+  bool lies_in(const Domain &other) const {
+    return other.is_constant() ? kind != Kind::LongSize && most <= other.most : *this == other;
+  }
+};
+
+/// Has `scale` elements for each number of the domain, and `pad` more.
+struct Dimension {
+  Domain domain;
+  int64_t scale = 1;
+  int64_t pad = 0;
+
+  int64_t extent(int64_t domain_extent) const { return domain_extent * scale + pad; }
+};
+
+struct Shape {
+  std::vector<Dimension> dimensions;
+  /// The buffer has one dimension, and the kernel works out the row-major index.
+  bool is_flat = false;
+
+  int64_t most_elements() const {
+    int64_t count = 1;
+    for (const Dimension &d : dimensions) count *= std::max<int64_t>(d.extent(d.domain.most), 1);
+    return count;
+  }
+};
+
+struct Parameter {
+  enum class Kind { Scalar, Input, Permutation, Output };
+  Kind kind;
+  DType type;
+  Shape shape;
+  Layout layout;
+  Dice dice; ///< Makes its arguments.
+};
+
+struct Sizes {
+  int64_t short_size, long_size;
+};
+
+/// An extent of at most `most`. Most lie beside a number of lanes.
+int64_t awkward_extent(Dice, int64_t most);
+/// One of the values at which arithmetic tends to go wrong.
+Bits edge_value(Dice, DType);
+/// A small value, an edge value or any.
+Bits any_value(Dice, DType);
+Argument make_argument(const Parameter &, int call, const Sizes &, Coverage &);
+
+} // namespace heddle::fuzz

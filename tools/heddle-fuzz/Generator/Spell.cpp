@@ -1,0 +1,79 @@
+#include "Generator/Generator.h"
+
+#include "IR/OpTable.h"
+#include "Support/Fail.h"
+
+namespace heddle::fuzz {
+
+// There is no default, so a new row of the op table does not compile until it is here.
+Value spell(ir::Op op, DType result, const Values &operands, bool second) {
+  using enum ir::Op;
+  const Value &x = operands[0], &y = operands[1 % operands.size()], &z = operands.back();
+  switch (op) {
+  case Add: return x + y;
+  case Sub: return x - y;
+  case Mul: return x * y;
+  case Div: return x / y;
+  case Rem: return x % y;
+  case Neg: return -x;
+  case Abs: return abs(x);
+  case Min: return second ? clamp_max(x, y) : min(x, y);
+  case Max: return second ? clamp_min(x, y) : max(x, y);
+  case FloorDiv: return floordiv(x, y);
+  case FloorMod: return floormod(x, y);
+  case CeilDiv: return ceildiv(x, y);
+  case MulHi: return mulhi(x, y);
+  case SaturatingAdd: return saturating_add(x, y);
+  case SaturatingSub: return saturating_sub(x, y);
+  case And: return second && result == boolean ? all(x, y) : x & y;
+  case Or: return second && result == boolean ? any(x, y) : x | y;
+  case Xor: return x ^ y;
+  case Not: return second && result == boolean ? !x : ~x;
+  case Shl: return x << y;
+  case Shr: return x >> y;
+  case Rotl: return rotl(x, y);
+  case Rotr: return rotr(x, y);
+  case Clz: return clz(x);
+  case Ctz: return ctz(x);
+  case Popcount: return popcount(x);
+  case Eq: return x == y;
+  case Ne: return x != y;
+  case Lt: return second ? y > x : x < y;
+  case Le: return second ? y >= x : x <= y;
+  case IsNan: return isnan(x);
+  case IsInf: return isinf(x);
+  case IsFinite: return isfinite(x);
+  case Select: return select(x, y, z);
+  case Likely: return hint_likely(x);
+  case Round: return second ? nearbyint(x) : round(x);
+  case Trunc: return trunc(x);
+  case Ceil: return ceil(x);
+  case Floor: return floor(x);
+  case Fma: return fma(x, y, z);
+  case Sqrt: return sqrt(x);
+  case FMin: return fmin(x, y);
+  case FMax: return fmax(x, y);
+  case CopySign: return copysign(x, y);
+  case FMod: return fmod(x, y);
+  case NextAfter: return nextafter(x, y);
+  case Ldexp: return ldexp(x, y);
+  case Cast: return cast(result, x);
+  case SaturatingCast: return saturating_cast(result, x);
+  case Bitcast: return bitcast(result, x);
+  case Broadcast:
+  case Ramp:
+  case ReduceAdd:
+  case ReduceMul:
+  case ReduceMin:
+  case ReduceMax:
+  case ReduceAnd:
+  case ReduceOr: break;
+  }
+  internal_error("only passes make ", ir::info(op).name);
+}
+
+Value constant_of(DType type, Bits value) {
+  return with_type(type, [&]<class T>(T) { return constant(type, from_bits<T>(value)); });
+}
+
+} // namespace heddle::fuzz

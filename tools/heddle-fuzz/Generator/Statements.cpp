@@ -1,0 +1,127 @@
+// Blocks, variables, branches and jumps. The size of a block or a statement is how many statements
+// it holds, at any depth.
+#include "Generator/Generator.h"
+
+#include "IR/Loops.h"
+
+namespace heddle::fuzz {
+
+Value Generator::block(Dice dice, int size, std::optional<DType> type) {
+  size = dice.part(Sort::Block, size);
+  Frame frame(*this);
+  for (int k = 0; k < 2; ++k)
+    if (Dice own = dice["variable"][k]; size > 1 && own["present"].one_in(2 + 6 * k))
+      declare_variable(own);
+  if (Dice own = dice["allocation"]; size > 1 && own["present"].one_in(7)) allocate(own);
+
+  for (int k = 0, left = size; left > 0; ++k) {
+    // The kernel's first loop takes most of it, as in real ones.
+    int share = counters_.empty() && dice["all"][k].below(3) != 0
+                    ? left
+                    : dice["share"][k].between(1, left);
+    statement(dice[k], share);
+    left -= share;
+  }
+  Value result = type ? expression(dice["result"], *type, size > 0 ? 2 : 1) : Value();
+
+  auto observe_as = [&](uint64_t key, const Value &value) { observe(dice["observe"][key], value); };
+  for (size_t i = frame.results.first; i < results_.size(); ++i)
+    observe_as(results_[i].key, results_[i].value);
+  for (size_t i = frame.variables.first; i < variables_.size(); ++i)
+    if (Dice own = dice["live"][variables_[i].key]; own.below(8) != 0)
+      observe_as(variables_[i].key, *variables_[i].var);
+  for (size_t i = frame.arrays.first; i < arrays_.size(); ++i)
+    if (Dice own = dice["live"][arrays_[i].key]; own.bits() != 0)
+      observe_as(arrays_[i].key, read(own, locate(own, arrays_[i])));
+  return result;
+}
+
+void Generator::statement(Dice dice, int size) {
+  size = dice.part(Sort::Statement, size);
+  if (dice.bits() == 0) return;
+
+  const Variable *variable =
+      dice["variable"].find(variables_, [&](const Variable &v) { return v.level == level(); });
+  const Array *array = dice["array"].find(arrays_, [&](const Array &a) { return is_writable(a); });
+  int simple = size == 1, compound = size > 1, in_loop = !counters_.empty();
+  int may_break = in_loop && !ir::is_independent(counters_.back().kind);
+  int may_loop = counters_.size() < 4 ? 1 + 5 * !in_loop : 0;
+  Feature form = choose(dice["form"], {{Feature::Let, 8 * simple},
+                                       {Feature::Assign, variable ? 20 * simple : 0},
+                                       {Feature::Store, array ? 12 * simple : 0},
+                                       {Feature::SameStore, simple},
+                                       {Feature::Prefetch, simple},
+                                       {Feature::Break, 3 * may_break},
+                                       {Feature::Continue, 2 * in_loop},
+                                       {Feature::If, 4 * compound},
+                                       {Feature::IfElse, size > 2 ? 8 : 0},
+                                       {Feature::Scoped, compound},
+                                       {Feature::IfThenElse, compound},
+                                       {Feature::For, 6 * compound * may_loop},
+                                       {Feature::While, counters_.size() < 4 ? 4 * compound : 0},
+                                       {Feature::Reduction, may_loop * (1 + simple)}});
+
+  auto keep = [&](const Value &value) { results_.push_back({dice.bits(), remember(dice, value)}); };
+  auto body = [&](const char *label, int share) {
+    return [this, own = dice[label], share] { block(own, share); };
+  };
+  switch (form) {
+  case Feature::Let: return keep(expression(dice["value"], some_type(dice["type"]), 3));
+  case Feature::Assign:
+    return assign_to(dice, *variable->var, expression(dice["value"], variable->var->dtype()),
+                     coverage_);
+  case Feature::Store: return store(dice, *array);
+  case Feature::SameStore: return store_same_value(dice);
+  case Feature::Prefetch: return prefetch(dice);
+  case Feature::If: b_.if_scope(condition(dice["condition"]), body("body", size - 1)); return;
+  case Feature::IfElse: {
+    int first = dice["share"].between(1, size - 2);
+    Body then_body = body("body", first), else_body = body("else", size - 1 - first);
+    return b_.if_scope(condition(dice["condition"]), then_body).else_scope(else_body);
+  }
+  case Feature::Scoped: return b_.scope(body("body", size - 1));
+  case Feature::IfThenElse: return keep(choice(dice, some_type(dice["type"]), size - 1));
+  case Feature::For: return for_loop(dice, size - 1);
+  case Feature::While: return while_loop(dice, size - 1);
+  case Feature::Reduction: return keep(reduction(dice, size - 1));
+  default: return jump(dice, size - 1, form);
+  }
+}
+
+void Generator::declare_variable(Dice dice) {
+  coverage_.count(Feature::DeclareVar);
+  DType type = some_type(dice["type"]);
+  Value initial = expression(dice["initial"], type, 0);
+  variables_.push_back(
+      {dice.bits(), std::unique_ptr<Var>(new Var(b_.var("x", type, initial))), level()});
+}
+
+void Generator::jump(Dice dice, int size, Feature form) {
+  Body leave = [&] {
+    block(dice["body"], size);
+    if (form == Feature::Break)
+      b_.break_loop();
+    else
+      b_.continue_loop();
+  };
+  if (dice["always"].one_in(12)) return leave();
+  Value taken = condition(dice["condition"]);
+  // Half the time a jump is rare, so that loops get somewhere.
+  if (dice["rare"].one_in(2)) taken = all(taken, (arithmetic(dice["rarity"], i64, 1) & 3) == 3);
+  if (dice["in else"].one_in(4))
+    b_.if_scope(!taken, [] {}).else_scope(leave);
+  else
+    b_.if_scope(taken, leave);
+}
+
+Value Generator::choice(Dice dice, DType type, int size) {
+  int first = dice["share"].between(0, size);
+  Value test = size > 0 ? condition(dice["condition"]) : expression(dice["condition"], boolean, 1);
+  auto arm = [&](const char *label, int share) -> Lazy {
+    return [this, own = dice[label], share, type] { return block(own, share, type); };
+  };
+  Lazy if_true = arm("body", first), if_false = arm("else", size - first);
+  return b_.if_then_else(test, if_true, if_false);
+}
+
+} // namespace heddle::fuzz

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "Compare.h"
+#include "Isolation.h"
+
+namespace heddle::fuzz {
+
+struct Finding {
+  Failure failure;
+  std::string text; ///< Of the case; empty if it could not be built.
+};
+
+/// The shortest case that it finds, among edits of the one with this seed, to fail in the same way.
+/// Each is made by the generator, so it is as right as the first.
+Finding shrink(uint64_t seed, const Failure &, const Setup &);
+
+} // namespace heddle::fuzz

@@ -1,0 +1,95 @@
+#include "Trial.h"
+
+#include "IR/Evaluate.h"
+#include "IR/Interface.h"
+#include "Support/Fail.h"
+
+namespace heddle::fuzz {
+namespace {
+
+using Kind = ir::Parameter::Kind;
+
+uint64_t size_in(const Call &call, const ir::Interface &interface, const ir::Expr &size) {
+  for (size_t i = 0; i < call.arguments.size(); ++i)
+    for (size_t d = 0; d < call.arguments[i].shape.size(); ++d)
+      if (interface.parameters[i].extents[d] == size) return call.arguments[i].shape[d];
+  internal_error("the size ", size.name(), " is no dimension");
+}
+
+Feature kind_of(DType type, Bits value) {
+  if (type == boolean) return value ? Feature::True : Feature::False;
+  if (!evaluate(ir::Op::IsFinite, {boolean, type}, value)) return Feature::NotFinite;
+  return cast_bits(boolean, type, value) ? Feature::Ordinary : Feature::Zero;
+}
+
+} // namespace
+
+Trial::Trial(const Function &function, const Call &call) : is_long_(call.is_long) {
+  static const Device host = Device::cpu();
+  const ir::Interface &interface = *function.interface();
+  for (const ir::Size &size : interface.sizes)
+    slots_.push_back(size_in(call, interface, size.variable));
+
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    const ir::Parameter &parameter = interface.parameters[i];
+    const Argument &argument = call.arguments[i];
+    if (parameter.kind == Kind::Scalar) {
+      with_type(parameter.variable.dtype(), [&]<class T>(T) {
+        T value = from_bits<T>(argument.values[0]);
+        args_.emplace_back(value);
+        slots_.push_back(to_bits(value));
+      });
+      continue;
+    }
+    DType type = parameter.memory.type().element;
+    GuardedTensor memory(type, argument, parameter.kind == Kind::Output);
+    TensorView view = TensorView::wrap(memory.data(), type, argument.shape, host, argument.strides);
+    args_.emplace_back(view);
+    slots_.push_back(reinterpret_cast<uintptr_t>(memory.data()));
+    slots_.insert(slots_.end(), argument.strides.begin(), argument.strides.end());
+    if (parameter.kind == Kind::Input) {
+      inputs_.push_back(std::move(memory));
+      continue;
+    }
+    GuardedTensor::Image initial = memory.save();
+    outputs_.push_back({parameter.memory.name(), view, std::move(memory), std::move(initial)});
+  }
+}
+
+void Trial::reset() {
+  for (Output &output : outputs_) output.memory.restore(output.initial);
+}
+
+void Trial::run(const detail::Executable &executable) {
+  reset();
+  executable.run(slots_.data());
+}
+
+void Trial::run(const Kernel &kernel) {
+  reset();
+  kernel.call(args_);
+}
+
+void Trial::accept() {
+  for (Output &output : outputs_) output.expected = output.memory.save();
+}
+
+void Trial::verify() const {
+  for (const Output &output : outputs_)
+    if (std::optional<std::string> difference = output.memory.difference(output.expected))
+      throw Error(output.name + *difference);
+}
+
+bool Trial::count_results(Coverage &coverage) const {
+  bool changes = false;
+  for (const Output &output : outputs_)
+    for_each_offset(output.view.shape(), output.view.strides(), [&](int64_t offset) {
+      Bits value = output.memory.read(output.expected, offset);
+      bool changed = value != output.memory.read(output.initial, offset);
+      if (changed) coverage.count(kind_of(output.view.dtype(), value));
+      changes |= changed;
+    });
+  return changes;
+}
+
+} // namespace heddle::fuzz

@@ -1,0 +1,1 @@
+heddle_unittest(Fuzz USES Fuzz SOURCES FuzzTest.cpp)
