@@ -14,10 +14,9 @@ using detail::Call;
 using detail::Region;
 using detail::Term;
 
-template <class Signature>
-const std::function<Signature> &callable(const Call &call, const std::function<Signature> &body) {
+template <class Signature> auto callable(const Call &call, const std::function<Signature> &body) {
   if (!body) call.fail("the body is an empty std::function");
-  return body;
+  return std::cref(body);
 }
 
 template <class Action> ir::Block nest(const Call &call, const Action &emit_body) {

@@ -154,8 +154,8 @@ TEST_F(Typing, ConstantsFoldWithNoBuilder) {
 }
 
 TEST_F(Typing, AnOperationWrittenTwiceIsTwoNodes) {
-  Value x = of(f32), product = x * x, copy = product;
-  EXPECT_TRUE(product.same_as(copy));
+  Value x = of(f32), product = x * x;
+  EXPECT_TRUE(product.same_as(Value(product)));
   EXPECT_FALSE(product.same_as(x * x));
 }
 
