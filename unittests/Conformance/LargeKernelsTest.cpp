@@ -33,6 +33,18 @@ TEST_P(LargeKernels, ASharedExpressionIsVisitedOnce) {
   }
 }
 
+TEST_P(LargeKernels, ALongChainNeedsNoLargeStack) {
+  on_small_stack([&] {
+    IRBuilder b("chain");
+    Value e = b.scalar("x", u32);
+    for (int k = 0; k < 100'000; ++k) e = (e ^ k) * 3;
+    b.output("out", u32, {1})[0] = e;
+    std::vector<uint32_t> got(1);
+    compile(parse(to_string(b.finish())), device())(1, got);
+    EXPECT_EQ(got[0], 3213359841);
+  });
+}
+
 TEST_P(LargeKernels, TheDeepestNestNeedsNoLargeStack) {
   on_small_stack([&] {
     IRBuilder b("nest");
