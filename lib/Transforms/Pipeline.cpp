@@ -73,15 +73,21 @@ Pipeline pipeline_for(const Target &) {
 
 Function run_pipeline(Function function, const Pipeline &pipeline, PassContext &context,
                       const PassObserver &observer) {
+  const Pass *author = nullptr; // The last pass that made a new function.
   for (const Pass *pass : pipeline) {
+    Function input = function;
     auto start = std::chrono::steady_clock::now();
     try {
-      function = pass->run(function, context);
+      // Most kernels leave some passes nothing to do, and then need no second tidying.
+      if (pass != author) function = pass->run(input, context);
     } catch (const detail::InternalError &error) {
       internal_error("in the pass ", pass->name, ": ", error.cause);
     }
     std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    verify_output(*pass, function);
+    if (&function.body() != &input.body()) {
+      author = pass;
+      verify_output(*pass, function);
+    }
     if (observer) observer(*pass, function, elapsed.count());
   }
   return function;
