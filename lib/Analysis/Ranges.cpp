@@ -6,6 +6,7 @@
 #include "IR/Walk.h"
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 
 namespace heddle::ir {
@@ -177,7 +178,8 @@ Range Range::of(DType type) {
 }
 
 struct Ranges::State {
-  std::unordered_map<Expr, Range> known;
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::unordered_map<Expr, Range> known{&arena};
 };
 
 Ranges::Ranges(const Interface &interface) : state_(std::make_unique<State>()) {

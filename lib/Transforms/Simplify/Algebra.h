@@ -3,6 +3,7 @@
 
 #include "Analysis/Ranges.h"
 
+#include <memory_resource>
 #include <unordered_map>
 
 namespace heddle::ir {
@@ -46,7 +47,8 @@ private:
   /// One rewrite at the root, or the operation itself.
   Expr step(const Expr &operation);
 
-  std::unordered_map<Expr, Value, Hash, Alike> values_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Expr, Value, Hash, Alike> values_{&arena_};
   Ranges ranges_;
   bool fast_math_;
   int count_ = 0;
