@@ -67,12 +67,16 @@ private:
     return concat(op, '(', a, ", ", b, ')');
   }
 
-  std::string value() { return below(2) ? operand() : call({"add", "sub", "xor", "min"}); }
+  std::string value() {
+    if (below(6) == 0) return pick({"div(in2, 2)", "rem(in2, 4)", "shr(in2, 1)"});
+    return below(2) ? operand() : call({"add", "sub", "xor", "min"});
+  }
 
   /// Some recur, so that what a branch proves is put to use.
   std::string condition() {
     if (below(3) == 0)
-      return pick({"lt(in0, in1)", "le(in1, in0)", "and(lt(in0, in1), eq(in2, 1))"});
+      return pick({"lt(in0, in1)", "le(in1, in0)", "and(lt(in0, in1), eq(in2, 1))", "lt(0, in2)",
+                   "le(in2, -4)"});
     return call({"lt", "ne"});
   }
 
@@ -128,7 +132,7 @@ TEST(Simplify, KeepsTheResultsOfRandomPrograms) {
     for (const char *passes : {"simplify", "unroll,simplify"}) {
       Function simple = after(passes, function);
       for (const Ints &in :
-           {Ints{0, 1, 1, 2, 3, 0, 0, 0}, {3, 2, 1, 0, 7, 0, 0, 0}, {1, 5, -2, 1, 1, 0, 0, 0}})
+           {Ints{0, 1, 1, 2, 3, 0, 0, 0}, {3, 2, 1, 0, 7, 0, 0, 0}, {1, 5, -3, 1, 1, 0, 0, 0}})
         ASSERT_EQ(interpreted(simple, in), interpreted(function, in))
             << "seed " << seed << ", " << passes << ":\n"
             << text;

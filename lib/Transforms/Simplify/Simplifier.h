@@ -24,6 +24,8 @@ private:
   Block build(const std::function<void()> &emit_body) override;
 
   void visit_let(const Let &);
+  /// An unsigned division or shift, if a branch has shown that the operand is not negative.
+  Expr drop_sign(const Expr &);
   /// Simplifies an expression over the output's variables.
   Expr finish(const Expr &);
   /// `rewrite`, and then what is known of conditions here.

@@ -75,8 +75,21 @@ Expr Simplifier::visit(const Expr &e) {
   Exprs operands;
   operands.reserve(e.operands().size());
   for (const Expr &operand : e.operands()) operands.push_back(value_of(operand));
-  if (operands == e.operands()) return finish(e);
-  return finish(make_operation(e.op(), e.type(), std::move(operands)));
+  Expr same = operands == e.operands() ? e : make_operation(e.op(), e.type(), std::move(operands));
+  return finish(drop_sign(same));
+}
+
+/// Ranges know nothing of branches, so this is done here.
+Expr Simplifier::drop_sign(const Expr &e) {
+  if (!is_operation(e) || !is_integer(e.dtype()) || !is_signed(e.dtype())) return e;
+  bool divides = e.is(Op::Div) || e.is(Op::Rem);
+  // Only AVX-512 has a signed shift of 64-bit lanes.
+  if (!divides && !(e.is(Op::Shr) && e.dtype() == i64)) return e;
+  int64_t by = constant_int(e[1]).value_or(0);
+  if (by <= 0 || (divides && !std::has_single_bit(Bits(by)))) return e;
+  if (const bool *known = truths_.find(algebra_.simplify(le(0, e[0]))); !known || !*known) return e;
+  DType plain = integer_type(bits(e.dtype()), false);
+  return cast(e.dtype(), fold(e.op(), {cast(plain, e[0]), int_constant(plain, by)}));
 }
 
 Expr Simplifier::finish(const Expr &e) {
@@ -119,9 +132,14 @@ Exprs Simplifier::indices_of(const Exprs &indices) {
 
 void Simplifier::assume(const Expr &condition, bool truth, int reach) {
   if (is_constant(condition)) return;
+  Expr opposite = algebra_.simplify(~condition);
   truths_.set(condition, truth);
-  truths_.set(algebra_.simplify(~condition), !truth);
+  truths_.set(opposite, !truth);
   if (reach == 0) return;
+  const Expr &fact = truth ? condition : opposite;
+  if ((fact.is(Op::Lt) || fact.is(Op::Le)) && is_integer(fact[0].dtype()) &&
+      algebra_.ranges().of(fact[0]).low >= 0)
+    assume(algebra_.simplify(le(0, fact[1])), true, 0);
   if (condition.is(Op::Not) || condition.is(Op::Likely) || condition.is(truth ? Op::And : Op::Or))
     for (const Expr &part : condition.operands())
       assume(part, truth != condition.is(Op::Not), reach - 1);
