@@ -105,6 +105,16 @@ private:
     Extents shape = argument.view ? argument.view->shape() : Extents(&argument.length, 1);
     if (!argument.view && parameter.shape.size() != 1)
       shape = unflatten(parameter, argument.length, constants);
+    // The commonest rank gets a copy of the checks with no loops in it.
+    if (shape.size() == 1)
+      check_array(parameter, argument, shape.first<1>(), slot);
+    else
+      check_array(parameter, argument, shape, slot);
+  }
+
+  template <class Shape>
+  void check_array(const Parameter &parameter, const Argument &argument, Shape shape,
+                   uint64_t *slot) {
     bool is_empty = check_shape(parameter, shape);
 
     slot[0] = argument.bits;
@@ -136,7 +146,7 @@ private:
   }
 
   /// Reads the sizes off `shape`. Gives whether it has no elements.
-  bool check_shape(const Parameter &parameter, Extents shape) const {
+  template <class Shape> bool check_shape(const Parameter &parameter, Shape shape) const {
     if (shape.size() != parameter.shape.size())
       refuse([&] {
         return concat("has rank ", shape.size(), " and shape ", braced(shape),
@@ -158,7 +168,7 @@ private:
     return is_empty;
   }
 
-  void check_size(Extents shape, size_t dim, int64_t index) const {
+  template <class Shape> void check_size(Shape shape, size_t dim, int64_t index) const {
     const Signature::Size &size = signature_.sizes[index];
     const Source &source = checker_.sources_[index];
     if (source.parameter == index_ && source.dim == dim) {
@@ -183,7 +193,8 @@ private:
   }
 
   /// Where the extent is 1 the stride means nothing, and the code gets one that fits the layout.
-  void check_strides(const Parameter &parameter, Extents shape, const TensorView *view,
+  template <class Shape>
+  void check_strides(const Parameter &parameter, Shape shape, const TensorView *view,
                      int64_t *strides) const {
     int64_t dense = 1;
     for (size_t dim = shape.size(); dim-- > 0;) {
@@ -209,7 +220,8 @@ private:
     }
   }
 
-  void check_addresses(const Parameter &parameter, const Argument &argument, Extents shape,
+  template <class Shape>
+  void check_addresses(const Parameter &parameter, const Argument &argument, Shape shape,
                        const int64_t *strides) {
     uint64_t address = argument.bits, size = bytes(parameter.dtype);
     if (address == 0) refuse([&] { return concat("has shape ", braced(shape), ", but is null"); });
@@ -223,7 +235,8 @@ private:
     __extension__ __int128 begin = address, end = begin + size;
     for (size_t dim = 0; dim < shape.size(); ++dim) {
       __extension__ auto reach = __int128(strides[dim] * int64_t(size)) * (shape[dim] - 1);
-      (reach < 0 ? begin : end) += reach;
+      begin += reach < 0 ? reach : 0;
+      end += reach < 0 ? 0 : reach;
     }
     auto described = [&] {
       return concat("has shape ", braced(shape), " and strides ",

@@ -6,6 +6,17 @@
 namespace heddle::detail {
 
 std::optional<std::pair<Footprint, Footprint>> find_overlap(std::span<Footprint> footprints) {
+  // For a few, trying every pair is quicker than sorting.
+  if (footprints.size() <= 8) {
+    for (const Footprint &output : footprints) {
+      if (!output.is_output) continue;
+      for (const Footprint &other : footprints)
+        if (&other != &output && output.begin < other.end && other.begin < output.end)
+          return {{output, other}};
+    }
+    return std::nullopt;
+  }
+
   // In order of address, each need only be held against the earlier one that reaches furthest.
   std::ranges::sort(footprints, {}, &Footprint::begin);
   Footprint furthest{}, furthest_output{};

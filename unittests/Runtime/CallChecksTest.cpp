@@ -212,9 +212,9 @@ TEST_F(CallChecks, OverlapIsFoundExactlyAmongManyArguments) {
   for (int trial = 0; trial < 500; ++trial) {
     std::vector<Parameter> parameters;
     std::vector<Arg> args;
-    int uses[64] = {}, writes[64] = {};
-    for (int i = 0; i < 5; ++i) {
-      int first = random() % 48, length = random() % 12, is_output = random() % 3 == 0;
+    int uses[256] = {}, writes[256] = {}, count = 2 + trial % 14;
+    for (int i = 0; i < count; ++i) {
+      int first = random() % (16 * count), length = random() % 12, is_output = random() % 3 == 0;
       parameters.push_back(is_output ? output("X", {fixed(length)}) : input("X", {fixed(length)}));
       args.emplace_back(std::span(cells + first, length));
       for (int cell = first; cell < first + length; ++cell) ++uses[cell], writes[cell] += is_output;
