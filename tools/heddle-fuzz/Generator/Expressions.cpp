@@ -46,6 +46,29 @@ Value small_constant(Dice dice, DType type) {
                      wrap(type, dice.pick({1, 2, 3, 4, 0, -1, 5, 7, 8, 16, -2, -3, 10, 64, 100})));
 }
 
+/// Mostly one that is an identity of something, or nearly.
+Value plain_constant(Dice dice, DType type) {
+  if (type == boolean || dice["any"].one_in(4)) return constant_of(type, any_value(dice, type));
+  if (!is_float(type)) return small_constant(dice["number"], type);
+  return constant(type, dice["number"].pick({1.0, 0.0, -0.0, -1.0, 2.0, 0.5, 3.0, 10.0}));
+}
+
+/// Hides what the meanings leave open: the bits of a NaN, its sign included.
+Value without_payload(Op op, size_t position, const Value &operand) {
+  bool shows = op == Op::Bitcast || (op == Op::CopySign && position == 1);
+  return shows && is_float(operand.dtype()) ? select(isnan(operand), -1.5, operand) : operand;
+}
+
+/// Mostly keeps the result from collapsing to 0 or NaN.
+Value tame(Dice dice, Op op, size_t position, DType result, const Value &operand) {
+  if (dice.below(3) == 0) return operand;
+  if (op == Op::Sqrt) return abs(operand);
+  if (position != 1) return operand;
+  if (ir::info(op).rule == TypeRule::Count) return operand & (bits(result) - 1);
+  bool divides = op == Op::Div || op == Op::FloorDiv || op == Op::CeilDiv;
+  return divides && is_integer(result) && dice.below(3) == 1 ? operand % 11 : operand;
+}
+
 } // namespace
 
 Value Generator::expression(Dice dice, DType type, int depth) {
@@ -54,6 +77,7 @@ Value Generator::expression(Dice dice, DType type, int depth) {
   if (form < 6) return leaf(dice["leaf"], type);
   if (form < 7) return choice(dice["choice"], type, 0);
   if (form < 11 && is_integer(type)) return arithmetic(dice["arithmetic"], type, depth + 1);
+  if (form >= 28 && depth > 1) return remember(dice, tangle(dice["tangle"], type));
   return remember(dice, operation(dice, type, depth));
 }
 
@@ -88,6 +112,45 @@ Value Generator::arithmetic(Dice dice, DType type, int depth) {
   return remember(dice, apply(op, type, {left, right}));
 }
 
+/// A few leaves of one type, and a few ops on it.
+struct Generator::Theme {
+  Values leaves;
+  std::vector<Op> ops;
+};
+
+/// Rewrite rules wait for shapes such as `min(x, max(x, y))` and `select(x < 0, -x, x)`, which free
+/// choices would hardly ever make.
+Value Generator::tangle(Dice dice, DType type) {
+  DType own = type == boolean ? some_type(dice["type"]) : type;
+  Theme theme;
+  for (int k = 0; k < 2; ++k) {
+    theme.leaves.push_back(leaf(dice["leaf"][k], own));
+    theme.leaves.push_back(plain_constant(dice["constant"][k], own));
+    if (Op op = some_op(dice["op"][k], own); !ir::info(op).names_its_type())
+      theme.ops.push_back(op);
+  }
+  theme.ops.push_back(dice["third"].pick({Op::Select, Op::Select, Op::Min, Op::Max}));
+  return variation(dice["root"], theme, type, 3);
+}
+
+Value Generator::variation(Dice dice, const Theme &theme, DType type, int depth) {
+  DType own = theme.leaves[0].dtype();
+  if (type == own && (depth <= 0 || (depth < 3 && dice["form"].below(5) < 4 - depth)))
+    return theme.leaves[dice["leaf"].pick({0, 0, 0, 2, 2, 1, 1, 3})];
+
+  Op op = type == own ? dice["op"].pick(theme.ops)
+                      : dice["op"].pick({Op::Lt, Op::Le, Op::Eq, Op::Ne, Op::Lt, Op::Not});
+  Values operands;
+  for (int k = 0; k < ir::info(op).arity; ++k) {
+    bool is_condition = op == Op::Select ? k == 0 : op == Op::Not && type == boolean;
+    bool is_count = k == 1 && ir::info(op).rule == TypeRule::Count && is_float(own);
+    Value operand = is_count ? small_constant(dice[k], i32)
+                             : variation(dice[k], theme, is_condition ? boolean : own, depth - 1);
+    operands.push_back(without_payload(op, k, operand));
+  }
+  return apply(op, type, operands);
+}
+
 Value Generator::leaf(Dice dice, DType type) {
   // Of the type itself if there is one, else of any.
   auto find = [&](const auto &things, auto type_of) {
@@ -98,6 +161,7 @@ Value Generator::leaf(Dice dice, DType type) {
   auto type_of_value = [](const Known &known) { return known.value.dtype(); };
 
   int64_t source = dice["source"].below(20);
+  if (source < 1) return plain_constant(dice["plain"], type);
   if (source < 4) return constant_of(type, any_value(dice["constant"], type));
   if (source < 8) {
     if (auto *variable = find(variables_, [](const Variable &v) { return v.var->dtype(); }))
@@ -129,22 +193,9 @@ Value Generator::operation(Dice dice, DType type, int depth) {
     // Many rules of the folder and the simplifier wait for two equal operands.
     bool repeats = k > 0 && operands.back().dtype() == wanted && own["repeats"].one_in(16);
     Value operand = repeats ? operands.back() : expression(own["value"], wanted, depth - 1);
-    operands.push_back(tame(own["tame"], row.op, k, type, operand));
+    operands.push_back(tame(own["tame"], row.op, k, type, without_payload(row.op, k, operand)));
   }
   return apply(row.op, type, operands, dice["spelling"].one_in(2));
-}
-
-/// Hides what the meanings leave open, and mostly keeps the result from collapsing to 0 or NaN.
-Value Generator::tame(Dice dice, Op op, size_t position, DType result, const Value &operand) {
-  DType type = operand.dtype();
-  bool shows_payload = op == Op::Bitcast || (op == Op::CopySign && position == 1);
-  if (shows_payload && is_float(type)) return select(isnan(operand), -1.5, operand);
-  if (dice.below(3) == 0) return operand;
-  if (op == Op::Sqrt) return abs(operand);
-  if (position == 1 && ir::info(op).rule == TypeRule::Count) return operand & (bits(result) - 1);
-  bool divides = op == Op::Div || op == Op::FloorDiv || op == Op::CeilDiv;
-  if (position == 1 && divides && is_integer(type) && dice.below(3) == 1) return operand % 11;
-  return operand;
 }
 
 Value Generator::apply(Op op, DType result, Values operands, bool second_spelling) {

@@ -97,9 +97,11 @@ private:
   Value expression(Dice, DType, int depth = 2);
   Value condition(Dice);
   Value arithmetic(Dice, DType, int depth = 2);
+  struct Theme;
+  Value tangle(Dice, DType);
+  Value variation(Dice, const Theme &, DType, int depth);
   Value leaf(Dice, DType);
   Value operation(Dice, DType, int depth);
-  Value tame(Dice, ir::Op, size_t position, DType result, const Value &operand);
   Value apply(ir::Op, DType result, Values operands, bool second_spelling = false);
   Value adapt(const Value &, DType);
   Value remember(Dice, const Value &);
