@@ -8,6 +8,7 @@
 #include "Support/Fail.h"
 
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -36,6 +37,16 @@ void cut_long_blocks(llvm::Function &function) {
   }
 }
 
+/// LLVM would sink the prologue to the first block that needs the stack. The loop with which it
+/// probes a large frame overwrites r11, whatever the blocks before it have put there.
+void pin_prologue(llvm::Function &function) {
+  if (function.size() < 2) return;
+  llvm::BasicBlock &entry = function.getEntryBlock();
+  llvm::Constant *zero = llvm::ConstantInt::get(llvm::Type::getInt8Ty(function.getContext()), 0);
+  auto *slot = new llvm::AllocaInst(zero->getType(), 0, "pin", entry.begin());
+  new llvm::StoreInst(zero, slot, /*isVolatile=*/true, entry.getTerminator()->getIterator());
+}
+
 /// A request's optimised module.
 class Translation {
 public:
@@ -49,7 +60,10 @@ public:
     llvm::raw_string_ostream stream(problems);
     if (llvm::verifyModule(module_, &stream)) internal_error("in code generation: ", problems);
     optimize(module_, *machine_);
-    for (llvm::Function &function : module_) cut_long_blocks(function);
+    for (llvm::Function &function : module_) {
+      cut_long_blocks(function);
+      pin_prologue(function);
+    }
   }
 
   std::vector<detail::AllocationSite> sites;
