@@ -8,6 +8,9 @@
 namespace heddle::ir {
 namespace {
 
+/// Of a statement by which threads talk to each other.
+constexpr int exchange_cost = 16;
+
 /// Charges a shared expression to the first statement that uses it.
 class Meter {
 public:
@@ -15,6 +18,7 @@ public:
   int64_t charge(const Stmt &stmt) {
     const Memory *memory = accessed_memory(stmt);
     total_ = memory && memory->rank() > 0 ? 2 : 0;
+    if (stmt.as<Atomic>() || stmt.as<Warp>() || stmt.as<Barrier>()) total_ = exchange_cost;
     for_each_use(stmt, [&](const Expr &e) { operations_.visit(e); });
     return total_;
   }
@@ -49,7 +53,7 @@ private:
         Expr each = inside_.contains(trips) ? Expr() : of(loop->body);
         if (!each || loops.depth() > bind_depth) return false;
         loops = loops + cast(f64, trips) * each;
-      } else if (stmt.as<While>() || stmt.as<Task>()) {
+      } else if (stmt.as<While>() || stmt.as<Task>() || stmt.as<Launch>()) {
         return false;
       } else {
         for_each_block(stmt, [&](const Block &inner) { known &= add(inner, straight, loops); });

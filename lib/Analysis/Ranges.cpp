@@ -3,7 +3,9 @@
 
 #include "IR/Interface.h"
 #include "IR/Make.h"
+#include "IR/Threads.h"
 #include "IR/Walk.h"
+#include "Support/Limits.h"
 
 #include <algorithm>
 #include <memory_resource>
@@ -184,6 +186,8 @@ struct Ranges::State {
 
 Ranges::Ranges(const Interface &interface) : state_(std::make_unique<State>()) {
   for (const Size &size : interface.sizes) declare(size.variable, {0, size.maximum});
+  if (interface.warp_size && is_variable(interface.warp_size))
+    declare(interface.warp_size, {min_warp_size, max_warp_size});
 }
 
 Ranges::Ranges(const Function &function) : Ranges(*function.interface()) {
@@ -205,6 +209,17 @@ void Ranges::declare(const Stmt &stmt) {
     WideInt count = std::max<WideInt>(of(task->count).high, 1);
     declare(task->first, {0, count - 1});
     declare(task->last, {1, count});
+  } else if (const auto *launch = stmt.as<Launch>()) {
+    // A launch that is past the limits does not run.
+    auto declare_axis = [&](Axis axis, int64_t limit) {
+      WideInt count = std::clamp<WideInt>(of(launch->extent(axis)).high, 1, limit);
+      declare(launch->variable(axis), {0, count - 1});
+      return count;
+    };
+    WideInt threads = 1;
+    for (Axis axis : block_axes) declare_axis(axis, max_blocks);
+    for (Axis axis : thread_axes) threads *= declare_axis(axis, max_block_threads);
+    declare(launch->thread, {0, std::min<WideInt>(threads, max_block_threads) - 1});
   }
 }
 

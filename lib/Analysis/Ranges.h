@@ -25,7 +25,8 @@ struct Range {
 inline constexpr Range fits_mantissa = {-(WideInt(1) << 51), (WideInt(1) << 51) - 1};
 
 /// Ranges that hold wherever an expression is valid. They follow from the sizes' maxima, the types,
-/// the Lets and the bounds of For and Task, not from the branches taken. Results are memoised.
+/// the Lets and the bounds of For, Task and Launch, not from the branches taken. Results are
+/// memoised.
 class Ranges {
 public:
   /// Knows the sizes only. A pass that builds a function calls `declare` as it goes.

@@ -4,6 +4,7 @@
 
 #include "IR/Loops.h"
 #include "IR/Walk.h"
+#include "Support/Fail.h"
 
 #include <unordered_map>
 
@@ -74,6 +75,11 @@ private:
       imply(loop.step.get(), loop.variable.get());
       break;
     }
+    case StmtKind::Launch:
+    case StmtKind::Barrier:
+    case StmtKind::Atomic:
+    case StmtKind::Warp:
+    case StmtKind::Require: internal_error("no uniformity for this statement");
     case StmtKind::If:
     case StmtKind::While:
     case StmtKind::Scoped:

@@ -70,6 +70,11 @@ private:
     case StmtKind::Continue: return false;
     case StmtKind::Allocate:
     case StmtKind::Prefetch:
+    case StmtKind::Launch:
+    case StmtKind::Barrier:
+    case StmtKind::Atomic:
+    case StmtKind::Warp:
+    case StmtKind::Require:
     case StmtKind::Task: break;
     }
     return true;

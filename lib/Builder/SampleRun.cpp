@@ -58,6 +58,11 @@ bool SampleRun::run(const Stmt &stmt) {
   case StmtKind::Continue: return false;
   case StmtKind::Allocate:
   case StmtKind::Prefetch:
+  case StmtKind::Launch:
+  case StmtKind::Barrier:
+  case StmtKind::Atomic:
+  case StmtKind::Warp:
+  case StmtKind::Require:
   case StmtKind::Task: break;
   }
   return true;

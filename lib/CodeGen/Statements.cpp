@@ -2,6 +2,7 @@
 
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "Support/Fail.h"
 
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
@@ -63,6 +64,11 @@ void FunctionEmitter::emit(const Stmt &stmt) {
   case StmtKind::Break: return jump_to(loops_.back().done);
   case StmtKind::Continue: return jump_to(loops_.back().next);
   case StmtKind::Scoped: return emit(stmt.get<Scoped>().body);
+  case StmtKind::Launch:
+  case StmtKind::Barrier:
+  case StmtKind::Atomic:
+  case StmtKind::Warp:
+  case StmtKind::Require: internal_error("cannot emit this statement");
   case StmtKind::Task: return emit_task(stmt.get<Task>());
   case StmtKind::For: emit_for(stmt.get<For>()); break;
   case StmtKind::While: emit_while(stmt.get<While>()); break;

@@ -4,6 +4,8 @@
 #include "Compiler/Describe.h"
 #include "Interpreter/Interpreter.h"
 #include "Runtime/Kernels.h"
+#include "Support/Fail.h"
+#include "Support/Limits.h"
 #include "Transforms/Pipeline.h"
 
 namespace heddle {
@@ -19,7 +21,14 @@ struct Listing final : detail::ArtifactData {
 };
 
 ir::PassContext context_for(const Target &target, const CompileOptions &options) {
-  return {.target = target, .contract = options.contract, .fast_math = options.fast_math};
+  if (!is_warp_size(options.cpu_warp_size))
+    fail({}, "cpu_warp_size must be ", min_warp_size, " or ", max_warp_size, ", not ",
+         options.cpu_warp_size);
+  return {.target = target,
+          .contract = options.contract,
+          .fast_math = options.fast_math,
+          .insert_barriers = options.insert_barriers,
+          .warp_size = options.cpu_warp_size};
 }
 
 } // namespace

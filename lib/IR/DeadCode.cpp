@@ -20,6 +20,7 @@ public:
       pending_.pop_back();
       for_each_use(stmt, [&](const Expr &e) { uses.visit(e); });
       if (const auto *load = stmt.as<Load>()) need(load->memory.get());
+      if (const auto *atomic = stmt.as<Atomic>()) need(atomic->memory.get());
       keep(parents_.at(&stmt));
     }
   }
@@ -32,6 +33,8 @@ private:
         servants_[symbol].push_back(&stmt);
       else if (!sweep_memory_ || !(stmt.as<If>() || stmt.as<For>() || stmt.as<Scoped>()))
         keep(&stmt);
+      if (const auto *atomic = stmt.as<Atomic>(); atomic && atomic->variable)
+        servants_[atomic->variable.get()].push_back(&stmt);
       for_each_block(stmt, [&](const Block &inner) { collect(inner, &stmt); });
     }
   }
@@ -40,7 +43,10 @@ private:
   const void *served_symbol(const Stmt &stmt) const {
     if (const auto *let = stmt.as<Let>()) return let->variable.get();
     if (const auto *load = stmt.as<Load>()) return load->variable.get();
-    // A Global allocation stays, because it can fail.
+    if (const auto *warp = stmt.as<Warp>()) return warp->variable.get();
+    if (const auto *atomic = stmt.as<Atomic>(); atomic && atomic->op == AtomicOp::Load)
+      return atomic->variable.get();
+    // Any but a Local allocation stays, because it can fail.
     if (const auto *allocate = stmt.as<Allocate>())
       return sweep_memory_ && allocate->scope == Scope::Local ? allocate->memory.get() : nullptr;
     const Memory *memory = accessed_memory(stmt);
@@ -67,6 +73,12 @@ private:
       std::erase_if(swept.reductions, [&](auto &r) { return servants_.contains(r.cell.get()); });
       swept.body = rewrite(loop->body);
       return emit(std::move(swept));
+    }
+    if (const auto *atomic = stmt.as<Atomic>();
+        atomic && servants_.contains(atomic->variable.get())) {
+      Atomic unread = *atomic;
+      unread.variable = {};
+      return emit(std::move(unread));
     }
     Rewriter::visit(stmt);
   }

@@ -31,6 +31,9 @@ struct Interface {
   /// Set by lower-intrin. Which products fuse depends on how the author shared them, which later
   /// passes change, so it is settled once.
   bool lowered = false;
+  /// An i64 variable that the whole body can see, until lower-intrin puts a constant in its place.
+  /// Absent if the function has no use for it.
+  Expr warp_size;
 };
 
 /// The parameters' extents that are neither a constant nor a size, in order of declaration.

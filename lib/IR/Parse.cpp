@@ -3,6 +3,7 @@
 
 #include "IR/Make.h"
 #include "IR/ParseExpr.h"
+#include "IR/Threads.h"
 #include "IR/Verify.h"
 #include "Support/Fail.h"
 
@@ -10,6 +11,13 @@
 
 namespace heddle::ir {
 namespace {
+
+Type loaded_type(const Memory &memory, const Exprs &indices, const Expr &mask) {
+  Type type = memory.type();
+  for (const Expr &index : indices) type.lanes = std::max(type.lanes, index.lanes());
+  if (mask && !type.is_vector()) type.lanes = mask.lanes();
+  return type;
+}
 
 class Parser {
 public:
@@ -78,6 +86,10 @@ private:
            .extents = extents,
            .layout = in_.accept(layout_keywords).value_or(Layout::Dense),
            .location = at});
+    } else if (in_.accept("warp_size")) {
+      if (interface.warp_size) fail(at, "the warp size is declared twice");
+      interface.warp_size = is_digit(in_.peek()) ? make_constant(i64, read_.literal(i64))
+                                                 : read_.declare_variable(read_.name(), i64);
     } else {
       return false;
     }
@@ -124,6 +136,8 @@ private:
         {"store", &Parser::store},
         {"local", &Parser::allocate<Scope::Local>},
         {"global", &Parser::allocate<Scope::Global>},
+        {"shared", &Parser::allocate<Scope::Shared>},
+        {"shared_dyn", &Parser::allocate<Scope::SharedDyn>},
         {"prefetch", &Parser::prefetch},
         {"if", &Parser::branch},
         {"for", &Parser::counted_loop},
@@ -132,6 +146,11 @@ private:
         {"continue", &Parser::jump<Continue>},
         {"scope", &Parser::just_a_block<Scoped>},
         {"task", &Parser::task},
+        {"launch", &Parser::launch},
+        {"barrier", &Parser::barrier},
+        {"atomic", &Parser::atomic},
+        {"warp", &Parser::warp},
+        {"require", &Parser::require},
     };
     if (auto reader = in_.accept(readers)) return *reader;
     Location at = in_.here();
@@ -159,9 +178,7 @@ private:
   Stmt load(const Location &at) {
     auto [name, type] = binding();
     Load node{.memory = read_.memory(), .indices = read_.subscript(), .mask = mask()};
-    Type implied = node.memory.type();
-    for (const Expr &index : node.indices) implied.lanes = std::max(implied.lanes, index.lanes());
-    if (node.mask && !implied.is_vector()) implied.lanes = node.mask.lanes();
+    Type implied = loaded_type(node.memory, node.indices, node.mask);
     node.variable = read_.declare_variable(name, type.value_or(implied));
     return {std::move(node), at};
   }
@@ -234,6 +251,93 @@ private:
     node.first = read_.declare_variable(first, i64);
     node.last = read_.declare_variable(last, i64);
     return node;
+  }
+
+  Stmt launch(const Location &at) {
+    auto scope = read_.open_scope();
+    Launch node = launch_header();
+    node.body = block();
+    return {std::move(node), at};
+  }
+
+  [[gnu::noinline]] Launch launch_header() {
+    Launch node;
+    node.extents.fill(make_constant(i64, 1));
+    std::array<std::optional<Name>, 6> names;
+    for (const Keyword<Axis> &axes : axes_keywords) {
+      if (!in_.accept(axes.word)) continue;
+      size_t first = size_t(axes.value), next = first;
+      read_.list("(", ")", [&] {
+        if (next == first + 3) fail(in_.here(), "a launch has at most three axes of ", axes.word);
+        names[next] = read_.name();
+        in_.expect("in");
+        node.extents[next++] = read_.expr();
+      });
+    }
+    for (size_t i = 0; i < names.size(); ++i) {
+      const std::optional<Name> &name = names[i];
+      node.variables[i] =
+          name ? read_.declare_variable(*name, i64) : make_variable(name_of(Axis(i)), i64);
+    }
+    node.thread = in_.accept("number") ? read_.declare_variable(read_.name(), i64)
+                                       : make_variable("thread", i64);
+    return node;
+  }
+
+  Stmt barrier(const Location &at) {
+    if (in_.peek() == '\n' || in_.peek() == '}') return {Barrier{}, at};
+    auto [name, type] = binding();
+    in_.expect("any");
+    Expr vote = read_.expr();
+    return {Barrier{read_.declare_variable(name, type.value_or(boolean)), vote}, at};
+  }
+
+  Stmt atomic(const Location &at) {
+    std::optional<std::pair<Name, std::optional<Type>>> bound;
+    if (in_.peek() == '"' || in_.at_word_before(".:=")) bound = binding();
+    std::optional<AtomicOp> op = in_.accept(atomic_keywords);
+    if (!op) in_.fail_expected("an atomic operation, such as add");
+    Atomic node{.op = *op, .memory = read_.memory(), .indices = read_.subscript()};
+    if (op != AtomicOp::Load) {
+      in_.expect(",");
+      node.value = read_.expr();
+    }
+    if (op == AtomicOp::CompareExchange) {
+      in_.expect("expected");
+      node.expected = read_.expr();
+    }
+    node.mask = mask();
+    Type implied =
+        node.value ? node.value.type() : loaded_type(node.memory, node.indices, node.mask);
+    if (bound)
+      node.variable = read_.declare_variable(bound->first, bound->second.value_or(implied));
+    return {std::move(node), at};
+  }
+
+  Stmt warp(const Location &at) {
+    auto [name, type] = binding();
+    std::optional<WarpOp> op = in_.accept(warp_keywords);
+    if (!op) in_.fail_expected("a warp operation, such as shuffle");
+    Warp node{.op = *op};
+    if (op == WarpOp::Reduce) node.combiner = read_.op();
+    node.value = read_.expr();
+    if (is_shuffle(*op)) {
+      in_.expect(",");
+      node.operand = read_.expr();
+    }
+    node.mask = mask();
+    Type implied = op == WarpOp::Ballot ? Type(u64) : node.value.type();
+    node.variable = read_.declare_variable(name, type.value_or(implied));
+    return {std::move(node), at};
+  }
+
+  Stmt require(const Location &at) {
+    Require node{.condition = read_.expr()};
+    in_.expect("else");
+    if (in_.peek() != '"') in_.fail_expected("a message in double quotes");
+    node.message = in_.name();
+    node.values = read_.subscript();
+    return {std::move(node), at};
   }
 
   template <class Node> Stmt just_a_block(const Location &at) { return {Node{block()}, at}; }

@@ -8,16 +8,11 @@
 #include "Support/Limits.h"
 #include "Support/Text.h"
 
-#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
 namespace heddle::ir {
 namespace {
-
-template <class T, size_t N> std::string_view word_for(const Keyword<T> (&keywords)[N], T value) {
-  return std::ranges::find(keywords, value, &Keyword<T>::value)->word;
-}
 
 /// What stands before an operation's operands.
 std::string head_of(const Expr &operation) {
@@ -39,6 +34,7 @@ public:
     ++indent_;
     for (const Size &size : interface.sizes) declare(size);
     for (const Parameter &parameter : interface.parameters) declare(parameter);
+    if (interface.warp_size) line("warp_size ", interface.warp_size);
     --indent_;
     if (!interface.parameters.empty() && !function.body().empty()) line();
     block(function.body());
@@ -53,9 +49,11 @@ private:
   };
 
   void count_use(const Expr &e) {
-    if (!is_operation(e) || ++sharing_[e.get()].uses > 1) return;
+    if (is_constant(e) || ++sharing_[e.get()].uses > 1) return;
     for (const Expr &operand : e.operands()) count_use(operand);
   }
+
+  bool is_used(const Expr &variable) const { return sharing_.contains(variable.get()); }
 
   /// Adds the parts to the current line, from left to right.
   template <class... Parts> void put(const Parts &...parts) { (put_one(parts), ...); }
@@ -124,6 +122,10 @@ private:
 
   void put_mask(const Expr &mask) {
     if (mask) put(" mask ", mask);
+  }
+
+  void put_binding(const Expr &variable) {
+    if (variable) put(variable, ": ", variable.type(), " = ");
   }
 
   void declare(const Size &size) {
@@ -200,6 +202,22 @@ private:
       const Task &task = stmt.get<Task>();
       return put("task ", task.first, "..", task.last, " of ", task.count, " grain ", task.grain);
     }
+    case StmtKind::Launch: return put_header(stmt.get<Launch>());
+    case StmtKind::Barrier: {
+      const Barrier &barrier = stmt.get<Barrier>();
+      if (!barrier.vote) return put("barrier");
+      put("barrier ");
+      put_binding(barrier.variable);
+      return put("any ", barrier.vote);
+    }
+    case StmtKind::Atomic: return put_header(stmt.get<Atomic>());
+    case StmtKind::Warp: return put_header(stmt.get<Warp>());
+    case StmtKind::Require: {
+      const Require &require = stmt.get<Require>();
+      put("require ", require.condition, " else ", quote(require.message, '"'));
+      if (!require.values.empty()) put(" [", require.values, ']');
+      return;
+    }
     }
   }
 
@@ -213,6 +231,43 @@ private:
     for (const auto &[op, cell] : loop.reductions)
       put(std::exchange(separator, ", "), info(op).name, ' ', cell);
     put(')');
+  }
+
+  /// Each list ends at its last axis that matters.
+  void put_header(const Launch &launch) {
+    put("launch");
+    for (auto [word, axis] : axes_keywords) {
+      size_t first = size_t(axis), end = first + 3;
+      while (end > first && constant_int(launch.extents[end - 1]) == 1 &&
+             !is_used(launch.variables[end - 1]))
+        --end;
+      if (end == first) continue;
+      put(' ', word);
+      for (size_t i = first; i < end; ++i)
+        put(i == first ? "(" : ", ", launch.variables[i], " in ", launch.extents[i]);
+      put(')');
+    }
+    if (is_used(launch.thread)) put(" number ", launch.thread);
+  }
+
+  void put_header(const Atomic &atomic) {
+    put("atomic ");
+    put_binding(atomic.variable);
+    put(word_for(atomic_keywords, atomic.op), ' ', atomic.memory);
+    put_subscript(atomic.indices);
+    if (atomic.value) put(", ", atomic.value);
+    if (atomic.expected) put(" expected ", atomic.expected);
+    put_mask(atomic.mask);
+  }
+
+  void put_header(const Warp &warp) {
+    put("warp ");
+    put_binding(warp.variable);
+    put(word_for(warp_keywords, warp.op), ' ');
+    if (warp.op == WarpOp::Reduce) put(info(warp.combiner).name, ' ');
+    put(warp.value);
+    if (warp.operand) put(", ", warp.operand);
+    put_mask(warp.mask);
   }
 
   std::unordered_map<const Expr::Node *, Sharing> sharing_;

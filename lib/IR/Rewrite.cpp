@@ -1,6 +1,7 @@
 #include "IR/Rewrite.h"
 
 #include "IR/Fold.h"
+#include "IR/Threads.h"
 
 namespace heddle::ir {
 namespace {
@@ -97,6 +98,7 @@ template <class Node> void Rewriter::rebuild(const Stmt &stmt) {
   };
   auto use = [&](auto &...parts) { (set(parts, rewrite(parts)), ...); };
   auto bind = [&](auto &symbol) {
+    if (!symbol) return;
     auto next = declare(symbol);
     if (next != symbol) replace(symbol, next);
     set(symbol, next);
@@ -129,6 +131,23 @@ template <class Node> void Rewriter::rebuild(const Stmt &stmt) {
     bind(node.first);
     bind(node.last);
     set(node.body, rewrite(old.body));
+  } else if constexpr (std::is_same_v<Node, Launch>) {
+    for (Expr &extent : node.extents) use(extent);
+    rewrite_shared_extents(old);
+    for (Expr &variable : node.variables) bind(variable);
+    bind(node.thread);
+    set(node.body, rewrite(old.body));
+  } else if constexpr (std::is_same_v<Node, Barrier>) {
+    use(node.vote);
+    bind(node.variable);
+  } else if constexpr (std::is_same_v<Node, Atomic>) {
+    use(node.memory, node.indices, node.value, node.expected, node.mask);
+    bind(node.variable);
+  } else if constexpr (std::is_same_v<Node, Warp>) {
+    use(node.value, node.operand, node.mask);
+    bind(node.variable);
+  } else if constexpr (std::is_same_v<Node, Require>) {
+    use(node.condition, node.values);
   } else {
     set(node.body, rewrite(old.body));
   }
@@ -147,9 +166,19 @@ void Rewriter::visit(const Stmt &stmt) {
   case StmtKind::While: return rebuild<While>(stmt);
   case StmtKind::Scoped: return rebuild<Scoped>(stmt);
   case StmtKind::Task: return rebuild<Task>(stmt);
+  case StmtKind::Launch: return rebuild<Launch>(stmt);
+  case StmtKind::Barrier: return rebuild<Barrier>(stmt);
+  case StmtKind::Atomic: return rebuild<Atomic>(stmt);
+  case StmtKind::Warp: return rebuild<Warp>(stmt);
+  case StmtKind::Require: return rebuild<Require>(stmt);
   case StmtKind::Break:
   case StmtKind::Continue: return emit(stmt);
   }
+}
+
+void Rewriter::rewrite_shared_extents(const Launch &launch) {
+  for (const Stmt &stmt : launch.body)
+    if (allocates_shared(stmt)) rewrite(stmt.get<Allocate>().extents);
 }
 
 Expr Rewriter::emit_let(const std::string &name, const Expr &value) {

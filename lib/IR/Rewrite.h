@@ -34,6 +34,8 @@ protected:
   /// Visits the statements into the block under construction.
   void splice(const Block &);
   void splice(const Stmt &);
+  /// Call it before the launch's body is built, so that any Let that they need stands outside.
+  void rewrite_shared_extents(const Launch &);
 
   /// Uses from here to the end of the block under construction become `to`.
   void replace(const Expr &from, const Expr &to) { exprs_.set(from, to); }

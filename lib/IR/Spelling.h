@@ -19,9 +19,35 @@ template <class T> struct Keyword {
 inline constexpr Keyword<Layout> layout_keywords[] = {
     {"dense", Layout::Dense}, {"rows", Layout::Rows}, {"strided", Layout::Strided}};
 inline constexpr Keyword<Scope> scope_keywords[] = {{"global", Scope::Global},
+                                                    {"shared", Scope::Shared},
+                                                    {"shared_dyn", Scope::SharedDyn},
                                                     {"local", Scope::Local}};
 inline constexpr Keyword<Loop> loop_keywords[] = {
     {"parallel", Loop::Parallel}, {"vectorize", Loop::Vectorize}, {"unroll", Loop::Unroll}};
+inline constexpr Keyword<AtomicOp> atomic_keywords[] = {
+    {"load", AtomicOp::Load},
+    {"exchange", AtomicOp::Exchange},
+    {"compare_exchange", AtomicOp::CompareExchange},
+    {"add", AtomicOp::Add},
+    {"min", AtomicOp::Min},
+    {"max", AtomicOp::Max},
+    {"and", AtomicOp::And},
+    {"or", AtomicOp::Or},
+    {"xor", AtomicOp::Xor}};
+inline constexpr Keyword<WarpOp> warp_keywords[] = {
+    {"ballot", WarpOp::Ballot},          {"shuffle", WarpOp::Shuffle},
+    {"shuffle_up", WarpOp::ShuffleUp},   {"shuffle_down", WarpOp::ShuffleDown},
+    {"shuffle_xor", WarpOp::ShuffleXor}, {"reduce", WarpOp::Reduce}};
+/// A launch's two lists of three axes, each with its first.
+inline constexpr Keyword<Axis> axes_keywords[] = {{"blocks", Axis::BlockX},
+                                                  {"threads", Axis::ThreadX}};
+
+template <class T, size_t N>
+constexpr std::string_view word_for(const Keyword<T> (&keywords)[N], T value) {
+  for (const Keyword<T> &keyword : keywords)
+    if (keyword.value == value) return keyword.word;
+  return {};
+}
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool starts_word(char c) {

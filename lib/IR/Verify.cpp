@@ -5,7 +5,10 @@
 #include "IR/Loops.h"
 #include "IR/Make.h"
 #include "IR/OpTable.h"
+#include "IR/Spelling.h"
+#include "IR/Threads.h"
 #include "IR/VerifyExpr.h"
+#include "IR/Walk.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -23,15 +26,18 @@ public:
 
 private:
   /// What a Break or a Continue would leave.
-  enum class Enclosure { Function, SerialLoop, IndependentLoop, Task };
+  enum class Enclosure { Function, SerialLoop, IndependentLoop, Task, Launch };
 
   /// What holds for all statements of a block.
   struct Context {
     int block = 0;
     int depth = 0;
-    int concurrency = 0; ///< How many independent loops and Tasks stand around it.
+    int concurrency = 0; ///< How many independent loops, Tasks and launches stand around it.
     Enclosure enclosure = Enclosure::Function;
     bool in_vectorize = false;
+    int launch = 0; ///< The block that is the body of the launch around it, or 0.
+
+    bool allows_vectors() const { return !in_vectorize && launch == 0; }
   };
 
   struct MemoryFacts {
@@ -61,6 +67,14 @@ private:
       if (!dimensions.contains(size.variable))
         fail(size.location, "the size ", quote(size.variable.name()),
              " is not a whole dimension of any input or output, so a call cannot learn it");
+
+    move_to(interface.location);
+    warp_size_ = interface.warp_size;
+    if (!warp_size_) return;
+    if (!is_constant(warp_size_)) return bind(warp_size_, i64);
+    expect(warp_size_, i64, "the warp size");
+    if (auto lanes = int64_t(warp_size_.bits()); !is_warp_size(lanes))
+      refuse("the warp size must be ", min_warp_size, " or ", max_warp_size, ", not ", lanes);
   }
 
   void check(const Parameter &parameter) {
@@ -98,12 +112,19 @@ private:
     case StmtKind::Continue: return check_jump("continue");
     case StmtKind::Scoped: return check(stmt.get<Scoped>().body, here_);
     case StmtKind::Task: return check(stmt.get<Task>());
+    case StmtKind::Launch: return check(stmt.get<Launch>());
+    case StmtKind::Barrier: return check(stmt.get<Barrier>());
+    case StmtKind::Atomic: return check(stmt.get<Atomic>());
+    case StmtKind::Warp: return check(stmt.get<Warp>());
+    case StmtKind::Require: return check(stmt.get<Require>());
     }
   }
 
   /// `counters` are the i64 variables that the statement binds for its body.
-  void check(const Block &body, Context context, std::initializer_list<Expr> counters = {}) {
+  void check(const Block &body, Context context, const Exprs &counters = {}) {
     context.block = open_block();
+    if (context.enclosure == Enclosure::Launch && context.launch == 0)
+      context.launch = context.block;
     if (++context.depth > max_block_depth) fail_nested_too_deep(where());
     std::swap(here_, context);
     for (const Expr &counter : counters) bind(counter, i64);
@@ -164,8 +185,10 @@ private:
     MemoryFacts &facts = use(memory);
     if (facts.role == Role::Input) refuse("cannot store to the input ", quote(memory.name()));
     if (facts.role == Role::Cell && facts.concurrency != here_.concurrency)
-      refuse("cannot write ", quote(memory.name()),
-             " here: the iterations of a parallel or vectorized loop share it; use a reduction");
+      refuse("cannot write ", quote(memory.name()), " here: ",
+             facts.block < here_.launch
+                 ? "the threads of a launch share it"
+                 : "the iterations of a parallel or vectorized loop share it; use a reduction");
     return facts;
   }
 
@@ -173,6 +196,8 @@ private:
     bool is_local = allocate.scope == Scope::Local;
     declare(allocate.memory, allocate.extents, is_cell(allocate) ? Role::Cell : Role::Array,
             is_local);
+    if (is_shared(allocate.scope)) return check_shared(allocate);
+    if (!is_local && here_.launch) refuse("a launch cannot allocate global memory");
     if (!is_local) return;
     const Memory &memory = allocate.memory;
     // Clamping keeps the product finite, so that a later 0 still gives 0.
@@ -226,9 +251,7 @@ private:
     MemoryFacts &facts = check_writable(cell);
     if (facts.role != Role::Cell)
       refuse("cannot reduce into ", quote(cell.name()), ", which is not a local of rank 0");
-    if (!is_combiner(op)) refuse("cannot reduce with ", info(op).name);
-    if (!contains(info(op).accepts, cell.type().element))
-      refuse(info(op).name, " does not take ", cell.type());
+    check_combiner(op, cell.type());
     if (facts.combiner.value_or(op) != op)
       refuse("an outer loop reduces into ", quote(cell.name()), " with ",
              info(*facts.combiner).name, ", not ", info(op).name);
@@ -238,18 +261,107 @@ private:
 
   void check(const Task &task) {
     if (here_.in_vectorize) refuse("a task cannot stand in a loop that is yet to be vectorized");
+    if (here_.launch) refuse("a task cannot stand in a launch");
     expect(task.count, i64, "a task's count");
     expect(task.grain, i64, "a task's grain");
     check(task.body, inside(Enclosure::Task), {task.first, task.last});
   }
 
+  void check(const Launch &launch) {
+    check_serial("a launch");
+    for (const Expr &extent : launch.extents) expect(extent, i64, "an axis's extent");
+    Exprs counters(launch.variables.begin(), launch.variables.end());
+    counters.push_back(launch.thread);
+    check(launch.body, inside(Enclosure::Launch), counters);
+  }
+
+  void check_shared(const Allocate &allocate) {
+    std::string name = quote(allocate.memory.name());
+    if (here_.launch == 0 || here_.launch != here_.block)
+      refuse("the shared memory ", name, " must stand directly in a launch");
+    ExprWalker fixed([&](const Expr &e) {
+      if (is_variable(e) && e != warp_size_)
+        refuse("the extents of the shared ", name, " may use only constants and the warp size");
+    });
+    for (const Expr &extent : allocate.extents) {
+      if (allocate.scope == Scope::Shared) fixed.visit(extent);
+      if (use(extent).block >= here_.launch)
+        refuse("the extents of the shared_dyn ", name,
+               " may use only values from before the launch");
+    }
+  }
+
+  void check(const Barrier &barrier) {
+    if (!here_.launch) refuse("a barrier must stand in a launch");
+    if (!barrier.vote && !barrier.variable) return;
+    expect(barrier.vote, boolean, "a vote");
+    bind(barrier.variable, boolean);
+  }
+
+  void check(const Atomic &atomic) {
+    const Memory &memory = atomic.memory;
+    AtomicOp op = atomic.op;
+    bool only_loads = op == AtomicOp::Load;
+    if (use(memory).role == Role::Cell || memory.type().is_vector())
+      refuse("an atomic cannot work on ", quote(memory.name()),
+             ", which is a cell or holds vectors");
+    if (!only_loads) check_writable(memory);
+    bool is_bitwise = op == AtomicOp::And || op == AtomicOp::Or || op == AtomicOp::Xor;
+    TypeSet accepts = is_bitwise            ? TypeSet::Bitwise
+                      : op == AtomicOp::Add ? TypeSet::Numbers
+                                            : TypeSet::All;
+    if (!contains(accepts, memory.type().element))
+      refuse("atomic ", word_for(atomic_keywords, op), " does not take ", memory.type());
+
+    const Expr &sample = only_loads ? atomic.variable : atomic.value;
+    if (only_loads && !sample) refuse("an atomic load must bind a variable");
+    Type type(memory.type().element, sample ? sample.lanes() : 1);
+    expect_if(!only_loads, atomic.value, type, "an atomic's value");
+    expect_if(op == AtomicOp::CompareExchange, atomic.expected, type, "an expected value");
+    check_access(memory, atomic.indices, atomic.mask, type.lanes);
+    if (atomic.variable) bind(atomic.variable, type);
+  }
+
+  void check(const Warp &warp) {
+    if (!here_.launch) refuse("a warp operation must stand in a launch");
+    if (!warp_size_) refuse("a function that has a warp operation must declare its warp_size");
+    bool is_ballot = warp.op == WarpOp::Ballot;
+    DType type = is_ballot || !warp.value ? boolean : warp.value.dtype();
+    expect(warp.value, type, "the value of this warp operation");
+    expect_if(is_shuffle(warp.op), warp.operand, i64, "a shuffle's operand");
+    if (warp.op == WarpOp::Reduce) check_combiner(warp.combiner, type);
+    if (warp.mask) expect(warp.mask, boolean, "the mask");
+    bind(warp.variable, is_ballot ? u64 : type);
+  }
+
+  void check(const Require &require) {
+    check_serial("a require");
+    expect(require.condition, boolean, "a condition");
+    for (const Expr &value : require.values) expect(value, i64, "a value in a message");
+    size_t places = 0;
+    for (size_t at = 0; (at = require.message.find("{}", at)) != std::string::npos; ++at) ++places;
+    if (places != require.values.size())
+      refuse("the message takes ", places, " values, not ", require.values.size());
+  }
+
+  void check_serial(const char *what) const {
+    if (here_.concurrency > 0)
+      refuse(what, " cannot stand in a launch, a task, or a parallel or vectorized loop");
+  }
+
+  void check_combiner(Op op, Type type) const {
+    if (!is_combiner(op)) refuse("cannot reduce with ", info(op).name);
+    if (!contains(info(op).accepts, type.element)) refuse(info(op).name, " does not take ", type);
+  }
+
   void check_jump(const char *jump) const {
     if (here_.enclosure == Enclosure::Function) refuse(jump, " is not inside a loop");
     if (here_.enclosure == Enclosure::Task) refuse("cannot ", jump, " out of a task");
+    if (here_.enclosure == Enclosure::Launch) refuse("cannot ", jump, " out of a launch");
   }
 
   void bind(const Expr &variable, Type type, const Memory::Node *partial = nullptr) {
-    if (here_.in_vectorize && type.is_vector()) refuse_vectors();
+    if (!here_.allows_vectors() && type.is_vector()) refuse_vectors();
     ExprVerifier::declare(variable, type, here_.block, partial);
   }
 
@@ -271,13 +383,13 @@ private:
     if (found == memories_.end()) refuse(quote(memory.name()), " is used but not declared");
     if (!is_open(found->second.block))
       refuse(quote(memory.name()), " is used after the block that declares it");
-    if (here_.in_vectorize && memory.type().is_vector()) refuse_vectors();
+    if (!here_.allows_vectors() && memory.type().is_vector()) refuse_vectors();
     return found->second;
   }
 
   Facts use(const Expr &e) {
     Facts facts = ExprVerifier::use(e);
-    if (here_.in_vectorize && facts.has_vectors) refuse_vectors();
+    if (!here_.allows_vectors() && facts.has_vectors) refuse_vectors();
     return facts;
   }
 
@@ -286,11 +398,19 @@ private:
     if (e.type() != type) refuse(what, " must be ", type, ", not ", e.type());
   }
 
+  /// For an operand that only some ops have.
+  void expect_if(bool is_wanted, const Expr &e, Type type, const char *what) {
+    if (is_wanted) return expect(e, type, what);
+    if (e) refuse("this operation has no use for ", what);
+  }
+
   [[noreturn]] void refuse_vectors() const {
-    refuse("a loop that is yet to be vectorized cannot use vector types");
+    refuse(here_.launch ? "a launch" : "a loop that is yet to be vectorized",
+           " cannot use vector types");
   }
 
   Context here_;
+  Expr warp_size_;
   std::unordered_map<const Memory::Node *, MemoryFacts> memories_;
 };
 

@@ -8,20 +8,18 @@ void for_each_use(const Stmt &stmt, const std::function<void(const Expr &)> &act
   auto each = [&](const Exprs &exprs) {
     for (const Expr &e : exprs) action(e);
   };
+  auto those_present = [&](const auto &...exprs) { ((exprs ? action(exprs) : void()), ...); };
   switch (stmt.kind()) {
   case StmtKind::Let: return action(stmt.get<Let>().value);
   case StmtKind::Load: {
     const Load &load = stmt.get<Load>();
     each(load.indices);
-    if (load.mask) action(load.mask);
-    return;
+    return those_present(load.mask);
   }
   case StmtKind::Store: {
     const Store &store = stmt.get<Store>();
     each(store.indices);
-    action(store.value);
-    if (store.mask) action(store.mask);
-    return;
+    return those_present(store.value, store.mask);
   }
   case StmtKind::Allocate: return each(stmt.get<Allocate>().extents);
   case StmtKind::Prefetch:
@@ -33,6 +31,22 @@ void for_each_use(const Stmt &stmt, const std::function<void(const Expr &)> &act
     return each({loop.begin, loop.end, loop.step});
   }
   case StmtKind::Task: return each({stmt.get<Task>().count, stmt.get<Task>().grain});
+  case StmtKind::Launch:
+    for (const Expr &extent : stmt.get<Launch>().extents) action(extent);
+    return;
+  case StmtKind::Barrier: return those_present(stmt.get<Barrier>().vote);
+  case StmtKind::Atomic: {
+    const Atomic &atomic = stmt.get<Atomic>();
+    each(atomic.indices);
+    return those_present(atomic.value, atomic.expected, atomic.mask);
+  }
+  case StmtKind::Warp: {
+    const Warp &warp = stmt.get<Warp>();
+    return those_present(warp.value, warp.operand, warp.mask);
+  }
+  case StmtKind::Require:
+    action(stmt.get<Require>().condition);
+    return each(stmt.get<Require>().values);
   case StmtKind::While:
   case StmtKind::Break:
   case StmtKind::Continue:
@@ -46,6 +60,17 @@ void for_each_binding(const Stmt &stmt, const std::function<void(const Expr &)> 
   case StmtKind::Load: return action(stmt.get<Load>().variable);
   case StmtKind::For: return action(stmt.get<For>().variable);
   case StmtKind::Task: action(stmt.get<Task>().first); return action(stmt.get<Task>().last);
+  case StmtKind::Launch:
+    for (const Expr &variable : stmt.get<Launch>().variables) action(variable);
+    return action(stmt.get<Launch>().thread);
+  case StmtKind::Barrier:
+    if (const Expr &variable = stmt.get<Barrier>().variable) action(variable);
+    return;
+  case StmtKind::Atomic:
+    if (const Expr &variable = stmt.get<Atomic>().variable) action(variable);
+    return;
+  case StmtKind::Warp: return action(stmt.get<Warp>().variable);
+  case StmtKind::Require:
   case StmtKind::Store:
   case StmtKind::Allocate:
   case StmtKind::Prefetch:
@@ -64,6 +89,11 @@ void for_each_block(const Stmt &stmt, const std::function<void(const Block &)> &
   case StmtKind::While: return action(stmt.get<While>().body);
   case StmtKind::Scoped: return action(stmt.get<Scoped>().body);
   case StmtKind::Task: return action(stmt.get<Task>().body);
+  case StmtKind::Launch: return action(stmt.get<Launch>().body);
+  case StmtKind::Barrier:
+  case StmtKind::Atomic:
+  case StmtKind::Warp:
+  case StmtKind::Require:
   case StmtKind::Let:
   case StmtKind::Load:
   case StmtKind::Store:
@@ -77,6 +107,7 @@ void for_each_block(const Stmt &stmt, const std::function<void(const Block &)> &
 const Memory *accessed_memory(const Stmt &stmt) {
   if (const auto *load = stmt.as<Load>()) return &load->memory;
   if (const auto *store = stmt.as<Store>()) return &store->memory;
+  if (const auto *atomic = stmt.as<Atomic>()) return &atomic->memory;
   if (const auto *prefetch = stmt.as<Prefetch>()) return &prefetch->memory;
   return nullptr;
 }

@@ -13,7 +13,7 @@ void for_each_use(const Stmt &stmt, const std::function<void(const Expr &)> &);
 /// The variables that `stmt` binds, for what follows it or for its body.
 void for_each_binding(const Stmt &stmt, const std::function<void(const Expr &)> &);
 void for_each_block(const Stmt &stmt, const std::function<void(const Block &)> &);
-/// What a Load, Store or Prefetch addresses; else null.
+/// What a Load, Store, Atomic or Prefetch addresses; else null.
 const Memory *accessed_memory(const Stmt &);
 
 /// Every statement at any depth, each before those inside it.

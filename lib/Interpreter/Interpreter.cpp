@@ -43,6 +43,11 @@ private:
     case StmtKind::Task: run_task(step); break;
     case StmtKind::Break: return Flow::Break;
     case StmtKind::Continue: return Flow::Continue;
+    case StmtKind::Launch:
+    case StmtKind::Barrier:
+    case StmtKind::Atomic:
+    case StmtKind::Warp:
+    case StmtKind::Require:
     case StmtKind::Let:
     case StmtKind::Prefetch: break;
     }

@@ -3,6 +3,7 @@
 #include "IR/Interface.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
+#include "Support/Fail.h"
 
 #include <algorithm>
 #include <limits>
@@ -104,6 +105,11 @@ private:
       step.loop = loop.kind;
       return fill_loop(step, {loop.variable}, loop.reductions, loop.body);
     }
+    case StmtKind::Launch:
+    case StmtKind::Barrier:
+    case StmtKind::Atomic:
+    case StmtKind::Warp:
+    case StmtKind::Require: internal_error("cannot interpret this statement");
     case StmtKind::Task: {
       const Task &task = stmt.get<Task>();
       step.operands = {use(task.count)};

@@ -13,4 +13,15 @@ inline constexpr int max_nesting = 200;
 /// Of one Local allocation, as the author wrote it.
 inline constexpr int64_t max_local_bytes = int64_t(1) << 30;
 
+inline constexpr int64_t max_block_threads = 1024;
+/// Of all of a block's Shared and SharedDyn memory together.
+inline constexpr int64_t max_shared_bytes = int64_t(1) << 20;
+/// In one launch.
+inline constexpr int64_t max_blocks = int64_t(1) << 62;
+
+inline constexpr int min_warp_size = 32, max_warp_size = 64;
+constexpr bool is_warp_size(int64_t lanes) {
+  return lanes == min_warp_size || lanes == max_warp_size;
+}
+
 } // namespace heddle

@@ -1,8 +1,8 @@
 // lower-intrin: settles which products fuse, and leaves only what back ends know.
 //
 // Needs nothing. Leaves every expression folded, the parameters' extents included, with only Core
-// ops, and with the count of each shift and rotation in the type of its value. Loads and stores
-// stay as they are, so the `check` device can run the result.
+// ops, and with the count of each shift and rotation in the type of its value. The warp size
+// becomes a constant. Loads and stores stay as they are, so the `check` device can run the result.
 //
 //   add(mul(a, b), c)    =>  fma(a, b, c)
 //   floormod(i, 8)       =>  and(i, 7)
@@ -84,7 +84,9 @@ template <class Lower> Expr lower_node(const Expr &e, const Uses *uses, const Lo
 
 class LowerBody final : public Rewriter {
 public:
-  explicit LowerBody(const Uses *uses) : uses_(uses) {}
+  LowerBody(const Uses *uses, const Interface &before, const Interface &after) : uses_(uses) {
+    if (before.warp_size) replace(before.warp_size, after.warp_size);
+  }
 
 private:
   Expr visit(const Expr &e) override {
@@ -124,7 +126,10 @@ Function lower_intrin(const Function &function, PassContext &context) {
   for (Parameter &parameter : interface->parameters)
     for (Expr &extent : parameter.extents) extent = extents.lower(extent, parameter);
   interface->lowered = true;
-  return {std::move(interface), LowerBody(uses).rewrite(function.body())};
+  if (interface->warp_size && !is_constant(interface->warp_size))
+    interface->warp_size = index_constant(context.warp_size);
+  Block body = LowerBody(uses, *function.interface(), *interface).rewrite(function.body());
+  return {std::move(interface), std::move(body)};
 }
 
 } // namespace heddle::ir

@@ -1,7 +1,8 @@
 // lower-prefetch: turns the prefetch of a box into prefetches of single cache lines.
 //
-// Needs nothing. Leaves only prefetches whose shape is all 1s, and none of Local memory, which is
-// in the cache already. A large box is cut to its first lines: the hardware follows on from there.
+// Needs nothing. Leaves only prefetches whose shape is all 1s, and none of Local or shared memory,
+// which is in the cache already. A large box is cut to its first lines: the hardware follows on
+// from there.
 //
 //   prefetch A[i, 0] shape [1, 64]  =>  for line in 0..4 { prefetch A[i, 16 * line] shape [1, 1] }
 #include "IR/Fold.h"
@@ -19,17 +20,17 @@ constexpr int max_lines = 16;
 
 class LowerPrefetch final : public Rewriter {
   /// How the prefetches spread along one dimension.
-  struct Axis {
+  struct Spread {
     Expr count;
     int64_t stride;
   };
 
   void visit(const Stmt &stmt) override {
-    if (const auto *allocate = stmt.as<Allocate>(); allocate && allocate->scope == Scope::Local)
-      local_.insert(allocate->memory);
+    if (const auto *allocate = stmt.as<Allocate>(); allocate && allocate->scope != Scope::Global)
+      cached_.insert(allocate->memory);
     const auto *box = stmt.as<Prefetch>();
     if (!box) return Rewriter::visit(stmt);
-    if (local_.contains(box->memory)) return;
+    if (cached_.contains(box->memory)) return;
 
     Exprs origin;
     for (const Expr &index : box->origin) origin.push_back(shallow(index));
@@ -39,10 +40,10 @@ class LowerPrefetch final : public Rewriter {
   Expr visit(const Expr &e) override { return e; }
 
   /// The inner dimensions have the first claim on the lines.
-  std::vector<Axis> axes_of(const Prefetch &box) {
+  std::vector<Spread> axes_of(const Prefetch &box) {
     Type element = box.memory.type();
     int64_t stride = std::max(line_bytes / (bytes(element.element) * element.lanes), 1);
-    std::vector<Axis> axes(box.shape.size());
+    std::vector<Spread> axes(box.shape.size());
     Expr budget = index_constant(max_lines);
     for (size_t d = axes.size(); d-- > 0; stride = 1) {
       Expr extent = shallow(box.shape[d]);
@@ -57,7 +58,7 @@ class LowerPrefetch final : public Rewriter {
     return axes;
   }
 
-  void emit_lines(const Memory &memory, const std::vector<Axis> &axes, Exprs at, size_t d) {
+  void emit_lines(const Memory &memory, const std::vector<Spread> &axes, Exprs at, size_t d) {
     while (d < axes.size() && constant_int(axes[d].count) == 1) ++d;
     if (d == axes.size()) return emit(Prefetch{memory, at, Exprs(d, index_constant(1))});
     Expr line = make_variable("line", i64);
@@ -68,7 +69,7 @@ class LowerPrefetch final : public Rewriter {
             })});
   }
 
-  std::unordered_set<Memory> local_;
+  std::unordered_set<Memory> cached_;
 };
 
 } // namespace

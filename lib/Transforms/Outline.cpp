@@ -50,6 +50,7 @@ private:
   Expr visit(const Expr &e) override { return e; }
 
   void visit(const Stmt &stmt) override {
+    if (stmt.as<Launch>()) return emit(stmt);
     const auto *loop = stmt.as<For>();
     if (!loop) return Rewriter::visit(stmt);
     bool on_lanes = takes_lanes(*loop);

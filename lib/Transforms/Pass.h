@@ -13,6 +13,8 @@ struct PassContext {
   Target target = Target::host();
   bool contract = true;
   bool fast_math = false;
+  bool insert_barriers = true;
+  int warp_size = 32;
   std::vector<std::string> remarks;
 
   /// Tells the user of a choice that costs speed. Copies of one statement give one remark.

@@ -72,6 +72,12 @@ private:
   void visit(const Stmt &stmt) override {
     if (stmt.as<Continue>() && jumps_.continue_breaks) return emit(Break());
     if (stmt.as<Break>() && jumps_.stopped) emit(Store{jumps_.stopped, {}, bool_constant(true)});
+    if (stmt.as<Launch>()) {
+      in_launch_ = true;
+      Rewriter::visit(stmt);
+      in_launch_ = false;
+      return;
+    }
     if (!is_loop(stmt)) return Rewriter::visit(stmt);
     JumpPlan outer_jumps = std::exchange(jumps_, {});
     double outer_copies = copies_;
@@ -108,6 +114,8 @@ private:
                             : "its count is not a constant";
     if (!fits(group_size + 1) || trips.value_or(group_size) < group_size) return leave(why);
     if (jumps_in(loop.body).breaks) return leave(why, ", and it has a break");
+    // Threads whose counts differ would reach the leftover iterations out of step.
+    if (in_launch_ && !trips) return leave(why, ", and it stands in a launch");
     context_.remark(location(), "this loop is unrolled only ", group_size, " times: ", why);
     unroll_partly(loop, header);
   }
@@ -213,6 +221,7 @@ private:
   JumpPlan jumps_;
   double copies_ = 1; ///< Of the statement being visited.
   int depth_ = 0;
+  bool in_launch_ = false;
 };
 
 } // namespace

@@ -17,6 +17,9 @@ runs passes on it and prints the result.
   -o FILE             write to FILE, not to standard output
   --no-contract       do not fuse products into sums
   --fast-math         allow inexact rewrites of floating-point arithmetic
+  --no-insert-barriers
+                      keep only the author's barriers
+  --warp-size=32|64   the lanes of a warp; 32 by default
   --print-after-all   print the function after each pass, to standard error
   --time-passes       print the time that each pass takes, to standard error
   --remarks           print the compiler's remarks, to standard error
@@ -32,6 +35,11 @@ Emit parse_emit(std::string_view name) {
   if (name == "llvm") return Emit::Llvm;
   if (name == "asm") return Emit::Asm;
   fail({}, "--emit takes ir, llvm or asm, not ", quote(name));
+}
+
+int parse_warp_size(std::string_view lanes) {
+  if (lanes != "32" && lanes != "64") fail({}, "--warp-size takes 32 or 64, not ", quote(lanes));
+  return lanes == "32" ? 32 : 64;
 }
 
 ir::Pipeline parse_passes(std::string_view list, const Target &target) {
@@ -84,19 +92,36 @@ Options parse_options(std::span<const char *const> arguments) {
   std::string passes;
   std::vector<std::string_view> files;
   for (Arguments next(arguments); !next.empty();) {
-    if (auto list = next.value("--pass")) passes += concat(*list, ',');
-    else if (auto name = next.value("--target")) options.context.target = Target::parse(*name);
-    else if (auto form = next.value("--emit")) options.emit = parse_emit(*form);
-    else if (auto path = next.value("-o")) options.output = *path;
-    else if (next.flag("--no-contract")) options.context.contract = false;
-    else if (next.flag("--fast-math")) options.context.fast_math = true;
-    else if (next.flag("--print-after-all")) options.print_after_all = true;
-    else if (next.flag("--time-passes")) options.time_passes = true;
-    else if (next.flag("--remarks")) options.remarks = true;
-    else if (next.flag("--split-input-file")) options.split_input_file = true;
-    else if (next.flag("--list-passes")) options.list_passes = true;
-    else if (next.flag("--help") || next.flag("-h")) options.help = true;
-    else files.push_back(next.take());
+    if (auto list = next.value("--pass"))
+      passes += concat(*list, ',');
+    else if (auto name = next.value("--target"))
+      options.context.target = Target::parse(*name);
+    else if (auto form = next.value("--emit"))
+      options.emit = parse_emit(*form);
+    else if (auto path = next.value("-o"))
+      options.output = *path;
+    else if (auto size = next.value("--warp-size"))
+      options.context.warp_size = parse_warp_size(*size);
+    else if (next.flag("--no-insert-barriers"))
+      options.context.insert_barriers = false;
+    else if (next.flag("--no-contract"))
+      options.context.contract = false;
+    else if (next.flag("--fast-math"))
+      options.context.fast_math = true;
+    else if (next.flag("--print-after-all"))
+      options.print_after_all = true;
+    else if (next.flag("--time-passes"))
+      options.time_passes = true;
+    else if (next.flag("--remarks"))
+      options.remarks = true;
+    else if (next.flag("--split-input-file"))
+      options.split_input_file = true;
+    else if (next.flag("--list-passes"))
+      options.list_passes = true;
+    else if (next.flag("--help") || next.flag("-h"))
+      options.help = true;
+    else
+      files.push_back(next.take());
   }
   for (std::string_view file : files)
     if (file.starts_with('-') && file != "-")

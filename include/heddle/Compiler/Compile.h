@@ -13,6 +13,10 @@ struct CompileOptions {
   bool contract = true;
   /// Allows float arithmetic to be reordered, and reciprocals to stand for divisions.
   bool fast_math = false;
+  /// Adds the barriers that keep shared memory in lockstep. If false, only the author's remain.
+  bool insert_barriers = true;
+  /// The lanes of a warp on the CPU and on `check`: 32 or 64.
+  int cpu_warp_size = 32;
 };
 
 /// Any number of threads may compile at once.

@@ -5,6 +5,8 @@
 #include "heddle/IR/Expr.h"
 #include "heddle/Support/Location.h"
 
+#include <array>
+
 namespace heddle {
 
 /// How a loop's iterations may run. Parallel and Vectorize are the author's promise that no
@@ -15,9 +17,14 @@ constexpr Loop operator|(Loop a, Loop b) { return Loop(unsigned(a) | unsigned(b)
 
 /// Where an allocation lives.
 enum class Scope {
-  Global, ///< On the heap; its size may be known only at run time.
-  Local,  ///< Of constant size, and private to the iteration that makes it.
+  Global,    ///< On the heap; its size may be known only at run time.
+  Shared,    ///< Of constant size, and seen by the threads of one block.
+  SharedDyn, ///< The same, but of a size that is known only before the launch.
+  Local,     ///< Of constant size, and private to the thread or iteration that makes it.
 };
+
+/// The dimensions of a launch: a grid of blocks, each a box of threads.
+enum class Axis { BlockX, BlockY, BlockZ, ThreadX, ThreadY, ThreadZ };
 
 namespace ir {
 
@@ -59,6 +66,11 @@ enum class StmtKind : uint8_t {
   Continue,
   Scoped,
   Task,
+  Launch,
+  Barrier,
+  Atomic,
+  Warp,
+  Require,
 };
 
 /// A handle to an immutable statement. Two handles are equal if they hold the same node.
@@ -125,7 +137,8 @@ struct Store {
   Expr mask;
 };
 
-/// Makes dense, uninitialised memory, anew each time it runs.
+/// Makes dense, uninitialised memory, anew each time it runs. Shared memory stands directly in a
+/// launch's body, and is made once a block.
 struct Allocate {
   static constexpr StmtKind stmt_kind = StmtKind::Allocate;
   Memory memory;
@@ -199,6 +212,68 @@ struct Task {
   Expr count;
   Expr grain;
   Block body;
+};
+
+/// Runs the body once for each thread of each block. Shared memory behaves as if a block's threads
+/// ran each statement in lockstep. An axis that the author left out has extent 1.
+struct Launch {
+  static constexpr StmtKind stmt_kind = StmtKind::Launch;
+  std::array<Expr, 6> variables; ///< An i64 for each Axis.
+  std::array<Expr, 6> extents;   ///< Evaluated before the launch.
+  Expr thread;                   ///< The thread's number in its block, with x counting fastest.
+  Block body;
+
+  const Expr &variable(Axis axis) const { return variables[size_t(axis)]; }
+  const Expr &extent(Axis axis) const { return extents[size_t(axis)]; }
+};
+
+/// Waits for the block's other threads. Only passes add a vote: then the boolean `variable` tells
+/// every thread whether `vote` was true in any.
+struct Barrier {
+  static constexpr StmtKind stmt_kind = StmtKind::Barrier;
+  Expr variable;
+  Expr vote;
+};
+
+enum class AtomicOp { Load, Exchange, CompareExchange, Add, Min, Max, And, Or, Xor };
+
+/// Reads and updates an element in one step. Indices and mask are as for Load, and lanes act in
+/// rising order. The memory is neither a cell nor one of vectors.
+struct Atomic {
+  static constexpr StmtKind stmt_kind = StmtKind::Atomic;
+  AtomicOp op;
+  Expr variable; ///< The old value. It may be absent, unless the op is Load.
+  Memory memory;
+  Exprs indices;
+  Expr value;    ///< Absent for Load.
+  Expr expected; ///< Only for CompareExchange, which compares bits.
+  Expr mask;
+};
+
+enum class WarpOp { Ballot, Shuffle, ShuffleUp, ShuffleDown, ShuffleXor, Reduce };
+
+/// Passes scalars between the threads of a warp that reach it together. One whose optional mask is
+/// false takes no part, and gets 0. A ballot takes a boolean and gives a u64.
+///
+/// The four shuffles read the lane `operand`, `lane - operand`, `lane + operand` or
+/// `lane ^ operand`. If that lane does not exist or takes no part, a thread gets its own value.
+struct Warp {
+  static constexpr StmtKind stmt_kind = StmtKind::Warp;
+  WarpOp op;
+  Expr variable;
+  Expr value;
+  Expr operand; ///< An i64, only for a shuffle.
+  Op combiner;  ///< Only for Reduce: one that a Reduction may name.
+  Expr mask;
+};
+
+/// Fails the call, at this statement's location, unless the condition holds. Each "{}" in the
+/// message takes one of the i64 values. Only passes make it, and only in code that runs serially.
+struct Require {
+  static constexpr StmtKind stmt_kind = StmtKind::Require;
+  Expr condition;
+  std::string message;
+  Exprs values;
 };
 
 } // namespace ir

@@ -29,7 +29,7 @@ public:
 private:
   struct Array {
     Exprs extents;
-    const Stmt *region; ///< The innermost independent loop or Task around it.
+    const Stmt *region; ///< The innermost independent loop, Task or Launch around it.
     std::map<int64_t, Memory> cells;
 
     /// Nothing unless the indices are constants within the bounds.
@@ -50,7 +50,8 @@ private:
       if (const Memory *memory = accessed_memory(stmt))
         if (auto found = arrays_.find(*memory); found != arrays_.end())
           if (!add_cell(found->second, *memory, stmt, region)) arrays_.erase(found);
-      bool concurrent = stmt.as<Task>() || (stmt.as<For>() && is_independent(stmt.get<For>().kind));
+      bool concurrent = stmt.as<Task>() || stmt.as<Launch>() ||
+                        (stmt.as<For>() && is_independent(stmt.get<For>().kind));
       for_each_block(stmt, [&](const Block &inner) { survey(inner, concurrent ? &stmt : region); });
     }
   }

@@ -42,6 +42,18 @@ void Simplifier::visit_store(const Store &old) {
   emit(std::move(store));
 }
 
+void Simplifier::visit_atomic(const Atomic &old) {
+  Expr mask = value_of(old.mask);
+  if (std::optional<int64_t> on = mask ? constant_int(mask) : std::nullopt) {
+    if (!*on && old.variable) replace(old.variable, finish(int_constant(old.variable.type(), 0)));
+    if (!*on) return;
+    mask = {};
+  }
+  emit(Atomic{old.op, old.variable, old.memory, indices_of(old.indices), value_of(old.value),
+              value_of(old.expected), mask});
+  algebra_.declare(emitted().back());
+}
+
 void Simplifier::assign(const Memory &cell, const Expr &value) {
   if (cells_.find(cell)->value == value) return;
   cells_.set(cell, {true, value});

@@ -1,4 +1,4 @@
-// Branches and loops.
+// Branches, loops and launches.
 #include "Analysis/Linear.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -101,6 +101,29 @@ void Simplifier::visit_while(const While &old) {
   if (jumps_in(once).any()) return emit(While{std::move(body)});
   if (needs_own_scope(once)) return emit(Scoped{std::move(once)});
   for (const Stmt &stmt : once) emit(stmt);
+}
+
+void Simplifier::visit_launch(const Launch &old) {
+  Launch launch{old.variables, old.extents, old.thread};
+  for (Expr &extent : launch.extents) extent = rewrite(extent);
+  rewrite_shared_extents(old);
+  algebra_.declare(Stmt(launch, {}));
+  auto is_flat = [&](Axis axis) { return constant_int(launch.extent(axis)) == 1; };
+  launch.body = build([&] {
+    if (is_flat(Axis::ThreadY) && is_flat(Axis::ThreadZ))
+      replace(launch.thread, algebra_.simplify(launch.variable(Axis::ThreadX)));
+    for (size_t i = 0; i < launch.extents.size(); ++i)
+      assume(algebra_.simplify(lt(launch.variables[i], launch.extents[i])), true);
+    splice(old.body);
+  });
+  emit(std::move(launch));
+}
+
+void Simplifier::visit_require(const Require &old) {
+  Expr condition = value_of(old.condition);
+  if (constant_int(condition) == 1) return;
+  emit(Require{condition, old.message, rewrite(old.values)});
+  assume(condition, true);
 }
 
 } // namespace heddle::ir

@@ -38,6 +38,7 @@ private:
 
   void visit_load(const Load &);
   void visit_store(const Store &);
+  void visit_atomic(const Atomic &);
   void assign(const Memory &cell, const Expr &value);
   Expr read(const Memory &cell);
   void forget(const Memory &);
@@ -48,6 +49,8 @@ private:
   void visit_if(const If &);
   void visit_for(const For &);
   void visit_while(const While &);
+  void visit_launch(const Launch &);
+  void visit_require(const Require &);
   /// Visits a block of the input that runs once.
   void visit_once(const Block &);
   /// Replaces a simplified branch with selects, if it is small and only assigns cells. The nodes
@@ -58,7 +61,7 @@ private:
   Expr read_after(const Assignments &, const Memory &cell);
 
   Algebra algebra_;
-  bool has_vectorize_loop_;
+  bool has_scalar_region_;
   ScopedMap<Memory, Cell> cells_;
   ScopedMap<Expr, bool> truths_;
   ScopedMap<Expr, Expr> variables_; ///< By the values that Lets have bound them to.

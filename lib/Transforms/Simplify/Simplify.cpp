@@ -21,15 +21,15 @@ namespace {
 /// A Let of no more than this gives way to its value, so that the rules can see it.
 constexpr int inline_depth = bind_depth / 2;
 
-bool is_vectorize_loop(const Stmt &stmt) {
-  return stmt.as<For>() && has(stmt.get<For>().kind, Loop::Vectorize);
+bool bars_vectors(const Stmt &stmt) {
+  return stmt.as<Launch>() || (stmt.as<For>() && has(stmt.get<For>().kind, Loop::Vectorize));
 }
 
 } // namespace
 
 Simplifier::Simplifier(const Function &function, bool fast_math)
     : algebra_(*function.interface(), fast_math),
-      has_vectorize_loop_(any_stmt(function.body(), is_vectorize_loop)) {}
+      has_scalar_region_(any_stmt(function.body(), bars_vectors)) {}
 
 Block Simplifier::build(const std::function<void()> &emit_body) {
   ScopedMap<Memory, Cell>::Scope cell_scope(cells_);
@@ -50,6 +50,11 @@ void Simplifier::visit(const Stmt &stmt) {
   case StmtKind::For: return visit_for(stmt.get<For>());
   case StmtKind::While: return visit_while(stmt.get<While>());
   case StmtKind::Scoped: return visit_once(stmt.get<Scoped>().body);
+  case StmtKind::Launch: return visit_launch(stmt.get<Launch>());
+  case StmtKind::Require: return visit_require(stmt.get<Require>());
+  case StmtKind::Atomic: return visit_atomic(stmt.get<Atomic>());
+  case StmtKind::Barrier:
+  case StmtKind::Warp: Rewriter::visit(stmt); return algebra_.declare(emitted().back());
   case StmtKind::Allocate:
     if (is_cell(stmt.get<Allocate>())) cells_.set(stmt.get<Allocate>().memory, {});
     break;
@@ -94,9 +99,9 @@ Expr Simplifier::drop_sign(const Expr &e) {
 
 Expr Simplifier::finish(const Expr &e) {
   Expr value = algebra_.simplify(e);
-  // A scalar that is made of vectors must not be forwarded into a loop that may not hold any.
+  // A scalar that is made of vectors must not be forwarded into code that may not hold any.
   bool pinned =
-      has_vectorize_loop_ && is_operation(value) && info(value.op()).rule == TypeRule::Across;
+      has_scalar_region_ && is_operation(value) && info(value.op()).rule == TypeRule::Across;
   return value.depth() > bind_depth || pinned ? bind(make_variable("t", value.type()), value)
                                               : value;
 }

@@ -42,6 +42,7 @@ private:
   Expr visit(const Expr &e) override { return e; }
 
   void visit(const Stmt &stmt) override {
+    if (stmt.as<Launch>()) return emit(stmt);
     if (!is_vector_loop(stmt)) return Rewriter::visit(stmt);
     const For &loop = stmt.get<For>();
     if (takes_lanes(loop)) return vectorize_loop(loop);

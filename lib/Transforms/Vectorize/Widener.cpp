@@ -58,6 +58,11 @@ void Widener::visit(const Stmt &stmt) {
   case StmtKind::Break:
   case StmtKind::Continue: return widen_jump(stmt);
   case StmtKind::Scoped: return Rewriter::visit(stmt);
+  case StmtKind::Launch:
+  case StmtKind::Barrier:
+  case StmtKind::Atomic:
+  case StmtKind::Warp:
+  case StmtKind::Require: internal_error("cannot widen this statement");
   case StmtKind::Task: internal_error("a task stands in a vector loop");
   }
 }

@@ -1,0 +1,29 @@
+// Small facts about launches and what stands in them.
+#pragma once
+
+#include "heddle/IR/Stmt.h"
+
+namespace heddle::ir {
+
+inline constexpr Axis block_axes[] = {Axis::BlockX, Axis::BlockY, Axis::BlockZ};
+inline constexpr Axis thread_axes[] = {Axis::ThreadX, Axis::ThreadY, Axis::ThreadZ};
+
+/// "ThreadX".
+constexpr const char *name_of(Axis axis) {
+  constexpr std::array names = {"BlockX", "BlockY", "BlockZ", "ThreadX", "ThreadY", "ThreadZ"};
+  return names[size_t(axis)];
+}
+
+constexpr bool is_shared(Scope scope) {
+  return scope == Scope::Shared || scope == Scope::SharedDyn;
+}
+
+inline bool allocates_shared(const Stmt &stmt) {
+  return stmt.as<Allocate>() && is_shared(stmt.get<Allocate>().scope);
+}
+
+inline bool is_launch(const Stmt &stmt) { return stmt.kind() == StmtKind::Launch; }
+
+constexpr bool is_shuffle(WarpOp op) { return op != WarpOp::Ballot && op != WarpOp::Reduce; }
+
+} // namespace heddle::ir
