@@ -1,6 +1,7 @@
 heddle_layer(CodeGen USES Analysis Runtime SOURCES
   Access.cpp
   Address.cpp
+  Arrange.cpp
   CodeGen.cpp
   Expressions.cpp
   Floats.cpp

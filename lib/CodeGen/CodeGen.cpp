@@ -1,5 +1,6 @@
 #include "CodeGen/CodeGen.h"
 
+#include "CodeGen/Arrange.h"
 #include "CodeGen/Jit.h"
 #include "CodeGen/Machine.h"
 #include "CodeGen/Module.h"
@@ -7,9 +8,6 @@
 #include "Support/Chip.h"
 #include "Support/Fail.h"
 
-#include <llvm/IR/Constants.h>
-#include <llvm/IR/Instructions.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Target/TargetMachine.h>
@@ -18,52 +16,20 @@
 namespace heddle::codegen {
 namespace {
 
-/// LLVM selects and schedules instructions in time that grows with the square or the cube of a
-/// block's length.
-void cut_long_blocks(llvm::Function &function) {
-  constexpr int most_instructions = 400;
-  llvm::SmallVector<llvm::Instruction *> cuts;
-  for (llvm::BasicBlock &block : function) {
-    int length = 0;
-    for (llvm::Instruction &instruction :
-         make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end()))
-      if (++length % most_instructions == 0) cuts.push_back(&instruction);
-  }
-  // LLVM would join the parts again, but for their addresses being stored.
-  for (llvm::Instruction *cut : llvm::reverse(cuts)) {
-    llvm::Constant *address = llvm::BlockAddress::get(cut->getParent()->splitBasicBlock(cut));
-    function.getParent()->insertGlobalVariable(new llvm::GlobalVariable(
-        address->getType(), true, llvm::GlobalValue::PrivateLinkage, address, "cut"));
-  }
-}
-
-/// LLVM would sink the prologue to the first block that needs the stack. The loop with which it
-/// probes a large frame overwrites r11, whatever the blocks before it have put there.
-void pin_prologue(llvm::Function &function) {
-  if (function.size() < 2) return;
-  llvm::BasicBlock &entry = function.getEntryBlock();
-  llvm::Constant *zero = llvm::ConstantInt::get(llvm::Type::getInt8Ty(function.getContext()), 0);
-  auto *slot = new llvm::AllocaInst(zero->getType(), 0, "pin", entry.begin());
-  new llvm::StoreInst(zero, slot, /*isVolatile=*/true, entry.getTerminator()->getIterator());
-}
-
 /// A request's optimised module.
 class Translation {
 public:
   explicit Translation(const Request &request)
       : machine_(borrow_machine(request.target)), module_("heddle", context_) {
-    module_.setTargetTriple(machine_->getTargetTriple());
-    module_.setDataLayout(machine_->createDataLayout());
+    module_.setTargetTriple(machine_->target().getTargetTriple());
+    module_.setDataLayout(machine_->target().createDataLayout());
     sites = emit_module(module_, request.function, request.target, request.fast_math);
     tune_for(Chip::of(request.target));
     std::string problems;
     llvm::raw_string_ostream stream(problems);
     if (llvm::verifyModule(module_, &stream)) internal_error("in code generation: ", problems);
-    optimize(module_, *machine_);
-    for (llvm::Function &function : module_) {
-      cut_long_blocks(function);
-      pin_prologue(function);
-    }
+    optimize(module_, machine_->target());
+    for (llvm::Function &function : module_) arrange(function, Chip::of(request.target));
   }
 
   std::vector<detail::AllocationSite> sites;
@@ -74,15 +40,8 @@ public:
     return text;
   }
 
-  std::string generate(llvm::CodeGenFileType kind) {
-    llvm::SmallString<0> bytes;
-    llvm::raw_svector_ostream stream(bytes);
-    llvm::legacy::PassManager passes;
-    if (machine_->addPassesToEmitFile(passes, stream, nullptr, kind))
-      internal_error("LLVM cannot generate code for this target");
-    passes.run(module_);
-    return std::string(bytes);
-  }
+  std::string object() { return machine_->object(module_); }
+  std::string assembly() { return machine_->assembly(module_); }
 
 private:
   void tune_for(const Chip &chip) {
@@ -92,7 +51,7 @@ private:
         function.addFnAttr("tune-cpu", chip.name.empty() ? host : llvm::StringRef(chip.name));
   }
 
-  std::shared_ptr<llvm::TargetMachine> machine_;
+  std::shared_ptr<Machine> machine_;
   llvm::LLVMContext context_;
   llvm::Module module_;
 };
@@ -101,15 +60,13 @@ private:
 
 detail::NativeCode jit(const Request &request) {
   Translation translation(request);
-  detail::NativeCode code = link_object(translation.generate(llvm::CodeGenFileType::ObjectFile));
+  detail::NativeCode code = link_object(translation.object());
   code.sites = std::move(translation.sites);
   return code;
 }
 
 std::string llvm_ir(const Request &request) { return Translation(request).text(); }
 
-std::string assembly(const Request &request) {
-  return Translation(request).generate(llvm::CodeGenFileType::AssemblyFile);
-}
+std::string assembly(const Request &request) { return Translation(request).assembly(); }
 
 } // namespace heddle::codegen

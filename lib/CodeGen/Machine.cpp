@@ -1,9 +1,12 @@
 #include "CodeGen/Machine.h"
 
-#include "Support/Chip.h"
 #include "Support/Fail.h"
 
 #include <llvm/ADT/StringMap.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -16,7 +19,7 @@
 namespace heddle::codegen {
 namespace {
 
-std::unique_ptr<llvm::TargetMachine> make_machine(const Chip &chip) {
+std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip) {
   llvm::Triple triple("x86_64-unknown-linux-gnu");
   std::string error;
   const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(triple, error);
@@ -46,31 +49,80 @@ public:
     LLVMInitializeX86AsmPrinter();
   }
 
-  std::unique_ptr<llvm::TargetMachine> take(const Chip &chip) {
+  std::unique_ptr<Machine> take(const Chip &chip) {
     std::unique_lock lock(mutex_);
     if (auto entry = idle_.extract(&chip)) return std::move(entry.mapped());
     lock.unlock();
-    return make_machine(chip);
+    return std::make_unique<Machine>(chip);
   }
 
-  void give_back(const Chip &chip, llvm::TargetMachine *machine) {
+  void give_back(const Chip &chip, Machine *machine) {
     std::lock_guard lock(mutex_);
     idle_.emplace(&chip, machine);
   }
 
 private:
   std::mutex mutex_;
-  std::multimap<const Chip *, std::unique_ptr<llvm::TargetMachine>> idle_;
+  std::multimap<const Chip *, std::unique_ptr<Machine>> idle_;
 };
 
 } // namespace
 
-std::shared_ptr<llvm::TargetMachine> borrow_machine(const Target &target) {
+/// The passes from a module to a file. They can run any number of times.
+class Machine::Writer {
+public:
+  Writer(llvm::TargetMachine &target, llvm::CodeGenFileType kind) {
+    llvm::TargetPassConfig *config = target.createPassConfig(passes_);
+    auto *functions = new llvm::MachineModuleInfoWrapperPass(&target);
+    passes_.add(config);
+    passes_.add(functions);
+    config->setDisableVerify(true);
+    // It costs time, and these chips reorder instructions themselves.
+    config->disablePass(&llvm::PostRASchedulerID);
+    // It may put the prologue where r11 is live, which the loop that probes a large frame
+    // overwrites.
+    config->disablePass(&llvm::ShrinkWrapID);
+    bool failed = config->addISelPasses();
+    config->addMachinePasses();
+    config->setInitialized();
+    if (failed ||
+        target.addAsmPrinter(passes_, stream_, nullptr, kind, functions->getMMI().getContext()))
+      internal_error("LLVM cannot generate code for this target");
+    passes_.add(llvm::createFreeMachineFunctionPass());
+  }
+
+  std::string write(llvm::Module &module) {
+    passes_.run(module);
+    return std::string(std::exchange(bytes_, {}));
+  }
+
+private:
+  llvm::SmallString<0> bytes_;
+  llvm::raw_svector_ostream stream_{bytes_};
+  llvm::legacy::PassManager passes_;
+};
+
+Machine::Machine(const Chip &chip) : target_(make_target(chip)) {}
+Machine::~Machine() = default;
+
+std::string Machine::object(llvm::Module &module) {
+  // It is taken out while it runs, so that one that fails half way is not used again.
+  std::unique_ptr<Writer> writer = std::move(object_writer_);
+  if (!writer) writer = std::make_unique<Writer>(*target_, llvm::CodeGenFileType::ObjectFile);
+  std::string bytes = writer->write(module);
+  object_writer_ = std::move(writer);
+  return bytes;
+}
+
+std::string Machine::assembly(llvm::Module &module) {
+  return Writer(*target_, llvm::CodeGenFileType::AssemblyFile).write(module);
+}
+
+std::shared_ptr<Machine> borrow_machine(const Target &target) {
   // Never destroyed: another thread may be compiling while the process exits.
   static Pool &pool = *new Pool;
   const Chip &chip = Chip::of(target);
-  return {pool.take(chip).release(),
-          [&chip](llvm::TargetMachine *machine) { pool.give_back(chip, machine); }};
+  return {pool.take(chip).release(), [&chip](Machine *machine) { pool.give_back(chip, machine); }};
 }
 
 } // namespace heddle::codegen

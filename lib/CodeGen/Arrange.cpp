@@ -1,0 +1,48 @@
+#include "CodeGen/Arrange.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+
+namespace heddle::codegen {
+namespace {
+
+/// There are seven mask registers. If each piece's comparison came before the first blend, a loop's
+/// own masks would spill.
+void sink_comparisons(llvm::BasicBlock &block) {
+  for (llvm::Instruction &instruction : block) {
+    auto *blend = llvm::dyn_cast<llvm::SelectInst>(&instruction);
+    auto *test = blend ? llvm::dyn_cast<llvm::CmpInst>(blend->getCondition()) : nullptr;
+    if (test && test->hasOneUse() && test->getParent() == &block && test->getType()->isVectorTy())
+      test->moveBefore(blend->getIterator());
+  }
+}
+
+/// LLVM selects and schedules instructions in time that grows with the square or the cube of a
+/// block's length.
+void cut_long_blocks(llvm::Function &function) {
+  constexpr int most_instructions = 400;
+  llvm::SmallVector<llvm::Instruction *> cuts;
+  for (llvm::BasicBlock &block : function) {
+    int length = 0;
+    for (llvm::Instruction &instruction :
+         make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end()))
+      if (++length % most_instructions == 0) cuts.push_back(&instruction);
+  }
+  // LLVM would join the parts again, but for their addresses being stored.
+  for (llvm::Instruction *cut : llvm::reverse(cuts)) {
+    llvm::Constant *address = llvm::BlockAddress::get(cut->getParent()->splitBasicBlock(cut));
+    function.getParent()->insertGlobalVariable(new llvm::GlobalVariable(
+        address->getType(), true, llvm::GlobalValue::PrivateLinkage, address, "cut"));
+  }
+}
+
+} // namespace
+
+void arrange(llvm::Function &function, const Chip &chip) {
+  if (chip.has_mask_registers())
+    for (llvm::BasicBlock &block : function) sink_comparisons(block);
+  cut_long_blocks(function);
+}
+
+} // namespace heddle::codegen
