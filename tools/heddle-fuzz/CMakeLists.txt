@@ -10,7 +10,8 @@ add_library(heddle_Fuzz STATIC
   Generator/Expressions.cpp
   Generator/Generate.cpp
   Generator/Loops.cpp
-  Generator/Spell.cpp
+  Generator/Operations.cpp
+  Generator/Patterns.cpp
   Generator/Statements.cpp
   Generator/Subscripts.cpp
   GuardedTensor.cpp

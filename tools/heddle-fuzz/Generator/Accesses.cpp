@@ -40,7 +40,7 @@ Generator::Place Generator::declare_per_iteration(Dice dice, Kind kind, DType ty
   for (const Counter *counter : counters) shape.dimensions.push_back({counter->domain});
   if (!counters.empty()) {
     shape.dimensions.back().scale =
-        dice["scale"].one_in(5) ? dice["by"].pick({2, 2, 3, 4, 5, 8}) : 1;
+        dice["scale"].one_in(2 + 3 * plainness_) ? dice["by"].pick({2, 2, 3, 4, 5, 8}) : 1;
     shape.dimensions.back().pad = dice["pad"].pick({0, 0, 0, 0, 1, 3});
   }
 
@@ -64,7 +64,7 @@ Value Generator::load(Dice dice, DType type) {
     });
   };
   const Array *array = allocated ? find(true) : nullptr;
-  if (!array && dice["old"].one_in(2)) array = find(false);
+  if (!array && dice["old"].one_in(1 + plainness_)) array = find(false);
   return read(dice, array ? locate(dice["place"], *array)
                           : declare_per_iteration(dice["new"], Kind::Input, type));
 }
@@ -84,12 +84,14 @@ void Generator::store(Dice dice, const Array &array) {
 /// Iterations may collide in an array that nothing reads, if the place decides the value.
 void Generator::store_same_value(Dice dice) {
   DType type = some_type(dice["type"]);
-  Shape shape{{{some_domain(dice["domain"], most_work)}}};
+  Shape shape;
+  if (!dice["one cell"].one_in(2)) shape.dimensions = {{some_domain(dice["domain"], most_work)}};
   Array array = declare(dice, Kind::Output, type, shape);
   Place place = locate(dice["place"], array);
-  Value value = dice["by place"].one_in(2) ? adapt(place.indices[0], type)
-                                           : constant_of(type, any_value(dice["value"], type));
-  if (dice["sometimes"].one_in(2)) place.guards.push_back(condition(dice["condition"]));
+  Value value = !place.indices.empty() && dice["by place"].one_in(2)
+                    ? adapt(place.indices[0], type)
+                    : constant_of(type, any_value(dice["value"], type));
+  if (dice["sometimes"].one_in(3)) place.guards.push_back(condition(dice["condition"]));
   when(place.guards, [&] { place.buffer.at(place.indices) = value; });
 }
 

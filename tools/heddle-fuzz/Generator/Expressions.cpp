@@ -9,54 +9,11 @@ namespace {
 using ir::Op;
 using ir::TypeRule;
 
-bool gives(const ir::OpInfo &row, DType type) {
-  switch (row.rule) {
-  case TypeRule::Same:
-  case TypeRule::Count:
-  case TypeRule::Select:
-  case TypeRule::Bitcast: return contains(row.accepts, type);
-  case TypeRule::Test: return type == boolean;
-  case TypeRule::Convert: return true;
-  case TypeRule::Widen:
-  case TypeRule::Across: break;
-  }
-  return false;
-}
-
-Op some_op(Dice dice, DType type) {
-  // Sums of products decide what fuses, and comparisons make conditions that go both ways.
-  if (dice["common"].one_in(type == boolean || is_float(type) ? 2 : 4))
-    return type == boolean ? dice["op"].pick({Op::Lt, Op::Le, Op::Lt, Op::And, Op::Or})
-                           : dice["op"].pick({Op::Add, Op::Sub, Op::Mul, Op::Mul});
-  std::vector<Op> ops;
-  for (const ir::OpInfo &row : ir::all_ops())
-    if (gives(row, type)) ops.push_back(row.op);
-  return dice["op"].pick(ops);
-}
-
 DType as_wide_as(Dice dice, DType type) {
   std::vector<DType> others;
   for (DType other : all_dtypes)
     if (other != type && other != boolean && bits(other) == bits(type)) others.push_back(other);
   return dice.pick(others);
-}
-
-Value small_constant(Dice dice, DType type) {
-  return constant_of(type,
-                     wrap(type, dice.pick({1, 2, 3, 4, 0, -1, 5, 7, 8, 16, -2, -3, 10, 64, 100})));
-}
-
-/// Mostly one that is an identity of something, or nearly.
-Value plain_constant(Dice dice, DType type) {
-  if (type == boolean || dice["any"].one_in(4)) return constant_of(type, any_value(dice, type));
-  if (!is_float(type)) return small_constant(dice["number"], type);
-  return constant(type, dice["number"].pick({1.0, 0.0, -0.0, -1.0, 2.0, 0.5, 3.0, 10.0}));
-}
-
-/// Hides what the meanings leave open: the bits of a NaN, its sign included.
-Value without_payload(Op op, size_t position, const Value &operand) {
-  bool shows = op == Op::Bitcast || (op == Op::CopySign && position == 1);
-  return shows && is_float(operand.dtype()) ? select(isnan(operand), -1.5, operand) : operand;
 }
 
 /// Mostly keeps the result from collapsing to 0 or NaN.
@@ -77,11 +34,23 @@ Value Generator::expression(Dice dice, DType type, int depth) {
   if (form < 6) return leaf(dice["leaf"], type);
   if (form < 7) return choice(dice["choice"], type, 0);
   if (form < 11 && is_integer(type)) return arithmetic(dice["arithmetic"], type, depth + 1);
-  if (form >= 28 && depth > 1) return remember(dice, tangle(dice["tangle"], type));
+  if (form < 13 && depth > 1) return remember(dice, tangle(dice["tangle"], type));
+  if (form < 15 && depth > 1) return adapt(remember(dice, rule_instance(dice["rule"], type)), type);
   return remember(dice, operation(dice, type, depth));
 }
 
 Value Generator::condition(Dice dice) {
+  if (!counters_.empty() && dice["scattered"].below(6) > (style_ == Feature::Branchy ? 1 : 4)) {
+    // Whatever the data, some iterations go each way.
+    auto any = [](const auto &) { return true; };
+    Value x = dice["first"].find(counters_, any)->position * dice["by"].pick({1, 3, 5});
+    const Variable *variable = dice["variable"].find(variables_, any);
+    Value y = variable && dice["by data"].one_in(3)
+                  ? adapt(*variable->var, i64)
+                  : dice["second"].find(counters_, any)->position * 2;
+    return ((x + y + dice["plus"].below(7)) >> dice["shift"].pick({0, 0, 1, 3}) & 3) <
+           dice["odds"].pick({2, 1, 1, 3});
+  }
   if (!dice["on indices"].one_in(2)) return expression(dice["any"], boolean);
   DType type = dice["narrow"].one_in(3) ? some_type(dice["type"], true) : i64;
   Value left = arithmetic(dice["left"], type), right = arithmetic(dice["right"], type, 1);
@@ -109,46 +78,12 @@ Value Generator::arithmetic(Dice dice, DType type, int depth) {
   Value left = arithmetic(dice["left"], type, depth - 1);
   Value right = dice["variable"].one_in(is_sum ? 2 : 8) ? arithmetic(dice["right"], type, depth - 1)
                                                         : small_constant(dice["constant"], type);
+  // A flattened index, about to be taken apart.
+  if (!is_sum && dice["flattened"].one_in(4)) {
+    Value row = apply(op == Op::Shr ? Op::Shl : Op::Mul, type, {left, right});
+    left = row + (arithmetic(dice["column"], type, 0) & dice["columns"].pick({1, 3, 7}));
+  }
   return remember(dice, apply(op, type, {left, right}));
-}
-
-/// A few leaves of one type, and a few ops on it.
-struct Generator::Theme {
-  Values leaves;
-  std::vector<Op> ops;
-};
-
-/// Rewrite rules wait for shapes such as `min(x, max(x, y))` and `select(x < 0, -x, x)`, which free
-/// choices would hardly ever make.
-Value Generator::tangle(Dice dice, DType type) {
-  DType own = type == boolean ? some_type(dice["type"]) : type;
-  Theme theme;
-  for (int k = 0; k < 2; ++k) {
-    theme.leaves.push_back(leaf(dice["leaf"][k], own));
-    theme.leaves.push_back(plain_constant(dice["constant"][k], own));
-    if (Op op = some_op(dice["op"][k], own); !ir::info(op).names_its_type())
-      theme.ops.push_back(op);
-  }
-  theme.ops.push_back(dice["third"].pick({Op::Select, Op::Select, Op::Min, Op::Max}));
-  return variation(dice["root"], theme, type, 3);
-}
-
-Value Generator::variation(Dice dice, const Theme &theme, DType type, int depth) {
-  DType own = theme.leaves[0].dtype();
-  if (type == own && (depth <= 0 || (depth < 3 && dice["form"].below(5) < 4 - depth)))
-    return theme.leaves[dice["leaf"].pick({0, 0, 0, 2, 2, 1, 1, 3})];
-
-  Op op = type == own ? dice["op"].pick(theme.ops)
-                      : dice["op"].pick({Op::Lt, Op::Le, Op::Eq, Op::Ne, Op::Lt, Op::Not});
-  Values operands;
-  for (int k = 0; k < ir::info(op).arity; ++k) {
-    bool is_condition = op == Op::Select ? k == 0 : op == Op::Not && type == boolean;
-    bool is_count = k == 1 && ir::info(op).rule == TypeRule::Count && is_float(own);
-    Value operand = is_count ? small_constant(dice[k], i32)
-                             : variation(dice[k], theme, is_condition ? boolean : own, depth - 1);
-    operands.push_back(without_payload(op, k, operand));
-  }
-  return apply(op, type, operands);
 }
 
 Value Generator::leaf(Dice dice, DType type) {
@@ -160,7 +95,7 @@ Value Generator::leaf(Dice dice, DType type) {
   };
   auto type_of_value = [](const Known &known) { return known.value.dtype(); };
 
-  int64_t source = dice["source"].below(20);
+  int64_t source = dice["source"].below(style_ == Feature::Branchy ? 15 : 20);
   if (source < 1) return plain_constant(dice["plain"], type);
   if (source < 4) return constant_of(type, any_value(dice["constant"], type));
   if (source < 8) {

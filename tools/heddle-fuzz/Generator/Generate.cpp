@@ -25,7 +25,11 @@ std::string some_passes(Dice dice) {
 
 Generator::Generator(Dice dice, Coverage &coverage, bool unfolded)
     : dice_(dice), coverage_(coverage), unfolded_(unfolded), b_("fuzz"),
-      short_{Domain::Kind::ShortSize, dice["short"].pick({3, 5, 9, 9, 33})},
+      style_(choose(dice["style"],
+                    {{Feature::Mixed, 2}, {Feature::Elementwise, 1}, {Feature::Branchy, 1}})),
+      plainness_(style_ == Feature::Mixed ? 1 : 8),
+      short_{Domain::Kind::ShortSize,
+             style_ == Feature::Branchy ? 33 : dice["short"].pick({3, 5, 9, 9, 33})},
       long_{Domain::Kind::LongSize, long_extent},
       small_{Domain::Kind::Constant, dice["small"].pick({1, 2, 2, 3, 3, 4, 4, 5, 8})},
       large_{Domain::Kind::Constant, awkward_extent(dice["large"], long_extent)} {
@@ -33,6 +37,8 @@ Generator::Generator(Dice dice, Coverage &coverage, bool unfolded)
   for (int64_t k = dice["types"].pick({1, 1, 2, 2, 3}); k > 0; --k)
     palette_.push_back(dice["palette"][k].pick(
         {i32, i64, f32, f64, u8, i8, i16, u16, u32, u64, boolean, i32, i64, f32, f32}));
+  if (style_ == Feature::Elementwise && dice["floats"].one_in(3))
+    palette_[0] = dice["float"].pick({f32, f64});
 }
 
 Function Generator::build() {
@@ -63,7 +69,11 @@ Function Generator::build() {
       parameters_.push_back({Kind::Scalar, type, {}, {}, dice["data"]});
     }
   }
-  block(dice_["body"], dice_["size"].pick({2, 3, 3, 4, 4, 5, 5, 6, 7, 10}));
+  int size = dice_["size"].pick({2, 3, 3, 4, 4, 5, 5, 6, 7, 10});
+  if (style_ == Feature::Mixed)
+    block(dice_["body"], size);
+  else
+    for_loop(dice_["body"], style_ == Feature::Branchy ? size + 4 : 4);
   return b_.finish();
 }
 
@@ -141,7 +151,8 @@ Values Generator::extents_of(const Shape &shape) const {
 
 Generator::Array Generator::declare(Dice dice, Kind kind, DType type, const Shape &shape) {
   Feature form =
-      choose(dice["layout"], {{Feature::Dense, 4}, {Feature::Rows, 1}, {Feature::Strided, 1}});
+      choose(dice["layout"],
+             {{Feature::Dense, 4 * plainness_}, {Feature::Rows, 1}, {Feature::Strided, 1}});
   Layout layout = form == Feature::Dense  ? Layout::Dense
                   : form == Feature::Rows ? Layout::Rows
                                           : Layout::Strided;

@@ -4,6 +4,7 @@
 // expression makes two calls that declare things, and no choice depends on whether a Value folded.
 #pragma once
 
+#include "Generator/Operations.h"
 #include "Generator/Shapes.h"
 #include "heddle/Builder/IRBuilder.h"
 
@@ -11,9 +12,6 @@
 
 namespace heddle::fuzz {
 
-/// The op, through the public function that makes it. Some have a second spelling.
-Value spell(ir::Op, DType result, const Values &operands, bool second_spelling);
-Value constant_of(DType, Bits);
 /// What to declare a buffer with, given the extents of its shape.
 Values buffer_extents(const Shape &, const Values &extents);
 
@@ -97,14 +95,17 @@ private:
   Value expression(Dice, DType, int depth = 2);
   Value condition(Dice);
   Value arithmetic(Dice, DType, int depth = 2);
-  struct Theme;
-  Value tangle(Dice, DType);
-  Value variation(Dice, const Theme &, DType, int depth);
   Value leaf(Dice, DType);
   Value operation(Dice, DType, int depth);
   Value apply(ir::Op, DType result, Values operands, bool second_spelling = false);
   Value adapt(const Value &, DType);
   Value remember(Dice, const Value &);
+
+  // Patterns.cpp
+  struct Theme;
+  Value tangle(Dice, DType);
+  Value variation(Dice, const Theme &, DType, int depth);
+  Value rule_instance(Dice, DType);
 
   // Accesses.cpp
   Value load(Dice, DType);
@@ -133,6 +134,7 @@ private:
   Value block(Dice, int size, std::optional<DType> = {});
   void statement(Dice, int size);
   void declare_variable(Dice);
+  void assign(Dice, Var &);
   void jump(Dice, int size, Feature);
   Value choice(Dice, DType, int size);
 
@@ -153,6 +155,11 @@ private:
   bool unfolded_;
   IRBuilder b_;
 
+  /// A fault in one corner hides among all the others, so half the kernels keep to one: arithmetic
+  /// on whole arrays, or control flow in lanes.
+  Feature style_;
+  /// Multiplies the odds of the plainest subscripts, ranges and layouts.
+  int plainness_;
   std::vector<DType> palette_;
   Domain short_, long_, small_, large_;
   std::optional<Value> short_size_, long_size_;

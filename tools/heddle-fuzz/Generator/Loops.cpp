@@ -25,7 +25,7 @@ int Generator::level() const {
 Loop Generator::loop_kind(Dice dice, const Domain &domain) {
   bool in_lanes = std::ranges::any_of(
       counters_, [](const Counter &counter) { return ir::has(counter.kind, Loop::Vectorize); });
-  int lanes = in_lanes ? 1 : domain.most > 8 ? 10 : 3;
+  int lanes = in_lanes ? 1 : style_ == Feature::Branchy ? 50 : domain.most > 8 ? 10 : 3;
   int unrolls = domain.is_constant() && domain.most <= 8 ? 4 : domain.is_constant() ? 0 : 1;
   switch (choose(dice["kind"], {{Feature::Serial, 5},
                                 {Feature::Vectorize, 2 * lanes},
@@ -45,9 +45,9 @@ Loop Generator::loop_kind(Dice dice, const Domain &domain) {
 Generator::Range Generator::range(Dice dice, const Domain &domain) {
   Value zero = constant(i64, 0), extent = extent_of(domain);
   Range range{zero, zero, extent};
-  Feature form = choose(
-      dice["form"],
-      {{Feature::Whole, 6}, {Feature::Shifted, 2}, {Feature::Partial, counters_.empty() ? 1 : 5}});
+  Feature form = choose(dice["form"], {{Feature::Whole, counters_.empty() ? 6 * plainness_ : 6},
+                                       {Feature::Shifted, 2},
+                                       {Feature::Partial, counters_.empty() ? 1 : 5}});
   if (form == Feature::Shifted) {
     // These straddle the end of a narrower type, or come up to the end of their own.
     int64_t near =
@@ -92,11 +92,14 @@ Value Generator::iteration(Dice dice, int size, const Counter &counter, std::opt
 
 void Generator::for_loop(Dice dice, int size) {
   Domain domain = some_domain(dice["domain"], most_work / work());
+  // The short size leaves room for loops inside.
+  if (style_ != Feature::Mixed && counters_.empty())
+    domain = style_ == Feature::Branchy ? short_ : long_;
   Loop kind = loop_kind(dice, domain);
   Range span = range(dice["range"], domain);
   Value begin = span.origin + span.first, end = span.origin + span.last, step = constant(i64, 1);
 
-  switch (choose(dice["step"], {{Feature::StepOne, 10},
+  switch (choose(dice["step"], {{Feature::StepOne, 10 * plainness_},
                                 {Feature::StepUp, 2},
                                 {Feature::StepDown, 3},
                                 {Feature::StepComputed, 2}})) {

@@ -9,16 +9,19 @@ namespace heddle::fuzz {
 Value Generator::block(Dice dice, int size, std::optional<DType> type) {
   size = dice.part(Sort::Block, size);
   Frame frame(*this);
+  bool has_variables = size > 1 && style_ != Feature::Elementwise;
+  if (has_variables && style_ == Feature::Branchy && variables_.empty())
+    for (int k = 0; k < 2; ++k) declare_variable(dice["first variable"][k]);
   for (int k = 0; k < 2; ++k)
-    if (Dice own = dice["variable"][k]; size > 1 && own["present"].one_in(2 + 6 * k))
+    if (Dice own = dice["variable"][k]; has_variables && own["present"].one_in(2 + 6 * k))
       declare_variable(own);
-  if (Dice own = dice["allocation"]; size > 1 && own["present"].one_in(7)) allocate(own);
+  if (Dice own = dice["allocation"]; has_variables && own["present"].one_in(6 + plainness_))
+    allocate(own);
 
   for (int k = 0, left = size; left > 0; ++k) {
+    int share = style_ == Feature::Elementwise ? 1 : dice["share"][k].between(1, left);
     // The kernel's first loop takes most of it, as in real ones.
-    int share = counters_.empty() && dice["all"][k].below(3) != 0
-                    ? left
-                    : dice["share"][k].between(1, left);
+    if (counters_.empty() && dice["all"][k].below(3) != 0) share = left;
     statement(dice[k], share);
     left -= share;
   }
@@ -28,7 +31,8 @@ Value Generator::block(Dice dice, int size, std::optional<DType> type) {
   for (size_t i = frame.results.first; i < results_.size(); ++i)
     observe_as(results_[i].key, results_[i].value);
   for (size_t i = frame.variables.first; i < variables_.size(); ++i)
-    if (Dice own = dice["live"][variables_[i].key]; own.below(8) != 0)
+    if (Dice own = dice["live"][variables_[i].key];
+        own.below(style_ == Feature::Branchy ? 3 : 8) != 0)
       observe_as(variables_[i].key, *variables_[i].var);
   for (size_t i = frame.arrays.first; i < arrays_.size(); ++i)
     if (Dice own = dice["live"][arrays_[i].key]; own.bits() != 0)
@@ -39,6 +43,15 @@ Value Generator::block(Dice dice, int size, std::optional<DType> type) {
 void Generator::statement(Dice dice, int size) {
   size = dice.part(Sort::Statement, size);
   if (dice.bits() == 0) return;
+  auto keep = [&](const Value &value) { results_.push_back({dice.bits(), remember(dice, value)}); };
+  if (style_ == Feature::Elementwise) {
+    DType type = some_type(dice["type"]);
+    switch (dice["form"].below(4)) {
+    case 2: return keep(rule_instance(dice["value"], type));
+    case 3: return keep(tangle(dice["value"], type));
+    default: return keep(operation(dice["value"], type, 2));
+    }
+  }
 
   const Variable *variable =
       dice["variable"].find(variables_, [&](const Variable &v) { return v.level == level(); });
@@ -46,30 +59,29 @@ void Generator::statement(Dice dice, int size) {
   int simple = size == 1, compound = size > 1, in_loop = !counters_.empty();
   int may_break = in_loop && !ir::is_independent(counters_.back().kind);
   int may_loop = counters_.size() < 4 ? 1 + 5 * !in_loop : 0;
-  Feature form = choose(dice["form"], {{Feature::Let, 8 * simple},
-                                       {Feature::Assign, variable ? 20 * simple : 0},
-                                       {Feature::Store, array ? 12 * simple : 0},
-                                       {Feature::SameStore, simple},
-                                       {Feature::Prefetch, simple},
-                                       {Feature::Break, 3 * may_break},
-                                       {Feature::Continue, 2 * in_loop},
-                                       {Feature::If, 4 * compound},
-                                       {Feature::IfElse, size > 2 ? 8 : 0},
-                                       {Feature::Scoped, compound},
-                                       {Feature::IfThenElse, compound},
-                                       {Feature::For, 6 * compound * may_loop},
-                                       {Feature::While, counters_.size() < 4 ? 4 * compound : 0},
-                                       {Feature::Reduction, may_loop * (1 + simple)}});
+  int branchy = style_ == Feature::Branchy ? 4 : 1;
+  Feature form =
+      choose(dice["form"], {{Feature::Let, 8 * simple},
+                            {Feature::Assign, variable ? 20 * simple * branchy : 0},
+                            {Feature::Store, array ? 12 * simple : 0},
+                            {Feature::SameStore, simple * branchy * branchy},
+                            {Feature::Prefetch, simple},
+                            {Feature::Break, 3 * may_break * (simple ? branchy * branchy : 1)},
+                            {Feature::Continue, 2 * in_loop * (simple ? branchy * branchy : 1)},
+                            {Feature::If, 4 * compound},
+                            {Feature::IfElse, size > 2 ? 8 : 0},
+                            {Feature::Scoped, compound},
+                            {Feature::IfThenElse, compound},
+                            {Feature::For, 6 * compound * may_loop},
+                            {Feature::While, counters_.size() < 4 ? (3 + branchy) * compound : 0},
+                            {Feature::Reduction, may_loop * (1 + simple)}});
 
-  auto keep = [&](const Value &value) { results_.push_back({dice.bits(), remember(dice, value)}); };
   auto body = [&](const char *label, int share) {
     return [this, own = dice[label], share] { block(own, share); };
   };
   switch (form) {
   case Feature::Let: return keep(expression(dice["value"], some_type(dice["type"]), 3));
-  case Feature::Assign:
-    return assign_to(dice, *variable->var, expression(dice["value"], variable->var->dtype()),
-                     coverage_);
+  case Feature::Assign: return assign(dice, *variable->var);
   case Feature::Store: return store(dice, *array);
   case Feature::SameStore: return store_same_value(dice);
   case Feature::Prefetch: return prefetch(dice);
@@ -89,11 +101,21 @@ void Generator::statement(Dice dice, int size) {
 }
 
 void Generator::declare_variable(Dice dice) {
+  if (dice.bits() == 0) return;
   coverage_.count(Feature::DeclareVar);
   DType type = some_type(dice["type"]);
   Value initial = expression(dice["initial"], type, 0);
   variables_.push_back(
       {dice.bits(), std::unique_ptr<Var>(new Var(b_.var("x", type, initial))), level()});
+}
+
+void Generator::assign(Dice dice, Var &var) {
+  DType type = var.dtype();
+  if (type == boolean || dice["traces"].below(6) <= (style_ == Feature::Branchy ? 1 : 4))
+    return assign_to(dice, var, expression(dice["value"], type), coverage_);
+  // This leaves a trace of each assignment that ran, and of their order.
+  Value term = expression(dice["value"], type, 0);
+  var = var * dice["by"].pick({3, 1, 5}) + term + 1;
 }
 
 void Generator::jump(Dice dice, int size, Feature form) {
@@ -106,8 +128,8 @@ void Generator::jump(Dice dice, int size, Feature form) {
   };
   if (dice["always"].one_in(12)) return leave();
   Value taken = condition(dice["condition"]);
-  // Half the time a jump is rare, so that loops get somewhere.
-  if (dice["rare"].one_in(2)) taken = all(taken, (arithmetic(dice["rarity"], i64, 1) & 3) == 3);
+  // Some jumps are rare, so that loops get somewhere.
+  if (dice["rare"].one_in(3)) taken = all(taken, (arithmetic(dice["rarity"], i64, 1) & 3) == 3);
   if (dice["in else"].one_in(4))
     b_.if_scope(!taken, [] {}).else_scope(leave);
   else

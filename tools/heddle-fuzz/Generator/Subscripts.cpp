@@ -56,7 +56,7 @@ Value Generator::subscript(Dice dice, const Array &array, size_t d, Guards &guar
 
   const Counter *counter = dice["counter"].find(
       counters_, [&](const Counter &c) { return c.domain.lies_in(dimension.domain); });
-  if (counter && !dice["free"].one_in(2))
+  if (counter && !dice["free"].one_in(2 * plainness_))
     return within(dice, dimension, own_subscript(dice["own"], dimension, *counter, guards));
 
   Feature form = choose(dice["form"], {{Feature::Fixed, 2},
@@ -98,7 +98,7 @@ Value Generator::own_subscript(Dice dice, const Dimension &dimension, const Coun
   bool may_overhang = !counter.domain.lies_in(dimension.domain);
   // The builder would take a subscript that folds to a constant for an accumulation.
   int varied = counter.domain.most > 1;
-  switch (choose(dice["form"], {{Feature::Forward, 14},
+  switch (choose(dice["form"], {{Feature::Forward, 14 * plainness_},
                                 {Feature::Reversed, 3},
                                 {Feature::Offset, 1},
                                 {Feature::Swizzled, 1},

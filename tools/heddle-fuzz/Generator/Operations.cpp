@@ -1,12 +1,44 @@
-#include "Generator/Generator.h"
+#include "Generator/Operations.h"
 
+#include "Generator/Shapes.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
 
 namespace heddle::fuzz {
+namespace {
+
+using ir::Op;
+using ir::TypeRule;
+
+bool gives(const ir::OpInfo &row, DType type) {
+  switch (row.rule) {
+  case TypeRule::Same:
+  case TypeRule::Count:
+  case TypeRule::Select:
+  case TypeRule::Bitcast: return contains(row.accepts, type);
+  case TypeRule::Test: return type == boolean;
+  case TypeRule::Convert: return true;
+  case TypeRule::Widen:
+  case TypeRule::Across: break;
+  }
+  return false;
+}
+
+} // namespace
+
+Op some_op(Dice dice, DType type) {
+  // Sums of products decide what fuses, and comparisons make conditions that go both ways.
+  if (dice["common"].one_in(type == boolean || is_float(type) ? 2 : 4))
+    return type == boolean ? dice["op"].pick({Op::Lt, Op::Le, Op::Lt, Op::And, Op::Or})
+                           : dice["op"].pick({Op::Add, Op::Sub, Op::Mul, Op::Mul});
+  std::vector<Op> ops;
+  for (const ir::OpInfo &row : ir::all_ops())
+    if (gives(row, type)) ops.push_back(row.op);
+  return dice["op"].pick(ops);
+}
 
 // There is no default, so a new row of the op table does not compile until it is here.
-Value spell(ir::Op op, DType result, const Values &operands, bool second) {
+Value spell(Op op, DType result, const Values &operands, bool second) {
   using enum ir::Op;
   const Value &x = operands[0], &y = operands[1 % operands.size()], &z = operands.back();
   switch (op) {
@@ -74,6 +106,22 @@ Value spell(ir::Op op, DType result, const Values &operands, bool second) {
 
 Value constant_of(DType type, Bits value) {
   return with_type(type, [&]<class T>(T) { return constant(type, from_bits<T>(value)); });
+}
+
+Value small_constant(Dice dice, DType type) {
+  return constant_of(type,
+                     wrap(type, dice.pick({1, 2, 3, 4, 0, -1, 5, 7, 8, 16, -2, -3, 10, 64, 100})));
+}
+
+Value plain_constant(Dice dice, DType type) {
+  if (type == boolean || dice["any"].one_in(4)) return constant_of(type, any_value(dice, type));
+  if (!is_float(type)) return small_constant(dice["number"], type);
+  return constant(type, dice["number"].pick({1.0, 0.0, -0.0, -1.0, 2.0, 0.5, 3.0, 10.0}));
+}
+
+Value without_payload(Op op, size_t position, const Value &operand) {
+  bool shows = op == Op::Bitcast || (op == Op::CopySign && position == 1);
+  return shows && is_float(operand.dtype()) ? select(isnan(operand), -1.5, operand) : operand;
 }
 
 } // namespace heddle::fuzz
