@@ -81,7 +81,8 @@ void Widener::widen_load(const Load &load) {
   bool varies = uniformity_.varies(load.variable);
   Memory memory = rewrite(load.memory);
   Expr variable = make_variable(load.variable.name(), {memory.type().element, varies ? lanes_ : 1});
-  if (memory.rank() > 0) {
+  bool has_masked_stores = stored_.contains(load.memory) && !cell_depths_.contains(load.memory);
+  if (memory.rank() > 0 || has_masked_stores) {
     Exprs indices = widen_indices(load.memory, load.indices);
     emit(Load{variable, memory, std::move(indices), access_mask(load.mask, varies)});
     return replace(load.variable, variable);
