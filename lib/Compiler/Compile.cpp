@@ -36,9 +36,10 @@ ir::PassContext context_for(const Target &target, const CompileOptions &options)
 Kernel compile(const Function &function, const Device &device, const CompileOptions &options) {
   ir::PassContext context = context_for(device.target(), options);
   bool interprets = detail::is_check(device);
-  Function lowered = ir::run_pipeline(
-      function, interprets ? ir::parse_pipeline("lower-intrin") : ir::pipeline_for(context.target),
-      context);
+  Function lowered = ir::run_pipeline(function,
+                                      interprets ? ir::parse_pipeline("lower-intrin,split-host")
+                                                 : ir::pipeline_for(context.target),
+                                      context);
   detail::Signature signature = detail::describe(*function.interface(), *lowered.interface());
   if (interprets)
     return detail::make_kernel(std::move(signature), ir::make_interpreter(lowered), device, {}, {});

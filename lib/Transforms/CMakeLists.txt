@@ -14,6 +14,9 @@ heddle_layer(Transforms USES Analysis SOURCES
   Simplify/Rules.cpp
   Simplify/Selects.cpp
   Simplify/Simplify.cpp
+  Threads/HoistChecks.cpp
+  Threads/LaunchChecks.cpp
+  Threads/SplitHost.cpp
   Unroll.cpp
   Vectorize/Masks.cpp
   Vectorize/Narrow.cpp

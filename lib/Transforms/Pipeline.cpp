@@ -10,6 +10,7 @@ namespace {
 
 const std::vector<Pass> passes = {
     {"lower-intrin", "fuse products and expand the ops that back ends lack", lower_intrin},
+    {"split-host", "check each launch against the limits, and pass it values", split_host},
     {"lower-prefetch", "turn prefetches of boxes into prefetches of lines", lower_prefetch},
     {"simplify", "number values, forward cells, apply rules and drop dead code", simplify},
     {"unroll", "copy the bodies of Unroll loops", unroll},
@@ -59,6 +60,7 @@ Pipeline pipeline_for(const Target &) {
   Pipeline pipeline;
   for (std::string_view name : std::initializer_list<std::string_view>{
            "lower-intrin",   // first, while products are shared as the author wrote them
+           "split-host",     // sees each launch as the author wrote it
            "lower-prefetch", // makes loops, which the next passes tidy
            "simplify",       // finds constant counts
            "unroll",         // makes indices constant
