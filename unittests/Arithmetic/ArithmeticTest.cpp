@@ -1,6 +1,7 @@
 // Holds the folder, the interpreter and the generated code to Reference.cpp, for each row of the op
 // table at each type that it takes.
 #include "Arithmetic/Batch.h"
+#include "Arithmetic/Column.h"
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
 #include "Support/Chip.h"
@@ -90,6 +91,16 @@ TEST_P(OnDevice, ConstantOperand) {
   for (DType type : all_dtypes)
     for (size_t index : {0, 1})
       EXPECT_EQ(wrong_results(with_constants(operations_on(type), index), device, lanes), "");
+}
+
+TEST_P(OnDevice, LdexpRoundsOnceIntoTheSubnormals) {
+  for (auto [type, least_normal] : {std::pair(f32, -126), std::pair(f64, -1022)}) {
+    Exprs operations;
+    for (int below = 0; below < 8; ++below)
+      operations.push_back(
+          fold(Op::Ldexp, {Column{type, 0}.variable(), int_constant(i32, least_normal - below)}));
+    EXPECT_EQ(wrong_results(operations, device, lanes), "");
+  }
 }
 
 class AcrossLanes : public OnDevice {};
