@@ -174,17 +174,26 @@ TEST(Simplify, TakesSharedSumsOnceEach) {
   EXPECT_EQ(interpreted(simple, {2, 1}), (Ints{int64_t(last), 1}));
 }
 
-TEST(Simplify, TakesTheDeepestValidFunctionOnASmallStack) {
+/// The deepest valid expression, inside this many blocks.
+Function nested(int nesting) {
   std::string deep = "v";
   for (int depth = 0; depth < max_depth; ++depth)
     deep = concat(depth % 2 ? "mul(" : "xor(", deep, ", x)");
   std::string text = "load x = out[0]\nlocal c: i64\nstore c = x\n";
-  for (int depth = 0; depth < max_block_depth; ++depth)
+  for (int depth = 0; depth < nesting; ++depth)
     text +=
         depth % 2 ? concat("if ne(x, ", -depth, ") {\n") : concat("for i", depth, " in 2..x {\n");
   text += concat("load v = c\nstore c = ", deep, "\nload w = c\nstore out[1] = not(w)\n");
-  Function function = with_output(2, text + std::string(max_block_depth, '}'));
-  Function simple = function;
+  return with_output(2, text + std::string(nesting, '}'));
+}
+
+TEST(Simplify, TakesTheDeepestValidFunction) {
+  Function function = nested(max_block_depth);
+  EXPECT_EQ(interpreted(after("simplify", function), {3, 0}), interpreted(function, {3, 0}));
+}
+
+TEST(Simplify, TakesTheBuildersDeepestNestingOnASmallStack) {
+  Function function = nested(max_nesting), simple = function;
   on_small_stack([&] { simple = after("simplify", function); });
   EXPECT_EQ(interpreted(simple, {3, 0}), interpreted(function, {3, 0}));
 }
