@@ -46,8 +46,8 @@ public:
   /// One a lane.
   const std::vector<Bits> &values(const Expr &e) {
     if (auto known = values_.find(e); known != values_.end()) return known->second;
-    std::vector<Bits> lanes;
-    for (int lane = 0; lane < e.lanes(); ++lane) lanes.push_back(value(e, lane));
+    std::vector<Bits> lanes(e.lanes());
+    for (int lane = 0; lane < e.lanes(); ++lane) lanes[lane] = value(e, lane);
     return values_[e] = lanes;
   }
 

@@ -173,7 +173,8 @@ private:
     bool continues = jumps_in(loop.body).continues;
     jumps_ = {continues, stopped};
     Block copy = build([&] { emit_body(loop, counter); });
-    emit_all(continues ? run_once(std::move(copy)) : copy);
+    if (continues) copy = run_once(std::move(copy));
+    emit_all(copy);
     if (stopped) emit(If{emit_load(stopped), {Stmt(Break(), location())}});
   }
 

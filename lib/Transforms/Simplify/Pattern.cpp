@@ -71,8 +71,8 @@ Pattern read(std::string_view &text) {
     pattern.op = *op;
   } else {
     pattern.kind = Kind::Number;
-    const char *end = word.data() + word.size();
-    if (std::from_chars(word.data(), end, pattern.number).ptr != end)
+    const char *begin = &word.front(), *end = begin + word.size();
+    if (std::from_chars(begin, end, pattern.number).ptr != end)
       internal_error("a rule holds the unknown word ", quote(word));
   }
   return pattern;
