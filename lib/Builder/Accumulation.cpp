@@ -30,6 +30,7 @@ public:
     walk(loop.body, [&](const Stmt &stmt) {
       if (const auto *load = stmt.as<Load>()) loaded.push_back(load->memory);
       if (const auto *store = stmt.as<Store>()) written_.insert(store->memory);
+      if (const auto *atomic = stmt.as<Atomic>()) written_.insert(atomic->memory);
       if (const auto *allocate = stmt.as<Allocate>()) private_.insert(allocate->memory);
     });
     for (const Reduction &reduction : loop.reductions) private_.insert(reduction.cell);
@@ -68,12 +69,14 @@ private:
     case StmtKind::Scoped: return visit(stmt.get<Scoped>().body);
     case StmtKind::Break:
     case StmtKind::Continue: return false;
+    case StmtKind::Atomic:
+    case StmtKind::Warp:
+      for_each_binding(stmt, [&](const Expr &result) { numbers_[result] = std::nullopt; });
+      break;
     case StmtKind::Allocate:
     case StmtKind::Prefetch:
     case StmtKind::Launch:
     case StmtKind::Barrier:
-    case StmtKind::Atomic:
-    case StmtKind::Warp:
     case StmtKind::Require:
     case StmtKind::Task: break;
     }

@@ -10,6 +10,7 @@ struct Array {
   ir::Memory memory;
   ir::Exprs extents;
   bool is_input = false;
+  bool is_shared = false;
   /// Where a Local allocation of rank 0, which is a Var in all but name, was made.
   std::shared_ptr<const Region> cell_region;
   Site site;
@@ -17,5 +18,7 @@ struct Array {
 
 /// Checks the rank, and the extents that are constant.
 Array make_array(Call &, std::string_view name, DType, const Extents &);
+/// Refuses an input.
+void check_writable(const Call &, const Array &);
 
 } // namespace heddle::detail

@@ -1,6 +1,9 @@
 #include "Builder/Array.h"
+#include "Builder/Launch.h"
 #include "Builder/Typing.h"
 #include "IR/Fold.h"
+#include "IR/Threads.h"
+#include "IR/Walk.h"
 #include "Support/Limits.h"
 #include "heddle/Builder/IRBuilder.h"
 
@@ -47,6 +50,25 @@ void check_local(const Call &call, const Array &array) {
               max_local_bytes, " bytes; use Scope::Global");
 }
 
+void check_shared(const Call &call, const Array &array) {
+  ir::ExprWalker check([&](const ir::Expr &e) {
+    if (is_variable(e) && e != call.draft().interface.warp_size)
+      call.fail("the extents of the Shared buffer ", quote(array.memory.name()),
+                " may use only constants and the warp size; use Scope::SharedDyn for a size known "
+                "only at run time");
+  });
+  for (const ir::Expr &extent : array.extents) check.visit(extent);
+}
+
+/// The memory, if the code at hand can reach it.
+const ir::Memory &reach(const Call &call, const Array &array) {
+  if (array.is_shared && !call.draft().launch())
+    call.fail("the shared buffer ", quote(array.memory.name()), ", made",
+              detail::at_line(array.site),
+              ", exists only inside a launch; call b.thread_axis first, or use Scope::Global");
+  return array.memory;
+}
+
 } // namespace
 
 Array detail::make_array(Call &call, std::string_view name, DType type, const Extents &extents) {
@@ -56,12 +78,22 @@ Array detail::make_array(Call &call, std::string_view name, DType type, const Ex
   return {memory, extents_of(call, memory, extents)};
 }
 
+void detail::check_writable(const Call &call, const Array &array) {
+  if (array.is_input)
+    call.fail(quote(array.memory.name()),
+              " is an input, and cannot be stored to; declare it with b.output");
+}
+
 Buffer IRBuilder::allocate(std::string_view name, DType type, Extents extents, Scope scope,
                            Site site) {
   Call call(*draft_, site);
-  if (scope != Scope::Global && scope != Scope::Local) call.fail(int(scope), " is not a Scope");
+  if (scope < Scope::Global || scope > Scope::Local) call.fail(int(scope), " is not a Scope");
   Array array = make_array(call, name, type, extents);
   if (scope == Scope::Local) check_local(call, array);
+  if (scope == Scope::Shared) check_shared(call, array);
+  if (scope == Scope::Global || scope == Scope::SharedDyn)
+    compute_before_launch(call, array.extents, concat("an extent of ", quote(name)));
+  array.is_shared = ir::is_shared(scope);
   ir::Allocate allocation{array.memory, scope, array.extents};
   if (is_cell(allocation)) array.cell_region = draft_->innermost();
   array.site = site;
@@ -71,7 +103,7 @@ Buffer IRBuilder::allocate(std::string_view name, DType type, Extents extents, S
 
 void IRBuilder::prefetch(const Tile &tile, Site site) {
   Call call(*draft_, site);
-  call.emit(ir::Prefetch{tile.buffer_.use(call).memory, tile.origin_, tile.shape_});
+  call.emit(ir::Prefetch{reach(call, tile.buffer_.use(call)), tile.origin_, tile.shape_});
 }
 
 Buffer &Buffer::operator=(Buffer other) & {
@@ -88,7 +120,7 @@ const Array &Buffer::use(Call &call) const {
 
 Element Buffer::element(std::span<const Operand> operands, detail::Site site) const {
   Call call(site);
-  const ir::Memory &memory = use(call).memory;
+  const ir::Memory &memory = reach(call, use(call));
   ir::Exprs indices = per_dimension(call, memory, operands, "an index");
   // If the element turns out to be stored to, nothing uses this load, and `finish` drops it.
   Value loaded = call.result(call.load(memory, indices));
@@ -126,12 +158,14 @@ void Element::operator=(Value other) & {
   array_.reset();
 }
 
-const Array &Element::target(Call &call) const {
+const Array &Element::place(Call &call) const {
   if (!array_) call.fail("this element was rebound to a value, and names no place to store to");
   call.use(*this, "element");
-  if (array_->is_input)
-    call.fail(quote(array_->memory.name()),
-              " is an input, and cannot be stored to; declare it with b.output");
+  return *array_;
+}
+
+const Array &Element::target(Call &call) const {
+  check_writable(call, place(call));
   if (array_->cell_region)
     call.check_cell_write(array_->memory, *array_->cell_region, array_->site);
   return *array_;

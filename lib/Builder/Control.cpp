@@ -35,32 +35,28 @@ ir::For counted_loop(Call &call, const Operand &begin, const Operand &end, const
                .step = as_index(call, step, "a loop's step"),
                .kind = kind};
   if (ir::constant_int(loop.step) == 0) call.fail("a loop's step cannot be 0");
-  loop.body =
-      call.draft().nest(call.location(), kind, [&] { emit_body(call.result(loop.variable)); });
+  loop.body = call.draft().nest(call.location(), kind, [&] {
+    call.draft().innermost()->counter = loop.variable;
+    emit_body(call.result(loop.variable));
+  });
   return loop;
 }
 
 const Region &innermost_loop(const Call &call, std::string_view jump) {
-  for (const auto &region : std::views::reverse(call.draft().open_regions()))
+  for (const auto &region : std::views::reverse(call.draft().open_regions())) {
+    if (region->launch)
+      call.fail(jump, " is not inside a loop of the launch at ", region->launch->location,
+                ", and a thread cannot leave its launch");
     if (region->loop) return *region;
+  }
   call.fail(jump, " is not inside a loop");
 }
 
-struct Combiner {
-  ir::Op op;
-  std::string_view spelling;
-};
-
-Combiner combiner_for(const Call &call, Reduce kind) {
-  switch (kind) {
-  case Reduce::Sum: return {ir::Op::Add, "Reduce::Sum"};
-  case Reduce::Product: return {ir::Op::Mul, "Reduce::Product"};
-  case Reduce::Min: return {ir::Op::Min, "Reduce::Min"};
-  case Reduce::Max: return {ir::Op::Max, "Reduce::Max"};
-  case Reduce::And: return {ir::Op::And, "Reduce::And"};
-  case Reduce::Or: return {ir::Op::Or, "Reduce::Or"};
-  }
-  call.fail(int(kind), " is not a Reduce");
+/// Refuses a launch in the function that gave `what`, since it would swallow the use of the result.
+void refuse_open_launch(const Call &call, std::string_view what) {
+  if (const auto &launch = call.draft().innermost()->launch)
+    fail(launch->location, "a launch lasts to the end of its scope, so it cannot open in ", what,
+         " at ", call.location(), ", which must give one value; put it in a b.scope");
 }
 
 } // namespace
@@ -88,7 +84,8 @@ Else IRBuilder::if_scope(Operand condition, const Body &body) {
 void Else::else_scope(const Body &body, detail::Site site) && {
   if (!branch_) Call(site).fail("this else_scope has no if_scope");
   detail::Draft *draft = region_->draft;
-  if (!draft || draft->innermost() != region_ || region_->block.back() != *branch_)
+  if (!draft || draft->innermost() != region_ || region_->block.empty() ||
+      region_->block.back() != *branch_)
     Call(site).fail("else_scope must directly follow its if_scope, at ", branch_->location(),
                     ", and only once");
   Call call(*draft, site);
@@ -100,9 +97,14 @@ void Else::else_scope(const Body &body, detail::Site site) && {
 Value IRBuilder::if_then_else(Operand condition, const Lazy &if_true, const Lazy &if_false) {
   Call call(*draft_, condition.site());
   Term arms[2];
-  ir::If branch{as_condition(call, condition),
-                nest(call, [&] { arms[0] = call.read(callable(call, if_true)()); }),
-                nest(call, [&] { arms[1] = call.read(callable(call, if_false)()); })};
+  auto build_arm = [&](Term &arm, const Lazy &lazy) {
+    return nest(call, [&] {
+      arm = call.read(callable(call, lazy)());
+      refuse_open_launch(call, "an arm of the if_then_else");
+    });
+  };
+  ir::If branch{as_condition(call, condition), build_arm(arms[0], if_true),
+                build_arm(arms[1], if_false)};
   ir::Memory cell = ir::make_memory("chosen", common_type(call, arms, "if_then_else"), 0);
   auto end_with = [&](ir::Block &block, const Term &arm) {
     block.emplace_back(ir::Store{cell, {}, convert(call, arm, cell.type().element)},
@@ -137,6 +139,7 @@ void IRBuilder::while_loop(const Lazy &condition, const Body &body, Site site) {
   Call call(*draft_, site);
   call.emit(ir::While{draft_->nest(call.location(), Loop::Serial, [&] {
     ir::Expr stop = ~as_condition(call, callable(call, condition)());
+    refuse_open_launch(call, "the condition of the loop");
     call.emit(ir::If{stop, {ir::Stmt(ir::Break{}, call.location())}});
     callable(call, body)();
   })});
@@ -160,11 +163,12 @@ void IRBuilder::continue_loop(Site site) {
 
 Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const LoopTerm &term) {
   Call call(*draft_, begin.site());
-  Combiner combiner = combiner_for(call, how);
+  detail::Combiner combiner = combiner_for(call, how);
   // The cell takes the term's type, so it is declared only once the body has been built.
   ir::Memory cell;
   ir::For loop = counted_loop(call, begin, end, 1, kind, [&](Value index) {
     ir::Expr value = call.read(callable(call, term)(std::move(index))).expr;
+    refuse_open_launch(call, "the term of the reduce");
     check_accepts(call, combiner.op, value.dtype(), combiner.spelling);
     cell = ir::make_memory("total", value.type(), 0);
     call.emit(ir::Store{cell, {}, operate(call, combiner.op, {{call.load(cell)}, {value}})});

@@ -24,6 +24,15 @@ bool is_users(Site site) {
          !std::strstr(file, "include/heddle/");
 }
 
+ir::Block Region::sealed(ir::Block body) const {
+  if (!launch) return body;
+  ir::Launch node = launch->header;
+  node.body = std::move(body);
+  ir::Block whole = launch->before;
+  whole.emplace_back(std::move(node), launch->location);
+  return whole;
+}
+
 Draft::Draft(std::string_view name, Site site) {
   interface.name = name;
   interface.location = locate(site);
@@ -43,6 +52,12 @@ const Region *Draft::independent_loop_inside(const Region &outer) const {
   return nullptr;
 }
 
+OpenLaunch *Draft::launch() const {
+  for (const auto &region : open_)
+    if (region->launch) return region->launch.get();
+  return nullptr;
+}
+
 Location Draft::locate(Site site) {
   if (blamed_.known()) return blamed_;
   auto [file, added] = files_.try_emplace(site.file_name());
@@ -55,13 +70,14 @@ void Draft::open(const Location &at, std::optional<Loop> loop) {
   int depth = int(open_.size());
   if (depth > max_nesting)
     fail(at, "scopes, branches and loops may nest only ", max_nesting, " deep");
-  open_.push_back(std::make_shared<Region>(Region{this, depth, loop, at, ++clock, {}}));
+  open_.push_back(std::make_shared<Region>(Region{this, depth, loop, at, ++clock}));
 }
 
 void Draft::close(size_t kept) {
   for (; open_.size() > kept; open_.pop_back()) {
     innermost()->draft = nullptr;
     innermost()->block = ir::Block();
+    innermost()->launch.reset();
   }
 }
 

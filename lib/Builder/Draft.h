@@ -17,6 +17,16 @@ uint64_t now();
 /// False for a line of a library's header, as when std::vector copies a handle.
 bool is_users(Site);
 
+/// A launch whose scope has yet to close.
+struct OpenLaunch {
+  ir::Launch header; ///< Without a body.
+  Location location;
+  /// Where each axis was added, if it has been.
+  std::array<std::optional<Location>, 6> axes;
+  /// What the scope does ahead of the launch.
+  ir::Block before;
+};
+
 /// The body of a function, scope, branch or loop. Handles keep it alive to learn that it has
 /// closed.
 struct Region {
@@ -25,7 +35,12 @@ struct Region {
   std::optional<Loop> loop;
   Location location;
   uint64_t opened_at;
-  ir::Block block;
+  ir::Block block;  ///< Once a launch is open, the launch's body.
+  ir::Expr counter; ///< The variable of a counted loop.
+  std::unique_ptr<OpenLaunch> launch;
+
+  /// All that the region does, given its `block`.
+  ir::Block sealed(ir::Block) const;
 };
 
 class Draft {
@@ -44,6 +59,8 @@ public:
   const std::shared_ptr<Region> &innermost() const { return open_.back(); }
   /// The innermost Parallel or Vectorize loop that lies inside `outer`, if any.
   const Region *independent_loop_inside(const Region &outer) const;
+  /// The launch that is open in any region, if one is.
+  OpenLaunch *launch() const;
 
   /// What to blame for a call made at `site`.
   Location locate(Site);
@@ -58,7 +75,7 @@ public:
     Frame frame(*this);
     open(at, loop);
     emit_body();
-    return std::move(innermost()->block);
+    return innermost()->sealed(std::move(innermost()->block));
   }
 
   /// Blames all that `action` does on `at`.

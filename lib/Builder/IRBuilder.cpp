@@ -3,6 +3,7 @@
 
 #include "Builder/Accumulation.h"
 #include "Builder/Array.h"
+#include "Builder/Placement.h"
 #include "IR/DeadCode.h"
 #include "IR/Make.h"
 #include "IR/Walk.h"
@@ -60,7 +61,7 @@ Function IRBuilder::finish(Site site) {
   const detail::Region &region = *draft_->innermost();
   if (region.depth > 0) call.fail("finish was called inside the scope at ", region.location);
   check_sizes(draft_->interface);
-  ir::Block body = ir::drop_unused_bindings(region.block);
+  ir::Block body = detail::place_allocations(ir::drop_unused_bindings(region.sealed(region.block)));
   detail::refuse_accumulations(draft_->interface, body);
   draft_->close();
   return {std::make_shared<const ir::Interface>(draft_->interface), std::move(body)};

@@ -4,6 +4,7 @@
 #include "IR/Loops.h"
 #include "IR/Make.h"
 #include "IR/Walk.h"
+#include "Support/Limits.h"
 
 namespace heddle::detail {
 namespace {
@@ -20,6 +21,7 @@ Bits nth_sample(DType type, Bits position) { return cast_bits(type, u64, 16 * (p
 SampleRun::SampleRun(const Interface &interface, const Block &body) {
   for (const Size &size : interface.sizes)
     samples_[size.variable] = std::min(size.maximum, sample_size);
+  if (interface.warp_size) samples_[interface.warp_size] = min_warp_size;
   Bits scalars = 0;
   for (const Parameter &parameter : interface.parameters) {
     if (parameter.kind == Parameter::Kind::Input) inputs_.insert(parameter.memory);
@@ -41,9 +43,13 @@ bool SampleRun::run(const Stmt &stmt) {
   case StmtKind::Let: samples_[stmt.get<Let>().variable] = sample(stmt.get<Let>().value); break;
   case StmtKind::Load: samples_[stmt.get<Load>().variable] = load(stmt.get<Load>()); break;
   case StmtKind::Store:
-    if (const auto &store = stmt.get<Store>(); store.indices.empty())
+    if (const auto &store = stmt.get<Store>(); cells_.contains(store.memory))
       cells_[store.memory] = sample(store.value);
     break;
+  case StmtKind::Allocate:
+    if (is_cell(stmt.get<Allocate>())) cells_.try_emplace(stmt.get<Allocate>().memory);
+    break;
+  case StmtKind::Launch: run_first_thread(stmt.get<Launch>()); break;
   case StmtKind::If: return run(stmt.get<If>());
   case StmtKind::For:
     run_first_iteration(stmt, stmt.get<For>());
@@ -56,9 +62,7 @@ bool SampleRun::run(const Stmt &stmt) {
   case StmtKind::Scoped: return run(stmt.get<Scoped>().body);
   case StmtKind::Break:
   case StmtKind::Continue: return false;
-  case StmtKind::Allocate:
   case StmtKind::Prefetch:
-  case StmtKind::Launch:
   case StmtKind::Barrier:
   case StmtKind::Atomic:
   case StmtKind::Warp:
@@ -84,14 +88,24 @@ void SampleRun::run_first_iteration(const Stmt &stmt, const For &loop) {
   run(loop.body);
 }
 
+void SampleRun::run_first_thread(const Launch &launch) {
+  for (const Expr &extent : launch.extents)
+    if (int64_t(sample(extent).value_or(0)) <= 0) return;
+  for (const Expr &variable : launch.variables) samples_[variable] = 0;
+  samples_[launch.thread] = 0;
+  run(launch.body);
+}
+
 void SampleRun::forget_what_it_writes(const Block &block) {
   walk(block, [&](const Stmt &stmt) {
-    if (const auto *store = stmt.as<Store>()) cells_.erase(store->memory);
+    if (const auto *store = stmt.as<Store>(); store && cells_.contains(store->memory))
+      cells_[store->memory].reset();
   });
 }
 
 SampleRun::Sample SampleRun::load(const Load &load) {
-  if (!inputs_.contains(load.memory)) return cells_[load.memory];
+  if (cells_.contains(load.memory)) return cells_[load.memory];
+  if (!inputs_.contains(load.memory)) return std::nullopt;
   Bits position = 0;
   for (const Expr &index : load.indices) {
     Sample part = sample(index);

@@ -8,8 +8,9 @@
 
 namespace heddle::detail {
 
-/// Follows one call with made-up arguments through the first iteration of each loop. What it finds
-/// does happen in that call; where it cannot tell, it finds nothing.
+/// Follows one call with made-up arguments through the first iteration of each loop and the first
+/// thread of each launch. What it finds does happen in that call; where it cannot tell, it finds
+/// nothing.
 class SampleRun {
 public:
   SampleRun(const ir::Interface &, const ir::Block &body);
@@ -27,6 +28,7 @@ private:
   bool run(const ir::If &);
 
   void run_first_iteration(const ir::Stmt &, const ir::For &);
+  void run_first_thread(const ir::Launch &);
   void forget_what_it_writes(const ir::Block &);
   Sample load(const ir::Load &);
   Sample sample(const ir::Expr &);

@@ -50,16 +50,6 @@ std::string_view spelling(Op op) {
   }
 }
 
-/// `&`, `|` and `^` take a negative number as its bits, so `~mask` fits wherever `mask` has room.
-ir::Expr convert_operand(const Call &call, Op op, const Term &term, DType to) {
-  bool bitwise = op == Op::And || op == Op::Or || op == Op::Xor;
-  if (bitwise && term.is_number && is_integer(to) && is_signed(term.dtype()))
-    if (int64_t mask = ~ir::constant_int(term.expr).value_or(0);
-        mask >= 0 && int(std::bit_width(uint64_t(mask))) <= bits(to))
-      return ir::make_constant(to, ~mask);
-  return convert(call, term, to);
-}
-
 } // namespace
 
 DType common_type(const Call &call, std::span<const Term> terms, std::string_view what) {
@@ -96,6 +86,15 @@ ir::Expr convert(const Call &call, const Term &term, DType to) {
   call.fail("the number ", number, " does not fit ", to);
 }
 
+ir::Expr convert_operand(const Call &call, Op op, const Term &term, DType to) {
+  bool bitwise = op == Op::And || op == Op::Or || op == Op::Xor;
+  if (bitwise && term.is_number && is_integer(to) && is_signed(term.dtype()))
+    if (int64_t mask = ~ir::constant_int(term.expr).value_or(0);
+        mask >= 0 && int(std::bit_width(uint64_t(mask))) <= bits(to))
+      return ir::make_constant(to, ~mask);
+  return convert(call, term, to);
+}
+
 ir::Expr as_condition(Call &call, const Operand &operand) {
   Term term = call.read(operand);
   if (!term.is_number && term.dtype() != boolean)
@@ -110,6 +109,18 @@ ir::Expr as_index(Call &call, const Operand &operand, std::string_view what) {
     call.fail(what, " must be an integer, not ", term.dtype(), "; write cast(i64, ...)");
   if (ir::is_constant(term.expr)) return convert(call, {term.expr, true}, i64);
   return term.dtype() == i64 ? term.expr : ir::cast(i64, term.expr);
+}
+
+Combiner combiner_for(const Call &call, Reduce kind) {
+  switch (kind) {
+  case Reduce::Sum: return {Op::Add, "Reduce::Sum"};
+  case Reduce::Product: return {Op::Mul, "Reduce::Product"};
+  case Reduce::Min: return {Op::Min, "Reduce::Min"};
+  case Reduce::Max: return {Op::Max, "Reduce::Max"};
+  case Reduce::And: return {Op::And, "Reduce::And"};
+  case Reduce::Or: return {Op::Or, "Reduce::Or"};
+  }
+  call.fail(int(kind), " is not a Reduce");
 }
 
 void check_accepts(const Call &call, Op op, DType type, std::string_view what) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Builder/Call.h"
+#include "heddle/Builder/IRBuilder.h"
 
 #include <span>
 
@@ -11,10 +12,19 @@ namespace heddle::detail {
 DType common_type(const Call &, std::span<const Term>, std::string_view what);
 /// Converts a term to the type of an operand beside it, or of the place that it is stored to.
 ir::Expr convert(const Call &, const Term &, DType to);
+/// The same for an operand of an op. `&`, `|` and `^` take a negative number as its bits, so
+/// `~mask` fits wherever `mask` has room.
+ir::Expr convert_operand(const Call &, ir::Op, const Term &, DType to);
 
 ir::Expr as_condition(Call &, const Operand &);
 /// `what`, an index, an extent or a bound, as an i64.
 ir::Expr as_index(Call &, const Operand &, std::string_view what);
+
+struct Combiner {
+  ir::Op op;
+  std::string_view spelling;
+};
+Combiner combiner_for(const Call &, Reduce);
 
 /// Refuses operands of a type that the op does not take. `what` is the user's name for it.
 void check_accepts(const Call &, ir::Op, DType, std::string_view what);

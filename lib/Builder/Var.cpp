@@ -13,6 +13,7 @@ struct detail::Variable {
   ir::Memory cell;
   std::shared_ptr<const Region> region;
   Site site;
+  bool in_launch;
   std::weak_ptr<Variable> heir;
   bool written = false;
 };
@@ -26,12 +27,23 @@ std::shared_ptr<Variable> declare(const Call &call, std::string name, const ir::
                                   detail::Site site) {
   ir::Memory cell = ir::make_memory(std::move(name), initial.type(), 0);
   call.declare_cell(cell, initial);
-  return std::make_shared<Variable>(Variable{cell, call.draft().innermost(), site});
+  return std::make_shared<Variable>(
+      Variable{cell, call.draft().innermost(), site, call.draft().launch() != nullptr});
+}
+
+/// The open launch, if the variable was made outside it.
+detail::OpenLaunch *launch_within(const Call &call, const Variable &variable) {
+  return variable.in_launch ? nullptr : call.draft().launch();
 }
 
 ir::Expr load(Call &call, const Variable &variable) {
   call.use(*variable.region, variable.site, "variable");
-  return call.load(variable.cell);
+  detail::OpenLaunch *launch = launch_within(call, variable);
+  if (!launch) return call.load(variable.cell);
+  // The launch cannot change it, so it is read beforehand, and may serve as an extent.
+  ir::Expr value = ir::make_variable(variable.cell.name(), variable.cell.type());
+  launch->before.emplace_back(ir::Load{value, variable.cell}, call.location());
+  return value;
 }
 
 Value read(const Variable &variable, detail::Site site) {
@@ -40,6 +52,10 @@ Value read(const Variable &variable, detail::Site site) {
 }
 
 void store(const Call &call, Variable &variable, const detail::Term &value) {
+  if (const detail::OpenLaunch *launch = launch_within(call, variable))
+    call.fail("the variable ", quote(variable.cell.name()), ", made",
+              detail::at_line(variable.site), " outside the launch at ", launch->location,
+              ", can only be read by its threads; make it inside the launch, or use a buffer");
   call.check_cell_write(variable.cell, *variable.region, variable.site);
   call.emit(ir::Store{variable.cell, {}, convert(call, value, variable.cell.type().element)});
   variable.written = true;
@@ -71,6 +87,7 @@ Var::~Var() {
   heir->cell = variable_->cell;
   heir->region = variable_->region;
   heir->site = variable_->site;
+  heir->in_launch = variable_->in_launch;
 }
 
 void Var::operator=(Operand value) {

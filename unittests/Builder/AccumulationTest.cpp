@@ -79,6 +79,20 @@ TEST_F(Accumulation, IsNotAnUpdateOfAnIterationsOwnElement) {
   EXPECT_RIGHT(c.each([&](Value i) { c.out[i + 1] = c.out[0]; }));
 }
 
+TEST_F(Accumulation, IsNotAnAtomicNorWhatItIndexes) {
+  EXPECT_RIGHT(c.each([&](Value i) { c.b.atomic_add(c.out[0], c.A[i]); }));
+  EXPECT_RIGHT(c.eight([&](Value) { c.out[c.b.atomic_add(c.B[0], 1)] += 1; }));
+  EXPECT_RIGHT(c.eight([&](Value i) { c.add_if(c.b.atomic_exchange(c.B[0], 1) == 0, i); }));
+  EXPECT_RIGHT(c.b.thread_axis(Axis::ThreadX, 1);
+               c.eight([&](Value i) { c.out[c.b.shuffle(i, 0)] += 1; }));
+}
+
+TEST_F(Accumulation, IsFoundInALoopWithinAThread) {
+  EXPECT_WRONG(c.b.thread_axis(Axis::ThreadX, c.k); c.each(c.add()));
+  EXPECT_WRONG(c.loop(c.b.thread_axis(Axis::ThreadX, 1), c.b.warp_size(), c.add()));
+  EXPECT_RIGHT(Value t = c.b.thread_axis(Axis::ThreadX, 1); c.loop(t, t + 1, c.add()));
+}
+
 TEST_F(Accumulation, IsNotAStoreOfOneSameValue) {
   EXPECT_RIGHT(c.each([&](Value) { c.out[0] = 1; }));
   EXPECT_RIGHT(c.each([&](Value) { c.out[0] = c.out[1] + 1; }));

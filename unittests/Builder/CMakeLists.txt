@@ -1,6 +1,8 @@
 heddle_unittest(Builder USES Builder SOURCES
   AccumulationTest.cpp
+  AtomicsTest.cpp
   HandlesTest.cpp
   StatementsTest.cpp
+  ThreadsTest.cpp
   TypingTest.cpp
 )

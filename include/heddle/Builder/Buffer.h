@@ -1,6 +1,7 @@
 #pragma once
 
 #include "heddle/Builder/Value.h"
+#include "heddle/IR/Stmt.h"
 
 #include <concepts>
 #include <initializer_list>
@@ -46,11 +47,15 @@ public:
 
 private:
   friend class Buffer;
+  friend class IRBuilder;
   Element(Value loaded, std::shared_ptr<const detail::Array> array, ir::Exprs indices)
       : Value(std::move(loaded)), array_(std::move(array)), indices_(std::move(indices)) {}
+  const detail::Array &place(detail::Call &) const;
   const detail::Array &target(detail::Call &) const;
   void store(const Operand &);
   void update(ir::Op, const Operand &);
+  Value atomic(detail::Call, ir::AtomicOp, const Operand *value = nullptr,
+               const Operand *expected = nullptr) const;
 
   std::shared_ptr<const detail::Array> array_;
   ir::Exprs indices_;

@@ -10,7 +10,7 @@
 
 namespace heddle {
 
-/// How `IRBuilder::reduce` combines its terms.
+/// How `IRBuilder::reduce` and `warp_reduce` combine their terms.
 enum class Reduce { Sum, Product, Min, Max, And, Or };
 
 // The builder calls each of these once, at once, and records what it does.
@@ -68,7 +68,7 @@ public:
 
   // ---- Memory. It lasts to the end of the scope that makes it.
 
-  /// Dense and uninitialised.
+  /// Dense and uninitialised. Shared memory can be used only in a launch.
   Buffer allocate(std::string_view name, DType, Extents, Scope, Site = Site::current());
   Var var(std::string_view name, DType, Operand initial);
   /// A hint that the tile will be read soon. It may lie out of bounds.
@@ -102,6 +102,44 @@ public:
   /// Blames what the body adds, and its errors, on a place in the caller's own source, such as a
   /// query. It is not a scope.
   void at_location(std::string_view file, int line, const Body &, Site = Site::current());
+
+  // ---- Threads
+
+  /// The index, an i64, on one axis of a launch. The first call in a scope opens the launch, which
+  /// lasts to the end of that scope. Later ones add axes, with only pure expressions and `allocate`
+  /// between them.
+  Value thread_axis(Axis, Operand extent);
+  /// Waits for the block's other threads. Shared memory needs none: the compiler adds them.
+  void barrier(Site = Site::current());
+
+  /// An i64 that the device fixes. It may size a Shared buffer.
+  Value warp_size(Site = Site::current());
+  /// The thread's place in its warp.
+  Value lane(Site = Site::current());
+
+  // These cover the lanes of a warp that reach them together.
+
+  /// A u64 with the bit of each lane in which the condition holds.
+  Value ballot(Operand condition);
+  /// What another lane passes, or the caller's own value if that lane is missing or inactive.
+  Value shuffle(Operand, Operand lane);
+  Value shuffle_up(Operand, Operand delta);   ///< From `lane() - delta`.
+  Value shuffle_down(Operand, Operand delta); ///< From `lane() + delta`.
+  Value shuffle_xor(Operand, Operand mask);   ///< From `lane() ^ mask`.
+  Value warp_reduce(Reduce, Operand);
+
+  // ---- Atomics, as in `b.atomic_add(A[i], 1)`. Each is relaxed, and gives the old value.
+
+  Value atomic_add(Element &&, Operand);
+  Value atomic_min(Element &&, Operand);
+  Value atomic_max(Element &&, Operand);
+  Value atomic_and(Element &&, Operand);
+  Value atomic_or(Element &&, Operand);
+  Value atomic_xor(Element &&, Operand);
+  Value atomic_exchange(Element &&, Operand);
+  Value atomic_load(Element &&, Site = Site::current());
+  /// Stores `desired` if the element has the bits of `expected`.
+  Value atomic_cas(Element &&, Operand expected, Operand desired);
 
 private:
   std::unique_ptr<detail::Draft> draft_;

@@ -1,0 +1,101 @@
+#include "Builder/Placement.h"
+
+#include "IR/Fold.h"
+#include "IR/Rewrite.h"
+#include "IR/Threads.h"
+#include "IR/Walk.h"
+
+#include <unordered_map>
+
+namespace heddle::detail {
+namespace {
+
+using namespace ir;
+
+class Placer final : public Rewriter {
+public:
+  explicit Placer(const Block &body) {
+    walk(body, [&](const Stmt &stmt) {
+      if (const auto *atomic = stmt.as<Atomic>()) atomic_targets_.insert(atomic->memory);
+      if (const auto *launch = stmt.as<Launch>())
+        for (const Memory &memory : free_symbols(launch->body).memories) captured_.insert(memory);
+    });
+  }
+
+private:
+  Expr visit(const Expr &e) override { return e; }
+
+  void visit(const Stmt &stmt) override {
+    if (stmt.as<Allocate>()) return visit_allocate(stmt);
+    if (const auto *launch = stmt.as<Launch>()) return visit_launch(*launch);
+    const Memory *memory = accessed_memory(stmt);
+    if (!memory || rewrite(*memory).rank() == memory->rank()) return Rewriter::visit(stmt);
+    if (const auto *load = stmt.as<Load>()) emit_indexed(*load);
+    if (const auto *store = stmt.as<Store>()) emit_indexed(*store);
+    if (const auto *atomic = stmt.as<Atomic>()) emit_indexed(*atomic);
+    // That leaves a prefetch, which one local element has no use for.
+  }
+
+  template <class Access> void emit_indexed(Access access) {
+    access.memory = rewrite(access.memory);
+    access.indices = {index_constant(0)};
+    emit(std::move(access));
+  }
+
+  void visit_allocate(const Stmt &stmt) {
+    const auto &[memory, scope, extents] = stmt.get<Allocate>();
+    if (is_shared(scope)) {
+      shared_.emplace(memory, &stmt);
+    } else if (scope == Scope::Global) {
+      if (!in_launch_) emit(stmt);
+    } else if (captured_.contains(memory)) {
+      emit(Allocate{memory, Scope::Global, extents});
+    } else if (extents.empty() && atomic_targets_.contains(memory)) {
+      replace(memory, make_memory(memory.name(), memory.type(), 1));
+      emit(Allocate{rewrite(memory), scope, {index_constant(1)}});
+    } else {
+      emit(stmt);
+    }
+  }
+
+  void visit_launch(const Launch &launch) {
+    std::vector<const Stmt *> shared;
+    for (const Memory &memory : free_symbols(launch.body).memories)
+      if (auto found = shared_.find(memory); found != shared_.end())
+        shared.push_back(found->second);
+    walk(launch.body, [&](const Stmt &stmt) {
+      if (allocates_shared(stmt)) shared.push_back(&stmt);
+      if (stmt.as<Allocate>() && stmt.get<Allocate>().scope == Scope::Global) emit(stmt);
+    });
+
+    in_launch_ = true;
+    Block body = build([&] {
+      for (const Stmt *stmt : shared) {
+        const auto &[memory, scope, extents] = stmt->get<Allocate>();
+        replace(memory, make_memory(memory.name(), memory.type(), memory.rank()));
+        emit(Stmt(Allocate{rewrite(memory), scope, extents}, stmt->location()));
+      }
+      splice(launch.body);
+    });
+    in_launch_ = false;
+    emit(Launch{launch.variables, launch.extents, launch.thread, std::move(body)});
+  }
+
+  std::unordered_set<Memory> atomic_targets_;
+  /// What a launch uses from outside. It holds no Var, since those are read ahead of the launch.
+  std::unordered_set<Memory> captured_;
+  std::unordered_map<Memory, const Stmt *> shared_;
+  bool in_launch_ = false;
+};
+
+} // namespace
+
+Block place_allocations(Block body) {
+  auto matters = [](const Stmt &stmt) {
+    return is_launch(stmt) || allocates_shared(stmt) || stmt.as<Atomic>();
+  };
+  if (!any_stmt(body, matters)) return body;
+  return Placer(body).rewrite(body);
+}
+
+} // namespace heddle::detail

@@ -1,0 +1,79 @@
+#include "Builder/Launch.h"
+#include "Builder/Typing.h"
+#include "IR/Fold.h"
+
+namespace heddle {
+namespace {
+
+using detail::Call;
+using ir::WarpOp;
+
+const ir::Expr &declare_warp_size(const Call &call) {
+  ir::Expr &size = call.draft().interface.warp_size;
+  if (!size) size = ir::make_variable("lanes", i64);
+  return size;
+}
+
+/// Completes the operation with a variable for its result.
+Value emit_warp(const Call &call, std::string_view what, ir::Warp warp) {
+  required_launch(call, what);
+  declare_warp_size(call);
+  ir::Expr result = ir::make_variable("w", warp.op == WarpOp::Ballot ? u64 : warp.value.dtype());
+  warp.variable = result;
+  call.emit(std::move(warp));
+  return call.result(result);
+}
+
+Value emit_shuffle(detail::Draft &draft, std::string_view what, WarpOp op, const Operand &value,
+                   const Operand &source) {
+  Call call(draft, value.site());
+  return emit_warp(call, what,
+                   {.op = op,
+                    .value = call.read(value).expr,
+                    .operand = as_index(call, source, concat("the second operand of ", what))});
+}
+
+} // namespace
+
+Value IRBuilder::warp_size(Site site) {
+  Call call(*draft_, site);
+  return call.result(declare_warp_size(call));
+}
+
+Value IRBuilder::lane(Site site) {
+  Call call(*draft_, site);
+  const ir::Expr &thread = required_launch(call, "lane").header.thread;
+  return call.result(thread & (declare_warp_size(call) - 1));
+}
+
+Value IRBuilder::ballot(Operand condition) {
+  Call call(*draft_, condition.site());
+  return emit_warp(call, "ballot", {.op = WarpOp::Ballot, .value = as_condition(call, condition)});
+}
+
+Value IRBuilder::shuffle(Operand value, Operand lane) {
+  return emit_shuffle(*draft_, "shuffle", WarpOp::Shuffle, value, lane);
+}
+
+Value IRBuilder::shuffle_up(Operand value, Operand delta) {
+  return emit_shuffle(*draft_, "shuffle_up", WarpOp::ShuffleUp, value, delta);
+}
+
+Value IRBuilder::shuffle_down(Operand value, Operand delta) {
+  return emit_shuffle(*draft_, "shuffle_down", WarpOp::ShuffleDown, value, delta);
+}
+
+Value IRBuilder::shuffle_xor(Operand value, Operand mask) {
+  return emit_shuffle(*draft_, "shuffle_xor", WarpOp::ShuffleXor, value, mask);
+}
+
+Value IRBuilder::warp_reduce(Reduce how, Operand operand) {
+  Call call(*draft_, operand.site());
+  detail::Combiner combiner = combiner_for(call, how);
+  ir::Expr value = call.read(operand).expr;
+  check_accepts(call, combiner.op, value.dtype(), combiner.spelling);
+  return emit_warp(call, "warp_reduce",
+                   {.op = WarpOp::Reduce, .value = value, .combiner = combiner.op});
+}
+
+} // namespace heddle
