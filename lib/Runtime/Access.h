@@ -12,6 +12,8 @@ struct RuntimeAccess {
   }
   static const Driver &driver(const Device &device) { return *device.driver_; }
   static const Argument &argument(const Arg &arg) { return arg.argument_; }
+  static StreamState &state(const Stream &stream) { return *stream.state_; }
+  static PendingWrites *writes(const TensorView &view) { return view.writes_.get(); }
 };
 
 /// A Location allocates, so callers' lines travel as they are until something fails.

@@ -2,6 +2,7 @@
 #include "Runtime/CallChecker.h"
 #include "Runtime/Kernels.h"
 #include "Runtime/Scratch.h"
+#include "Runtime/Streams.h"
 #include "Support/Fail.h"
 
 namespace heddle {
@@ -12,6 +13,12 @@ struct detail::KernelState {
   Device device;
   std::vector<std::string> remarks;
   std::shared_ptr<const ArtifactData> artifact;
+};
+
+struct detail::Binding {
+  std::shared_ptr<const KernelState> kernel;
+  std::vector<Arg> args;
+  std::vector<uint64_t> slots;
 };
 
 Kernel detail::make_kernel(Signature signature, std::shared_ptr<Executable> executable,
@@ -29,23 +36,34 @@ void Kernel::call(std::span<const Arg> args, std::source_location at) const {
 }
 
 BoundKernel Kernel::bind_all(std::span<const Arg> args, std::source_location at) const {
-  struct Binding {
-    Kernel kernel;
-    std::vector<Arg> args;
-    std::vector<uint64_t> slots;
-  };
-  auto binding = std::make_shared<Binding>(Binding{
-      *this, {args.begin(), args.end()}, std::vector<uint64_t>(state_->checker.slot_count())});
+  auto binding = std::make_shared<detail::Binding>(detail::Binding{
+      state_, {args.begin(), args.end()}, std::vector<uint64_t>(state_->checker.slot_count())});
   state_->checker.check(args, *state_->executable, binding->slots.data(), at);
 
   BoundKernel bound;
   bound.executable_ = state_->executable.get();
   bound.slots_ = binding->slots.data();
-  bound.owner_ = std::move(binding);
+  bound.binding_ = std::move(binding);
   return bound;
 }
 
 void BoundKernel::operator()() const { executable_->run(slots_); }
+
+void BoundKernel::launch(const Stream &stream, std::source_location at) const {
+  using namespace detail;
+  const Signature &signature = binding_->kernel->checker.signature();
+  StreamState &queue = RuntimeAccess::state(stream);
+  if (std::string own = binding_->kernel->device.name(); own != queue.device_name)
+    fail(location_of(at), quote(signature.name), " was compiled for the device ", quote(own),
+         ", but the stream belongs to ", quote(queue.device_name));
+
+  Milestone end = queue.submit({*this});
+  for (size_t i = 0; i < binding_->args.size(); ++i) {
+    const TensorView *view = RuntimeAccess::argument(binding_->args[i]).view;
+    if (!view || signature.parameters[i].kind != Signature::Parameter::Kind::Output) continue;
+    if (PendingWrites *writes = RuntimeAccess::writes(*view)) writes->add(end);
+  }
+}
 
 std::vector<std::string> Kernel::remarks() const { return state_->remarks; }
 

@@ -1,6 +1,7 @@
 #include "Runtime/Access.h"
 #include "Runtime/Driver.h"
 #include "Runtime/Shapes.h"
+#include "Runtime/Streams.h"
 #include "Support/Fail.h"
 #include "Support/Scalars.h"
 
@@ -32,6 +33,7 @@ Tensor Tensor::empty(DType type, const std::vector<int64_t> &shape, const Device
                      std::source_location at) {
   auto storage = std::make_shared<Storage>(unplaced_view(type, shape, device, at));
   TensorView &view = storage->view;
+  view.writes_ = std::make_shared<detail::PendingWrites>();
   std::optional<int64_t> size = detail::product(shape, bytes(type));
   if (size) view.data_ = view.space_->allocate(*size);
   if (!view.data_)
@@ -58,10 +60,12 @@ Tensor Tensor::upload(const void *values, int64_t count, DType type,
 
 void Tensor::download(void *values, DType type, std::source_location at) const {
   if (type != dtype()) fail(location_of(at), "the tensor holds ", dtype(), ", not ", type);
+  view_->writes_->wait();
   view_->space_->download(values, data(), bytes_of(*this));
 }
 
 Tensor Tensor::to(const Device &device, std::source_location at) const {
+  view_->writes_->wait();
   if (view_->space_ == &detail::host_memory())
     return upload(data(), size(), dtype(), shape(), device, at);
   Tensor staged = empty(dtype(), shape(), Device::cpu(), at);

@@ -2,13 +2,13 @@
 // that uses oneTBB itself has one set of workers and stays in control of it.
 #include "Runtime/ThreadPool.h"
 
+#include "Runtime/Forks.h"
+
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
-#include <atomic>
-#include <pthread.h>
 #include <tuple>
 
 namespace heddle::detail {
@@ -18,13 +18,7 @@ namespace {
 /// the other threads waiting for little, and the cost of scheduling stays at a few microseconds.
 constexpr int64_t pieces_per_thread = 64;
 
-/// A forked child has none of its parent's workers, and may find their locks held for good.
-std::atomic<bool> lost_workers = false;
-
-void watch_for_forks() {
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { lost_workers = true; });
-}
+bool lost_workers() { return fork_depth() != 0; }
 
 int process_limit() {
   return int(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
@@ -52,7 +46,7 @@ struct ThreadPool::Arena : tbb::task_arena {
 };
 
 ThreadPool::ThreadPool(int threads) : limit_(threads) {
-  if (limit_ <= 1 || lost_workers) return;
+  if (limit_ <= 1 || lost_workers()) return;
   // oneTBB prints a warning if asked for more workers than it may start.
   limit_ = std::min(limit_, process_limit());
   if (limit_ > 1) arena_ = std::make_unique<Arena>(limit_);
@@ -61,11 +55,11 @@ ThreadPool::ThreadPool(int threads) : limit_(threads) {
 ThreadPool::ThreadPool(ThreadPool &&) noexcept = default;
 
 ThreadPool::~ThreadPool() {
-  if (lost_workers) std::ignore = arena_.release(); // destroying it takes oneTBB's locks
+  if (lost_workers()) std::ignore = arena_.release(); // destroying it takes oneTBB's locks
 }
 
 int ThreadPool::threads() const {
-  if (lost_workers) return 1;
+  if (lost_workers()) return 1;
   return limit_ != 0 ? limit_ : tbb::this_task_arena::max_concurrency();
 }
 

@@ -7,6 +7,23 @@ namespace {
 
 CONFORMANCE_SUITE(Calls);
 
+TEST_P(Calls, AStreamRunsKernelsInOrderAndOutlivesAFailure) {
+  IRBuilder b("step");
+  Value n = b.size_var("n"), room = b.scalar("room", i64);
+  Buffer X = b.output("X", i64, {n}), scratch = b.allocate("scratch", i64, {room}, Scope::Global);
+  b.for_range(0, room, [&](Value k) { scratch[k] = k; });
+  b.for_range(0, n, Loop::Parallel, [&](Value i) { X[i] = X[i] * 10 + scratch[room - 1]; });
+  Kernel step = compiled(b);
+
+  Stream stream = device().create_stream();
+  Tensor digits = Tensor::zeros(i64, {50'000}, device());
+  for (int size : {2, -1, 3, 4}) step.launch(stream, size, digits);
+  EXPECT_THAT(error_of([&] { stream.synchronize(); }), HasSubstr("negative extent"));
+  step.launch(stream, 5, digits);
+  stream.synchronize();
+  EXPECT_THAT(digits.to_vector<int64_t>(), testing::Each(1234));
+}
+
 TEST_P(Calls, ATransposedViewNeedsAStridedParameter) {
   for (Layout layout : {Layout::Dense, Layout::Rows, Layout::Strided}) {
     IRBuilder b("copy");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "heddle/Runtime/Stream.h"
 #include "heddle/Support/Target.h"
 
 #include <memory>
@@ -37,6 +38,9 @@ public:
   Target target() const;
   /// How many of the host's threads a call made here and now may use.
   int threads() const;
+
+  /// It serves the kernels of every device that has this one's name.
+  Stream create_stream() const;
 
 private:
   friend struct detail::RuntimeAccess;

@@ -7,6 +7,7 @@ namespace heddle {
 
 namespace detail {
 class Executable;
+struct Binding;
 struct KernelState;
 } // namespace detail
 
@@ -16,6 +17,8 @@ class HEDDLE_API BoundKernel {
 public:
   /// Runs the kernel and waits for it.
   void operator()() const;
+  /// Adds a run to the stream's work, and returns at once.
+  void launch(const Stream &, std::source_location = std::source_location::current()) const;
 
 private:
   friend class Kernel;
@@ -23,7 +26,7 @@ private:
 
   const detail::Executable *executable_ = nullptr;
   const uint64_t *slots_ = nullptr;
-  std::shared_ptr<const void> owner_;
+  std::shared_ptr<const detail::Binding> binding_;
 };
 
 /// A compiled function. It is cheap to copy, and may be called from many threads at once. Its code
@@ -60,7 +63,20 @@ public:
     return bind_all({}, at);
   }
 
-  /// The same two, for a list of arguments that is built at run time.
+  /// Checks the arguments, adds a run to the stream's work, and returns at once. It keeps alive
+  /// what `bind` does: borrowed memory must last until the stream has been synchronized.
+  template <std::convertible_to<Arg>... Rest>
+  void launch(const Stream &stream, First<true> first, Rest &&...rest) const {
+    std::source_location at = first.at;
+    const Arg args[] = {std::move(first.arg), std::forward<Rest>(rest)...};
+    bind_all(args, at).launch(stream, at);
+  }
+  void launch(const Stream &stream,
+              std::source_location at = std::source_location::current()) const {
+    bind_all({}, at).launch(stream, at);
+  }
+
+  /// A call and `bind`, for a list of arguments that is built at run time.
   void call(std::span<const Arg>, std::source_location = std::source_location::current()) const;
   BoundKernel bind_all(std::span<const Arg>,
                        std::source_location = std::source_location::current()) const;

@@ -6,6 +6,7 @@ namespace heddle {
 
 /// A dense, row-major array that lives on a device. A copy is another handle to the same memory,
 /// which is freed with the last one. Each function here has finished its work when it returns.
+/// Those that read the elements first wait for the launches that have the tensor as an output.
 class HEDDLE_API Tensor {
 public:
   /// The elements are uninitialised.

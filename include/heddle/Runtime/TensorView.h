@@ -8,6 +8,7 @@ namespace heddle {
 
 namespace detail {
 class AddressSpace;
+class PendingWrites;
 
 template <class T> using SpanOf = decltype(std::span(std::declval<T &>()));
 } // namespace detail
@@ -54,12 +55,14 @@ public:
 private:
   friend class Arg;
   friend class Tensor;
+  friend struct detail::RuntimeAccess;
   TensorView() = default;
   void require_count(int64_t, std::source_location) const;
 
   const void *data_ = nullptr;
   const detail::AddressSpace *space_ = nullptr;
   std::vector<int64_t> shape_, strides_;
+  std::shared_ptr<detail::PendingWrites> writes_; ///< Only for the memory of a Tensor.
   DType dtype_{};
   bool writable_ = false;
 };
