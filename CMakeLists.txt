@@ -24,6 +24,7 @@ set(CMAKE_INSTALL_RPATH $ORIGIN/${bin_to_lib})
 
 find_package(LLVM 22.1 CONFIG REQUIRED HINTS /usr/lib/llvm-22)
 find_package(TBB REQUIRED)
+find_library(SLEEF_LIBRARY sleef REQUIRED)
 
 add_subdirectory(lib)
 add_subdirectory(lib/package)

@@ -42,6 +42,8 @@ public:
   /// The handle that the user gets.
   Value result(ir::Expr) const;
 
+  bool has_builder() const { return draft_ != nullptr; }
+
   // The rest need a builder.
 
   Draft &draft() const { return *draft_; }

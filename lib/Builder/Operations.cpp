@@ -140,4 +140,9 @@ HEDDLE_BINARY(copysign, CopySign)
 HEDDLE_BINARY(nextafter, NextAfter)
 HEDDLE_BINARY(ldexp, Ldexp)
 
+#define HEDDLE_ARITY_1 HEDDLE_UNARY
+#define HEDDLE_ARITY_2 HEDDLE_BINARY
+#define HEDDLE_MATH(id, name, arity, ...) HEDDLE_ARITY_##arity(name, id)
+#include "heddle/IR/Ops.def"
+
 } // namespace heddle

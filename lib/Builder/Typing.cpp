@@ -166,7 +166,14 @@ ir::Expr operate(const Call &call, Op op, std::initializer_list<Term> list) {
 }
 
 ir::Expr shallow(const Call &call, const ir::Expr &e) {
-  return e.depth() < ir::bind_depth ? e : call.let(e);
+  if (e.depth() < ir::bind_depth) return e;
+  if (call.has_builder()) return call.let(e);
+  // An inexact function of constants does not fold, and has no builder to bind its result in.
+  constexpr int limit = ir::max_depth / 2;
+  if (e.depth() >= limit)
+    call.fail("a chain of operations on constants that holds an inexact function is more than ",
+              limit, " long; start it from a b.var");
+  return e;
 }
 
 } // namespace heddle::detail

@@ -1,6 +1,7 @@
 // Float operations, and conversions between numbers.
 #include "CodeGen/Arithmetic.h"
 
+#include "CodeGen/Sleef.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
 
@@ -91,6 +92,7 @@ llvm::Value *integer_to_float(PieceBuilder &b, llvm::Type *to, llvm::Value *x, i
 } // namespace
 
 llvm::Value *emit_float_op(PieceBuilder &b, Op op, Operands operands, llvm::FastMathFlags flags) {
+  if (!info(op).is_exact()) return emit_sleef_call(b, op, operands);
   llvm::Value *x = operands.front(), *y = operands.back();
   auto call = [&](intrinsic::ID id) { return b.CreateIntrinsic(x->getType(), id, operands); };
   switch (op) {

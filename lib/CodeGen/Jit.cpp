@@ -2,6 +2,7 @@
 #include "CodeGen/Jit.h"
 
 #include "CodeGen/Module.h"
+#include "CodeGen/Sleef.h"
 #include "Support/Fail.h"
 
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
@@ -21,7 +22,8 @@ template <class T> T checked(llvm::Expected<T> result) {
   return std::move(*result);
 }
 
-/// All that generated code may import: what LLVM calls where a chip lacks the instruction.
+/// All that generated code may import: SLEEF, and what LLVM calls where a chip lacks the
+/// instruction.
 orc::SymbolMap imports(orc::ExecutionSession &session) {
   orc::SymbolMap symbols;
   auto add = [&](const std::string &name, auto *function) {
@@ -42,6 +44,7 @@ orc::SymbolMap imports(orc::ExecutionSession &session) {
   add_math("fmod", fmodf, ::fmod);
   add_math("roundeven", roundevenf, ::roundeven);
   add_math("trunc", truncf, ::trunc);
+  for (const SleefFunction &function : sleef_functions()) add(function.symbol, function.address);
   return symbols;
 }
 

@@ -92,6 +92,14 @@ Bits on_integers(Op op, OpTypes types, Bits a, Bits b) {
 /// Orders numbers, with -0 below +0.
 template <class T> bool precedes(T x, T y) { return x == y ? std::signbit(x) : x < y; }
 
+/// The spare bits keep the C library's own error far below any bound in the op table.
+long double approximate(Op op, long double x) {
+  switch (op) {
+  case Op::Log2: return std::log2(x);
+  default: internal_error(info(op).name, " has no meaning on floats");
+  }
+}
+
 template <class T> Bits on_floats(Op op, OpTypes types, Bits a, Bits b, Bits c) {
   T x = from_bits<T>(a), y = from_bits<T>(b);
   bool unordered = std::isunordered(x, y);
@@ -123,7 +131,7 @@ template <class T> Bits on_floats(Op op, OpTypes types, Bits a, Bits b, Bits c) 
   case Op::FMod: return to_bits(std::fmod(x, y));
   case Op::NextAfter: return to_bits(std::nextafter(x, y));
   case Op::Ldexp: return to_bits(std::ldexp(x, int(saturate(i32, widen(types.last, b)))));
-  default: internal_error(info(op).name, " has no meaning on ", types.first);
+  default: return to_bits(T(approximate(op, x)));
   }
 }
 

@@ -16,6 +16,7 @@ struct OpTypes {
 OpTypes types_of(const Expr &operation);
 
 /// One lane of any op whose rule is neither Widen nor Across. Operands past its arity are ignored.
+/// For an inexact op this is only the interpreter's answer, which no pass may put in its place.
 Bits evaluate(Op, OpTypes, Bits a, Bits b = 0, Bits c = 0);
 
 /// What a combiner leaves unchanged.

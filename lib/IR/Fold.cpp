@@ -94,7 +94,7 @@ Expr fold_ramps(const Expr &e) {
 /// `e` works lane by lane.
 Expr fold_lanewise(const Expr &e) {
   const Exprs &operands = e.operands();
-  if (std::ranges::all_of(operands, is_constant)) {
+  if (std::ranges::all_of(operands, is_constant) && info(e.op()).is_exact()) {
     Bits values[3] = {};
     std::ranges::transform(operands, values, &Expr::bits);
     return make_constant(e.dtype(), evaluate(e.op(), types_of(e), values[0], values[1], values[2]));

@@ -11,6 +11,8 @@ namespace {
 constexpr OpInfo table[] = {
 #define HEDDLE_OP(id, name, arity, accepts, rule, cost, stage)                                     \
   {Op::id, name, arity, TypeSet::accepts, TypeRule::rule, cost, OpStage::stage},
+#define HEDDLE_MATH(id, name, arity, cost, ulps, grade)                                            \
+  {Op::id, #name, arity, TypeSet::Floats, TypeRule::Same, cost, OpStage::Core, ulps},
 #include "heddle/IR/Ops.def"
 };
 

@@ -40,7 +40,9 @@ struct OpInfo {
   TypeRule rule;
   int cost;
   OpStage stage;
+  double ulps = 0; ///< The bound on the error, if the result is not fixed to the bit.
 
+  bool is_exact() const { return ulps == 0; }
   /// True if the operands do not settle the result's type.
   bool names_its_type() const {
     return rule == TypeRule::Convert || rule == TypeRule::Bitcast || rule == TypeRule::Widen;

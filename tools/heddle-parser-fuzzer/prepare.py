@@ -21,6 +21,7 @@ def seeds() -> Iterator[bytes]:
 def dictionary() -> str:
     table = (ROOT / "include/heddle/IR/Ops.def").read_text()
     operations = re.findall(r'(?m)^HEDDLE_OP\(\w+, *("\w+")', table)
+    operations += [f'"{name}"' for name in re.findall(r"(?m)^HEDDLE_MATH\(\w+, *(\w+)", table)]
     return (HERE / "words.dict").read_text() + "\n".join(operations) + "\n"
 
 

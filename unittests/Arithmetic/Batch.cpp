@@ -105,6 +105,18 @@ private:
   Block body_;
 };
 
+/// What is wrong with a result, or nothing.
+std::string fault_in(Op op, Typed got, std::span<const Typed> operands) {
+  if (!info(op).is_exact()) {
+    double error = ulps_off(op, got, operands);
+    if (error <= info(op).ulps) return "";
+    return concat(number_text(got.type, got.bits), ", off by ", std::to_string(error), " ULP");
+  }
+  Bits expected = reference(op, got.type, operands);
+  if (same_value(got.type, got.bits, expected)) return "";
+  return concat(number_text(got.type, got.bits), ", not ", number_text(got.type, expected));
+}
+
 /// A line on the first row for which `result` differs from the reference, or nothing.
 template <class Result> std::string first_mismatch(const Expr &e, const Result &result) {
   // Beside a constant, a sample of the rows still meets each edge value of the other column.
@@ -115,13 +127,12 @@ template <class Result> std::string first_mismatch(const Expr &e, const Result &
       DType type = e[k].dtype();
       operands[k] = {type, is_constant(e[k]) ? e[k].bits() : Column{type, k}.values()[row]};
     }
-    Bits got = result(row, std::span(operands)), expected = reference(e.op(), e.dtype(), operands);
-    if (same_value(e.dtype(), got, expected)) continue;
+    std::string fault = fault_in(e.op(), {e.dtype(), result(row, std::span(operands))}, operands);
+    if (fault.empty()) continue;
     std::string line = concat(e, " of");
     for (auto [type, value] : operands)
       line += concat(' ', type, '(', number_text(type, value), ')');
-    return concat(line, " gives ", number_text(e.dtype(), got), ", not ",
-                  number_text(e.dtype(), expected), '\n');
+    return concat(line, " gives ", fault, '\n');
   }
   return "";
 }
@@ -164,12 +175,18 @@ Exprs operations_on(DType type) {
 
 std::string wrong_foldings(const Exprs &operations) {
   std::string report;
-  for (const Expr &e : operations)
+  for (const Expr &e : operations) {
+    if (!info(e.op()).is_exact()) {
+      if (!refold(e, Exprs(e.operands().size(), float_constant(e.type(), 2))).is(e.op()))
+        report += concat(e, " is inexact, but was folded\n");
+      continue;
+    }
     report += first_mismatch(e, [&](int, std::span<const Typed> operands) {
       Exprs constants;
       for (auto [type, value] : operands) constants.push_back(make_constant(type, value));
       return constant_bits(refold(e, std::move(constants))).value();
     });
+  }
   return report;
 }
 

@@ -10,7 +10,8 @@ namespace heddle::ir {
 /// variables that stand for columns of edge values and random ones.
 Exprs operations_on(DType type);
 
-/// Folds the operations on all rows. Gives a line on the first wrong result of each.
+/// Folds the operations on all rows. Gives a line on the first wrong result of each, and on
+/// each inexact op that folds at all.
 std::string wrong_foldings(const Exprs &operations);
 
 enum class Lanes { Scalar, Vector };

@@ -1,4 +1,4 @@
 heddle_unittest(Arithmetic USES Compiler
-  SOURCES ArithmeticTest.cpp
+  SOURCES ArithmeticTest.cpp InexactTest.cpp
   HOT Batch.cpp Column.cpp Reference.cpp
 )

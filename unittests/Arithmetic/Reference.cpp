@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <stdexcept>
 
 namespace heddle::ir {
@@ -171,7 +172,31 @@ Bits extreme(Op op, Typed a, Typed b) {
   return is_less == wants_least ? a.bits : b.bits;
 }
 
+/// By another road than the library's.
+Real true_value(Op op, Real x) {
+  switch (op) {
+  case Op::Log2: return std::log(x) / std::numbers::ln2_v<Real>;
+  default: unknown(op);
+  }
+}
+
+template <class T> double distance(T got, Real truth) {
+  using Limits = std::numeric_limits<T>;
+  if (!std::isfinite(T(truth)) || !std::isfinite(got) || truth == 0) {
+    bool is_right = truth != truth ? got != got : to_bits(got) == to_bits(T(truth));
+    return is_right ? 0 : std::numeric_limits<double>::infinity();
+  }
+  int exponent = std::max(std::ilogb(truth), Limits::min_exponent - 1);
+  return double(std::ldexp(std::abs(got - truth), Limits::digits - 1 - exponent));
+}
+
 } // namespace
+
+double ulps_off(Op op, Typed got, std::span<const Typed> operands) {
+  Real truth = true_value(op, real(operands[0]));
+  return got.type == f32 ? distance(from_bits<float>(got.bits), truth)
+                         : distance(from_bits<double>(got.bits), truth);
+}
 
 Bits reference(Op op, DType result, std::span<const Typed> operands) {
   Typed a = operands.front(), b = operands[operands.size() > 1], c = operands.back();

@@ -22,6 +22,38 @@ TEST_P(Floats, ALiteralIsRoundedOnceToItsOperandsType) {
   expect_formula(device(), narrow, {floats(f32, {0})}, {floats(f32, {0x1.000002p60})});
 }
 
+TEST_P(Floats, Log2OfAPowerOfTwoIsExact) {
+  for (DType t : {f32, f64}) {
+    IRBuilder b("levels");
+    Buffer X = b.input("X", t, {5}), out = b.output("out", t, {6});
+    b.for_range(0, 5, Loop::Vectorize, [&](Value i) { out[i] = log2(X[i]); });
+    out[5] = log2(constant(t, 256)) + 1;
+    Kernel kernel = compiled(b);
+    auto run = [&]<class T>(T) {
+      std::vector<T> x = {1, 1024, 0.125, 0, T(inf)}, y(6);
+      kernel(x, y);
+      EXPECT_THAT(y, testing::ElementsAre(0, 10, -3, -inf, inf, 9));
+    };
+    t == f32 ? run(float()) : run(double());
+  }
+}
+
+TEST_P(Floats, AnInexactFunctionOfAConstantIsLeftToTheDevice) {
+  IRBuilder b("chain");
+  Buffer out = b.output("out", f32, {1});
+  Value x = log2(constant(f32, 8));
+  EXPECT_FALSE(x.as_float());
+  auto lengthen = [&] {
+    for (int i = 0; i < 100; ++i) x = x + 1;
+  };
+  lengthen();
+  out[0] = x;
+  EXPECT_THAT(error_of(lengthen), HasSubstr("more than 128 long; start it from a b.var"));
+  std::vector<float> y(1);
+  compiled(b)(y);
+  EXPECT_EQ(y[0], 103);
+}
+
 TEST_P(Floats, MinAndMaxDoNotDependOnTheOrderOfTheirOperands) {
   auto formula = [](const Values &v) -> Values {
     return {max(v[0], v[1]), min(v[0], v[1]), fmax(v[0], v[1]), fmin(v[0], v[1])};

@@ -1,5 +1,5 @@
 // Operations on values. Each is pure and has a result for every input; docs/meanings.md gives it.
-// On constants they are computed at once, and need no builder.
+// On constants they need no builder, and the exact ones are computed at once.
 #pragma once
 
 #include "heddle/Builder/Value.h"
@@ -130,5 +130,15 @@ HEDDLE_API Value fmod(Operand, Operand);
 HEDDLE_API Value copysign(Operand magnitude, Operand sign);
 HEDDLE_API Value nextafter(Operand from, Operand towards);
 HEDDLE_API Value ldexp(Operand, Operand exponent);
+
+// ---- Inexact functions of floats, as in C: one for each HEDDLE_MATH row of Ops.def, such as
+// `Value log2(Operand)`. Their last bits may differ between devices.
+
+#define HEDDLE_OPERANDS_1 Operand
+#define HEDDLE_OPERANDS_2 Operand, Operand
+#define HEDDLE_MATH(id, name, arity, ...) HEDDLE_API Value name(HEDDLE_OPERANDS_##arity);
+#include "heddle/IR/Ops.def"
+#undef HEDDLE_OPERANDS_1
+#undef HEDDLE_OPERANDS_2
 
 } // namespace heddle

@@ -4,6 +4,8 @@
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
 
+#include <limits>
+
 namespace heddle::fuzz {
 namespace {
 
@@ -24,6 +26,16 @@ bool gives(const ir::OpInfo &row, DType type) {
   return false;
 }
 
+/// Devices may differ in an inexact op's last bit, which a comparison or a cast would turn into any
+/// difference at all. So its operands are moved to where only one result is right.
+Value where_exact(Op op, const Value &x) {
+  DType type = x.dtype(), encoding = integer_type(bits(type), false);
+  Value nan = constant(type, std::numeric_limits<double>::quiet_NaN());
+  if (op != Op::Log2) return nan;
+  Value sign_and_exponent = bitcast(encoding, x) & bitcast(encoding, lowest(type));
+  return select(isnan(x), nan, bitcast(type, sign_and_exponent));
+}
+
 } // namespace
 
 Op some_op(Dice dice, DType type) {
@@ -37,7 +49,7 @@ Op some_op(Dice dice, DType type) {
   return dice["op"].pick(ops);
 }
 
-// There is no default, so a new row of the op table does not compile until it is here.
+// There is no default, so a new exact op does not compile until it is here.
 Value spell(Op op, DType result, const Values &operands, bool second) {
   using enum ir::Op;
   const Value &x = operands[0], &y = operands[1 % operands.size()], &z = operands.back();
@@ -89,6 +101,11 @@ Value spell(Op op, DType result, const Values &operands, bool second) {
   case FMod: return fmod(x, y);
   case NextAfter: return nextafter(x, y);
   case Ldexp: return ldexp(x, y);
+#define HEDDLE_OPERANDS_1 where_exact(op, x)
+#define HEDDLE_OPERANDS_2 where_exact(op, x), where_exact(op, y)
+#define HEDDLE_MATH(id, name, arity, ...)                                                          \
+  case id: return name(HEDDLE_OPERANDS_##arity);
+#include "heddle/IR/Ops.def"
   case Cast: return cast(result, x);
   case SaturatingCast: return saturating_cast(result, x);
   case Bitcast: return bitcast(result, x);
