@@ -18,7 +18,7 @@ struct Type {
   bool operator==(const Type &) const = default;
 };
 
-enum class Op : uint8_t {
+enum class Op : uint32_t {
 #define HEDDLE_OP(id, ...) id,
 #include "heddle/IR/Ops.def"
 };

@@ -9,7 +9,9 @@
 namespace heddle {
 
 /// The type of a value or of a buffer's elements.
-enum class DType : uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64 };
+/// It is as wide as an `int` because g++ does not extend a narrower argument, and clang expects
+/// that.
+enum class DType : uint32_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64 };
 
 inline namespace types {
 using enum DType;
