@@ -3,8 +3,9 @@
 #include "Analysis/Uniformity.h"
 
 #include "IR/Loops.h"
+#include "IR/Make.h"
+#include "IR/Threads.h"
 #include "IR/Walk.h"
-#include "Support/Fail.h"
 
 #include <unordered_map>
 
@@ -15,12 +16,16 @@ using Fact = const void *;
 
 class Implications {
 public:
-  explicit Implications(const For &loop) {
-    frames_.push_back({.body = &loop.body});
-    visit(loop.body);
+  explicit Implications(const Block &body) {
+    frames_.push_back({.body = &body});
+    visit(body);
   }
 
+  /// True if each lane allocates its own.
+  bool is_private(const Memory &memory) const { return depths_.contains(memory.get()); }
+
   std::unordered_set<Fact> reached_from(std::vector<Fact> pending) const {
+    pending.insert(pending.end(), given_.begin(), given_.end());
     std::unordered_set<Fact> reached(pending.begin(), pending.end());
     while (!pending.empty()) {
       auto [first, last] = edges_.equal_range(pending.back());
@@ -61,6 +66,7 @@ private:
     }
     case StmtKind::Store: return visit_store(stmt);
     case StmtKind::Allocate: {
+      if (allocates_shared(stmt)) return;
       Fact memory = stmt.get<Allocate>().memory.get();
       depths_[memory] = frames_.size();
       return imply_by_uses(stmt, memory);
@@ -75,11 +81,16 @@ private:
       imply(loop.step.get(), loop.variable.get());
       break;
     }
+    case StmtKind::Atomic:
+      if (const Memory &memory = stmt.get<Atomic>().memory; is_private(memory))
+        given_.push_back(memory.get());
+      [[fallthrough]];
+    case StmtKind::Warp:
+      for_each_binding(stmt, [&](const Expr &variable) { given_.push_back(variable.get()); });
+      break;
     case StmtKind::Launch:
     case StmtKind::Barrier:
-    case StmtKind::Atomic:
-    case StmtKind::Warp:
-    case StmtKind::Require: internal_error("no uniformity for this statement");
+    case StmtKind::Require: break;
     case StmtKind::If:
     case StmtKind::While:
     case StmtKind::Scoped:
@@ -115,6 +126,7 @@ private:
   }
 
   std::vector<Frame> frames_;
+  std::vector<Fact> given_; ///< True whatever else is.
   std::unordered_map<Fact, size_t> depths_;
   std::unordered_multimap<Fact, Fact> edges_;
   ExprWalker operands_{[this](const Expr &e) {
@@ -127,7 +139,17 @@ private:
 Uniformity::Uniformity(const For &loop) {
   std::vector<Fact> seeds = {loop.variable.get()};
   for (const Reduction &reduction : loop.reductions) seeds.push_back(reduction.cell.get());
-  varying_ = Implications(loop).reached_from(std::move(seeds));
+  varying_ = Implications(loop.body).reached_from(std::move(seeds));
+}
+
+Uniformity::Uniformity(const Launch &launch, const std::vector<Memory> &also_varying) {
+  Implications implications(launch.body);
+  std::vector<Fact> seeds = {launch.thread.get()};
+  for (Axis axis : thread_axes)
+    if (constant_int(launch.extent(axis)) != 1) seeds.push_back(launch.variable(axis).get());
+  for (const Memory &memory : also_varying)
+    if (implications.is_private(memory)) seeds.push_back(memory.get());
+  varying_ = implications.reached_from(std::move(seeds));
 }
 
 } // namespace heddle::ir

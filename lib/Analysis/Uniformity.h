@@ -1,4 +1,4 @@
-// What differs between the iterations of a loop when they run in lockstep, on lanes.
+// What differs between lanes that run in lockstep: a loop's iterations, or a block's threads.
 #pragma once
 
 #include "heddle/IR/Stmt.h"
@@ -13,12 +13,14 @@ class Uniformity {
 public:
   /// Statements are known by their addresses in `loop`.
   explicit Uniformity(const For &loop);
+  /// Those of `also_varying` that are a thread's own count as varying, whatever they hold.
+  explicit Uniformity(const Launch &, const std::vector<Memory> &also_varying = {});
 
   bool varies(const Expr &e) const { return varying_.contains(e.get()); }
   /// True for memory that each lane needs a copy of: allocated in the loop, or a reduction's cell.
   bool varies(const Memory &memory) const { return varying_.contains(memory.get()); }
-  /// True for an If whose lanes may take different arms, and a loop that they may leave at different
-  /// times.
+  /// True for an If whose lanes may take different arms, and a loop that they may leave at
+  /// different times.
   bool diverges(const Stmt &stmt) const { return varying_.contains(&stmt); }
   /// True for a loop body in which some lanes may jump while others go on.
   bool has_divergent_jump(const Block &body) const { return varying_.contains(&body); }

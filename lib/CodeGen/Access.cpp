@@ -1,5 +1,6 @@
 #include "CodeGen/Access.h"
 
+#include "CodeGen/Atomics.h"
 #include "IR/Fold.h"
 
 #include <llvm/Analysis/VectorUtils.h>
@@ -21,14 +22,18 @@ Access::Access(PieceBuilder &builder, ExprEmitter &exprs, const Array &array, co
   if (mask && constant_int(mask) != 1) mask_ = exprs.mask(mask, bits_);
 }
 
-Pieces Access::load() {
-  Pieces pieces = transfer({});
-  if (array_.element != boolean) return pieces;
-  return map_pieces(pieces, [&](llvm::Value *x) { return b_.to_mask(b_.CreateIsNotNull(x), 8); });
-}
+Pieces Access::load() { return from_stored(transfer({})); }
 
-void Access::store(const Expr &value) {
-  transfer(exprs_.value(array_.element == boolean ? cast(u8, value) : value));
+void Access::store(const Expr &value) { transfer(to_stored(value)); }
+
+Pieces Access::update(AtomicOp op, const Expr &value, const Expr &expected) {
+  llvm::SmallVector<Pieces, 2> operands;
+  for (const Expr &operand : {value, expected})
+    if (operand) operands.push_back(to_stored(operand));
+  return from_stored(for_each_lane(operands, [&](llvm::Value *pointer, auto lane) {
+    return emit_atomic(b_, op, array_, pointer, value ? lane.front() : nullptr,
+                       expected ? lane.back() : nullptr);
+  }));
 }
 
 void Access::prefetch() {
@@ -45,7 +50,7 @@ void Access::prefetch() {
 }
 
 Pieces Access::transfer(const Pieces &values) {
-  if (lanes_ == 1) return transfer_scalar(values);
+  if (lanes_ == 1) return transfer_lane_by_lane(values);
   if (!address_.stride) return transfer_scattered(values);
   auto scattered = [&] {
     ExprEmitter::Scope only_here(exprs_);
@@ -62,16 +67,6 @@ Pieces Access::transfer(const Pieces &values) {
   if (values.empty() && mask_.empty() && stride > 1 && stride <= longest_shuffled_stride)
     return load_strided(int(*stride));
   return scattered();
-}
-
-Pieces Access::transfer_scalar(const Pieces &values) {
-  auto act = [&]() -> Pieces {
-    if (values.empty()) return {read(element_type_, origin_)};
-    write(values[0], origin_);
-    return {};
-  };
-  auto skip = [&] { return Pieces(values.empty(), llvm::Constant::getNullValue(element_type_)); };
-  return mask_.empty() ? act() : b_.choose(mask_[0], act, skip);
 }
 
 Pieces Access::transfer_adjacent(const Pieces &values, bool falling) {
@@ -136,8 +131,28 @@ Pieces Access::transfer_scattered(const Pieces &values) {
   return loaded;
 }
 
-/// A loop over the active lanes, with the vectors on the stack.
 Pieces Access::transfer_lane_by_lane(const Pieces &values) {
+  if (values.empty())
+    return for_each_lane({},
+                         [&](llvm::Value *pointer, auto) { return read(element_type_, pointer); });
+  return for_each_lane(values, [&](llvm::Value *pointer, auto lane) -> llvm::Value * {
+    write(lane[0], pointer);
+    return nullptr;
+  });
+}
+
+/// A loop over the active lanes, with the vectors on the stack. Inactive lanes give 0.
+Pieces Access::for_each_lane(llvm::ArrayRef<Pieces> operands, LaneAction action) {
+  Pieces zeros(lanes_ / piece_lanes_, llvm::Constant::getNullValue(piece_type_));
+  if (lanes_ == 1) {
+    auto act = [&] {
+      llvm::Value *result =
+          action(origin_, llvm::map_to_vector<2>(operands, [](auto &x) { return x[0]; }));
+      return result ? Pieces{result} : Pieces();
+    };
+    return mask_.empty() ? act() : b_.choose(mask_[0], act, [&] { return zeros; });
+  }
+
   ExprEmitter::Scope only_here(exprs_);
   auto spill = [&](const Pieces &pieces) {
     llvm::Type *type = pieces[0]->getType();
@@ -146,12 +161,12 @@ Pieces Access::transfer_lane_by_lane(const Pieces &values) {
       b_.CreateStore(piece, b_.CreateConstGEP1_64(type, slot, i));
     return slot;
   };
-  Pieces result(values.empty() ? mask_.size() : 0, llvm::Constant::getNullValue(piece_type_));
-  llvm::Value *elements = spill(values.empty() ? result : values);
+  auto inputs = llvm::map_to_vector<2>(operands, spill);
+  llvm::Value *outputs = spill(zeros);
   Expr irregular = address_.irregular;
-  llvm::Value *offsets = irregular ? spill(exprs_.value(irregular)) : nullptr;
-  llvm::Value *stride = irregular ? nullptr : exprs_.scalar(address_.stride);
-  llvm::Value *active = b_.lane_bits(mask_);
+  llvm::Value *steps = irregular ? spill(exprs_.value(irregular)) : exprs_.scalar(address_.stride);
+  llvm::Value *active =
+      mask_.empty() ? b_.getInt64(~uint64_t(0) >> (64 - lanes_)) : b_.lane_bits(mask_);
 
   llvm::BasicBlock *before = b_.GetInsertBlock();
   llvm::BasicBlock *body = b_.make_block("lane"), *done = b_.make_block("lanes_done");
@@ -160,23 +175,32 @@ Pieces Access::transfer_lane_by_lane(const Pieces &values) {
   llvm::PHINode *left = b_.CreatePHI(b_.getInt64Ty(), 2);
   left->addIncoming(active, before);
   llvm::Value *lane = b_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, left, b_.getTrue());
-  llvm::Type *offset_type = irregular ? b_.type_of(irregular.dtype()) : nullptr;
-  llvm::Value *there =
-      element_at(irregular ? b_.CreateLoad(offset_type, b_.CreateGEP(offset_type, offsets, lane))
-                           : b_.CreateMul(lane, stride));
-  llvm::Value *here = b_.CreateGEP(element_type_, elements, lane);
-  if (values.empty())
-    b_.CreateStore(read(element_type_, there), here);
-  else
-    write(b_.CreateLoad(element_type_, here), there);
+  auto lane_of = [&](llvm::Value *slot, llvm::Type *type) -> llvm::Value * {
+    return b_.CreateLoad(type, b_.CreateGEP(type, slot, lane));
+  };
+  llvm::Value *pointer = element_at(irregular ? lane_of(steps, b_.type_of(irregular.dtype()))
+                                              : b_.CreateMul(lane, steps));
+  for (llvm::Value *&input : inputs) input = lane_of(input, element_type_);
+  llvm::Value *result = action(pointer, inputs);
+  if (result) b_.CreateStore(result, b_.CreateGEP(element_type_, outputs, lane));
   llvm::Value *rest = b_.CreateAnd(left, b_.CreateSub(left, b_.getInt64(1)));
-  left->addIncoming(rest, body);
+  left->addIncoming(rest, b_.GetInsertBlock());
   b_.CreateCondBr(b_.CreateIsNull(rest), done, body);
 
   b_.continue_in(done);
-  for (auto [i, piece] : llvm::enumerate(result))
-    piece = b_.CreateLoad(piece_type_, b_.CreateConstGEP1_64(piece_type_, elements, i));
-  return result;
+  Pieces results;
+  for (size_t i = 0; result && i < zeros.size(); ++i)
+    results.push_back(b_.CreateLoad(piece_type_, b_.CreateConstGEP1_64(piece_type_, outputs, i)));
+  return results;
+}
+
+Pieces Access::to_stored(const Expr &value) {
+  return exprs_.value(array_.element == boolean ? cast(u8, value) : value);
+}
+
+Pieces Access::from_stored(const Pieces &pieces) {
+  if (array_.element != boolean) return pieces;
+  return map_pieces(pieces, [&](llvm::Value *x) { return b_.to_mask(b_.CreateIsNotNull(x), 8); });
 }
 
 bool Access::has_masked_moves() const {

@@ -1,4 +1,4 @@
-// Loads, stores and prefetches of arrays.
+// Loads, stores, atomics and prefetches of arrays.
 #pragma once
 
 #include "CodeGen/Address.h"
@@ -14,18 +14,27 @@ public:
 
   Pieces load();
   void store(const ir::Expr &value);
+  /// Gives the old values. Either operand may be absent.
+  Pieces update(ir::AtomicOp, const ir::Expr &value, const ir::Expr &expected);
   void prefetch();
 
 private:
   /// Reads if `values` is empty, and otherwise writes them and gives nothing. So do the forms
   /// below.
   Pieces transfer(const Pieces &values);
-  Pieces transfer_scalar(const Pieces &values);
   Pieces transfer_adjacent(const Pieces &values, bool falling);
   Pieces transfer_scattered(const Pieces &values);
   Pieces transfer_lane_by_lane(const Pieces &values);
   Pieces load_strided(int stride);
 
+  /// Takes an element's address and the lane of each operand, and gives the lane's result or null.
+  using LaneAction =
+      llvm::function_ref<llvm::Value *(llvm::Value *, llvm::ArrayRef<llvm::Value *>)>;
+  Pieces for_each_lane(llvm::ArrayRef<Pieces> operands, LaneAction);
+
+  /// Between values and what memory holds, which differ for booleans.
+  Pieces to_stored(const ir::Expr &);
+  Pieces from_stored(const Pieces &);
   bool has_masked_moves() const;
   llvm::Value *element_at(llvm::Value *offset);
   llvm::Value *element_at(int64_t offset) { return element_at(b_.getInt64(offset)); }

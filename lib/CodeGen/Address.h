@@ -13,6 +13,8 @@ struct Array {
   /// Its size is constant, and each offset into it fits an i32.
   bool is_small;
   llvm::MDNode *alias_tag; ///< No two arrays overlap where either is written.
+  /// No other thread can reach it while this function runs, so its atomics are plain accesses.
+  bool is_private = false;
 };
 
 /// Lane k is at element `offset + k * stride + irregular[k]`.

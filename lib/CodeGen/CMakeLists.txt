@@ -2,6 +2,7 @@ heddle_layer(CodeGen USES Analysis Runtime SOURCES
   Access.cpp
   Address.cpp
   Arrange.cpp
+  Atomics.cpp
   CodeGen.cpp
   Expressions.cpp
   Floats.cpp

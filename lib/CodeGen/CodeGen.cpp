@@ -32,7 +32,7 @@ public:
     for (llvm::Function &function : module_) arrange(function, Chip::of(request.target));
   }
 
-  std::vector<detail::AllocationSite> sites;
+  std::vector<detail::FailureSite> sites;
 
   std::string text() const {
     std::string text;

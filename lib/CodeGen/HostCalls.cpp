@@ -16,8 +16,7 @@ void HostCalls::parallel_for(llvm::Function *task, llvm::Value *captures, llvm::
 
 llvm::Value *HostCalls::reserve(int64_t site, int element_bytes,
                                 llvm::ArrayRef<llvm::Value *> extents) {
-  llvm::Type *word = b_.getInt64Ty();
-  llvm::Type *block_type = llvm::StructType::get(b_.getPtrTy(), word);
+  llvm::Type *block_type = llvm::StructType::get(b_.getPtrTy(), b_.getInt64Ty());
   llvm::AllocaInst *block = b_.stack_slot(block_type);
   {
     // In a loop, the block keeps its memory from one iteration to the next.
@@ -28,14 +27,30 @@ llvm::Value *HostCalls::reserve(int64_t site, int element_bytes,
   held_.push_back(blocks_.size());
   blocks_.push_back(block);
 
-  llvm::Value *shape = b_.stack_slot(word, std::ssize(extents));
-  for (auto [i, extent] : llvm::enumerate(extents))
-    b_.CreateStore(extent, b_.CreateConstGEP1_64(word, shape, i));
+  llvm::Value *shape = stack_array(extents);
   llvm::Value *data = call_host(offsetof(HostApi, reserve), b_.getPtrTy(),
                                 {call_, block, b_.getInt64(site), b_.getInt64(element_bytes),
                                  b_.getInt64(extents.size()), shape});
   fail_if(b_.CreateIsNull(data));
   return data;
+}
+
+void HostCalls::require(llvm::Value *condition, int64_t site,
+                        llvm::ArrayRef<llvm::Value *> values) {
+  auto refuse = [&] {
+    call_host(offsetof(HostApi, refuse), b_.getVoidTy(),
+              {call_, b_.getInt64(site), b_.getInt64(values.size()), stack_array(values)});
+    return Pieces();
+  };
+  b_.choose(condition, [] { return Pieces(); }, refuse);
+  fail_if(b_.CreateNot(condition));
+}
+
+llvm::Value *HostCalls::stack_array(llvm::ArrayRef<llvm::Value *> words) {
+  llvm::Value *array = b_.stack_slot(b_.getInt64Ty(), std::ssize(words));
+  for (auto [i, word] : llvm::enumerate(words))
+    b_.CreateStore(word, b_.CreateConstGEP1_64(b_.getInt64Ty(), array, i));
+  return array;
 }
 
 void HostCalls::release_since(size_t mark) {

@@ -10,10 +10,12 @@ public:
   /// `call` is the function's `HostCall *`.
   HostCalls(PieceBuilder &builder, llvm::Value *call) : b_(builder), call_(call) {}
 
-  /// After a failure in either of these, the function releases its heap blocks and gives 1.
+  /// After a failure in any of these, the function releases its heap blocks and gives 1.
   void parallel_for(llvm::Function *task, llvm::Value *captures, llvm::Value *count,
                     llvm::Value *grain);
   llvm::Value *reserve(int64_t site, int element_bytes, llvm::ArrayRef<llvm::Value *> extents);
+
+  void require(llvm::Value *condition, int64_t site, llvm::ArrayRef<llvm::Value *> values);
 
   /// How many places have reserved memory so far.
   size_t heap_mark() const { return blocks_.size(); }
@@ -25,6 +27,7 @@ public:
 private:
   llvm::Value *call_host(size_t offset, llvm::Type *result,
                          llvm::ArrayRef<llvm::Value *> arguments);
+  llvm::Value *stack_array(llvm::ArrayRef<llvm::Value *> words);
   void fail_if(llvm::Value *condition);
   void release(llvm::Value *block);
 

@@ -107,8 +107,8 @@ void emit_derive(Unit &unit, const Interface &interface) {
 
 } // namespace
 
-std::vector<detail::AllocationSite> emit_module(llvm::Module &module, const Function &function,
-                                                const Target &target, bool fast_math) {
+std::vector<detail::FailureSite> emit_module(llvm::Module &module, const Function &function,
+                                             const Target &target, bool fast_math) {
   // NaNs and infinities keep their meaning, and only lower-intrin fuses.
   llvm::FastMathFlags flags;
   flags.setAllowReassoc(fast_math);

@@ -14,7 +14,7 @@ inline constexpr const char *entry_symbol = "heddle_entry";
 inline constexpr const char *derive_symbol = "heddle_derive";
 
 /// Fills `module` from the output of the target's pipeline, and gives the places that can fail.
-std::vector<detail::AllocationSite> emit_module(llvm::Module &, const Function &, const Target &,
-                                                bool fast_math);
+std::vector<detail::FailureSite> emit_module(llvm::Module &, const Function &, const Target &,
+                                             bool fast_math);
 
 } // namespace heddle::codegen

@@ -55,7 +55,7 @@ public:
   void continue_in(llvm::BasicBlock *block);
   /// A slot in the frame of the function, which is the same on each visit.
   llvm::AllocaInst *stack_slot(llvm::Type *, int64_t count = 1);
-  /// Emits one of two arms, and joins what they give.
+  /// Emits one of two arms, and joins what the first gives with as much of what the second does.
   Pieces choose(llvm::Value *condition, llvm::function_ref<Pieces()> if_true,
                 llvm::function_ref<Pieces()> if_false);
 };

@@ -64,11 +64,11 @@ void FunctionEmitter::emit(const Stmt &stmt) {
   case StmtKind::Break: return jump_to(loops_.back().done);
   case StmtKind::Continue: return jump_to(loops_.back().next);
   case StmtKind::Scoped: return emit(stmt.get<Scoped>().body);
+  case StmtKind::Atomic: return storage.atomic(stmt.get<Atomic>());
+  case StmtKind::Require: return emit_require(stmt.get<Require>(), stmt.location());
   case StmtKind::Launch:
   case StmtKind::Barrier:
-  case StmtKind::Atomic:
-  case StmtKind::Warp:
-  case StmtKind::Require: internal_error("cannot emit this statement");
+  case StmtKind::Warp: internal_error("a launch has not been lowered");
   case StmtKind::Task: return emit_task(stmt.get<Task>());
   case StmtKind::For: emit_for(stmt.get<For>()); break;
   case StmtKind::While: emit_while(stmt.get<While>()); break;
@@ -79,6 +79,12 @@ void FunctionEmitter::emit(const Stmt &stmt) {
 void FunctionEmitter::jump_to(llvm::BasicBlock *target) {
   b.CreateBr(target);
   b.continue_in(b.make_block("unreached"));
+}
+
+void FunctionEmitter::emit_require(const Require &require, const Location &location) {
+  auto values = llvm::map_to_vector<4>(require.values, [&](auto &e) { return exprs.scalar(e); });
+  host.require(exprs.scalar(require.condition), std::ssize(unit_.sites), values);
+  unit_.sites.push_back({location, require.message});
 }
 
 void FunctionEmitter::emit_if(const If &branch) {

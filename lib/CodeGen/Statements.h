@@ -30,6 +30,7 @@ private:
 
   void emit(const ir::Block &);
   void emit(const ir::Stmt &);
+  void emit_require(const ir::Require &, const Location &);
   void emit_if(const ir::If &);
   void emit_for(const ir::For &);
   void emit_while(const ir::While &);

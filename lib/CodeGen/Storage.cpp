@@ -43,6 +43,11 @@ void Storage::add_argument(const Parameter &parameter, llvm::Value *base,
                                          is_dense && small_count(parameter.extents)));
 }
 
+void Storage::add_array(const Memory &memory, Array array) {
+  array.is_private = false;
+  arrays_.emplace(memory, std::move(array));
+}
+
 void Storage::add_cell(const Memory &memory, const Pieces &initial) {
   auto &slots = cells_[memory];
   for (llvm::Value *piece : initial) {
@@ -81,7 +86,9 @@ void Storage::allocate(const Allocate &allocate, const Location &location) {
     base = host_.reserve(std::ssize(unit_.sites), bytes(element), values);
     unit_.sites.push_back({location, memory.name()});
   }
-  add_array(memory, make_array(element, base, dense_strides(extents), count.has_value()));
+  Array array = make_array(element, base, dense_strides(extents), count.has_value());
+  array.is_private = true;
+  arrays_.emplace(memory, std::move(array));
 }
 
 void Storage::load(const Load &load) {
@@ -119,6 +126,13 @@ void Storage::store(const Store &store) {
   Pieces pieces = for_cell(store.memory, value);
   for (auto [piece, slot] : llvm::zip_equal(pieces, cells_.at(store.memory)))
     b_.CreateStore(piece, slot);
+}
+
+void Storage::atomic(const Atomic &atomic) {
+  int lanes = (atomic.value ? atomic.value : atomic.variable).lanes();
+  Pieces old = Access(b_, exprs_, arrays_.at(atomic.memory), atomic.indices, lanes, atomic.mask)
+                   .update(atomic.op, atomic.value, atomic.expected);
+  if (atomic.variable) exprs_.bind(atomic.variable, std::move(old));
 }
 
 void Storage::prefetch(const Prefetch &prefetch) {

@@ -17,7 +17,7 @@ public:
   void add_argument(const ir::Parameter &, llvm::Value *base,
                     llvm::ArrayRef<llvm::Value *> strides);
   /// Of a function that this one was outlined from. Its variables must have values here.
-  void add_array(const ir::Memory &memory, const Array &array) { arrays_.emplace(memory, array); }
+  void add_array(const ir::Memory &, Array);
   void add_cell(const ir::Memory &, const Pieces &initial);
 
   /// Null for a cell.
@@ -27,6 +27,7 @@ public:
   void allocate(const ir::Allocate &, const Location &);
   void load(const ir::Load &);
   void store(const ir::Store &);
+  void atomic(const ir::Atomic &);
   void prefetch(const ir::Prefetch &);
 
 private:

@@ -24,7 +24,7 @@ struct Unit {
   llvm::FastMathFlags float_flags;
   ir::Ranges ranges;
   std::unordered_map<ir::Memory, int> mask_widths;
-  std::vector<detail::AllocationSite> sites;
+  std::vector<detail::FailureSite> sites;
   int array_count = 0;
 };
 

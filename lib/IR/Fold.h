@@ -60,4 +60,7 @@ HEDDLE_BINARY(lt, Op::Lt)
 HEDDLE_BINARY(le, Op::Le)
 #undef HEDDLE_BINARY
 
+/// The conjunction of two masks, either of which may be absent.
+inline Expr both(const Expr &a, const Expr &b) { return !a ? b : !b ? a : a & b; }
+
 } // namespace heddle::ir

@@ -24,6 +24,12 @@ inline bool allocates_shared(const Stmt &stmt) {
 
 inline bool is_launch(const Stmt &stmt) { return stmt.kind() == StmtKind::Launch; }
 
+/// The operation of an atomic from Add on.
+constexpr Op combiner_of(AtomicOp op) {
+  constexpr std::array ops = {Op::Add, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor};
+  return ops[size_t(op) - size_t(AtomicOp::Add)];
+}
+
 constexpr bool is_shuffle(WarpOp op) { return op != WarpOp::Ballot && op != WarpOp::Reduce; }
 
 } // namespace heddle::ir

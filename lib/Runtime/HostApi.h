@@ -30,6 +30,8 @@ struct HostApi {
                    const int64_t *extents);
   /// Frees `block`, if it holds anything, and zeroes it.
   void (*release)(HeapBlock *block);
+  /// Records that the requirement at `site` failed, with the values for its message.
+  void (*refuse)(HostCall *, int64_t site, int64_t count, const int64_t *values);
 };
 
 /// One call of a kernel. The runtime keeps its own state behind this.

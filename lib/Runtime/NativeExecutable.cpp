@@ -14,7 +14,7 @@ namespace {
 
 /// Plain data, since it is recorded when memory may have run out.
 struct Failure {
-  enum class Kind { NegativeExtent, TooLarge, OutOfMemory, NoThreads };
+  enum class Kind { NegativeExtent, TooLarge, OutOfMemory, NoThreads, Requirement };
   Kind kind;
   int64_t site;
   int64_t value; ///< The extent, or the bytes.
@@ -24,14 +24,17 @@ struct CallState : HostCall {
   // `failure` is left uninitialised: most calls never look at it.
   CallState(const HostApi &api, const ThreadPool &pool) : HostCall{&api}, pool(pool) {}
 
-  /// The first one wins.
-  void record(const Failure &what) {
-    if (!failed.exchange(true)) failure = what;
+  /// The first one wins, and gives true.
+  bool record(const Failure &what) {
+    if (failed.exchange(true)) return false;
+    failure = what;
+    return true;
   }
 
   const ThreadPool &pool;
   std::atomic<bool> failed = false;
   Failure failure;
+  std::vector<int64_t> message_values;
 };
 
 int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, int64_t count,
@@ -85,7 +88,17 @@ void *reserve(HostCall *call, HeapBlock *block, int64_t site, int64_t element_by
   return block->data;
 }
 
-constexpr HostApi host_api = {parallel_for, reserve, release};
+void refuse(HostCall *call, int64_t site, int64_t count, const int64_t *values) noexcept {
+  auto &state = *static_cast<CallState *>(call);
+  if (!state.record({Failure::Kind::Requirement, site, 0})) return;
+  try {
+    state.message_values.assign(values, values + count);
+  } catch (const std::bad_alloc &) {
+    state.message_values.clear(); // the message then keeps its blanks
+  }
+}
+
+constexpr HostApi host_api = {parallel_for, reserve, release, refuse};
 
 class NativeExecutable final : public Executable {
 public:
@@ -109,11 +122,13 @@ private:
     if (failure.kind == Failure::Kind::NoThreads)
       fail({}, "out of memory or threads for a parallel loop");
 
-    const AllocationSite &site = code_.sites.at(failure.site);
+    const FailureSite &site = code_.sites.at(failure.site);
+    if (failure.kind == Failure::Kind::Requirement)
+      fail(site.location, fill_in(site.text, call.message_values));
     if (failure.kind == Failure::Kind::NegativeExtent)
-      fail(site.location, "cannot allocate ", quote(site.name), ": it has a negative extent, ",
+      fail(site.location, "cannot allocate ", quote(site.text), ": it has a negative extent, ",
            failure.value);
-    fail(site.location, "cannot allocate ", quote(site.name), ": out of memory for ",
+    fail(site.location, "cannot allocate ", quote(site.text), ": out of memory for ",
          failure.kind == Failure::Kind::TooLarge ? "more than 2^63" : concat(failure.value),
          " bytes");
   }

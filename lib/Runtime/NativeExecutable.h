@@ -8,16 +8,16 @@
 
 namespace heddle::detail {
 
-/// An allocation that can fail. The `site` of HostApi::reserve indexes these.
-struct AllocationSite {
+/// A statement that can fail. The HostApi's `site`s index these.
+struct FailureSite {
   Location location;
-  std::string name;
+  std::string text; ///< An allocation's name, or a requirement's message.
 };
 
 struct NativeCode {
   EntryFunction entry;
   DeriveFunction derive; ///< Null if the Signature's `derived_count` is 0.
-  std::vector<AllocationSite> sites;
+  std::vector<FailureSite> sites;
   std::shared_ptr<void> owner; ///< Keeps the code mapped.
 };
 

@@ -17,4 +17,15 @@ std::string quote(std::string_view name, char mark) {
   return text + mark;
 }
 
+std::string fill_in(std::string_view message, std::span<const int64_t> values) {
+  std::string text;
+  for (int64_t value : values) {
+    size_t blank = message.find("{}");
+    if (blank == std::string_view::npos) break;
+    text += concat(message.substr(0, blank), value);
+    message.remove_prefix(blank + 2);
+  }
+  return text += message;
+}
+
 } // namespace heddle::detail

@@ -3,6 +3,8 @@
 
 #include "heddle/Support/Export.h"
 
+#include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -26,9 +28,13 @@ template <class... Parts> std::string concat(const Parts &...parts) {
 /// A user's name between two `mark`s, with marks, backslashes and control characters escaped.
 HEDDLE_API std::string quote(std::string_view name, char mark = '\'');
 
+/// Puts one of the values in place of each "{}".
+HEDDLE_API std::string fill_in(std::string_view message, std::span<const int64_t> values);
+
 } // namespace heddle::detail
 
 namespace heddle {
 using detail::concat;
+using detail::fill_in;
 using detail::quote;
 } // namespace heddle

@@ -14,9 +14,16 @@ heddle_layer(Transforms USES Analysis SOURCES
   Simplify/Rules.cpp
   Simplify/Selects.cpp
   Simplify/Simplify.cpp
+  Threads/Converge.cpp
+  Threads/Exchange.cpp
   Threads/HoistChecks.cpp
   Threads/LaunchChecks.cpp
+  Threads/LowerLaunch.cpp
+  Threads/Meetings.cpp
+  Threads/Regions.cpp
   Threads/SplitHost.cpp
+  Threads/ThreadState.cpp
+  TrimLoops.cpp
   Unroll.cpp
   Vectorize/Masks.cpp
   Vectorize/Narrow.cpp

@@ -29,7 +29,9 @@ Function lower_intrin(const Function &, PassContext &);
 Function split_host(const Function &, PassContext &);
 Function lower_prefetch(const Function &, PassContext &);
 Function simplify(const Function &, PassContext &);
+Function lower_launch(const Function &, PassContext &);
 Function unroll(const Function &, PassContext &);
+Function trim_loops(const Function &, PassContext &);
 Function vectorize(const Function &, PassContext &);
 Function outline(const Function &, PassContext &);
 

@@ -13,8 +13,10 @@ const std::vector<Pass> passes = {
     {"split-host", "check each launch against the limits, and pass it values", split_host},
     {"lower-prefetch", "turn prefetches of boxes into prefetches of lines", lower_prefetch},
     {"simplify", "number values, forward cells, apply rules and drop dead code", simplify},
+    {"lower-launch", "turn launches into loops over blocks and threads", lower_launch},
     {"unroll", "copy the bodies of Unroll loops", unroll},
     {"outline", "turn Parallel loops into tasks for the thread pool", outline},
+    {"trim-loops", "turn guards on a loop's variable into its bounds", trim_loops},
     {"vectorize", "put the iterations of Vectorize loops on SIMD lanes", vectorize},
 };
 
@@ -63,9 +65,11 @@ Pipeline pipeline_for(const Target &) {
            "split-host",     // sees each launch as the author wrote it
            "lower-prefetch", // makes loops, which the next passes tidy
            "simplify",       // finds constant counts
+           "lower-launch",   // leaves plain loops
            "unroll",         // makes indices constant
            "simplify",       // indices into small arrays are constants by now
            "outline",        // cuts vector loops at whole groups of lanes
+           "trim-loops",     // after outlining, whose costs need plain bounds
            "vectorize",      // works on each task's range
            "simplify",       // forwards the masks
        })

@@ -20,8 +20,6 @@ bool is_worth_skipping(const Block &block) {
 
 } // namespace
 
-Expr both(const Expr &a, const Expr &b) { return !a ? b : !b ? a : a & b; }
-
 void Widener::number(const Block &block) {
   for (const Stmt &stmt : block) {
     ++position_;

@@ -55,6 +55,7 @@ private:
       if (const auto *load = stmt.as<Load>(); load && uniformity_.varies(load->variable))
         note(load->variable.dtype());
       if (const auto *store = stmt.as<Store>()) visit_store(stmt, *store, in_loop);
+      if (const auto *atomic = stmt.as<Atomic>()) note(atomic->memory.type().element);
       if (const auto *allocate = stmt.as<Allocate>()) visit_allocate(*allocate);
       if (is_loop(stmt) && uniformity_.diverges(stmt)) ++divergent_loops;
       for_each_block(stmt, [&](const Block &inner) { visit(inner, in_loop || is_loop(stmt)); });

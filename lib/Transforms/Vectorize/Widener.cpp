@@ -1,6 +1,9 @@
 #include "Transforms/Vectorize/Widener.h"
 
+#include "IR/Evaluate.h"
 #include "IR/Fold.h"
+#include "IR/OpTable.h"
+#include "IR/Threads.h"
 #include "Support/Fail.h"
 #include "Transforms/Vectorize/Narrow.h"
 
@@ -8,6 +11,8 @@
 
 namespace heddle::ir {
 namespace {
+
+bool is_vector(const Expr &e) { return e.type().is_vector(); }
 
 /// A signed index that wraps while it rises turns negative, so in no lane that uses it has it done
 /// so.
@@ -58,12 +63,12 @@ void Widener::visit(const Stmt &stmt) {
   case StmtKind::Break:
   case StmtKind::Continue: return widen_jump(stmt);
   case StmtKind::Scoped: return Rewriter::visit(stmt);
+  case StmtKind::Atomic: return widen_atomic(stmt.get<Atomic>());
   case StmtKind::Launch:
   case StmtKind::Barrier:
-  case StmtKind::Atomic:
   case StmtKind::Warp:
-  case StmtKind::Require: internal_error("cannot widen this statement");
-  case StmtKind::Task: internal_error("a task stands in a vector loop");
+  case StmtKind::Require:
+  case StmtKind::Task: internal_error("this statement cannot stand in a vector loop");
   }
 }
 
@@ -104,6 +109,32 @@ void Widener::widen_store(const Store &store, bool varies) {
   Expr mask = both(rewrite(store.mask), varies ? writable_lanes(store.memory) : Expr());
   if (mask) value = shallow(select(mask, value, emit_load(memory)));
   emit(Store{memory, {}, value});
+}
+
+void Widener::widen_atomic(const Atomic &old) {
+  auto widen = [&](const Expr &e) { return e ? broadcast(rewrite(e), lanes_) : e; };
+  Atomic atomic{old.op,
+                {},
+                rewrite(old.memory),
+                widen_indices(old.memory, old.indices),
+                widen(old.value),
+                widen(old.expected),
+                access_mask(old.mask, true)};
+  DType type = old.memory.type().element;
+  if (old.variable) {
+    atomic.variable = make_variable(old.variable.name(), {type, lanes_});
+    replace(old.variable, atomic.variable);
+  } else if (old.op >= AtomicOp::Add && std::ranges::none_of(atomic.indices, is_vector)) {
+    // The lanes can join their terms first, unless that would round them another way.
+    Op op = combiner_of(old.op);
+    if (is_combiner(op) && (op != Op::Add || is_integer(type))) {
+      Expr identity = make_constant(type, identity_of(op, type));
+      atomic.value = reduce_lanes(op, atomic.mask ? select(atomic.mask, atomic.value, identity)
+                                                  : atomic.value);
+      if (atomic.mask) atomic.mask = reduce_lanes(Op::Or, atomic.mask);
+    }
+  }
+  emit(std::move(atomic));
 }
 
 Exprs Widener::widen_indices(const Memory &memory, const Exprs &indices) {
@@ -151,7 +182,6 @@ Expr Widener::common_extent(const Expr &extent) {
 
 void Widener::widen_prefetch(const Prefetch &prefetch) {
   Exprs shape = rewrite(prefetch.shape);
-  auto is_vector = [](const Expr &e) { return e.type().is_vector(); };
   // It is only a hint, and what a lane has just allocated is in the cache already.
   if (uniformity_.varies(prefetch.memory) || std::ranges::any_of(shape, is_vector)) return;
   emit(Prefetch{rewrite(prefetch.memory), rewrite(prefetch.origin), std::move(shape)});

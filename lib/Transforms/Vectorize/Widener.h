@@ -40,6 +40,7 @@ private:
   void widen_let(const Let &);
   void widen_load(const Load &);
   void widen_store(const Store &, bool varies);
+  void widen_atomic(const Atomic &);
   void widen_allocate(const Allocate &);
   void widen_prefetch(const Prefetch &);
   Exprs widen_indices(const Memory &, const Exprs &);
@@ -77,8 +78,5 @@ private:
   std::unordered_map<Memory, int> last_reads_;
   std::unordered_map<const Block *, int> block_ends_;
 };
-
-/// The conjunction of masks, either of which may be absent.
-Expr both(const Expr &a, const Expr &b);
 
 } // namespace heddle::ir

@@ -1,0 +1,19 @@
+// Votes and warp operations on the CPU, where threads are iterations: values go through memory.
+#pragma once
+
+#include "heddle/IR/Stmt.h"
+
+namespace heddle::ir {
+
+/// Four steps, each of which all threads finish before the next starts.
+struct Exchange {
+  Block set_up;  ///< Once a block.
+  Block send;    ///< By each thread.
+  Block combine; ///< Once a block.
+  Block receive; ///< By each thread.
+};
+
+Exchange expand_vote(const Barrier &, const Location &);
+Exchange expand_warp(const Warp &, const Launch &, int warp_size, const Location &);
+
+} // namespace heddle::ir

@@ -1,0 +1,21 @@
+// Splits a block's body at its barriers.
+#pragma once
+
+#include "heddle/IR/Stmt.h"
+
+namespace heddle::ir {
+
+/// How many threads a block has.
+Expr thread_count(const Launch &);
+
+/// Memory with an element of `type`, or an array of `extents`, for each thread: the last index.
+Allocate for_each_thread(const Launch &, const std::string &name, Type type, Exprs extents = {});
+
+/// The body of a converged launch, as code that runs once a block. Each Scoped in it is a *region*:
+/// statements that each thread runs, in any order of the threads. There is no Barrier or Warp.
+///
+/// It is not valid IR: what a region declares stays visible after it, and the conditions and
+/// bounds outside regions, on which all threads agree, may use what belongs to a thread.
+Block split_into_regions(const Launch &, int warp_size);
+
+} // namespace heddle::ir

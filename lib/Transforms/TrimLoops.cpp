@@ -1,0 +1,104 @@
+// trim-loops: turns a guard on a loop's variable into the loop's bounds.
+//
+// Needs nothing, but finds most after simplify. It leaves alone the loops inside SIMD lanes, whose
+// bounds would then differ from lane to lane.
+//
+//   for t in 0..256 { if t < half { ... } }   =>   for t in 0..min(256, half) { ... }
+#include "Analysis/Linear.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "IR/Rewrite.h"
+#include "IR/Walk.h"
+#include "Transforms/Prepare.h"
+#include "Transforms/Vectorize/Plan.h"
+
+namespace heddle::ir {
+namespace {
+
+/// Sums of a few numbers this small do not wrap.
+constexpr int64_t modest = int64_t(1) << 60;
+
+const If *guard_of(const Stmt &stmt) {
+  const auto *loop = stmt.as<For>();
+  if (!loop || constant_int(loop->step) != 1 || loop->body.size() != 1) return nullptr;
+  const auto *guard = loop->body[0].as<If>();
+  return guard && guard->else_body.empty() ? guard : nullptr;
+}
+
+bool uses(const Expr &e, const Expr &variable) {
+  bool found = false;
+  ExprWalker([&](const Expr &part) { found |= part == variable; }).visit(e);
+  return found;
+}
+
+class Trimmer final : public Rewriter {
+public:
+  explicit Trimmer(const Function &function) : ranges_(function) {}
+
+private:
+  Expr visit(const Expr &e) override { return e; }
+
+  void visit(const Stmt &stmt) override {
+    // In a launch, threads would start the loop at different iterations, out of lockstep.
+    if (stmt.as<Launch>()) return emit(stmt);
+    if (!stmt.as<For>()) return Rewriter::visit(stmt);
+    For loop = stmt.get<For>();
+    bool on_lanes = takes_lanes(loop);
+    if (const If *guard = guard_of(stmt); guard && is_modest(ranges_.of(loop.variable))) {
+      Expr rest = absorb(guard->condition, loop, 4);
+      loop.body = rest ? Block{Stmt(If{rest, guard->then_body}, loop.body[0].location())}
+                       : guard->then_body;
+    }
+    if (!on_lanes) loop.body = rewrite(loop.body);
+    emit(std::move(loop));
+  }
+
+  /// Narrows the loop by what it can of the condition, and gives the rest, if any.
+  Expr absorb(const Expr &condition, For &loop, int reach) {
+    if (condition.is(Op::Likely)) {
+      Expr rest = absorb(condition[0], loop, reach);
+      return rest ? fold(Op::Likely, {rest}) : rest;
+    }
+    if (condition.is(Op::And) && reach > 0) {
+      Expr left = absorb(condition[0], loop, reach - 1);
+      return both(left, absorb(condition[1], loop, reach - 1));
+    }
+    if (!condition.is(Op::Lt) && !condition.is(Op::Le) && !condition.is(Op::Eq)) return condition;
+    for (int side : {0, 1}) {
+      Expr offset = offset_from(loop.variable, condition[side]);
+      if (!offset || uses(condition[1 - side], loop.variable)) continue;
+      // The value of the variable at which the two sides are equal.
+      Expr equal = min(max(condition[1 - side], -4 * modest), 4 * modest) - offset;
+      int strict = condition.is(Op::Lt);
+      if (side == 0 || condition.is(Op::Eq))
+        loop.end = shallow(min(loop.end, equal + (1 - strict)));
+      if (side == 1 || condition.is(Op::Eq)) loop.begin = shallow(max(loop.begin, equal + strict));
+      return {};
+    }
+    return condition;
+  }
+
+  /// What `e` adds to the variable, if that is modest and the same in all iterations.
+  Expr offset_from(const Expr &variable, const Expr &e) {
+    if (e.type() != Type(i64)) return {};
+    Linear offset = Linear::difference(e, variable);
+    for (const Linear::Term &term : offset.terms)
+      if (uses(term.atom, variable)) return {};
+    std::optional<Range> range = offset.exact_range(ranges_);
+    return range && is_modest(*range) ? offset.build() : Expr();
+  }
+
+  static bool is_modest(Range range) { return range.within({-modest, modest}); }
+
+  Ranges ranges_;
+};
+
+} // namespace
+
+Function trim_loops(const Function &function, PassContext &context) {
+  if (!any_stmt(function.body(), guard_of)) return function;
+  Function settled = with_fusion_settled(function, context);
+  return Trimmer(settled).rewrite(settled);
+}
+
+} // namespace heddle::ir
