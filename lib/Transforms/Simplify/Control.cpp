@@ -110,10 +110,12 @@ void Simplifier::visit_launch(const Launch &old) {
   algebra_.declare(Stmt(launch, {}));
   auto is_flat = [&](Axis axis) { return constant_int(launch.extent(axis)) == 1; };
   launch.body = build([&] {
-    if (is_flat(Axis::ThreadY) && is_flat(Axis::ThreadZ))
-      replace(launch.thread, algebra_.simplify(launch.variable(Axis::ThreadX)));
-    for (size_t i = 0; i < launch.extents.size(); ++i)
+    for (size_t i = 0; i < launch.extents.size(); ++i) {
+      if (is_flat(Axis(i))) replace(launch.variables[i], finish(index_constant(0)));
       assume(algebra_.simplify(lt(launch.variables[i], launch.extents[i])), true);
+    }
+    if (is_flat(Axis::ThreadY) && is_flat(Axis::ThreadZ))
+      replace(launch.thread, rewrite(launch.variable(Axis::ThreadX)));
     splice(old.body);
   });
   emit(std::move(launch));
