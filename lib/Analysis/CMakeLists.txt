@@ -1,7 +1,9 @@
 heddle_layer(Analysis USES IR SOURCES
+  Affine.cpp
   Cost.cpp
   Linear.cpp
   Ranges.cpp
+  Solver.cpp
   Trips.cpp
   Uniformity.cpp
 )

@@ -14,15 +14,21 @@ heddle_layer(Transforms USES Analysis SOURCES
   Simplify/Rules.cpp
   Simplify/Selects.cpp
   Simplify/Simplify.cpp
+  Threads/Accesses.cpp
+  Threads/Arithmetic.cpp
+  Threads/BarrierPlan.cpp
   Threads/Converge.cpp
   Threads/Exchange.cpp
+  Threads/Hazards.cpp
   Threads/HoistChecks.cpp
   Threads/LaunchChecks.cpp
   Threads/LowerLaunch.cpp
   Threads/Meetings.cpp
   Threads/Regions.cpp
   Threads/SplitHost.cpp
+  Threads/StorageSync.cpp
   Threads/ThreadState.cpp
+  Threads/Unknowns.cpp
   TrimLoops.cpp
   Unroll.cpp
   Vectorize/Masks.cpp

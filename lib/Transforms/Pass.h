@@ -29,6 +29,7 @@ Function lower_intrin(const Function &, PassContext &);
 Function split_host(const Function &, PassContext &);
 Function lower_prefetch(const Function &, PassContext &);
 Function simplify(const Function &, PassContext &);
+Function storage_sync(const Function &, PassContext &);
 Function lower_launch(const Function &, PassContext &);
 Function unroll(const Function &, PassContext &);
 Function trim_loops(const Function &, PassContext &);

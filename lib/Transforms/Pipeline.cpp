@@ -13,6 +13,7 @@ const std::vector<Pass> passes = {
     {"split-host", "check each launch against the limits, and pass it values", split_host},
     {"lower-prefetch", "turn prefetches of boxes into prefetches of lines", lower_prefetch},
     {"simplify", "number values, forward cells, apply rules and drop dead code", simplify},
+    {"storage-sync", "add the barriers that keep shared memory in lockstep", storage_sync},
     {"lower-launch", "turn launches into loops over blocks and threads", lower_launch},
     {"unroll", "copy the bodies of Unroll loops", unroll},
     {"outline", "turn Parallel loops into tasks for the thread pool", outline},
@@ -65,6 +66,7 @@ Pipeline pipeline_for(const Target &) {
            "split-host",     // sees each launch as the author wrote it
            "lower-prefetch", // makes loops, which the next passes tidy
            "simplify",       // finds constant counts
+           "storage-sync",   // needs equal values to be one node
            "lower-launch",   // leaves plain loops
            "unroll",         // makes indices constant
            "simplify",       // indices into small arrays are constants by now

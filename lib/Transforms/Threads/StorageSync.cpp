@@ -1,0 +1,91 @@
+// storage-sync: adds the barriers that make shared memory behave as in lockstep.
+//
+// Needs nothing, but proves more after simplify. Leaves a barrier between any two accesses by which
+// two threads may conflict, and no barrier in divergent control flow. It drops none, and does
+// nothing if `insert_barriers` is off. Accesses.h collects, BarrierPlan.h plans, and this inserts.
+//
+//   store S[t] = a               store S[t] = a
+//   load own = S[t]        =>    load own = S[t]
+//   load b = S[63 - t]           barrier
+//                                load b = S[63 - t]
+#include "IR/Rewrite.h"
+#include "IR/Threads.h"
+#include "IR/Walk.h"
+#include "Transforms/Prepare.h"
+#include "Transforms/Threads/BarrierPlan.h"
+#include "Transforms/Threads/Converge.h"
+
+namespace heddle::ir {
+namespace {
+
+std::string describe(const Stmt &access) {
+  const char *what = access.as<Load>()    ? "load from "
+                     : access.as<Store>() ? "store to "
+                                          : "atomic on ";
+  const Location &at = access.location();
+  return concat("the ", what, quote(accessed_memory(access)->name()),
+                at.known() ? concat(" at ", at) : "");
+}
+
+class Inserter final : public Rewriter {
+public:
+  Inserter(const BarrierPlan &plan, PassContext &context) : plan_(plan), context_(context) {}
+
+private:
+  Expr visit(const Expr &e) override { return e; }
+
+  void visit(const Stmt &stmt) override {
+    if (auto planned = plan_.find(next_position_++); planned != plan_.end())
+      insert(planned->second);
+    Rewriter::visit(stmt);
+  }
+
+  void insert(const PlannedBarrier &barrier) {
+    const Location &at = barrier.later->location();
+    emit(Stmt(Barrier(), at));
+    if (barrier.divergence == Divergence::None) return;
+    context_.remark(at, describe(*barrier.later), " must wait for ", describe(*barrier.earlier),
+                    barrier.divergence == Divergence::Branch
+                        ? ", so a barrier splits a branch that only some threads take"
+                        : ", so a barrier makes all threads stay in a loop until the last is done");
+  }
+
+  const BarrierPlan &plan_;
+  PassContext &context_;
+  int next_position_ = 0;
+};
+
+class StorageSync final : public Rewriter {
+public:
+  StorageSync(const Function &function, PassContext &context)
+      : ranges_(function), context_(context) {}
+
+private:
+  Expr visit(const Expr &e) override { return e; }
+
+  void visit(const Stmt &stmt) override {
+    const auto *launch = stmt.as<Launch>();
+    if (!launch) return Rewriter::visit(stmt);
+    Launch synced = *launch;
+    if (std::ranges::any_of(launch->body, allocates_shared)) {
+      Uniformity uniformity(*launch);
+      Accesses accesses = collect_accesses(*launch, uniformity, ranges_);
+      BarrierPlan plan = plan_barriers(*launch, accesses, uniformity, ranges_);
+      synced.body = Inserter(plan, context_).rewrite(launch->body);
+    }
+    emit(converge(synced, false));
+  }
+
+  Ranges ranges_;
+  PassContext &context_;
+};
+
+} // namespace
+
+Function storage_sync(const Function &function, PassContext &context) {
+  if (!context.insert_barriers || !any_stmt(function.body(), is_launch)) return function;
+  Function settled = with_fusion_settled(function, context);
+  return StorageSync(settled, context).rewrite(settled);
+}
+
+} // namespace heddle::ir
