@@ -14,5 +14,6 @@ heddle_layer(IR USES Support SOURCES
   Spelling.cpp
   Verify.cpp
   VerifyExpr.cpp
+  VerifyThreads.cpp
   Walk.cpp
 )
