@@ -15,6 +15,7 @@
 #include "Transforms/Threads/Meetings.h"
 
 #include <limits>
+#include <span>
 
 namespace heddle::ir {
 namespace {
@@ -132,7 +133,11 @@ private:
       }
       emit(Barrier{any, needs});
       emit(If{~any, {Stmt(Break(), location())}});
-      emit_iteration(body_of(stmt), {.going = emit_cell("going", needs), .alive = alive});
+      // The vote stands in for a barrier at the top.
+      std::span rest(body_of(stmt));
+      if (!rest.empty() && rest[0].as<Barrier>() && !rest[0].get<Barrier>().vote)
+        rest = rest.subspan(1);
+      emit_iteration(rest, {.going = emit_cell("going", needs), .alive = alive});
     });
     if (!loop) return emit(While{std::move(body)});
     Expr endless = index_constant(std::numeric_limits<int64_t>::max());
@@ -140,9 +145,9 @@ private:
         round, index_constant(0), endless, index_constant(1), Loop::Serial, {}, std::move(body)});
   }
 
-  void emit_iteration(const Block &body, Context context) {
+  void emit_iteration(std::span<const Stmt> body, Context context) {
     std::swap(here_, context);
-    splice(body);
+    for (const Stmt &stmt : body) splice(stmt);
     here_ = context;
   }
 
