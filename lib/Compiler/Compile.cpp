@@ -42,7 +42,10 @@ Kernel compile(const Function &function, const Device &device, const CompileOpti
                                       context);
   detail::Signature signature = detail::describe(*function.interface(), *lowered.interface());
   if (interprets)
-    return detail::make_kernel(std::move(signature), ir::make_interpreter(lowered), device, {}, {});
+    return detail::make_kernel(std::move(signature),
+                               ir::make_interpreter(lowered, {.lockstep = options.insert_barriers,
+                                                              .warp_size = options.cpu_warp_size}),
+                               device, {}, {});
 
   codegen::Request request{lowered, context.target, options.fast_math};
   return detail::make_kernel(std::move(signature),

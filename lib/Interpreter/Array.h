@@ -1,7 +1,7 @@
 // An argument or an allocation, and what is known of its elements.
 #pragma once
 
-#include "Interpreter/Races.h"
+#include "Interpreter/Program.h"
 #include "Support/Limits.h"
 
 #include <cstdlib>
@@ -16,9 +16,9 @@ public:
     int64_t stride; ///< In elements.
   };
 
-  Array(const Declaration &declaration, Timeline &timeline)
+  explicit Array(const Declaration &declaration)
       : declaration(declaration), dimensions(declaration.memory.rank()),
-        races(timeline, declaration), type_(declaration.memory.type()) {}
+        type_(declaration.memory.type()) {}
 
   /// Stands for an argument, once `dimensions` is filled in.
   void borrow(void *data) { data_ = static_cast<std::byte *>(data); }
@@ -61,7 +61,6 @@ public:
 
   const Declaration &declaration;
   std::vector<Dimension> dimensions;
-  RaceDetector races;
 
 private:
   template <class T> using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;

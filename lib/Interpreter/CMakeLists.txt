@@ -2,9 +2,13 @@ heddle_layer(Interpreter USES IR Runtime SOURCES
   Array.cpp
   Computation.cpp
   Interpreter.cpp
+  Lockstep.cpp
+  Origins.cpp
   Program.cpp
   Races.cpp
   Reports.cpp
   Thread.cpp
+  ThreadRaces.cpp
   Timeline.cpp
+  Warps.cpp
 )

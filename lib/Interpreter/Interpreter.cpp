@@ -1,6 +1,6 @@
 #include "Interpreter/Interpreter.h"
 
-#include "Interpreter/Thread.h"
+#include "Interpreter/Lockstep.h"
 #include "Support/Fail.h"
 
 #include <algorithm>
@@ -10,16 +10,11 @@ namespace {
 
 using ir::StmtKind;
 
-uint64_t trip_count(int64_t begin, int64_t end, int64_t step) {
-  if (step > 0 && begin < end) return (uint64_t(end) - uint64_t(begin) - 1) / uint64_t(step) + 1;
-  if (step < 0 && begin > end) return (uint64_t(begin) - uint64_t(end) - 1) / -uint64_t(step) + 1;
-  return 0;
-}
-
-/// Takes one thread through the control flow. Iterations run in order, whatever the loop's kind.
+/// Takes the host's thread through the control flow. Iterations run in order, whatever the loop's
+/// kind.
 class Walker {
 public:
-  Walker(const Program &program, const uint64_t *slots) : thread_(program, timeline_, slots) {}
+  Walker(const Program &program, const uint64_t *slots) : thread_(program, slots) {}
 
   enum class Flow { Next, Break, Continue };
 
@@ -43,61 +38,72 @@ private:
     case StmtKind::Task: run_task(step); break;
     case StmtKind::Break: return Flow::Break;
     case StmtKind::Continue: return Flow::Continue;
-    case StmtKind::Launch:
+    case StmtKind::Launch: run_launch(thread_, step); break;
+    case StmtKind::Atomic: thread_.atomic(step); break;
+    case StmtKind::Require: require(step); break;
     case StmtKind::Barrier:
-    case StmtKind::Atomic:
     case StmtKind::Warp:
-    case StmtKind::Require:
     case StmtKind::Let:
     case StmtKind::Prefetch: break;
     }
     return Flow::Next;
   }
 
+  void require(const Step &step) const {
+    if (thread_.operand(step, 0)) return;
+    std::string message = step.message;
+    size_t at = 0;
+    for (size_t i = 1; i < step.operands.size(); ++i) {
+      at = message.find("{}", at);
+      message.replace(at, 2, std::to_string(thread_.operand(step, i)));
+    }
+    fail(thread_.program.sites[step.site], message);
+  }
+
   /// False if the loop is to be left.
   bool iterate(const Step &loop, int64_t iteration) {
-    timeline_.begin_iteration(iteration);
+    thread_.timeline.begin_iteration(iteration);
     return run(loop.body) != Flow::Break;
   }
 
   void run_for(const Step &loop) {
     int64_t begin = thread_.operand(loop, 0), step = thread_.operand(loop, 2);
     uint64_t trips = trip_count(begin, thread_.operand(loop, 1), step);
-    timeline_.begin_loop(loop);
+    thread_.timeline.begin_loop(loop);
     for (uint64_t index = begin; trips > 0; --trips, index += step) {
-      thread_.set(loop.value.first, index);
+      thread_.set(loop.result, index);
       if (!iterate(loop, int64_t(index))) break;
     }
-    timeline_.end_loop();
+    thread_.timeline.end_loop();
   }
 
   void run_while(const Step &loop) {
-    timeline_.begin_loop(loop);
+    thread_.timeline.begin_loop(loop);
     int64_t round = 1;
     while (iterate(loop, round)) ++round;
-    timeline_.end_loop();
+    thread_.timeline.end_loop();
   }
 
   /// Ranges of 1, 2, 4... ignore the grain, so that even a small task meets awkward boundaries.
   void run_task(const Step &task) {
     int64_t count = thread_.operand(task, 0);
-    timeline_.begin_loop(task);
+    thread_.timeline.begin_loop(task);
     for (int64_t first = 0, last = 0; first < count; first = last) {
       last = first + std::min(first + 1, count - first);
-      thread_.set(task.value.first, first);
-      thread_.set(task.value.first + 1, last);
+      thread_.set(task.result, first);
+      thread_.set(task.result + 1, last);
       iterate(task, first);
     }
-    timeline_.end_loop();
+    thread_.timeline.end_loop();
   }
 
-  Timeline timeline_;
   Thread thread_;
 };
 
 class Interpreter final : public detail::Executable {
 public:
-  explicit Interpreter(const Function &function) : program_(function) {}
+  Interpreter(const Function &function, const ir::InterpreterOptions &options)
+      : program_(function, options) {}
 
   void derive(const uint64_t *slots, int64_t *extents) const override {
     std::vector<Bits> registers = initial_registers(program_, slots);
@@ -122,8 +128,9 @@ private:
 
 namespace heddle::ir {
 
-std::shared_ptr<detail::Executable> make_interpreter(const Function &function) {
-  return std::make_shared<interpreter::Interpreter>(function);
+std::shared_ptr<detail::Executable> make_interpreter(const Function &function,
+                                                     const InterpreterOptions &options) {
+  return std::make_shared<interpreter::Interpreter>(function, options);
 }
 
 } // namespace heddle::ir

@@ -3,7 +3,7 @@
 #include "IR/Interface.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
-#include "Support/Fail.h"
+#include "IR/Threads.h"
 
 #include <algorithm>
 #include <limits>
@@ -31,6 +31,7 @@ private:
   struct Place {
     Operand operand;
     size_t level;
+    bool is_used = false;
   };
 
   struct Storage {
@@ -40,6 +41,11 @@ private:
   };
 
   void translate(const Interface &interface) {
+    if (const Expr &lanes = interface.warp_size; lanes && is_constant(lanes))
+      program_.options.warp_size = int(lanes.bits());
+    else if (lanes)
+      places_.emplace(lanes, place(make_constant(i64, program_.options.warp_size)));
+
     uint32_t slot = 0;
     for (const Size &size : interface.sizes)
       program_.inputs.push_back({slot++, bind(size.variable).first});
@@ -51,7 +57,7 @@ private:
         program_.inputs.push_back({slot++, use(parameter.variable).first});
         continue;
       }
-      Storage &storage = declare(parameter.memory, parameter.location);
+      Storage &storage = declare(parameter.memory, parameter.location, Owner::Host);
       if (parameter.kind == Parameter::Kind::Input)
         storage.harmless_loops = std::numeric_limits<int>::max();
       program_.tensors.push_back({slot, storage.array, use(parameter.extents)});
@@ -62,6 +68,7 @@ private:
 
   std::vector<Step> translate(const Block &block) {
     std::vector<Step> steps;
+    std::vector<std::pair<size_t, Expr>> old_values;
     for (const Stmt &stmt : block) {
       if (stmt.as<Prefetch>()) continue;
       if (const auto *let = stmt.as<Let>()) {
@@ -72,7 +79,11 @@ private:
       program_.sites.push_back(stmt.location());
       fill(step, stmt);
       step.computations = std::exchange(pending_.back(), {});
+      if (const auto *atomic = stmt.as<Atomic>(); atomic && atomic->variable)
+        old_values.emplace_back(steps.size() - 1, atomic->variable);
     }
+    for (const auto &[index, variable] : old_values)
+      steps[index].result_is_used = places_.at(variable).is_used;
     return steps;
   }
 
@@ -81,19 +92,22 @@ private:
     case StmtKind::Load: {
       const Load &load = stmt.get<Load>();
       fill_access(step, load, load.variable);
-      step.value = bind(load.variable);
+      step.result = bind(load.variable).first;
       return;
     }
     case StmtKind::Store: {
       const Store &store = stmt.get<Store>();
       fill_access(step, store, store.value);
+      step.touch = Touch::Write;
       step.value = use(store.value);
       return;
     }
-    case StmtKind::Allocate:
+    case StmtKind::Allocate: {
+      Owner owner = allocates_shared(stmt) ? Owner::Block : owner_;
       step.operands = use(stmt.get<Allocate>().extents);
-      step.array = declare(stmt.get<Allocate>().memory, stmt.location()).array;
+      step.array = declare(stmt.get<Allocate>().memory, stmt.location(), owner).array;
       return;
+    }
     case StmtKind::If:
       step.operands = {use(stmt.get<If>().condition)};
       step.body = nested(stmt.get<If>().then_body);
@@ -105,11 +119,11 @@ private:
       step.loop = loop.kind;
       return fill_loop(step, {loop.variable}, loop.reductions, loop.body);
     }
-    case StmtKind::Launch:
-    case StmtKind::Barrier:
-    case StmtKind::Atomic:
-    case StmtKind::Warp:
-    case StmtKind::Require: internal_error("cannot interpret this statement");
+    case StmtKind::Launch: return fill(step, stmt.get<Launch>());
+    case StmtKind::Barrier: return fill(step, stmt.get<Barrier>());
+    case StmtKind::Atomic: return fill(step, stmt.get<Atomic>());
+    case StmtKind::Warp: return fill(step, stmt.get<Warp>());
+    case StmtKind::Require: return fill(step, stmt.get<Require>());
     case StmtKind::Task: {
       const Task &task = stmt.get<Task>();
       step.operands = {use(task.count)};
@@ -123,6 +137,48 @@ private:
     case StmtKind::Break:
     case StmtKind::Continue: return;
     }
+  }
+
+  void fill(Step &step, const Launch &launch) {
+    step.operands = use(Exprs(launch.extents.begin(), launch.extents.end()));
+    Exprs variables(launch.variables.begin(), launch.variables.end());
+    variables.push_back(launch.thread);
+    step.result = Register(program_.registers.size());
+    owner_ = Owner::Thread;
+    step.body = nested(launch.body, variables);
+    owner_ = Owner::Host;
+  }
+
+  void fill(Step &step, const Barrier &barrier) {
+    if (!barrier.vote) return;
+    step.operands = {use(barrier.vote)};
+    step.result = bind(barrier.variable).first;
+  }
+
+  void fill(Step &step, const Atomic &atomic) {
+    fill_access(step, atomic, atomic.value ? atomic.value : atomic.variable);
+    step.touch = atomic.value ? Touch::AtomicWrite : Touch::AtomicRead;
+    step.atomic_op = atomic.op;
+    if (atomic.op >= AtomicOp::Add) step.combiner = combiner_of(atomic.op);
+    if (atomic.value) step.value = use(atomic.value);
+    if (atomic.expected) step.expected = use(atomic.expected);
+    if (atomic.variable) step.result = bind(atomic.variable).first;
+  }
+
+  void fill(Step &step, const Warp &warp) {
+    step.warp_op = warp.op;
+    step.combiner = warp.combiner;
+    step.element = warp.value.dtype();
+    step.value = use(warp.value);
+    if (warp.operand) step.operands = {use(warp.operand)};
+    step.mask = warp.mask ? use(warp.mask) : all_lanes_;
+    step.result = bind(warp.variable).first;
+  }
+
+  void fill(Step &step, const Require &require) {
+    step.operands = use(require.values);
+    step.operands.insert(step.operands.begin(), use(require.condition));
+    step.message = require.message;
   }
 
   template <class Access> void fill_access(Step &step, const Access &access, const Expr &value) {
@@ -145,7 +201,7 @@ private:
     };
     for (const Reduction &reduction : reductions)
       step.reduction_cells.push_back(storage_.at(reduction.cell).array);
-    step.value = {Register(program_.registers.size())};
+    step.result = Register(program_.registers.size());
     count_loop(1);
     step.body = nested(body, variables);
     count_loop(-1);
@@ -159,8 +215,8 @@ private:
     return steps;
   }
 
-  Storage &declare(const Memory &memory, const Location &location) {
-    program_.arrays.push_back({memory, location, loops_});
+  Storage &declare(const Memory &memory, const Location &location, Owner owner) {
+    program_.arrays.push_back({memory, location, owner, loops_});
     return storage_[memory] = {uint32_t(program_.arrays.size() - 1), independent_loops_};
   }
 
@@ -188,7 +244,11 @@ private:
   /// Operations are total, so each can run as early as its operands allow. It is then translated
   /// once, however many blocks use it.
   Place place(const Expr &e) {
-    if (is_variable(e)) return places_.at(e);
+    if (is_variable(e)) {
+      Place &bound = places_.at(e);
+      bound.is_used = true;
+      return bound;
+    }
     if (auto known = places_.find(e); known != places_.end()) return known->second;
     Place result{fresh_registers(e.type()), 0};
     if (is_constant(e)) {
@@ -213,12 +273,15 @@ private:
   /// For each open block, the computations of the step that is being made there.
   std::vector<std::vector<Computation>> pending_;
   Operand all_lanes_;
+  Owner owner_ = Owner::Host; ///< Of what is allocated here, unless it is shared.
   int loops_ = 0;
   int independent_loops_ = 0;
 };
 
 } // namespace
 
-Program::Program(const Function &function) { Translator(*this).translate(function); }
+Program::Program(const Function &function, const InterpreterOptions &options) : options(options) {
+  Translator(*this).translate(function);
+}
 
 } // namespace heddle::interpreter

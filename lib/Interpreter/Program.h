@@ -3,7 +3,7 @@
 #pragma once
 
 #include "Interpreter/Computation.h"
-#include "heddle/IR/Function.h"
+#include "Interpreter/Interpreter.h"
 
 namespace heddle::interpreter {
 
@@ -16,6 +16,9 @@ struct Operand {
   }
 };
 
+/// What an access does to an element.
+enum class Touch : uint8_t { Read, Write, AtomicRead, AtomicWrite };
+
 struct Step {
   ir::StmtKind kind;
   uint32_t site; ///< An index into Program::sites.
@@ -23,26 +26,49 @@ struct Step {
   /// outermost block that sees all its variables.
   std::vector<Computation> computations;
   /// The indices of an access, the extents of an Allocate, the condition of an If, the begin, end
-  /// and step of a For, or the count of a Task.
+  /// and step of a For, the count of a Task, the extents of a Launch, a Barrier's vote, a
+  /// shuffle's operand, or the condition and values of a Require.
   std::vector<Operand> operands;
-  /// What a Store writes, or what a Load or a For binds. A Task binds two registers in a row.
-  Operand value;
+  Operand value; ///< What a Store, an Atomic or a Warp is given.
+  /// What the step binds. A Task binds two registers in a row, and a Launch seven.
+  Register result = 0;
 
   uint32_t array = 0; ///< An index into Program::arrays.
   uint32_t lanes = 1; ///< How many elements an access touches.
   Operand mask;
   bool may_race = false; ///< True if the iterations of a loop around this access share the array.
+  Touch touch = Touch::Read;
+
+  ir::AtomicOp atomic_op = ir::AtomicOp::Load;
+  Operand expected;
+  bool result_is_used = false; ///< Of an Atomic.
+
+  ir::WarpOp warp_op = ir::WarpOp::Ballot;
+  ir::Op combiner = ir::Op::Add; ///< Of an Atomic or a Warp.
+  DType element = boolean;       ///< What a Warp works on.
+
+  std::string message; ///< Of a Require.
 
   Loop loop = Loop::Serial;
   std::vector<uint32_t> reduction_cells;
   std::vector<Step> body, else_body;
 };
 
+/// Who has one of an array.
+enum class Owner { Host, Block, Thread };
+
 struct Declaration {
   ir::Memory memory;
   Location location;
+  Owner owner;
   int loop_depth; ///< How many loops stand around it.
 };
+
+inline uint64_t trip_count(int64_t begin, int64_t end, int64_t step) {
+  if (step > 0 && begin < end) return (uint64_t(end) - uint64_t(begin) - 1) / uint64_t(step) + 1;
+  if (step < 0 && begin > end) return (uint64_t(begin) - uint64_t(end) - 1) / -uint64_t(step) + 1;
+  return 0;
+}
 
 struct Program {
   struct Input {
@@ -55,8 +81,9 @@ struct Program {
     std::vector<Operand> extents;
   };
 
-  explicit Program(const Function &);
+  Program(const Function &, const ir::InterpreterOptions &);
 
+  ir::InterpreterOptions options;
   std::vector<Bits> registers; ///< As a call finds them: the constants are in place.
   std::vector<Location> sites;
   std::vector<Declaration> arrays;

@@ -14,28 +14,31 @@ const Step *RaceDetector::concurrent_loop(const Step &access, const Moment &past
   return std::ranges::count(run->loop->reduction_cells, access.array) ? nullptr : run->loop;
 }
 
-std::optional<Race> RaceDetector::read(const Step &load, uint64_t element) {
-  Moment write = writes_.peek(element);
-  if (const Step *loop = concurrent_loop(load, write)) return Race{loop, write, true};
-  Moment &read = reads_[element];
-  if (!concurrent_loop(load, read)) timeline_.keep(read, load);
+std::optional<Race> RaceDetector::record(const Step &access, uint64_t element, bool changes_value) {
+  if (access.touch == Touch::Write)
+    if (auto race = record_write(access, element, changes_value)) return race;
+  for (Touch rival : rivals_of(access.touch)) {
+    Moment past = kept_[size_t(rival)].peek(element);
+    if (past.run == 0) continue;
+    if (const Step *loop = concurrent_loop(access, past)) return Race{loop, past, rival};
+  }
+  Moment &kept = kept_[size_t(access.touch)][element];
+  if (!concurrent_loop(access, kept)) timeline_.keep(kept, access);
   return std::nullopt;
 }
 
-std::optional<Race> RaceDetector::write(const Step &store, uint64_t element, bool changes_value) {
-  Moment &write = writes_[element];
-  const Step *write_loop = concurrent_loop(store, write);
-  if (write_loop && changes_value) return Race{write_loop, write, true};
-  Moment read = reads_.peek(element);
-  if (const Step *loop = concurrent_loop(store, read)) return Race{loop, read, false};
-
-  if (write_loop) {
+/// Holds a store against the earlier ones.
+std::optional<Race> RaceDetector::record_write(const Step &store, uint64_t element,
+                                               bool changes_value) {
+  Moment &write = kept_[size_t(Touch::Write)][element];
+  if (const Step *loop = concurrent_loop(store, write)) {
+    if (changes_value) return Race{loop, write, Touch::Write};
     Moment other = overwritten_.peek(element);
-    if (const Step *loop = concurrent_loop(store, other)) return Race{loop, other, true};
-    return std::nullopt;
+    if ((loop = concurrent_loop(store, other))) return Race{loop, other, Touch::Write};
+  } else if (changes_value && write.run != 0) {
+    timeline_.forget(overwritten_[element]);
+    std::swap(overwritten_[element], write);
   }
-  if (changes_value && write.run != 0) std::swap(overwritten_[element], write);
-  timeline_.keep(write, store);
   return std::nullopt;
 }
 

@@ -40,23 +40,72 @@ std::string loop_at(const Program &program, const Step &loop) {
   return concat("the ", kind, "loop at ", program.sites[loop.site]);
 }
 
+/// "3" or "(3, 1)": the axes behind the last one in use are left out.
+std::string coordinates(const Grid &grid, int64_t number, Axis first) {
+  std::array<int64_t, 3> all = grid.coordinates(number, first);
+  std::vector<int64_t> used(all.begin(), all.end());
+  while (used.size() > 1 && grid.extents[size_t(first) + used.size() - 1] == 1) used.pop_back();
+  return used.size() == 1 ? joined(used) : concat('(', joined(used), ')');
+}
+
+std::string thread_at(const Grid &grid, Seat seat) {
+  return concat("thread ", coordinates(grid, seat.thread, Axis::ThreadX), " of block ",
+                coordinates(grid, seat.block, Axis::BlockX));
+}
+
 /// A line for each loop around `moment`, the innermost first.
-std::string iterations(const Fault &fault, Moment moment, std::string_view indent) {
+std::string iterations(const Program &program, const Timeline &timeline, Moment moment,
+                       std::string_view indent) {
   std::string text;
-  while (const Step *loop = fault.timeline.run_of(moment).loop) {
+  while (const Step *loop = timeline.run_of(moment).loop) {
     std::string_view which = loop->kind == StmtKind::For     ? "the iteration with index "
                              : loop->kind == StmtKind::While ? "round "
                                                              : "the range that starts at ";
-    text +=
-        concat('\n', indent, "in ", which, moment.iteration, " of ", loop_at(fault.program, *loop));
-    moment = fault.timeline.run_of(moment).start;
+    text += concat('\n', indent, "in ", which, moment.iteration, " of ", loop_at(program, *loop));
+    moment = timeline.run_of(moment).start;
   }
   return text;
 }
 
+std::string iterations(const Context &context, std::string_view indent) {
+  return iterations(context.program, context.timeline, context.moment, indent);
+}
+
+/// A line that starts with `lead` and names the launch, and one for each loop around that.
+std::string launch_of(const Context &context, std::string_view lead) {
+  const Grid &grid = *context.grid;
+  return concat("\n  ", lead, " the launch at ", context.program.sites[grid.launch.site],
+                iterations(context.program, grid.host, grid.host.now(grid.launch), "  "));
+}
+
 std::string present(const Fault &fault, std::string_view indent = "  ") {
-  std::string lane = fault.step.lanes > 1 ? concat('\n', indent, "in lane ", fault.lane) : "";
-  return lane + iterations(fault, fault.timeline.now(fault.step), indent);
+  const Context &context = fault.context;
+  std::string text = fault.step.lanes > 1 ? concat('\n', indent, "in lane ", fault.lane) : "";
+  text += iterations(context, indent);
+  if (!context.grid) return text;
+  return text + launch_of(context, concat("in ", thread_at(*context.grid, context.seat), " of"));
+}
+
+std::string does(const Program &program, Touch touch, uint32_t site) {
+  constexpr std::array verbs = {" reads it", " writes it", " reads it atomically",
+                                " updates it atomically"};
+  return concat(verbs[size_t(touch)], " at ", program.sites[site]);
+}
+
+bool is_atomic(Touch touch) { return touch == Touch::AtomicRead || touch == Touch::AtomicWrite; }
+
+std::string_view advice(const Fault &fault, const ThreadRace &race) {
+  if (race.loses_update) return "all updates but one are lost: use an atomic";
+  if (race.context.seat.block != fault.context.seat.block)
+    return "blocks run in any order, and no barrier orders them: give each its own element, make "
+           "both accesses atomic, or use two launches";
+  if (race.is_same_statement)
+    return "no barrier can order the stores of one statement: give each thread its own element, "
+           "let only one store, or use an atomic";
+  if (fault.array.declaration.owner == Owner::Block)
+    return "with insert_barriers off, only your barriers order shared memory: put a b.barrier() "
+           "between the two";
+  return "only your barriers order global memory: put a b.barrier() between the two";
 }
 
 std::string declaration_of(const Fault &fault) {
@@ -64,7 +113,7 @@ std::string declaration_of(const Fault &fault) {
 }
 
 template <class... Parts> [[noreturn]] void report(const Fault &fault, const Parts &...parts) {
-  fail(fault.program.sites[fault.step.site], parts...);
+  fail(fault.context.program.sites[fault.step.site], parts...);
 }
 
 } // namespace
@@ -73,30 +122,70 @@ void report_out_of_bounds(const Fault &fault, size_t dimension) {
   int64_t extent = fault.array.dimensions[dimension].extent;
   std::string index =
       fault.operands.size() == 1 ? "the index" : concat("the index in dimension ", dimension);
-  report(fault, fault.step.kind == StmtKind::Store ? "the write to " : "the read of ",
-         element_of(fault), " is out of bounds: the shape is ", shape_of(fault.array), ", so ",
+  constexpr std::array nouns = {"the read of ", "the write to ", "the atomic read of ",
+                                "the atomic update of "};
+  report(fault, nouns[size_t(fault.step.touch)], element_of(fault),
+         " is out of bounds: the shape is ", shape_of(fault.array), ", so ",
          extent == 0 ? "there are no elements" : concat(index, " must be from 0 to ", extent - 1),
          present(fault), declaration_of(fault));
 }
 
 void report_uninitialised(const Fault &fault) {
-  bool in_loop = fault.array.declaration.loop_depth > 0;
+  const Declaration &declaration = fault.array.declaration;
+  std::string_view each = declaration.owner == Owner::Block    ? "block"
+                          : declaration.loop_depth > 0         ? "iteration"
+                          : declaration.owner == Owner::Thread ? "thread"
+                                                               : "";
   report(fault, element_of(fault), " is read while it is uninitialised", present(fault),
-         declaration_of(fault), in_loop ? ", and starts uninitialised in each iteration" : "");
+         declaration_of(fault), each.empty() ? "" : ", and starts uninitialised in each ", each);
 }
 
 void report_race(const Fault &fault, const Race &race) {
-  bool is_write = fault.step.kind == StmtKind::Store;
-  auto does = [&](uint32_t site, bool writes) {
-    return concat(writes ? " writes it at " : " reads it at ", fault.program.sites[site]);
+  const Program &program = fault.context.program;
+  Touch touch = fault.step.touch;
+  report(
+      fault, "two iterations of ", loop_at(program, *race.loop), " race on ", element_of(fault),
+      "\n  one", does(program, race.touch, race.moment.site),
+      iterations(program, fault.context.timeline, race.moment, "    "), "\n  the other",
+      does(program, touch, fault.step.site), touch == race.touch ? ", with a different value" : "",
+      present(fault, "    "), declaration_of(fault),
+      is_atomic(touch) || is_atomic(race.touch)
+          ? "\n  an atomic is safe only against other atomics: make both accesses atomic, or move"
+            " one out of the loop"
+          : "\n  no iteration of such a loop may touch what another writes: give each its own"
+            " element, or use b.reduce or a serial loop");
+}
+
+void report_race(const Fault &fault, const ThreadRace &race) {
+  auto access = [](const Context &context, Touch touch, std::string_view note) {
+    return concat("\n  ", thread_at(*context.grid, context.seat),
+                  does(context.program, touch, context.moment.site), note,
+                  iterations(context, "    "));
   };
-  report(fault, "two iterations of ", loop_at(fault.program, *race.loop), " race on ",
-         element_of(fault), "\n  one", does(race.moment.site, race.is_write),
-         iterations(fault, race.moment, "    "), "\n  the other", does(fault.step.site, is_write),
-         is_write && race.is_write ? ", with a different value" : "", present(fault, "    "),
-         declaration_of(fault),
-         "\n  no iteration of such a loop may touch what another writes: give each its own element,"
-         " or use b.reduce or a serial loop");
+  std::string_view note = race.loses_update ? ", and each computed its value from that element"
+                          : fault.step.touch == race.touch ? ", with a different value"
+                                                           : "";
+  report(fault, "two ", race.context.seat.block == fault.context.seat.block ? "threads" : "blocks",
+         " race on ", element_of(fault), access(race.context, race.touch, ""),
+         access(fault.context, fault.step.touch, note), launch_of(fault.context, "both are in"),
+         declaration_of(fault), "\n  ", advice(fault, race));
+}
+
+void report_divergent_barrier(const Context &context, size_t arrivals, Seat absent,
+                              const Step &parting) {
+  const Program &program = context.program;
+  const Grid &grid = *context.grid;
+  std::string_view why = parting.kind == StmtKind::If      ? "went the other way at the branch"
+                         : parting.kind == StmtKind::Break ? "left the loop"
+                         : parting.kind == StmtKind::Continue
+                             ? "skipped the rest of the iteration"
+                             : "has no iterations left in the loop";
+  fail(program.sites[context.moment.site], "the barrier is divergent: only ", arrivals,
+       " of the block's ", grid.threads(), " threads ", arrivals == 1 ? "reaches" : "reach",
+       " it\n  ", thread_at(grid, context.seat), " waits at ", program.sites[context.moment.site],
+       iterations(context, "    "), "\n  ", thread_at(grid, absent), ' ', why, " at ",
+       program.sites[parting.site], launch_of(context, "both are in"),
+       "\n  with insert_barriers off, all threads of a block must reach a barrier together");
 }
 
 void report_failed_allocation(const Fault &fault) {

@@ -17,6 +17,7 @@ public:
 
   /// Reads without taking memory.
   T peek(uint64_t index) {
+    if (pages_.empty()) return T();
     turn_to(index / page_size);
     return page_ ? (*page_)[index % page_size] : T();
   }

@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace heddle::interpreter {
+namespace {
+
+/// What an atomic leaves in place of `old`.
+Bits updated(const Step &atomic, DType type, Bits old, Bits value, Bits expected) {
+  switch (atomic.atomic_op) {
+  case ir::AtomicOp::Exchange: return value;
+  case ir::AtomicOp::CompareExchange: return old == expected ? value : old;
+  default: return ir::evaluate(atomic.combiner, {type, type, type}, old, value);
+  }
+}
+
+} // namespace
 
 std::vector<Bits> initial_registers(const Program &program, const uint64_t *slots) {
   std::vector<Bits> registers = program.registers;
@@ -11,9 +23,9 @@ std::vector<Bits> initial_registers(const Program &program, const uint64_t *slot
   return registers;
 }
 
-Thread::Thread(const Program &program, Timeline &timeline, const uint64_t *slots)
-    : program_(program), timeline_(timeline), registers_(initial_registers(program, slots)),
-      arrays_(program.arrays.size()) {
+Thread::Thread(const Program &program, const uint64_t *slots)
+    : program(program), registers_(initial_registers(program, slots)),
+      arrays_(program.arrays.size()), races_(program.arrays.size()) {
   for (const Program::Tensor &tensor : program.tensors) {
     Array &argument = array(tensor.array);
     for (size_t d = 0; d < tensor.extents.size(); ++d)
@@ -23,15 +35,23 @@ Thread::Thread(const Program &program, Timeline &timeline, const uint64_t *slots
   }
 }
 
+Thread::Thread(const Thread &host, const Grid &grid, uint32_t number)
+    : program(host.program), timeline(host.timeline.depth()), grid_(&grid), number_(number),
+      registers_(host.registers_), arrays_(host.arrays_), races_(arrays_.size()) {}
+
 Array &Thread::array(uint32_t index) {
-  if (!arrays_[index]) arrays_[index] = std::make_shared<Array>(program_.arrays[index], timeline_);
+  if (!arrays_[index]) arrays_[index] = std::make_shared<Array>(program.arrays[index]);
   return *arrays_[index];
+}
+
+Context Thread::context(const Step &step) const {
+  return {program, timeline, timeline.now(step), grid_, {grid_ ? grid_->block : 0, number_}};
 }
 
 Fault Thread::fault(const Step &step, uint32_t lane) const {
   std::vector<int64_t> operands(step.operands.size());
   for (size_t i = 0; i < operands.size(); ++i) operands[i] = operand(step, i, lane);
-  return {program_, timeline_, step, *arrays_[step.array], std::move(operands), lane};
+  return {context(step), step, *arrays_[step.array], std::move(operands), lane};
 }
 
 Thread::Element Thread::locate(const Step &step, const Array &array, uint32_t lane) const {
@@ -46,32 +66,65 @@ Thread::Element Thread::locate(const Step &step, const Array &array, uint32_t la
   return {int64_t(offset), number};
 }
 
-void Thread::load(const Step &step) {
+void Thread::check_iterations(const Step &step, uint32_t lane, const Access &access) {
+  std::unique_ptr<RaceDetector> &races = races_[step.array];
+  if (!races) races = std::make_unique<RaceDetector>(timeline, program.arrays[step.array]);
+  if (auto race = races->record(step, access.element, access.changes_value))
+    report_race(fault(step, lane), *race);
+}
+
+Thread::Access Thread::load(const Step &step) {
   Array &from = *arrays_[step.array];
+  Access access;
   for (uint32_t lane = 0; lane < step.lanes; ++lane) {
-    Bits *to = &registers_[step.value.first + lane];
-    if (!step.mask.read(registers_.data(), lane)) {
+    Bits *to = &registers_[step.result + lane];
+    if (!read(step.mask, lane)) {
       *to = 0;
       continue;
     }
     Element element = locate(step, from, lane);
     if (!from.is_initialised(element.offset)) report_uninitialised(fault(step, lane));
-    if (step.may_race)
-      if (auto race = from.races.read(step, element.number)) report_race(fault(step, lane), *race);
     from.read(element.offset, to);
+    access = {element.number, true};
+    if (step.may_race) check_iterations(step, lane, access);
   }
+  return access;
 }
 
-void Thread::store(const Step &step) {
+Thread::Access Thread::store(const Step &step) {
   Array &to = *arrays_[step.array];
+  Access access;
   for (uint32_t lane = 0; lane < step.lanes; ++lane) {
-    if (!step.mask.read(registers_.data(), lane)) continue;
+    if (!read(step.mask, lane)) continue;
     Element element = locate(step, to, lane);
-    bool changed = to.write(element.offset, &registers_[step.value.first + lane]);
-    if (step.may_race)
-      if (auto race = to.races.write(step, element.number, changed))
-        report_race(fault(step, lane), *race);
+    access = {element.number, true, to.write(element.offset, &registers_[step.value.first + lane])};
+    if (step.may_race) check_iterations(step, lane, access);
   }
+  return access;
+}
+
+Thread::Access Thread::atomic(const Step &step) {
+  Array &target = *arrays_[step.array];
+  // An exchange whose result is dropped is how one initialises atomically.
+  bool reads = step.result_is_used || step.atomic_op != ir::AtomicOp::Exchange;
+  Access access;
+  for (uint32_t lane = 0; lane < step.lanes; ++lane) {
+    Bits old = 0;
+    if (read(step.mask, lane)) {
+      Element element = locate(step, target, lane);
+      if (reads && !target.is_initialised(element.offset)) report_uninitialised(fault(step, lane));
+      target.read(element.offset, &old);
+      if (step.touch == Touch::AtomicWrite) {
+        Bits value = updated(step, target.type().element, old, read(step.value, lane),
+                             read(step.expected, lane));
+        target.write(element.offset, &value);
+      }
+      access = {element.number, true};
+      if (step.may_race) check_iterations(step, lane, access);
+    }
+    if (step.result_is_used) registers_[step.result + lane] = old;
+  }
+  return access;
 }
 
 void Thread::allocate(const Step &step) {

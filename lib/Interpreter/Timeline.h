@@ -3,6 +3,8 @@
 
 #include "Interpreter/Program.h"
 
+#include <utility>
+
 namespace heddle::interpreter {
 
 /// One execution of a step. The default is a moment outside all loops.
@@ -17,7 +19,7 @@ struct Moment {
 class Timeline {
 public:
   struct Run {
-    const Step *loop; ///< Null for the function's body, which is run 0.
+    const Step *loop; ///< Null for the body of the function or launch, which is run 0.
     Moment start;     ///< In the loop around this one.
     int depth;
     bool finished;
@@ -25,7 +27,10 @@ public:
     uint64_t references;
   };
 
-  Timeline() : runs_{{.references = 1}} {}
+  /// A thread of a launch has its own, which starts inside `depth` loops of the host's.
+  explicit Timeline(int depth = 0) : runs_{{.depth = depth, .references = 1}} {}
+
+  int depth() const { return runs_[current_].depth; }
 
   void begin_loop(const Step &loop);
   void begin_iteration(int64_t iteration) { runs_[current_].iteration = iteration; }
@@ -39,6 +44,7 @@ public:
     release(kept.run);
     kept = now(step);
   }
+  void forget(Moment &kept) { release(std::exchange(kept, {}).run); }
 
   const Run &run_of(const Moment &moment) const { return runs_[moment.run]; }
 

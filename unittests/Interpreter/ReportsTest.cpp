@@ -8,14 +8,6 @@
 namespace heddle {
 namespace {
 
-/// The first line of what is reported. `lines` sees an i64 `out` of 8 zeros.
-std::string headline(const std::string &lines) {
-  std::string report = error_of([&] { output_of(8, lines); });
-  size_t begin = report.find("error: ");
-  return begin == std::string::npos ? report
-                                    : report.substr(begin + 7, report.find('\n') - begin - 7);
-}
-
 struct Row {
   const char *lines;
   const char *headline;

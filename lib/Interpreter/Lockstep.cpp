@@ -1,0 +1,247 @@
+#include "Interpreter/Lockstep.h"
+
+#include "IR/Threads.h"
+#include "Interpreter/Origins.h"
+#include "Interpreter/ThreadRaces.h"
+#include "Interpreter/Warps.h"
+#include "Support/Fail.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace heddle::interpreter {
+namespace {
+
+using ir::StmtKind;
+
+/// Threads by their numbers, which rise.
+using Group = std::vector<uint32_t>;
+
+void join(Group &group, const Group &others) {
+  if (others.empty()) return;
+  Group both(group.size() + others.size());
+  std::ranges::merge(group, others, both.begin());
+  group = std::move(both);
+}
+
+std::deque<Thread> make_threads(const Thread &host, const Grid &grid) {
+  std::deque<Thread> threads;
+  for (uint32_t t = 0; t < grid.threads(); ++t) threads.emplace_back(host, grid, t);
+  return threads;
+}
+
+class Lockstep {
+public:
+  Lockstep(const Thread &host, const Grid &grid)
+      : program_(host.program), grid_(grid), threads_(make_threads(host, grid)),
+        origins_(threads_.size(), Origins(program_)), parted_at_(threads_.size()),
+        races_(grid, threads_) {}
+
+  void run_block() {
+    const Step &launch = grid_.launch;
+    std::array<int64_t, 3> block = grid_.coordinates(grid_.block, Axis::BlockX);
+    Group all(threads_.size());
+    std::iota(all.begin(), all.end(), 0);
+    for (uint32_t t : all) {
+      std::array<int64_t, 3> thread = grid_.coordinates(t, Axis::ThreadX);
+      Register to = launch.result;
+      for (int64_t value : block) threads_[t].set(to++, value);
+      for (int64_t value : thread) threads_[t].set(to++, value);
+      threads_[t].set(to, t);
+    }
+    run(launch.body, all);
+  }
+
+private:
+  /// Leaves in `active` the threads that did not jump.
+  void run(const std::vector<Step> &steps, Group &active) {
+    for (auto step = steps.begin(); step != steps.end() && !active.empty(); ++step)
+      run(*step, active);
+  }
+
+  void run(const Step &step, Group &active) {
+    races_.begin_statement();
+    if (!step.computations.empty()) {
+      for (uint32_t t : active) {
+        threads_[t].prepare(step);
+        origins_[t].compute(step);
+      }
+    }
+    switch (step.kind) {
+    case StmtKind::Load:
+      for (uint32_t t : active) load(step, t);
+      break;
+    case StmtKind::Store:
+      for (uint32_t t : active) store(step, t);
+      break;
+    case StmtKind::Atomic:
+      for (uint32_t t : active) watch(step, t, threads_[t].atomic(step));
+      break;
+    case StmtKind::Allocate: allocate(step, active); break;
+    case StmtKind::Barrier: barrier(step, active); break;
+    case StmtKind::Warp: run_warps(step, threads_, active); break;
+    case StmtKind::If: branch(step, active); break;
+    case StmtKind::Scoped: run(step.body, active); break;
+    case StmtKind::For: run_for(step, active); break;
+    case StmtKind::While: run_while(step, active); break;
+    case StmtKind::Continue: join(continuing_, active); [[fallthrough]];
+    case StmtKind::Break:
+      part(active, step);
+      active.clear();
+      break;
+    case StmtKind::Let:
+    case StmtKind::Prefetch:
+    case StmtKind::Task:
+    case StmtKind::Launch:
+    case StmtKind::Require: break;
+    }
+  }
+
+  bool is_own(const Step &access) const {
+    return program_.arrays[access.array].owner == Owner::Thread;
+  }
+
+  void load(const Step &step, uint32_t t) {
+    Thread::Access access = threads_[t].load(step);
+    if (!access.happened) return origins_[t].load_nothing(step);
+    if (is_own(step)) return origins_[t].load_own(step, access.element);
+    if (races_.watches(step.array)) origins_[t].load_common(step, access.element);
+    watch(step, t, access);
+  }
+
+  void store(const Step &step, uint32_t t) {
+    Thread::Access access = threads_[t].store(step);
+    if (!access.happened) return;
+    if (is_own(step)) return origins_[t].store_own(step, access.element);
+    watch(step, t, access, origins_[t].stores_back(step, access.element));
+  }
+
+  void watch(const Step &step, uint32_t t, const Thread::Access &access, bool stores_back = false) {
+    if (!access.happened || !races_.watches(step.array)) return;
+    if (auto race = races_.record(step, t, access, stores_back))
+      report_race(threads_[t].fault(step, 0), *race);
+  }
+
+  void allocate(const Step &step, const Group &active) {
+    for (uint32_t t : active) {
+      if (is_own(step) || t == 0)
+        threads_[t].allocate(step);
+      else
+        threads_[t].share(step, threads_[0]);
+    }
+  }
+
+  void barrier(const Step &step, const Group &active) {
+    if (!program_.options.lockstep && active.size() < threads_.size()) {
+      uint32_t absent = 0;
+      while (absent < active.size() && active[absent] == absent) ++absent;
+      report_divergent_barrier(threads_[active[0]].context(step), active.size(),
+                               {grid_.block, absent}, *parted_at_[absent]);
+    }
+    races_.pass_barrier();
+    if (step.operands.empty()) return;
+    bool any =
+        std::ranges::any_of(active, [&](uint32_t t) { return threads_[t].operand(step, 0); });
+    for (uint32_t t : active) threads_[t].set(step.result, any);
+  }
+
+  void part(const Group &group, const Step &at) {
+    for (uint32_t t : group) parted_at_[t] = &at;
+  }
+
+  /// Takes out of `active` those that fail a test at `step`.
+  template <class Test> Group split_off(Group &active, const Step &step, Test stays) {
+    Group others;
+    size_t kept = 0;
+    for (uint32_t t : active) {
+      if (stays(t))
+        active[kept++] = t;
+      else
+        others.push_back(t);
+    }
+    active.resize(kept);
+    part(others, step);
+    return others;
+  }
+
+  void branch(const Step &step, Group &active) {
+    Group others =
+        split_off(active, step, [&](uint32_t t) { return threads_[t].operand(step, 0); });
+    run(step.body, active);
+    part(active, step);
+    run(step.else_body, others);
+    join(active, others);
+  }
+
+  /// `begin_iteration(round, group)` may take threads out of the loop.
+  template <class Begin>
+  void run_loop(const Step &loop, const Group &entering, Begin begin_iteration) {
+    Group outer = std::exchange(continuing_, {});
+    for (uint32_t t : entering) threads_[t].timeline.begin_loop(loop);
+    Group active = entering;
+    for (uint64_t round = 0; !active.empty(); ++round) {
+      begin_iteration(round, active);
+      run(loop.body, active);
+      join(active, continuing_);
+      continuing_.clear();
+    }
+    for (uint32_t t : entering) threads_[t].timeline.end_loop();
+    continuing_ = std::move(outer);
+  }
+
+  void run_for(const Step &loop, const Group &entering) {
+    run_loop(loop, entering, [&](uint64_t round, Group &active) {
+      split_off(active, loop, [&](uint32_t t) {
+        Thread &thread = threads_[t];
+        int64_t begin = thread.operand(loop, 0), step = thread.operand(loop, 2);
+        if (round == trip_count(begin, thread.operand(loop, 1), step)) return false;
+        uint64_t index = uint64_t(begin) + round * uint64_t(step);
+        thread.set(loop.result, index);
+        thread.timeline.begin_iteration(int64_t(index));
+        return true;
+      });
+    });
+  }
+
+  void run_while(const Step &loop, const Group &entering) {
+    run_loop(loop, entering, [&](uint64_t round, const Group &active) {
+      for (uint32_t t : active) threads_[t].timeline.begin_iteration(int64_t(round + 1));
+    });
+  }
+
+  const Program &program_;
+  const Grid &grid_;
+  std::deque<Thread> threads_;
+  std::vector<Origins> origins_;
+  std::vector<const Step *> parted_at_; ///< Why each thread that is not active is not.
+  Group continuing_;                    ///< Wait for the innermost loop's next iteration.
+  ThreadRaces races_;
+};
+
+/// False if it is empty. A function that has been through split-host is refused there, and in
+/// better words.
+bool check_shape(const Grid &grid, const Location &at) {
+  if (std::ranges::min(grid.extents) < 0) fail(at, "an extent of the launch is negative");
+  if (std::ranges::min(grid.extents) == 0) return false;
+  auto check = [&](std::span<const Axis> axes, int64_t limit, std::string_view what) {
+    int64_t room = limit;
+    for (Axis axis : axes) room /= grid.extents[size_t(axis)];
+    if (room == 0) fail(at, "the launch has more than ", limit, what);
+  };
+  check(ir::thread_axes, max_block_threads, " threads a block");
+  check(ir::block_axes, max_blocks, " blocks");
+  return true;
+}
+
+} // namespace
+
+void run_launch(const Thread &host, const Step &launch) {
+  Grid grid{launch, host.timeline, {}};
+  for (size_t axis = 0; axis < grid.extents.size(); ++axis)
+    grid.extents[axis] = host.operand(launch, axis);
+  if (!check_shape(grid, host.program.sites[launch.site])) return;
+  for (Lockstep lockstep(host, grid); grid.block < grid.blocks(); ++grid.block)
+    lockstep.run_block();
+}
+
+} // namespace heddle::interpreter
