@@ -88,7 +88,7 @@ test)
   ctest --preset "$preset" --parallel "$jobs" "$@"
   ;;
 bench)
-  install_packages clang-22
+  install_packages clang-22 pocl-opencl-icd
   build_target heddle-bench
   "$build/bin/heddle-bench" "$@"
   ;;

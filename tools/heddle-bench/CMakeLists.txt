@@ -1,7 +1,9 @@
 # The peers' sources are part of the program, which compiles them when it runs.
 file(READ peers/plain.c plain_c)
 file(READ peers/spmd.ispc spmd_ispc)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS peers/plain.c peers/spmd.ispc)
+file(READ peers/threads.cl threads_cl)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+             peers/plain.c peers/spmd.ispc peers/threads.cl)
 configure_file(PeerSources.inc.in PeerSources.inc @ONLY)
 
 add_library(bench_kernels OBJECT Kernels.cpp)
@@ -23,7 +25,8 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/heddle
   INSTALL_RPATH $ORIGIN/${helpers_to_lib})
 
-add_executable(heddle-bench Latency.cpp Main.cpp Peers.cpp Process.cpp Race.cpp Throughput.cpp)
+add_executable(heddle-bench
+  Latency.cpp Main.cpp Peers.cpp Pocl.cpp Process.cpp Race.cpp Throughput.cpp)
 target_include_directories(heddle-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(heddle-bench PRIVATE bench_kernels bench_orc ${CMAKE_DL_LIBS})
 set_target_properties(heddle-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -101,6 +101,22 @@ template <class Step> Function repeated(std::string_view name, int length, Step 
 
 } // namespace
 
+Function tree_sum() {
+  IRBuilder b("tree_sum");
+  Value blocks = b.size_var("blocks");
+  Buffer values = b.input("values", f32, {blocks, 256}), sums = b.output("sums", f32, {blocks});
+  Value block = b.thread_axis(Axis::BlockX, blocks), t = b.thread_axis(Axis::ThreadX, 256);
+  Buffer partial = b.allocate("partial", f32, {256}, Scope::Shared);
+  partial[t] = values(block, t);
+  b.for_range(0, 8, [&](Value level) {
+    b.barrier();
+    Value reach = constant(i64, 128) >> level;
+    b.if_scope(t < reach, [&] { partial[t] += partial[t + reach]; });
+  });
+  b.if_scope(t == 0, [&] { sums[block] = partial[0]; });
+  return b.finish();
+}
+
 Function long_body(int length) {
   return repeated("long_body", length, [](IRBuilder &, Var &x, int k) { x = (x ^ k) * 3; });
 }

@@ -15,6 +15,8 @@ Function collatz();
 Function binary_search();
 /// (f32 A{rows, cols}, f32 maxima{rows})
 Function row_maximum();
+/// (f32 values{blocks, 256}, f32 sums{blocks})
+Function tree_sum();
 /// (u32 X{n}): a vector loop whose body is `length` steps, and one whose body is as many branches.
 Function long_body(int length);
 Function branchy_body(int length);

@@ -23,6 +23,7 @@ void binary_search_row(Bench &);
 void small_add_row(Bench &);
 void large_add_row(Bench &);
 void row_maximum_row(Bench &);
+void tree_sum_row(Bench &);
 void threads_row(Bench &);
 
 void compile_row(Bench &);

@@ -1,5 +1,6 @@
 // The speed of generated code. All contenders in a row read and write the same memory.
 #include "Kernels.h"
+#include "Pocl.h"
 #include "Rows.h"
 #include "heddle/Compiler/Compile.h"
 
@@ -13,6 +14,10 @@ namespace {
 
 template <class T> T *data(const Tensor &tensor) { return static_cast<T *>(tensor.data()); }
 
+std::span<std::byte> bytes_of(const Tensor &tensor) {
+  return {data<std::byte>(tensor), size_t(tensor.size() * bits(tensor.dtype()) / 8)};
+}
+
 /// From 0 to 1.
 Tensor random_floats(const std::vector<int64_t> &shape, unsigned seed) {
   Tensor tensor = Tensor::empty(f32, shape, Device::cpu());
@@ -23,7 +28,7 @@ Tensor random_floats(const std::vector<int64_t> &shape, unsigned seed) {
 }
 
 Race race_for(std::string title, const Tensor &output, std::function<bool()> is_right) {
-  auto spoil = [=] { std::memset(output.data(), 0xff, output.size() * bits(output.dtype()) / 8); };
+  auto spoil = [=] { std::memset(output.data(), 0xff, bytes_of(output).size()); };
   return {std::move(title), spoil, std::move(is_right)};
 }
 
@@ -124,6 +129,22 @@ void row_maximum_row(Bench &bench) {
   bench.peers.enter(race, "row_maximum", cells, data<float>(maxima), rows, cols);
   bench.peers.enter_plain(race, "reading", "read_rows", data<int32_t>(a), data<int32_t>(maxima),
                           rows, cols);
+  race.run(bench.rounds);
+}
+
+void tree_sum_row(Bench &bench) {
+  constexpr int64_t blocks = 1 << 16, threads = 256;
+  Tensor values = random_floats({blocks, threads}, 1);
+  Tensor sums = Tensor::empty(f32, {blocks}, bench.device);
+  Race race = race_for_each("tree sum, 16M floats, 256 threads a block", sums, [=](int block) {
+    float partial[threads];
+    std::copy_n(data<float>(values) + block * threads, threads, partial);
+    for (int reach = threads / 2; reach > 0; reach /= 2)
+      for (int t = 0; t < reach; ++t) partial[t] += partial[t + reach];
+    return partial[0];
+  });
+  race.enter("Heddle", "", compile(tree_sum(), bench.device).bind(values, sums));
+  enter_pocl(race, {"tree_sum", {bytes_of(values), bytes_of(sums)}, blocks * threads, threads});
   race.run(bench.rounds);
 }
 
