@@ -25,6 +25,7 @@ heddle_layer(Transforms USES Analysis SOURCES
   Threads/LowerLaunch.cpp
   Threads/Meetings.cpp
   Threads/Regions.cpp
+  Threads/RehearseChecks.cpp
   Threads/SplitHost.cpp
   Threads/StorageSync.cpp
   Threads/ThreadState.cpp

@@ -14,6 +14,7 @@
 #include "Transforms/Prepare.h"
 #include "Transforms/Threads/HoistChecks.h"
 #include "Transforms/Threads/LaunchChecks.h"
+#include "Transforms/Threads/RehearseChecks.h"
 
 namespace heddle::ir {
 namespace {
@@ -86,7 +87,7 @@ Function split_host(const Function &function, PassContext &context) {
   Function settled = with_fusion_settled(function, context);
   HostSplitter splitter(settled);
   Function checked = splitter.rewrite(settled);
-  return hoist_checks(checked, splitter.checks);
+  return rehearse_checks(hoist_checks(checked, splitter.checks), splitter.checks);
 }
 
 } // namespace heddle::ir
