@@ -1,4 +1,5 @@
 heddle_unittest(Conformance USES Builder Compiler SOURCES
+  AtomicsTest.cpp
   CallsTest.cpp
   ControlFlowTest.cpp
   DivergenceTest.cpp
@@ -7,7 +8,12 @@ heddle_unittest(Conformance USES Builder Compiler SOURCES
   Guarded.cpp
   IntegersTest.cpp
   LargeKernelsTest.cpp
+  LaunchesTest.cpp
+  LockstepTest.cpp
   ReductionsTest.cpp
+  SharedMemoryTest.cpp
   Suite.cpp
+  Threads.cpp
   VectorMemoryTest.cpp
+  WarpsTest.cpp
 )
