@@ -32,6 +32,12 @@ Value Generator::expression(Dice dice, DType type, int depth) {
   depth = dice.part(Sort::Expression, depth);
   int64_t form = depth > 0 ? dice["form"].below(32) : 0;
   if (form < 6) return leaf(dice["leaf"], type);
+  if (form == 31) {
+    DType first = some_type(dice["first"]), second = some_type(dice["second"], true);
+    if (is_integer(first) && dice["other sign"].one_in(2))
+      second = integer_type(bits(first), !is_signed(first));
+    return adapt(adapt(expression(dice["value"], first, depth - 1), second), type);
+  }
   if (form < 7) return choice(dice["choice"], type, 0);
   if (form < 11 && is_integer(type)) return arithmetic(dice["arithmetic"], type, depth + 1);
   if (form < 13 && depth > 1) return remember(dice, tangle(dice["tangle"], type));
@@ -40,6 +46,8 @@ Value Generator::expression(Dice dice, DType type, int depth) {
 }
 
 Value Generator::condition(Dice dice) {
+  // The same in all lanes, which keeps its branch a branch.
+  if (dice["uniform"].one_in(6)) return (extent_of(short_) & 3) != dice["value"].below(4);
   if (!counters_.empty() && dice["scattered"].below(6) > (style_ == Feature::Branchy ? 1 : 4)) {
     // Whatever the data, some iterations go each way.
     auto any = [](const auto &) { return true; };

@@ -69,11 +69,11 @@ Function Generator::build() {
       parameters_.push_back({Kind::Scalar, type, {}, {}, dice["data"]});
     }
   }
-  int size = dice_["size"].pick({2, 3, 3, 4, 4, 5, 5, 6, 7, 10});
+  int size = dice_["size"].pick({2, 2, 3, 3, 3, 4, 4, 5, 6, 9});
   if (style_ == Feature::Mixed)
     block(dice_["body"], size);
   else
-    for_loop(dice_["body"], style_ == Feature::Branchy ? size + 4 : 4);
+    for_loop(dice_["body"], style_ == Feature::Branchy ? size + 2 : 4);
   return b_.finish();
 }
 
