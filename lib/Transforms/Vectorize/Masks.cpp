@@ -24,7 +24,6 @@ void Widener::number(const Block &block) {
   for (const Stmt &stmt : block) {
     ++position_;
     if (const auto *load = stmt.as<Load>()) last_reads_[load->memory] = position_;
-    if (const auto *store = stmt.as<Store>()) stored_.insert(store->memory);
     for_each_block(stmt, [&](const Block &inner) { number(inner); });
   }
   block_ends_[&block] = position_;

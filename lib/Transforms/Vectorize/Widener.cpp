@@ -86,13 +86,12 @@ void Widener::widen_load(const Load &load) {
   bool varies = uniformity_.varies(load.variable);
   Memory memory = rewrite(load.memory);
   Expr variable = make_variable(load.variable.name(), {memory.type().element, varies ? lanes_ : 1});
-  bool has_masked_stores = stored_.contains(load.memory) && !cell_depths_.contains(load.memory);
-  if (memory.rank() > 0 || has_masked_stores) {
+  if (!cell_depths_.contains(load.memory)) {
     Exprs indices = widen_indices(load.memory, load.indices);
     emit(Load{variable, memory, std::move(indices), access_mask(load.mask, varies)});
     return replace(load.variable, variable);
   }
-  // There is nothing to overrun, so all lanes may read.
+  // The cell is the lanes' own, so all may read.
   Expr value = make_variable(variable.name(), memory.type());
   emit(Load{value, memory});
   if (load.mask) value = select(rewrite(load.mask), value, int_constant(value.dtype(), 0));
@@ -168,6 +167,8 @@ void Widener::widen_allocate(const Allocate &allocate) {
   }
   Memory memory = make_memory(old.name(), type, int(extents.size()));
   emit(Allocate{memory, allocate.scope, std::move(extents)});
+  // What follows a jump still runs, with no lane active, and may read what the jump left unset.
+  if (is_cell(allocate) && !varies) emit(Store{memory, {}, int_constant(type, 0)});
   replace(old, memory);
 }
 

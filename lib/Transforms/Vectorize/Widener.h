@@ -72,7 +72,6 @@ private:
   /// How many frames were open where each vector cell was made.
   std::unordered_map<Memory, size_t> cell_depths_;
 
-  std::unordered_set<Memory> stored_;
   /// Statements are numbered in order, to tell whether a memory is read after a block.
   int position_ = 0;
   std::unordered_map<Memory, int> last_reads_;
