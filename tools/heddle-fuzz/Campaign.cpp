@@ -63,11 +63,11 @@ bool Campaign::run(std::ostream &tests, std::ostream &log) const {
       }
     });
     if (!failure) {
-      if (done < count) log << done << " of " << count << " kernels" << std::endl;
+      if (done < count) log << done << " of " << count << " kernels\n";
       continue;
     }
     uint64_t failed = seed + done++;
-    log << "seed " << failed << ": " << summary(*failure) << "\nshrinking" << std::endl;
+    log << "seed " << failed << ": " << summary(*failure) << "\nshrinking\n";
     Setup own = setup_for(setup, failed);
     if (failures++ > 0) tests << "// -----\n";
     tests << lit_test(failed, own, shrink(failed, *failure, own)) << std::flush;

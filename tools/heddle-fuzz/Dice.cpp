@@ -18,12 +18,11 @@ Dice Dice::operator[](std::string_view label) const {
   return (*this)[hash];
 }
 
-int Dice::part(Sort sort, int size) const {
-  if (roll_ < 0) return size;
+Part Dice::make(const Part &part) const {
+  if (roll_ < 0) return part;
   Roll &roll = script_->rolls[roll_];
   auto edit = script_->edits.find(roll.place);
-  roll.sort = sort;
-  return roll.size = edit == script_->edits.end() ? size : edit->second.size;
+  return roll.part = edit == script_->edits.end() ? part : edit->second.part;
 }
 
 } // namespace heddle::fuzz

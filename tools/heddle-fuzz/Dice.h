@@ -5,6 +5,8 @@
 // make the first and simplest choice, and so do all below them.
 #pragma once
 
+#include "heddle/Support/DType.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
@@ -14,16 +16,26 @@
 
 namespace heddle::fuzz {
 
-/// Dice of one sort can stand in for each other.
 enum class Sort : uint8_t { None, Block, Statement, Expression, Arithmetic };
+
+/// A piece of a kernel, which its dice can make again elsewhere.
+struct Part {
+  Sort sort = Sort::None;
+  int size = 0;
+  DType type = {}; ///< Of an expression.
+
+  /// In the place of a statement, an expression's value is stored.
+  bool can_replace(const Part &other) const {
+    return sort == other.sort || (sort == Sort::Expression && other.sort == Sort::Statement);
+  }
+};
 
 /// Dice that the generator asked for.
 struct Roll {
   uint64_t place; ///< Names them in the tree, whatever they were edited to.
   uint64_t value;
   int parent; ///< An index into Script::rolls, or -1.
-  Sort sort = Sort::None;
-  int size = 0; ///< Of the part that they made.
+  Part part;
 };
 
 /// All that decides a case.
@@ -49,9 +61,9 @@ public:
   /// The same dice, but those below them are not recorded. For bulk data.
   Dice unrecorded() const { return {nullptr, value_, -1}; }
 
-  /// Says that these dice make a part of the kernel, and gives its size: `size`, unless an edit
-  /// has moved the part here from where it had another.
-  int part(Sort, int size) const;
+  /// Says what these dice are about to make. If an edit has moved them here, gives what they made
+  /// before instead.
+  Part make(const Part &) const;
 
   uint64_t bits() const { return value_; }
   int64_t below(int64_t limit) const { return int64_t(value_ % uint64_t(limit)); }

@@ -87,10 +87,12 @@ private:
 
   /// Puts a part in the place of one that holds it.
   bool hoist(size_t roll) {
-    Sort sort = script_.rolls[roll].sort;
-    for (size_t inner = roll + 1; sort != Sort::None && inner < script_.rolls.size(); ++inner) {
-      Roll part = script_.rolls[inner];
-      if (part.sort == sort && part.value != 0 && is_below(inner, roll) && attempt(roll, part))
+    Part outer = script_.rolls[roll].part;
+    if (outer.sort == Sort::None) return false;
+    for (size_t k = roll + 1; k < script_.rolls.size(); ++k) {
+      Roll inner = script_.rolls[k];
+      if (inner.part.can_replace(outer) && inner.value != 0 && is_below(k, roll) &&
+          attempt(roll, inner))
         return true;
     }
     return false;

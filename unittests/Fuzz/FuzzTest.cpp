@@ -16,11 +16,11 @@ namespace {
 
 using testing::HasSubstr;
 
-Function confuse_min_and_max(const Function &function, ir::PassContext &) {
+Function confuse_the_shifts(const Function &function, ir::PassContext &) {
   class Confuser final : public ir::Rewriter {
     using Rewriter::visit;
     ir::Expr visit(const ir::Expr &e) override {
-      return e.is(ir::Op::Max) ? ir::min(rewrite(e[0]), rewrite(e[1])) : Rewriter::visit(e);
+      return e.is(ir::Op::Shr) ? rewrite(e[0]) << rewrite(e[1]) : Rewriter::visit(e);
     }
   };
   return Confuser().rewrite(function);
@@ -50,7 +50,7 @@ int statements_in(const Case &test) {
 }
 
 TEST(Fuzz, WrongResultShrinksToATestThatFailsUntilItIsMended) {
-  ir::Pass pass{"planted", "", confuse_min_and_max};
+  ir::Pass pass{"planted", "", confuse_the_shifts};
   Campaign campaign = with_pass(pass);
   std::string text = failure_of(campaign);
   EXPECT_THAT(text, testing::StartsWith("// RUN: heddle-fuzz --replay %s"));

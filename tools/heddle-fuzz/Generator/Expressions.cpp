@@ -29,20 +29,23 @@ Value tame(Dice dice, Op op, size_t position, DType result, const Value &operand
 } // namespace
 
 Value Generator::expression(Dice dice, DType type, int depth) {
-  depth = dice.part(Sort::Expression, depth);
+  depth = dice.make({Sort::Expression, depth, type}).size;
   int64_t form = depth > 0 ? dice["form"].below(32) : 0;
   if (form < 6) return leaf(dice["leaf"], type);
-  if (form == 31) {
-    DType first = some_type(dice["first"]), second = some_type(dice["second"], true);
-    if (is_integer(first) && dice["other sign"].one_in(2))
-      second = integer_type(bits(first), !is_signed(first));
-    return adapt(adapt(expression(dice["value"], first, depth - 1), second), type);
-  }
   if (form < 7) return choice(dice["choice"], type, 0);
   if (form < 11 && is_integer(type)) return arithmetic(dice["arithmetic"], type, depth + 1);
   if (form < 13 && depth > 1) return remember(dice, tangle(dice["tangle"], type));
   if (form < 15 && depth > 1) return adapt(remember(dice, rule_instance(dice["rule"], type)), type);
+  if (form == 31) return casts(dice, type, depth);
   return remember(dice, operation(dice, type, depth));
+}
+
+/// Two in a row, of which the first may or may not lose something.
+Value Generator::casts(Dice dice, DType type, int depth) {
+  DType first = some_type(dice["first"]), second = some_type(dice["second"], true);
+  if (is_integer(first) && dice["other sign"].one_in(2))
+    second = integer_type(bits(first), !is_signed(first));
+  return adapt(adapt(expression(dice["value"], first, depth - 1), second), type);
 }
 
 Value Generator::condition(Dice dice) {
@@ -69,7 +72,7 @@ Value Generator::condition(Dice dice) {
 
 /// What programs do to indices, and the simplifier reasons about: few variables, small constants.
 Value Generator::arithmetic(Dice dice, DType type, int depth) {
-  depth = dice.part(Sort::Arithmetic, depth);
+  depth = dice.make({Sort::Arithmetic, depth}).size;
   if (depth == 0 || dice["form"].below(4) == 0) {
     auto any = [](const auto &) { return true; };
     int64_t source = dice["source"].below(8);

@@ -93,6 +93,7 @@ private:
 
   // Expressions.cpp
   Value expression(Dice, DType, int depth = 2);
+  Value casts(Dice, DType, int depth);
   Value condition(Dice);
   Value arithmetic(Dice, DType, int depth = 2);
   Value leaf(Dice, DType);

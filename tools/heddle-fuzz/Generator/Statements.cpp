@@ -7,7 +7,7 @@
 namespace heddle::fuzz {
 
 Value Generator::block(Dice dice, int size, std::optional<DType> type) {
-  size = dice.part(Sort::Block, size);
+  size = dice.make({Sort::Block, size}).size;
   Frame frame(*this);
   bool has_variables = size > 1 && style_ != Feature::Elementwise;
   if (has_variables && style_ == Feature::Branchy && variables_.empty())
@@ -41,9 +41,11 @@ Value Generator::block(Dice dice, int size, std::optional<DType> type) {
 }
 
 void Generator::statement(Dice dice, int size) {
-  size = dice.part(Sort::Statement, size);
+  Part part = dice.make({Sort::Statement, size});
+  size = part.size;
   if (dice.bits() == 0) return;
   auto keep = [&](const Value &value) { results_.push_back({dice.bits(), remember(dice, value)}); };
+  if (part.sort == Sort::Expression) return keep(expression(dice, part.type));
   if (style_ == Feature::Elementwise) {
     DType type = some_type(dice["type"]);
     switch (dice["form"].below(4)) {
