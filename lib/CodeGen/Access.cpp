@@ -83,10 +83,12 @@ Pieces Access::transfer_adjacent(const Pieces &values, bool falling) {
     }
     return loaded;
   };
-  if (mask_.empty() || has_masked_moves()) return move(!mask_.empty());
+  // Before AVX-512, a masked store takes tens of cycles on AMD's chips.
+  bool mask_is_cheap = has_masked_moves() && (values.empty() || b_.chip.has_mask_registers());
+  if (mask_.empty() || mask_is_cheap) return move(!mask_.empty());
   return b_.choose(
       b_.join_lanes(Op::And, mask_), [&] { return move(false); },
-      [&] { return transfer_lane_by_lane(values); });
+      [&] { return has_masked_moves() ? move(true) : transfer_lane_by_lane(values); });
 }
 
 /// Reads the gaps too, which lie inside the array, but nothing past the last lane.

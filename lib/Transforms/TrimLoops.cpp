@@ -43,13 +43,16 @@ private:
     if (stmt.as<Launch>()) return emit(stmt);
     if (!stmt.as<For>()) return Rewriter::visit(stmt);
     For loop = stmt.get<For>();
-    bool on_lanes = takes_lanes(loop);
     if (const If *guard = guard_of(stmt); guard && is_modest(ranges_.of(loop.variable))) {
       Expr rest = absorb(guard->condition, loop, 4);
       loop.body = rest ? Block{Stmt(If{rest, guard->then_body}, loop.body[0].location())}
                        : guard->then_body;
     }
-    if (!on_lanes) loop.body = rewrite(loop.body);
+    // One iteration needs no lanes.
+    if (range_of_difference(loop.end, loop.begin, ranges_).high <= 1 &&
+        constant_int(loop.step) == 1 && loop.reductions.empty())
+      loop.kind = without(loop.kind, Loop::Vectorize);
+    if (!takes_lanes(loop)) loop.body = rewrite(loop.body);
     emit(std::move(loop));
   }
 
@@ -68,7 +71,7 @@ private:
       Expr offset = offset_from(loop.variable, condition[side]);
       if (!offset || uses(condition[1 - side], loop.variable)) continue;
       // The value of the variable at which the two sides are equal.
-      Expr equal = min(max(condition[1 - side], -4 * modest), 4 * modest) - offset;
+      Expr equal = clamped_index(condition[1 - side]) - offset;
       int strict = condition.is(Op::Lt);
       if (side == 0 || condition.is(Op::Eq))
         loop.end = shallow(min(loop.end, equal + (1 - strict)));
@@ -80,12 +83,35 @@ private:
 
   /// What `e` adds to the variable, if that is modest and the same in all iterations.
   Expr offset_from(const Expr &variable, const Expr &e) {
-    if (e.type() != Type(i64)) return {};
-    Linear offset = Linear::difference(e, variable);
+    Expr index = as_index(e);
+    if (!index) return {};
+    Linear offset = Linear::difference(index, variable);
     for (const Linear::Term &term : offset.terms)
       if (uses(term.atom, variable)) return {};
     std::optional<Range> range = offset.exact_range(ranges_);
     return range && is_modest(*range) ? offset.build() : Expr();
+  }
+
+  /// The same number as a sum of i64s. Absent if a narrower sum may have wrapped.
+  Expr as_index(const Expr &e) {
+    if (e.type() == Type(i64)) return e;
+    if (e.type().is_vector() || !is_integer(e.dtype())) return {};
+    Linear sum = Linear::of(e);
+    std::optional<Range> range = sum.exact_range(ranges_);
+    if (!range || !range->fits(e.dtype()) || !range->fits(i64)) return {};
+    sum.type = i64;
+    for (auto &[atom, coefficient] : sum.terms) {
+      bool only_narrows = atom.is(Op::Cast) && atom[0].type() == Type(i64) &&
+                          ranges_.of(atom[0]).fits(atom.dtype());
+      atom = only_narrows ? Expr(atom[0]) : cast(i64, atom);
+    }
+    return sum.build();
+  }
+
+  /// An i64 that compares with modest numbers as this integer does.
+  static Expr clamped_index(const Expr &e) {
+    if (bits(e.dtype()) < 64) return cast(i64, e);
+    return max(cast(i64, min(e, 4 * modest)), -4 * modest);
   }
 
   static bool is_modest(Range range) { return range.within({-modest, modest}); }

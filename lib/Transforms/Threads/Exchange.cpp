@@ -34,10 +34,6 @@ private:
     return array.memory;
   }
 
-  void receive(const Memory &values, const Expr &from) {
-    parts_.receive.push_back(stmt(Load{warp_.variable, values, {from}, warp_.mask}));
-  }
-
   Expr source_lane() const {
     switch (warp_.op) {
     case WarpOp::ShuffleUp: return lane_ - warp_.operand;
@@ -49,13 +45,21 @@ private:
 
   void shuffle() {
     Expr lane = source_lane(), source = (launch_.thread & -size_) + (lane & (size_ - 1));
+    if (warp_.op == WarpOp::ShuffleUp) source = launch_.thread - warp_.operand;
+    if (warp_.op == WarpOp::ShuffleDown) source = launch_.thread + warp_.operand;
     Expr exists = lt(cast(u64, lane), size_) & lt(source, thread_count(launch_));
     if (warp_.mask) {
       Expr active = make_variable("active", boolean);
       parts_.receive.push_back(stmt(Load{active, send(warp_.mask), {source}, exists}));
       exists = active;
     }
-    receive(send(warp_.value), select(exists, source, launch_.thread));
+    // Apart from the thread's own, the values that a shift takes are adjacent.
+    Memory values = send(warp_.value);
+    Expr theirs = make_variable("theirs", values.type()), own = make_variable("own", values.type());
+    parts_.receive.push_back(stmt(Load{theirs, values, {source}, exists}));
+    parts_.receive.push_back(stmt(Load{own, values, {launch_.thread}, warp_.mask}));
+    parts_.receive.push_back(
+        stmt(Let{warp_.variable, select(both(exists, warp_.mask), theirs, own)}));
   }
 
   /// Each warp's result replaces its lanes' values.
@@ -78,7 +82,7 @@ private:
                        stmt(For{j, zero, lanes, one, Loop::Vectorize, {}, spread})};
     parts_.combine = {
         stmt(For{first, zero, threads, index_constant(size_), Loop::Serial, {}, each_warp})};
-    receive(values, launch_.thread);
+    parts_.receive = {stmt(Load{warp_.variable, values, {launch_.thread}, warp_.mask})};
   }
 
   const Warp &warp_;

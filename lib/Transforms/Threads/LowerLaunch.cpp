@@ -103,7 +103,7 @@ private:
 
   void visit(const Stmt &stmt) override {
     if (!is_launch(stmt)) return Rewriter::visit(stmt);
-    Launch launch = converge(stmt.get<Launch>(), true);
+    Launch launch = bind_results(converge(stmt.get<Launch>(), true));
     Expr has_work = bool_constant(true);
     for (Expr &extent : launch.extents) {
       if (is_operation(extent)) extent = emit_let("extent", extent);
@@ -112,6 +112,9 @@ private:
 
     Expr block = make_variable("block", i64);
     Triple grid = extents_of(launch, block_axes), at = unflatten(block, grid);
+    // This changes nothing, but shows a quotient's range.
+    for (size_t i = 0; i < at.size(); ++i)
+      if (at[i].is(Op::Div)) at[i] = min(at[i], grid[i] - 1);
     Block body = build([&] {
       for (size_t i = 0; i < at.size(); ++i) emit(Let{launch.variable(block_axes[i]), at[i]});
       Block regions = split_into_regions(launch, warp_size_);

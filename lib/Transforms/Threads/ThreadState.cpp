@@ -1,5 +1,6 @@
 #include "Transforms/Threads/ThreadState.h"
 
+#include "Analysis/Uniformity.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
@@ -39,7 +40,44 @@ void survey(const Block &block, std::vector<const Block *> &regions,
   }
 }
 
+class ResultBinder final : public Rewriter {
+public:
+  explicit ResultBinder(const Launch &launch) : uniformity_(launch) {}
+
+private:
+  using Rewriter::visit;
+
+  void visit(const Stmt &stmt) override {
+    if (const auto *store = stmt.as<Store>()) bind(store->value);
+    if (const auto *warp = stmt.as<Warp>()) bind(warp->value);
+    if (stmt.as<Load>() || stmt.as<Warp>() || stmt.as<Atomic>())
+      for_each_binding(stmt, [&](const Expr &variable) {
+        if (uniformity_.varies(variable)) from_reading_.insert(variable);
+      });
+    Rewriter::visit(stmt);
+  }
+
+  void bind(const Expr &value) {
+    spread_.visit(value);
+    if (from_reading_.contains(value) && is_operation(rewrite(value)))
+      replace(value, emit_let("result", rewrite(value)));
+  }
+
+  Uniformity uniformity_;
+  std::unordered_set<Expr> from_reading_;
+  ExprWalker spread_{[this](const Expr &e) {
+    for (const Expr &operand : e.operands())
+      if (from_reading_.contains(operand)) from_reading_.insert(e);
+  }};
+};
+
 } // namespace
+
+Launch bind_results(const Launch &launch) {
+  Launch result = launch;
+  result.body = ResultBinder(launch).rewrite(launch.body);
+  return result;
+}
 
 class ThreadState::Instance final : public Rewriter {
 public:

@@ -13,6 +13,10 @@ struct ThreadIndex {
   Expr number;
 };
 
+/// The same launch, with a variable for each value that a thread computes from what it has read and
+/// hands to a statement. Later regions then fetch it, and do not repeat all the steps to it.
+Launch bind_results(const Launch &);
+
 /// Each variable or memory that outlives its region gets an array with a place for each thread. An
 /// expression needs none: it is computed again.
 class ThreadState {
