@@ -15,6 +15,7 @@ heddle_layer(CodeGen USES Analysis Runtime SOURCES
   Optimize.cpp
   Pieces.cpp
   Sleef.cpp
+  Stack.cpp
   Statements.cpp
   Storage.cpp
   Tasks.cpp

@@ -5,6 +5,7 @@
 #include "CodeGen/Machine.h"
 #include "CodeGen/Module.h"
 #include "CodeGen/Optimize.h"
+#include "CodeGen/Stack.h"
 #include "Support/Chip.h"
 #include "Support/Fail.h"
 
@@ -28,8 +29,10 @@ public:
     std::string problems;
     llvm::raw_string_ostream stream(problems);
     if (llvm::verifyModule(module_, &stream)) internal_error("in code generation: ", problems);
-    optimize(module_, machine_->target());
-    for (llvm::Function &function : module_) arrange(function, Chip::of(request.target));
+    run_with_stack_for(module_, [&] {
+      optimize(module_, machine_->target());
+      for (llvm::Function &function : module_) arrange(function, Chip::of(request.target));
+    });
   }
 
   std::vector<detail::FailureSite> sites;
@@ -40,10 +43,16 @@ public:
     return text;
   }
 
-  std::string object() { return machine_->object(module_); }
-  std::string assembly() { return machine_->assembly(module_); }
+  std::string object() { return write(&Machine::object); }
+  std::string assembly() { return write(&Machine::assembly); }
 
 private:
+  std::string write(std::string (Machine::*writer)(llvm::Module &)) {
+    std::string bytes;
+    run_with_stack_for(module_, [&] { bytes = (*machine_.*writer)(module_); });
+    return bytes;
+  }
+
   void tune_for(const Chip &chip) {
     static const llvm::StringRef host = llvm::sys::getHostCPUName();
     for (llvm::Function &function : module_)

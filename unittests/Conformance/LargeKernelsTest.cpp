@@ -45,6 +45,44 @@ TEST_P(LargeKernels, ALongChainNeedsNoLargeStack) {
   });
 }
 
+TEST_P(LargeKernels, ALongChainInALoopNeedsNoLargeStack) {
+  constexpr uint32_t rounds = 8000;
+  on_small_stack([&] {
+    IRBuilder b("chain");
+    Value n = b.size_var("n");
+    Buffer out = b.output("out", u32, {n});
+    b.for_range(0, n, [&](Value i) {
+      Value e = out[i];
+      for (uint32_t k = 0; k < rounds; ++k) e = (e ^ k) * 3;
+      out[i] = e;
+    });
+    std::vector<uint32_t> got = {1, 2}, want = got;
+    for (uint32_t &e : want)
+      for (uint32_t k = 0; k < rounds; ++k) e = (e ^ k) * 3;
+    compiled(b)(got);
+    EXPECT_EQ(got, want);
+  });
+}
+
+TEST_P(LargeKernels, TheDeepestNestAroundABarrierNeedsNoLargeStack) {
+  on_small_stack([&] {
+    IRBuilder b("nest");
+    Buffer out = b.output("out", i64, {256});
+    Value t = b.thread_axis(Axis::ThreadX, 256);
+    Buffer S = b.allocate("S", i64, {256}, Scope::Shared);
+    S[t] = t;
+    std::function<void(int)> nest = [&](int depth) {
+      if (depth == 198) return void(S[t] = S[(t + 1) % 256]);
+      b.if_scope(S[t] != depth, [&] { nest(depth + 1); });
+    };
+    nest(0);
+    out[t] = S[t];
+    Longs got(256);
+    compiled(b)(got);
+    for (int i = 0; i < 256; ++i) EXPECT_EQ(got[i], i < 198 ? i : (i + 1) % 256);
+  });
+}
+
 TEST_P(LargeKernels, TheDeepestNestNeedsNoLargeStack) {
   on_small_stack([&] {
     IRBuilder b("nest");
