@@ -25,8 +25,10 @@ bool reduce(Constraint &constraint) {
   Affine &form = constraint.form;
   if (form.overflowed) form = 0;
   WideInt divisor = 0;
-  for (const Affine::Term &term : form.terms)
-    if ((divisor = gcd(term.coefficient, divisor)) == 1) return true;
+  for (const Affine::Term &term : form.terms) {
+    divisor = gcd(term.coefficient, divisor);
+    if (divisor == 1) return true;
+  }
   if (divisor == 0) return constraint.is_equation ? form.constant == 0 : form.constant >= 0;
   WideInt rest = form.constant % divisor;
   for (Affine::Term &term : form.terms) term.coefficient /= divisor;

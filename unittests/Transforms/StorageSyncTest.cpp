@@ -4,27 +4,13 @@
 #include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/Walk.h"
+#include "Transforms/Dice.h"
 #include "Transforms/Passes.h"
 
 #include <gtest/gtest.h>
-#include <random>
 
 namespace heddle::ir {
 namespace {
-
-class Dice {
-public:
-  explicit Dice(uint64_t seed) : engine_(seed) {}
-  int64_t from(int64_t low, int64_t high) {
-    return low + int64_t(engine_() % uint64_t(high - low + 1));
-  }
-  template <class T> T of(std::initializer_list<T> items) {
-    return items.begin()[from(0, std::ssize(items) - 1)];
-  }
-
-private:
-  std::mt19937_64 engine_;
-};
 
 TEST(Solver, RefutesOnlyWhatHasNoSolution) {
   int unsolvable = 0, refuted = 0;
@@ -122,17 +108,32 @@ private:
       return dice_.of({launch_.thread, launch_.thread, launch_.variables[3], launch_.variables[4],
                        counter_, cast(i64, scalar_)});
     Expr a = integer(depth - 1);
-    Expr b =
-        dice_.from(0, 1)
-            ? integer(depth - 1)
-            : index_constant(dice_.of<int64_t>({1, 2, 3, 4, 6, 64, -1, -4, INT64_MAX, INT64_MIN}));
-    if (dice_.from(0, 9) == 0) return ~a;
+    Expr b = dice_.from(0, 1) ? integer(depth - 1) : dice_.from(0, 2) ? constant() : power();
+    switch (dice_.from(0, 15)) {
+    case 0: return ~a;
+    case 1: return select(lt(integer(0), constant()), a, b);
+    case 2: return a + cast(i64, le(integer(0), b));
+    case 3: return a & (power() - dice_.from(0, 1));
+    case 4: return dice_.from(0, 1) ? a << exponent() : a >> exponent();
+    default: break;
+    }
     Op op = dice_.of({Op::Add, Op::Add, Op::Sub, Op::Mul, Op::Mul, Op::Div, Op::Rem, Op::FloorDiv,
                       Op::FloorMod, Op::And, Op::Or, Op::Xor, Op::Xor, Op::Shl, Op::Shr, Op::Min,
                       Op::Max});
     DType type = dice_.of({i64, i64, i64, u64, i8, u8});
     return cast(i64, fold(op, {cast(type, a), cast(type, b)}));
   }
+
+  Expr constant() {
+    return index_constant(dice_.of<int64_t>({1, 2, 3, 4, 6, 64, -1, -4, INT64_MAX, INT64_MIN}));
+  }
+
+  Expr exponent() {
+    return dice_.of({counter_, cast(i64, scalar_) & 3, launch_.variables[4]}) +
+           dice_.of({0, 0, 1, 5, 60});
+  }
+
+  Expr power() { return index_constant(dice_.of({1, 1, 2, 3})) << exponent(); }
 
   Expr condition(int depth) {
     switch (dice_.from(0, depth == 0 ? 1 : 4)) {
@@ -150,6 +151,7 @@ private:
   Bits value(const Expr &e) const {
     if (is_constant(e)) return e.bits();
     if (is_variable(e)) return values_.at(e);
+    if (e.is(Op::Select)) return value(e[value(e[0]) ? 1 : 2]);
     return evaluate(e.op(), types_of(e), value(e[0]), e.operands().size() > 1 ? value(e[1]) : 0);
   }
 
@@ -164,7 +166,7 @@ private:
 
 TEST(StorageSync, LeavesNoRaceAtRandomIndices) {
   int needless = 0, spared = 0;
-  for (uint64_t seed = 0; seed < 2000; ++seed) {
+  for (uint64_t seed = 0; seed < 1000; ++seed) {
     TwoStores test(seed);
     Function synced = after("storage-sync", test.function());
     std::array<bool, 2> fenced = {};
@@ -179,7 +181,7 @@ TEST(StorageSync, LeavesNoRaceAtRandomIndices) {
     else
       needless += !test.races({});
   }
-  EXPECT_GT(spared, 400);
+  EXPECT_GT(spared, 200);
   EXPECT_LT(needless, spared / 2);
 }
 

@@ -23,14 +23,17 @@ Affine Unknowns::translate(const Expr &e) {
   case Op::Mul: return wrapped(e, product(operand(0), operand(1)));
   case Op::Neg: return wrapped(e, 0 - operand(0));
   case Op::Not: return wrapped(e, -1 - operand(0));
+  case Op::Select: return chosen(e, operand(1), operand(2));
   case Op::Cast:
-  case Op::Bitcast: return wrapped(e, operand(0));
+  case Op::Bitcast: return e[0].dtype() == boolean ? chosen(e, 1, 0) : wrapped(e, operand(0));
   case Op::Shl:
   case Op::Shr: {
     Range count = ranges_.of(e[1]);
-    if (count.low != count.high || !count.within({0, bits(e.dtype()) - 1})) break;
-    WideInt factor = power_of_two(count.low);
-    return e.is(Op::Shl) ? wrapped(e, factor * operand(0)) : quotient(operand(0), factor);
+    if (!count.within({0, bits(e.dtype()) - 1})) break;
+    Affine factor = power(operand(1), count);
+    if (e.is(Op::Shl)) return wrapped(e, product(factor, operand(0)));
+    return factor.terms.empty() ? quotient(operand(0), factor)
+                                : named(e, quotient(operand(0), factor));
   }
   case Op::And:
   case Op::Or:
@@ -60,8 +63,33 @@ Affine Unknowns::wrapped(const Expr &e, const Affine &exact) {
   return result;
 }
 
+Affine Unknowns::named(const Expr &e, const Affine &exact) {
+  Affine result = opaque(e);
+  define(result, {{equal(result, exact)}});
+  return result;
+}
+
+Affine Unknowns::chosen(const Expr &e, const Affine &a, const Affine &b) {
+  Affine flag = of(e[0]), result = opaque(e);
+  define(result, {{equal(flag, 1), equal(result, a)}, {equal(flag, 0), equal(result, b)}});
+  for (bool truth : {true, false})
+    for (Choice &fact : given(e[0], truth)) {
+      fact.push_back({equal(flag, !truth)});
+      define(result, std::move(fact));
+    }
+  return result;
+}
+
 Affine Unknowns::bitwise(const Expr &e, const Affine &a, const Affine &b) {
   if (a.terms.empty() && !b.terms.empty()) return bitwise(e, b, a);
+  if (e.is(Op::And))
+    for (const auto &[value, mask] : {std::pair(a, b), std::pair(b, a)}) {
+      if (is_power(mask + 1)) return named(e, remainder(value, mask + 1));
+      if (!is_power(mask)) continue;
+      Affine rest = remainder(value, 2 * mask), bit = opaque(e);
+      define(bit, {{equal(bit, 0), less(rest, mask)}, {equal(bit, mask), at_most(mask, rest)}});
+      return bit;
+    }
   if (!b.terms.empty()) {
     Affine result = opaque(e);
     if (!e.is(Op::Xor)) return result;
@@ -79,18 +107,14 @@ Affine Unknowns::bitwise(const Expr &e, const Affine &a, const Affine &b) {
     masked = masked.plus((bit - below) * power_of_two(k), quotient(a, power_of_two(k)));
     below = bit;
   }
-  Affine exact = e.is(Op::And) ? masked : (a + b).plus(e.is(Op::Or) ? -1 : -2, masked);
-  // As one unknown it keeps its narrow range, which its terms have lost.
-  Affine result = opaque(e);
-  define(result, {{equal(result, exact)}});
-  return result;
+  return named(e, e.is(Op::And) ? masked : (a + b).plus(e.is(Op::Or) ? -1 : -2, masked));
 }
 
 Affine Unknowns::divided(const Expr &e, const Affine &a, const Affine &b) {
-  Affine whole = quotient(a, b), result = opaque(e);
+  Affine result = opaque(e);
   bool is_quotient = e.is(Op::Div) || e.is(Op::FloorDiv),
        truncates = e.is(Op::Div) || e.is(Op::Rem);
-  Choice cases = {{equal(result, is_quotient ? whole : a - product(b, whole))}};
+  Choice cases = {{equal(result, is_quotient ? quotient(a, b) : remainder(a, b))}};
   if (ranges_.of(e[1]).low <= 0) cases.push_back({at_most(b, 0)});
   if (truncates && ranges_.of(e[0]).low < 0) cases.push_back({less(a, 0)});
   define(result, cases);
@@ -109,6 +133,27 @@ Affine Unknowns::quotient(const Affine &dividend, const Affine &divisor) {
   if (!divisors || divisors->low <= 0) cases.push_back({at_most(divisor, 0)});
   define(whole, cases);
   return whole;
+}
+
+Affine Unknowns::remainder(const Affine &dividend, const Affine &divisor) {
+  return dividend - product(divisor, quotient(dividend, divisor));
+}
+
+Affine Unknowns::power(const Affine &exponent, Range range) {
+  if (range.low == range.high) return power_of_two(range.low);
+  // Counted from the least, so that 2^k and 2^(k + 1) share an unknown.
+  auto [known, is_new] = powers_.try_emplace(exponent - range.low);
+  if (is_new) {
+    known->second = derive(Range{1, power_of_two(range.high - range.low)}, exponent);
+    entry(known->second).is_power = true;
+  }
+  return power_of_two(range.low) * known->second;
+}
+
+bool Unknowns::is_power(const Affine &form) const {
+  if (form.overflowed || form.constant != 0 || form.terms.size() != 1) return false;
+  auto [unknown, factor] = form.terms[0];
+  return unknowns_[unknown].is_power && factor > 0 && (factor & (factor - 1)) == 0;
 }
 
 Affine Unknowns::product(const Affine &a, const Affine &b) {

@@ -61,6 +61,7 @@ private:
 
   /// An operation that has no linear definition.
   struct Opaque {
+    int unknown;
     Op op;
     Affine result;
     std::array<Affine, 2> operands;
@@ -105,7 +106,8 @@ private:
     }
     add(unknown.definition, thread);
     if (unknown.op)
-      opaque_.push_back({*unknown.op,
+      opaque_.push_back({number,
+                         *unknown.op,
                          value,
                          {copy(unknown.operands[0], thread), copy(unknown.operands[1], thread)}});
   }
@@ -113,6 +115,7 @@ private:
   /// Adds what is linear about `x = u op a` and `y = u op b`.
   static void relate(const Opaque &first, const Opaque &second, Formula &formula) {
     if (first.op != second.op) return;
+    size_t lemmas = formula.size();
     for (int i : {0, 1})
       for (int j : {0, 1}) {
         const Affine &u = first.operands[i], &a = first.operands[1 - i],
@@ -133,6 +136,14 @@ private:
         together(x, b, y, a);
         together(y, a, x, b);
       }
+    if (first.op != Op::Xor || first.unknown != second.unknown || formula.size() > lemmas) return;
+    // A swizzle: for the results to be equal, both operands must be, or neither.
+    const auto &[u, a] = first.operands;
+    const auto &[v, b] = second.operands;
+    Choice &lemma = formula.emplace_back(unequal(first.result, second.result));
+    lemma.push_back({equal(u, v), equal(a, b)});
+    for (const Case &one : unequal(u, v))
+      for (const Case &other : unequal(a, b)) lemma.push_back({one[0], other[0]});
   }
 
   const Accesses &accesses_;

@@ -12,9 +12,10 @@ namespace heddle::ir {
 /// A value that is not a sum of others: a variable, a quotient, a product, a sum that has wrapped.
 struct Unknown {
   std::optional<Range> range;
-  bool varies = false; ///< Between threads.
-  int depth = 0;       ///< It stays the same in the launch's loops that are nested deeper.
-  Formula definition;  ///< Holds in every thread, and uses nothing that varies more or lies deeper.
+  bool varies = false;   ///< Between threads.
+  int depth = 0;         ///< It stays the same in the launch's loops that are nested deeper.
+  bool is_power = false; ///< Of two.
+  Formula definition; ///< Holds in every thread, and uses nothing that varies more or lies deeper.
   /// For the exact product of two unknowns, and for the Xor of two values, which no Formula
   /// defines.
   std::optional<Op> op;
@@ -54,12 +55,20 @@ private:
 
   Affine translate(const Expr &);
   Affine wrapped(const Expr &, const Affine &exact);
+  /// As one unknown, `e` keeps its narrow range, which the terms of `exact` have lost.
+  Affine named(const Expr &e, const Affine &exact);
+  /// `e` is `a` if its first operand is true, and else `b`.
+  Affine chosen(const Expr &e, const Affine &a, const Affine &b);
   Affine bitwise(const Expr &, const Affine &a, const Affine &b);
   Affine divided(const Expr &, const Affine &a, const Affine &b);
   Affine product(const Affine &, const Affine &);
   Affine product(int, int);
   /// Rounded down. It means nothing unless the divisor is positive.
   Affine quotient(const Affine &dividend, const Affine &divisor);
+  Affine remainder(const Affine &dividend, const Affine &divisor);
+  /// Two to an exponent whose range lies in [0, 63].
+  Affine power(const Affine &exponent, Range);
+  bool is_power(const Affine &) const;
   std::optional<Range> range_of(const Affine &) const;
 
   const Uniformity &uniformity_;
@@ -71,6 +80,7 @@ private:
   std::unordered_map<const For *, Affine> iterations_;
   std::map<std::pair<int, int>, Affine> products_;
   std::map<std::pair<Affine, Affine>, Affine> quotients_;
+  std::map<Affine, Affine> powers_; ///< By their exponents.
 };
 
 } // namespace heddle::ir
