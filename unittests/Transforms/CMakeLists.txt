@@ -1,4 +1,4 @@
 heddle_unittest(Transforms USES Transforms Interpreter
-  SOURCES RulesTest.cpp SimplifyTest.cpp StorageSyncTest.cpp UnrollTest.cpp
+  SOURCES BarrierPlanTest.cpp RulesTest.cpp SimplifyTest.cpp StorageSyncTest.cpp UnrollTest.cpp
   HOT Trial.cpp
 )
