@@ -28,7 +28,7 @@ Device Device::open(std::string_view name, const CpuOptions &options, std::sourc
   if (name == check_name) return make_host_device(std::string(name), Target::host(), 1);
 
   std::optional<Target> target = Chip::find(name);
-  if (!target)
+  if (!target || Chip::of(*target).is_gpu())
     fail(location_of(at), "unknown device ", quote(name), "; the devices are ", check_name, ", ",
          Chip::all_names());
   const Chip &chip = Chip::of(*target), &host = Chip::of(Target::host());

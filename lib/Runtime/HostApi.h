@@ -32,6 +32,19 @@ struct HostApi {
   void (*release)(HeapBlock *block);
   /// Records that the requirement at `site` failed, with the values for its message.
   void (*refuse)(HostCall *, int64_t site, int64_t count, const int64_t *values);
+
+  // Only code for a GPU calls the rest. They work in the order of the call's stream.
+
+  /// Starts one of the DeviceImage's kernels, unless an extent is 0. There is an extent for each
+  /// Axis, and the caller has checked the limits.
+  int32_t (*launch)(HostCall *, int64_t kernel, const int64_t *extents,
+                    int64_t dynamic_shared_bytes, const uint64_t *parameters);
+  /// As `reserve` and `release`, in the device's memory.
+  void *(*reserve_on_device)(HostCall *, HeapBlock *block, int64_t site, int64_t element_bytes,
+                             int64_t rank, const int64_t *extents);
+  void (*release_on_device)(HostCall *, HeapBlock *block);
+  /// Waits for the work so far, and copies from the device's memory.
+  int32_t (*read_from_device)(HostCall *, void *to, const void *from, int64_t bytes);
 };
 
 /// One call of a kernel. The runtime keeps its own state behind this.

@@ -14,11 +14,26 @@ struct FailureSite {
   std::string text; ///< An allocation's name, or a requirement's message.
 };
 
+/// What a GPU's driver loads.
+struct DeviceImage {
+  struct Kernel {
+    std::string symbol;
+    int parameter_count; ///< Each takes 8 bytes.
+    /// If so, it has no static shared memory, and may ask for all that the chip allows.
+    bool has_dynamic_shared;
+    Location location;
+  };
+
+  std::string bytes; ///< PTX, or an AMD code object. Empty if there is no kernel.
+  std::vector<Kernel> kernels;
+};
+
 struct NativeCode {
   EntryFunction entry;
   DeriveFunction derive; ///< Null if the Signature's `derived_count` is 0.
   std::vector<FailureSite> sites;
   std::shared_ptr<void> owner; ///< Keeps the code mapped.
+  DeviceImage image;
 };
 
 /// The code's parallel loops run on `device`'s threads.

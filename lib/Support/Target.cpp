@@ -4,16 +4,56 @@
 namespace heddle {
 namespace {
 
-// A named chip gets the instructions of its level, scheduled for that chip.
+constexpr int64_t most_i32 = INT32_MAX;
+
+constexpr Chip nvidia(std::string_view name, int64_t shared_kib) {
+  return {name,
+          Isa::Sse2,
+          Family::Cuda,
+          32,
+          {{most_i32, 65535, 65535, 1024, 1024, 64}, 0, shared_kib << 10}};
+}
+
+constexpr Chip amd(std::string_view name, int warp_size) {
+  return {name,
+          Isa::Sse2,
+          Family::Hip,
+          warp_size,
+          {{most_i32, 65535, 65535, 1024, 1024, 1024}, UINT32_MAX, 64 << 10}};
+}
+
+// A named CPU gets the instructions of its level, scheduled for that chip.
 constexpr Chip named_chips[] = {
-    {"x86-64", Isa::Sse2},           {"x86-64-v2", Isa::Sse4},
-    {"x86-64-v3", Isa::Avx2},        {"x86-64-v4", Isa::Avx512},
-    {"nehalem", Isa::Sse4},          {"haswell", Isa::Avx2},
-    {"skylake", Isa::Avx2},          {"alderlake", Isa::Avx2},
-    {"skylake-avx512", Isa::Avx512}, {"icelake-server", Isa::Avx512},
-    {"sapphirerapids", Isa::Avx512}, {"znver2", Isa::Avx2},
-    {"znver3", Isa::Avx2},           {"znver4", Isa::Avx512},
+    {"x86-64", Isa::Sse2},
+    {"x86-64-v2", Isa::Sse4},
+    {"x86-64-v3", Isa::Avx2},
+    {"x86-64-v4", Isa::Avx512},
+    {"nehalem", Isa::Sse4},
+    {"haswell", Isa::Avx2},
+    {"skylake", Isa::Avx2},
+    {"alderlake", Isa::Avx2},
+    {"skylake-avx512", Isa::Avx512},
+    {"icelake-server", Isa::Avx512},
+    {"sapphirerapids", Isa::Avx512},
+    {"znver2", Isa::Avx2},
+    {"znver3", Isa::Avx2},
+    {"znver4", Isa::Avx512},
     {"znver5", Isa::Avx512},
+    nvidia("sm_75", 64),
+    nvidia("sm_80", 163),
+    nvidia("sm_86", 99),
+    nvidia("sm_87", 163),
+    nvidia("sm_88", 99),
+    nvidia("sm_89", 99),
+    nvidia("sm_90", 227),
+    nvidia("sm_100", 227),
+    nvidia("sm_103", 227),
+    nvidia("sm_110", 227),
+    nvidia("sm_120", 99),
+    amd("gfx90a", 64),
+    amd("gfx942", 64),
+    amd("gfx1100", 32),
+    amd("gfx1201", 32),
 };
 
 Isa host_isa() {
@@ -37,6 +77,8 @@ std::optional<Target> Chip::find(std::string_view target_name) {
   return std::nullopt;
 }
 
+std::span<const Chip> Chip::all() { return named_chips; }
+
 std::string Chip::all_names() {
   std::string names = "cpu";
   for (const Chip &chip : named_chips) names += ", " + Target(chip).name();
@@ -54,9 +96,12 @@ Target Target::parse(std::string_view name) {
 }
 
 std::string Target::name() const {
-  return chip_->name.empty() ? "cpu" : concat("cpu:", chip_->name);
+  constexpr const char *families[] = {"cpu:", "cuda:", "hip:"};
+  return chip_->name.empty() ? "cpu" : concat(families[int(chip_->family)], chip_->name);
 }
 
-int Target::vector_lanes(DType type) const { return chip_->vector_bits() / bits(type); }
+int Target::vector_lanes(DType type) const {
+  return chip_->is_gpu() ? 1 : chip_->vector_bits() / bits(type);
+}
 
 } // namespace heddle

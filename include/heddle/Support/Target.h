@@ -15,11 +15,12 @@ class HEDDLE_API Target {
 public:
   /// The chip that this process runs on.
   static Target host();
-  /// "cpu" for the host, or a named chip such as "cpu:x86-64-v3". An unknown name is an Error.
+  /// "cpu" for the host, or a named chip such as "cpu:x86-64-v3", "cuda:sm_90" or "hip:gfx942". An
+  /// unknown name is an Error.
   static Target parse(std::string_view);
 
   std::string name() const;
-  /// How many elements of this type fill a vector register.
+  /// How many elements of this type fill a vector register. On a GPU, 1.
   int vector_lanes(DType) const;
 
   bool operator==(const Target &) const = default;
