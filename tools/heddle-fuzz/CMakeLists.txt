@@ -6,14 +6,18 @@ add_library(heddle_Fuzz STATIC
   Coverage.cpp
   Dice.cpp
   Generator/Accesses.cpp
+  Generator/Atomics.cpp
+  Generator/Common.cpp
   Generator/Data.cpp
   Generator/Expressions.cpp
   Generator/Generate.cpp
+  Generator/Launches.cpp
   Generator/Loops.cpp
   Generator/Operations.cpp
   Generator/Patterns.cpp
   Generator/Statements.cpp
   Generator/Subscripts.cpp
+  Generator/Threads.cpp
   GuardedTensor.cpp
   Isolation.cpp
   Shrink.cpp

@@ -37,9 +37,9 @@ std::string summary(const Failure &failure) {
 std::string lit_test(uint64_t seed, const Setup &setup, const Finding &finding) {
   std::string options = setup.device.name() == "cpu" ? "" : " --device " + setup.device.name();
   for (const Target &target : setup.targets) options += " --target " + target.name();
-  std::string text =
-      concat("// RUN: heddle-fuzz --replay %s", options,
-             "\n//\n// Shrunk from: heddle-fuzz --seed ", seed, " --count 1", options, '\n');
+  std::string text = concat(
+      "// RUN: heddle-fuzz --replay %s", options, "\n//\n// Shrunk from: heddle-fuzz --seed ", seed,
+      " --count 1", setup.kernels == Kernels::Threads ? " --kernels threads" : "", options, '\n');
   std::istringstream lines(summary(finding.failure));
   for (std::string line; std::getline(lines, line);) text += concat("// ", line, '\n');
   return concat(text, '\n', finding.text);
@@ -58,8 +58,8 @@ bool Campaign::run(std::ostream &tests, std::ostream &log) const {
         Child::allow_seconds(seconds_a_kernel);
         child.begin(building_stage);
         Script script{seed + done};
-        compare_in(child, generate(script, tally->coverage), setup_for(setup, script.seed),
-                   tally->coverage);
+        compare_in(child, generate(script, setup.kernels, tally->coverage),
+                   setup_for(setup, script.seed), tally->coverage);
       }
     });
     if (!failure) {

@@ -1,6 +1,8 @@
 // The comments that follow the function look like this:
 //
 //   // contract: off
+//   // insert_barriers: off
+//   // warp_size: 64
 //   // passes: unroll,vectorize
 //   // call:
 //   //   A: shape 2 3 strides -3 1 begins-at-guard values 0.5 -inf 0x7fc00001
@@ -62,6 +64,13 @@ Bits parse_value(DType type, std::string_view word, const Location &at) {
   });
 }
 
+int parse_warp_size(std::string_view word, const Location &at) {
+  auto lanes = int64_t(parse_value(i64, word, at));
+  if (!is_warp_size(lanes))
+    fail(at, "a warp has ", min_warp_size, " or ", max_warp_size, " lanes, not ", lanes);
+  return int(lanes);
+}
+
 Argument parse_argument(const Parameter &parameter, std::istream &words, const Location &at) {
   Argument argument;
   std::string list;
@@ -90,6 +99,8 @@ Argument parse_argument(const Parameter &parameter, std::istream &words, const L
 std::string to_string(const Case &test) {
   std::string text = to_string(test.function) + '\n';
   if (!test.contract) text += "// contract: off\n";
+  if (!test.insert_barriers) text += "// insert_barriers: off\n";
+  if (test.warp_size != min_warp_size) text += concat("// warp_size: ", test.warp_size, '\n');
   if (!test.passes.empty()) text += concat("// passes: ", test.passes, '\n');
   for (const Call &call : test.calls) {
     text += call.is_long ? "// call: long\n" : "// call:\n";
@@ -122,6 +133,8 @@ Case parse_case(std::string_view text, std::string_view file_name) {
     std::string word;
     words >> word;
     if (label == "contract:") test.contract = word != "off";
+    if (label == "insert_barriers:") test.insert_barriers = word != "off";
+    if (label == "warp_size:") test.warp_size = parse_warp_size(word, at);
     if (label == "passes:") test.passes = word;
     if (label != "call:") continue;
     Call &call = test.calls.emplace_back(Call{.is_long = word == "long"});

@@ -1,10 +1,14 @@
 // A kernel and some calls of it, and their form as a lit test.
 #pragma once
 
+#include "Support/Limits.h"
 #include "Support/Scalars.h"
 #include "heddle/IR/Function.h"
 
 namespace heddle::fuzz {
+
+/// A thread kernel has launches, and a loop kernel has none.
+enum class Kernels { Loops, Threads };
 
 struct Argument {
   std::vector<int64_t> shape, strides;
@@ -25,6 +29,8 @@ struct Case {
   /// The same kernel, with each operand hidden from the builder's folding.
   std::optional<Function> unfolded;
   bool contract = true;
+  bool insert_barriers = true;
+  int warp_size = min_warp_size;
   /// Passes to try beside the pipeline, separated by commas.
   std::string passes;
   std::vector<Call> calls;

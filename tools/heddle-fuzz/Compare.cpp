@@ -1,12 +1,14 @@
 #include "Compare.h"
 
+#include "IR/Threads.h"
+#include "IR/Walk.h"
 #include "Interpreter/Interpreter.h"
 #include "Support/Chip.h"
 #include "Support/Fail.h"
 #include "Trial.h"
 #include "heddle/Compiler/Compile.h"
 
-#include <unordered_set>
+#include <set>
 
 namespace heddle::fuzz {
 namespace {
@@ -18,7 +20,7 @@ public:
 
   void run(const Setup &setup) {
     begin_("the interpreter");
-    Kernel checker = compile(test_.function, Device::open("check"));
+    Kernel checker = compile(test_.function, Device::open("check"), options());
     for (const Call &call : test_.calls) trials_.emplace_back(test_.function, call).fit(checker);
     if (test_.unfolded && begin_(folding_stage)) check_folding();
     begin_("the interpreter");
@@ -40,19 +42,42 @@ public:
       if (Chip::of(target).runs_on(Chip::of(Target::host())))
         check_device(Device::open(target.name()), Feature::OnTarget);
       else if (begin_("compiling for " + target.name()))
-        compile_for(test_.function, target, {.contract = test_.contract});
+        compile_for(test_.function, target, options());
     }
   }
 
 private:
+  CompileOptions options() const {
+    return {.contract = test_.contract,
+            .insert_barriers = test_.insert_barriers,
+            .cpu_warp_size = test_.warp_size};
+  }
+
+  ir::PassContext context_for(const Target &target) const {
+    return {.target = target,
+            .contract = test_.contract,
+            .insert_barriers = test_.insert_barriers,
+            .warp_size = test_.warp_size};
+  }
+
+  static bool has_launch(const Function &function) {
+    return any_stmt(function.body(), ir::is_launch);
+  }
+
+  /// Once a function `is_synced`, its barriers alone must order its threads.
+  auto interpreter_of(const Function &function, bool is_synced = false) const {
+    return ir::make_interpreter(
+        function, {.lockstep = test_.insert_barriers && !is_synced, .warp_size = test_.warp_size});
+  }
+
   /// Without contraction the function means what it says, and lower-intrin is on trial too.
   Function fused(const Function &function) const {
-    ir::PassContext context;
+    ir::PassContext context = context_for(Target::host());
     return test_.contract ? ir::lower_intrin(function, context) : function;
   }
 
   void take_as_right(const Function &reference) {
-    auto interpreter = ir::make_interpreter(reference);
+    auto interpreter = interpreter_of(reference);
     bool changes = false;
     for (Trial &trial : trials_) {
       trial.run(*interpreter);
@@ -62,8 +87,11 @@ private:
     }
     if (!changes) coverage_.count(Feature::Silent);
     if (!test_.contract) coverage_.count(Feature::NoContract);
+    if (has_launch(reference))
+      coverage_.count(test_.warp_size == min_warp_size ? Feature::NarrowWarps : Feature::WideWarps);
+    if (!test_.insert_barriers) coverage_.count(Feature::OwnBarriers);
     coverage_.count_built(test_.function);
-    checked_.insert(to_string(reference));
+    checked_.emplace(to_string(reference), false);
   }
 
   void verify(size_t call) const {
@@ -74,8 +102,8 @@ private:
     }
   }
 
-  void interpret(const Function &function, Feature feature) {
-    auto interpreter = ir::make_interpreter(function);
+  void interpret(const Function &function, Feature feature, bool is_synced = false) {
+    auto interpreter = interpreter_of(function, is_synced);
     for (size_t call = 0; call < trials_.size(); ++call) {
       if (trials_[call].is_long()) continue;
       trials_[call].run(*interpreter);
@@ -86,7 +114,7 @@ private:
 
   /// Nothing fuses here, because hiding an operand changes which products do.
   void check_folding() {
-    auto interpreter = ir::make_interpreter(*test_.unfolded);
+    auto interpreter = interpreter_of(*test_.unfolded);
     for (Trial &trial : trials_) {
       if (trial.is_long()) continue;
       trial.run(*interpreter);
@@ -106,23 +134,31 @@ private:
   }
 
   Function check_passes(Function function, const ir::Pipeline &pipeline, const Target &target) {
-    ir::PassContext context{.target = target, .contract = test_.contract};
+    ir::PassContext context = context_for(target);
+    bool is_synced = false;
     for (const ir::Pass *pass : pipeline) {
       bool wanted = begin_(concat("the pass ", pass->name, " for ", target.name()));
       Function output = ir::run_pipeline(function, {pass}, context);
-      if (wanted && output.body() != function.body())
-        if (auto [text, is_new] = checked_.insert(to_string(output)); is_new) {
-          read_back(*text);
-          interpret(output, Feature::PassOutput);
-        }
+      bool syncs = pass->name == "storage-sync" && has_launch(output);
+      if (syncs) coverage_.count_synced(function, output);
+      is_synced = syncs || (is_synced && has_launch(output));
+      if (wanted && (syncs || output.body() != function.body())) check_output(output, is_synced);
       function = output;
     }
     return function;
   }
 
+  void check_output(const Function &output, bool is_synced) {
+    auto [entry, is_new] = checked_.emplace(to_string(output), is_synced);
+    if (!is_new) return;
+    read_back(entry->first);
+    interpret(output, Feature::PassOutput, is_synced);
+    if (is_synced) coverage_.count(Feature::ByBarriers);
+  }
+
   void check_device(const Device &device, Feature feature) {
     if (!begin_("the device " + device.name())) return;
-    Kernel kernel = compile(test_.function, device, {.contract = test_.contract});
+    Kernel kernel = compile(test_.function, device, options());
     for (size_t call = 0; call < trials_.size(); ++call) {
       trials_[call].run(kernel);
       verify(call);
@@ -134,8 +170,8 @@ private:
   Coverage &coverage_;
   const StageObserver &begin_;
   std::vector<Trial> trials_;
-  /// The texts of the functions that are known to be right.
-  std::unordered_set<std::string> checked_;
+  /// The texts of the functions that are known to be right, and whether by their barriers alone.
+  std::set<std::pair<std::string, bool>> checked_;
 };
 
 } // namespace

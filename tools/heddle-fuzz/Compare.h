@@ -14,6 +14,7 @@ struct Setup {
   std::vector<Target> targets;
   /// Tests plant faults here.
   std::function<ir::Pipeline(const Target &)> pipeline_for = ir::pipeline_for;
+  Kernels kernels = Kernels::Loops; ///< Which to generate.
 };
 
 /// Told of each stage as it begins, such as "the pass unroll". False skips it, if others can do

@@ -65,6 +65,20 @@ void Coverage::count_built(const Function &function) {
   }).visit(function.body());
 }
 
+void Coverage::count_synced(const Function &before, const Function &after) {
+  int added = 0;
+  walk(before.body(), [&](const Stmt &stmt) { added -= stmt.as<Barrier>() != nullptr; });
+  walk(after.body(), [&](const Stmt &stmt) {
+    if (const auto *barrier = stmt.as<Barrier>()) {
+      ++added;
+      if (barrier->vote) count(Feature::Vote);
+    }
+    if (stmt.as<Store>() && stmt.get<Store>().mask) count(Feature::SplitBranch);
+    if (stmt.as<Warp>() && stmt.get<Warp>().mask) count(Feature::MaskedWarp);
+  });
+  for (; added > 0; --added) count(Feature::AddedBarrier);
+}
+
 void Coverage::count_lowered(const Function &function) {
   ExprWalker([&](const Expr &e) {
     if (is_operation(e) && (e.lanes() > 1 || e[0].lanes() > 1))
@@ -107,8 +121,13 @@ std::string Coverage::report() const {
     for (DType type : all_dtypes)
       if (can_be_built(row, type) && !built_[int(row.op)][int(type)])
         table.add("never built", concat(row.name, '.', type));
+  auto of_threads = [](int i) {
+    return i >= int(Feature::Launch) && i <= int(Feature::OwnBarriers);
+  };
+  bool has_threads = features_[int(Feature::NarrowWarps)] + features_[int(Feature::WideWarps)] > 0;
   for (int i = 0; i < feature_count; ++i)
-    table.add(labels[i].heading, concat(labels[i].name, ' ', features_[i]));
+    if (has_threads || !of_threads(i))
+      table.add(labels[i].heading, concat(labels[i].name, ' ', features_[i]));
   return table.text();
 }
 

@@ -17,6 +17,8 @@ public:
   void count(Feature feature) { ++features_[int(feature)]; }
   /// Counts the operations that the builder kept.
   void count_built(const Function &);
+  /// Counts what storage-sync did.
+  void count_synced(const Function &before, const Function &after);
   /// Counts what the passes made.
   void count_lowered(const Function &);
 

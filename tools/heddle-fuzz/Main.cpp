@@ -19,6 +19,7 @@ the text form read back, a device and another chip. A failure is shrunk and prin
 
   --seed N       the first kernel's seed; each next one adds 1 (default 1)
   --count N      how many kernels (default 100)
+  --kernels K    loops (the default), or threads for kernels with launches
   --device D     the device to test (default cpu)
   --target T     the other chip; may be repeated (default: the lesser x86-64 levels, in turn)
   --keep-going   do not stop at the first failure
@@ -35,6 +36,12 @@ uint64_t parse_number(std::string_view option, std::string_view text) {
   if (error != std::errc() || rest != text.data() + text.size())
     fail({}, option, " takes a whole number from 0 to 2^64 - 1, not ", quote(text));
   return number;
+}
+
+Kernels parse_kernels(std::string_view text) {
+  if (text != "loops" && text != "threads")
+    fail({}, "--kernels takes loops or threads, not ", quote(text));
+  return text == "loops" ? Kernels::Loops : Kernels::Threads;
 }
 
 std::vector<Target> levels_below(const Target &own) {
@@ -66,6 +73,8 @@ Options parse_options(std::span<const char *const> arguments) {
       campaign.seed = parse_number(name, value());
     else if (name == "--count")
       campaign.count = parse_number(name, value());
+    else if (name == "--kernels")
+      campaign.setup.kernels = parse_kernels(value());
     else if (name == "--device")
       campaign.setup.device = Device::open(value());
     else if (name == "--target")
@@ -98,7 +107,8 @@ void print_cases(const Campaign &campaign) {
   Coverage unused;
   for (uint64_t k = 0; k < campaign.count; ++k) {
     Script script{campaign.seed + k};
-    std::cout << (k > 0 ? "// -----\n" : "") << to_string(generate(script, unused));
+    std::cout << (k > 0 ? "// -----\n" : "")
+              << to_string(generate(script, campaign.setup.kernels, unused));
   }
 }
 

@@ -32,6 +32,8 @@ Function abort_at_while(const Function &function, ir::PassContext &) {
   return function;
 }
 
+Function add_no_barriers(const Function &function, ir::PassContext &) { return function; }
+
 Campaign with_pass(const ir::Pass &pass) {
   return {{Device::open("check"), {}, [&](const Target &) { return ir::Pipeline{&pass}; }}};
 }
@@ -73,6 +75,23 @@ TEST(Fuzz, CrashShrinksToo) {
   EXPECT_LE(statements_in(parse_case(text, "shrunk")), 10) << text;
 }
 
+// The interpreter keeps lockstep, so only the judgement by barriers alone can see this.
+TEST(Fuzz, MissingBarrierIsARace) {
+  ir::Pass pass{"storage-sync", "", add_no_barriers};
+  Campaign campaign = with_pass(pass);
+  campaign.setup.kernels = Kernels::Threads;
+  std::string text = failure_of(campaign);
+  EXPECT_THAT(text, HasSubstr("--count 1 --kernels threads"));
+  EXPECT_THAT(text, HasSubstr("fault in the pass storage-sync for cpu: "));
+  EXPECT_THAT(text, HasSubstr("two threads race"));
+
+  Case test = parse_case(text, "shrunk");
+  EXPECT_LE(statements_in(test), 20) << text;
+  std::ostringstream log;
+  campaign.setup.pipeline_for = ir::pipeline_for;
+  EXPECT_TRUE(campaign.replay(test, log)) << log.str();
+}
+
 TEST(Fuzz, HangIsAFailure) {
   std::optional<Failure> failure = isolated([](Child &child) {
     Child::allow_seconds(1);
@@ -89,7 +108,7 @@ TEST(Fuzz, CasesReadBackAsTheyPrint) {
   Coverage coverage;
   for (uint64_t seed = 0; seed < 100; ++seed) {
     Script script{seed};
-    std::string text = to_string(generate(script, coverage));
+    std::string text = to_string(generate(script, Kernels(seed % 2), coverage));
     ASSERT_EQ(to_string(parse_case(text, "case")), text);
   }
 }

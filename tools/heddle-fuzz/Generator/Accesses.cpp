@@ -110,8 +110,11 @@ void Generator::prefetch(Dice dice) {
 }
 
 void Generator::allocate(Dice dice) {
-  Feature form = choose(dice["scope"],
-                        {{Feature::Local, 4}, {Feature::Global, 2}, {Feature::VaryingGlobal, 1}});
+  // All threads would share a Global one.
+  int global = !launch_;
+  Feature form = choose(
+      dice["scope"],
+      {{Feature::Local, 4}, {Feature::Global, 2 * global}, {Feature::VaryingGlobal, global}});
   DType type = some_type(dice["type"]);
   Shape shape = some_shape(dice["shape"], most_work / work(), form == Feature::Local);
   note_work(work() * shape.most_elements(), shape);
@@ -132,7 +135,8 @@ void Generator::initialise(Dice dice, const Array &array, const Values &subscrip
   size_t d = subscripts.size();
   if (d == array.extents.size()) {
     DType type = array.buffer.dtype();
-    Value number = adapt(leaf(dice["base"], type), i64);
+    Value number =
+        array.is_common() ? launch_->block.position : adapt(leaf(dice["base"], type), i64);
     for (const Value &subscript : subscripts) number = number * 3 + subscript;
     array.buffer.at(indices(dice, array, subscripts)) = adapt(number, type);
     return;
@@ -147,7 +151,7 @@ void Generator::initialise(Dice dice, const Array &array, const Values &subscrip
   Loop kind =
       dice["kind"][d].pick({Loop::Serial, Loop::Serial, is_tiny ? Loop::Unroll : Loop::Serial,
                             is_last ? Loop::Vectorize : Loop::Parallel});
-  b_.for_range(0, array.extents[d], kind, at);
+  b_.for_range(0, array.extents[d], array.is_common() ? Loop::Serial : kind, at);
 }
 
 } // namespace heddle::fuzz

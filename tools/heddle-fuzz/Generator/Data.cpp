@@ -86,8 +86,8 @@ std::vector<Bits> make_values(const Parameter &parameter, Dice dice, int64_t cou
   Dice period = dice["period"];
   std::vector<Bits> values(
       std::clamp<int64_t>(count, 1, period.bits() < 32 ? period.bits() + 1 : 331));
-  Flavour plain = plain_flavour(dice["flavour"], type);
-  int64_t rarity = dice["edges"].pick({0, 0, 16, 16, 4, 1});
+  Flavour plain = parameter.is_small ? Flavour::Small : plain_flavour(dice["flavour"], type);
+  int64_t rarity = parameter.is_small ? 0 : dice["edges"].pick({0, 0, 16, 16, 4, 1});
   Dice stream = dice["values"].unrecorded();
   for (size_t i = 0; i < values.size(); ++i) {
     Dice own = stream[i];

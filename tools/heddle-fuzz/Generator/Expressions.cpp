@@ -36,6 +36,7 @@ Value Generator::expression(Dice dice, DType type, int depth) {
   if (form < 11 && is_integer(type)) return arithmetic(dice["arithmetic"], type, depth + 1);
   if (form < 13 && depth > 1) return remember(dice, tangle(dice["tangle"], type));
   if (form < 15 && depth > 1) return adapt(remember(dice, rule_instance(dice["rule"], type)), type);
+  if (form == 30 && launch_) return remember(dice, warp_operation(dice, type, depth - 1));
   if (form == 31) return casts(dice, type, depth);
   return remember(dice, operation(dice, type, depth));
 }
@@ -49,6 +50,7 @@ Value Generator::casts(Dice dice, DType type, int depth) {
 }
 
 Value Generator::condition(Dice dice) {
+  if (launch_ && dice["on threads"].one_in(3)) return thread_condition(dice["on threads"]);
   // The same in all lanes, which keeps its branch a branch.
   if (dice["uniform"].one_in(6)) return (extent_of(short_) & 3) != dice["value"].below(4);
   if (!counters_.empty() && dice["scattered"].below(6) > (style_ == Feature::Branchy ? 1 : 4)) {

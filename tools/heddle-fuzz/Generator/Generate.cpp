@@ -16,23 +16,35 @@ constexpr int64_t long_call_work = 50'000;
 std::string some_passes(Dice dice) {
   std::string names;
   if (!dice["any"].one_in(4)) return names;
-  for (int64_t k = dice["count"].between(1, 4); k > 0; --k)
-    names += concat(names.empty() ? "" : ",", dice[k].pick(ir::all_passes()).name);
+  for (int64_t k = dice["count"].between(1, 4); k > 0; --k) {
+    std::string_view name = dice[k].pick(ir::all_passes()).name;
+    // The one pass that relies on another.
+    bool needs_barriers = name == "lower-launch" && names.find("storage-sync") == names.npos;
+    names += concat(names.empty() ? "" : ",", needs_barriers ? "storage-sync," : "", name);
+  }
   return names;
 }
 
 } // namespace
 
-Generator::Generator(Dice dice, Coverage &coverage, bool unfolded)
-    : dice_(dice), coverage_(coverage), unfolded_(unfolded), b_("fuzz"),
-      style_(choose(dice["style"],
-                    {{Feature::Mixed, 2}, {Feature::Elementwise, 1}, {Feature::Branchy, 1}})),
-      plainness_(style_ == Feature::Mixed ? 1 : 8),
+Generator::Generator(Dice dice, Kernels kernels, Coverage &coverage, bool unfolded)
+    : dice_(dice), kernels_(kernels), coverage_(coverage), unfolded_(unfolded),
+      insert_barriers_(kernels == Kernels::Loops || !dice["own barriers"].one_in(8)), b_("fuzz"),
+      style_(choose(dice["style"], {{Feature::Mixed, 2},
+                                    {Feature::Elementwise, kernels == Kernels::Loops},
+                                    {Feature::Branchy, 1}})),
+      plainness_(kernels == Kernels::Threads ? 12
+                 : style_ == Feature::Mixed  ? 1
+                                             : 8),
       short_{Domain::Kind::ShortSize,
              style_ == Feature::Branchy ? 33 : dice["short"].pick({3, 5, 9, 9, 33})},
       long_{Domain::Kind::LongSize, long_extent},
       small_{Domain::Kind::Constant, dice["small"].pick({1, 2, 2, 3, 3, 4, 4, 5, 8})},
       large_{Domain::Kind::Constant, awkward_extent(dice["large"], long_extent)} {
+  // Mostly beside a whole number of warps.
+  if (kernels == Kernels::Threads)
+    large_.most =
+        dice["large"].pick({2, 5, 8, 16, 31, 32, 32, 33, 40, 63, 64, 64, 65, 96, 100, 128});
   // With few types values meet more often, and narrow ones get many lanes.
   for (int64_t k = dice["types"].pick({1, 1, 2, 2, 3}); k > 0; --k)
     palette_.push_back(dice["palette"][k].pick(
@@ -70,7 +82,9 @@ Function Generator::build() {
     }
   }
   int size = dice_["size"].pick({2, 2, 3, 3, 3, 4, 4, 5, 6, 9});
-  if (style_ == Feature::Mixed)
+  if (kernels_ == Kernels::Threads)
+    host_code(dice_["body"]);
+  else if (style_ == Feature::Mixed)
     block(dice_["body"], size);
   else
     for_loop(dice_["body"], style_ == Feature::Branchy ? size + 2 : 4);
@@ -180,15 +194,21 @@ Values buffer_extents(const Shape &shape, const Values &extents) {
   return {count};
 }
 
-Case generate(Script &script, Coverage &coverage) {
+Case generate(Script &script, Kernels kernels, Coverage &coverage) {
   Script copy = script;
   Coverage unused;
-  Function unfolded = Generator(Dice(copy), unused, true).build();
+  Function unfolded = Generator(Dice(copy), kernels, unused, true).build();
 
   Dice dice(script);
-  Generator generator(dice, coverage, false);
-  return {generator.build(), unfolded, !dice["contract"].one_in(3), some_passes(dice["passes"]),
-          generator.make_calls()};
+  Generator generator(dice, kernels, coverage, false);
+  bool wide_warps = kernels == Kernels::Threads && dice["wide warps"].one_in(3);
+  return {.function = generator.build(),
+          .unfolded = unfolded,
+          .contract = !dice["contract"].one_in(3),
+          .insert_barriers = generator.inserts_barriers(),
+          .warp_size = wide_warps ? max_warp_size : min_warp_size,
+          .passes = some_passes(dice["passes"]),
+          .calls = generator.make_calls()};
 }
 
 } // namespace heddle::fuzz

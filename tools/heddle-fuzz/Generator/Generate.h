@@ -12,6 +12,6 @@ inline constexpr const char *building_stage = "the builder";
 /// A kernel made with the public builder, and calls of it. Whatever the script, the kernel stays in
 /// bounds, reads nothing uninitialised, has no race, ends, and gives results that depend on no
 /// order that is left open and on no NaN's payload.
-Case generate(Script &, Coverage &);
+Case generate(Script &, Kernels, Coverage &);
 
 } // namespace heddle::fuzz

@@ -15,13 +15,17 @@ namespace heddle::fuzz {
 /// What to declare a buffer with, given the extents of its shape.
 Values buffer_extents(const Shape &, const Values &extents);
 
+/// The features stand in the order of Reduce.
+inline Reduce combiner_of(Feature how) { return Reduce(int(how) - int(Feature::Sum)); }
+
 class Generator {
 public:
-  Generator(Dice, Coverage &, bool unfolded);
+  Generator(Dice, Kernels, Coverage &, bool unfolded);
 
   Function build();
   /// For the function that was built.
   std::vector<Call> make_calls() const;
+  bool inserts_barriers() const { return insert_barriers_; }
 
 private:
   // Each thing in scope has a key for Dice::find.
@@ -37,6 +41,19 @@ private:
     int level; ///< How many independent loops stand around it.
   };
 
+  /// An open loop, or an axis of the open launch.
+  struct Counter {
+    uint64_t key;
+    Value position; ///< In the domain, and another in each iteration.
+    Domain domain;
+    Loop kind;
+    bool is_uniform = false; ///< The threads that reach a statement together agree on the position.
+    bool takes_jumps = true;
+  };
+
+  /// What keeps the threads of a block from racing on an array.
+  enum class Order { Claims, Lockstep, Barriers };
+
   struct Array {
     uint64_t key;
     Buffer buffer;
@@ -45,14 +62,23 @@ private:
     bool is_input;
     int level;
     bool is_allocated = false;
+
+    Order order = Order::Claims;
+    bool is_shared = false;
+    /// For each dimension of a common array, the index that spreads the threads over it, if any.
+    std::vector<std::optional<Counter>> owners;
+
+    bool is_common() const { return order != Order::Claims; }
+    bool has_owner(size_t dimension) const { return is_common() && owners[dimension]; }
   };
 
-  /// An open loop.
-  struct Counter {
-    uint64_t key;
-    Value position; ///< In the domain, and another in each iteration.
-    Domain domain;
-    Loop kind;
+  struct Launch {
+    Counter block, thread; ///< Their numbers, with x counting fastest.
+    Value threads;         ///< How many a block has.
+    std::vector<Counter> thread_axes;
+    size_t axes = 0;
+    bool fills_domains = true; ///< There is a thread for each number of their domains.
+    bool is_together = true;   ///< All threads of a block reach this statement, or none.
   };
 
   /// What must hold for an access to be in bounds.
@@ -134,6 +160,8 @@ private:
   /// With a type, it ends in an expression and gives that.
   Value block(Dice, int size, std::optional<DType> = {});
   void statement(Dice, int size);
+  void ordinary_statement(Dice, int size);
+  void keep(Dice, const Value &);
   void declare_variable(Dice);
   void assign(Dice, Var &);
   void jump(Dice, int size, Feature);
@@ -147,13 +175,47 @@ private:
   void for_loop(Dice, int size);
   void while_loop(Dice, int size);
   Value reduction(Dice, int size);
+  Feature some_reduction(Dice, DType);
   Value order_free(Dice, Feature how, const Value &term, const Value &position);
   int64_t work() const;
   int level() const;
+  size_t loop_depth() const { return counters_.size() - (launch_ ? launch_->axes : 0); }
+
+  // Atomics.cpp
+  void atomic(Dice, const Array *);
+  Array declare_tally(Dice, DType);
+
+  // Launches.cpp
+  struct PlannedAxis;
+  void host_code(Dice);
+  void phase(Dice, int size);
+  std::vector<PlannedAxis> plan_axes(Dice, int64_t room);
+  Value axis_extent(const PlannedAxis &);
+  void launch(Dice, int size, const std::vector<PlannedAxis> &);
+  void launch_body(Dice, int size);
+
+  // Threads.cpp
+  bool thread_statement(Dice, int size);
+  void uniform_loop(Dice, int size);
+  Value uniform(Dice);
+  Value uniform_condition(Dice);
+  Value thread_condition(Dice);
+  Value warp_operation(Dice, DType, int depth);
+
+  // Common.cpp
+  void declare_common(Dice);
+  void initialise_together(Dice, const Array &, bool fits_threads);
+  Value thread_subscript(Dice, const Array &, size_t dimension, bool is_own, Guards &);
+  Place locate_own(Dice, const Array &);
+  void ordered(const Array &, const Body &write);
+  void store_common(Dice, const Array &);
+  void store_common_constant(Dice, const Array &);
 
   Dice dice_;
+  Kernels kernels_;
   Coverage &coverage_;
   bool unfolded_;
+  bool insert_barriers_;
   IRBuilder b_;
 
   /// A fault in one corner hides among all the others, so half the kernels keep to one: arithmetic
@@ -168,6 +230,7 @@ private:
   /// The most iterations or elements that there are for each number of the long domain.
   int64_t long_weight_ = 1;
   std::vector<Parameter> parameters_;
+  std::optional<Launch> launch_;
 
   // Deques, because a thing must stay where it is while more come into scope.
   std::deque<Known> arguments_, values_;

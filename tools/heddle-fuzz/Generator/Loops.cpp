@@ -23,11 +23,12 @@ int Generator::level() const {
 }
 
 Loop Generator::loop_kind(Dice dice, const Domain &domain) {
-  bool in_lanes = std::ranges::any_of(
-      counters_, [](const Counter &counter) { return ir::has(counter.kind, Loop::Vectorize); });
+  bool in_lanes = launch_ || std::ranges::any_of(counters_, [](const Counter &counter) {
+                    return ir::has(counter.kind, Loop::Vectorize);
+                  });
   int lanes = in_lanes ? 1 : style_ == Feature::Branchy ? 50 : domain.most > 8 ? 10 : 3;
   int unrolls = domain.is_constant() && domain.most <= 8 ? 4 : domain.is_constant() ? 0 : 1;
-  switch (choose(dice["kind"], {{Feature::Serial, 5},
+  switch (choose(dice["kind"], {{Feature::Serial, launch_ ? 20 : 5},
                                 {Feature::Vectorize, 2 * lanes},
                                 {Feature::Parallel, in_lanes ? 1 : 4},
                                 {Feature::ParallelVector, lanes},
@@ -147,23 +148,25 @@ void Generator::while_loop(Dice dice, int size) {
                   if (endless) b_.if_scope(!goes_on(), [&] { b_.break_loop(); });
                   Value position = cast(i64, round);
                   round += 1;
-                  iteration(dice, size, {dice.bits(), position, domain, Loop::Serial});
+                  iteration(dice, size, {dice.bits(), position, domain, Loop::Serial, true});
                 });
   if (dice["counted"].one_in(3)) results_.push_back({dice.bits(), round});
 }
 
+Feature Generator::some_reduction(Dice dice, DType type) {
+  int number = type != boolean, bitwise = !is_float(type);
+  return choose(dice, {{Feature::Sum, 4 * number},
+                       {Feature::Product, number},
+                       {Feature::Min, 1},
+                       {Feature::Max, 1},
+                       {Feature::And, bitwise},
+                       {Feature::Or, bitwise}});
+}
+
 Value Generator::reduction(Dice dice, int size) {
   DType type = some_type(dice["type"]);
-  int number = type != boolean, bitwise = !is_float(type);
-  Feature how = choose(dice["how"], {{Feature::Sum, 4 * number},
-                                     {Feature::Product, number},
-                                     {Feature::Min, 1},
-                                     {Feature::Max, 1},
-                                     {Feature::And, bitwise},
-                                     {Feature::Or, bitwise}});
-  // The features stand in the order of Reduce.
-  auto combiner = Reduce(int(how) - int(Feature::Sum));
-
+  Feature how = some_reduction(dice["how"], type);
+  Reduce combiner = combiner_of(how);
   Domain domain = some_domain(dice["domain"], most_work / work());
   Loop kind = loop_kind(dice, domain);
   Range span = range(dice["range"], domain);

@@ -58,7 +58,8 @@ struct Parameter {
   DType type;
   Shape shape;
   Layout layout;
-  Dice dice; ///< Makes its arguments.
+  Dice dice;             ///< Makes its arguments.
+  bool is_small = false; ///< It holds only small multiples of a half.
 };
 
 struct Sizes {

@@ -4,6 +4,8 @@
 
 #include "IR/Loops.h"
 
+#include <utility>
+
 namespace heddle::fuzz {
 
 Value Generator::block(Dice dice, int size, std::optional<DType> type) {
@@ -11,15 +13,18 @@ Value Generator::block(Dice dice, int size, std::optional<DType> type) {
   Frame frame(*this);
   bool has_variables = size > 1 && style_ != Feature::Elementwise;
   if (has_variables && style_ == Feature::Branchy && variables_.empty())
-    for (int k = 0; k < 2; ++k) declare_variable(dice["first variable"][k]);
+    for (int k = launch_ ? 1 : 0; k < 2; ++k) declare_variable(dice["first variable"][k]);
   for (int k = 0; k < 2; ++k)
-    if (Dice own = dice["variable"][k]; has_variables && own["present"].one_in(2 + 6 * k))
+    if (Dice own = dice["variable"][k];
+        has_variables && own["present"].one_in((launch_ ? 4 : 2) + 6 * k))
       declare_variable(own);
   if (Dice own = dice["allocation"]; has_variables && own["present"].one_in(6 + plainness_))
     allocate(own);
 
   for (int k = 0, left = size; left > 0; ++k) {
     int share = style_ == Feature::Elementwise ? 1 : dice["share"][k].between(1, left);
+    // A hazard takes two statements in a row.
+    if (launch_ && dice["single"][k].one_in(4)) share = 1;
     // The kernel's first loop takes most of it, as in real ones.
     if (counters_.empty() && dice["all"][k].below(3) != 0) share = left;
     statement(dice[k], share);
@@ -44,23 +49,36 @@ void Generator::statement(Dice dice, int size) {
   Part part = dice.make({Sort::Statement, size});
   size = part.size;
   if (dice.bits() == 0) return;
-  auto keep = [&](const Value &value) { results_.push_back({dice.bits(), remember(dice, value)}); };
-  if (part.sort == Sort::Expression) return keep(expression(dice, part.type));
+  if (part.sort == Sort::Expression) return keep(dice, expression(dice, part.type));
   if (style_ == Feature::Elementwise) {
     DType type = some_type(dice["type"]);
     switch (dice["form"].below(4)) {
-    case 2: return keep(rule_instance(dice["value"], type));
-    case 3: return keep(tangle(dice["value"], type));
-    default: return keep(operation(dice["value"], type, 2));
+    case 2: return keep(dice, rule_instance(dice["value"], type));
+    case 3: return keep(dice, tangle(dice["value"], type));
+    default: return keep(dice, operation(dice["value"], type, 2));
     }
   }
 
+  if (!launch_) return ordinary_statement(dice, size);
+  if (thread_statement(dice, size)) return;
+  bool was_together = std::exchange(launch_->is_together, false);
+  ordinary_statement(dice, size);
+  launch_->is_together = was_together;
+}
+
+void Generator::keep(Dice dice, const Value &value) {
+  results_.push_back({dice.bits(), remember(dice, value)});
+}
+
+void Generator::ordinary_statement(Dice dice, int size) {
   const Variable *variable =
       dice["variable"].find(variables_, [&](const Variable &v) { return v.level == level(); });
-  const Array *array = dice["array"].find(arrays_, [&](const Array &a) { return is_writable(a); });
-  int simple = size == 1, compound = size > 1, in_loop = !counters_.empty();
+  const Array *array =
+      dice["array"].find(arrays_, [&](const Array &a) { return !a.is_common() && is_writable(a); });
+  int simple = size == 1, compound = size > 1;
+  int in_loop = !counters_.empty() && counters_.back().takes_jumps;
   int may_break = in_loop && !ir::is_independent(counters_.back().kind);
-  int may_loop = counters_.size() < 4 ? 1 + 5 * !in_loop : 0;
+  int may_loop = loop_depth() < 4 ? 1 + 5 * counters_.empty() : 0;
   int branchy = style_ == Feature::Branchy ? 4 : 1;
   Feature form =
       choose(dice["form"], {{Feature::Let, 8 * simple},
@@ -68,6 +86,7 @@ void Generator::statement(Dice dice, int size) {
                             {Feature::Store, array ? 12 * simple : 0},
                             {Feature::SameStore, simple * branchy * branchy},
                             {Feature::Prefetch, simple},
+                            {Feature::Atomic, (launch_ ? 10 : 3) * simple},
                             {Feature::Break, 3 * may_break * (simple ? branchy * branchy : 1)},
                             {Feature::Continue, 2 * in_loop * (simple ? branchy * branchy : 1)},
                             {Feature::If, 4 * compound},
@@ -75,18 +94,19 @@ void Generator::statement(Dice dice, int size) {
                             {Feature::Scoped, compound},
                             {Feature::IfThenElse, compound},
                             {Feature::For, 6 * compound * may_loop},
-                            {Feature::While, counters_.size() < 4 ? (3 + branchy) * compound : 0},
+                            {Feature::While, loop_depth() < 4 ? (3 + branchy) * compound : 0},
                             {Feature::Reduction, may_loop * (1 + simple)}});
 
   auto body = [&](const char *label, int share) {
     return [this, own = dice[label], share] { block(own, share); };
   };
   switch (form) {
-  case Feature::Let: return keep(expression(dice["value"], some_type(dice["type"]), 3));
+  case Feature::Let: return keep(dice, expression(dice["value"], some_type(dice["type"]), 3));
   case Feature::Assign: return assign(dice, *variable->var);
   case Feature::Store: return store(dice, *array);
   case Feature::SameStore: return store_same_value(dice);
   case Feature::Prefetch: return prefetch(dice);
+  case Feature::Atomic: return atomic(dice, array);
   case Feature::If: b_.if_scope(condition(dice["condition"]), body("body", size - 1)); return;
   case Feature::IfElse: {
     int first = dice["share"].between(1, size - 2);
@@ -94,10 +114,10 @@ void Generator::statement(Dice dice, int size) {
     return b_.if_scope(condition(dice["condition"]), then_body).else_scope(else_body);
   }
   case Feature::Scoped: return b_.scope(body("body", size - 1));
-  case Feature::IfThenElse: return keep(choice(dice, some_type(dice["type"]), size - 1));
+  case Feature::IfThenElse: return keep(dice, choice(dice, some_type(dice["type"]), size - 1));
   case Feature::For: return for_loop(dice, size - 1);
   case Feature::While: return while_loop(dice, size - 1);
-  case Feature::Reduction: return keep(reduction(dice, size - 1));
+  case Feature::Reduction: return keep(dice, reduction(dice, size - 1));
   default: return jump(dice, size - 1, form);
   }
 }

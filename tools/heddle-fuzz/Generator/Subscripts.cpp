@@ -54,6 +54,9 @@ Value Generator::subscript(Dice dice, const Array &array, size_t d, Guards &guar
     return within(dice, dimension, claim.first);
   }
 
+  if (array.has_owner(d) && dice["by thread"].below(4) != 0)
+    return thread_subscript(dice, array, d, false, guards);
+
   const Counter *counter = dice["counter"].find(
       counters_, [&](const Counter &c) { return c.domain.lies_in(dimension.domain); });
   if (counter && !dice["free"].one_in(2 * plainness_))
@@ -158,7 +161,7 @@ void Generator::claim_arrays(Dice dice, const Counter &counter) {
       auto takes = [&](const Claim &claim) {
         return claim.array == &array && claim.dimension == d;
       };
-      if (std::ranges::any_of(claims_, takes)) continue;
+      if (array.has_owner(d) || std::ranges::any_of(claims_, takes)) continue;
       (counter.domain.lies_in(array.shape.dimensions[d].domain) ? fitting : others).push_back(d);
     }
     if (fitting.empty() && (others.empty() || !own["overhangs"].one_in(3))) continue;
