@@ -16,6 +16,7 @@
 
 namespace heddle::fuzz {
 
+/// From Statement on, each can stand for those before it.
 enum class Sort : uint8_t { None, Block, Statement, Expression, Arithmetic };
 
 /// A piece of a kernel, which its dice can make again elsewhere.
@@ -26,7 +27,7 @@ struct Part {
 
   /// In the place of a statement, an expression's value is stored.
   bool can_replace(const Part &other) const {
-    return sort == other.sort || (sort == Sort::Expression && other.sort == Sort::Statement);
+    return sort == other.sort || (other.sort >= Sort::Statement && sort > other.sort);
   }
 };
 

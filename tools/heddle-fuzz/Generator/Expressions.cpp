@@ -29,7 +29,9 @@ Value tame(Dice dice, Op op, size_t position, DType result, const Value &operand
 } // namespace
 
 Value Generator::expression(Dice dice, DType type, int depth) {
-  depth = dice.make({Sort::Expression, depth, type}).size;
+  Part part = dice.make({Sort::Expression, depth, type});
+  depth = part.size;
+  if (part.sort == Sort::Arithmetic) return adapt(arithmetic(dice, part.type), type);
   int64_t form = depth > 0 ? dice["form"].below(32) : 0;
   if (form < 6) return leaf(dice["leaf"], type);
   if (form < 7) return choice(dice["choice"], type, 0);
@@ -74,7 +76,7 @@ Value Generator::condition(Dice dice) {
 
 /// What programs do to indices, and the simplifier reasons about: few variables, small constants.
 Value Generator::arithmetic(Dice dice, DType type, int depth) {
-  depth = dice.make({Sort::Arithmetic, depth}).size;
+  depth = dice.make({Sort::Arithmetic, depth, type}).size;
   if (depth == 0 || dice["form"].below(4) == 0) {
     auto any = [](const auto &) { return true; };
     int64_t source = dice["source"].below(8);

@@ -49,7 +49,7 @@ void Generator::statement(Dice dice, int size) {
   Part part = dice.make({Sort::Statement, size});
   size = part.size;
   if (dice.bits() == 0) return;
-  if (part.sort == Sort::Expression) return keep(dice, expression(dice, part.type));
+  if (part.sort != Sort::Statement) return keep(dice, expression(dice, part.type));
   if (style_ == Feature::Elementwise) {
     DType type = some_type(dice["type"]);
     switch (dice["form"].below(4)) {
@@ -86,7 +86,7 @@ void Generator::ordinary_statement(Dice dice, int size) {
                             {Feature::Store, array ? 12 * simple : 0},
                             {Feature::SameStore, simple * branchy * branchy},
                             {Feature::Prefetch, simple},
-                            {Feature::Atomic, (launch_ ? 10 : 3) * simple},
+                            {Feature::Atomic, (launch_ ? 10 : 5) * simple},
                             {Feature::Break, 3 * may_break * (simple ? branchy * branchy : 1)},
                             {Feature::Continue, 2 * in_loop * (simple ? branchy * branchy : 1)},
                             {Feature::If, 4 * compound},
