@@ -6,10 +6,6 @@
 
 namespace heddle::detail {
 
-std::string at_line(Site site) {
-  return is_users(site) ? concat(" at ", site.file_name(), ':', site.line()) : "";
-}
-
 Call::Call(Draft &draft, Site site) : draft_(&draft), site_(site) {
   if (draft.finished()) fail("the builder of ", quote(draft.interface.name), " has finished");
 }

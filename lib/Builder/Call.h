@@ -14,9 +14,6 @@ struct Term {
   DType dtype() const { return expr.dtype(); }
 };
 
-/// " at file:line", or nothing if that is not the user's line.
-std::string at_line(Site);
-
 /// One call of the user's. It checks that the handles passed are alive and agree on a builder, and
 /// adds statements to that builder at the user's line.
 class Call {

@@ -24,6 +24,17 @@ bool is_users(Site site) {
          !std::strstr(file, "include/heddle/");
 }
 
+std::string at_line(Site site) {
+  return is_users(site) ? concat(" at ", site.file_name(), ':', site.line()) : "";
+}
+
+void refuse_carry(const Location &at, std::string_view change, const LoopRead &read) {
+  fail(
+      at, change, " a handle from outside the loop at ", read.loop->location, ", which has read it",
+      at_line(read.site),
+      "; the next iteration would not see the change. Carry a value between iterations in a b.var");
+}
+
 ir::Block Region::sealed(ir::Block body) const {
   if (!launch) return body;
   ir::Launch node = launch->header;
@@ -73,11 +84,20 @@ void Draft::open(const Location &at, std::optional<Loop> loop) {
   open_.push_back(std::make_shared<Region>(Region{this, depth, loop, at, ++clock}));
 }
 
+/// To end a handle is harmless, unless one that was made beside it lives on in its place.
+void Draft::refuse_replaced_handle() const {
+  const auto &region = innermost();
+  if (region->dropped && region.use_count() > 1)
+    refuse_carry(region->location, "an assignment to a container in this scope replaces",
+                 *region->dropped);
+}
+
 void Draft::close(size_t kept) {
   for (; open_.size() > kept; open_.pop_back()) {
     innermost()->draft = nullptr;
     innermost()->block = ir::Block();
     innermost()->launch.reset();
+    innermost()->dropped.reset();
   }
 }
 

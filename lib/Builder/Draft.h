@@ -17,6 +17,18 @@ uint64_t now();
 /// False for a line of a library's header, as when std::vector copies a handle.
 bool is_users(Site);
 
+/// " at file:line", or nothing if that is not the user's line.
+std::string at_line(Site);
+
+/// A loop's read of a handle from outside it.
+struct LoopRead {
+  const Region *loop;
+  Site site;
+};
+
+/// Refuses a `change` to the handle that was read, which would be meant for the next iteration.
+[[noreturn]] void refuse_carry(const Location &, std::string_view change, const LoopRead &);
+
 /// A launch whose scope has yet to close.
 struct OpenLaunch {
   ir::Launch header; ///< Without a body.
@@ -38,6 +50,8 @@ struct Region {
   ir::Block block;  ///< Once a launch is open, the launch's body.
   ir::Expr counter; ///< The variable of a counted loop.
   std::unique_ptr<OpenLaunch> launch;
+  /// Of a handle that has ended in this region.
+  std::optional<LoopRead> dropped;
 
   /// All that the region does, given its `block`.
   ir::Block sealed(ir::Block) const;
@@ -75,6 +89,7 @@ public:
     Frame frame(*this);
     open(at, loop);
     emit_body();
+    refuse_replaced_handle();
     return innermost()->sealed(std::move(innermost()->block));
   }
 
@@ -108,6 +123,7 @@ private:
   };
 
   void open(const Location &, std::optional<Loop>);
+  void refuse_replaced_handle() const;
 
   std::vector<std::shared_ptr<Region>> open_;
   Location blamed_;

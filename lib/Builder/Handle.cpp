@@ -2,6 +2,8 @@
 
 #include "Builder/Call.h"
 
+#include <ranges>
+
 namespace heddle::detail {
 
 constexpr auto relaxed = std::memory_order_relaxed;
@@ -19,6 +21,16 @@ Handle::Handle(Handle &&other, Site site) noexcept
       owned_(other.owned_), site_(other.site_), bound_at_(other.bound_at_),
       read_at_(other.read_at_.load(relaxed)), read_site_(other.read_site_.load(relaxed)) {
   other.note_read(site);
+  other.moved_ = true;
+}
+
+// `values = step(values)` assigns to no handle: the vector ends the old ones and keeps the new.
+Handle::~Handle() {
+  Draft *draft = Draft::running();
+  if (moved_ || !draft || (owned_ && owner() != draft)) return;
+  if (const Region *loop = loop_that_read(draft))
+    for (const auto &region : draft->open_regions() | std::views::drop(loop->depth))
+      region->dropped = {loop, read_site_.load(relaxed)};
 }
 
 bool Handle::is_stale() const { return region_ && !region_->draft; }
@@ -31,6 +43,7 @@ void Handle::bind(Draft *owner) {
   bool confined = owner || (draft && draft->innermost()->depth > 0);
   region_ = confined ? draft->innermost() : nullptr;
   owned_ = owner != nullptr;
+  moved_ = false;
   bound_at_ = now();
   read_at_.store(0, relaxed);
 }
@@ -49,19 +62,22 @@ void Handle::note_read(Site site) const {
   read_site_.store(site, relaxed);
 }
 
+/// The outermost open loop that has read this handle, if that was bound outside it.
+const Region *Handle::loop_that_read(const Draft *draft) const {
+  uint64_t read_at = read_at_.load(relaxed);
+  if (!draft || is_stale() || read_at <= bound_at_) return nullptr;
+  for (const auto &region : draft->open_regions())
+    if (region->loop && region->opened_at > bound_at_ && region->opened_at <= read_at)
+      return region.get();
+  return nullptr;
+}
+
 void Handle::rebind(const Handle &to) {
   Draft *draft = owned_ ? owner() : Draft::running();
-  uint64_t read_at = read_at_.load(relaxed);
-  if (draft && !is_stale() && read_at > bound_at_) {
-    for (const auto &region : draft->open_regions()) {
-      if (!region->loop || region->opened_at <= bound_at_ || region->opened_at > read_at) continue;
-      // A handle that was moved here, as by std::swap, does not know this line.
-      Location at = to.bound_at_ >= region->opened_at ? draft->locate(to.site_) : region->location;
-      fail(at, "this assignment rebinds a handle from outside the loop at ", region->location,
-           ", which has read it", at_line(read_site_.load(relaxed)),
-           "; the next iteration would not see the change. Carry a value between iterations in a "
-           "b.var");
-    }
+  if (const Region *loop = loop_that_read(draft)) {
+    // A handle that was moved here, as by std::swap, does not know this line.
+    Location at = to.bound_at_ >= loop->opened_at ? draft->locate(to.site_) : loop->location;
+    refuse_carry(at, "this assignment rebinds", {loop, read_site_.load(relaxed)});
   }
   follow(to);
 }

@@ -96,6 +96,10 @@ void Var::operator=(Operand value) {
   store(call, *variable_, call.read(value));
 }
 
+void Var::operator=(detail::VarName other) {
+  *this = Operand(read(*other.variable_, other.site_), other.site_);
+}
+
 void Var::update(ir::Op op, const Operand &operand) {
   Call call(operand.site());
   ir::Expr old = load(call, *variable_);

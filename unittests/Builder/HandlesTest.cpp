@@ -81,6 +81,61 @@ TEST_F(Handles, CannotCarryAValueAroundALoop) {
   EXPECT_THAT(error_of([&] { in_loop([&] { std::swap(x, y); }); }), HasSubstr("b.var"));
 }
 
+TEST_F(Handles, CannotCarryAValueAroundALoopInAContainer) {
+  auto step = [](const Values &state) { return Values{state[0] + 1}; };
+  std::string message = refusal([&] {
+    Values state = {A[0]};
+    b.for_range(0, n, [&](Value i) {
+      out[i] = state[0] * 2;
+      state = Values{A[i]};
+    });
+  });
+  EXPECT_THAT(message, blames("+2", "container", "read it at +3", "b.var"));
+
+  auto in_loop = [&](Values state, const std::function<void(Values &)> &body) {
+    return error_of([&] { b.for_range(0, n, [&](Value) { body(state); }); });
+  };
+  const std::function<void(Values &)> changes[] = {
+      [&](Values &state) { state = step(state); },
+      [&](Values &state) { step(state).swap(state); },
+      [&](Values &state) { b.if_scope(flag, [&] { state = step(state); }); },
+      [&](Values &state) {
+        Values next = step(state);
+        b.if_scope(flag, [&] { state = std::move(next); });
+      },
+  };
+  for (const auto &change : changes) {
+    EXPECT_THAT(in_loop({A[0]}, change), HasSubstr("b.var"));
+    EXPECT_THAT(in_loop({constant(i32, 0)}, change), HasSubstr("b.var"));
+  }
+}
+
+TEST_F(Handles, MayEndInALoopThatHasReadThem) {
+  Values stack = {A[0]}, seen = {A[1]}, unread = {A[2]};
+  b.for_range(0, n, [&](Value i) {
+    out[i] = stack.back();
+    stack.pop_back();
+  });
+  b.for_range(0, n, [&](Value i) {
+    for (int k = 0; k < 4; ++k) seen.push_back(seen[0] + A[i]);
+    unread = Values{A[i]};
+  });
+  out[0] = seen[0];
+  EXPECT_THAT(body(), AllOf(HasSubstr("store out[i] = A.1"), HasSubstr("store out[0] = A.2")));
+}
+
+TEST_F(Handles, VarsInAStructAssignAndSwapAsItsMembersDo) {
+  struct Pair {
+    Var first, second;
+  };
+  Pair p{b.var("a", i32, 1), b.var("b", i32, 2)}, q{b.var("c", i32, 3), b.var("d", i32, 4)};
+  p = q;
+  static_assert(std::is_swappable_v<Pair> && std::is_copy_assignable_v<std::array<Var, 2>>);
+  Var wide = b.var("wide", i64, 0);
+  EXPECT_REFUSED(p.first = wide, "i64 does not convert");
+  EXPECT_THAT(body(), AllOf(HasSubstr("store a = c.1"), HasSubstr("store b = d.1")));
+}
+
 TEST_F(Handles, MayBeReboundWhereNoIterationNeedsTheOldValue) {
   Value scratch = A[0], end = n;
   out[0] = scratch;

@@ -29,7 +29,7 @@ protected:
   /// The same handle at another address, as when a vector grows.
   Handle(Handle &&, Site) noexcept;
   Handle &operator=(const Handle &) = delete;
-  ~Handle() = default;
+  ~Handle();
 
   void rebind(const Handle &to);
   Site site() const { return site_; }
@@ -41,9 +41,11 @@ private:
   void bind(Draft *owner);
   void follow(const Handle &);
   void note_read(Site) const;
+  const Region *loop_that_read(const Draft *) const;
 
   std::shared_ptr<const Region> region_;
   bool owned_ = false;
+  bool moved_ = false;
   Site site_;
   uint64_t bound_at_ = 0;
   // Atomic because threads may share a constant.

@@ -7,7 +7,7 @@ namespace heddle {
 namespace detail {
 struct Variable;
 
-/// Names a Var. Unlike a Var it can be copied freely, which tells `operator!` the user's line.
+/// Names a Var. Unlike a Var it can be copied freely, which tells `!` and `=` the user's line.
 struct VarName {
   explicit VarName(std::shared_ptr<Variable> variable) : variable_(std::move(variable)) {}
   VarName(const VarName &other, Site site = Site::current())
@@ -15,6 +15,7 @@ struct VarName {
   VarName &operator=(const VarName &) = delete;
 
 protected:
+  friend class heddle::Var;
   friend HEDDLE_API Value operator!(VarName);
   std::shared_ptr<Variable> variable_;
   Site site_;
@@ -31,6 +32,8 @@ public:
   ~Var();
 
   void operator=(Operand);
+  /// The assignment that C++ writes for a struct of Vars cannot convert one to an Operand.
+  void operator=(detail::VarName);
   /// Only for temporaries, so that `x = y` takes the form above, which knows its line.
   void operator=(const Var &other) && { *this = Operand(other); }
 
