@@ -74,13 +74,14 @@ private:
     if (auto converted = convert_number(parameter.dtype, argument.dtype, argument.bits))
       return *converted;
     refuse([&] {
-      std::string text =
-          concat("is the ", argument.dtype, ' ', number_text(argument.dtype, argument.bits),
-                 ", which does not fit ");
-      DType type = parameter.dtype;
-      if (!is_integer(type)) return concat(text, type);
-      return concat(text, type, ", an integer from ", number_text(type, lowest_bits(type)), " to ",
-                    number_text(type, highest_bits(type)));
+      DType from = argument.dtype, to = parameter.dtype;
+      std::string text = concat("is the ", from, ' ', number_text(from, argument.bits));
+      if (from == boolean || (is_float(from) && !is_float(to)))
+        return concat(text, ", which does not convert implicitly to ", to);
+      text += concat(", which does not fit ", to);
+      if (!is_integer(to)) return text;
+      return concat(text, ", an integer from ", number_text(to, lowest_bits(to)), " to ",
+                    number_text(to, highest_bits(to)));
     });
   }
 

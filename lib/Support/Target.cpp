@@ -101,6 +101,7 @@ std::string Target::name() const {
 }
 
 int Target::vector_lanes(DType type) const {
+  if (bits(type) == 0) fail({}, int(type), " is not a DType");
   return chip_->is_gpu() ? 1 : chip_->vector_bits() / bits(type);
 }
 

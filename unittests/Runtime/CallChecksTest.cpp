@@ -68,7 +68,9 @@ TEST_F(CallChecks, AScalarThatDoesNotFitIsRefused) {
   EXPECT_THAT(why(u8, 256), blames("k", "256, which does not fit u8, an integer from 0 to 255"));
   EXPECT_THAT(why(u64, -1), blames("k", "-1, which does not fit u64"));
   EXPECT_THAT(why(i64, UINT64_MAX), blames("k", "18446744073709551615"));
-  EXPECT_THAT(why(i32, 2.0), blames("k", "does not fit i32"));
+  EXPECT_THAT(why(i32, 2.0), blames("k", "f64 2, which does not convert implicitly to i32"));
+  EXPECT_THAT(why(f32, true), blames("k", "true, which does not convert implicitly to f32"));
+  EXPECT_THAT(why(f32, 1e39L), blames("k", "f64 1e+39, which does not fit f32"));
   EXPECT_THAT(why(f32, 1e39), blames("k", "does not fit f32"));
   EXPECT_THAT(why(boolean, 2), blames("k", "does not fit"));
 }

@@ -131,6 +131,7 @@ TEST(Target, ANamedChipSetsTheLanes) {
   EXPECT_EQ(Target::parse("cpu:x86-64").vector_lanes(f32), 4);
   EXPECT_EQ(Target::parse("cpu:x86-64-v3").vector_lanes(f64), 4);
   EXPECT_EQ(Target::parse("cpu:x86-64-v4").vector_lanes(u8), 64);
+  EXPECT_THROW(Target::host().vector_lanes(DType(99)), Error);
   EXPECT_EQ(Target::parse("cpu:znver3").name(), "cpu:znver3");
   EXPECT_EQ(Target::parse(Target::host().name()), Target::host());
 }

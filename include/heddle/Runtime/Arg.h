@@ -83,12 +83,13 @@ private:
   }
 
   template <Scalar T> static Argument describe(T number) {
-    uint64_t encoding;
-    if constexpr (std::is_floating_point_v<T>)
-      encoding = std::bit_cast<std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>(number);
+    constexpr auto kind = Argument::Kind::Number;
+    if constexpr (std::is_integral_v<T>)
+      return {kind, dtype_of<T>, false, uint64_t(+number)};
+    else if constexpr (std::is_same_v<T, float>)
+      return {kind, f32, false, std::bit_cast<uint32_t>(number)};
     else
-      encoding = uint64_t(+number);
-    return {Argument::Kind::Number, dtype_of<T>, false, encoding};
+      return {kind, f64, false, std::bit_cast<uint64_t>(double(number))};
   }
 
   Argument argument_;
