@@ -245,6 +245,27 @@ TEST_P(Launches, ShareGlobalMemoryWhereverItWasMade) {
   EXPECT_EQ(got, each(80, [](int64_t i) { return i < 40 ? 39 - i : 40; }));
 }
 
+TEST_P(Launches, OrderGlobalMemoryOnlyByTheAuthorsBarriers) {
+  for (bool has_barrier : {true, false}) {
+    IRBuilder b("mirror");
+    Buffer X = b.output("X", i64, {100});
+    Value t = b.thread_axis(Axis::ThreadX, 100);
+    b.if_scope(t % 3 == 0, [&] {
+      Value other = X[99 - t];
+      if (has_barrier) b.barrier();
+      X[t] = other;
+    });
+    Kernel kernel = compiled(b);
+    Longs got = each(100, std::identity());
+    if (has_barrier) {
+      kernel(got);
+      EXPECT_EQ(got, each(100, [](int64_t i) { return i % 3 ? i : 99 - i; }));
+    } else if (on_check()) {
+      EXPECT_THAT(error_of([&] { kernel(got); }), AllOf(HasSubstr("race"), HasSubstr("'X'")));
+    }
+  }
+}
+
 TEST_P(Launches, GiveEachThreadALargeLocalArray) {
   constexpr int64_t size = 1 << 14;
   IRBuilder b("locals");

@@ -1,5 +1,7 @@
 #include "Conformance/Threads.h"
 
+#include <cmath>
+
 namespace heddle {
 namespace {
 
@@ -102,6 +104,40 @@ TEST_P(Warps, InALoopCoverTheLanesThatAreStillInIt) {
           });
         },
         {.insert_barriers = lanes == 64, .cpu_warp_size = lanes});
+}
+
+TEST_P(Warps, ABallotMayDecideALoop) {
+  for (int lanes : warp_sizes)
+    expect_blocks(
+        [](const Thread &me) {
+          Var x = me.b.var("x", i64, me.t);
+          me.b.while_loop([&] { return me.b.ballot(x > 40) != 0; }, [&] { x /= 2; });
+          return Value(x);
+        },
+        [&](const Longs &, int64_t n) {
+          return each(n, [&](int64_t t) {
+            for (int64_t last = std::min(t | (lanes - 1), n - 1); last > 40; last /= 2) t /= 2;
+            return t;
+          });
+        },
+        {.cpu_warp_size = lanes});
+}
+
+TEST_P(Warps, AMinimumOrdersZerosAndKeepsNaN) {
+  IRBuilder b("least");
+  Buffer X = b.output("X", f32, {70});
+  Value t = b.thread_axis(Axis::ThreadX, 70);
+  X[t] = b.warp_reduce(Reduce::Min, X[t]);
+  Function function = b.finish();
+  for (int lanes : warp_sizes) {
+    std::vector<float> got(70);
+    got[40] = NAN, got[3] = -0.F;
+    compile(function, device(), {.cpu_warp_size = lanes})(got);
+    for (int i = 0; i < 70; ++i) {
+      EXPECT_EQ(std::isnan(got[i]), i / lanes == 40 / lanes) << i;
+      EXPECT_TRUE(std::isnan(got[i]) || std::signbit(got[i]) == (i < lanes)) << i;
+    }
+  }
 }
 
 TEST_P(Warps, AShuffleFromAMissingOrInactiveLaneGivesTheCallersValue) {
