@@ -191,7 +191,7 @@ void report_divergent_barrier(const Context &context, size_t arrivals, Seat abse
 void report_failed_allocation(const Fault &fault) {
   bool negative = std::ranges::any_of(fault.operands, [](int64_t extent) { return extent < 0; });
   report(fault, "cannot allocate ", name_of(fault), " of type ", fault.array.type(), " and shape ",
-         shape_of(fault.array), negative ? ": an extent is negative" : ": out of memory",
+         shape_of(fault.array), negative ? ": it has a negative extent" : ": out of memory",
          present(fault));
 }
 

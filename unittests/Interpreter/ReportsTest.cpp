@@ -52,7 +52,7 @@ TEST(Reports, UninitialisedMemory) {
 TEST(Reports, FailedAllocation) {
   expect_headlines({
       {"global T: f32[0, -2]",
-       "cannot allocate 'T' of type f32 and shape {0, -2}: an extent is negative"},
+       "cannot allocate 'T' of type f32 and shape {0, -2}: it has a negative extent"},
       {"global T: u8[4294967296, 4294967296]",
        "cannot allocate 'T' of type u8 and shape {4294967296, 4294967296}: out of memory"},
       {"global T: u8[4294967296, 4294967296, 0]", "no error"},
