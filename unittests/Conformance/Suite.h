@@ -51,7 +51,7 @@ private:
 };
 
 #define CONFORMANCE_SUITE(Name)                                                                    \
-  using Name = Conformance;                                                                        \
+  using Name = Conformance; /* NOLINT(bugprone-macro-parentheses) */                               \
   INSTANTIATE_TEST_SUITE_P(, Name, testing::ValuesIn(Conformance::device_names()),                 \
                            Conformance::suffix)
 

@@ -29,7 +29,7 @@ protected:
 };
 
 #define THREAD_SUITE(Name)                                                                         \
-  using Name = ThreadConformance;                                                                  \
+  using Name = ThreadConformance; /* NOLINT(bugprone-macro-parentheses) */                         \
   INSTANTIATE_TEST_SUITE_P(, Name, testing::ValuesIn(Conformance::device_names()),                 \
                            Conformance::suffix)
 

@@ -30,10 +30,10 @@ public:
   Element(const Element &other, detail::Site site = detail::Site::current())
       : Value(other, site), array_(other.array_), indices_(other.indices_) {}
 
-  void operator=(Value) &;
+  void operator=(Value) &; // NOLINT(bugprone-derived-method-shadowing-base-method)
 
   void operator=(Operand x) && { store(x); }
-  void operator=(const Element &other) && { store(Operand(other, site())); }
+  void operator=(const Element &other) && { store(Operand(other, site())); } // NOLINT: a store
   void operator+=(Operand x) && { update(ir::Op::Add, x); }
   void operator-=(Operand x) && { update(ir::Op::Sub, x); }
   void operator*=(Operand x) && { update(ir::Op::Mul, x); }
