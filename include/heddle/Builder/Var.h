@@ -33,7 +33,7 @@ public:
 
   void operator=(Operand);
   /// The assignment that C++ writes for a struct of Vars cannot convert one to an Operand.
-  void operator=(detail::VarName);
+  void operator=(detail::VarName); // NOLINT(bugprone-derived-method-shadowing-base-method)
   /// Only for temporaries, so that `x = y` takes the form above, which knows its line.
   void operator=(const Var &other) && { *this = Operand(other); }
 
