@@ -23,6 +23,7 @@ function(heddle_unittest name)
   gtest_discover_tests(${name}Tests DISCOVERY_MODE PRE_TEST)
 endfunction()
 
+add_subdirectory(StandIn)
 add_subdirectory(Support)
 add_subdirectory(IR)
 add_subdirectory(Interpreter)

@@ -1,0 +1,167 @@
+#include "StandIn/Intrinsics.h"
+
+#include "StandIn/Grid.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace stand_in {
+namespace {
+
+using namespace this_thread;
+
+// Code that is not optimised has one call for each in the IR.
+#define SITE __builtin_return_address(0)
+
+template <int axis> uint32_t thread_index() { return position().thread[axis]; }
+template <int axis> uint32_t block_index() { return position().block[axis]; }
+template <int axis> uint32_t block_extent() { return position().launch->block[axis]; }
+template <int axis> uint32_t grid_extent() { return position().launch->grid[axis]; }
+
+/// The lanes below the caller's among 32 that start at `first`.
+template <int first> uint32_t count_below(uint32_t mask, uint32_t start) {
+  return start + std::popcount(uint64_t(mask) << first & ((uint64_t(1) << position().lane) - 1));
+}
+
+uint64_t ballot(const Offers &offers) {
+  uint64_t bits = 0;
+  for (int lane = 0; lane < std::popcount(offers.lanes); ++lane)
+    bits |= uint64_t(offers.values[lane] & 1) << lane;
+  return bits;
+}
+
+/// A lane that does not exist gives an undefined value.
+uint32_t value_of(const Offers &offers, uint32_t lane) {
+  return offers.lanes >> lane & 1 ? offers.values[lane] : 0x01010101u * poison;
+}
+
+enum class Shuffle { Index, Butterfly, Up, Down };
+
+/// As the PTX manual defines shfl.sync.
+template <Shuffle mode> uint32_t shuffle(uint32_t members, uint32_t value, int b, int c) {
+  const Offers &offers = meet_warp(SITE, value, members);
+  int lane = position().lane, segment = c >> 8 & 31;
+  int bound = (lane & segment) | (c & 31 & ~segment);
+  b &= 31;
+  int from = mode == Shuffle::Index       ? (lane & segment) | (b & ~segment)
+             : mode == Shuffle::Butterfly ? lane ^ b
+             : mode == Shuffle::Up        ? lane - b
+                                          : lane + b;
+  return (mode == Shuffle::Up ? from >= bound : from <= bound) ? value_of(offers, from) : value;
+}
+
+uint32_t permute(uint32_t byte, uint32_t value) {
+  const Offers &offers = meet_warp(SITE, value, {});
+  return value_of(offers, byte / 4 % offers.width);
+}
+
+uint32_t read_lane(uint32_t value, uint32_t lane) {
+  const Offers &offers = meet_warp(SITE, value, {});
+  return value_of(offers, lane % offers.width);
+}
+
+template <class T> T flushed(T x) { return std::isnormal(x) || !std::isfinite(x) ? x : x * 0; }
+template <class T> T add(T x, T y) { return x + y; }
+template <class T> T multiply(T x, T y) { return x * y; }
+template <class T> T divide(T x, T y) { return x / y; }
+template <class T> T reciprocal(T x) { return 1 / x; }
+template <class T> T flushing_reciprocal(T x) { return flushed(1 / flushed(x)); }
+template <class T> T magnitude(T x) { return std::abs(x); }
+template <class T> T fused(T x, T y, T z) { return std::fma(x, y, z); }
+template <class T> T root(T x) { return std::sqrt(x); }
+
+template <class T> T mantissa(T x) {
+  int exponent;
+  return std::frexp(x, &exponent);
+}
+template <class T> int exponent(T x) { return std::isfinite(x) && x != 0 ? std::ilogb(x) + 1 : 0; }
+
+template <class Function> Intrinsic plain(std::string_view name, Function *function) {
+  return {name, reinterpret_cast<void *>(function)};
+}
+template <class Function> Intrinsic meeting(std::string_view name, Function *function) {
+  return {name, reinterpret_cast<void *>(function), true};
+}
+
+#define AXES(name, function)                                                                       \
+  plain(name ".x", function<0>), plain(name ".y", function<1>), plain(name ".z", function<2>)
+
+// The approximate ones are as exact as the host's, so vendors' math differs from a GPU's.
+const Intrinsic intrinsics[] = {
+    plain(
+        "trap", +[] { fault("a trap"); }),
+
+    AXES("nvvm.read.ptx.sreg.tid", thread_index),
+    AXES("nvvm.read.ptx.sreg.ctaid", block_index),
+    AXES("nvvm.read.ptx.sreg.ntid", block_extent),
+    AXES("nvvm.read.ptx.sreg.nctaid", grid_extent),
+    plain(
+        "nvvm.read.ptx.sreg.laneid", +[] { return position().lane; }),
+    meeting(
+        "nvvm.barrier.cta.sync.aligned.all", +[] { meet_block(SITE, false); }),
+    meeting(
+        "nvvm.barrier.cta.red.or.aligned.all",
+        +[](int, int vote) { return meet_block(SITE, vote & 1) > 0; }),
+    meeting("nvvm.shfl.sync.idx.i32", shuffle<Shuffle::Index>),
+    meeting("nvvm.shfl.sync.bfly.i32", shuffle<Shuffle::Butterfly>),
+    meeting("nvvm.shfl.sync.up.i32", shuffle<Shuffle::Up>),
+    meeting("nvvm.shfl.sync.down.i32", shuffle<Shuffle::Down>),
+    meeting(
+        "nvvm.vote.ballot.sync",
+        +[](uint32_t members, int vote) { return ballot(meet_warp(SITE, vote, members)); }),
+
+    plain("nvvm.add.rn.f", add<float>),
+    plain("nvvm.add.rn.d", add<double>),
+    plain("nvvm.mul.rn.f", multiply<float>),
+    plain("nvvm.mul.rn.d", multiply<double>),
+    plain("nvvm.fma.rn.f", fused<float>),
+    plain("nvvm.fma.rn.d", fused<double>),
+    plain("nvvm.div.rn.f", divide<float>),
+    plain("nvvm.div.rn.d", divide<double>),
+    plain("nvvm.div.approx.f", divide<float>),
+    plain("nvvm.sqrt.rn.f", root<float>),
+    plain("nvvm.sqrt.rn.d", root<double>),
+    plain("nvvm.fabs.f32", magnitude<float>),
+    plain("nvvm.fabs.f64", magnitude<double>),
+    plain("nvvm.rcp.approx.ftz.f", flushing_reciprocal<float>),
+    plain("nvvm.rcp.approx.ftz.d", flushing_reciprocal<double>),
+    plain(
+        "nvvm.d2i.lo", +[](double x) { return uint32_t(std::bit_cast<uint64_t>(x)); }),
+    plain(
+        "nvvm.d2i.hi", +[](double x) { return uint32_t(std::bit_cast<uint64_t>(x) >> 32); }),
+    plain(
+        "nvvm.lohi.i2d",
+        +[](uint32_t lo, uint32_t hi) { return std::bit_cast<double>(uint64_t(hi) << 32 | lo); }),
+
+    AXES("amdgcn.workitem.id", thread_index),
+    AXES("amdgcn.workgroup.id", block_index),
+    plain("amdgcn.mbcnt.lo", count_below<0>),
+    plain("amdgcn.mbcnt.hi", count_below<32>),
+    meeting(
+        "amdgcn.s.barrier", +[] { meet_block(SITE, false); }),
+    meeting("amdgcn.ds.bpermute", permute),
+    meeting("amdgcn.readlane.i32", read_lane),
+    meeting(
+        "amdgcn.ballot.i32", +[](int vote) { return ballot(meet_warp(SITE, vote, {})); }),
+    meeting(
+        "amdgcn.ballot.i64", +[](int vote) { return ballot(meet_warp(SITE, vote, {})); }),
+
+    plain("amdgcn.rcp.f32", flushing_reciprocal<float>),
+    plain("amdgcn.rcp.f64", reciprocal<double>),
+    plain(
+        "amdgcn.log.f32", +[](float x) { return std::log2(flushed(x)); }),
+    plain("amdgcn.frexp.mant.f32", mantissa<float>),
+    plain("amdgcn.frexp.mant.f64", mantissa<double>),
+    plain("amdgcn.frexp.exp.i32.f32", exponent<float>),
+    plain("amdgcn.frexp.exp.i32.f64", exponent<double>),
+};
+
+} // namespace
+
+const Intrinsic *find_intrinsic(std::string_view name) {
+  const Intrinsic *found = std::ranges::find(intrinsics, name, &Intrinsic::name);
+  return found == std::end(intrinsics) ? nullptr : found;
+}
+
+} // namespace stand_in

@@ -1,0 +1,18 @@
+// Host functions that play the GPUs' intrinsics.
+#pragma once
+
+#include <string_view>
+
+namespace stand_in {
+
+struct Intrinsic {
+  std::string_view name; ///< After "llvm.".
+  /// It takes the intrinsic's operands. Of a boolean, only the lowest bit is defined.
+  void *function;
+  bool yields = false;
+};
+
+/// Null if there is none.
+const Intrinsic *find_intrinsic(std::string_view name);
+
+} // namespace stand_in
