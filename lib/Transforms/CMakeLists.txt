@@ -1,5 +1,17 @@
 heddle_layer(Transforms USES Analysis SOURCES
   Expand.cpp
+  Grids/Connect.cpp
+  Grids/Effects.cpp
+  Grids/Grid.cpp
+  Grids/Join.cpp
+  Grids/MakeGrids.cpp
+  Grids/Measure.cpp
+  Grids/Nest.cpp
+  Grids/Serial.cpp
+  Grids/SliceLaunches.cpp
+  Grids/Slices.cpp
+  Grids/Teams.cpp
+  Grids/Writer.cpp
   LowerIntrin.cpp
   LowerPrefetch.cpp
   Outline.cpp

@@ -10,6 +10,7 @@ namespace {
 
 const std::vector<Pass> passes = {
     {"lower-intrin", "fuse products and expand the ops that back ends lack", lower_intrin},
+    {"make-grids", "move loops and serial code into launches, for a GPU", make_grids},
     {"split-host", "check each launch against the limits, and pass it values", split_host},
     {"lower-prefetch", "turn prefetches of boxes into prefetches of lines", lower_prefetch},
     {"simplify", "number values, forward cells, apply rules and drop dead code", simplify},

@@ -2,7 +2,7 @@
 
 #include "IR/Fold.h"
 #include "IR/Threads.h"
-#include "Support/Limits.h"
+#include "Support/Chip.h"
 #include "Support/Text.h"
 
 #include <limits>
@@ -14,18 +14,10 @@ namespace {
 
 constexpr int64_t vast = std::numeric_limits<int64_t>::max();
 
-/// A user's name, in which no value may be put.
-std::string name_in_message(const Memory &memory) {
-  std::string name = quote(memory.name());
-  for (size_t at = 0; (at = name.find("{}", at)) != std::string::npos;)
-    name.replace(at, 1, "\\x7b");
-  return name;
-}
-
 class Checker {
 public:
-  Checker(const Launch &launch, Location at, Ranges &ranges)
-      : launch_(launch), at_(std::move(at)), ranges_(ranges) {}
+  Checker(const Launch &launch, Location at, const detail::LaunchLimits &limits, Ranges &ranges)
+      : launch_(launch), at_(std::move(at)), limits_(limits), ranges_(ranges) {}
 
   LaunchChecks run() {
     LaunchChecks checks{.has_threads = bool_constant(true)};
@@ -38,6 +30,7 @@ public:
     checks.signs = std::exchange(output_, {});
     check_count(thread_axes, max_block_threads, "threads a block");
     check_count(block_axes, max_blocks, "blocks a launch");
+    check_threads_along_axes();
     check_shared_memory();
     checks.limits = std::move(output_);
     return checks;
@@ -51,8 +44,10 @@ private:
     for (Axis axis : axes) {
       const Expr &extent = extents_[size_t(axis)];
       if (constant_int(extent) == 1) continue;
-      require(le(extent, limit), {extent}, "the extent of ", name_of(axis),
-              " is {}, which is over the limit of ", limit, ' ', unit);
+      int64_t most = limits_.extents[size_t(axis)];
+      require(le(extent, most), {extent}, "the extent of ", name_of(axis),
+              " is {}, which is over the limit of ", most, ' ',
+              most < limit ? "for that axis" : unit);
       names += concat(factors.empty() ? "" : " by ", name_of(axis));
       places += factors.empty() ? "{}" : " by {}";
       factors.push_back(extent);
@@ -61,6 +56,19 @@ private:
     if (factors.size() > 1)
       require(le(count, limit), factors, names, " is ", places, ", which is over the limit of ",
               limit, ' ', unit);
+  }
+
+  void check_threads_along_axes() {
+    if (limits_.threads_along_axis == 0) return;
+    for (size_t i = 0; i < std::size(block_axes); ++i) {
+      const Expr &blocks = extents_[size_t(block_axes[i])];
+      const Expr &threads = extents_[size_t(thread_axes[i])];
+      if (constant_int(blocks) == 1 || constant_int(threads) == 1) continue;
+      require(le(times(max(blocks, 0), threads), limits_.threads_along_axis), {blocks, threads},
+              name_of(block_axes[i]), " by ", name_of(thread_axes[i]),
+              " is {} by {}, which is over the limit of ", limits_.threads_along_axis,
+              " threads along one axis");
+    }
   }
 
   /// Shared memory goes first, so that too much of it alone is found at compile time.
@@ -77,9 +85,9 @@ private:
         total = shallow(fold(Op::SaturatingAdd, {total, bytes_of(*allocate)}));
       }
       if (total == before) continue;
-      require(le(total, max_shared_bytes), {total}, "the shared memory of a block (", names,
+      require(le(total, limits_.shared_bytes), {total}, "the shared memory of a block (", names,
               ") takes ", ranges_.of(total).high == vast ? "at least " : "",
-              "{} bytes, which is over the limit of ", max_shared_bytes);
+              "{} bytes, which is over the limit of ", limits_.shared_bytes);
     }
   }
 
@@ -118,6 +126,7 @@ private:
 
   const Launch &launch_;
   Location at_;
+  const detail::LaunchLimits &limits_;
   Ranges &ranges_;
   std::array<Expr, 6> extents_;
   Block output_;
@@ -125,8 +134,16 @@ private:
 
 } // namespace
 
-LaunchChecks checks_for(const Launch &launch, const Location &at, Ranges &ranges) {
-  return Checker(launch, at, ranges).run();
+std::string name_in_message(const Memory &memory) {
+  std::string name = quote(memory.name());
+  for (size_t at = 0; (at = name.find("{}", at)) != std::string::npos;)
+    name.replace(at, 1, "\\x7b");
+  return name;
+}
+
+LaunchChecks checks_for(const Launch &launch, const Location &at, const Target &target,
+                        Ranges &ranges) {
+  return Checker(launch, at, Chip::of(target).limits, ranges).run();
 }
 
 } // namespace heddle::ir

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Analysis/Ranges.h"
+#include "heddle/Support/Target.h"
 
 namespace heddle::ir {
 
@@ -12,6 +13,9 @@ struct LaunchChecks {
   Block limits;
 };
 
-LaunchChecks checks_for(const Launch &, const Location &, Ranges &);
+LaunchChecks checks_for(const Launch &, const Location &, const Target &, Ranges &);
+
+/// A user's name for the message of a Require, in which no value may be put.
+std::string name_in_message(const Memory &);
 
 } // namespace heddle::ir

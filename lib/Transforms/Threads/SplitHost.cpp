@@ -1,7 +1,7 @@
 // split-host: does on the host what a launch needs done before it starts.
 //
-// Needs nothing. Leaves each launch behind checks of the limits, which stand at the top of the
-// function where the arguments decide them. A launch takes the host's cells by value.
+// Needs nothing. Leaves each launch behind checks of the chip's limits, which stand at the top of
+// the function where the arguments decide them. A launch takes the host's cells by value.
 //
 //   store A[0] = 1                     require le(n, 1024) else "the extent of ThreadX is {}..."
 //   [n] launch threads(t in n) {     =>    store A[0] = 1
@@ -21,7 +21,8 @@ namespace {
 
 class HostSplitter final : public Rewriter {
 public:
-  explicit HostSplitter(const Function &function) : ranges_(function) {}
+  HostSplitter(const Function &function, const Target &target)
+      : target_(target), ranges_(function) {}
 
   std::unordered_set<const Require *> checks;
 
@@ -49,7 +50,7 @@ private:
   }
 
   void visit_launch(const Stmt &stmt) {
-    LaunchChecks needed = checks_for(stmt.get<Launch>(), location(), ranges_);
+    LaunchChecks needed = checks_for(stmt.get<Launch>(), location(), target_, ranges_);
     emit_checks(needed.signs);
     auto emit_launch = [&] {
       emit_checks(needed.limits);
@@ -75,6 +76,7 @@ private:
         captures_[memory] = emit_load(memory);
   }
 
+  Target target_;
   Ranges ranges_;
   ScopedMap<Memory, bool> initialised_; ///< For each cell, whether every path has stored to it.
   std::unordered_map<Memory, Expr> captures_;
@@ -85,7 +87,7 @@ private:
 Function split_host(const Function &function, PassContext &context) {
   if (!any_stmt(function.body(), is_launch)) return function;
   Function settled = with_fusion_settled(function, context);
-  HostSplitter splitter(settled);
+  HostSplitter splitter(settled, context.target);
   Function checked = splitter.rewrite(settled);
   return rehearse_checks(hoist_checks(checked, splitter.checks), splitter.checks);
 }
