@@ -11,20 +11,23 @@ class HostMemory final : public AddressSpace {
 public:
   std::string name() const override { return "host memory"; }
 
-  void *allocate(int64_t bytes) const override {
-    void *data = nullptr;
-    return posix_memalign(&data, 64, std::max<int64_t>(bytes, 1)) == 0 ? data : nullptr;
+  std::shared_ptr<void> allocate(int64_t bytes, std::source_location) const override {
+    return {allocate_on_host(bytes), [](void *data) { std::free(data); }};
   }
 
-  void free(void *data) const override { std::free(data); }
-  void clear(void *data, int64_t bytes) const override { std::memset(data, 0, bytes); }
-
-  void upload(void *to, const void *from, int64_t bytes) const override {
-    if (bytes != 0) std::memcpy(to, from, bytes); // an empty vector's data is null
+  std::shared_ptr<void> allocate_pinned(int64_t bytes, std::source_location at) const override {
+    return allocate(bytes, at);
   }
 
-  void download(void *to, const void *from, int64_t bytes) const override {
-    upload(to, from, bytes);
+  bool may_hold(const void *, std::source_location) const override { return true; }
+
+  void clear(void *data, int64_t bytes, std::source_location) const override {
+    std::memset(data, 0, bytes);
+  }
+
+  void copy(const Transfer &transfer, std::source_location) const override {
+    // An empty vector's data is null.
+    if (transfer.bytes != 0) std::memcpy(transfer.to, transfer.from, transfer.bytes);
   }
 };
 
@@ -33,5 +36,10 @@ constexpr HostMemory the_host_memory;
 } // namespace
 
 const AddressSpace &host_memory() { return the_host_memory; }
+
+void *allocate_on_host(int64_t bytes) {
+  void *data = nullptr;
+  return posix_memalign(&data, 64, std::max<int64_t>(bytes, 1)) == 0 ? data : nullptr;
+}
 
 } // namespace heddle::detail

@@ -57,7 +57,7 @@ void BoundKernel::launch(const Stream &stream, std::source_location at) const {
     fail(location_of(at), quote(signature.name), " was compiled for the device ", quote(own),
          ", but the stream belongs to ", quote(queue.device_name));
 
-  Milestone end = queue.submit({*this});
+  std::shared_ptr<const Completion> end = queue.launch(*executable_, slots_, binding_, at);
   for (size_t i = 0; i < binding_->args.size(); ++i) {
     const TensorView *view = RuntimeAccess::argument(binding_->args[i]).view;
     if (!view || signature.parameters[i].kind != Signature::Parameter::Kind::Output) continue;

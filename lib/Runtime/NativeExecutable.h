@@ -36,7 +36,7 @@ struct NativeCode {
   DeviceImage image;
 };
 
-/// The code's parallel loops run on `device`'s threads.
+/// The code's parallel loops run on `device`'s threads. A GPU loads the image, which may throw.
 HEDDLE_API std::shared_ptr<Executable> make_native_executable(NativeCode, const Device &device);
 
 } // namespace heddle::detail

@@ -1,68 +1,52 @@
 #include "Runtime/Access.h"
-#include "Runtime/Streams.h"
+#include "Runtime/Gpu/GpuStream.h"
+#include "Support/Fail.h"
 
 namespace heddle {
-namespace detail {
-namespace {
 
-Outcome succeeded(Outcome outcome) {
-  if (outcome.error) std::rethrow_exception(outcome.error);
-  return outcome;
-}
-
-} // namespace
-
-StreamState::~StreamState() {
-  if (!worker_.load()->is_lost()) delete worker_;
-}
-
-Milestone StreamState::submit(Job job) {
-  if (Worker *old = worker_; old->is_lost()) {
-    auto *own = new Worker(old->legacy());
-    if (!worker_.compare_exchange_strong(old, own)) delete own;
-  }
-  return worker_.load()->submit(std::move(job));
-}
-
-void PendingWrites::add(const Milestone &end) {
+void detail::PendingWrites::add(const std::shared_ptr<const Completion> &end) {
   std::lock_guard lock(mutex_);
-  while (!launches_.empty() && launches_.front().is_reached()) launches_.pop_front();
-  launches_.push_back(end);
-}
-
-void PendingWrites::wait() {
-  std::unique_lock lock(mutex_);
-  std::list<Milestone> launches = launches_;
-  lock.unlock();
-  for (const Milestone &end : launches) {
-    Outcome outcome = end.wait();
-    if (!end.is_reached()) std::rethrow_exception(outcome.error);
+  if (!end || (!writes_.empty() && writes_.back() == end)) return;
+  if (writes_.size() >= sweep_at_) {
+    std::erase_if(writes_, [](const auto &write) { return write->is_reached(); });
+    sweep_at_ = 2 * writes_.size() + 4;
   }
+  writes_.push_back(end);
 }
 
-} // namespace detail
-
-Stream Device::create_stream() const {
-  return detail::RuntimeAccess::make<Stream>(std::make_shared<detail::StreamState>(name()));
+void detail::PendingWrites::wait(std::source_location at) {
+  std::unique_lock lock(mutex_);
+  auto writes = writes_;
+  lock.unlock();
+  for (const auto &write : writes) write->wait(at);
 }
 
-void Stream::synchronize() const {
-  detail::succeeded(state_->submit({.takes_error = true}).wait());
+Stream Device::create_stream(std::source_location at) const {
+  return detail::RuntimeAccess::make<Stream>(driver_->gpu ? create_gpu_stream(*driver_->gpu, at)
+                                                          : detail::create_host_stream(name()));
 }
 
-Event Stream::record() const {
-  return Event(std::make_shared<const detail::Milestone>(state_->submit({})));
+Stream Device::wrap_stream(void *native, std::source_location at) const {
+  if (!driver_->gpu)
+    fail(detail::location_of(at), "the device ", quote(name()),
+         " has no native streams to wrap; use create_stream");
+  return detail::RuntimeAccess::make<Stream>(wrap_gpu_stream(*driver_->gpu, native, at));
 }
 
-void Stream::wait(const Event &event) const {
-  state_->submit({[event] { event.synchronize(); }});
-}
+void Stream::synchronize() const { state_->synchronize(); }
+Event Stream::record() const { return Event(state_->record()); }
+void Stream::wait(const Event &event) const { state_->wait(event.state_); }
+void *Stream::native() const { return state_->native(); }
 
-void Event::synchronize() const { detail::succeeded(point_->wait()); }
+void Event::synchronize() const { state_->synchronize(); }
 
-double Event::seconds_since(const Event &start) const {
-  auto from = detail::succeeded(start.point_->wait()).time;
-  return std::chrono::duration<double>(detail::succeeded(point_->wait()).time - from).count();
+double Event::seconds_since(const Event &start, std::source_location at) const {
+  if (start.state_->clock != state_->clock)
+    fail(detail::location_of(at), "events of ", quote(start.state_->clock), " and ",
+         quote(state_->clock), " are timed by different clocks");
+  start.synchronize();
+  synchronize();
+  return state_->seconds_since(*start.state_);
 }
 
 } // namespace heddle

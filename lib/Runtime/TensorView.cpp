@@ -1,5 +1,5 @@
-// A view is refused here only if it describes no array at all. Whether a kernel can take it is for
-// the call to say, which knows the argument's name.
+// A view is refused here only if it describes no array on its device. Whether a kernel can take it
+// is for the call to say, which knows the argument's name.
 #include "Runtime/Access.h"
 #include "Runtime/Driver.h"
 #include "Runtime/Shapes.h"
@@ -49,6 +49,9 @@ TensorView TensorView::wrap(const void *data, DType type, std::vector<int64_t> s
   view.strides_ = strides.empty() ? dense_strides(shape, at) : std::move(strides);
   view.shape_ = std::move(shape);
   view.dtype_ = type;
+  if (data && product(view.shape_) != 0 && !view.space_->may_hold(data, at))
+    fail(location_of(at), "the address is not in ", view.space_->name(),
+         "; copy the array there with Tensor::from or Tensor::to");
   return view;
 }
 

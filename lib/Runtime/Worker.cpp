@@ -1,5 +1,6 @@
 #include "Runtime/Worker.h"
 
+#include "Runtime/Streams.h"
 #include "Support/Fail.h"
 
 #include <utility>
@@ -11,15 +12,6 @@ std::exception_ptr left_in_parent() {
   return std::make_exception_ptr(Error(
       Location(), "this process was forked while a stream had work pending, which only the parent "
                   "finishes; synchronize the stream before the fork"));
-}
-
-std::exception_ptr attempt(const std::function<void()> &action) {
-  try {
-    if (action) action();
-    return nullptr;
-  } catch (...) {
-    return std::current_exception();
-  }
 }
 
 } // namespace
@@ -72,7 +64,7 @@ void Worker::work() {
     jobs_.pop_front();
     lock.unlock();
 
-    std::exception_ptr error = attempt(job.action);
+    std::exception_ptr error = job.action ? attempt(job.action) : nullptr;
     auto time = std::chrono::steady_clock::now();
 
     // Freeing a kernel takes the linker's lock, and a child must see a job as pending or as done.

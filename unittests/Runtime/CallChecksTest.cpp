@@ -179,11 +179,13 @@ TEST_F(CallChecks, AnOutputMustBeWritable) {
 TEST_F(CallChecks, AnArrayMustBeInTheDevicesMemory) {
   static const struct : detail::AddressSpace {
     std::string name() const override { return "far memory"; }
-    void *allocate(int64_t) const override { return nullptr; }
-    void free(void *) const override {}
-    void clear(void *, int64_t) const override {}
-    void upload(void *, const void *, int64_t) const override {}
-    void download(void *, const void *, int64_t) const override {}
+    std::shared_ptr<void> allocate(int64_t, std::source_location) const override { return {}; }
+    std::shared_ptr<void> allocate_pinned(int64_t, std::source_location) const override {
+      return {};
+    }
+    bool may_hold(const void *, std::source_location) const override { return true; }
+    void clear(void *, int64_t, std::source_location) const override {}
+    void copy(const detail::Transfer &, std::source_location) const override {}
   } far_memory;
   auto far = detail::RuntimeAccess::make<Device>(std::make_shared<const detail::Driver>(
       detail::Driver{"far", Target::host(), far_memory, detail::ThreadPool(1)}));

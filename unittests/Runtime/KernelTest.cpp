@@ -151,13 +151,16 @@ TEST(Device, OpensByTheNameItGives) {
   EXPECT_EQ(Device::cpu().target(), Target::host());
 
   std::vector<Device> devices = Device::available();
-  ASSERT_EQ(devices.size(), 2);
+  ASSERT_GE(devices.size(), 2);
   EXPECT_FALSE(detail::is_check(devices[0]));
   EXPECT_TRUE(detail::is_check(devices[1]));
+  for (const Device &device : devices)
+    EXPECT_EQ(Device::open(device.name()).target(), device.target());
 }
 
 TEST(Device, RefusesWhatItDoesNotKnow) {
-  for (std::string name : {"", "gpu", "cpu:", "cpu:z80", "CPU"})
+  for (std::string name : {"", "gpu", "cpu:", "cpu:z80", "CPU", "cuda", "cuda:", "cuda:-1",
+                           "cuda:00", "hip:0x", "hip:gfx942", "cuda:99999999999"})
     EXPECT_THAT(error_of([&] { Device::open(name); }),
                 HasSubstr("unknown device '" + name + "'; the devices are check, cpu, "));
   EXPECT_THAT(error_of([] { Device::cpu({.threads = -1}); }), HasSubstr("threads is -1"));

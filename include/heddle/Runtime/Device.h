@@ -25,12 +25,13 @@ public:
   static Device cpu(const CpuOptions & = {},
                     std::source_location = std::source_location::current());
 
-  /// "cpu"; a lesser chip that this one can stand in for, such as "cpu:x86-64-v3"; or "check",
-  /// which interprets a kernel and reports its bugs. Any other name is an Error.
+  /// "cpu"; a lesser chip that this one can stand in for, such as "cpu:x86-64-v3"; "check",
+  /// which interprets a kernel and reports its bugs; or a GPU, as "cuda:0" or "hip:0". Any other
+  /// name is an Error, and so is a GPU that cannot be used.
   static Device open(std::string_view name, const CpuOptions & = {},
                      std::source_location = std::source_location::current());
 
-  /// One device of each kind that this machine has, "cpu" first.
+  /// "cpu", "check", and each GPU that can be opened.
   static std::vector<Device> available();
 
   /// The name that `open` takes.
@@ -40,7 +41,10 @@ public:
   int threads() const;
 
   /// It serves the kernels of every device that has this one's name.
-  Stream create_stream() const;
+  Stream create_stream(std::source_location = std::source_location::current()) const;
+  /// Borrows the application's CUstream or hipStream_t, which must belong to this GPU's primary
+  /// context and outlive the result. Null is the default stream.
+  Stream wrap_stream(void *native, std::source_location = std::source_location::current()) const;
 
 private:
   friend struct detail::RuntimeAccess;

@@ -3,11 +3,12 @@
 #include "heddle/Support/Export.h"
 
 #include <memory>
+#include <source_location>
 
 namespace heddle {
 
 namespace detail {
-class Milestone;
+class EventState;
 class StreamState;
 struct RuntimeAccess;
 } // namespace detail
@@ -17,14 +18,16 @@ class HEDDLE_API Event {
 public:
   /// Waits for the work before this point. Throws if the stream held an error there.
   void synchronize() const;
-  /// Synchronizes both events, and gives the time from `start` to this one.
-  double seconds_since(const Event &start) const;
+  /// Synchronizes both events, and gives the time from `start` to this one. Both must be the
+  /// host's, or one GPU's.
+  double seconds_since(const Event &start,
+                       std::source_location = std::source_location::current()) const;
 
 private:
   friend class Stream;
-  explicit Event(std::shared_ptr<const detail::Milestone> point) : point_(std::move(point)) {}
+  explicit Event(std::shared_ptr<const detail::EventState> state) : state_(std::move(state)) {}
 
-  std::shared_ptr<const detail::Milestone> point_;
+  std::shared_ptr<const detail::EventState> state_;
 };
 
 /// Runs launches one after the other, while the caller goes on. It is cheap to copy, and may be
@@ -36,8 +39,11 @@ public:
   void synchronize() const;
   /// The point after all work so far.
   Event record() const;
-  /// Holds later work back until the event, which hands on its error. Returns at once.
+  /// Holds later work back until the event, which hands on its error. Returns at once, unless
+  /// this is a GPU's stream and the event is the host's or another vendor's.
   void wait(const Event &) const;
+  /// The CUstream or hipStream_t. Null on the host.
+  void *native() const;
 
 private:
   friend struct detail::RuntimeAccess;

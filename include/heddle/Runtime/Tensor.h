@@ -5,8 +5,8 @@
 namespace heddle {
 
 /// A dense, row-major array that lives on a device. A copy is another handle to the same memory,
-/// which is freed with the last one. Each function here has finished its work when it returns.
-/// Those that read the elements first wait for the launches that have the tensor as an output.
+/// which is freed with the last one. Each function here but `copy_to` has finished its work when it
+/// returns, and reads the elements only after the launches and copies that write to them.
 class HEDDLE_API Tensor {
 public:
   /// The elements are uninitialised.
@@ -14,6 +14,10 @@ public:
                       std::source_location = std::source_location::current());
   static Tensor zeros(DType, const std::vector<int64_t> &shape, const Device &,
                       std::source_location = std::source_location::current());
+  /// As `empty`, but in the host's memory, locked so that the device can copy it while the caller
+  /// goes on.
+  static Tensor pinned(DType, const std::vector<int64_t> &shape, const Device &,
+                       std::source_location = std::source_location::current());
 
   /// A copy of `values`, of rank 1.
   template <Scalar T>
@@ -48,6 +52,10 @@ public:
 
   /// A copy in new memory, even on the same device.
   Tensor to(const Device &, std::source_location = std::source_location::current()) const;
+  /// Adds a copy to the stream's work, and keeps both tensors alive for it. They have one type and
+  /// shape. One is on the stream's device, and the other there or on the host.
+  void copy_to(const Tensor &destination, const Stream &,
+               std::source_location = std::source_location::current()) const;
 
   /// The view does not keep the memory alive.
   TensorView view() const { return *view_; }
@@ -63,6 +71,8 @@ private:
   friend class Arg;
   struct Storage;
   explicit Tensor(std::shared_ptr<const TensorView> view) : view_(std::move(view)) {}
+  static Tensor allocate(DType, const std::vector<int64_t> &shape, const Device &, bool is_pinned,
+                         std::source_location);
   static Tensor upload(const void *values, int64_t count, DType, const std::vector<int64_t> &shape,
                        const Device &, std::source_location);
   void download(void *values, DType, std::source_location) const;

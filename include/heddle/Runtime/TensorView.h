@@ -21,6 +21,7 @@ concept HostArray = Scalar<typename detail::SpanOf<T>::value_type>;
 class HEDDLE_API TensorView {
 public:
   /// `data` is the address of element (0, ..., 0). With no strides the array is dense, row-major.
+  /// On a GPU, an address that its driver does not know as that device's is an Error.
   static TensorView wrap(void *data, DType, std::vector<int64_t> shape, const Device &,
                          std::vector<int64_t> strides = {},
                          std::source_location = std::source_location::current());

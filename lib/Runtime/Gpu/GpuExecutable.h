@@ -1,0 +1,31 @@
+// Host code that launches kernels on a GPU.
+#pragma once
+
+#include "Runtime/Gpu/GpuQueue.h"
+#include "Runtime/NativeExecutable.h"
+
+namespace heddle::detail {
+
+class GpuExecutable final : public Executable {
+public:
+  /// Loads the code's image on the device.
+  GpuExecutable(NativeCode, const Gpu &);
+  ~GpuExecutable() override;
+
+  void derive(const uint64_t *slots, int64_t *extents) const override;
+  void run(const uint64_t *slots) const override;
+
+  /// Runs the host code on this thread, which adds its work to `queue`. If a graph is capturing
+  /// that work, it is an Error for the code to allocate or to wait.
+  void enqueue(const Gpu::Scope &, GpuQueue &, const uint64_t *slots, bool is_captured) const;
+
+private:
+  struct Run;
+
+  const Gpu &gpu_;
+  NativeCode code_;
+  Resource module_;
+  std::vector<Handle> functions_; ///< For each of the image's kernels.
+};
+
+} // namespace heddle::detail

@@ -1,0 +1,57 @@
+#include "Runtime/Gpu/Hip.h"
+
+#include "Support/Fail.h"
+
+#include <algorithm>
+
+namespace heddle::detail {
+
+Hip::Hip() {
+  Library library("the HIP runtime", {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
+#define CALL(member, symbol) library.find(member, #symbol);
+#define CONSTANT(member, name, value) member = value;
+#include "Runtime/Gpu/Hip.def"
+  properties_ = library.has(since_6.symbol) ? since_6 : before_6;
+  library.find(get_properties, properties_.symbol);
+  start();
+}
+
+// A code object runs on one chip only.
+const Chip &Hip::chip_of(int device) const {
+  alignas(8) char properties[std::max(since_6.bytes, before_6.bytes)] = {};
+  check(get_properties(properties, device));
+  std::string_view name(properties + properties_.name_offset, name_bytes);
+  name = name.substr(0, std::min(name.find('\0'), name.find(':'))); // "gfx942:sramecc+:xnack-"
+
+  std::string known;
+  for (const Chip &chip : Chip::all()) {
+    if (chip.family != Family::Hip) continue;
+    if (chip.name == name) return chip;
+    known += concat(known.empty() ? "" : ", ", chip.name);
+  }
+  fail({}, "its chip is ", quote(name), ", but those that Heddle knows are ", known);
+}
+
+Status Hip::enter(Handle, int device, int *previous) const {
+  Status status = get_device(previous);
+  return status.failed() || *previous == device ? status : set_device(device);
+}
+
+Status Hip::leave(int device, int previous) const {
+  return previous == device ? Status() : set_device(previous);
+}
+
+Status Hip::owns_stream(bool *result, Handle stream, Handle, int device) const {
+  *result = stream_device(stream) == device;
+  return {};
+}
+
+Status Hip::load_module(Handle *module, const std::string &image, std::string *) const {
+  return load(module, image.data());
+}
+
+std::pair<const char *, const char *> Hip::error_texts(int code) const {
+  return {error_name(code), error_description(code)};
+}
+
+} // namespace heddle::detail

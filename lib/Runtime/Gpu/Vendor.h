@@ -1,0 +1,143 @@
+// What CUDA's Driver API and HIP have in common. Both are loaded at run time, and declared here
+// without their headers: Cuda.def and Hip.def give each member its symbol or value.
+#pragma once
+
+#include "Support/Chip.h"
+
+#include <initializer_list>
+
+namespace heddle::detail {
+
+/// A context, stream, event, module, function or device address.
+using Handle = void *;
+
+/// What a call to the driver gave.
+struct [[nodiscard]] Status {
+  const char *call = nullptr;
+  int code = 0;
+
+  bool failed() const { return code != 0; }
+};
+
+/// One of a driver's functions. Its types agree with the vendor's in all but name.
+template <class Result, class... Parameters> struct Symbol {
+#ifdef __clang__
+  [[clang::no_sanitize("function")]]
+#endif
+  Result operator()(Parameters... arguments) const {
+    return address(arguments...);
+  }
+
+  const char *name = nullptr;
+  Result (*address)(Parameters...) = nullptr;
+};
+
+/// One that gives an error code.
+template <class... Parameters> struct Call : Symbol<int, Parameters...> {
+  Status operator()(Parameters... arguments) const {
+    return {this->name, Symbol<int, Parameters...>::operator()(arguments...)};
+  }
+};
+
+/// A driver's shared library. It is never closed.
+class Library {
+public:
+  /// The first of `names` that the process has loaded, or else that it can load. Failing that, an
+  /// Error that calls it `what`.
+  Library(std::string_view what, std::initializer_list<const char *> names);
+
+  bool has(const char *symbol) const { return lookup(symbol); }
+  template <class Entry> void find(Entry &entry, const char *symbol) const {
+    entry.name = symbol;
+    entry.address = reinterpret_cast<decltype(entry.address)>(require(symbol));
+  }
+
+private:
+  void *lookup(const char *symbol) const;
+  void *require(const char *symbol) const;
+
+  const char *name_ = nullptr;
+  void *handle_ = nullptr;
+};
+
+class Vendor {
+public:
+  /// Loads and starts the driver, once. If that fails it is an Error, and may be tried again.
+  static const Vendor &of(Family);
+
+  /// Why this process may no longer call the driver; null if it may.
+  const char *why_gone() const;
+  /// "cuInit failed with CUDA_ERROR_NO_DEVICE (no CUDA-capable device is detected)"
+  std::string describe(Status) const;
+  void check(Status) const;
+
+  /// The named chip whose code the device runs. An Error if there is none.
+  virtual const Chip &chip_of(int device) const = 0;
+
+  /// What `enter` makes current. It lasts as long as the process.
+  virtual Status open_context(Handle *context, int device) const = 0;
+  /// The two nest. `leave` makes current again what was so before `enter`.
+  virtual Status enter(Handle context, int device, int *previous) const = 0;
+  virtual Status leave(int device, int previous) const = 0;
+
+  // The rest need the device to be current.
+
+  virtual Status owns_stream(bool *result, Handle stream, Handle context, int device) const = 0;
+  /// `log` gets what the driver has to say of a bad image.
+  virtual Status load_module(Handle *module, const std::string &image, std::string *log) const = 0;
+  virtual Status allow_dynamic_shared(Handle function, int bytes) const = 0;
+
+  Call<unsigned> init;
+  Call<int *> device_count;
+  Call<int *, int> device_at;
+  Call<int *, int, int> device_attribute;
+  Call<int *> exchange_capture_mode;
+
+  Call<Handle *, size_t> allocate;
+  Call<Handle> free;
+  Call<void **, size_t, unsigned> allocate_pinned;
+  Call<void *> free_pinned;
+  Call<void *, int, const void *> pointer_attribute;
+  Call<Handle, unsigned char, size_t, Handle> fill;
+  Call<void *, const void *, size_t, Handle> upload, download, copy;
+
+  Call<Handle *, unsigned> create_stream, create_event;
+  Call<Handle> destroy_stream, synchronize_stream;
+  Call<Handle, Handle, unsigned> wait_for_event;
+  Call<Handle, int *> capture_status;
+  Call<Handle> destroy_event, query_event, synchronize_event;
+  Call<Handle, Handle> record_event;
+  Call<float *, Handle, Handle> elapsed_milliseconds;
+
+  Call<Handle> unload_module;
+  Call<Handle *, Handle, const char *> find_function;
+  Call<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
+       void **, void **>
+      launch;
+
+  // Error codes.
+  int invalid_value = 0, out_of_memory = 0, not_ready = 0;
+  // Attributes of a device, and of a pointer.
+  int max_blocks_x = 0, max_blocks_y = 0, max_blocks_z = 0;
+  int max_threads_x = 0, max_threads_y = 0, max_threads_z = 0;
+  int max_threads = 0, max_shared = 0, pointer_device = 0;
+  // Flags and modes.
+  int portable = 0, blocking_stream = 0, timed_event = 0, untimed_event = 0;
+  int relaxed_capture = 0, not_capturing = 0;
+  // Pointers with a meaning of their own.
+  int per_thread_stream = 0, parameters_follow = 0, size_follows = 0, end_of_list = 0;
+
+protected:
+  Vendor() = default;
+  ~Vendor() = default;
+
+  /// The name and the description of a code. Either may be null.
+  virtual std::pair<const char *, const char *> error_texts(int code) const = 0;
+  /// Call it once the members are filled in.
+  void start();
+
+private:
+  int fork_depth_ = 0;
+};
+
+} // namespace heddle::detail
