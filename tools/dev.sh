@@ -22,8 +22,8 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # LLVM's CMake files name Polly, zlib and zstd, but its package does not depend on them.
 packages=(
-  g++ cmake make ninja-build pkgconf lld-22 llvm-22-dev llvm-22-tools libpolly-22-dev
-  zlib1g-dev libzstd-dev libtbb-dev libsleef-dev libpng-dev libgtest-dev libgmock-dev
+  g++ cmake make ninja-build pkgconf lld-22 liblld-22-dev llvm-22-dev llvm-22-tools libpolly-22-dev
+  zlib1g-dev libzstd-dev libtbb-dev libsleef-dev libpng-dev libgtest-dev libgmock-dev rocm-device-libs
   libboost-context-dev
 )
 [[ $preset == release ]] || packages+=(clang-22 libclang-rt-22-dev)

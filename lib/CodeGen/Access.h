@@ -12,6 +12,8 @@ public:
   Access(PieceBuilder &, ExprEmitter &, const Array &, const ir::Exprs &indices, int lanes,
          const ir::Expr &mask = {});
 
+  /// The first lane's element.
+  llvm::Value *origin() const { return origin_; }
   Pieces load();
   void store(const ir::Expr &value);
   /// Gives the old values. Either operand may be absent.

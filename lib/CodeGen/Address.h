@@ -15,6 +15,8 @@ struct Array {
   llvm::MDNode *alias_tag; ///< No two arrays overlap where either is written.
   /// No other thread can reach it while this function runs, so its atomics are plain accesses.
   bool is_private = false;
+  /// It is in a GPU's memory, and this function runs on the host.
+  bool is_remote = false;
 };
 
 /// Lane k is at element `offset + k * stride + irregular[k]`.

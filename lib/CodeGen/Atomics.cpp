@@ -1,6 +1,7 @@
 #include "CodeGen/Atomics.h"
 
 #include "CodeGen/Arithmetic.h"
+#include "CodeGen/Gpu/Gpu.h"
 #include "IR/Threads.h"
 
 namespace heddle::codegen {
@@ -15,7 +16,11 @@ public:
   AtomicEmitter(PieceBuilder &builder, AtomicOp op, DType type, llvm::Value *pointer,
                 llvm::Value *value, llvm::Value *expected)
       : b_(builder), op_(op), type_(type), encoding_(b_.getIntNTy(bits(type))), align_(bytes(type)),
-        pointer_(pointer), value_(encode(value)), expected_(encode(expected)) {}
+        pointer_(pointer), value_(encode(value)), expected_(encode(expected)) {
+    if (!b_.chip.is_gpu()) return;
+    bool is_shared = pointer->getType()->getPointerAddressSpace() == shared_space;
+    scope_ = b_.getContext().getOrInsertSyncScopeID(Gpu::of(b_.chip).sync_scope(is_shared));
+  }
 
   llvm::Value *emit_plain() {
     llvm::Value *old = b_.CreateAlignedLoad(encoding_, pointer_, align_);
@@ -24,20 +29,34 @@ public:
   }
 
   llvm::Value *emit_shared() {
-    using Rmw = llvm::AtomicRMWInst;
-    auto rmw = [&](Rmw::BinOp op) {
-      return b_.CreateAtomicRMW(op, pointer_, value_, align_, relaxed);
-    };
     if (op_ == AtomicOp::Load) return load();
-    if (op_ == AtomicOp::Exchange) return rmw(Rmw::Xchg);
+    if (op_ == AtomicOp::Exchange) return modify(Rmw::Xchg, value_);
     // Any byte but 0 is a true boolean, so those cannot be worked on as they are.
     if (op_ == AtomicOp::CompareExchange && type_ != boolean)
       return b_.CreateExtractValue(exchange(expected_, value_), 0);
-    if (op_ == AtomicOp::Add && is_integer(type_)) return rmw(Rmw::Add);
+    if (is_integer(type_) && (op_ == AtomicOp::Add || b_.chip.is_gpu()))
+      return modify(integer_operation(), value_);
+    if (op_ == AtomicOp::Add && b_.chip.is_gpu()) return modify(Rmw::FAdd, decode(value_));
     return retry_until_stored();
   }
 
 private:
+  using Rmw = llvm::AtomicRMWInst;
+
+  Rmw::BinOp integer_operation() const {
+    switch (op_) {
+    case AtomicOp::Min: return is_signed(type_) ? Rmw::Min : Rmw::UMin;
+    case AtomicOp::Max: return is_signed(type_) ? Rmw::Max : Rmw::UMax;
+    case AtomicOp::And: return Rmw::And;
+    case AtomicOp::Or: return Rmw::Or;
+    case AtomicOp::Xor: return Rmw::Xor;
+    default: return Rmw::Add;
+    }
+  }
+
+  llvm::Value *modify(Rmw::BinOp op, llvm::Value *operand) {
+    return encode(b_.CreateAtomicRMW(op, pointer_, operand, align_, relaxed, scope_));
+  }
   llvm::Value *encode(llvm::Value *value) {
     return value ? b_.CreateZExtOrBitCast(value, encoding_) : nullptr;
   }
@@ -59,12 +78,12 @@ private:
 
   llvm::Value *load() {
     llvm::LoadInst *load = b_.CreateAlignedLoad(encoding_, pointer_, align_);
-    load->setAtomic(relaxed);
+    load->setAtomic(relaxed, scope_);
     return load;
   }
 
   llvm::Value *exchange(llvm::Value *from, llvm::Value *to) {
-    return b_.CreateAtomicCmpXchg(pointer_, from, to, align_, relaxed, relaxed);
+    return b_.CreateAtomicCmpXchg(pointer_, from, to, align_, relaxed, relaxed, scope_);
   }
 
   /// An update that changes nothing, as most minima do, leaves the cache line shared.
@@ -87,6 +106,7 @@ private:
   llvm::Type *encoding_;
   llvm::Align align_;
   llvm::Value *pointer_, *value_, *expected_;
+  llvm::SyncScope::ID scope_ = llvm::SyncScope::System;
 };
 
 } // namespace

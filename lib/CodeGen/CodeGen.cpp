@@ -1,81 +1,169 @@
 #include "CodeGen/CodeGen.h"
 
 #include "CodeGen/Arrange.h"
+#include "CodeGen/Gpu/Gpu.h"
+#include "CodeGen/Gpu/Lld.h"
+#include "CodeGen/Gpu/Math.h"
 #include "CodeGen/Jit.h"
 #include "CodeGen/Machine.h"
 #include "CodeGen/Module.h"
 #include "CodeGen/Optimize.h"
 #include "CodeGen/Stack.h"
-#include "Support/Chip.h"
 #include "Support/Fail.h"
 
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace heddle::codegen {
 namespace {
 
-/// A request's optimised module.
-class Translation {
+/// Keeps LLVM's errors. Left to itself it would print them and exit.
+class Context : public llvm::LLVMContext {
 public:
-  explicit Translation(const Request &request)
-      : machine_(borrow_machine(request.target)), module_("heddle", context_) {
-    module_.setTargetTriple(machine_->target().getTargetTriple());
-    module_.setDataLayout(machine_->target().createDataLayout());
-    sites = emit_module(module_, request.function, request.target, request.fast_math);
-    tune_for(Chip::of(request.target));
-    std::string problems;
-    llvm::raw_string_ostream stream(problems);
-    if (llvm::verifyModule(module_, &stream)) internal_error("in code generation: ", problems);
-    run_with_stack_for(module_, [&] {
-      optimize(module_, machine_->target());
-      for (llvm::Function &function : module_) arrange(function, Chip::of(request.target));
-    });
+  Context() {
+    auto keep = [](const llvm::DiagnosticInfo *diagnostic, void *errors) {
+      if (diagnostic->getSeverity() != llvm::DS_Error) return;
+      llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
+      llvm::DiagnosticPrinterRawOStream printer(stream);
+      diagnostic->print(printer << ": ");
+    };
+    setDiagnosticHandlerCallBack(keep, &errors_);
   }
 
-  std::vector<detail::FailureSite> sites;
+  void throw_errors(const Chip &chip) const {
+    if (!errors_.empty()) fail({}, "cannot generate code for ", chip.target().name(), errors_);
+  }
+
+private:
+  std::string errors_;
+};
+
+/// The code for one chip.
+class Part {
+public:
+  Part(Context &context, const Chip &chip)
+      : module("heddle", context), chip(chip), context_(context), machine_(borrow_machine(chip)) {
+    module.setTargetTriple(machine_->target().getTargetTriple());
+    module.setDataLayout(machine_->target().createDataLayout());
+  }
+
+  llvm::Module module;
+  const Chip &chip;
+
+  void optimize() {
+    std::string problems;
+    llvm::raw_string_ostream stream(problems);
+    if (llvm::verifyModule(module, &stream)) internal_error("in code generation: ", problems);
+    run_with_stack_for(module, [&] { chip.is_gpu() ? optimize_kernels() : optimize_host(); });
+  }
 
   std::string text() const {
     std::string text;
-    llvm::raw_string_ostream(text) << module_;
+    llvm::raw_string_ostream(text) << module;
     return text;
   }
 
-  std::string object() { return write(&Machine::object); }
-  std::string assembly() { return write(&Machine::assembly); }
+  /// What a linker or a driver takes. It uses the module up.
+  std::string object() {
+    return write(chip.family == Family::Cuda ? &Machine::assembly : &Machine::object, module);
+  }
+  std::string assembly() { return write(&Machine::assembly, *llvm::CloneModule(module)); }
 
 private:
-  std::string write(std::string (Machine::*writer)(llvm::Module &)) {
+  void optimize_host() {
+    static const llvm::StringRef host = llvm::sys::getHostCPUName();
+    for (llvm::Function &function : module)
+      if (!function.isDeclaration())
+        function.addFnAttr("tune-cpu", chip.name.empty() ? host : llvm::StringRef(chip.name));
+    optimize_for_cpu(module, machine_->target());
+    for (llvm::Function &function : module) arrange(function, chip);
+  }
+
+  void optimize_kernels() {
+    link_vendor_math(module, chip);
+    Gpu::of(chip).configure(module, chip);
+    optimize_for_gpu(module, machine_->target());
+  }
+
+  std::string write(std::string (Machine::*writer)(llvm::Module &), llvm::Module &source) {
     std::string bytes;
-    run_with_stack_for(module_, [&] { bytes = (*machine_.*writer)(module_); });
+    run_with_stack_for(source, [&] { bytes = (*machine_.*writer)(source); });
+    context_.throw_errors(chip);
     return bytes;
   }
 
-  void tune_for(const Chip &chip) {
-    static const llvm::StringRef host = llvm::sys::getHostCPUName();
-    for (llvm::Function &function : module_)
-      if (!function.isDeclaration())
-        function.addFnAttr("tune-cpu", chip.name.empty() ? host : llvm::StringRef(chip.name));
+  Context &context_;
+  std::shared_ptr<Machine> machine_;
+};
+
+/// A GPU's host code does little, so it is for any x86-64.
+const Chip &host_of(const Chip &chip) {
+  return chip.is_gpu() ? Chip::of(Target::parse("cpu:x86-64")) : chip;
+}
+
+struct Translation {
+  explicit Translation(const Request &request) : host(context, host_of(Chip::of(request.target))) {
+    if (const Chip &chip = Chip::of(request.target); chip.is_gpu()) device.emplace(context, chip);
+    emitted = emit_modules(request.function, request.fast_math, {&host.module, &host.chip},
+                           device ? Output{&device->module, &device->chip} : Output());
   }
 
-  std::shared_ptr<Machine> machine_;
-  llvm::LLVMContext context_;
-  llvm::Module module_;
+  /// What a reader wants to see.
+  Part &main_part() {
+    Part &part = device ? *device : host;
+    part.optimize();
+    return part;
+  }
+
+  LlvmUse use;
+  Context context;
+  Part host;
+  std::optional<Part> device;
+  Emitted emitted;
 };
+
+Objects generate_unlinked(const Request &request, const Observer &observe) {
+  auto finish = [&](Part &part, const char *prefix) {
+    part.optimize();
+    if (observe) {
+      observe(concat(prefix, "ll"), part.text());
+      observe(concat(prefix, "s"), part.assembly());
+    }
+    return part.object();
+  };
+  Translation translation(request);
+  auto &[sites, kernels] = translation.emitted;
+  std::string host = finish(translation.host, "");
+  std::string image = kernels.empty() ? "" : finish(*translation.device, "device.");
+  return {std::move(host), {std::move(image), std::move(kernels)}, std::move(sites)};
+}
 
 } // namespace
 
-detail::NativeCode jit(const Request &request) {
-  Translation translation(request);
-  detail::NativeCode code = link_object(translation.object());
-  code.sites = std::move(translation.sites);
+Objects generate(const Request &request, const Observer &observe) {
+  Objects objects = generate_unlinked(request, observe);
+  std::string &image = objects.image.bytes;
+  if (image.empty()) return objects;
+  if (Chip::of(request.target).family == Family::Hip) image = link_shared_object(image);
+  if (observe) observe("image", image);
+  return objects;
+}
+
+detail::NativeCode link(Objects objects) {
+  LlvmUse use;
+  detail::NativeCode code = link_object(objects.host);
+  code.sites = std::move(objects.sites);
+  code.image = std::move(objects.image);
   return code;
 }
 
-std::string llvm_ir(const Request &request) { return Translation(request).text(); }
+std::string llvm_ir(const Request &request) { return Translation(request).main_part().text(); }
 
-std::string assembly(const Request &request) { return Translation(request).assembly(); }
+std::string assembly(const Request &request) { return Translation(request).main_part().assembly(); }
 
 } // namespace heddle::codegen

@@ -4,6 +4,8 @@
 #include "Runtime/NativeExecutable.h"
 #include "heddle/IR/Function.h"
 
+#include <functional>
+
 namespace heddle::codegen {
 
 struct Request {
@@ -12,9 +14,20 @@ struct Request {
   bool fast_math;
 };
 
-/// Compiles and links into this process.
-detail::NativeCode jit(const Request &);
-/// These compile anew, to the same code.
+struct Objects {
+  std::string host; ///< An object file.
+  detail::DeviceImage image;
+  std::vector<detail::FailureSite> sites;
+};
+
+/// Sees each form that the code takes, with a suffix for a file of it, such as "device.ll".
+using Observer = std::function<void(std::string_view suffix, std::string_view bytes)>;
+
+Objects generate(const Request &, const Observer & = {});
+/// Links into this process.
+detail::NativeCode link(Objects);
+
+/// These compile anew, to the same code. For a GPU they give the device's code, not the host's.
 std::string llvm_ir(const Request &);
 std::string assembly(const Request &);
 

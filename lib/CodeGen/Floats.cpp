@@ -1,6 +1,7 @@
 // Float operations, and conversions between numbers.
 #include "CodeGen/Arithmetic.h"
 
+#include "CodeGen/Gpu/Math.h"
 #include "CodeGen/Sleef.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
@@ -25,9 +26,10 @@ bool is_ordinary_constant(llvm::Value *value) {
          !number->isNaN() && !number->isZero();
 }
 
-/// The chip's instruction gives its second operand if the two are zeros or either is NaN. Asking it
+/// A CPU's instruction gives its second operand if the two are zeros or either is NaN. Asking it
 /// both ways round and merging the bits is shorter than what LLVM makes of `llvm.minimum`.
 llvm::Value *extreme(PieceBuilder &b, bool greatest, llvm::Value *x, llvm::Value *y) {
+  if (b.chip.is_gpu()) return greatest ? b.CreateMaximum(x, y) : b.CreateMinimum(x, y);
   auto instruction = [&](llvm::Value *first, llvm::Value *second) {
     auto wins = greatest ? llvm::CmpInst::FCMP_OGT : llvm::CmpInst::FCMP_OLT;
     return b.CreateSelect(b.CreateFCmp(wins, first, second), first, second);
@@ -92,6 +94,9 @@ llvm::Value *integer_to_float(PieceBuilder &b, llvm::Type *to, llvm::Value *x, i
 } // namespace
 
 llvm::Value *emit_float_op(PieceBuilder &b, Op op, Operands operands, llvm::FastMathFlags flags) {
+  // A GPU's `frem` is not exact.
+  if (b.chip.is_gpu() && (!info(op).is_exact() || op == Op::FMod))
+    return emit_vendor_call(b, op, operands);
   if (!info(op).is_exact()) return emit_sleef_call(b, op, operands);
   llvm::Value *x = operands.front(), *y = operands.back();
   auto call = [&](intrinsic::ID id) { return b.CreateIntrinsic(x->getType(), id, operands); };

@@ -15,7 +15,7 @@ void HostCalls::parallel_for(llvm::Function *task, llvm::Value *captures, llvm::
 }
 
 llvm::Value *HostCalls::reserve(int64_t site, int element_bytes,
-                                llvm::ArrayRef<llvm::Value *> extents) {
+                                llvm::ArrayRef<llvm::Value *> extents, bool on_device) {
   llvm::Type *block_type = llvm::StructType::get(b_.getPtrTy(), b_.getInt64Ty());
   llvm::AllocaInst *block = b_.stack_slot(block_type);
   {
@@ -25,14 +25,27 @@ llvm::Value *HostCalls::reserve(int64_t site, int element_bytes,
     b_.CreateStore(llvm::Constant::getNullValue(block_type), block);
   }
   held_.push_back(blocks_.size());
-  blocks_.push_back(block);
+  blocks_.push_back({block, on_device});
 
   llvm::Value *shape = stack_array(extents);
-  llvm::Value *data = call_host(offsetof(HostApi, reserve), b_.getPtrTy(),
+  size_t function = on_device ? offsetof(HostApi, reserve_on_device) : offsetof(HostApi, reserve);
+  llvm::Value *data = call_host(function, b_.getPtrTy(),
                                 {call_, block, b_.getInt64(site), b_.getInt64(element_bytes),
                                  b_.getInt64(extents.size()), shape});
   fail_if(b_.CreateIsNull(data));
   return data;
+}
+
+void HostCalls::launch(int64_t kernel, llvm::ArrayRef<llvm::Value *> extents,
+                       llvm::Value *shared_bytes, llvm::ArrayRef<llvm::Value *> parameters) {
+  fail_if(b_.CreateIsNotNull(call_host(
+      offsetof(HostApi, launch), b_.getInt32Ty(),
+      {call_, b_.getInt64(kernel), stack_array(extents), shared_bytes, stack_array(parameters)})));
+}
+
+void HostCalls::read_from_device(llvm::Value *to, llvm::Value *from, int64_t bytes) {
+  fail_if(b_.CreateIsNotNull(call_host(offsetof(HostApi, read_from_device), b_.getInt32Ty(),
+                                       {call_, to, from, b_.getInt64(bytes)})));
 }
 
 void HostCalls::require(llvm::Value *condition, int64_t site,
@@ -62,12 +75,15 @@ void HostCalls::emit_return() {
   b_.CreateRet(b_.getInt32(0));
   if (!failure_) return;
   b_.continue_in(failure_);
-  for (llvm::Value *block : blocks_) release(block);
+  for (Heap heap : blocks_) release(heap);
   b_.CreateRet(b_.getInt32(1));
 }
 
-void HostCalls::release(llvm::Value *block) {
-  call_host(offsetof(HostApi, release), b_.getVoidTy(), block);
+void HostCalls::release(Heap heap) {
+  if (heap.on_device)
+    call_host(offsetof(HostApi, release_on_device), b_.getVoidTy(), {call_, heap.block});
+  else
+    call_host(offsetof(HostApi, release), b_.getVoidTy(), heap.block);
 }
 
 llvm::Value *HostCalls::call_host(size_t offset, llvm::Type *result,

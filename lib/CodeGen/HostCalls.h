@@ -13,7 +13,11 @@ public:
   /// After a failure in any of these, the function releases its heap blocks and gives 1.
   void parallel_for(llvm::Function *task, llvm::Value *captures, llvm::Value *count,
                     llvm::Value *grain);
-  llvm::Value *reserve(int64_t site, int element_bytes, llvm::ArrayRef<llvm::Value *> extents);
+  llvm::Value *reserve(int64_t site, int element_bytes, llvm::ArrayRef<llvm::Value *> extents,
+                       bool on_device);
+  void launch(int64_t kernel, llvm::ArrayRef<llvm::Value *> extents, llvm::Value *shared_bytes,
+              llvm::ArrayRef<llvm::Value *> parameters);
+  void read_from_device(llvm::Value *to, llvm::Value *from, int64_t bytes);
 
   void require(llvm::Value *condition, int64_t site, llvm::ArrayRef<llvm::Value *> values);
 
@@ -25,17 +29,22 @@ public:
   void emit_return();
 
 private:
+  struct Heap {
+    llvm::Value *block;
+    bool on_device;
+  };
+
   llvm::Value *call_host(size_t offset, llvm::Type *result,
                          llvm::ArrayRef<llvm::Value *> arguments);
   llvm::Value *stack_array(llvm::ArrayRef<llvm::Value *> words);
   void fail_if(llvm::Value *condition);
-  void release(llvm::Value *block);
+  void release(Heap);
 
   PieceBuilder &b_;
   llvm::Value *call_;
   llvm::BasicBlock *failure_ = nullptr;
   /// Each HeapBlock of the function, and the indices of those that may hold memory here.
-  std::vector<llvm::Value *> blocks_;
+  std::vector<Heap> blocks_;
   std::vector<size_t> held_;
 };
 

@@ -1,5 +1,6 @@
 #include "CodeGen/Machine.h"
 
+#include "CodeGen/Gpu/Gpu.h"
 #include "Support/Fail.h"
 
 #include <llvm/ADT/StringMap.h>
@@ -19,36 +20,48 @@
 namespace heddle::codegen {
 namespace {
 
-std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip) {
-  llvm::Triple triple("x86_64-unknown-linux-gnu");
-  std::string error;
-  const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (!backend) internal_error(error);
+const char *register_x86() {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  return "x86_64-unknown-linux-gnu";
+}
 
-  constexpr const char *levels[] = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
+std::string x86_features(const Chip &chip) {
   llvm::SubtargetFeatures features;
   if (chip.name.empty())
     for (const auto &feature : llvm::sys::getHostCPUFeatures())
       features.AddFeature(feature.first(), feature.second);
   // The emitter has chosen to gather. LLVM would branch for each lane.
   features.AddFeature("fast-gather");
+  return features.getString();
+}
 
+std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip) {
+  // A back end is registered once, when it is first needed.
+  static std::mutex registry;
+  static const char *triples[3];
+  std::unique_lock lock(registry);
+  const char *&name = triples[int(chip.family)];
+  if (!name) name = chip.is_gpu() ? Gpu::of(chip).register_back_end() : register_x86();
+  llvm::Triple triple(name);
+  std::string error;
+  const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (!backend) internal_error(error);
+  lock.unlock();
+
+  constexpr const char *levels[] = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
-      triple, levels[int(chip.isa)], features.getString(), options, llvm::Reloc::PIC_,
-      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+      triple, chip.is_gpu() ? chip.name : levels[int(chip.isa)],
+      chip.is_gpu() ? "" : x86_features(chip), options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+      llvm::CodeGenOptLevel::Default));
 }
 
 class Pool {
 public:
-  Pool() {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-  }
-
   std::unique_ptr<Machine> take(const Chip &chip) {
     std::unique_lock lock(mutex_);
     if (auto entry = idle_.extract(&chip)) return std::move(entry.mapped());
@@ -77,8 +90,8 @@ public:
     passes_.add(config);
     passes_.add(functions);
     config->setDisableVerify(true);
-    // It costs time, and these chips reorder instructions themselves.
-    config->disablePass(&llvm::PostRASchedulerID);
+    // It costs time, and CPUs reorder instructions themselves.
+    if (target.getTargetTriple().isX86()) config->disablePass(&llvm::PostRASchedulerID);
     // It may put the prologue where r11 is live, which the loop that probes a large frame
     // overwrites.
     config->disablePass(&llvm::ShrinkWrapID);
@@ -110,7 +123,8 @@ std::string Machine::object(llvm::Module &module) {
   std::unique_ptr<Writer> writer = std::move(object_writer_);
   if (!writer) writer = std::make_unique<Writer>(*target_, llvm::CodeGenFileType::ObjectFile);
   std::string bytes = writer->write(module);
-  object_writer_ = std::move(writer);
+  // A GPU's printer keeps what it has learnt of a module.
+  if (target_->getTargetTriple().isX86()) object_writer_ = std::move(writer);
   return bytes;
 }
 
@@ -118,10 +132,9 @@ std::string Machine::assembly(llvm::Module &module) {
   return Writer(*target_, llvm::CodeGenFileType::AssemblyFile).write(module);
 }
 
-std::shared_ptr<Machine> borrow_machine(const Target &target) {
+std::shared_ptr<Machine> borrow_machine(const Chip &chip) {
   // Never destroyed: another thread may be compiling while the process exits.
   static Pool &pool = *new Pool;
-  const Chip &chip = Chip::of(target);
   return {pool.take(chip).release(), [&chip](Machine *machine) { pool.give_back(chip, machine); }};
 }
 

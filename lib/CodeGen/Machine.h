@@ -28,6 +28,6 @@ private:
 };
 
 /// When dropped it goes back to a pool: making one takes as long as compiling a small kernel.
-std::shared_ptr<Machine> borrow_machine(const Target &);
+std::shared_ptr<Machine> borrow_machine(const Chip &);
 
 } // namespace heddle::codegen

@@ -107,17 +107,20 @@ void emit_derive(Unit &unit, const Interface &interface) {
 
 } // namespace
 
-std::vector<detail::FailureSite> emit_module(llvm::Module &module, const Function &function,
-                                             const Target &target, bool fast_math) {
+Emitted emit_modules(const Function &function, bool fast_math, Output host, Output device) {
   // NaNs and infinities keep their meaning, and only lower-intrin fuses.
   llvm::FastMathFlags flags;
   flags.setAllowReassoc(fast_math);
   flags.setAllowReciprocal(fast_math);
   flags.setNoSignedZeros(fast_math);
-  Unit unit{module, Chip::of(target), flags, Ranges(function), choose_mask_widths(function.body())};
+  Ranges ranges(function);
+  Unit unit{*host.module, *host.chip, flags, ranges, choose_mask_widths(function.body())};
+  std::optional<Unit> kernels;
+  if (device.module)
+    unit.device = &kernels.emplace(Unit{*device.module, *device.chip, flags, ranges});
   emit_entry(unit, function);
   emit_derive(unit, *function.interface());
-  return std::move(unit.sites);
+  return {std::move(unit.sites), std::move(unit.kernels)};
 }
 
 } // namespace heddle::codegen

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Runtime/NativeExecutable.h"
+#include "Support/Chip.h"
 #include "heddle/IR/Function.h"
 
 namespace llvm {
@@ -13,8 +14,17 @@ namespace heddle::codegen {
 inline constexpr const char *entry_symbol = "heddle_entry";
 inline constexpr const char *derive_symbol = "heddle_derive";
 
-/// Fills `module` from the output of the target's pipeline, and gives the places that can fail.
-std::vector<detail::FailureSite> emit_module(llvm::Module &, const Function &, const Target &,
-                                             bool fast_math);
+struct Output {
+  llvm::Module *module = nullptr;
+  const Chip *chip = nullptr;
+};
+
+struct Emitted {
+  std::vector<detail::FailureSite> sites;
+  std::vector<detail::DeviceImage::Kernel> kernels;
+};
+
+/// Fills the modules from the output of a pipeline. Only a GPU has a `device`.
+Emitted emit_modules(const Function &, bool fast_math, Output host, Output device);
 
 } // namespace heddle::codegen

@@ -1,17 +1,23 @@
-// The few LLVM passes that vectorised code still needs. They give the speed of -O3 in a fraction of
-// its time. InstCombine is left out: it would turn the integer masks back into vectors of i1.
+// The few LLVM passes that our code still needs. They give the speed of -O3 in a fraction of its
+// time.
 #include "CodeGen/Optimize.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/IPO/AlwaysInliner.h>
+#include <llvm/Transforms/IPO/GlobalDCE.h>
+#include <llvm/Transforms/InstCombine/InstCombine.h>
+#include <llvm/Transforms/Scalar/CorrelatedValuePropagation.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/LICM.h>
+#include <llvm/Transforms/Scalar/LoopUnrollPass.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 
 namespace heddle::codegen {
+namespace {
 
-void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+void run(llvm::ModulePassManager passes, llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager call_graph;
@@ -21,14 +27,44 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  passes.run(module, modules);
+}
 
+llvm::FunctionPassManager tidying() {
   llvm::FunctionPassManager passes;
   passes.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
   passes.addPass(llvm::EarlyCSEPass());
   passes.addPass(llvm::SimplifyCFGPass());
   passes.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LICMPass(llvm::LICMOptions()), true));
   passes.addPass(llvm::EarlyCSEPass());
-  llvm::createModuleToFunctionPassAdaptor(std::move(passes)).run(module, modules);
+  return passes;
+}
+
+} // namespace
+
+/// InstCombine is left out: it would turn the integer masks back into vectors of i1.
+void optimize_for_cpu(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::ModulePassManager passes;
+  passes.addPass(llvm::createModuleToFunctionPassAdaptor(tidying()));
+  run(std::move(passes), module, machine);
+}
+
+void optimize_for_gpu(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::FunctionPassManager each = tidying();
+  each.addPass(llvm::CorrelatedValuePropagationPass());
+  each.addPass(llvm::InstCombinePass());
+  // Only loops of a constant count, after which their arrays can be registers.
+  each.addPass(llvm::LoopUnrollPass(
+      llvm::LoopUnrollOptions().setPartial(false).setRuntime(false).setPeeling(false)));
+  each.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
+  each.addPass(llvm::InstCombinePass());
+  each.addPass(llvm::SimplifyCFGPass());
+
+  llvm::ModulePassManager passes;
+  passes.addPass(llvm::AlwaysInlinerPass(false));
+  passes.addPass(llvm::createModuleToFunctionPassAdaptor(std::move(each)));
+  passes.addPass(llvm::GlobalDCEPass());
+  run(std::move(passes), module, machine);
 }
 
 } // namespace heddle::codegen

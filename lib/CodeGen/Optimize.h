@@ -7,6 +7,7 @@ class TargetMachine;
 
 namespace heddle::codegen {
 
-void optimize(llvm::Module &, llvm::TargetMachine &);
+void optimize_for_cpu(llvm::Module &, llvm::TargetMachine &);
+void optimize_for_gpu(llvm::Module &, llvm::TargetMachine &);
 
 } // namespace heddle::codegen

@@ -25,6 +25,16 @@ llvm::Constant *PieceBuilder::constant(DType type, Bits value) {
   return llvm::ConstantExpr::getBitCast(getInt(encoding), type_of(type));
 }
 
+llvm::Value *PieceBuilder::to_integer(llvm::Value *value, int bits) {
+  if (value->getType()->isPointerTy()) return CreatePtrToInt(value, getIntNTy(bits));
+  llvm::Type *own = getIntNTy(value->getType()->getScalarSizeInBits());
+  return CreateZExt(CreateBitCast(value, own), getIntNTy(bits));
+}
+
+llvm::Value *PieceBuilder::from_integer(llvm::Value *value, llvm::Type *type) {
+  return CreateBitCast(CreateTrunc(value, getIntNTy(type->getScalarSizeInBits())), type);
+}
+
 Pieces PieceBuilder::regroup(const Pieces &pieces, int piece_lanes) {
   int had = lanes_of(pieces[0]);
   if (had == piece_lanes) return pieces;

@@ -31,6 +31,9 @@ public:
   /// A boolean is a byte.
   llvm::Type *stored_type_of(DType);
   llvm::Constant *constant(DType, Bits);
+  /// A scalar's bits, extended with zeros, and back.
+  llvm::Value *to_integer(llvm::Value *, int bits);
+  llvm::Value *from_integer(llvm::Value *, llvm::Type *);
   /// How many lanes each piece has, of a vector of `lanes` elements of `bits` each.
   int piece_lanes(int bits, int lanes) const { return std::min(lanes, chip.vector_bits() / bits); }
 

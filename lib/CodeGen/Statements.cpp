@@ -1,5 +1,6 @@
 #include "CodeGen/Statements.h"
 
+#include "CodeGen/Gpu/Gpu.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "Support/Fail.h"
@@ -36,7 +37,8 @@ llvm::Function *declare_function(Unit &unit, const char *name, llvm::Type *resul
 
 FunctionEmitter::FunctionEmitter(Unit &unit, llvm::Function *function)
     : b(function->getContext(), unit.chip), exprs(b, unit.ranges, unit.float_flags),
-      host(b, function->getArg(0)), storage(unit, b, exprs, host), unit_(unit) {
+      host(b, function->arg_empty() ? nullptr : function->getArg(0)), storage(unit, b, exprs, host),
+      unit_(unit) {
   b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "entry", function));
 }
 
@@ -66,9 +68,10 @@ void FunctionEmitter::emit(const Stmt &stmt) {
   case StmtKind::Scoped: return emit(stmt.get<Scoped>().body);
   case StmtKind::Atomic: return storage.atomic(stmt.get<Atomic>());
   case StmtKind::Require: return emit_require(stmt.get<Require>(), stmt.location());
-  case StmtKind::Launch:
-  case StmtKind::Barrier:
-  case StmtKind::Warp: internal_error("a launch has not been lowered");
+  case StmtKind::Launch: return emit_launch(stmt.get<Launch>(), stmt.location());
+  case StmtKind::Barrier: return emit_barrier(stmt.get<Barrier>());
+  case StmtKind::Warp:
+    return exprs.bind(stmt.get<Warp>().variable, {emit_warp(b, exprs, stmt.get<Warp>(), *warp_)});
   case StmtKind::Task: return emit_task(stmt.get<Task>());
   case StmtKind::For: emit_for(stmt.get<For>()); break;
   case StmtKind::While: emit_while(stmt.get<While>()); break;
@@ -85,6 +88,12 @@ void FunctionEmitter::emit_require(const Require &require, const Location &locat
   auto values = llvm::map_to_vector<4>(require.values, [&](auto &e) { return exprs.scalar(e); });
   host.require(exprs.scalar(require.condition), std::ssize(unit_.sites), values);
   unit_.sites.push_back({location, require.message});
+}
+
+void FunctionEmitter::emit_barrier(const Barrier &barrier) {
+  llvm::Value *vote = barrier.vote ? exprs.scalar(barrier.vote) : nullptr;
+  llvm::Value *any = Gpu::of(b.chip).barrier(b, vote);
+  if (vote) exprs.bind(barrier.variable, {any});
 }
 
 void FunctionEmitter::emit_if(const If &branch) {

@@ -1,6 +1,8 @@
-// Emits one LLVM function. Statements.cpp has the control flow, and Tasks.cpp the outlined loops.
+// Emits one LLVM function. Statements.cpp has the control flow, Tasks.cpp the outlined loops,
+// and Gpu/Launches.cpp the kernels.
 #pragma once
 
+#include "CodeGen/Gpu/Warps.h"
 #include "CodeGen/Storage.h"
 
 namespace heddle::codegen {
@@ -35,12 +37,15 @@ private:
   void emit_for(const ir::For &);
   void emit_while(const ir::While &);
   void emit_task(const ir::Task &);
+  void emit_launch(const ir::Launch &, const Location &);
+  void emit_barrier(const ir::Barrier &);
   /// Emits the body, and goes on in `next`.
   void emit_iteration(const ir::Block &body, LoopTargets);
   void jump_to(llvm::BasicBlock *);
 
   Unit &unit_;
   std::vector<LoopTargets> loops_;
+  const WarpShape *warp_ = nullptr; ///< In a GPU's kernel.
 };
 
 } // namespace heddle::codegen

@@ -2,6 +2,8 @@
 
 #include "CodeGen/Access.h"
 #include "IR/Fold.h"
+#include "IR/Threads.h"
+#include "Support/Fail.h"
 
 #include <llvm/IR/MDBuilder.h>
 
@@ -39,13 +41,20 @@ void Storage::add_argument(const Parameter &parameter, llvm::Value *base,
   if (!is_dense)
     for (llvm::Value *stride : given) strides.push_back(exprs_.name(stride, i64));
   if (parameter.layout == Layout::Rows && !strides.empty()) strides.back() = index_constant(1);
-  add_array(parameter.memory, make_array(parameter.memory.type().element, base, std::move(strides),
-                                         is_dense && small_count(parameter.extents)));
+  Array array = make_array(parameter.memory.type().element, base, std::move(strides),
+                           is_dense && small_count(parameter.extents));
+  array.is_remote = unit_.device;
+  arrays_.emplace(parameter.memory, std::move(array));
 }
 
 void Storage::add_array(const Memory &memory, Array array) {
-  array.is_private = false;
+  array.is_private = array.is_remote = false;
   arrays_.emplace(memory, std::move(array));
+}
+
+void Storage::add_shared(const Allocate &allocate, llvm::Value *base) {
+  arrays_.emplace(allocate.memory, make_array(allocate.memory.type().element, base,
+                                              dense_strides(allocate.extents), true));
 }
 
 void Storage::add_cell(const Memory &memory, const Pieces &initial) {
@@ -70,6 +79,7 @@ Pieces Storage::read_cell(const Memory &memory) {
 
 void Storage::allocate(const Allocate &allocate, const Location &location) {
   const Memory &memory = allocate.memory;
+  if (is_shared(allocate.scope)) return; // It was placed when the kernel began.
   // Inactive lanes read a cell that they never wrote. They must not get LLVM's `undef`.
   if (is_cell(allocate)) return add_cell(memory, for_cell(memory, int_constant(memory.type(), 0)));
 
@@ -78,22 +88,28 @@ void Storage::allocate(const Allocate &allocate, const Location &location) {
   if (lanes > 1) extents.push_back(index_constant(lanes));
   std::optional<int64_t> count = small_count(extents);
   llvm::Value *base = nullptr;
-  if (count && frame_bytes_ + *count * bytes(element) <= most_frame_bytes) {
+  bool is_remote = unit_.device && allocate.scope == Scope::Global;
+  if (count && !is_remote &&
+      (b_.chip.is_gpu() || frame_bytes_ + *count * bytes(element) <= most_frame_bytes)) {
     frame_bytes_ += *count * bytes(element);
     base = b_.stack_slot(b_.stored_type_of(element), *count);
   } else {
     auto values = llvm::map_to_vector<4>(extents, [&](const Expr &e) { return exprs_.scalar(e); });
-    base = host_.reserve(std::ssize(unit_.sites), bytes(element), values);
+    base = host_.reserve(std::ssize(unit_.sites), bytes(element), values, is_remote);
     unit_.sites.push_back({location, memory.name()});
   }
   Array array = make_array(element, base, dense_strides(extents), count.has_value());
   array.is_private = true;
+  array.is_remote = is_remote;
   arrays_.emplace(memory, std::move(array));
 }
 
 void Storage::load(const Load &load) {
   int lanes = load.variable.lanes();
   if (const Array *array = array_of(load.memory)) {
+    if (array->is_remote)
+      return exprs_.bind(load.variable,
+                         Access(b_, exprs_, fetch(*array, load), {}, 1, load.mask).load());
     Access access(b_, exprs_, *array, with_lanes(load.memory, load.indices), lanes, load.mask);
     return exprs_.bind(load.variable, access.load());
   }
@@ -104,9 +120,21 @@ void Storage::load(const Load &load) {
   exprs_.bind(load.variable, exprs_.value(value));
 }
 
+Array Storage::fetch(const Array &array, const Load &load) {
+  llvm::Value *copy = b_.stack_slot(b_.stored_type_of(array.element));
+  llvm::Value *source = Access(b_, exprs_, array, load.indices, 1).origin();
+  auto read = [&] {
+    host_.read_from_device(copy, source, bytes(array.element));
+    return Pieces();
+  };
+  b_.choose(load.mask ? exprs_.scalar(load.mask) : b_.getTrue(), read, [] { return Pieces(); });
+  return make_array(array.element, copy, {}, true);
+}
+
 void Storage::store(const Store &store) {
   int lanes = store.value.lanes();
   auto store_to = [&](const Array &array) {
+    if (array.is_remote) internal_error("host code writes to the device's memory");
     Access(b_, exprs_, array, with_lanes(store.memory, store.indices), lanes, store.mask)
         .store(store.value);
   };
@@ -129,6 +157,8 @@ void Storage::store(const Store &store) {
 }
 
 void Storage::atomic(const Atomic &atomic) {
+  if (arrays_.at(atomic.memory).is_remote)
+    internal_error("host code has an atomic on the device's memory");
   int lanes = (atomic.value ? atomic.value : atomic.variable).lanes();
   Pieces old = Access(b_, exprs_, arrays_.at(atomic.memory), atomic.indices, lanes, atomic.mask)
                    .update(atomic.op, atomic.value, atomic.expected);
@@ -137,7 +167,8 @@ void Storage::atomic(const Atomic &atomic) {
 
 void Storage::prefetch(const Prefetch &prefetch) {
   const Array *array = array_of(prefetch.memory);
-  if (!array) return;
+  // A GPU hides latency with other warps.
+  if (!array || array->is_remote || b_.chip.is_gpu()) return;
   Exprs origin = with_lanes(prefetch.memory, prefetch.origin);
   int lanes = 1;
   for (const Expr &index : origin) lanes = std::max(lanes, index.lanes());

@@ -18,6 +18,7 @@ public:
                     llvm::ArrayRef<llvm::Value *> strides);
   /// Of a function that this one was outlined from. Its variables must have values here.
   void add_array(const ir::Memory &, Array);
+  void add_shared(const ir::Allocate &, llvm::Value *base);
   void add_cell(const ir::Memory &, const Pieces &initial);
 
   /// Null for a cell.
@@ -33,6 +34,8 @@ public:
 private:
   /// `value`, cut as the cell is.
   Pieces for_cell(const ir::Memory &, const ir::Expr &value);
+  /// Copies the element from the device, and gives the copy as an array of rank 0.
+  Array fetch(const Array &, const ir::Load &);
   ir::Exprs dense_strides(const ir::Exprs &extents);
   Array make_array(DType, llvm::Value *base, ir::Exprs strides, bool is_small);
 

@@ -1,40 +1,13 @@
 // A Task becomes a function of its own, and a structure of all that it uses from outside.
+#include "CodeGen/Captures.h"
 #include "CodeGen/Statements.h"
-#include "IR/Make.h"
-#include "IR/Walk.h"
 
 namespace heddle::codegen {
 
 using namespace ir;
 
-namespace {
-
-/// What travels by value. A task cannot write an outer cell, so cells do too.
-struct Captures {
-  Exprs variables;
-  std::vector<Memory> cells;
-  std::vector<Memory> arrays;
-};
-
-Captures captures_of(const Task &task, const Storage &storage) {
-  FreeSymbols free = free_symbols(task.body);
-  Captures captures{std::move(free.variables)};
-  std::erase(captures.variables, task.first);
-  std::erase(captures.variables, task.last);
-  for (const Memory &memory : free.memories) {
-    const Array *array = storage.array_of(memory);
-    (array ? captures.arrays : captures.cells).push_back(memory);
-    if (!array) continue;
-    captures.variables.push_back(array->base);
-    std::ranges::copy_if(array->strides, std::back_inserter(captures.variables), is_variable);
-  }
-  return captures;
-}
-
-} // namespace
-
 void FunctionEmitter::emit_task(const Task &task) {
-  Captures captures = captures_of(task, storage);
+  Captures captures(task.body, {task.first, task.last}, storage);
   std::vector<Pieces> values;
   for (const Expr &variable : captures.variables) values.push_back(exprs.value(variable));
   for (const Memory &cell : captures.cells) values.push_back(storage.read_cell(cell));

@@ -22,10 +22,14 @@ struct Unit {
   llvm::Module &module;
   const Chip &chip;
   llvm::FastMathFlags float_flags;
-  ir::Ranges ranges;
+  ir::Ranges &ranges;
   std::unordered_map<ir::Memory, int> mask_widths;
   std::vector<detail::FailureSite> sites;
   int array_count = 0;
+
+  /// Of a GPU's host code: where its kernels go, and those so far.
+  Unit *device = nullptr;
+  std::vector<detail::DeviceImage::Kernel> kernels;
 };
 
 } // namespace heddle::codegen

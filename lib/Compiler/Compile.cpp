@@ -2,6 +2,7 @@
 
 #include "CodeGen/CodeGen.h"
 #include "Compiler/Describe.h"
+#include "Compiler/Dump.h"
 #include "Interpreter/Interpreter.h"
 #include "Runtime/Kernels.h"
 #include "Support/Fail.h"
@@ -35,11 +36,12 @@ ir::PassContext context_for(const Target &target, const CompileOptions &options)
 
 Kernel compile(const Function &function, const Device &device, const CompileOptions &options) {
   ir::PassContext context = context_for(device.target(), options);
+  detail::Dump dump(function);
   bool interprets = detail::is_check(device);
   Function lowered = ir::run_pipeline(function,
                                       interprets ? ir::parse_pipeline("lower-intrin,split-host")
                                                  : ir::pipeline_for(context.target),
-                                      context);
+                                      context, dump.after_pass);
   detail::Signature signature = detail::describe(*function.interface(), *lowered.interface());
   if (interprets)
     return detail::make_kernel(std::move(signature),
@@ -48,17 +50,21 @@ Kernel compile(const Function &function, const Device &device, const CompileOpti
                                device, {}, {});
 
   codegen::Request request{lowered, context.target, options.fast_math};
+  detail::NativeCode code = codegen::link(codegen::generate(request, dump.on_code));
   return detail::make_kernel(std::move(signature),
-                             detail::make_native_executable(codegen::jit(request), device), device,
+                             detail::make_native_executable(std::move(code), device), device,
                              std::move(context.remarks), std::make_shared<Listing>(request));
 }
 
 Artifact compile_for(const Function &function, const Target &target,
                      const CompileOptions &options) {
   ir::PassContext context = context_for(target, options);
-  Function lowered = ir::run_pipeline(function, ir::pipeline_for(target), context);
-  return detail::make_artifact(
-      std::make_shared<Listing>(codegen::Request{lowered, target, options.fast_math}));
+  detail::Dump dump(function);
+  Function lowered = ir::run_pipeline(function, ir::pipeline_for(target), context, dump.after_pass);
+  codegen::Request request{lowered, target, options.fast_math};
+  // What the back end refuses is an error here, not when the text is asked for.
+  codegen::generate(request, dump.on_code);
+  return detail::make_artifact(std::make_shared<Listing>(request));
 }
 
 Function run_passes(const Function &function, std::string_view comma_separated,

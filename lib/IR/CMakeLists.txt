@@ -12,6 +12,7 @@ heddle_layer(IR USES Support SOURCES
   Rewrite.cpp
   Scanner.cpp
   Spelling.cpp
+  Threads.cpp
   Verify.cpp
   VerifyExpr.cpp
   VerifyThreads.cpp

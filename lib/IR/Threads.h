@@ -31,5 +31,11 @@ constexpr Op combiner_of(AtomicOp op) {
 }
 
 constexpr bool is_shuffle(WarpOp op) { return op != WarpOp::Ballot && op != WarpOp::Reduce; }
+/// The lane that a shuffle asks for. It may not exist.
+Expr source_lane(const Warp &, const Expr &own_lane);
+
+/// How many threads a block has.
+Expr thread_count(const Launch &);
+bool has_only_full_warps(const Launch &, int warp_size);
 
 } // namespace heddle::ir

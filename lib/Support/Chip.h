@@ -29,7 +29,7 @@ struct Chip {
   std::string_view name; ///< As LLVM spells it; empty for the host.
   Isa isa;               ///< For a GPU, that of its host code.
   Family family = Family::Cpu;
-  int warp_size = 0; ///< Of a GPU.
+  int warp_size = min_warp_size; ///< A CPU can be asked for another.
   LaunchLimits limits;
 
   static const Chip &of(const Target &target) { return *target.chip_; }

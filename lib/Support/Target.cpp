@@ -105,4 +105,6 @@ int Target::vector_lanes(DType type) const {
   return chip_->is_gpu() ? 1 : chip_->vector_bits() / bits(type);
 }
 
+int Target::warp_size() const { return chip_->warp_size; }
+
 } // namespace heddle

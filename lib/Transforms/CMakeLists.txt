@@ -35,6 +35,7 @@ heddle_layer(Transforms USES Analysis SOURCES
   Threads/HoistChecks.cpp
   Threads/LaunchChecks.cpp
   Threads/LowerLaunch.cpp
+  Threads/LowerWarps.cpp
   Threads/Meetings.cpp
   Threads/Regions.cpp
   Threads/RehearseChecks.cpp

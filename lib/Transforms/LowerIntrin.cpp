@@ -12,7 +12,7 @@
 #include "IR/Walk.h"
 #include "Support/Fail.h"
 #include "Transforms/Expand.h"
-#include "Transforms/Pass.h"
+#include "Transforms/Prepare.h"
 
 namespace heddle::ir {
 namespace {
@@ -127,7 +127,7 @@ Function lower_intrin(const Function &function, PassContext &context) {
     for (Expr &extent : parameter.extents) extent = extents.lower(extent, parameter);
   interface->lowered = true;
   if (interface->warp_size && !is_constant(interface->warp_size))
-    interface->warp_size = index_constant(context.warp_size);
+    interface->warp_size = index_constant(warp_size_of(*interface, context));
   Block body = LowerBody(uses, *function.interface(), *interface).rewrite(function.body());
   return {std::move(interface), std::move(body)};
 }

@@ -14,7 +14,7 @@ struct PassContext {
   bool contract = true;
   bool fast_math = false;
   bool insert_barriers = true;
-  int warp_size = 32;
+  int warp_size = 32; ///< On a CPU.
   std::vector<std::string> remarks;
 
   /// Tells the user of a choice that costs speed. Copies of one statement give one remark.
@@ -32,6 +32,7 @@ Function lower_prefetch(const Function &, PassContext &);
 Function simplify(const Function &, PassContext &);
 Function storage_sync(const Function &, PassContext &);
 Function lower_launch(const Function &, PassContext &);
+Function lower_warps(const Function &, PassContext &);
 Function unroll(const Function &, PassContext &);
 Function trim_loops(const Function &, PassContext &);
 Function vectorize(const Function &, PassContext &);

@@ -1,6 +1,7 @@
 #include "Transforms/Pipeline.h"
 
 #include "IR/Verify.h"
+#include "Support/Chip.h"
 #include "Support/Fail.h"
 
 #include <chrono>
@@ -16,10 +17,36 @@ const std::vector<Pass> passes = {
     {"simplify", "number values, forward cells, apply rules and drop dead code", simplify},
     {"storage-sync", "add the barriers that keep shared memory in lockstep", storage_sync},
     {"lower-launch", "turn launches into loops over blocks and threads", lower_launch},
+    {"lower-warps", "bring warp operations down to a GPU's shuffles and ballots", lower_warps},
     {"unroll", "copy the bodies of Unroll loops", unroll},
     {"outline", "turn Parallel loops into tasks for the thread pool", outline},
     {"trim-loops", "turn guards on a loop's variable into its bounds", trim_loops},
     {"vectorize", "put the iterations of Vectorize loops on SIMD lanes", vectorize},
+};
+
+constexpr std::string_view cpu_pipeline[] = {
+    "lower-intrin",   // first, while products are shared as the author wrote them
+    "split-host",     // sees each launch as the author wrote it
+    "lower-prefetch", // makes loops, which the next passes tidy
+    "simplify",       // finds constant counts
+    "storage-sync",   // needs equal values to be one node
+    "lower-launch",   // leaves plain loops
+    "unroll",         // makes indices constant
+    "simplify",       // indices into small arrays are constants by now
+    "outline",        // cuts vector loops at whole groups of lanes
+    "trim-loops",     // after outlining, whose costs need plain bounds
+    "vectorize",      // works on each task's range
+    "simplify",       // forwards the masks
+};
+
+constexpr std::string_view gpu_pipeline[] = {
+    "lower-intrin", // first, while products are shared as the author wrote them
+    "split-host",   // checks the author's launches and those of make-grids alike
+    "simplify",     // finds constant counts
+    "storage-sync", // needs equal values to be one node
+    "lower-warps",  // after storage-sync, which may put masks on them
+    "unroll",       // makes indices constant
+    "simplify",     // small arrays become registers
 };
 
 const Pass &pass_named(std::string_view name) {
@@ -60,23 +87,11 @@ Pipeline parse_pipeline(std::string_view comma_separated) {
   return pipeline;
 }
 
-Pipeline pipeline_for(const Target &) {
+Pipeline pipeline_for(const Target &target) {
+  std::span<const std::string_view> names = cpu_pipeline;
+  if (Chip::of(target).is_gpu()) names = gpu_pipeline;
   Pipeline pipeline;
-  for (std::string_view name : std::initializer_list<std::string_view>{
-           "lower-intrin",   // first, while products are shared as the author wrote them
-           "split-host",     // sees each launch as the author wrote it
-           "lower-prefetch", // makes loops, which the next passes tidy
-           "simplify",       // finds constant counts
-           "storage-sync",   // needs equal values to be one node
-           "lower-launch",   // leaves plain loops
-           "unroll",         // makes indices constant
-           "simplify",       // indices into small arrays are constants by now
-           "outline",        // cuts vector loops at whole groups of lanes
-           "trim-loops",     // after outlining, whose costs need plain bounds
-           "vectorize",      // works on each task's range
-           "simplify",       // forwards the masks
-       })
-    pipeline.push_back(&pass_named(name));
+  for (std::string_view name : names) pipeline.push_back(&pass_named(name));
   return pipeline;
 }
 

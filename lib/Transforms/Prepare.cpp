@@ -3,6 +3,8 @@
 #include "IR/Interface.h"
 #include "IR/Make.h"
 #include "IR/Walk.h"
+#include "Support/Chip.h"
+#include "Support/Fail.h"
 
 namespace heddle::ir {
 
@@ -14,6 +16,17 @@ Function with_fusion_settled(const Function &function, PassContext &context) {
     has_product |= is_float(e.dtype()) && (e.is(Op::Mul) || e.is(Op::Div) || e.is(Op::Fma));
   }).visit(function.body());
   return has_product ? lower_intrin(function, context) : function;
+}
+
+int warp_size_of(const Interface &interface, const PassContext &context) {
+  const Chip &chip = Chip::of(context.target);
+  int wanted = chip.is_gpu() ? chip.warp_size : context.warp_size;
+  int settled =
+      interface.warp_size ? int(constant_int(interface.warp_size).value_or(wanted)) : wanted;
+  if (chip.is_gpu() && settled != wanted)
+    fail(interface.location, quote(interface.name), " was lowered for warps of ", settled,
+         " lanes, but those of ", context.target.name(), " have ", wanted);
+  return settled;
 }
 
 bool needs_own_scope(const Block &block) {

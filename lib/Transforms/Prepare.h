@@ -9,6 +9,9 @@ namespace heddle::ir {
 /// may change either starts with this, which runs lower-intrin if the matter is still open.
 Function with_fusion_settled(const Function &, PassContext &);
 
+/// The lanes of a warp: a GPU's own, else what the function has settled on, else the option's.
+int warp_size_of(const Interface &, const PassContext &);
+
 /// False if the block's statements can join the block around it, and hold no memory for longer.
 bool needs_own_scope(const Block &);
 

@@ -22,6 +22,8 @@ public:
   std::string name() const;
   /// How many elements of this type fill a vector register. On a GPU, 1.
   int vector_lanes(DType) const;
+  /// The lanes of a warp. For a CPU, the default of `cpu_warp_size`.
+  int warp_size() const;
 
   bool operator==(const Target &) const = default;
 

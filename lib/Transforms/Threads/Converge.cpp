@@ -22,8 +22,9 @@ namespace {
 
 class Converger final : public Rewriter {
 public:
-  Converger(const Launch &launch, bool warps_too)
-      : uniformity_(launch), meetings_(launch.body, warps_too) {}
+  Converger(const Launch &launch, Converging who)
+      : uniformity_(launch), meetings_(launch.body, who != Converging::BarriersOnly),
+        block_meetings_(launch.body, who == Converging::WholeBlock) {}
 
 private:
   /// Which threads are active: those of `going` for which `term` holds. Either may be absent.
@@ -126,13 +127,12 @@ private:
     Memory alive = emit_cell("alive", both(active(), bool_constant(true)));
     Expr round = make_variable("round", i64);
     Block body = build([&] {
-      Expr needs = emit_load(alive), any = make_variable("any", boolean);
+      Expr needs = emit_load(alive);
       if (loop) {
         needs = needs & lt(cast(u64, round), trip_count(loop->begin, loop->end, loop->step));
         emit(Let{loop->variable, loop->begin + round * loop->step});
       }
-      emit(Barrier{any, needs});
-      emit(If{~any, {Stmt(Break(), location())}});
+      emit(If{~vote(needs, block_meetings_.holds_one(stmt)), {Stmt(Break(), location())}});
       // The vote stands in for a barrier at the top.
       std::span rest(body_of(stmt));
       if (!rest.empty() && rest[0].as<Barrier>() && !rest[0].get<Barrier>().vote)
@@ -143,6 +143,16 @@ private:
     Expr endless = index_constant(std::numeric_limits<int64_t>::max());
     emit(For{
         round, index_constant(0), endless, index_constant(1), Loop::Serial, {}, std::move(body)});
+  }
+
+  /// Whether the condition holds in any thread of the block, or of the warp.
+  Expr vote(const Expr &condition, bool whole_block) {
+    Expr result = make_variable("any", whole_block ? boolean : u64);
+    if (whole_block)
+      emit(Barrier{result, condition});
+    else
+      emit(Warp{WarpOp::Ballot, result, condition});
+    return whole_block ? result : ne(result, 0);
   }
 
   void emit_iteration(std::span<const Stmt> body, Context context) {
@@ -156,17 +166,17 @@ private:
   }
 
   Uniformity uniformity_;
-  Meetings meetings_;
+  Meetings meetings_, block_meetings_;
   Context here_;
   std::unordered_set<Memory> cells_;
 };
 
 } // namespace
 
-Launch converge(const Launch &launch, bool warps_too) {
+Launch converge(const Launch &launch, Converging who) {
   Launch result = launch;
-  if (Meetings(launch.body, warps_too).any())
-    result.body = Converger(launch, warps_too).rewrite(launch.body);
+  if (Meetings(launch.body, who != Converging::BarriersOnly).any())
+    result.body = Converger(launch, who).rewrite(launch.body);
   return result;
 }
 

@@ -4,8 +4,11 @@
 
 namespace heddle::ir {
 
-/// The same launch, in which all threads of a block reach each Barrier together, and each Warp too
-/// if that is asked for. The loops that hold them are neither Parallel nor Vectorize.
-Launch converge(const Launch &, bool warps_too);
+/// Who must reach a Warp together.
+enum class Converging { BarriersOnly, EachWarp, WholeBlock };
+
+/// The same launch, in which all threads of a block reach each Barrier together. The loops that
+/// hold a place where threads meet are neither Parallel nor Vectorize.
+Launch converge(const Launch &, Converging);
 
 } // namespace heddle::ir

@@ -34,17 +34,9 @@ private:
     return array.memory;
   }
 
-  Expr source_lane() const {
-    switch (warp_.op) {
-    case WarpOp::ShuffleUp: return lane_ - warp_.operand;
-    case WarpOp::ShuffleDown: return lane_ + warp_.operand;
-    case WarpOp::ShuffleXor: return lane_ ^ warp_.operand;
-    default: return warp_.operand;
-    }
-  }
-
   void shuffle() {
-    Expr lane = source_lane(), source = (launch_.thread & -size_) + (lane & (size_ - 1));
+    Expr lane = source_lane(warp_, lane_),
+         source = (launch_.thread & -size_) + (lane & (size_ - 1));
     if (warp_.op == WarpOp::ShuffleUp) source = launch_.thread - warp_.operand;
     if (warp_.op == WarpOp::ShuffleDown) source = launch_.thread + warp_.operand;
     Expr exists = lt(cast(u64, lane), size_) & lt(source, thread_count(launch_));

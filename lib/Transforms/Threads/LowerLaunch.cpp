@@ -14,7 +14,7 @@
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
-#include "Transforms/Pass.h"
+#include "Transforms/Prepare.h"
 #include "Transforms/Threads/Converge.h"
 #include "Transforms/Threads/Regions.h"
 #include "Transforms/Threads/ThreadState.h"
@@ -103,7 +103,7 @@ private:
 
   void visit(const Stmt &stmt) override {
     if (!is_launch(stmt)) return Rewriter::visit(stmt);
-    Launch launch = bind_results(converge(stmt.get<Launch>(), true));
+    Launch launch = bind_results(converge(stmt.get<Launch>(), Converging::WholeBlock));
     Expr has_work = bool_constant(true);
     for (Expr &extent : launch.extents) {
       if (is_operation(extent)) extent = emit_let("extent", extent);
@@ -133,9 +133,7 @@ Function lower_launch(const Function &function, PassContext &context) {
   if (!any_stmt(function.body(), is_launch)) return function;
   // Regions copy expressions, and need the warp size.
   Function settled = function.interface()->lowered ? function : lower_intrin(function, context);
-  const Expr &size = settled.interface()->warp_size;
-  int warp_size = size ? int(constant_int(size).value_or(context.warp_size)) : context.warp_size;
-  return LaunchesToLoops(warp_size).rewrite(settled);
+  return LaunchesToLoops(warp_size_of(*settled.interface(), context)).rewrite(settled);
 }
 
 } // namespace heddle::ir

@@ -120,10 +120,6 @@ private:
 
 } // namespace
 
-Expr thread_count(const Launch &launch) {
-  return launch.extent(Axis::ThreadX) * launch.extent(Axis::ThreadY) * launch.extent(Axis::ThreadZ);
-}
-
 Allocate for_each_thread(const Launch &launch, const std::string &name, Type type, Exprs extents) {
   bool is_array = !extents.empty();
   extents.push_back(thread_count(launch));

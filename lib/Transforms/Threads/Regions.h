@@ -5,9 +5,6 @@
 
 namespace heddle::ir {
 
-/// How many threads a block has.
-Expr thread_count(const Launch &);
-
 /// Memory with an element of `type`, or an array of `extents`, for each thread: the last index.
 Allocate for_each_thread(const Launch &, const std::string &name, Type type, Exprs extents = {});
 

@@ -73,7 +73,7 @@ private:
       BarrierPlan plan = plan_barriers(*launch, accesses, uniformity, ranges_);
       synced.body = Inserter(plan, context_).rewrite(launch->body);
     }
-    emit(converge(synced, false));
+    emit(converge(synced, Converging::BarriersOnly));
   }
 
   Ranges ranges_;

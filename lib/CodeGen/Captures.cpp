@@ -1,0 +1,26 @@
+#include "CodeGen/Captures.h"
+
+#include "IR/Make.h"
+#include "IR/Walk.h"
+
+namespace heddle::codegen {
+
+using namespace ir;
+
+Captures::Captures(const Block &body, const Exprs &own, const Storage &storage) {
+  std::unordered_set<Expr> known(own.begin(), own.end());
+  auto add = [&](const Expr &e) {
+    if (is_variable(e) && known.insert(e).second) variables.push_back(e);
+  };
+  FreeSymbols free = free_symbols(body);
+  std::ranges::for_each(free.variables, add);
+  for (const Memory &memory : free.memories) {
+    const Array *array = storage.array_of(memory);
+    (array ? arrays : cells).push_back(memory);
+    if (!array) continue;
+    add(array->base);
+    std::ranges::for_each(array->strides, add);
+  }
+}
+
+} // namespace heddle::codegen

@@ -1,0 +1,87 @@
+#include "CodeGen/Gpu/Lld.h"
+
+#include "Support/Fail.h"
+
+#include <lld/Common/Driver.h>
+#include <llvm/Support/Errno.h>
+
+#include <fcntl.h>
+#include <future>
+#include <mutex>
+#include <shared_mutex>
+#include <sys/mman.h>
+#include <unistd.h>
+
+LLD_HAS_DRIVER(elf)
+
+namespace heddle::codegen {
+namespace {
+
+std::shared_mutex llvm_mutex;
+/// A link holds this while it waits, or a steady flow of compiles would keep it out for ever.
+std::mutex turnstile;
+
+[[noreturn]] void fail_to_link(const std::string &cause) {
+  fail({}, "cannot link the kernel: ", cause);
+}
+
+/// An open file, with the path that lld needs.
+struct File {
+  explicit File(int number) : number(number), path(concat("/proc/self/fd/", number)) {
+    if (number < 0) fail_to_link(llvm::sys::StrError());
+  }
+  File(const File &) = delete;
+  ~File() { close(number); }
+
+  int number;
+  std::string path;
+};
+
+void run_lld(const File &input, const File &output) {
+  std::lock_guard queue(turnstile);
+  std::lock_guard alone(llvm_mutex);
+  std::string log;
+  llvm::raw_string_ostream messages(log);
+  lld::Result result = lld::lldMain({"ld.lld", "-shared", "--no-undefined", "--threads=1",
+                                     input.path.c_str(), "-o", output.path.c_str()},
+                                    messages, messages, {{lld::Gnu, &lld::elf::link}});
+  if (result.retCode != 0) fail_to_link(log);
+}
+
+} // namespace
+
+LlvmUse::LlvmUse() {
+  std::lock_guard queue(turnstile);
+  llvm_mutex.lock_shared();
+}
+
+LlvmUse::~LlvmUse() { llvm_mutex.unlock_shared(); }
+
+std::string link_shared_object(std::string_view object) {
+  File input(memfd_create("heddle", MFD_CLOEXEC));
+  if (write(input.number, object.data(), object.size()) != std::ssize(object))
+    fail_to_link(llvm::sys::StrError());
+  // For any other kind of file, lld would make a temporary one beside it.
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) fail_to_link(llvm::sys::StrError());
+  File source(ends[0]), output(ends[1]);
+
+  std::future<void> linking;
+  try {
+    linking = std::async(std::launch::async, [&] { run_lld(input, output); });
+  } catch (const std::system_error &error) {
+    fail_to_link(error.what());
+  }
+  // The end of the pipe is no sign to wait for: a process that forks meanwhile holds it open.
+  std::string linked;
+  for (bool is_done = false; !is_done;) {
+    is_done = linking.wait_for(std::chrono::microseconds(500)) == std::future_status::ready;
+    char chunk[4096];
+    for (ssize_t count = 0; (count = read(source.number, chunk, sizeof chunk)) > 0;)
+      linked.append(chunk, count);
+  }
+  linking.get();
+  return linked;
+}
+
+} // namespace heddle::codegen

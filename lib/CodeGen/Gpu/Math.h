@@ -1,0 +1,13 @@
+// The functions that a GPU takes from its vendor's library.
+#pragma once
+
+#include "CodeGen/Arithmetic.h"
+
+namespace heddle::codegen {
+
+llvm::Value *emit_vendor_call(PieceBuilder &, ir::Op, Operands);
+
+/// Gives each function that those calls name its body, to be inlined.
+void link_vendor_math(llvm::Module &, const Chip &);
+
+} // namespace heddle::codegen

@@ -1,0 +1,52 @@
+#include "Compiler/Dump.h"
+
+#include "IR/Interface.h"
+#include "Support/Fail.h"
+
+#include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <unistd.h>
+
+namespace heddle::detail {
+namespace {
+
+/// Differs between compiles and processes. A function's name may be any text.
+std::string stem_for(std::string name) {
+  static std::atomic<int64_t> compiles = 0;
+  auto is_plain = [](char c) {
+    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+  };
+  name.resize(std::clamp<size_t>(name.size(), 1, 64));
+  std::ranges::replace_if(name, std::not_fn(is_plain), '_');
+  return concat(name, '-', getpid(), '-', compiles++);
+}
+
+void write_file(const std::string &path, std::string_view bytes) {
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << bytes).flush())
+    fail({}, "HEDDLE_DUMP: cannot write ", quote(path), ": ",
+         std::generic_category().message(errno));
+}
+
+} // namespace
+
+Dump::Dump(const Function &function) {
+  const char *folder = std::getenv("HEDDLE_DUMP");
+  if (!folder || !*folder) return;
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) fail({}, "HEDDLE_DUMP: cannot make the folder ", quote(folder), ": ", error.message());
+
+  std::string stem = concat(folder, '/', stem_for(function.interface()->name), '.');
+  write_file(stem + "00-input.ir", to_string(function));
+  after_pass = [stem, step = 0](const ir::Pass &pass, const Function &output, double) mutable {
+    ++step;
+    write_file(concat(stem, step / 10, step % 10, '-', pass.name, ".ir"), to_string(output));
+  };
+  on_code = [stem](std::string_view suffix, std::string_view bytes) {
+    write_file(concat(stem, suffix), bytes);
+  };
+}
+
+} // namespace heddle::detail

@@ -1,0 +1,17 @@
+// What HEDDLE_DUMP asks for: a file for each form that a function takes.
+#pragma once
+
+#include "CodeGen/CodeGen.h"
+#include "Transforms/Pipeline.h"
+
+namespace heddle::detail {
+
+/// Both are empty unless the variable names a folder.
+struct Dump {
+  explicit Dump(const Function &);
+
+  ir::PassObserver after_pass;
+  codegen::Observer on_code;
+};
+
+} // namespace heddle::detail

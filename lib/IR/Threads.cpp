@@ -1,0 +1,26 @@
+#include "IR/Threads.h"
+
+#include "IR/Fold.h"
+
+namespace heddle::ir {
+
+Expr source_lane(const Warp &warp, const Expr &own_lane) {
+  switch (warp.op) {
+  case WarpOp::ShuffleUp: return own_lane - warp.operand;
+  case WarpOp::ShuffleDown: return own_lane + warp.operand;
+  case WarpOp::ShuffleXor: return own_lane ^ warp.operand;
+  default: return warp.operand;
+  }
+}
+
+Expr thread_count(const Launch &launch) {
+  return launch.extent(Axis::ThreadX) * launch.extent(Axis::ThreadY) * launch.extent(Axis::ThreadZ);
+}
+
+bool has_only_full_warps(const Launch &launch, int warp_size) {
+  Bits factor = 1;
+  for (Axis axis : thread_axes) factor *= constant_bits(launch.extent(axis)).value_or(1);
+  return factor % warp_size == 0;
+}
+
+} // namespace heddle::ir
