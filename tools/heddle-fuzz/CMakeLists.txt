@@ -9,6 +9,7 @@ add_library(heddle_Fuzz STATIC
   Generator/Atomics.cpp
   Generator/Common.cpp
   Generator/Data.cpp
+  Generator/Divergence.cpp
   Generator/Expressions.cpp
   Generator/Generate.cpp
   Generator/Launches.cpp

@@ -93,7 +93,7 @@ Value Generator::thread_subscript(Dice dice, const Array &array, size_t d, bool 
     return x;
   };
 
-  switch (choose(dice["form"], {{Feature::ByThread, 10},
+  switch (choose(dice["form"], {{Feature::ByThread, style_ == Feature::Branchy ? 20 : 10},
                                 {Feature::Mirrored, 2},
                                 {Feature::Affine, 5},
                                 {Feature::Butterfly, 1},

@@ -35,7 +35,7 @@ Generator::Generator(Dice dice, Kernels kernels, Coverage &coverage, bool unfold
       insert_barriers_(kernels == Kernels::Loops || !dice["own barriers"].one_in(8)), b_("fuzz"),
       style_(choose(dice["style"], {{Feature::Mixed, 2},
                                     {Feature::Elementwise, kernels == Kernels::Loops},
-                                    {Feature::Branchy, 1}})),
+                                    {Feature::Branchy, kernels == Kernels::Loops ? 1 : 3}})),
       plainness_(kernels == Kernels::Threads ? 12
                  : style_ == Feature::Mixed  ? 1
                                              : 8),

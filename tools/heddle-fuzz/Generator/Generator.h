@@ -202,6 +202,13 @@ private:
   Value thread_condition(Dice);
   Value warp_operation(Dice, DType, int depth);
 
+  // Divergence.cpp
+  void divergent_body(Dice, int size);
+  void divergent_block(Dice, int size, Var &trace);
+  void divergent_statement(Dice, int size, Var &trace);
+  void divergent_loop(Dice, Feature form, const Body &);
+  Value parting(Dice, const Var &trace);
+
   // Common.cpp
   void declare_common(Dice);
   void initialise_together(Dice, const Array &, bool fits_threads);

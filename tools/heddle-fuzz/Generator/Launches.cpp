@@ -68,8 +68,8 @@ void Generator::phase(Dice dice, int size) {
 std::vector<Generator::PlannedAxis> Generator::plan_axes(Dice dice, int64_t room) {
   auto fixed = [](int64_t extent) { return Domain{Domain::Kind::Constant, extent}; };
   // Most launches leave room for loops.
-  bool is_large = dice["large"].one_in(6);
-  if (!is_large) room /= 5;
+  bool is_large = dice["large"].one_in(style_ == Feature::Branchy ? 20 : 5);
+  if (!is_large) room /= style_ == Feature::Branchy ? 12 : 5;
 
   std::vector<PlannedAxis> axes;
   auto add = [&](Dice own, int count, const Axis(&names)[3], std::vector<Domain> domains) {
@@ -169,7 +169,10 @@ void Generator::launch_body(Dice dice, int size) {
   size_t first = arrays_.size();
   for (int k = dice["arrays"].pick({0, 1, 1, 1, 1, 1, 1, 1, 2, 2}); k > 0; --k)
     declare_common(dice["common"][k]);
-  block(dice["body"], size);
+  if (style_ == Feature::Branchy && insert_barriers_)
+    divergent_body(dice["body"], 2 * size);
+  else
+    block(dice["body"], size);
   for (size_t i = first; i < arrays_.size(); ++i)
     if (Dice own = dice["live"][arrays_[i].key]; own.bits() != 0)
       observe(own["observe"], read(own, locate(own, arrays_[i])));

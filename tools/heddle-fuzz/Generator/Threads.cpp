@@ -84,8 +84,12 @@ Value Generator::uniform(Dice dice) {
 
 Value Generator::uniform_condition(Dice dice) {
   Value x = uniform(dice["value"]);
-  if (dice["ordered"].one_in(2)) return x > dice["bound"].below(4);
-  return (x & 1) == dice["parity"].below(2);
+  int64_t bound = dice["bound"].below(4);
+  switch (dice["form"].below(3)) {
+  case 0: return (x & 1) == (bound & 1);
+  case 1: return x > bound;
+  default: return x == bound;
+  }
 }
 
 /// The guards that authors put around shared accesses.
