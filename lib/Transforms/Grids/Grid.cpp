@@ -52,7 +52,7 @@ public:
     if (slices_->empty()) team_ = plan_team(out_, nest_);
     make_dimensions();
     if (slices_->empty() && nest_.reductions().empty()) {
-      deal_bits(most_thread_bits);
+      deal_bits(index_constant(most_thread_bits));
       emit_waves(dimensions_.size());
     } else {
       emit_bounded();
@@ -83,8 +83,7 @@ private:
       count = out_.let("count", select(runs_, count, index_constant(0)));
   }
 
-  void deal_bits(int64_t most) { deal_bits(index_constant(most)); }
-
+  /// A block has at most 2^most threads.
   void deal_bits(const Expr &most) {
     Expr used = team_ ? team_->bits : index_constant(0);
     int64_t useful = int64_t(out_.ranges.of(used).high);
@@ -129,10 +128,11 @@ private:
     });
   }
 
+  /// One launch of so few blocks that each can have memory of its own.
   void emit_bounded() {
     Expr room = index_constant(most_bounded_blocks);
     if (slices_->empty()) {
-      deal_bits(most_thread_bits);
+      deal_bits(index_constant(most_thread_bits));
     } else {
       Expr most = slices_->most_threads(out_), iterations = index_constant(1);
       for (const Dimension &d : dimensions_) iterations = out_.times(iterations, d.count);

@@ -1,11 +1,12 @@
 // The host must run the *frame*: launches, allocations, checks, and the branches, loops and jumps
 // around them. Each other statement in the frame goes whole to one side. It stays on the host
-// unless it touches the device's memory or uses a value that only the device has. A Let or a Load
-// that the frame needs stays there even so.
+// unless it touches the device's memory, uses a value that only the device has, or calls an inexact
+// function. A Let or a Load that the frame needs stays there even so.
 #include "Transforms/Grids/Serial.h"
 
 #include "IR/Interface.h"
 #include "IR/Loops.h"
+#include "IR/OpTable.h"
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
@@ -26,6 +27,15 @@ bool is_frame(const Stmt &stmt) {
   return any_stmt({stmt}, needs_host) || jumps_in({stmt}).any();
 }
 
+/// The host's result may differ from the one that the device gives for the same operand.
+bool is_inexact(const Stmt &stmt) {
+  bool found = false;
+  ExprWalker([&](const Expr &e) {
+    found |= is_operation(e) && !info(e.op()).is_exact();
+  }).visit(Block{stmt});
+  return found;
+}
+
 /// Which side each statement, value and memory is on. Statements are known by their addresses.
 class Sides {
 public:
@@ -40,6 +50,7 @@ public:
       pinned_.insert(&stmt);
       need_uses(stmt);
     }
+    for (const Stmt *stmt : inexact_) spread_from(*stmt);
     while (!moved_.empty()) {
       auto [first, last] = users_.equal_range(moved_.back());
       moved_.pop_back();
@@ -74,6 +85,7 @@ private:
   void collect_whole(const Stmt &stmt) {
     if (stmt.as<Prefetch>()) return;
     for_each_binding(stmt, [&](const Expr &variable) { definitions_[variable] = &stmt; });
+    if (is_inexact(stmt)) inexact_.push_back(&stmt);
     FreeSymbols free = free_symbols({stmt});
     if (const auto *allocate = stmt.as<Allocate>()) {
       free.memories.push_back(allocate->memory);
@@ -113,7 +125,7 @@ private:
   std::unordered_set<Expr> needed_;
   std::unordered_set<const Stmt *> pinned_;
   std::unordered_set<const void *> on_device_;
-  std::vector<const Stmt *> wanted_;
+  std::vector<const Stmt *> wanted_, inexact_;
   std::vector<const void *> moved_;
   ExprWalker need_{[this](const Expr &e) {
     auto definition = definitions_.find(e);
