@@ -63,8 +63,9 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
-/// The input was valid, so a fault here is the pass's.
-void verify_output(const Pass &pass, const Function &function) {
+/// The input was valid, so a fault here is the pass's. Inlined, clang 22 at -O1 overwrites the
+/// exception's address before the handler runs.
+[[gnu::noinline]] void verify_output(const Pass &pass, const Function &function) {
   try {
     verify(function);
   } catch (const Error &error) {
