@@ -34,7 +34,7 @@ class Lockstep {
 public:
   Lockstep(const Thread &host, const Grid &grid)
       : program_(host.program), grid_(grid), threads_(make_threads(host, grid)),
-        origins_(threads_.size(), Origins(program_)), parted_at_(threads_.size()),
+        origins_(threads_.size(), Origins(grid.launch)), parted_at_(threads_.size()),
         races_(grid, threads_) {}
 
   void run_block() {

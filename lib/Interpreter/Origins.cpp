@@ -24,36 +24,35 @@ Origins::Places Origins::merged(const Places &a, const Places &b) {
 
 void Origins::follow(const std::vector<Computation> &computations) {
   for (const Computation &c : computations)
-    of_registers_[c.result] =
-        merged(merged(of_registers_[c.a], of_registers_[c.b]), of_registers_[c.c]);
+    set(c.result, merged(merged(get(c.a), get(c.b)), get(c.c)));
 }
 
 void Origins::load_common(const Step &load, uint64_t element) {
-  of_registers_.resize(program_.registers.size());
-  of_registers_[load.result] = {place(load, element)};
+  of_registers_.resize(launch_.register_end - launch_.result);
+  set(load.result, {place(load, element)});
 }
 
 void Origins::load_own(const Step &load, uint64_t element) {
   if (of_registers_.empty()) return;
   auto found = of_own_memory_.find(place(load, element));
-  of_registers_[load.result] = found == of_own_memory_.end() ? Places{} : found->second;
+  set(load.result, found == of_own_memory_.end() ? Places{} : found->second);
 }
 
 void Origins::store_own(const Step &store, uint64_t element) {
   if (of_registers_.empty()) return;
-  if (const Places &places = of_registers_[store.value.first]; places[0])
+  if (Places places = get(store.value.first); places[0])
     of_own_memory_[place(store, element)] = places;
   else
     of_own_memory_.erase(place(store, element));
 }
 
 void Origins::load_nothing(const Step &load) {
-  if (!of_registers_.empty()) of_registers_[load.result] = {};
+  if (!of_registers_.empty()) set(load.result, {});
 }
 
 bool Origins::stores_back(const Step &store, uint64_t element) const {
   return !of_registers_.empty() &&
-         std::ranges::count(of_registers_[store.value.first], place(store, element));
+         std::ranges::count(get(store.value.first), place(store, element));
 }
 
 } // namespace heddle::interpreter

@@ -14,7 +14,7 @@ namespace heddle::interpreter {
 /// so it may miss one, but never makes one up.
 class Origins {
 public:
-  explicit Origins(const Program &program) : program_(program) {}
+  explicit Origins(const Step &launch) : launch_(launch) {}
 
   void compute(const Step &step) {
     if (!of_registers_.empty()) follow(step.computations);
@@ -36,9 +36,13 @@ private:
   static Place place(const Step &, uint64_t element);
   static Places merged(const Places &, const Places &);
   void follow(const std::vector<Computation> &);
+  Places get(Register r) const {
+    return r < launch_.result ? Places{} : of_registers_[r - launch_.result];
+  }
+  void set(Register r, const Places &places) { of_registers_[r - launch_.result] = places; }
 
-  const Program &program_;
-  std::vector<Places> of_registers_; ///< Empty until a value has an origin.
+  const Step &launch_;
+  std::vector<Places> of_registers_; ///< The launch's own. Empty until a value has an origin.
   std::unordered_map<Place, Places> of_own_memory_;
 };
 

@@ -146,6 +146,7 @@ private:
     step.result = Register(program_.registers.size());
     owner_ = Owner::Thread;
     step.body = nested(launch.body, variables);
+    step.register_end = Register(program_.registers.size());
     owner_ = Owner::Host;
   }
 

@@ -32,6 +32,8 @@ struct Step {
   Operand value; ///< What a Store, an Atomic or a Warp is given.
   /// What the step binds. A Task binds two registers in a row, and a Launch seven.
   Register result = 0;
+  Register register_end =
+      0; ///< Of a Launch. Those that its threads write run from `result` up to this.
 
   uint32_t array = 0; ///< An index into Program::arrays.
   uint32_t lanes = 1; ///< How many elements an access touches.
