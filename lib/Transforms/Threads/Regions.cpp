@@ -22,13 +22,19 @@ bool is_structure(const Stmt &stmt, const Meetings &meetings) {
 /// What a branch or loop inside a region writes. Each thread writes it, so each needs its own.
 void find_written_in_regions(const Block &block, const Meetings &meetings,
                              std::vector<Memory> &written) {
-  for (const Stmt &stmt : block)
-    for_each_block(stmt, [&](const Block &inner) {
-      if (is_structure(stmt, meetings)) return find_written_in_regions(inner, meetings, written);
-      walk(inner, [&](const Stmt &nested) {
+  for (const Stmt &stmt : block) {
+    if (is_structure(stmt, meetings)) {
+      for_each_block(
+          stmt, [&](const Block &inner) { find_written_in_regions(inner, meetings, written); });
+    } else if (!stmt.as<Store>()) {
+      walk({stmt}, [&](const Stmt &nested) {
         if (const auto *store = nested.as<Store>()) written.push_back(store->memory);
+        // A reduction may write its cell even if the body has no store to it.
+        if (const auto *loop = nested.as<For>())
+          for (const Reduction &reduction : loop->reductions) written.push_back(reduction.cell);
       });
-    });
+    }
+  }
 }
 
 std::vector<Memory> written_in_regions(const Block &body, const Meetings &meetings) {
