@@ -131,6 +131,8 @@ Value Generator::warp_operation(Dice dice, DType type, int depth) {
   Dice own = dice["operand"];
   Value operand = own["any"].one_in(3) ? arithmetic(own["value"], some_type(own["type"], true), 1)
                                        : uniform(own["uniform"]);
+  // The builder refuses a constant that does not fit an i64.
+  if (operand.dtype() == u64) operand = cast(i64, operand);
   switch (form) {
   case Feature::ShuffleUp: return b_.shuffle_up(value, operand);
   case Feature::ShuffleDown: return b_.shuffle_down(value, operand);
