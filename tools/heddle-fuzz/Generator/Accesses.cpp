@@ -129,6 +129,25 @@ void Generator::allocate(Dice dice) {
   arrays_.push_back(std::move(array));
 }
 
+/// An element that only some paths initialise, so a pass must add no read of it.
+void Generator::allocate_unset(Dice dice) {
+  coverage_.count(Feature::SetSometimes);
+  DType type = some_type(dice["type"]);
+  Scope scope = !launch_ && dice["global"].one_in(2) ? Scope::Global : Scope::Local;
+  Array cell{dice.bits(), b_.allocate("T", type, {}, scope), {}, {}, false, level(), true};
+  Value is_set = dice["uniform"].one_in(2) ? (extent_of(short_) & 3) != dice["but"].below(4)
+                                           : condition(dice["condition"]);
+  Value value = dice["varies"].one_in(2) ? leaf(dice["leaf"], type) : adapt(*long_size_, type);
+  Body set = [&] { cell.buffer.at(Values()) = value; };
+  if (!launch_ && !counters_.empty() && counters_.back().takes_jumps && dice["jumps"].one_in(2)) {
+    b_.if_scope(!is_set, [&] { b_.continue_loop(); }).else_scope(set);
+  } else {
+    b_.if_scope(is_set, set);
+    cell.is_set.emplace(is_set);
+  }
+  arrays_.push_back(std::move(cell));
+}
+
 /// Stores to every element whose subscripts begin with these.
 void Generator::initialise(Dice dice, const Array &array, const Values &subscripts) {
   Frame frame(*this);

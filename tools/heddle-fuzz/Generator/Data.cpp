@@ -48,6 +48,9 @@ enum class Flavour { Small, Moderate, Edge, AnyBits };
 
 Bits value_of(Flavour flavour, Dice dice, DType type) {
   if (type == boolean) return dice.below(2);
+  // Most false identities of floats fail only at a zero of one sign.
+  if (is_float(type) && dice["zero"].one_in(24))
+    return cast_bits(type, f64, to_bits(dice["sign"].pick({-0.0, -0.0, 0.0})));
   switch (flavour) {
   case Flavour::Small: {
     // Few enough to be often equal. The halves are ties for rounding.

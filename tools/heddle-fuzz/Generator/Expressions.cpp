@@ -36,6 +36,7 @@ Value Generator::expression(Dice dice, DType type, int depth) {
   if (form < 6) return leaf(dice["leaf"], type);
   if (form < 7) return choice(dice["choice"], type, 0);
   if (form < 11 && is_integer(type)) return arithmetic(dice["arithmetic"], type, depth + 1);
+  if (form == 29 && depth > 1) return remember(dice, retest(dice["retest"], type));
   if (form < 13 && depth > 1) return remember(dice, tangle(dice["tangle"], type));
   if (form < 15 && depth > 1) return adapt(remember(dice, rule_instance(dice["rule"], type)), type);
   if (form == 30 && launch_) return remember(dice, warp_operation(dice, type, depth - 1));
@@ -48,7 +49,11 @@ Value Generator::casts(Dice dice, DType type, int depth) {
   DType first = some_type(dice["first"]), second = some_type(dice["second"], true);
   if (is_integer(first) && dice["other sign"].one_in(2))
     second = integer_type(bits(first), !is_signed(first));
-  return adapt(adapt(expression(dice["value"], first, depth - 1), second), type);
+  Value value = expression(dice["value"], first, depth - 1);
+  // Ranges of every width, since some conversions are shorter where the range is.
+  if (is_integer(first) && dice["bounded"].one_in(2))
+    value = value >> dice["shift"].below(std::min(bits(first), 16));
+  return adapt(adapt(value, second), type);
 }
 
 Value Generator::condition(Dice dice) {
@@ -66,12 +71,13 @@ Value Generator::condition(Dice dice) {
     return ((x + y + dice["plus"].below(7)) >> dice["shift"].pick({0, 0, 1, 3}) & 3) <
            dice["odds"].pick({2, 1, 1, 3});
   }
+  auto is_test = [](const Known &known) { return known.value.dtype() == boolean; };
+  if (const Known *old = dice["old"].find(values_, is_test); old && dice["again"].one_in(4))
+    return old->value;
   if (!dice["on indices"].one_in(2)) return expression(dice["any"], boolean);
   DType type = dice["narrow"].one_in(3) ? some_type(dice["type"], true) : i64;
   Value left = arithmetic(dice["left"], type), right = arithmetic(dice["right"], type, 1);
-  Op op = dice["op"].pick({Op::Lt, Op::Lt, Op::Le, Op::Le, Op::Eq, Op::Ne});
-  return remember(dice, dice["swap"].one_in(2) ? apply(op, boolean, {right, left})
-                                               : apply(op, boolean, {left, right}));
+  return remember(dice, comparison(dice, left, right));
 }
 
 /// What programs do to indices, and the simplifier reasons about: few variables, small constants.
@@ -142,9 +148,14 @@ Value Generator::operation(Dice dice, DType type, int depth) {
                                                            : open;
     // Many rules of the folder and the simplifier wait for two equal operands.
     bool repeats = k > 0 && operands.back().dtype() == wanted && own["repeats"].one_in(16);
-    Value operand = repeats ? operands.back() : expression(own["value"], wanted, depth - 1);
+    Value operand = repeats ? operands.back()
+                    : k > 0 && own["plain"].one_in(10)
+                        ? plain_constant(own["constant"], wanted)
+                        : expression(own["value"], wanted, depth - 1);
     operands.push_back(tame(own["tame"], row.op, k, type, without_payload(row.op, k, operand)));
   }
+  if (row.arity > 1 && dice["twin"].one_in(row.arity > 2 ? 3 : 12))
+    twin(dice["other"], row.op, type, operands);
   return apply(row.op, type, operands, dice["spelling"].one_in(2));
 }
 

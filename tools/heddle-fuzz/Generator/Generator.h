@@ -49,6 +49,7 @@ private:
     Loop kind;
     bool is_uniform = false; ///< The threads that reach a statement together agree on the position.
     bool takes_jumps = true;
+    std::optional<Value> bound_test; ///< The loop's variable, compared with one of its bounds.
   };
 
   /// What keeps the threads of a block from racing on an array.
@@ -62,6 +63,7 @@ private:
     bool is_input;
     int level;
     bool is_allocated = false;
+    std::optional<Value> is_set; ///< Of one that is not always initialised.
 
     Order order = Order::Claims;
     bool is_shared = false;
@@ -133,6 +135,9 @@ private:
   Value tangle(Dice, DType);
   Value variation(Dice, const Theme &, DType, int depth);
   Value rule_instance(Dice, DType);
+  Value comparison(Dice, const Value &, const Value &);
+  Value retest(Dice, DType);
+  void twin(Dice, ir::Op, DType result, Values operands);
 
   // Accesses.cpp
   Value load(Dice, DType);
@@ -141,6 +146,7 @@ private:
   void prefetch(Dice);
   void observe(Dice, const Value &);
   void allocate(Dice);
+  void allocate_unset(Dice);
   void initialise(Dice, const Array &, const Values &subscripts);
   Value read(Dice, const Place &);
   Place declare_per_iteration(Dice, Parameter::Kind, DType);

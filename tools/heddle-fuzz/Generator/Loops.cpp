@@ -88,6 +88,7 @@ Value Generator::iteration(Dice dice, int size, const Counter &counter, std::opt
   }
   counters_.push_back(counter);
   note_work(work());
+  if (counter.bound_test) observe(dice["bound test"], *counter.bound_test);
   return block(dice["body"], size, type);
 }
 
@@ -123,9 +124,14 @@ void Generator::for_loop(Dice dice, int size) {
   default: break;
   }
   b_.for_range(begin, end, step, kind, [&](Value i) {
-    values_.push_back({dice.bits(), i});
-    iteration(dice, size, {dice.bits(), i - span.origin, domain, kind});
-    values_.pop_back();
+    Frame frame(*this);
+    remember(dice, i);
+    Counter counter{dice.bits(), i - span.origin, domain, kind};
+    // The simplifier takes some of these as settled.
+    if (Dice own = dice["bound"]; own["tested"].one_in(4))
+      counter.bound_test.emplace(
+          remember(own, comparison(own, i, own["begin"].one_in(3) ? begin : end)));
+    iteration(dice, size, counter);
   });
 }
 

@@ -133,7 +133,8 @@ Value small_constant(Dice dice, DType type) {
 Value plain_constant(Dice dice, DType type) {
   if (type == boolean || dice["any"].one_in(4)) return constant_of(type, any_value(dice, type));
   if (!is_float(type)) return small_constant(dice["number"], type);
-  return constant(type, dice["number"].pick({1.0, 0.0, -0.0, -1.0, 2.0, 0.5, 3.0, 10.0}));
+  return constant(type,
+                  dice["number"].pick({1.0, 0.0, -0.0, 0.0, -0.0, -1.0, 2.0, 0.5, 3.0, 10.0}));
 }
 
 Value without_payload(Op op, size_t position, const Value &operand) {

@@ -82,4 +82,42 @@ Value Generator::rule_instance(Dice dice, DType wanted) {
   return make(Pattern::parse(rule.before));
 }
 
+Value Generator::comparison(Dice dice, const Value &x, const Value &y) {
+  Op op = dice["op"].pick({Op::Lt, Op::Lt, Op::Le, Op::Le, Op::Eq, Op::Ne});
+  return dice["swap"].one_in(2) ? apply(op, boolean, {y, x}) : apply(op, boolean, {x, y});
+}
+
+/// A branch whose arms can be simplified by what it tested, or nearly can.
+Value Generator::retest(Dice dice, DType type) {
+  coverage_.count(Feature::Retest);
+  DType own = is_integer(type) ? type : some_type(dice["type"], true);
+  Value x = arithmetic(dice["left"], own, dice["depth"].pick({0, 1}));
+  x = x - small_constant(dice["less"], own);
+  Value y = dice["variable"].one_in(3) ? arithmetic(dice["right"], own, 0) : constant(own, 0);
+  Value p = comparison(dice["first"], x, y);
+  Value q = expression(dice["second"], boolean, 1);
+  auto arm = [&](Dice arm_dice) -> Lazy {
+    return [&, arm_dice] {
+      if (arm_dice["divides"].one_in(2)) {
+        Op op = arm_dice["op"].pick({Op::Div, Op::Rem, Op::Shr, Op::FloorDiv, Op::FloorMod});
+        return adapt(apply(op, own, {x, constant(own, arm_dice["by"].pick({2, 4, 3}))}), type);
+      }
+      Value again = arm_dice["which"].pick({p, q, comparison(arm_dice["other"], x, y)});
+      return adapt(select(again, x, ~x), type);
+    };
+  };
+  Value test = dice["test"].pick({p, p, all(p, q), any(p, q)});
+  return b_.if_then_else(test, arm(dice["body"]), arm(dice["else"]));
+}
+
+/// Also computes an operation that differs in little, and so might get the same value number.
+void Generator::twin(Dice dice, Op op, DType result, Values operands) {
+  bool swaps = operands[0].dtype() == operands[1].dtype() && dice["swaps"].below(4) != 0;
+  if (swaps) std::swap(operands[0], operands[1]);
+  if (!swaps || dice["replaces"].one_in(2))
+    operands.back() = leaf(dice["leaf"], operands.back().dtype());
+  for (size_t k = 0; k < operands.size(); ++k) operands[k] = without_payload(op, k, operands[k]);
+  results_.push_back({dice.bits(), apply(op, result, operands)});
+}
+
 } // namespace heddle::fuzz

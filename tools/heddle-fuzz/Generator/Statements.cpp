@@ -20,6 +20,7 @@ Value Generator::block(Dice dice, int size, std::optional<DType> type) {
       declare_variable(own);
   if (Dice own = dice["allocation"]; has_variables && own["present"].one_in(6 + plainness_))
     allocate(own);
+  if (Dice own = dice["unset"]; has_variables && own["present"].one_in(10)) allocate_unset(own);
 
   for (int k = 0, left = size; left > 0; ++k) {
     int share = style_ == Feature::Elementwise ? 1 : dice["share"][k].between(1, left);
@@ -52,9 +53,10 @@ void Generator::statement(Dice dice, int size) {
   if (part.sort != Sort::Statement) return keep(dice, expression(dice, part.type));
   if (style_ == Feature::Elementwise) {
     DType type = some_type(dice["type"]);
-    switch (dice["form"].below(4)) {
+    switch (dice["form"].below(5)) {
     case 2: return keep(dice, rule_instance(dice["value"], type));
     case 3: return keep(dice, tangle(dice["value"], type));
+    case 4: return keep(dice, retest(dice["value"], type));
     default: return keep(dice, operation(dice["value"], type, 2));
     }
   }
@@ -138,6 +140,8 @@ void Generator::assign(Dice dice, Var &var) {
   // This leaves a trace of each assignment that ran, and of their order.
   Value term = expression(dice["value"], type, 0);
   var = var * dice["by"].pick({3, 1, 5}) + term + 1;
+  // Thus a variable may matter inside a loop and be dead after it.
+  if (dice["shown"].one_in(3)) results_.push_back({dice.bits(), var});
 }
 
 void Generator::jump(Dice dice, int size, Feature form) {

@@ -23,6 +23,12 @@ DType index_type(Dice dice, const Shape &shape) {
 Generator::Place Generator::locate(Dice dice, const Array &array) {
   Values subscripts;
   Guards guards;
+  if (array.is_set) {
+    guards.push_back(*array.is_set);
+    // A test that differs between lanes is no branch.
+    if (!counters_.empty() && dice["in some lanes"].one_in(2))
+      guards.push_back((counters_.back().position & 3) != 1);
+  }
   for (size_t d = 0; d < array.extents.size(); ++d)
     subscripts.push_back(subscript(dice[d], array, d, guards));
   return {array.buffer, indices(dice, array, subscripts), guards};
@@ -65,7 +71,18 @@ Value Generator::subscript(Dice dice, const Array &array, size_t d, Guards &guar
   Feature form = choose(dice["form"], {{Feature::Fixed, 2},
                                        {Feature::Guarded, 3},
                                        {Feature::Wrapping, counters_.empty() ? 0 : 1},
+                                       {Feature::Displaced, counters_.empty() ? 0 : 2},
                                        {Feature::FromData, 4}});
+  if (form == Feature::Displaced) {
+    // The terms of an index are sorted by age, so the irregular one must sometimes be the older.
+    Value irregular =
+        dice["loaded"].one_in(2) ? load(dice["data"], u8) : counters_.front().position;
+    Value data = cast(i64, irregular) & 7;
+    Value index = dice["by size"].one_in(2) ? extent_of(short_) & 3 : counters_.back().position;
+    Value x = dice["sum"].pick({data + index, data - index, index - data});
+    guards.push_back(in_range(dice["test"], x, extent));
+    return x;
+  }
   if (form == Feature::Guarded) {
     Value x = arithmetic(dice["value"], i64);
     guards.push_back(in_range(dice["test"], x, extent));
