@@ -40,6 +40,7 @@ Value Generator::expression(Dice dice, DType type, int depth) {
   if (form < 13 && depth > 1) return remember(dice, tangle(dice["tangle"], type));
   if (form < 15 && depth > 1) return adapt(remember(dice, rule_instance(dice["rule"], type)), type);
   if (form == 30 && launch_) return remember(dice, warp_operation(dice, type, depth - 1));
+  if (form == 28 && is_float(type)) return adapt(bounded(dice["bounded"]), type);
   if (form == 31) return casts(dice, type, depth);
   return remember(dice, operation(dice, type, depth));
 }
@@ -49,11 +50,14 @@ Value Generator::casts(Dice dice, DType type, int depth) {
   DType first = some_type(dice["first"]), second = some_type(dice["second"], true);
   if (is_integer(first) && dice["other sign"].one_in(2))
     second = integer_type(bits(first), !is_signed(first));
-  Value value = expression(dice["value"], first, depth - 1);
-  // Ranges of every width, since some conversions are shorter where the range is.
-  if (is_integer(first) && dice["bounded"].one_in(2))
-    value = value >> dice["shift"].below(std::min(bits(first), 16));
-  return adapt(adapt(value, second), type);
+  return adapt(adapt(expression(dice["value"], first, depth - 1), second), type);
+}
+
+/// An integer that fills its known range, which ends near one that allows a shorter conversion.
+Value Generator::bounded(Dice dice) {
+  DType type = dice["type"].pick({i64, u64});
+  Value scrambled = leaf(dice["leaf"], type) * constant_of(type, 0x9E3779B97F4A7C15);
+  return scrambled >> (64 - dice["bits"].pick({31, 32, 33, 51, 52, 53, 54, 63}));
 }
 
 Value Generator::condition(Dice dice) {

@@ -122,6 +122,7 @@ private:
   // Expressions.cpp
   Value expression(Dice, DType, int depth = 2);
   Value casts(Dice, DType, int depth);
+  Value bounded(Dice);
   Value condition(Dice);
   Value arithmetic(Dice, DType, int depth = 2);
   Value leaf(Dice, DType);

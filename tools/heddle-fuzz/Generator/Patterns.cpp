@@ -96,8 +96,8 @@ Value Generator::retest(Dice dice, DType type) {
   Value y = dice["variable"].one_in(3) ? arithmetic(dice["right"], own, 0) : constant(own, 0);
   Value p = comparison(dice["first"], x, y);
   Value q = expression(dice["second"], boolean, 1);
-  auto arm = [&](Dice arm_dice) -> Lazy {
-    return [&, arm_dice] {
+  auto arm = [&](Dice arm_dice) {
+    return [&, arm_dice]() -> Value {
       if (arm_dice["divides"].one_in(2)) {
         Op op = arm_dice["op"].pick({Op::Div, Op::Rem, Op::Shr, Op::FloorDiv, Op::FloorMod});
         return adapt(apply(op, own, {x, constant(own, arm_dice["by"].pick({2, 4, 3}))}), type);
@@ -106,6 +106,8 @@ Value Generator::retest(Dice dice, DType type) {
       return adapt(select(again, x, ~x), type);
     };
   };
+  // The shrinker may keep either arm alone.
+  if (uint64_t alone = dice["alone"].bits(); alone < 2) return arm(dice[alone ? "else" : "body"])();
   Value test = dice["test"].pick({p, p, all(p, q), any(p, q)});
   return b_.if_then_else(test, arm(dice["body"]), arm(dice["else"]));
 }

@@ -160,6 +160,8 @@ void Generator::jump(Dice dice, int size, Feature form) {
     b_.if_scope(!taken, [] {}).else_scope(leave);
   else
     b_.if_scope(taken, leave);
+  // What all lanes do alike needs no mask, except where none may be left.
+  if (dice["then store"].one_in(3)) store_same_value(dice["store"]);
 }
 
 Value Generator::choice(Dice dice, DType type, int size) {

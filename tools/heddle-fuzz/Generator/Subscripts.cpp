@@ -74,11 +74,8 @@ Value Generator::subscript(Dice dice, const Array &array, size_t d, Guards &guar
                                        {Feature::Displaced, counters_.empty() ? 0 : 2},
                                        {Feature::FromData, 4}});
   if (form == Feature::Displaced) {
-    // The terms of an index are sorted by age, so the irregular one must sometimes be the older.
-    Value irregular =
-        dice["loaded"].one_in(2) ? load(dice["data"], u8) : counters_.front().position;
-    Value data = cast(i64, irregular) & 7;
-    Value index = dice["by size"].one_in(2) ? extent_of(short_) & 3 : counters_.back().position;
+    Value data = adapt(load(dice["data"], i64), i64) & 7;
+    const Value &index = counters_.back().position;
     Value x = dice["sum"].pick({data + index, data - index, index - data});
     guards.push_back(in_range(dice["test"], x, extent));
     return x;
