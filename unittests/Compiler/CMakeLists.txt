@@ -1,0 +1,1 @@
+heddle_unittest(Compiler USES Compiler SOURCES CompileForTest.cpp)
