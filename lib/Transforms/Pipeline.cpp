@@ -41,6 +41,7 @@ constexpr std::string_view cpu_pipeline[] = {
 
 constexpr std::string_view gpu_pipeline[] = {
     "lower-intrin", // first, while products are shared as the author wrote them
+    "make-grids",   // leaves no work on device memory outside a launch
     "split-host",   // checks the author's launches and those of make-grids alike
     "simplify",     // finds constant counts
     "storage-sync", // needs equal values to be one node
