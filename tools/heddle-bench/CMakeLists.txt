@@ -2,8 +2,9 @@
 file(READ peers/plain.c plain_c)
 file(READ peers/spmd.ispc spmd_ispc)
 file(READ peers/threads.cl threads_cl)
+file(READ peers/kernels.cu kernels_cu)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-             peers/plain.c peers/spmd.ispc peers/threads.cl)
+             peers/plain.c peers/spmd.ispc peers/threads.cl peers/kernels.cu)
 configure_file(PeerSources.inc.in PeerSources.inc @ONLY)
 
 add_library(bench_kernels OBJECT Kernels.cpp)
@@ -26,7 +27,8 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
   INSTALL_RPATH $ORIGIN/${helpers_to_lib})
 
 add_executable(heddle-bench
-  Latency.cpp Main.cpp Peers.cpp Pocl.cpp Process.cpp Race.cpp Throughput.cpp)
+  CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Peers.cpp Pocl.cpp Process.cpp Ptx.cpp Race.cpp
+  Throughput.cpp Toolkit.cpp Workshop.cpp)
 target_include_directories(heddle-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(heddle-bench PRIVATE bench_kernels bench_orc ${CMAKE_DL_LIBS})
 set_target_properties(heddle-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

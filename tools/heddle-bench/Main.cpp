@@ -29,11 +29,20 @@ constexpr Row all_rows[] = {
     {"call", "a bound call and a checked one, against a function pointer", call_row},
     {"scaling", "compile time at ten times the statements", scaling_row},
     {"check", "the speed of the check device", check_row},
+    {"registers", "what ptxas gives five kernels, against nvcc's; needs no GPU", registers_row},
+    {"to-ptx", "a warm compile to PTX, against NVRTC; needs no GPU", to_ptx_row},
+    {"gpu-add", "vector addition on cuda:0, against nvcc and a copy", gpu_add_row},
+    {"gpu-row-max", "a reduction there, against the same", gpu_row_maximum_row},
+    {"gpu-escape-time", "the Julia set there, against nvcc", gpu_escape_time_row},
+    {"gpu-search", "binary search there, against nvcc", gpu_binary_search_row},
+    {"gpu-tree-sum", "the tree sum there, against nvcc", gpu_tree_sum_row},
+    {"gpu-launch", "the launch of a bound kernel, against cuLaunchKernel", gpu_launch_row},
 };
 
 struct Options {
-  std::string target = "cpu", ispc = "ispc", clang = "clang-22";
-  int rounds = 11;
+  std::string target = "cpu", ispc = "ispc", clang = "clang-22", fatbin;
+  Toolkit toolkit;
+  int rounds = 11, shrink = 1;
   std::vector<Row> rows;
   bool help = false;
 };
@@ -48,18 +57,22 @@ time over the first contender's. With no ROW it runs them all.
   --rounds=N       the turns that each contender gets (11)
   --ispc=PROGRAM   where ISPC is ("ispc", on PATH)
   --clang=PROGRAM  where clang is ("clang-22", on PATH)
+  --nvcc=PROGRAM   where nvcc is ("nvcc", on PATH or in /usr/local/cuda/bin)
+  --ptxas=PROGRAM  where ptxas is (likewise)
+  --fatbin=FILE    peers/kernels.cu as nvcc compiled it elsewhere, for the rows on cuda:0
+  --shrink=N       divide the sizes of those rows by N
   -h, --help       print this help
 
 Rows:)");
   for (const Row &row : all_rows) std::printf("  %-15s  %s\n", row.name, row.about);
 }
 
-int parse_rounds(const std::string &text) {
-  int rounds = 0;
-  auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), rounds);
-  if (error != std::errc() || *rest != '\0' || rounds < 1)
-    throw std::runtime_error("--rounds takes a positive integer, not '" + text + "'");
-  return rounds;
+int parse_count(const std::string &option, const std::string &text) {
+  int count = 0;
+  auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || *rest != '\0' || count < 1)
+    throw std::runtime_error(option + " takes a positive integer, not '" + text + "'");
+  return count;
 }
 
 Options parse_options(std::span<char *> arguments) {
@@ -77,11 +90,19 @@ Options parse_options(std::span<char *> arguments) {
     else if (name == "--target")
       options.target = value();
     else if (name == "--rounds")
-      options.rounds = parse_rounds(value());
+      options.rounds = parse_count(name, value());
+    else if (name == "--shrink")
+      options.shrink = parse_count(name, value());
     else if (name == "--ispc")
       options.ispc = value();
     else if (name == "--clang")
       options.clang = value();
+    else if (name == "--nvcc")
+      options.toolkit.nvcc = value();
+    else if (name == "--ptxas")
+      options.toolkit.ptxas = value();
+    else if (name == "--fatbin")
+      options.fatbin = value();
     else if (argument == "-h" || argument == "--help")
       options.help = true;
     else
@@ -95,7 +116,11 @@ void run(const Options &options) {
   if (options.help) return print_help();
   Target target = Target::parse(options.target);
   Bench bench{Device::open(target.name(), {.threads = 1}),
-              Peers(target, options.ispc, options.clang), options.rounds};
+              Peers(target, options.ispc, options.clang),
+              options.rounds,
+              options.toolkit,
+              options.fatbin,
+              options.shrink};
   std::printf("%s, %d f32 lanes, best of %d. A ratio is a time over the first line's.\n",
               target.name().c_str(), target.vector_lanes(f32), options.rounds);
   for (const Row &row : options.rows) row.run(bench);

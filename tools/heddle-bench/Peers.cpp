@@ -1,9 +1,9 @@
 #include "Peers.h"
 
 #include "Process.h"
+#include "Workshop.h"
 
 #include <dlfcn.h>
-#include <fstream>
 
 namespace heddle::bench {
 namespace {
@@ -12,41 +12,15 @@ namespace fs = std::filesystem;
 
 #include "PeerSources.inc"
 
-/// A temporary folder in which the peers' libraries are made.
-class Workshop {
-public:
-  Workshop() {
-    std::string name = fs::temp_directory_path() / "heddle-bench-XXXXXX";
-    if (!mkdtemp(name.data())) throw std::runtime_error("cannot make the folder " + name);
-    folder_ = name;
-  }
-  Workshop(const Workshop &) = delete;
-  ~Workshop() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
-
-  /// Each has a name of its own, since dlopen knows a library by its path.
-  std::string new_file(const std::string &extension, std::string_view text = "") {
-    fs::path path = folder_ / (std::to_string(files_++) + extension);
-    if (!(std::ofstream(path) << text << std::flush))
-      throw std::runtime_error("cannot write " + path.string());
-    return path;
-  }
-
-  std::shared_ptr<void> link_and_load(const fs::path &compiler, std::vector<std::string> inputs) {
-    std::string library = new_file(".so");
-    inputs.insert(inputs.end(), {"-shared", "-o", library});
-    run_program(compiler, std::move(inputs));
-    void *handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (!handle) throw std::runtime_error(dlerror());
-    return {handle, dlclose};
-  }
-
-private:
-  fs::path folder_;
-  int files_ = 0;
-};
+std::shared_ptr<void> link_and_load(Workshop &workshop, const fs::path &compiler,
+                                    std::vector<std::string> inputs) {
+  std::string library = workshop.new_file(".so");
+  inputs.insert(inputs.end(), {"-shared", "-o", library});
+  run_program(compiler, std::move(inputs));
+  void *handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle) throw std::runtime_error(dlerror());
+  return {handle, dlclose};
+}
 
 struct IspcTarget {
   const char *peer, *name;
@@ -96,7 +70,7 @@ const std::vector<PeerBuild> &Peers::builds() {
       std::string object = workshop.new_file(".o");
       run_program(*ispc, {source, "-O3", "--pic", "--woff", "--opt=disable-assertions",
                           std::string("--target=") + name, "-o", object});
-      builds_.push_back({peer, name, workshop.link_and_load(*linker, {object})});
+      builds_.push_back({peer, name, link_and_load(workshop, *linker, {object})});
     }
   } else {
     builds_.push_back({"ISPC"});
@@ -109,7 +83,7 @@ const std::vector<PeerBuild> &Peers::builds() {
          lanes /= 2) {
       std::string width = "-mprefer-vector-width=" + std::to_string(32 * lanes);
       auto library =
-          workshop.link_and_load(*clang, {source, "-O3", arch, width, "-fno-math-errno", "-fPIC"});
+          link_and_load(workshop, *clang, {source, "-O3", arch, width, "-fno-math-errno", "-fPIC"});
       builds_.push_back({"clang", arch + ' ' + width, library});
     }
   } else {

@@ -29,9 +29,9 @@ void print_time(double seconds) {
 
 /// Checks the result, and finds how many runs fill a turn.
 void Race::qualify(Contender &contender) const {
-  spoil_();
+  (contender.spoil ? contender.spoil : spoil_)();
   double seconds = seconds_for([&] { contender.repeat(1); });
-  if (!is_right_())
+  if (!(contender.is_right ? contender.is_right : is_right_)())
     throw std::runtime_error(title_ + ": a wrong result from " + contender.name + ' ' +
                              contender.variant);
   if (seconds < 10 * shortest_turn)
@@ -61,7 +61,8 @@ void Race::print() const {
   const Contender &first = contenders_.front();
   for (const Contender &contender : contenders_) {
     auto beats = [&](const Contender &other) {
-      return other.name == contender.name && other.best < contender.best;
+      return other.name == contender.name &&
+             std::pair(other.best, &other) < std::pair(contender.best, &contender);
     };
     if (std::ranges::any_of(contenders_, beats)) continue;
 

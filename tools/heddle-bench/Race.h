@@ -20,7 +20,14 @@ public:
     auto repeat = [run](int64_t times) {
       while (times-- > 0) run();
     };
-    contenders_.push_back({std::move(name), std::move(variant), repeat});
+    enter_turns(std::move(name), std::move(variant), repeat);
+  }
+  /// The same for work that repeats itself. It may have a result of its own.
+  void enter_turns(std::string name, std::string variant, std::function<void(int64_t times)> repeat,
+                   const std::function<void()> &spoil = {},
+                   const std::function<bool()> &is_right = {}) {
+    contenders_.push_back(
+        {std::move(name), std::move(variant), std::move(repeat), spoil, is_right});
   }
   void enter_absent(std::string name) { contenders_.push_back({std::move(name)}); }
 
@@ -32,6 +39,8 @@ private:
   struct Contender {
     std::string name, variant;
     std::function<void(int64_t times)> repeat; ///< Empty if it is absent.
+    std::function<void()> spoil; ///< Empty, like the next, if its result is the shared one.
+    std::function<bool()> is_right;
     int64_t times = 1;
     double best = 0;
   };

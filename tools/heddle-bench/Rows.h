@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Peers.h"
+#include "Toolkit.h"
 #include "heddle/Runtime/Device.h"
 
 namespace heddle::bench {
@@ -10,12 +11,17 @@ struct Bench {
   Device device; ///< On one thread, as the peers are.
   Peers peers;
   int rounds;
+  Toolkit toolkit;
+  std::string fatbin; ///< A file that holds peers/kernels.cu, compiled; or empty.
+  int shrink;         ///< Divides the sizes on a GPU.
 };
 
 /// The Julia set that is drawn.
 inline constexpr float julia_re = -0.8f, julia_im = -0.0044f;
 /// Whether `steps` is that set's picture. A few pixels on its edge turn on the last bit.
 bool is_escape_picture(const int32_t *steps, int rows, int cols);
+/// Of 256 values, added in the kernel's order.
+float tree_sum_of(const float *values);
 
 void escape_time_row(Bench &);
 void collatz_row(Bench &);
@@ -31,5 +37,15 @@ void first_compile_row(Bench &);
 void call_row(Bench &);
 void scaling_row(Bench &);
 void check_row(Bench &);
+
+void registers_row(Bench &);
+void to_ptx_row(Bench &);
+
+void gpu_add_row(Bench &);
+void gpu_row_maximum_row(Bench &);
+void gpu_escape_time_row(Bench &);
+void gpu_binary_search_row(Bench &);
+void gpu_tree_sum_row(Bench &);
+void gpu_launch_row(Bench &);
 
 } // namespace heddle::bench

@@ -84,6 +84,15 @@ bool is_escape_picture(const int32_t *steps, int rows, int cols) {
   return differing <= rows * cols / 2000;
 }
 
+float tree_sum_of(const float *values) {
+  constexpr int threads = 256;
+  float partial[threads];
+  std::copy_n(values, threads, partial);
+  for (int reach = threads / 2; reach > 0; reach /= 2)
+    for (int t = 0; t < reach; ++t) partial[t] += partial[t + reach];
+  return partial[0];
+}
+
 void escape_time_row(Bench &bench) {
   Tensor steps = Tensor::empty(i32, {picture_rows, picture_cols}, bench.device);
   Race race = escape_race("escape time", steps);
@@ -137,11 +146,7 @@ void tree_sum_row(Bench &bench) {
   Tensor values = random_floats({blocks, threads}, 1);
   Tensor sums = Tensor::empty(f32, {blocks}, bench.device);
   Race race = race_for_each("tree sum, 16M floats, 256 threads a block", sums, [=](int block) {
-    float partial[threads];
-    std::copy_n(data<float>(values) + block * threads, threads, partial);
-    for (int reach = threads / 2; reach > 0; reach /= 2)
-      for (int t = 0; t < reach; ++t) partial[t] += partial[t + reach];
-    return partial[0];
+    return tree_sum_of(data<float>(values) + block * threads);
   });
   race.enter("Heddle", "", compile(tree_sum(), bench.device).bind(values, sums));
   enter_pocl(race, {"tree_sum", {bytes_of(values), bytes_of(sums)}, blocks * threads, threads});
