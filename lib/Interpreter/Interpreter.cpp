@@ -106,9 +106,9 @@ public:
       : program_(function, options) {}
 
   void derive(const uint64_t *slots, int64_t *extents) const override {
-    std::vector<Bits> registers = initial_registers(program_, slots);
+    Registers registers = initial_registers(program_, slots);
     for (const Operand &extent : program_.derived_extents)
-      *extents++ = int64_t(extent.read(registers.data()));
+      *extents++ = int64_t(extent.read(registers.get()));
   }
 
   void run(const uint64_t *slots) const override {

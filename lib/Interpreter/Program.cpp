@@ -103,7 +103,7 @@ private:
       return;
     }
     case StmtKind::Allocate: {
-      Owner owner = allocates_shared(stmt) ? Owner::Block : owner_;
+      Owner owner = allocates_shared(stmt) ? Owner::Block : launch_ ? Owner::Thread : Owner::Host;
       step.operands = use(stmt.get<Allocate>().extents);
       step.array = declare(stmt.get<Allocate>().memory, stmt.location(), owner).array;
       return;
@@ -144,10 +144,11 @@ private:
     Exprs variables(launch.variables.begin(), launch.variables.end());
     variables.push_back(launch.thread);
     step.result = Register(program_.registers.size());
-    owner_ = Owner::Thread;
+    launch_ = &step;
+    step.captures = {all_lanes_.first};
     step.body = nested(launch.body, variables);
     step.register_end = Register(program_.registers.size());
-    owner_ = Owner::Host;
+    launch_ = nullptr;
   }
 
   void fill(Step &step, const Barrier &barrier) {
@@ -242,9 +243,17 @@ private:
     return operands;
   }
 
+  Place place(const Expr &e) {
+    Place result = find_or_compute(e);
+    if (launch_ && result.operand.first < launch_->result)
+      for (int lane = 0; lane < e.lanes(); ++lane)
+        launch_->captures.push_back(result.operand.first + lane);
+    return result;
+  }
+
   /// Operations are total, so each can run as early as its operands allow. It is then translated
   /// once, however many blocks use it.
-  Place place(const Expr &e) {
+  Place find_or_compute(const Expr &e) {
     if (is_variable(e)) {
       Place &bound = places_.at(e);
       bound.is_used = true;
@@ -274,7 +283,7 @@ private:
   /// For each open block, the computations of the step that is being made there.
   std::vector<std::vector<Computation>> pending_;
   Operand all_lanes_;
-  Owner owner_ = Owner::Host; ///< Of what is allocated here, unless it is shared.
+  Step *launch_ = nullptr; ///< The one being translated.
   int loops_ = 0;
   int independent_loops_ = 0;
 };

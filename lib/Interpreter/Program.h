@@ -32,6 +32,7 @@ struct Step {
   Operand value; ///< What a Store, an Atomic or a Warp is given.
   /// What the step binds. A Task binds two registers in a row, and a Launch seven.
   Register result = 0;
+  std::vector<Register> captures; ///< The earlier registers that a Launch's body reads.
   Register register_end =
       0; ///< Of a Launch. Those that its threads write run from `result` up to this.
 

@@ -16,10 +16,11 @@ Bits updated(const Step &atomic, DType type, Bits old, Bits value, Bits expected
 
 } // namespace
 
-std::vector<Bits> initial_registers(const Program &program, const uint64_t *slots) {
-  std::vector<Bits> registers = program.registers;
+Registers initial_registers(const Program &program, const uint64_t *slots) {
+  auto registers = std::make_unique_for_overwrite<Bits[]>(program.registers.size());
+  std::ranges::copy(program.registers, registers.get());
   for (const Program::Input &input : program.inputs) registers[input.to] = slots[input.slot];
-  compute(program.prologue, registers.data());
+  compute(program.prologue, registers.get());
   return registers;
 }
 
@@ -29,7 +30,7 @@ Thread::Thread(const Program &program, const uint64_t *slots)
   for (const Program::Tensor &tensor : program.tensors) {
     Array &argument = array(tensor.array);
     for (size_t d = 0; d < tensor.extents.size(); ++d)
-      argument.dimensions[d] = {int64_t(tensor.extents[d].read(registers_.data())),
+      argument.dimensions[d] = {int64_t(tensor.extents[d].read(registers_.get())),
                                 int64_t(slots[tensor.slot + 1 + d])};
     argument.borrow(reinterpret_cast<void *>(slots[tensor.slot]));
   }
@@ -37,7 +38,13 @@ Thread::Thread(const Program &program, const uint64_t *slots)
 
 Thread::Thread(const Thread &host, const Grid &grid, uint32_t number)
     : program(host.program), timeline(host.timeline.depth()), grid_(&grid), number_(number),
-      registers_(host.registers_), arrays_(host.arrays_), races_(arrays_.size()) {}
+      registers_(std::make_unique_for_overwrite<Bits[]>(program.registers.size())),
+      arrays_(host.arrays_), races_(arrays_.size()) {
+  // To copy all would take a function of many launches quadratic time.
+  const Step &launch = grid.launch;
+  for (Register r : launch.captures) registers_[r] = host.registers_[r];
+  for (Register r = launch.result; r < launch.register_end; ++r) registers_[r] = host.registers_[r];
+}
 
 Array &Thread::array(uint32_t index) {
   if (!arrays_[index]) arrays_[index] = std::make_shared<Array>(program.arrays[index]);

@@ -8,6 +8,8 @@
 
 namespace heddle::interpreter {
 
+using Registers = std::unique_ptr<Bits[]>;
+
 class Thread {
 public:
   /// What a step did to memory, in the last lane that its mask let through.
@@ -23,9 +25,9 @@ public:
   Thread(const Thread &host, const Grid &, uint32_t number);
 
   /// Must come before anything else is done for `step`.
-  void prepare(const Step &step) { compute(step.computations, registers_.data()); }
+  void prepare(const Step &step) { compute(step.computations, registers_.get()); }
   Bits read(Operand operand, uint32_t lane = 0) const {
-    return operand.read(registers_.data(), lane);
+    return operand.read(registers_.get(), lane);
   }
   int64_t operand(const Step &step, size_t index, uint32_t lane = 0) const {
     return int64_t(read(step.operands[index], lane));
@@ -59,13 +61,13 @@ private:
 
   const Grid *grid_ = nullptr;
   uint32_t number_ = 0;
-  std::vector<Bits> registers_;
+  Registers registers_;
   std::vector<std::shared_ptr<Array>> arrays_;
   /// For each array, between the iterations of this thread's loops.
   std::vector<std::unique_ptr<RaceDetector>> races_;
 };
 
 /// The registers with the sizes, the scalars and the tensors' extents in place.
-std::vector<Bits> initial_registers(const Program &, const uint64_t *slots);
+Registers initial_registers(const Program &, const uint64_t *slots);
 
 } // namespace heddle::interpreter
