@@ -167,6 +167,21 @@ TEST(Grids, ATeamSharesRowsOfDifferentLengths) {
   subject.expect_same({{1, 1}, {43, 2}});
 }
 
+TEST(Grids, AGlobalOfRankZeroIsNoCell) {
+  Subject(R"(
+    for i in 0..n parallel {
+      global count: i64
+      store count = 0
+      for j in 0..m vectorize {
+        load a = A[add(mul(i, m), j)]
+        atomic add count, a
+      }
+      load c = count
+      store out[i] = c
+    })")
+      .expect_same({{3, 40}});
+}
+
 /// Fills `T`, of `k` by 2 elements, and sums it backwards into `out[i]`.
 const std::string use_of_t = R"(
     for p in 0..k parallel { for q in 0..2 { store T[p, q] = add(mul(p, i), q) } }

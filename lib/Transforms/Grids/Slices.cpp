@@ -60,8 +60,7 @@ private:
     if (const auto *allocate = stmt.as<Allocate>()) {
       const Memory &memory = allocate->memory;
       if (by_memory_.contains(memory)) return void(extents_[memory] = allocate->extents);
-      if (allocate->scope == Scope::Global)
-        return emit(Allocate{memory, Scope::Local, slices_.on_stack_.at(memory)});
+      if (allocate->scope == Scope::Global) return move_to_stack(memory);
     }
     if (const auto *loop = stmt.as<For>(); loop && !slices_.empty()) {
       // Its iterations may now use one slice in turn.
@@ -71,15 +70,29 @@ private:
       return emit(std::move(serial));
     }
     const Memory *memory = accessed_memory(stmt);
-    if (!memory || !by_memory_.contains(*memory)) return Rewriter::visit(stmt);
+    if (!memory || (!by_memory_.contains(*memory) && !boxes_.contains(*memory)))
+      return Rewriter::visit(stmt);
     redirect(stmt.as<Load>());
     redirect(stmt.as<Store>());
     redirect(stmt.as<Atomic>());
   }
 
+  void move_to_stack(const Memory &memory) {
+    if (memory.rank() > 0)
+      return emit(Allocate{memory, Scope::Local, slices_.on_stack_.at(memory)});
+    // As a cell it could take no atomics, and no stores from an inner parallel loop.
+    const Memory &box = boxes_[memory] = make_memory(memory.name(), memory.type(), 1);
+    emit(Allocate{box, Scope::Local, {index_constant(1)}});
+  }
+
   template <class Access> void redirect(const Access *old) {
     if (!old) return;
     Access access = *old;
+    if (auto box = boxes_.find(old->memory); box != boxes_.end()) {
+      access.memory = box->second;
+      access.indices = {index_constant(0)};
+      return emit(std::move(access));
+    }
     const Slice &slice = *by_memory_.at(old->memory);
     if (slice.is_flat) {
       const Exprs &extents = extents_.at(old->memory);
@@ -97,6 +110,7 @@ private:
   Expr worker_;
   std::unordered_map<Memory, const Slice *> by_memory_;
   std::unordered_map<Memory, Exprs> extents_;
+  std::unordered_map<Memory, Memory> boxes_; ///< For each Global of rank 0.
 };
 
 Slices::Slices(const Block &body, PassContext &context) {

@@ -50,7 +50,8 @@ bool can_share(const Stmt &stmt, const Memories &own, Ranges &ranges) {
   if (ranges.of(count_trips(*loop, ranges)).high < least_shared_trips) return false;
   // Each thread would fill only a part of its copy of an array.
   return std::ranges::none_of(Effects::of({stmt}).writes, [&](const Memory &memory) {
-    return own.contains(memory) && memory.rank() > 0;
+    return own.contains(memory) &&
+           std::ranges::count(loop->reductions, memory, &Reduction::cell) == 0;
   });
 }
 
