@@ -26,6 +26,8 @@ public:
   /// What a Let of this function bound `e` to; else `e`.
   const ir::Expr &definition(const ir::Expr &e) const;
   ir::Range range(const ir::Expr &);
+  /// True for a 64-bit integer that a GPU can work on in one of its registers, which have 32.
+  bool fits_register(const ir::Expr &);
 
   /// Forgets what was emitted during its life, which the code after it may not have run.
   class Scope : ScopedMap<ir::Expr, Pieces>::Scope {
@@ -40,6 +42,7 @@ private:
   Pieces emit_select(const ir::Expr &);
   Pieces emit_conversion(const ir::Expr &);
   Pieces emit_ramp(const ir::Expr &);
+  llvm::Value *low_half(llvm::Value *value) { return b_.CreateTrunc(value, b_.getInt32Ty()); }
   llvm::Value *emit_reduction(const ir::Expr &);
   llvm::Value *apply(ir::Op, DType, llvm::ArrayRef<llvm::Value *> operands, ir::Range last);
 

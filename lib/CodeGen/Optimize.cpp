@@ -10,6 +10,7 @@
 #include <llvm/Transforms/Scalar/CorrelatedValuePropagation.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/LICM.h>
+#include <llvm/Transforms/Scalar/LoopRotation.h>
 #include <llvm/Transforms/Scalar/LoopUnrollPass.h>
 #include <llvm/Transforms/Scalar/SROA.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
@@ -51,7 +52,8 @@ void optimize_for_cpu(llvm::Module &module, llvm::TargetMachine &machine) {
 
 void optimize_for_gpu(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::FunctionPassManager each = tidying();
-  each.addPass(llvm::CorrelatedValuePropagationPass());
+  each.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LoopRotatePass()));
+each.addPass(llvm::CorrelatedValuePropagationPass());
   each.addPass(llvm::InstCombinePass());
   // Only loops of a constant count, after which their arrays can be registers.
   each.addPass(llvm::LoopUnrollPass(

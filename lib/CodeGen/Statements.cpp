@@ -120,9 +120,12 @@ void FunctionEmitter::emit_for(const For &loop) {
   bool rises = step.low > 0;
   bool compares = (rises && Range{0, end.high - 1 + step.high}.fits(i64)) ||
                   (step.high < 0 && Range{end.low + 1 + step.low, 0}.fits(i64));
-  llvm::Value *begin = exprs.scalar(loop.begin), *stride = exprs.scalar(loop.step);
-  llvm::Value *limit =
-      exprs.scalar(compares ? loop.end : trip_count(loop.begin, loop.end, loop.step));
+  bool is_short = compares && exprs.fits_register(loop.begin) && exprs.fits_register(loop.step) &&
+                  exprs.fits_register(loop.end) && exprs.fits_register(loop.end + loop.step);
+  llvm::Type *type = b.getIntNTy(is_short ? 32 : 64);
+  auto bound = [&](const Expr &e) { return b.CreateTrunc(exprs.scalar(e), type); };
+  llvm::Value *begin = bound(loop.begin), *stride = bound(loop.step);
+  llvm::Value *limit = bound(compares ? loop.end : trip_count(loop.begin, loop.end, loop.step));
   auto goes_on = [&](llvm::Value *index, llvm::Value *left) {
     if (!compares) return b.CreateIsNotNull(left);
     return rises ? b.CreateICmpSLT(index, limit) : b.CreateICmpSGT(index, limit);
@@ -132,9 +135,9 @@ void FunctionEmitter::emit_for(const For &loop) {
   LoopTargets targets{b.make_block("next"), b.make_block("done")};
   b.CreateCondBr(goes_on(begin, limit), body, targets.done);
   b.continue_in(body);
-  llvm::PHINode *index = b.CreatePHI(b.getInt64Ty(), 2);
+  llvm::PHINode *index = b.CreatePHI(type, 2);
   llvm::PHINode *left = compares ? nullptr : b.CreatePHI(b.getInt64Ty(), 2);
-  exprs.bind(loop.variable, {index});
+  exprs.bind(loop.variable, {b.CreateSExt(index, b.getInt64Ty())});
   emit_iteration(loop.body, targets);
 
   auto advance = [&](llvm::PHINode *counter, llvm::Value *first, llvm::Value *by) {

@@ -33,6 +33,7 @@ heddle_layer(Transforms USES Analysis SOURCES
   Threads/Exchange.cpp
   Threads/Hazards.cpp
   Threads/HoistChecks.cpp
+  Threads/HoistToHost.cpp
   Threads/LaunchChecks.cpp
   Threads/LowerLaunch.cpp
   Threads/LowerWarps.cpp

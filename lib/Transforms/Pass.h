@@ -33,6 +33,7 @@ Function simplify(const Function &, PassContext &);
 Function storage_sync(const Function &, PassContext &);
 Function lower_launch(const Function &, PassContext &);
 Function lower_warps(const Function &, PassContext &);
+Function hoist_to_host(const Function &, PassContext &);
 Function unroll(const Function &, PassContext &);
 Function trim_loops(const Function &, PassContext &);
 Function vectorize(const Function &, PassContext &);

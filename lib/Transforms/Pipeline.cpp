@@ -18,6 +18,7 @@ const std::vector<Pass> passes = {
     {"storage-sync", "add the barriers that keep shared memory in lockstep", storage_sync},
     {"lower-launch", "turn launches into loops over blocks and threads", lower_launch},
     {"lower-warps", "bring warp operations down to a GPU's shuffles and ballots", lower_warps},
+    {"hoist-to-host", "compute before a launch what all of its threads share", hoist_to_host},
     {"unroll", "copy the bodies of Unroll loops", unroll},
     {"outline", "turn Parallel loops into tasks for the thread pool", outline},
     {"trim-loops", "turn guards on a loop's variable into its bounds", trim_loops},
@@ -40,14 +41,15 @@ constexpr std::string_view cpu_pipeline[] = {
 };
 
 constexpr std::string_view gpu_pipeline[] = {
-    "lower-intrin", // first, while products are shared as the author wrote them
-    "make-grids",   // leaves no work on device memory outside a launch
-    "split-host",   // checks the author's launches and those of make-grids alike
-    "simplify",     // finds constant counts
-    "storage-sync", // needs equal values to be one node
-    "lower-warps",  // after storage-sync, which may put masks on them
-    "unroll",       // makes indices constant
-    "simplify",     // small arrays become registers
+    "lower-intrin",  // first, while products are shared as the author wrote them
+    "make-grids",    // leaves the host only control flow
+    "split-host",    // checks the author's launches and those of make-grids alike
+    "simplify",      // finds constant counts
+    "storage-sync",  // needs equal values to be one node
+    "lower-warps",   // after storage-sync, which may put masks on them
+    "unroll",        // makes indices constant
+    "simplify",      // small arrays become registers
+    "hoist-to-host", // last, as simplify would undo it
 };
 
 const Pass &pass_named(std::string_view name) {
