@@ -43,7 +43,7 @@ template <class T> intptr_t number(T constant) {
 }
 
 #define EXPECT_SAME_ABI(member, symbol)                                                            \
-  EXPECT_EQ(Abi<decltype(member.address)>::text(), Abi<decltype(&symbol)>::text()) << #symbol
+  EXPECT_EQ(Abi<decltype((member).address)>::text(), Abi<decltype(&(symbol))>::text()) << #symbol
 
 /// The symbol that the header links a name to.
 #define LINKED_NAME(name) QUOTED_NAME(name)

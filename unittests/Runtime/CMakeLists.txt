@@ -17,3 +17,5 @@ foreach(folder IN ITEMS ${HEDDLE_CUDA_INCLUDE} ${HEDDLE_HIP_INCLUDE})
     target_include_directories(RuntimeTests SYSTEM PRIVATE ${folder})
   endif()
 endforeach()
+
+add_subdirectory(Gpu)

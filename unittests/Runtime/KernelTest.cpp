@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <thread>
 
@@ -164,6 +166,18 @@ TEST(Device, RefusesWhatItDoesNotKnow) {
     EXPECT_THAT(error_of([&] { Device::open(name); }),
                 HasSubstr("unknown device '" + name + "'; the devices are check, cpu, "));
   EXPECT_THAT(error_of([] { Device::cpu({.threads = -1}); }), HasSubstr("threads is -1"));
+}
+
+TEST(Device, SaysThatADriverIsMissing) {
+  if (dlopen("libcuda.so.1", RTLD_LAZY)) GTEST_SKIP() << "this machine has a CUDA driver";
+  EXPECT_THAT(error_of([] { Device::open("cuda:0"); }),
+              HasSubstr("cannot open 'cuda:0': the CUDA driver is missing: libcuda.so.1"));
+}
+
+TEST(Device, HasNoNativeStreamsOnTheHost) {
+  EXPECT_EQ(Device::cpu().create_stream().native(), nullptr);
+  EXPECT_THAT(error_of([] { Device::cpu().wrap_stream(nullptr); }),
+              HasSubstr("'cpu' has no native streams"));
 }
 
 TEST(Device, OpensAChipOnlyIfThisOneCanStandInForIt) {

@@ -121,5 +121,18 @@ TEST(TensorView, ASliceStaysInside) {
   EXPECT_THAT(why(0, 2, 3), HasSubstr("outside the address space"));
 }
 
+TEST(Tensor, IsCopiedOnAStream) {
+  Device device = Device::cpu();
+  Stream stream = device.create_stream();
+  Tensor to = Tensor::pinned(i32, {2}, device);
+  Tensor::from(std::vector{1, 2}, device).copy_to(to, stream);
+  EXPECT_EQ(to.to_vector<int>(), (std::vector{1, 2}));
+
+  EXPECT_THAT(error_of([&] { Tensor::zeros(i32, {1, 2}, device).copy_to(to, stream); }),
+              HasSubstr("a tensor of i32 with shape {1, 2} to one of i32 with shape {2}"));
+  EXPECT_THAT(error_of([&] { Tensor::zeros(f32, {2}, device).copy_to(to, stream); }),
+              HasSubstr("a tensor of f32 with shape {2} to one of i32"));
+}
+
 } // namespace
 } // namespace heddle

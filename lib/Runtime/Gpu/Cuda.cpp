@@ -32,25 +32,25 @@ const Chip &Cuda::chip_of(int device) const {
   return *newest;
 }
 
-Status Cuda::open_context(Handle *context, int device) const {
+Status Cuda::open_context(GpuHandle *context, int device) const {
   return retain_primary_context(context, device);
 }
 
-Status Cuda::enter(Handle context, int, int *) const { return push_context(context); }
+Status Cuda::enter(GpuHandle context, int, int *) const { return push_context(context); }
 
 Status Cuda::leave(int, int) const {
-  Handle popped = nullptr;
+  GpuHandle popped = nullptr;
   return pop_context(&popped);
 }
 
-Status Cuda::owns_stream(bool *result, Handle stream, Handle context, int) const {
-  Handle owner = nullptr;
+Status Cuda::owns_stream(bool *result, GpuHandle stream, GpuHandle context, int) const {
+  GpuHandle owner = nullptr;
   Status status = stream_context(stream, &owner);
   *result = owner == context;
   return status;
 }
 
-Status Cuda::load_module(Handle *module, const std::string &image, std::string *log) const {
+Status Cuda::load_module(GpuHandle *module, const std::string &image, std::string *log) const {
   char text[2048] = {};
   int options[] = {log_buffer, log_bytes};
   void *values[] = {text, reinterpret_cast<void *>(sizeof text - 1)};
@@ -59,7 +59,7 @@ Status Cuda::load_module(Handle *module, const std::string &image, std::string *
   return status;
 }
 
-Status Cuda::allow_dynamic_shared(Handle function, int bytes) const {
+Status Cuda::allow_dynamic_shared(GpuHandle function, int bytes) const {
   return set_function_attribute(function, max_dynamic_shared, bytes);
 }
 

@@ -10,20 +10,20 @@ public:
   Cuda();
 
   const Chip &chip_of(int device) const override;
-  Status open_context(Handle *context, int device) const override;
-  Status enter(Handle context, int device, int *previous) const override;
+  Status open_context(GpuHandle *context, int device) const override;
+  Status enter(GpuHandle context, int device, int *previous) const override;
   Status leave(int device, int previous) const override;
-  Status owns_stream(bool *result, Handle stream, Handle context, int device) const override;
-  Status load_module(Handle *module, const std::string &image, std::string *log) const override;
-  Status allow_dynamic_shared(Handle function, int bytes) const override;
+  Status owns_stream(bool *result, GpuHandle stream, GpuHandle context, int device) const override;
+  Status load_module(GpuHandle *module, const std::string &image, std::string *log) const override;
+  Status allow_dynamic_shared(GpuHandle function, int bytes) const override;
 
-  Call<int, const char **> error_name, error_description;
-  Call<Handle *, int> retain_primary_context;
-  Call<Handle> push_context;
-  Call<Handle *> pop_context;
-  Call<Handle, Handle *> stream_context;
-  Call<Handle *, const void *, unsigned, int *, void **> load_with_options;
-  Call<Handle, int, int> set_function_attribute;
+  DriverCall<int, const char **> error_name, error_description;
+  DriverCall<GpuHandle *, int> retain_primary_context;
+  DriverCall<GpuHandle> push_context;
+  DriverCall<GpuHandle *> pop_context;
+  DriverCall<GpuHandle, GpuHandle *> stream_context;
+  DriverCall<GpuHandle *, const void *, unsigned, int *, void **> load_with_options;
+  DriverCall<GpuHandle, int, int> set_function_attribute;
 
   int major_version = 0, minor_version = 0, log_buffer = 0, log_bytes = 0, max_dynamic_shared = 0;
 

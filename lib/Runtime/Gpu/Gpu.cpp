@@ -73,9 +73,9 @@ Gpu::Gpu(Family family, int ordinal)
   lower(lowered_chip_.limits.shared_bytes, api.max_shared);
 }
 
-Resource Gpu::own(Handle handle, const Call<Handle> &release,
+Resource Gpu::own(GpuHandle handle, const DriverCall<GpuHandle> &release,
                   std::shared_ptr<const void> needs) const {
-  return {handle, [this, trash = Trash{handle, &release, std::move(needs)}](Handle) mutable {
+  return {handle, [this, trash = Trash{handle, &release, std::move(needs)}](GpuHandle) mutable {
             dispose(std::move(trash));
           }};
 }
@@ -116,7 +116,7 @@ std::shared_ptr<GpuQueue> Gpu::make_queue(Resource stream) const {
 
 std::shared_ptr<GpuQueue> Gpu::make_queue(const Scope &scope) const {
   // A blocking stream follows the default stream, where the application's plain copies run.
-  Handle stream = nullptr;
+  GpuHandle stream = nullptr;
   scope.check(api.create_stream(&stream, api.blocking_stream));
   return make_queue(own(stream, api.destroy_stream));
 }
@@ -182,14 +182,14 @@ void Gpu::Scope::refuse(std::string_view cause) const {
   fail(at_.line() != 0 ? location_of(at_) : Location(), "on ", quote(gpu.device_name), ", ", cause);
 }
 
-bool Gpu::Scope::owns_stream(Handle stream) const {
+bool Gpu::Scope::owns_stream(GpuHandle stream) const {
   bool result = false;
   check(api.owns_stream(&result, stream, gpu.context_, gpu.device_));
   return result;
 }
 
 Resource Gpu::Scope::create_event(int flags) const {
-  Handle event = nullptr;
+  GpuHandle event = nullptr;
   check(api.create_event(&event, flags));
   return gpu.own(event, api.destroy_event);
 }

@@ -42,7 +42,8 @@ public:
   void copy(const Transfer &, std::source_location) const override;
 
   /// `release` is called when the last copy goes; `needs` lasts until then.
-  Resource own(Handle, const Call<Handle> &release, std::shared_ptr<const void> needs = {}) const;
+  Resource own(GpuHandle, const DriverCall<GpuHandle> &release,
+               std::shared_ptr<const void> needs = {}) const;
   /// Gives back what was dropped under a Quiet.
   void empty_trash() const noexcept;
 
@@ -56,16 +57,16 @@ public:
 
 private:
   struct Trash {
-    Handle handle;
-    const Call<Handle> *release;
+    GpuHandle handle;
+    const DriverCall<GpuHandle> *release;
     std::shared_ptr<const void> needs;
   };
 
   Gpu(Family, int ordinal);
   void dispose(Trash) const noexcept;
   std::vector<std::shared_ptr<GpuQueue>> queues() const;
-  Resource acquire(const Scope &, const Call<Handle> &release,
-                   const std::function<Status(Handle *)> &allocation) const;
+  Resource acquire(const Scope &, const DriverCall<GpuHandle> &release,
+                   const std::function<Status(GpuHandle *)> &allocation) const;
 
   const int ordinal_;
   int device_ = 0; ///< The driver's handle.
@@ -74,7 +75,7 @@ private:
 
   mutable std::atomic<bool> has_context_ = false;
   mutable std::mutex mutex_; ///< Guards what follows. Nothing is dropped while it is held.
-  mutable Handle context_ = nullptr;
+  mutable GpuHandle context_ = nullptr;
   mutable std::vector<Trash> trash_;
   mutable std::vector<std::weak_ptr<GpuQueue>> queues_;
   mutable std::vector<std::shared_ptr<GpuQueue>> idle_queues_;
@@ -95,9 +96,9 @@ public:
   /// Throws an Error that names the device, at the caller's line.
   [[noreturn]] void refuse(std::string_view cause) const;
 
-  bool owns_stream(Handle stream) const;
+  bool owns_stream(GpuHandle stream) const;
   Resource create_event(int flags) const;
-  void enqueue(const Transfer &, Handle stream) const;
+  void enqueue(const Transfer &, GpuHandle stream) const;
 
   const Gpu &gpu;
   const Vendor &api;

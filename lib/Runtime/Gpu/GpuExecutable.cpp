@@ -124,14 +124,14 @@ GpuExecutable::GpuExecutable(NativeCode code, const Gpu &gpu) : gpu_(gpu), code_
 
   // HIP may read the image for as long as the module is loaded.
   auto image = std::make_shared<const std::string>(std::move(code_.image.bytes));
-  Handle module = nullptr;
+  GpuHandle module = nullptr;
   std::string log;
   if (Status status = api.load_module(&module, *image, &log); status.failed())
     scope.refuse(concat(api.describe(status), log.empty() ? "" : ": ", log));
   module_ = gpu_.own(module, api.unload_module, image);
 
   for (const DeviceImage::Kernel &kernel : code_.image.kernels) {
-    Handle &function = functions_.emplace_back();
+    GpuHandle &function = functions_.emplace_back();
     scope.check(api.find_function(&function, module, kernel.symbol.c_str()));
     if (kernel.has_dynamic_shared)
       scope.check(api.allow_dynamic_shared(function, int(gpu_.chip().limits.shared_bytes)));

@@ -25,7 +25,7 @@ private:
   const Gpu &gpu_;
   NativeCode code_;
   Resource module_;
-  std::vector<Handle> functions_; ///< For each of the image's kernels.
+  std::vector<GpuHandle> functions_; ///< For each of the image's kernels.
 };
 
 } // namespace heddle::detail

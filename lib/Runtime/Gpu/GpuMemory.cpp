@@ -5,10 +5,10 @@
 
 namespace heddle::detail {
 
-Resource Gpu::acquire(const Scope &scope, const Call<Handle> &release,
-                      const std::function<Status(Handle *)> &allocation) const {
+Resource Gpu::acquire(const Scope &scope, const DriverCall<GpuHandle> &release,
+                      const std::function<Status(GpuHandle *)> &allocation) const {
   empty_trash();
-  Handle data = nullptr;
+  GpuHandle data = nullptr;
   Status status = allocation(&data);
   if (status.code == api.out_of_memory) {
     // The queues hold memory that only their work needs, or that nothing does.
@@ -23,11 +23,11 @@ Resource Gpu::acquire(const Scope &scope, const Call<Handle> &release,
 
 Resource Gpu::allocate(int64_t bytes, std::source_location at) const {
   return acquire(Scope(*this, at), api.free,
-                 [&](Handle *data) { return api.allocate(data, std::max<int64_t>(bytes, 1)); });
+                 [&](GpuHandle *data) { return api.allocate(data, std::max<int64_t>(bytes, 1)); });
 }
 
 Resource Gpu::allocate_pinned(int64_t bytes, std::source_location at) const {
-  return acquire(Scope(*this, at), api.free_pinned, [&](Handle *data) {
+  return acquire(Scope(*this, at), api.free_pinned, [&](GpuHandle *data) {
     return api.allocate_pinned(data, std::max<int64_t>(bytes, 1), api.portable);
   });
 }
@@ -52,7 +52,7 @@ void Gpu::copy(const Transfer &transfer, std::source_location at) const {
   run(scope, [&](GpuQueue &queue) { scope.enqueue(transfer, queue.stream()); });
 }
 
-void Gpu::Scope::enqueue(const Transfer &transfer, Handle stream) const {
+void Gpu::Scope::enqueue(const Transfer &transfer, GpuHandle stream) const {
   if (transfer.bytes == 0) return;
   const auto &call = transfer.kind == Transfer::Kind::FromHost ? api.upload
                      : transfer.kind == Transfer::Kind::ToHost ? api.download

@@ -25,7 +25,7 @@ public:
   GpuQueue(const Gpu &gpu, Resource stream) : gpu(gpu), stream_(std::move(stream)) {}
 
   const Gpu &gpu;
-  Handle stream() const { return stream_.get(); }
+  GpuHandle stream() const { return stream_.get(); }
 
   /// Holds `object` until the work so far has ended, which is the point that it gives.
   std::shared_ptr<const Completion> keep(const std::shared_ptr<const void> &object);

@@ -23,7 +23,7 @@ struct GpuEvent final : EventState {
   double seconds_since(const EventState &start) const override {
     Scope scope(gpu);
     float milliseconds = 0;
-    Handle from = static_cast<const GpuEvent &>(start).event.get();
+    GpuHandle from = static_cast<const GpuEvent &>(start).event.get();
     scope.check(gpu.api.elapsed_milliseconds(&milliseconds, from, event.get()));
     return milliseconds / 1e3;
   }
@@ -160,7 +160,7 @@ std::shared_ptr<StreamState> create_gpu_stream(const Gpu &gpu, std::source_locat
   return std::make_shared<GpuStream>(gpu.make_queue(Scope(gpu, at)), false);
 }
 
-std::shared_ptr<StreamState> wrap_gpu_stream(const Gpu &gpu, Handle stream,
+std::shared_ptr<StreamState> wrap_gpu_stream(const Gpu &gpu, GpuHandle stream,
                                              std::source_location at) {
   Scope scope(gpu, at);
   if (reinterpret_cast<intptr_t>(stream) == gpu.api.per_thread_stream)

@@ -7,6 +7,6 @@ namespace heddle::detail {
 
 std::shared_ptr<StreamState> create_gpu_stream(const Gpu &, std::source_location);
 /// Borrows the application's stream.
-std::shared_ptr<StreamState> wrap_gpu_stream(const Gpu &, Handle stream, std::source_location);
+std::shared_ptr<StreamState> wrap_gpu_stream(const Gpu &, GpuHandle stream, std::source_location);
 
 } // namespace heddle::detail

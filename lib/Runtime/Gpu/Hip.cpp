@@ -32,7 +32,7 @@ const Chip &Hip::chip_of(int device) const {
   fail({}, "its chip is ", quote(name), ", but those that Heddle knows are ", known);
 }
 
-Status Hip::enter(Handle, int device, int *previous) const {
+Status Hip::enter(GpuHandle, int device, int *previous) const {
   Status status = get_device(previous);
   return status.failed() || *previous == device ? status : set_device(device);
 }
@@ -41,12 +41,12 @@ Status Hip::leave(int device, int previous) const {
   return previous == device ? Status() : set_device(previous);
 }
 
-Status Hip::owns_stream(bool *result, Handle stream, Handle, int device) const {
+Status Hip::owns_stream(bool *result, GpuHandle stream, GpuHandle, int device) const {
   *result = stream_device(stream) == device;
   return {};
 }
 
-Status Hip::load_module(Handle *module, const std::string &image, std::string *) const {
+Status Hip::load_module(GpuHandle *module, const std::string &image, std::string *) const {
   return load(module, image.data());
 }
 

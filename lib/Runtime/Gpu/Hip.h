@@ -19,20 +19,20 @@ public:
   Hip();
 
   const Chip &chip_of(int device) const override;
-  Status open_context(Handle *, int) const override { return {}; }
-  Status enter(Handle context, int device, int *previous) const override;
+  Status open_context(GpuHandle *, int) const override { return {}; }
+  Status enter(GpuHandle context, int device, int *previous) const override;
   Status leave(int device, int previous) const override;
-  Status owns_stream(bool *result, Handle stream, Handle context, int device) const override;
-  Status load_module(Handle *module, const std::string &image, std::string *log) const override;
+  Status owns_stream(bool *result, GpuHandle stream, GpuHandle context, int device) const override;
+  Status load_module(GpuHandle *module, const std::string &image, std::string *log) const override;
   /// All of it is allowed from the start.
-  Status allow_dynamic_shared(Handle, int) const override { return {}; }
+  Status allow_dynamic_shared(GpuHandle, int) const override { return {}; }
 
   Symbol<const char *, int> error_name, error_description;
-  Call<int *> get_device;
-  Call<int> set_device;
-  Call<void *, int> get_properties;
-  Symbol<int, Handle> stream_device;
-  Call<Handle *, const void *> load;
+  DriverCall<int *> get_device;
+  DriverCall<int> set_device;
+  DriverCall<void *, int> get_properties;
+  Symbol<int, GpuHandle> stream_device;
+  DriverCall<GpuHandle *, const void *> load;
 
 private:
   std::pair<const char *, const char *> error_texts(int code) const override;

@@ -9,7 +9,7 @@
 namespace heddle::detail {
 
 /// A context, stream, event, module, function or device address.
-using Handle = void *;
+using GpuHandle = void *;
 
 /// What a call to the driver gave.
 struct [[nodiscard]] Status {
@@ -33,7 +33,7 @@ template <class Result, class... Parameters> struct Symbol {
 };
 
 /// One that gives an error code.
-template <class... Parameters> struct Call : Symbol<int, Parameters...> {
+template <class... Parameters> struct DriverCall : Symbol<int, Parameters...> {
   Status operator()(Parameters... arguments) const {
     return {this->name, Symbol<int, Parameters...>::operator()(arguments...)};
   }
@@ -75,44 +75,46 @@ public:
   virtual const Chip &chip_of(int device) const = 0;
 
   /// What `enter` makes current. It lasts as long as the process.
-  virtual Status open_context(Handle *context, int device) const = 0;
+  virtual Status open_context(GpuHandle *context, int device) const = 0;
   /// The two nest. `leave` makes current again what was so before `enter`.
-  virtual Status enter(Handle context, int device, int *previous) const = 0;
+  virtual Status enter(GpuHandle context, int device, int *previous) const = 0;
   virtual Status leave(int device, int previous) const = 0;
 
   // The rest need the device to be current.
 
-  virtual Status owns_stream(bool *result, Handle stream, Handle context, int device) const = 0;
+  virtual Status owns_stream(bool *result, GpuHandle stream, GpuHandle context,
+                             int device) const = 0;
   /// `log` gets what the driver has to say of a bad image.
-  virtual Status load_module(Handle *module, const std::string &image, std::string *log) const = 0;
-  virtual Status allow_dynamic_shared(Handle function, int bytes) const = 0;
+  virtual Status load_module(GpuHandle *module, const std::string &image,
+                             std::string *log) const = 0;
+  virtual Status allow_dynamic_shared(GpuHandle function, int bytes) const = 0;
 
-  Call<unsigned> init;
-  Call<int *> device_count;
-  Call<int *, int> device_at;
-  Call<int *, int, int> device_attribute;
-  Call<int *> exchange_capture_mode;
+  DriverCall<unsigned> init;
+  DriverCall<int *> device_count;
+  DriverCall<int *, int> device_at;
+  DriverCall<int *, int, int> device_attribute;
+  DriverCall<int *> exchange_capture_mode;
 
-  Call<Handle *, size_t> allocate;
-  Call<Handle> free;
-  Call<void **, size_t, unsigned> allocate_pinned;
-  Call<void *> free_pinned;
-  Call<void *, int, const void *> pointer_attribute;
-  Call<Handle, unsigned char, size_t, Handle> fill;
-  Call<void *, const void *, size_t, Handle> upload, download, copy;
+  DriverCall<GpuHandle *, size_t> allocate;
+  DriverCall<GpuHandle> free;
+  DriverCall<void **, size_t, unsigned> allocate_pinned;
+  DriverCall<void *> free_pinned;
+  DriverCall<void *, int, const void *> pointer_attribute;
+  DriverCall<GpuHandle, unsigned char, size_t, GpuHandle> fill;
+  DriverCall<void *, const void *, size_t, GpuHandle> upload, download, copy;
 
-  Call<Handle *, unsigned> create_stream, create_event;
-  Call<Handle> destroy_stream, synchronize_stream;
-  Call<Handle, Handle, unsigned> wait_for_event;
-  Call<Handle, int *> capture_status;
-  Call<Handle> destroy_event, query_event, synchronize_event;
-  Call<Handle, Handle> record_event;
-  Call<float *, Handle, Handle> elapsed_milliseconds;
+  DriverCall<GpuHandle *, unsigned> create_stream, create_event;
+  DriverCall<GpuHandle> destroy_stream, synchronize_stream;
+  DriverCall<GpuHandle, GpuHandle, unsigned> wait_for_event;
+  DriverCall<GpuHandle, int *> capture_status;
+  DriverCall<GpuHandle> destroy_event, query_event, synchronize_event;
+  DriverCall<GpuHandle, GpuHandle> record_event;
+  DriverCall<float *, GpuHandle, GpuHandle> elapsed_milliseconds;
 
-  Call<Handle> unload_module;
-  Call<Handle *, Handle, const char *> find_function;
-  Call<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle,
-       void **, void **>
+  DriverCall<GpuHandle> unload_module;
+  DriverCall<GpuHandle *, GpuHandle, const char *> find_function;
+  DriverCall<GpuHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+             GpuHandle, void **, void **>
       launch;
 
   // Error codes.

@@ -1,0 +1,236 @@
+// Streams, events, what a launch keeps alive, and capture by a graph.
+#include "Fixture.h"
+
+namespace heddle {
+namespace {
+
+GPU_SUITE(GpuStreams);
+
+TEST_P(GpuStreams, ALaunchReturnsAtOnceAndACallWaits) {
+  Kernel step = compile(step_function(), gpu());
+  Stream stream = gpu().create_stream();
+  Tensor out = tensor({1});
+  step(out, 1);
+  EXPECT_EQ(census().queued, 0);
+  step.launch(stream, out, 1);
+  step.launch(stream, out, 0);
+  EXPECT_EQ(census().queued, 2);
+  stream.synchronize();
+  EXPECT_EQ(census().queued, 0);
+  EXPECT_EQ(read(out), Ints{14});
+}
+
+TEST_P(GpuStreams, ReadingATensorWaitsForTheLaunchesThatWriteIt) {
+  Kernel step = compile(step_function(), gpu());
+  Stream stream = gpu().create_stream();
+  Tensor out = tensor({1, 1}), unrelated = tensor({9});
+  step.launch(stream, out, 1);
+  EXPECT_EQ(read(unrelated), Ints{9});
+  EXPECT_EQ(census().queued, 1);
+  EXPECT_EQ(read(out), (Ints{3, 3}));
+  step.launch(stream, out.view().sliced(0, 1, 2), 1);
+  EXPECT_EQ(read(out.to(gpu())), (Ints{3, 7}));
+  step.launch(stream, out, 0);
+  EXPECT_EQ(read(out.to(gpu(1))), (Ints{6, 14}));
+}
+
+TEST_P(GpuStreams, ALaunchKeepsItsKernelAndTensorsUntilItHasRun) {
+  Stream stream = gpu().create_stream();
+  compile(step_function(), gpu()).launch(stream, tensor({1}), 1);
+  EXPECT_EQ(census().allocations, 1);
+  EXPECT_EQ(census().modules, 1);
+  stream.synchronize();
+  EXPECT_EQ(census().allocations, 0);
+  EXPECT_EQ(census().modules, 0);
+}
+
+TEST_P(GpuStreams, DroppingAStreamWaitsForItsWork) {
+  Tensor out = tensor({1});
+  int64_t streams = census().streams;
+  compile(step_function(), gpu()).launch(gpu().create_stream(), out, 1);
+  EXPECT_EQ(census().streams, streams);
+  EXPECT_EQ(read(out), Ints{3});
+}
+
+TEST_P(GpuStreams, ABoundLaunchNeedsNoEvent) {
+  Stream stream = gpu().create_stream();
+  Tensor out = tensor({0});
+  BoundKernel step = compile(step_function(), gpu()).bind(out, 1);
+  int64_t before = blocking_calls() + calls("cuEventRecord", "hipEventRecord");
+  for (int i = 0; i < 20; ++i) step.launch(stream);
+  EXPECT_EQ(blocking_calls() + calls("cuEventRecord", "hipEventRecord"), before);
+  EXPECT_EQ(read(out), Ints{(1 << 20) - 1});
+}
+
+TEST_P(GpuStreams, LaunchesLetGoOfFinishedWorkButNeverFreeIt) {
+  Kernel step = compile(step_function(), gpu());
+  Stream owner = gpu().create_stream();
+  for (const Stream &stream : {gpu().create_stream(), gpu().wrap_stream(owner.native())}) {
+    Tensor out = tensor({0});
+    step.launch(stream, tensor({1}), 1);
+    for (int i = 0; i < 20; ++i) step.launch(stream, out, 0);
+    Event finished = stream.record();
+    finished.synchronize();
+
+    int64_t before = blocking_calls();
+    for (int i = 0; i < 20; ++i) step.launch(stream, out, 0);
+    EXPECT_EQ(blocking_calls(), before);
+    Tensor next = Tensor::empty(i32, {1}, gpu()); // this may wait, and so frees the first
+    EXPECT_EQ(census().allocations, 2);
+    stream.synchronize();
+  }
+}
+
+TEST_P(GpuStreams, StreamsAndEventsDoNotPileUp) {
+  Kernel reverse = compile(reverse_function(), gpu());
+  auto round = [&] {
+    Stream stream = gpu().create_stream();
+    Tensor out = tensor({0});
+    reverse(tensor({1}), out);
+    reverse.launch(stream, tensor({2}), out);
+    gpu().create_stream().wait(stream.record());
+    return read(out);
+  };
+  round();
+  control::Census before = census();
+  for (int i = 0; i < 5; ++i) EXPECT_EQ(round(), Ints{3});
+  EXPECT_EQ(census().streams, before.streams);
+  EXPECT_EQ(census().events, before.events);
+  EXPECT_EQ(census().allocations, before.allocations);
+}
+
+TEST_P(GpuStreams, AnEventOrdersAStreamOfAnyDevice) {
+  for (const Device &from : Device::available()) {
+    if (from.name().back() > '1' && from.name() != "cpu") continue;
+    for (bool is_reversed : {false, true}) {
+      Device first = is_reversed ? gpu() : from, second = is_reversed ? from : gpu();
+      Stream producer = first.create_stream(), consumer = second.create_stream();
+      Tensor between = Tensor::pinned(i32, {1}, gpu()), out = Tensor::zeros(i32, {1}, second);
+      Tensor::from(Ints{8}, first).copy_to(between, producer);
+      consumer.wait(producer.record());
+      between.copy_to(out, consumer);
+      EXPECT_EQ(read(out), Ints{8}) << first.name() << " to " << second.name();
+    }
+  }
+}
+
+TEST_P(GpuStreams, WaitingForTheSameVendorsEventDoesNotHoldTheCaller) {
+  Stream stream = gpu().create_stream(), other = gpu(1).create_stream();
+  int64_t before = blocking_calls();
+  other.wait(stream.record());
+  EXPECT_EQ(blocking_calls(), before);
+}
+
+TEST_P(GpuStreams, EventsOfOneDeviceAreTimed) {
+  Stream stream = gpu().create_stream();
+  Event start = stream.record();
+  compile(step_function(), gpu()).launch(stream, tensor({1}), 1);
+  Event end = stream.record();
+  EXPECT_GT(end.seconds_since(start), 0);
+  for (const Device &other : {gpu(1), Device::cpu()})
+    EXPECT_THAT(error_of([&] { end.seconds_since(other.create_stream().record()); }),
+                HasSubstr("'" + other.name() + "' and '" + name() + "' are timed by different"));
+}
+
+TEST_P(GpuStreams, HostCodesErrorIsHeldAsOnTheCpu) {
+  Kernel kernel = compile(sized_function(), gpu());
+  Stream stream = gpu().create_stream(), other = gpu().create_stream();
+  Tensor out = tensor({0, 0});
+  Event before = stream.record();
+  kernel.launch(stream, out, 70000, 32);
+  kernel.launch(stream, out, 80000, 32);
+  kernel.launch(stream, out, 1, 32);
+  Event after = stream.record();
+  other.wait(after);
+
+  EXPECT_EQ(read(out), (Ints{7, 31}));
+  EXPECT_THAT(error_of([&] { stream.synchronize(); }), HasSubstr("70000"));
+  EXPECT_THAT(error_of([&] { other.synchronize(); }), HasSubstr("70000"));
+  EXPECT_THAT(error_of([&] { after.synchronize(); }), HasSubstr("70000"));
+  before.synchronize();
+  stream.synchronize();
+}
+
+TEST_P(GpuStreams, AFaultOnTheDeviceIsAnError) {
+  Kernel counted = compile(counted_function(), gpu());
+  Stream stream = gpu().create_stream();
+  Tensor count = tensor({5}), out = tensor(Ints(4));
+  counted.launch(stream, count, out);
+  std::string fault = either("CUDA_ERROR_ILLEGAL_ADDRESS", "hipErrorIllegalAddress");
+  EXPECT_THAT(error_of([&] { stream.synchronize(); }), HasSubstr(fault));
+  EXPECT_THAT(error_of([&] { read(out); }), HasSubstr(fault));
+  control::recover(GetParam());
+  ++expected_mistakes;
+}
+
+TEST_P(GpuStreams, HostCodeReadsWhatEarlierWorkWrote) {
+  Stream stream = gpu().create_stream();
+  Tensor count = tensor({1}), out = tensor(Ints(4));
+  compile(step_function(), gpu()).launch(stream, count, 1);
+  compile(counted_function(), gpu()).launch(stream, count, out);
+  EXPECT_EQ(read(out), (Ints{1, 1, 1, 0}));
+}
+
+TEST_P(GpuStreams, AStreamTakesOnlyItsOwnDevicesKernels) {
+  Kernel step = compile(step_function(), gpu());
+  for (const Device &other : {gpu(1), Device::cpu()})
+    EXPECT_THAT(error_of([&] { step.launch(other.create_stream(), tensor({1}), 1); }),
+                HasSubstr("but the stream belongs to '" + other.name() + "'"));
+}
+
+TEST_P(GpuStreams, AWrappedStreamIsBorrowed) {
+  Kernel step = compile(step_function(), gpu());
+  Stream owner = gpu().create_stream();
+  for (void *native : {owner.native(), static_cast<void *>(nullptr)}) {
+    Tensor out = tensor({1});
+    int64_t destroyed = calls("cuStreamDestroy_v2", "hipStreamDestroy");
+    {
+      Stream wrapped = gpu().wrap_stream(native);
+      EXPECT_EQ(wrapped.native(), native);
+      step.launch(wrapped, out, 1);
+      EXPECT_EQ(read(out), Ints{3});
+    }
+    EXPECT_EQ(calls("cuStreamDestroy_v2", "hipStreamDestroy"), destroyed);
+  }
+}
+
+TEST_P(GpuStreams, AGraphCapturesLaunchesAndCopies) {
+  Stream stream = gpu().create_stream();
+  Tensor out = tensor({0}), host = Tensor::pinned(i32, {1}, gpu());
+  std::function<void()> graph;
+  {
+    Kernel step = compile(step_function(), gpu());
+    step.launch(stream, out, 1);
+    control::begin_capture(GetParam(), stream.native());
+    int64_t before = blocking_calls();
+    for (int i = 0; i < 20; ++i) step.launch(stream, out, 0);
+    out.copy_to(host, stream);
+    EXPECT_EQ(blocking_calls(), before);
+
+    // Other work goes on meanwhile.
+    EXPECT_EQ(read(out), Ints{1});
+    step(tensor({1}), 1);
+    graph = control::end_capture(GetParam(), stream.native());
+  }
+  stream.synchronize();
+  graph();
+  stream.synchronize();
+  EXPECT_EQ(read(host), Ints{1 << 20});
+}
+
+TEST_P(GpuStreams, WhatAGraphCannotCaptureThrowsAtOnce) {
+  Kernel reverse = compile(reverse_function(), gpu()), counted = compile(counted_function(), gpu());
+  Stream stream = gpu().create_stream();
+  Tensor one = tensor({1}), other = tensor({0}), four = tensor(Ints(4));
+  reverse.launch(stream, one, other); // a temporary that is at hand must not serve either
+  control::begin_capture(GetParam(), stream.native());
+  EXPECT_THAT(error_of([&] { reverse.launch(stream, one, other); }),
+              HasSubstr("a graph cannot capture this launch, which allocates 'staged'"));
+  EXPECT_THAT(error_of([&] { counted.launch(stream, one, four); }),
+              HasSubstr("a graph cannot capture this launch, which waits"));
+  control::end_capture(GetParam(), stream.native());
+  stream.synchronize();
+}
+
+} // namespace
+} // namespace heddle
