@@ -249,6 +249,7 @@ private:
 
   Block body() const {
     std::vector<std::pair<Memory, Memory>> cells;
+    cells.reserve(parts_.size());
     for (size_t i = 0; i < parts_.size(); ++i)
       cells.emplace_back(nest_.reductions()[i].cell, parts_[i]);
     return slices_->apply(with_memories(nest_.body, cells), worker_);

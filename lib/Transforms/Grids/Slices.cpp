@@ -166,8 +166,8 @@ void Slices::add_constant(const std::vector<Slice> &candidates, PassContext &con
     by_size.emplace(constant_bytes(slice.memory, slice.extents), slice);
   double used = 0;
   for (auto &[size, slice] : by_size) {
-    // Cells live in registers.
-    if (slice.extents.empty() || (used += size) <= most_stack_bytes) {
+    if (!slice.extents.empty()) used += size; // A cell lives in a register.
+    if (used <= most_stack_bytes || slice.extents.empty()) {
       on_stack_[slice.memory] = slice.extents;
       continue;
     }
