@@ -53,7 +53,7 @@ void optimize_for_cpu(llvm::Module &module, llvm::TargetMachine &machine) {
 void optimize_for_gpu(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::FunctionPassManager each = tidying();
   each.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LoopRotatePass()));
-each.addPass(llvm::CorrelatedValuePropagationPass());
+  each.addPass(llvm::CorrelatedValuePropagationPass());
   each.addPass(llvm::InstCombinePass());
   // Only loops of a constant count, after which their arrays can be registers.
   each.addPass(llvm::LoopUnrollPass(

@@ -132,7 +132,7 @@ std::optional<SmallIndices> assume_small_indices(const For &loop, const Uniformi
   Exprs outer_variables = free_symbols(loop.body).variables;
   Exprs inputs = unbounded_inputs(costly, outer_variables, ranges);
   std::erase(inputs, loop.variable); // The loop's bounds speak for it.
-  constexpr size_t most_inputs = 8; // Each costs a test before the loop.
+  constexpr size_t most_inputs = 8;  // Each costs a test before the loop.
   inputs.resize(std::min(inputs.size(), most_inputs));
 
   // A tighter bound leaves room for sums and multiples of the index, but holds less often.
