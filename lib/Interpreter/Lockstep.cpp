@@ -71,11 +71,9 @@ private:
     case StmtKind::Load:
       for (uint32_t t : active) load(step, t);
       break;
-    case StmtKind::Store:
-      for (uint32_t t : active) store(step, t);
-      break;
+    case StmtKind::Store: store(step, active); break;
     case StmtKind::Atomic:
-      for (uint32_t t : active) watch(step, t, threads_[t].atomic(step));
+      for (uint32_t t : active) atomic(step, t);
       break;
     case StmtKind::Allocate: allocate(step, active); break;
     case StmtKind::Barrier: barrier(step, active); break;
@@ -109,17 +107,45 @@ private:
     watch(step, t, access);
   }
 
-  void store(const Step &step, uint32_t t) {
-    Thread::Access access = threads_[t].store(step);
-    if (!access.happened) return;
-    if (is_own(step)) return origins_[t].store_own(step, access.element);
-    watch(step, t, access, origins_[t].stores_back(step, access.element));
+  void atomic(const Step &step, uint32_t t) {
+    Thread::Access access = threads_[t].atomic(step);
+    if (step.result_is_used) {
+      if (access.happened && races_.watches(step.array))
+        origins_[t].load_common(step, access.element);
+      else
+        origins_[t].load_nothing(step);
+    }
+    watch(step, t, access);
   }
 
-  void watch(const Step &step, uint32_t t, const Thread::Access &access, bool stores_back = false) {
+  /// A race within the statement goes before one with an earlier access. In `sum[0] += x` there
+  /// are both, and the barrier that cures the second leaves the first.
+  void store(const Step &step, const Group &active) {
+    std::optional<std::pair<uint32_t, ThreadRace>> first;
+    for (uint32_t t : active) {
+      std::optional<ThreadRace> race = store(step, t);
+      if (race && race->is_same_statement) report(step, t, *race);
+      if (race && !first) first.emplace(t, *race);
+    }
+    if (first) report(step, first->first, first->second);
+  }
+
+  std::optional<ThreadRace> store(const Step &step, uint32_t t) {
+    Thread::Access access = threads_[t].store(step);
+    if (!access.happened) return std::nullopt;
+    if (!is_own(step))
+      return races_.record(step, t, access, origins_[t].stores_back(step, access.element));
+    origins_[t].store_own(step, access.element);
+    return std::nullopt;
+  }
+
+  void watch(const Step &step, uint32_t t, const Thread::Access &access) {
     if (!access.happened || !races_.watches(step.array)) return;
-    if (auto race = races_.record(step, t, access, stores_back))
-      report_race(threads_[t].fault(step, 0), *race);
+    if (auto race = races_.record(step, t, access, false)) report(step, t, *race);
+  }
+
+  [[noreturn]] void report(const Step &step, uint32_t t, const ThreadRace &race) const {
+    report_race(threads_[t].fault(step, 0), race);
   }
 
   void allocate(const Step &step, const Group &active) {

@@ -23,7 +23,7 @@ public:
   void load_common(const Step &, uint64_t element);
   void load_own(const Step &, uint64_t element);
   void store_own(const Step &, uint64_t element);
-  /// For a Load that its mask stopped.
+  /// For a result that has no origin, as of a Load that its mask stopped.
   void load_nothing(const Step &);
 
   bool stores_back(const Step &store, uint64_t element) const;

@@ -83,15 +83,15 @@ std::optional<ThreadRace> ThreadRaces::record(const Step &step, uint32_t thread,
   if (is_write)
     if (auto past = record_write(present, access.changes_value))
       return race_with(*past, Touch::Write);
-  for (Touch rival : rivals_of(step.touch))
-    if (auto past = find_concurrent(present, history.by_touch[size_t(rival)]))
-      return race_with(*past, rival);
   if (stores_back) {
     if (auto past = find_concurrent(present, history.stores_back))
       return race_with(*past, Touch::Write, true);
     keep(present, history.stores_back);
   }
   keep(present, history.by_touch[size_t(step.touch)]);
+  for (Touch rival : rivals_of(step.touch))
+    if (auto past = find_concurrent(present, history.by_touch[size_t(rival)]))
+      return race_with(*past, rival);
   return std::nullopt;
 }
 

@@ -175,6 +175,24 @@ TEST(ThreadReports, EqualStoresRaceOnlyIfComputedFromThePlace) {
   EXPECT_EQ(verdict("if eq(t, 2) { store S[0] = add(v, 1) }"), "no error");
   EXPECT_EQ(verdict("store c = mul(v, 3)\n load w = c\n store S[0] = w"), race);
   EXPECT_EQ(verdict("store c = v\n store c = 4\n load w = c\n store S[0] = w"), "no error");
+  EXPECT_EQ(verdict("atomic w = load S[0]\n store S[0] = add(w, 1)"), race);
+  EXPECT_EQ(verdict("atomic w = max S[0], 0\n store S[0] = add(w, 1)"), race);
+  EXPECT_EQ(verdict("atomic w = load S[1]\n store S[0] = add(w, 1)"), "no error");
+}
+
+TEST(ThreadReports, AdviseABarrierOnlyWhereItWouldHelp) {
+  auto advice = [](const std::string &body, const ir::InterpreterOptions &options = {}) {
+    std::string report = error_of([&] { output_of(8, launch(1, 4, body), options); });
+    return report.substr(report.rfind(": ") + 2);
+  };
+  EXPECT_EQ(advice("load v = out[0]\n store out[0] = add(v, 1)"), "use an atomic");
+  EXPECT_EQ(advice("load v = out[0]\n store out[0] = add(v, t)"),
+            "give each thread its own element, let only one store, or use an atomic");
+  EXPECT_EQ(
+      advice("store S[0] = 0\n barrier\n load v = S[0]\n store S[0] = add(v, 1)", barriers_alone),
+      "use an atomic");
+  EXPECT_EQ(advice("load v = out[0]\n store out[t] = add(v, 1)"),
+            "put a b.barrier() between the two");
 }
 
 TEST(ThreadReports, SharedMemoryStartsUninitialisedInEachBlock) {
