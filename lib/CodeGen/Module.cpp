@@ -2,7 +2,7 @@
 #include "CodeGen/Module.h"
 
 #include "CodeGen/Statements.h"
-#include "IR/Walk.h"
+#include "IR/Allocations.h"
 
 #include <llvm/IR/Module.h>
 
@@ -42,41 +42,6 @@ void bind_arguments(FunctionEmitter &f, const Interface &interface, llvm::Value 
     for (llvm::Value *&stride : strides) stride = next(b.getInt64Ty());
     f.storage.add_argument(*tensor, base, strides);
   }
-}
-
-/// Moves up the outermost allocations that depend only on the arguments, so that a call that cannot
-/// make them has written nothing.
-Block allocations_first(const Block &body) {
-  if (std::ranges::none_of(body, [](const Stmt &stmt) { return stmt.as<Allocate>(); })) return body;
-  std::unordered_set<Expr> late;
-  ExprWalker spread([&](const Expr &e) {
-    if (std::ranges::any_of(e.operands(), [&](const Expr &x) { return late.contains(x); }))
-      late.insert(e);
-  });
-  std::vector<bool> is_early(body.size());
-  for (auto [i, stmt] : llvm::enumerate(body)) {
-    bool early = stmt.as<Let>() || stmt.as<Allocate>();
-    for_each_use(stmt, [&](const Expr &e) {
-      spread.visit(e);
-      early = early && !late.contains(e);
-    });
-    if (!early) for_each_binding(stmt, [&](const Expr &variable) { late.insert(variable); });
-    is_early[i] = early;
-  }
-
-  // Of the Lets, only those that an extent needs.
-  std::unordered_set<Expr> needed;
-  ExprWalker collect([&](const Expr &e) { needed.insert(e); });
-  for (size_t i = body.size(); i-- > 0;) {
-    if (const auto *let = body[i].as<Let>(); let && !needed.contains(let->variable))
-      is_early[i] = false;
-    if (is_early[i]) for_each_use(body[i], [&](const Expr &e) { collect.visit(e); });
-  }
-  Block ordered;
-  for (bool early : {true, false})
-    for (auto [i, stmt] : llvm::enumerate(body))
-      if (is_early[i] == early) ordered.push_back(stmt);
-  return ordered;
 }
 
 void emit_entry(Unit &unit, const Function &function) {

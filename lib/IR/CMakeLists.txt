@@ -1,4 +1,5 @@
 heddle_layer(IR USES Support SOURCES
+  Allocations.cpp
   DeadCode.cpp
   Evaluate.cpp
   Fold.cpp

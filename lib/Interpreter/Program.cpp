@@ -1,5 +1,6 @@
 #include "Interpreter/Program.h"
 
+#include "IR/Allocations.h"
 #include "IR/Interface.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
@@ -23,7 +24,7 @@ public:
     all_lanes_ = use(make_constant(boolean, 1));
     translate(*function.interface());
     program_.prologue = std::exchange(pending_[0], {});
-    program_.body = translate(function.body());
+    program_.body = translate(allocations_first(function.body()));
   }
 
 private:

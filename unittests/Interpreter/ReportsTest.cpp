@@ -59,6 +59,19 @@ TEST(Reports, FailedAllocation) {
   });
 }
 
+TEST(Reports, AnAllocationThatTheArgumentsDecideFailsBeforeAnyStore) {
+  auto code = interpret(R"(
+    scalar n: i64
+    output out: i64[1]
+    store out[0] = 1
+    let length = sub(n, 3)
+    global T: i64[length])");
+  Ints out = {7};
+  Slots slots = {2, address(out.data()), 1};
+  EXPECT_TRUE(error_of([&] { code->run(slots.data()); }).ends_with("it has a negative extent"));
+  EXPECT_EQ(out[0], 7);
+}
+
 TEST(Reports, Races) {
   const char *race = "two iterations of the Parallel loop at k:3:1 race on element [0] of 'out'";
   expect_headlines({

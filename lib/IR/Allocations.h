@@ -1,0 +1,11 @@
+#pragma once
+
+#include "heddle/IR/Stmt.h"
+
+namespace heddle::ir {
+
+/// Moves up the outermost allocations that depend only on the arguments, so that a call that cannot
+/// make them has written nothing.
+Block allocations_first(const Block &body);
+
+} // namespace heddle::ir
