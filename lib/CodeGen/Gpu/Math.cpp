@@ -8,9 +8,52 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 
+#include <cmath>
+#include <numbers>
+
 namespace heddle::codegen {
+namespace {
+
+/// libdevice's is off by more than an ULP, and gives no whole number for 0.125. With x = m * 2^e,
+/// and m near 1, this is e + 2 atanh(s) / ln 2, where s = (m - 1) / (m + 1). What is computed to
+/// twice the precision has a `_rest`.
+llvm::Value *emit_log2_f64(PieceBuilder &b, llvm::Value *x) {
+  llvm::Type *type = x->getType();
+  auto number = [&](double value) { return llvm::ConstantFP::get(type, value); };
+  auto fma = [&](llvm::Value *p, llvm::Value *q, llvm::Value *r) {
+    return b.CreateIntrinsic(type, llvm::Intrinsic::fma, {p, q, r});
+  };
+  constexpr double scale = 2 * std::numbers::log2e, scale_rest = 0x1.777d0ffda0d24p-55;
+
+  llvm::Value *parts = b.CreateIntrinsic(llvm::Intrinsic::frexp, {type, b.getInt32Ty()}, {x});
+  llvm::Value *m = b.CreateExtractValue(parts, 0), *e = b.CreateExtractValue(parts, 1);
+  llvm::Value *is_low = b.CreateFCmpOLT(m, number(std::numbers::sqrt2 / 2));
+  m = b.CreateSelect(is_low, b.CreateFAdd(m, m), m);
+  e = b.CreateSIToFP(b.CreateSub(e, b.CreateZExt(is_low, e->getType())), type);
+
+  llvm::Value *f = b.CreateFSub(m, number(1));
+  llvm::Value *inverse = b.CreateFDiv(number(1), b.CreateFAdd(m, number(1)));
+  llvm::Value *s = b.CreateFMul(f, inverse), *square = b.CreateFMul(s, s);
+  llvm::Value *s_rest = b.CreateFMul(fma(b.CreateFNeg(s), f, fma(s, number(-2), f)), inverse);
+  llvm::Value *series = number(scale / 23);
+  for (int k = 21; k > 1; k -= 2) series = fma(series, square, number(scale / k));
+
+  llvm::Value *sum = fma(s, number(scale), e);
+  llvm::Value *sum_rest = fma(s, number(scale), b.CreateFSub(e, sum));
+  sum_rest = fma(s, fma(series, square, number(scale_rest)), fma(s_rest, number(scale), sum_rest));
+
+  llvm::Value *infinity = number(INFINITY);
+  llvm::Value *otherwise = b.CreateSelect(b.CreateFCmpOEQ(x, infinity), x, number(NAN));
+  otherwise = b.CreateSelect(b.CreateFCmpOEQ(x, number(0)), number(-INFINITY), otherwise);
+  return b.CreateSelect(b.CreateAnd(b.CreateFCmpOGT(x, number(0)), b.CreateFCmpOLT(x, infinity)),
+                        b.CreateFAdd(sum, sum_rest), otherwise);
+}
+
+} // namespace
 
 llvm::Value *emit_vendor_call(PieceBuilder &b, ir::Op op, Operands operands) {
+  if (op == ir::Op::Log2 && b.chip.family == Family::Cuda && operands[0]->getType()->isDoubleTy())
+    return emit_log2_f64(b, operands[0]);
   const Gpu &gpu = Gpu::of(b.chip);
   if (MathLibrary library = gpu.math_library(); library.bitcode.empty())
     fail({}, info(op).name, " on ", b.chip.target().name(), " needs ", library.origin,
