@@ -17,6 +17,7 @@
 #include "Transforms/Grids/Grid.h"
 #include "Transforms/Grids/Serial.h"
 #include "Transforms/Grids/Slices.h"
+#include "Transforms/Prepare.h"
 
 namespace heddle::ir {
 namespace {
@@ -81,10 +82,10 @@ Function make_grids(const Function &input, PassContext &context) {
   Function function = is_ready ? input : lower_intrin(input, context);
 
   auto interface = std::make_shared<Interface>(*function.interface());
-  Expr warp_size = interface->warp_size ? interface->warp_size : index_constant(context.warp_size);
-  Block body = GridMaker(function, int(warp_size.bits()), context).rewrite(function.body());
+  int warp_size = warp_size_of(*interface, context);
+  Block body = GridMaker(function, warp_size, context).rewrite(function.body());
   if (any_stmt(body, [](const Stmt &stmt) { return stmt.as<Warp>(); }))
-    interface->warp_size = warp_size;
+    interface->warp_size = index_constant(warp_size);
 
   body = connect_launches(launch_serial_code({interface, body}, context), *interface);
   return slice_launches({interface, std::move(body)}, context);
