@@ -31,6 +31,7 @@ config.environment["PATH"] = os.pathsep.join(
 
 include_dir: str = shlex.quote(config.heddle_include_dir)
 config.substitutions += [
+    ("%stand-in", shlex.quote(config.stand_in)),
     ("%cxx", f"{shlex.quote(config.cxx)} -std=c++20 -I {include_dir}"),
     ("%include", include_dir),
 ]

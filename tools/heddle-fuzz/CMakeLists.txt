@@ -1,3 +1,9 @@
+# The conformance tests use this too.
+add_library(heddle_Staging STATIC Staging.cpp)
+target_include_directories(heddle_Staging PUBLIC .)
+target_link_libraries(heddle_Staging PUBLIC heddle::Runtime)
+add_library(heddle::Staging ALIAS heddle_Staging)
+
 # A library, so that unit tests can plant faults in it.
 add_library(heddle_Fuzz STATIC
   Campaign.cpp
@@ -25,7 +31,7 @@ add_library(heddle_Fuzz STATIC
   Trial.cpp
 )
 target_include_directories(heddle_Fuzz PUBLIC .)
-target_link_libraries(heddle_Fuzz PUBLIC heddle::Compiler)
+target_link_libraries(heddle_Fuzz PUBLIC heddle::Compiler heddle::Staging)
 add_library(heddle::Fuzz ALIAS heddle_Fuzz)
 
 add_executable(heddle-fuzz Main.cpp)

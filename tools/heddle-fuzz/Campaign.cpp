@@ -4,6 +4,7 @@
 #include "Shrink.h"
 
 #include <chrono>
+#include <filesystem>
 #include <ostream>
 #include <sstream>
 
@@ -16,6 +17,29 @@ constexpr uint64_t batch_size = 1000;
 struct Tally {
   uint64_t done;
   Coverage coverage;
+};
+
+/// Gives a kernel a folder of its own under HEDDLE_DUMP, which stays only if the kernel fails.
+class DumpFolder {
+public:
+  explicit DumpFolder(uint64_t seed) {
+    if (const char *root = std::getenv(variable); root && *root) {
+      root_ = root;
+      own_ = concat(root_, "/seed-", seed);
+      setenv(variable, own_.c_str(), true);
+    }
+  }
+  DumpFolder(const DumpFolder &) = delete;
+  ~DumpFolder() {
+    if (own_.empty() || std::uncaught_exceptions() > 0) return;
+    std::error_code ignored;
+    std::filesystem::remove_all(own_, ignored);
+    setenv(variable, root_.c_str(), true);
+  }
+
+private:
+  static constexpr const char *variable = "HEDDLE_DUMP";
+  std::string root_, own_;
 };
 
 Setup setup_for(Setup setup, uint64_t seed) {
@@ -35,7 +59,7 @@ std::string summary(const Failure &failure) {
 }
 
 std::string lit_test(uint64_t seed, const Setup &setup, const Finding &finding) {
-  std::string options = setup.device.name() == "cpu" ? "" : " --device " + setup.device.name();
+  std::string options = setup.device == "cpu" ? "" : " --device " + setup.device;
   for (const Target &target : setup.targets) options += " --target " + target.name();
   std::string text = concat(
       "// RUN: heddle-fuzz --replay %s", options, "\n//\n// Shrunk from: heddle-fuzz --seed ", seed,
@@ -58,6 +82,7 @@ bool Campaign::run(std::ostream &tests, std::ostream &log) const {
         Child::allow_seconds(seconds_a_kernel);
         child.begin(building_stage);
         Script script{seed + done};
+        DumpFolder dumps(script.seed);
         compare_in(child, generate(script, setup.kernels, tally->coverage),
                    setup_for(setup, script.seed), tally->coverage);
       }

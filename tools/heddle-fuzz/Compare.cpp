@@ -19,6 +19,11 @@ public:
       : test_(test), coverage_(coverage), begin_(begin) {}
 
   void run(const Setup &setup) {
+    begin_("opening " + setup.device);
+    Device device = Device::open(setup.device);
+    Target own = device.target();
+    choose_warp_size(own, setup.targets);
+
     begin_("the interpreter");
     Kernel checker = compile(test_.function, Device::open("check"), options());
     for (const Call &call : test_.calls) trials_.emplace_back(test_.function, call).fit(checker);
@@ -28,16 +33,16 @@ public:
     take_as_right(reference);
     if (begin_("the text form")) check_text_form();
 
-    Target own = setup.device.target();
     coverage_.count_lowered(check_passes(test_.function, setup.pipeline_for(own), own));
     for (const Target &target : setup.targets)
-      coverage_.count_lowered(check_passes(test_.function, setup.pipeline_for(target), target));
+      if (!Chip::of(target).is_gpu() || Chip::of(target).warp_size == warp_size_)
+        coverage_.count_lowered(check_passes(test_.function, setup.pipeline_for(target), target));
     if (!test_.passes.empty()) {
       check_passes(reference, ir::parse_pipeline(test_.passes), own);
       coverage_.count(Feature::OwnOrder);
     }
 
-    check_device(setup.device, Feature::OnDevice);
+    check_device(device, Feature::OnDevice);
     for (const Target &target : setup.targets) {
       if (Chip::of(target).runs_on(Chip::of(Target::host())))
         check_device(Device::open(target.name()), Feature::OnTarget);
@@ -47,17 +52,24 @@ public:
   }
 
 private:
+  /// A case is right for any size, but a GPU has only one. The first GPU decides.
+  void choose_warp_size(const Target &own, std::vector<Target> targets) {
+    targets.insert(targets.begin(), own);
+    auto gpu = std::ranges::find_if(targets, [](const Target &t) { return Chip::of(t).is_gpu(); });
+    warp_size_ = gpu == targets.end() ? test_.warp_size : Chip::of(*gpu).warp_size;
+  }
+
   CompileOptions options() const {
     return {.contract = test_.contract,
             .insert_barriers = test_.insert_barriers,
-            .cpu_warp_size = test_.warp_size};
+            .cpu_warp_size = warp_size_};
   }
 
   ir::PassContext context_for(const Target &target) const {
     return {.target = target,
             .contract = test_.contract,
             .insert_barriers = test_.insert_barriers,
-            .warp_size = test_.warp_size};
+            .warp_size = warp_size_};
   }
 
   static bool has_launch(const Function &function) {
@@ -67,7 +79,7 @@ private:
   /// Once a function `is_synced`, its barriers alone must order its threads.
   auto interpreter_of(const Function &function, bool is_synced = false) const {
     return ir::make_interpreter(
-        function, {.lockstep = test_.insert_barriers && !is_synced, .warp_size = test_.warp_size});
+        function, {.lockstep = test_.insert_barriers && !is_synced, .warp_size = warp_size_});
   }
 
   /// Without contraction the function means what it says, and lower-intrin is on trial too.
@@ -88,7 +100,7 @@ private:
     if (!changes) coverage_.count(Feature::Silent);
     if (!test_.contract) coverage_.count(Feature::NoContract);
     if (has_launch(reference))
-      coverage_.count(test_.warp_size == min_warp_size ? Feature::NarrowWarps : Feature::WideWarps);
+      coverage_.count(warp_size_ == min_warp_size ? Feature::NarrowWarps : Feature::WideWarps);
     if (!test_.insert_barriers) coverage_.count(Feature::OwnBarriers);
     coverage_.count_built(test_.function);
     checked_.emplace(to_string(reference), false);
@@ -160,7 +172,7 @@ private:
     if (!begin_("the device " + device.name())) return;
     Kernel kernel = compile(test_.function, device, options());
     for (size_t call = 0; call < trials_.size(); ++call) {
-      trials_[call].run(kernel);
+      trials_[call].run(kernel, device);
       verify(call);
     }
     coverage_.count(feature);
@@ -169,6 +181,7 @@ private:
   const Case &test_;
   Coverage &coverage_;
   const StageObserver &begin_;
+  int warp_size_ = min_warp_size;
   std::vector<Trial> trials_;
   /// The texts of the functions that are known to be right, and whether by their barriers alone.
   std::set<std::pair<std::string, bool>> checked_;

@@ -4,12 +4,12 @@
 #include "Case.h"
 #include "Coverage.h"
 #include "Transforms/Pipeline.h"
-#include "heddle/Runtime/Device.h"
 
 namespace heddle::fuzz {
 
 struct Setup {
-  Device device;
+  /// Only a name, since a GPU's driver that is open does not survive a fork.
+  std::string device = "cpu";
   /// Passes run for these too, and so does code if this machine can stand in for them.
   std::vector<Target> targets;
   /// Tests plant faults here.

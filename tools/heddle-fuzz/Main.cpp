@@ -1,8 +1,10 @@
 // heddle-fuzz: a differential fuzzer for the whole compiler. docs/check.md describes it.
 #include "Campaign.h"
 #include "Generator/Generate.h"
+#include "Isolation.h"
 #include "Support/Chip.h"
 #include "Support/Fail.h"
+#include "heddle/Runtime/Device.h"
 
 #include <charconv>
 #include <fstream>
@@ -20,8 +22,8 @@ the text form read back, a device and another chip. A failure is shrunk and prin
   --seed N       the first kernel's seed; each next one adds 1 (default 1)
   --count N      how many kernels (default 100)
   --kernels K    loops (the default), or threads for kernels with launches
-  --device D     the device to test (default cpu)
-  --target T     the other chip; may be repeated (default: the lesser x86-64 levels, in turn)
+  --device D     the device to test, such as cuda:0 (default cpu)
+  --target T     the other chip; may be repeated (default: for a CPU, its lesser levels in turn)
   --keep-going   do not stop at the first failure
   --print        print the kernels and their calls, and run nothing
   --replay FILE  compare the kernel in a printed test, for all the targets
@@ -52,8 +54,16 @@ std::vector<Target> levels_below(const Target &own) {
   return targets;
 }
 
+/// Asks in a child, so that no driver starts in the process that forks the others.
+Target target_of(const std::string &device) {
+  auto name = shared_with_children<FixedList<char, 64>>();
+  if (auto failure = isolated([&](Child &) { name->assign(Device::open(device).target().name()); }))
+    throw Error(failure->message);
+  return Target::parse(name->as<std::string>());
+}
+
 struct Options {
-  Campaign campaign{{Device::cpu()}};
+  Campaign campaign;
   std::optional<std::string> replay;
   bool print = false;
   bool help = false;
@@ -76,7 +86,7 @@ Options parse_options(std::span<const char *const> arguments) {
     else if (name == "--kernels")
       campaign.setup.kernels = parse_kernels(value());
     else if (name == "--device")
-      campaign.setup.device = Device::open(value());
+      campaign.setup.device = value();
     else if (name == "--target")
       campaign.setup.targets.push_back(Target::parse(value()));
     else if (name == "--replay")
@@ -91,8 +101,9 @@ Options parse_options(std::span<const char *const> arguments) {
       fail({}, "unknown option ", quote(argument), "; --help lists the options");
   }
   if (campaign.count == 0) fail({}, "--count must be 1 or more");
-  if (campaign.setup.targets.empty())
-    campaign.setup.targets = levels_below(campaign.setup.device.target());
+  Target own = target_of(campaign.setup.device);
+  if (campaign.setup.targets.empty() && !Chip::of(own).is_gpu())
+    campaign.setup.targets = levels_below(own);
   return options;
 }
 

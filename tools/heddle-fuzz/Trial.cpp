@@ -2,6 +2,7 @@
 
 #include "IR/Evaluate.h"
 #include "IR/Interface.h"
+#include "Staging.h"
 #include "Support/Fail.h"
 
 namespace heddle::fuzz {
@@ -65,9 +66,9 @@ void Trial::run(const detail::Executable &executable) {
   executable.run(slots_.data());
 }
 
-void Trial::run(const Kernel &kernel) {
+void Trial::run(const Kernel &kernel, const Device &device) {
   reset();
-  kernel.call(args_);
+  call_staged(kernel, device, args_);
 }
 
 void Trial::accept() {

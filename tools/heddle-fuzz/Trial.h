@@ -19,7 +19,7 @@ public:
 
   /// Each starts from the call's own data.
   void run(const detail::Executable &);
-  void run(const Kernel &);
+  void run(const Kernel &, const Device &);
 
   /// Takes the results of the last run as the right ones.
   void accept();

@@ -1,0 +1,87 @@
+#include "Staging.h"
+
+#include "Runtime/Access.h"
+#include "Runtime/Driver.h"
+#include "Support/Chip.h"
+#include "Support/Scalars.h"
+#include "heddle/Support/Error.h"
+
+#include <algorithm>
+
+namespace heddle::fuzz {
+namespace {
+
+/// The copy ends where the array does, so that a stand-in driver notices an access past it.
+class Copy {
+public:
+  Copy(const detail::Argument &array, const Device &device)
+      : shape_(array.view ? array.view->shape() : std::vector{array.length}),
+        strides_(array.view ? array.view->strides() : std::vector<int64_t>{1}), array_(array) {
+    int64_t width = bytes(array.dtype), low = 0, high = width;
+    for (size_t d = 0; d < shape_.size(); ++d)
+      (strides_[d] < 0 ? low : high) += (shape_[d] - 1) * strides_[d] * width;
+    if (std::ranges::count(shape_, 0) > 0) low = high = 0;
+    host_ = {reinterpret_cast<uint8_t *>(array.bits + low), size_t(high - low)};
+
+    std::vector<uint8_t> padded((array.bits + low) % widest_access);
+    origin_ = std::ssize(padded) - low;
+    padded.insert(padded.end(), host_.begin(), host_.end());
+    tensor_ = Tensor::from(padded, device);
+  }
+
+  TensorView view(const Device &device) const {
+    auto wrap = [&](auto *data) {
+      return TensorView::wrap(data, array_.dtype, shape_, device, strides_);
+    };
+    void *data = static_cast<uint8_t *>(tensor_->data()) + origin_;
+    return array_.writable ? wrap(data) : wrap(static_cast<const void *>(data));
+  }
+
+  /// An array that did not change may lie in pages that cannot be written.
+  void copy_back() const {
+    std::vector<uint8_t> padded = tensor_->to_vector<uint8_t>();
+    std::span<uint8_t> now = std::span(padded).last(host_.size());
+    if (!std::ranges::equal(now, host_)) std::ranges::copy(now, host_.begin());
+  }
+
+private:
+  static constexpr uint64_t widest_access = 32;
+
+  std::vector<int64_t> shape_, strides_;
+  detail::Argument array_;
+  std::span<uint8_t> host_;
+  std::optional<Tensor> tensor_;
+  int64_t origin_;
+};
+
+bool is_on_host(const detail::Argument &argument) {
+  return argument.kind == detail::Argument::Kind::Container ||
+         argument.space == &detail::RuntimeAccess::driver(Device::cpu()).memory;
+}
+
+} // namespace
+
+void call_staged(const Kernel &kernel, const Device &device, std::span<const Arg> args) {
+  if (!Chip::of(device.target()).is_gpu()) return kernel.call(args);
+  std::vector<Copy> copies;
+  std::vector<Arg> staged;
+  for (const Arg &arg : args) {
+    const detail::Argument &argument = detail::RuntimeAccess::argument(arg);
+    staged.push_back(is_on_host(argument) ? copies.emplace_back(argument, device).view(device)
+                                          : arg);
+  }
+  std::exception_ptr failure;
+  try {
+    kernel.call(staged);
+  } catch (const Error &) {
+    failure = std::current_exception();
+  }
+  try {
+    for (const Copy &copy : copies) copy.copy_back();
+  } catch (const Error &) {
+    if (!failure) throw;
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+} // namespace heddle::fuzz
