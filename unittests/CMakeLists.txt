@@ -23,6 +23,18 @@ function(heddle_unittest name)
   gtest_discover_tests(${name}Tests DISCOVERY_MODE PRE_TEST)
 endfunction()
 
+# Runs the tests of <name>Tests that a GPU has, with a stand-in for each chip:
+# <name>.stand-in.<chip>. A mistake that the runtime hides from the test fails it too.
+function(heddle_stand_in_tests name)
+  foreach(chip IN LISTS ARGN)
+    add_test(NAME ${name}.stand-in.${chip}
+             COMMAND ${PROJECT_BINARY_DIR}/stand-in/run ${chip} $<TARGET_FILE:${name}Tests>
+                     --gtest_filter=*/cuda_0*:*/hip_0*)
+    set_tests_properties(${name}.stand-in.${chip} PROPERTIES
+      FAIL_REGULAR_EXPRESSION "stand-in: ;Running 0 tests" COST 100)
+  endforeach()
+endfunction()
+
 add_subdirectory(StandIn)
 add_subdirectory(Support)
 add_subdirectory(IR)

@@ -4,6 +4,7 @@
 #include "Arithmetic/Column.h"
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
+#include "Staged.h"
 #include "Support/Chip.h"
 
 #include <gtest/gtest.h>
@@ -63,7 +64,7 @@ class OnDevice : public testing::TestWithParam<std::tuple<std::string, Lanes>> {
 protected:
   void SetUp() override {
     const auto &[name, lanes_asked] = GetParam();
-    if (name != "check" && !Chip::of(Target::parse(name)).runs_on(Chip::of(Target::host())))
+    if (name.starts_with("cpu") && !Chip::of(Target::parse(name)).runs_on(Chip::of(Target::host())))
       GTEST_SKIP() << "this machine cannot run code for " << name;
     device = Device::open(name);
     lanes = lanes_asked;
@@ -121,6 +122,10 @@ const auto devices = testing::Values("check", "cpu", "cpu:x86-64-v3", "cpu:x86-6
 
 INSTANTIATE_TEST_SUITE_P(Arithmetic, OnDevice,
                          testing::Combine(devices, testing::Values(Lanes::Scalar, Lanes::Vector)),
+                         name_of);
+INSTANTIATE_TEST_SUITE_P(GpuArithmetic, OnDevice,
+                         testing::Combine(testing::ValuesIn(gpu_names()),
+                                          testing::Values(Lanes::Scalar)),
                          name_of);
 INSTANTIATE_TEST_SUITE_P(Arithmetic, AcrossLanes,
                          testing::Combine(devices, testing::Values(Lanes::Vector)), name_of);

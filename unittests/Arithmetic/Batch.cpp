@@ -8,8 +8,8 @@
 #include "IR/OpTable.h"
 #include "IR/Print.h"
 #include "IR/Verify.h"
+#include "Staged.h"
 #include "Support/Text.h"
-#include "heddle/Compiler/Compile.h"
 
 #include <cstring>
 #include <map>
@@ -27,8 +27,8 @@ public:
   Parameter parameter(Parameter::Kind kind) const {
     return {kind, {}, memory, {index_constant(count_), index_constant(Column::rows)}};
   }
-  TensorView view(const Device &device) {
-    return TensorView::wrap(words_.data(), type(), {count_, Column::rows}, device);
+  TensorView view() {
+    return TensorView::wrap(words_.data(), type(), {count_, Column::rows}, Device::cpu());
   }
 
   void set(size_t index, int row, Bits value) {
@@ -82,13 +82,13 @@ public:
         using Kind = Parameter::Kind;
         interface->parameters.push_back(
             table.parameter(tables == &inputs_ ? Kind::Input : Kind::Output));
-        args.emplace_back(table.view(device));
+        args.emplace_back(table.view());
       }
     For loop{row_, index_constant(0), index_constant(Column::rows), index_constant(step), kind, {},
              body_};
     Function function(interface, {Stmt(loop, {})});
     verify(function);
-    compile(function, device).call(args);
+    Staged(function, device).call(args);
   }
 
   Bits result(size_t k, int row) { return outputs_.at(results_[k].dtype()).get(lines_[k], row); }

@@ -2,9 +2,9 @@
 #include "Arithmetic/Reference.h"
 #include "EdgeValues.h"
 #include "IR/OpTable.h"
+#include "Staged.h"
 #include "Support/Chip.h"
 #include "Support/Text.h"
-#include "heddle/Compiler/Compile.h"
 
 #include <gtest/gtest.h>
 
@@ -40,7 +40,7 @@ class Inexact : public testing::TestWithParam<std::string> {
 protected:
   void SetUp() override {
     const std::string &name = GetParam();
-    if (name != "check" && !Chip::of(Target::parse(name)).runs_on(Chip::of(Target::host())))
+    if (name.starts_with("cpu") && !Chip::of(Target::parse(name)).runs_on(Chip::of(Target::host())))
       GTEST_SKIP() << "this machine cannot run code for " << name;
   }
 
@@ -50,7 +50,7 @@ protected:
     Function function =
         parse(concat("heddle 1\nfunction f {\ninput X", array, "output Y", array, body, "}\n"));
     std::vector<T> y(x.size());
-    compile(function, Device::open(GetParam()))(x, y);
+    Staged(function, Device::open(GetParam()))(x, y);
     return y;
   }
 
@@ -105,6 +105,7 @@ TEST_P(Inexact, StaysWithinItsBound) {
 }
 
 TEST_P(Inexact, GivesTheSameBitsAtAnyNumberOfLanes) {
+  if (Chip::of(Device::open(GetParam()).target()).is_gpu()) GTEST_SKIP() << "a GPU has no vectors";
   for (const OpInfo &row : all_ops()) {
     if (row.is_exact()) continue;
     expect_one_answer<float>(row.op);
@@ -117,14 +118,17 @@ TEST_P(Inexact, Log2HasExactPowersAndTheSpecialValuesOfC) {
   expect_exact_logarithms<double>();
 }
 
+std::string name_of(const testing::TestParamInfo<std::string> &test) {
+  std::string name = test.param;
+  std::ranges::replace_if(name, [](char c) { return !isalnum(c); }, '_');
+  return name;
+}
+
 INSTANTIATE_TEST_SUITE_P(Arithmetic, Inexact,
                          testing::Values("check", "cpu:x86-64", "cpu:x86-64-v2", "cpu:x86-64-v3",
                                          "cpu:x86-64-v4"),
-                         [](const auto &test) {
-                           std::string name = test.param;
-                           std::ranges::replace_if(name, [](char c) { return !isalnum(c); }, '_');
-                           return name;
-                         });
+                         name_of);
+INSTANTIATE_TEST_SUITE_P(GpuArithmetic, Inexact, testing::ValuesIn(gpu_names()), name_of);
 
 } // namespace
 } // namespace heddle::ir

@@ -116,7 +116,7 @@ TEST_P(Atomics, NoUpdateIsLostWhenManyMeetOnNeighbouringElements) {
       for_each_index(b, form, n, [&](Value i) { apply(i, true); });
       b.for_range(0, n, [&](Value i) { apply(i, false); });
       b.for_range(0, 36, [&](Value k) { out[k] = cast(i64, cells[k]); });
-      Kernel kernel = compiled(b);
+      Staged kernel = compiled(b);
 
       for (int64_t size : {0, 3, 17, on_check() ? 100 : 20'011}) {
         Longs got(36);
@@ -138,7 +138,7 @@ TEST_P(Atomics, NoTwoSeeTheSameOldValue) {
       swapped[i] = b.atomic_exchange(cells[1], i + 1);
       b.if_scope(b.atomic_cas(cells[2], 0, i + 1) == 0, [&] { b.atomic_add(cells[3], i + 1); });
     });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     for (int64_t size : {1, 33, on_check() ? 100 : 20'011}) {
       Longs got(4), holders(size), olds(size);
       kernel(got, holders, olds);
@@ -180,8 +180,8 @@ TEST_P(Atomics, MissingLanesAddNoZeroToAMinimum) {
     auto offer = [&](Value i) { b.atomic_min(cell[0], cast(i32, 7 + i)); };
     form ? b.for_range(0, n, *form, offer) : offer(b.thread_axis(Axis::ThreadX, n));
     Function function = b.finish();
-    for (int lanes : warp_sizes) {
-      Kernel kernel = compile(function, device(), {.cpu_warp_size = lanes});
+    for (int lanes : warp_sizes()) {
+      Staged kernel(function, device(), {.cpu_warp_size = lanes});
       for (int count : {1, 16, 17, 33}) {
         Ints got = {50};
         kernel(count, got);
@@ -197,10 +197,10 @@ TEST_P(Atomics, AFloatMaximumOrdersZerosAndKeepsNaN) {
     Buffer cells = b.output("cells", f32, {5}), X = b.input("X", f32, {5});
     for_each_index(b, form, cells.shape()[0], [&](Value i) { b.atomic_max(cells[i], X[i]); });
     Function function = b.finish();
-    for (int lanes : warp_sizes) {
+    for (int lanes : warp_sizes()) {
       std::vector<float> got = {-5, -0.F, 0, -5, 1}, offered = {-0.F, 0, -0.F, -2, NAN};
       std::vector<float> want = {-0.F, 0, 0, -2, NAN};
-      compile(function, device(), {.cpu_warp_size = lanes})(got, offered);
+      Staged(function, device(), {.cpu_warp_size = lanes})(got, offered);
       for (int i = 0; i < 5; ++i)
         EXPECT_TRUE(same_value(f32, to_bits(got[i]), to_bits(want[i]))) << name_of(form) << i;
     }

@@ -1,4 +1,4 @@
-heddle_unittest(Conformance USES Builder Compiler SOURCES
+heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   AtomicsTest.cpp
   CallsTest.cpp
   ControlFlowTest.cpp
@@ -17,3 +17,4 @@ heddle_unittest(Conformance USES Builder Compiler SOURCES
   VectorMemoryTest.cpp
   WarpsTest.cpp
 )
+heddle_stand_in_tests(Conformance sm_90 gfx942 gfx1100)

@@ -13,7 +13,7 @@ TEST_P(Calls, AStreamRunsKernelsInOrderAndOutlivesAFailure) {
   Buffer X = b.output("X", i64, {n}), scratch = b.allocate("scratch", i64, {room}, Scope::Global);
   b.for_range(0, room, [&](Value k) { scratch[k] = k; });
   b.for_range(0, n, Loop::Parallel, [&](Value i) { X[i] = X[i] * 10 + scratch[room - 1]; });
-  Kernel step = compiled(b);
+  Staged step = compiled(b);
 
   Stream stream = device().create_stream();
   Tensor digits = Tensor::zeros(i64, {50'000}, device());
@@ -32,7 +32,7 @@ TEST_P(Calls, ATransposedViewNeedsAStridedParameter) {
     b.for_range(0, m, [&](Value i) {
       b.for_range(0, n, Loop::Vectorize, [&](Value j) { out(i, j) = A(i, j); });
     });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     Tensor a = Tensor::from(Ints{1, 2, 3, 4, 5, 6}, {2, 3}, device());
     Tensor got = Tensor::zeros(i32, {3, 2}, device());
     std::string message = error_of([&] { kernel(a.view().transposed(0, 1), got); });
@@ -51,9 +51,9 @@ TEST_P(Calls, ABroadcastViewServesOnlyAsAStridedInput) {
     Value n = b.size_var("n");
     Buffer X = b.input("X", f32, {n}, layout), Y = b.output("Y", f32, {n}, Layout::Strided);
     b.for_range(0, n, Loop::Vectorize, [&](Value i) { Y[i] = 2 * X[i]; });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     Guarded cell(std::vector{3.0f});
-    TensorView broadcast = TensorView::wrap(cell.span().data(), f32, {1000}, device(), {0});
+    TensorView broadcast = TensorView::wrap(cell.span().data(), f32, {1000}, Device::cpu(), {0});
     std::vector<float> y(1000);
     std::string message = error_of([&] { kernel(broadcast, y); });
     EXPECT_EQ(y, std::vector<float>(1000, layout == Layout::Strided ? 6 : 0)) << message;
@@ -70,7 +70,7 @@ TEST_P(Calls, AnOutputOverlapsNoOtherArgument) {
   Buffer A = b.input("A", i32, {4}, Layout::Strided), B = b.input("B", i32, {4}, Layout::Strided);
   Buffer C = b.output("C", i32, {4}, Layout::Strided);
   b.for_range(0, 4, Loop::Vectorize, [&](Value i) { C[i] = A[i] + B[i]; });
-  Kernel kernel = compiled(b);
+  Staged kernel = compiled(b);
 
   const Ints before = {1, 2, 3, 4, 5, 6, 7, 8};
   Tensor memory = Tensor::from(before, device());
@@ -97,7 +97,7 @@ TEST_P(Calls, AnExtentThatIsAnExpressionIsChecked) {
   Buffer words = b.input("words", u64, {ceildiv(n, 64) + spare}), out = b.output("out", i32, {n});
   b.for_range(0, n, Loop::Vectorize,
               [&](Value i) { out[i] = cast(i32, words[i / 64] >> i % 64 & 1); });
-  Kernel kernel = compiled(b);
+  Staged kernel = compiled(b);
   Ints got(65), want(65);
   EXPECT_THAT(error_of([&] { kernel(1, std::vector<uint64_t>{2, 1}, got); }), HasSubstr("'words'"));
   EXPECT_EQ(got, want);

@@ -29,7 +29,7 @@ TEST_P(ControlFlow, ContinueStillCountsInALoopThatAlsoBreaks) {
       out[slot++] = counted;
       out[slot++] = repeated;
     }
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     Longs got(4);
     kernel(5, got);
     EXPECT_EQ(got, (Longs{9, 9, 9, 9}));
@@ -69,7 +69,7 @@ TEST_P(ControlFlow, ALoadSeesAStoreThroughAnotherIndex) {
     b.for_range(0, 3, [&](Value) { M[j] = M[0] * 2; });
   }
   out[2] = T[0] + out[0];
-  Kernel kernel = compiled(b);
+  Staged kernel = compiled(b);
   Ints got(3);
   kernel(0, got);
   EXPECT_EQ(got, (Ints{8, 0, 16}));
@@ -94,7 +94,7 @@ TEST_P(ControlFlow, ThingsWithOneNameStayApart) {
   Function built = b.finish();
   for (const Function &function : {built, parse(to_string(built))}) {
     Longs got(2);
-    compile(function, device())(4, got);
+    Staged(function, device())(4, got);
     EXPECT_EQ(got, (Longs{403, 4}));
   }
 }

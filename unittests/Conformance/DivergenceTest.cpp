@@ -23,7 +23,7 @@ TEST_P(Divergence, ALaneThatIsOffDoesNotDivideByZero) {
       Value d = cast(type, 5 - i);
       b.if_scope(d > 0, [&] { out[i] = 12 / d; }).else_scope([&] { out[i] = -1; });
     });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     for (const Longs &want : {Longs{2, 3, 4, 6, 12, -1, -1}, Longs{2, 3, 4, 6, 12}}) {
       Guarded got(Longs(want.size()));
       kernel(got.span());

@@ -28,7 +28,7 @@ TEST_P(Floats, Log2OfAPowerOfTwoIsExact) {
     Buffer X = b.input("X", t, {5}), out = b.output("out", t, {6});
     b.for_range(0, 5, Loop::Vectorize, [&](Value i) { out[i] = log2(X[i]); });
     out[5] = log2(constant(t, 256)) + 1;
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     auto run = [&]<class T>(T) {
       std::vector<T> x = {1, 1024, 0.125, 0, T(inf)}, y(6);
       kernel(x, y);
@@ -72,7 +72,7 @@ TEST_P(Floats, AReductionKeepsANaNWhereverItSits) {
     Buffer X = b.input("X", f32, {n}), out = b.output("out", f32, {2});
     out[0] = b.reduce(Reduce::Max, 0, n, kind, [&](Value i) { return X[i]; });
     out[1] = b.reduce(Reduce::Min, 0, n, kind, [&](Value i) { return X[i]; });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     for (int size : {2, 67}) {
       for (int at = 0; at < size; ++at) {
         std::vector<float> x(size, 2), got(2);
@@ -153,7 +153,7 @@ void expect_fusing(const Device &device, T step, Loop kind, bool contract, bool 
     });
     want.insert(want.end(), n, sum.fuses && contract && !constants ? step * step : 0);
   }
-  Kernel kernel = compile(b.finish(), device, {.contract = contract});
+  Staged kernel(b.finish(), device, {.contract = contract});
   kernel(std::vector(n, a), std::vector(n, -square), got, products);
   EXPECT_EQ(got, want) << to_string(kind) << ", contract " << contract;
   EXPECT_EQ(products, std::vector(n, square));

@@ -43,13 +43,13 @@ public:
   void expect_results(const Device &device, const CompileOptions &options) {
     std::vector<Tensor> tensors;
     for (const Column &operand : operands_) {
-      tensors.push_back(Tensor::empty(operand.type, {size()}, device));
+      tensors.push_back(Tensor::empty(operand.type, {size()}, Device::cpu()));
       for (int64_t i = 0; i < size(); ++i)
         std::memcpy(address(tensors.back(), i), &operand.rows[i % rows_], bytes(operand.type));
     }
     for (const Column &result : results_)
-      tensors.push_back(Tensor::zeros(result.type, {size()}, device));
-    compile(b_.finish(), device, options).call(std::vector<Arg>(tensors.begin(), tensors.end()));
+      tensors.push_back(Tensor::zeros(result.type, {size()}, Device::cpu()));
+    Staged(b_.finish(), device, options).call(std::vector<Arg>(tensors.begin(), tensors.end()));
 
     for (size_t k = 0; k < results_.size(); ++k) {
       DType type = results_[k].type;

@@ -1,8 +1,6 @@
 // Integer arithmetic at the edges of the range in which a rewrite or an instruction holds.
 #include "Conformance/Formula.h"
 
-#include <sys/mman.h>
-
 namespace heddle {
 namespace {
 
@@ -82,13 +80,15 @@ TEST_P(Integers, ARightShiftCopiesOnlyASignBit) {
 TEST_P(Integers, ANarrowIndexIsWidenedBeforeItIsScaled) {
   // Pages that are never touched cost nothing.
   constexpr int64_t rows = 65537, cols = 65536;
-  void *pages = mmap(nullptr, rows * cols, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (pages == MAP_FAILED) GTEST_SKIP() << "this machine will not map 4 GiB of address space";
-  auto *cells = static_cast<uint8_t *>(pages);
-  cells[32768 * cols + 5] = 9;
-  cells[65536 * cols + 5] = 11;
-  cells[5] = 1;
+  std::optional<Tensor> pages;
+  std::string reason = error_of([&] { pages = Tensor::empty(u8, {rows, cols}, device()); });
+  if (!pages) GTEST_SKIP() << reason;
+  IRBuilder setter("set");
+  Buffer cell = setter.output("cell", u8, {1, 1});
+  cell(0, 0) = setter.scalar("value", u8);
+  Staged set = compiled(setter);
+  for (auto [row, value] : {std::pair(32768, 9), {65536, 11}, {0, 1}})
+    set(pages->view().sliced(0, row, row + 1).sliced(1, 5, 6), value);
 
   for (bool constant_shape : {false, true}) {
     for (Loop kind : {Loop::Serial, Loop::Vectorize}) {
@@ -102,11 +102,10 @@ TEST_P(Integers, ANarrowIndexIsWidenedBeforeItIsScaled) {
       });
       out[6] = A(32768, 5);
       std::vector<uint8_t> got(7);
-      compiled(b)(TensorView::wrap(pages, u8, {rows, cols}, device()), Ints{32768, 65536, 0}, got);
+      compiled(b)(*pages, Ints{32768, 65536, 0}, got);
       EXPECT_EQ(got, (std::vector<uint8_t>{9, 11, 1, 1, 9, 11, 9})) << to_string(kind);
     }
   }
-  munmap(pages, rows * cols);
 }
 
 } // namespace

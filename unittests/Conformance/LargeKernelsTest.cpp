@@ -27,7 +27,7 @@ TEST_P(LargeKernels, ASharedExpressionIsVisitedOnce) {
     EXPECT_LT(text.size(), 500 * 200);
     std::vector<float> got(4, 10);
     Ints picked(4);
-    compile(parse(text), device())(std::vector<float>{1, -1, 0.5, 3}, got, picked);
+    Staged(parse(text), device())(std::vector<float>{1, -1, 0.5, 3}, got, picked);
     EXPECT_EQ(got, (std::vector<float>{11, 11, 10, INFINITY}));
     EXPECT_EQ(picked, Ints(4, 1));
   }
@@ -40,7 +40,7 @@ TEST_P(LargeKernels, ALongChainNeedsNoLargeStack) {
     for (int k = 0; k < 100'000; ++k) e = (e ^ k) * 3;
     b.output("out", u32, {1})[0] = e;
     std::vector<uint32_t> got(1);
-    compile(parse(to_string(b.finish())), device())(1, got);
+    Staged(parse(to_string(b.finish())), device())(1, got);
     EXPECT_EQ(got[0], 3213359841);
   });
 }
@@ -115,7 +115,7 @@ TEST_P(LargeKernels, CodeDoesNotGrowWithAConstantSize) {
       each([&](Value i, Value j) { D(i, j) = cast(i32, i + j + p); });
       each([&](Value i, Value j) { out[p] += D(i, j); });
     });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     Ints got(4);
     kernel(got);
     for (int p = 0; p < 4; ++p) EXPECT_EQ(got[p], side == 20 ? 7600 + 400 * p : 338100 + 4900 * p);

@@ -28,12 +28,12 @@ Function grid(const Shape *fixed) {
   return b.finish();
 }
 
-void call(const Kernel &kernel, std::span<int64_t> out, const Shape &shape) {
+void call(const Staged &kernel, std::span<int64_t> out, const Shape &shape) {
   std::apply([&](auto... extents) { kernel(out, extents...); }, shape);
 }
 
 TEST_P(Launches, RunEachThreadOfEachBlockOnce) {
-  Kernel general = compile(grid(nullptr), device());
+  Staged general(grid(nullptr), device());
   for (const Shape &shape :
        {Shape{1, 1, 1, 1, 1, 1}, Shape{2, 3, 4, 5, 3, 2}, Shape{1, 1, 2, 16, 8, 8},
         Shape{3, 1, 1, 1, 1024, 1}, Shape{1, 70, 1, 1, 3, 33}, Shape{40, 1, 1, 100, 1, 1}}) {
@@ -44,7 +44,7 @@ TEST_P(Launches, RunEachThreadOfEachBlockOnce) {
     for (int64_t &digits : want) ++digits;
     want.insert(want.begin(), 7);
     want.resize(want.size() + 64);
-    for (const Kernel &kernel : {general, compile(grid(&shape), device())}) {
+    for (const Staged &kernel : {general, Staged(grid(&shape), device())}) {
       Guarded got(Longs(want.size()));
       call(kernel, got.span(), shape);
       ASSERT_EQ(got.to_vector(), want) << testing::PrintToString(shape);
@@ -53,11 +53,11 @@ TEST_P(Launches, RunEachThreadOfEachBlockOnce) {
 }
 
 TEST_P(Launches, WithAnEmptyAxisRunNothing) {
-  Kernel general = compile(grid(nullptr), device());
+  Staged general(grid(nullptr), device());
   for (int axis = 0; axis < 6; ++axis) {
     Shape shape = {2, 2, 2, 2, 2, 2};
     shape[axis] = 0;
-    for (const Kernel &kernel : {general, compile(grid(&shape), device())}) {
+    for (const Staged &kernel : {general, Staged(grid(&shape), device())}) {
       Longs got(3);
       call(kernel, got, shape);
       EXPECT_EQ(got, (Longs{7, 0, 0})) << axis;
@@ -67,11 +67,11 @@ TEST_P(Launches, WithAnEmptyAxisRunNothing) {
 
 TEST_P(Launches, PastALimitAreRefusedBeforeAnythingIsWritten) {
   constexpr int64_t big = int64_t(1) << 32;
-  Kernel general = compile(grid(nullptr), device());
+  Staged general(grid(nullptr), device());
   auto refusal = [&](const Shape &shape) {
     Longs got(3);
     if (std::ranges::min(shape) >= 0) {
-      EXPECT_THAT(error_of([&] { compile(grid(&shape), device()); }), HasSubstr("error: "));
+      EXPECT_THAT(error_of([&] { Staged(grid(&shape), device()); }), HasSubstr("error: "));
     }
     std::string message = error_of([&] { call(general, got, shape); });
     EXPECT_EQ(got, Longs(3));
@@ -84,7 +84,7 @@ TEST_P(Launches, PastALimitAreRefusedBeforeAnythingIsWritten) {
   EXPECT_THAT(refusal({1, 1, 1, 1, -2, -2}), HasSubstr("-2"));
   // These products wrap around to 0.
   EXPECT_THAT(refusal({1, 1, 1, big, big, 1}), HasSubstr("1024"));
-  EXPECT_THAT(refusal({big, 1, big, 1, 1, 1}), HasSubstr("blocks"));
+  EXPECT_THAT(refusal({big, 1, big, 1, 1, 1}), HasSubstr(on_gpu() ? "BlockX" : "blocks"));
 }
 
 TEST_P(Launches, ThatGrowPastALimitAreRefusedBeforeTheFirstRuns) {
@@ -103,7 +103,7 @@ TEST_P(Launches, ThatGrowPastALimitAreRefusedBeforeTheFirstRuns) {
     } else {
       b.for_range(1000, n + 1, 12, count);
     }
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     Longs got(1);
     EXPECT_THAT(error_of([&] { kernel(1040, got); }), HasSubstr(doubles ? "2048" : "1036"));
     EXPECT_EQ(got[0], 0);
@@ -113,7 +113,9 @@ TEST_P(Launches, ThatGrowPastALimitAreRefusedBeforeTheFirstRuns) {
 }
 
 TEST_P(Launches, AGridOfTwoToThe32BlocksRuns) {
-  if (GetParam() != "cpu") GTEST_SKIP() << "it takes seconds, and counts blocks alike on each chip";
+  if (GetParam() != "cpu" && !on_gpu())
+    GTEST_SKIP() << "it takes seconds, and counts blocks alike on each chip";
+  if (on_gpu() && std::getenv("HEDDLE_STAND_IN")) GTEST_SKIP() << "it takes a stand-in minutes";
   IRBuilder b("large");
   Buffer out = b.output("out", i32, {1});
   Value x = b.thread_axis(Axis::BlockX, 65536), y = b.thread_axis(Axis::BlockY, 256);
@@ -122,6 +124,43 @@ TEST_P(Launches, AGridOfTwoToThe32BlocksRuns) {
   Ints got(1);
   compiled(b)(got);
   EXPECT_EQ(got[0], 2);
+}
+
+TEST_P(Launches, AGpusSecondAxisEndsAt65535Blocks) {
+  IRBuilder b("tall");
+  Value n = b.size_var("n");
+  Buffer out = b.output("out", i32, {n});
+  out[b.thread_axis(Axis::BlockY, n)] = 1;
+  Staged kernel = compiled(b);
+  for (int size : {65535, 65536}) {
+    Ints got(size);
+    if (on_gpu() && size > 65535) {
+      EXPECT_THAT(error_of([&] { kernel(got); }),
+                  AllOf(HasSubstr("BlockY"), HasSubstr("65536"), HasSubstr("65535")));
+      EXPECT_EQ(got, Ints(size));
+    } else {
+      kernel(got);
+      EXPECT_EQ(got, Ints(size, 1));
+    }
+  }
+}
+
+TEST_P(Launches, ParallelLoopsHaveNoSuchLimit) {
+  for (const Longs &shape : {Longs{65536, 2}, Longs{2, 65536}})
+    for (bool is_constant : {true, false}) {
+      IRBuilder b("nest");
+      auto extent = [&](int dim) {
+        return is_constant ? constant(i64, shape[dim]) : b.size_var("n");
+      };
+      Value rows = extent(0), cols = extent(1);
+      Buffer out = b.output("out", i32, {rows, cols});
+      b.for_range(0, rows, Loop::Parallel, [&](Value r) {
+        b.for_range(0, cols, Loop::Parallel, [&](Value c) { out(r, c) += 1; });
+      });
+      Ints got(65536 * 2);
+      compiled(b)(TensorView::wrap(got, shape));
+      EXPECT_EQ(got, Ints(got.size(), 1));
+    }
 }
 
 TEST_P(Launches, InALoopSeeWhatEarlierOnesWrote) {
@@ -141,7 +180,7 @@ TEST_P(Launches, InALoopSeeWhatEarlierOnesWrote) {
       step *= 5;
       each_element([&](Value i) { X[i] = T[i] + round + step; });
     });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     for (int64_t size : {0, 1, 126, 3001}) {
       Guarded got(each(size, std::identity()));
       kernel(got.span());
@@ -158,7 +197,7 @@ TEST_P(Launches, TakeTheirExtentsFromMemoryAndOnlyCountIfReached) {
     b.if_scope(lengths[row] != 5000,
                [&] { b.atomic_add(out[row], b.thread_axis(Axis::ThreadX, lengths[row]) + 1); });
   });
-  Kernel kernel = compiled(b);
+  Staged kernel = compiled(b);
   Longs got(4);
   kernel(Ints{3, 0, 5000, 100}, got);
   EXPECT_EQ(got, (Longs{6, 0, 0, 5050}));
@@ -199,7 +238,7 @@ TEST_P(Launches, KeepTheirOrderInStreamsAndFailAtSynchronize) {
   Buffer S = b.allocate("S", i64, {n}, Scope::SharedDyn);
   S[t] = X[t];
   X[t] = S[(t + 1) % n] * 10 + digit;
-  Kernel rotate = compiled(b);
+  Staged rotate = compiled(b);
 
   // Both streams run the kernel at once, and then each waits to go on with the other's tensor.
   Stream streams[] = {device().create_stream(), device().create_stream()};
@@ -241,7 +280,7 @@ TEST_P(Launches, ShareGlobalMemoryWhereverItWasMade) {
   });
   b.for_range(0, 40, [&](Value i) { out(0, i) = outer[i], out(1, i) = count.at({}); });
   Longs got(80);
-  compiled(b)(TensorView::wrap(got.data(), i64, {2, 40}, device()));
+  compiled(b)(TensorView::wrap(got.data(), i64, {2, 40}, Device::cpu()));
   EXPECT_EQ(got, each(80, [](int64_t i) { return i < 40 ? 39 - i : 40; }));
 }
 
@@ -255,7 +294,7 @@ TEST_P(Launches, OrderGlobalMemoryOnlyByTheAuthorsBarriers) {
       if (has_barrier) b.barrier();
       X[t] = other;
     });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     Longs got = each(100, std::identity());
     if (has_barrier) {
       kernel(got);

@@ -54,7 +54,7 @@ TEST_P(Lockstep, HoldsAcrossALoopsBackEdge) {
 }
 
 TEST_P(Lockstep, HoldsInABranchThatHalfTheThreadsTake) {
-  for (int lanes : warp_sizes)
+  for (int lanes : warp_sizes())
     expect_blocks(
         [](const Thread &me) {
           me.b.if_scope(me.t % 2 == 0, [&] { me.S[me.t] = me.S[(me.t + 2) % me.n] + 100; });

@@ -70,7 +70,7 @@ TEST_P(Reductions, EachCombinerStartsFromItsIdentityAndSeesEachTermOnce) {
         Buffer X = b.input("X", dtype_of<T>, {size});
         out[k] = b.reduce(Reduce(k), 0, size, kind, [&](Value i) { return X[i]; });
       }
-      Kernel kernel = compiled(b);
+      Staged kernel = compiled(b);
       for (int64_t n : extents(kind)) {
         std::vector<T> got(combiners), want;
         std::vector<Arg> args = {got};
@@ -101,7 +101,7 @@ TEST_P(Reductions, ATermMayBranchSkipAndStore) {
       b.while_loop([&] { return X[i] > 9; }, [&] { X[i] /= 2; });
       return X[i];
     });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     for (int64_t n : extents(kind)) {
       Ints x = random_ints(n, 0, 99), got(2), want = {std::ranges::count(x, 0) > 0, 0};
       Guarded cells(x);
@@ -135,11 +135,12 @@ TEST_P(Reductions, GiveTheSameBitsOnAnyNumberOfThreads) {
   Function function = b.finish();
 
   std::vector<float> first(3), again(3);
-  compile(function, Device::open(GetParam(), {.threads = 1}))(x, first);
+  Staged(function, Device::open(GetParam(), {.threads = 1}))(x, first);
   EXPECT_THAT(first, testing::Each(testing::FloatNear(float(exact), float(exact) / 100)));
-  for (int threads : {0, 2, 3}) {
-    Kernel kernel = compile(function, Device::open(GetParam(), {.threads = threads}));
-    for (int run = 0; run < 5; ++run) {
+  // The host's threads have no part in a GPU's work.
+  for (int threads : on_gpu() ? Ints{0} : Ints{0, 2, 3}) {
+    Staged kernel(function, Device::open(GetParam(), {.threads = threads}));
+    for (int run = 0; run < (on_gpu() ? 2 : 5); ++run) {
       kernel(x, again);
       ASSERT_EQ(again, first) << threads << " threads";
     }

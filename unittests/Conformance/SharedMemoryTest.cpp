@@ -19,13 +19,13 @@ TEST_P(SharedMemory, AllThreadsReadWhatAFewWrote) {
   Function function = b.finish();
 
   Longs got(256);
-  for (int lanes : warp_sizes) {
+  for (int lanes : warp_sizes()) {
     got.assign(256, 0);
-    compile(function, device(), {.cpu_warp_size = lanes})(got);
+    Staged(function, device(), {.cpu_warp_size = lanes})(got);
     EXPECT_EQ(got, each(256, [](int64_t i) { return 71 - i % 8 * 9; })) << lanes;
   }
   if (!on_check()) return;
-  EXPECT_THAT(error_of([&] { compile(function, device(), {.insert_barriers = false})(got); }),
+  EXPECT_THAT(error_of([&] { Staged(function, device(), {.insert_barriers = false})(got); }),
               AllOf(HasSubstr("race"), testing::ContainsRegex("'[PQ]'")));
 }
 
@@ -50,10 +50,10 @@ TEST_P(SharedMemory, ALaterBufferDoesNotReuseAnEarlierOne) {
         add_through(type, filler, type == u8 ? (t + 1) % 128 : 127 - t);
         out[t] = sum;
         Function function = b.finish();
-        for (int lanes : warp_sizes) {
+        for (int lanes : warp_sizes()) {
           CompileOptions options{.insert_barriers = insert_barriers, .cpu_warp_size = lanes};
           Longs got(128);
-          compile(function, device(), options)(got);
+          Staged(function, device(), options)(got);
           EXPECT_EQ(got, each(128, [&](int64_t i) { return 127 - i + filler; })) << lanes;
         }
       }
@@ -77,7 +77,7 @@ TEST_P(SharedMemory, BuffersOfOddSizesShareNoBytes) {
       });
 }
 
-TEST_P(SharedMemory, StaticAndDynamicTogetherMayFillOneMebibyte) {
+TEST_P(SharedMemory, StaticAndDynamicTogetherMayFillTheDevicesLimit) {
   IRBuilder b("full");
   Value n = b.scalar("n", i64);
   Buffer out = b.output("out", i64, {32});
@@ -88,17 +88,21 @@ TEST_P(SharedMemory, StaticAndDynamicTogetherMayFillOneMebibyte) {
   S[t] = cast(i32, t);
   D[n - 1 - t] = 100;
   out[t] = S[31 - t] + D[n - 32 + t];
-  Kernel kernel = compiled(b);
+  Staged kernel = compiled(b);
 
-  constexpr int64_t most = (1 << 18) - 32;
-  for (int64_t size : {int64_t(32), most - 1, most}) {
+  // Past 48 KiB, NVIDIA's driver must be asked.
+  int64_t limit = on_gpu() ? Chip::of(device().target()).limits.shared_bytes : 1 << 20;
+  int64_t most = limit / 4 - 32;
+  for (int64_t size : Longs{32, 12255, 12256, 12257, 12287, 12288, 12289, most - 1, most}) {
     Longs got(32);
     kernel(size, got);
     EXPECT_EQ(got, each(32, [](int64_t i) { return 131 - i; })) << size;
   }
   Longs got(32, -1);
-  EXPECT_THAT(error_of([&] { kernel(most + 1, got); }),
-              AllOf(HasSubstr("shared memory"), HasSubstr("1048580"), HasSubstr("1048576")));
+  for (int64_t size : Longs{most + 1, 262144})
+    EXPECT_THAT(error_of([&] { kernel(size, got); }),
+                AllOf(HasSubstr("shared memory"), HasSubstr(std::to_string(128 + 4 * size)),
+                      HasSubstr(std::to_string(limit))));
   // The bytes of the last two wrap around to few.
   for (int64_t size : {int64_t(-1), int64_t(1) << 62, INT64_MAX})
     EXPECT_THAT(error_of([&] { kernel(size, got); }), HasSubstr("error: ")) << size;
@@ -195,8 +199,8 @@ TEST_P(SharedMemory, AScanInPlace) {
 /// Small random numbers that end at an unreadable page.
 struct Matrix {
   Matrix(int64_t rows, int64_t cols) : shape{rows, cols}, cells(random_ints(rows * cols, -9, 9)) {}
-  TensorView on(const Device &device) const {
-    return TensorView::wrap(cells.span().data(), i32, shape, device);
+  TensorView view() const {
+    return TensorView::wrap(cells.span().data(), i32, shape, Device::cpu());
   }
   int operator()(int64_t r, int64_t c) const { return cells.span()[r * shape[1] + c]; }
 
@@ -218,11 +222,11 @@ TEST_P(SharedMemory, ATransposeThroughATile) {
   b.for_range(first, 32, 8, [&](Value y) {
     b.if_scope(all(left + y < cols, top + x < rows), [&] { B(left + y, top + x) = T(x, y); });
   });
-  Kernel kernel = compiled(b);
+  Staged kernel = compiled(b);
 
   for (auto [m, n] : {std::pair(1, 1), {32, 64}, {45, 70}, {0, 5}}) {
     Matrix from(m, n), to(n, m);
-    kernel(from.on(device()), to.on(device()));
+    kernel(from.view(), to.view());
     for (int i = 0; i < m * n; ++i) ASSERT_EQ(to(i % n, i / n), from(i / n, i % n)) << i;
   }
 }
@@ -248,11 +252,11 @@ TEST_P(SharedMemory, ATiledProduct) {
     b.for_range(0, side, [&](Value k) { sum += L(y, k) * R(k, x); });
   });
   b.if_scope(all(row < rows, col < cols), [&] { C(row, col) = sum; });
-  Kernel kernel = compiled(b);
+  Staged kernel = compiled(b);
 
   for (auto [m, n, k] : {std::tuple(1, 1, 1), {16, 8, 24}, {19, 21, 13}, {3, 4, 0}}) {
     Matrix left(m, k), right(k, n), got(m, n);
-    kernel(left.on(device()), right.on(device()), got.on(device()));
+    kernel(left.view(), right.view(), got.view());
     for (int i = 0; i < m * n; ++i) {
       int want = 0;
       for (int j = 0; j < k; ++j) want += left(i / n, j) * right(j, i % n);

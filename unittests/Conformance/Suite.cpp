@@ -58,7 +58,7 @@ void Conformance::expect_loop(const Step &step, const PlainStep &plain) const {
     Value size = b.size_var("n");
     Buffer X = b.input("X", i32, {size}), out = b.output("out", i32, {size});
     b.for_range(0, size, kind, [&](Value i) { step(b, X, out, i); });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
 
     for (int64_t n : extents(kind)) {
       Ints x = random_ints(n, 0, 99), blank(n, -1), want = blank;

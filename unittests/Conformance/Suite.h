@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Errors.h"
+#include "Staged.h"
 #include "heddle/heddle.h"
 
 #include <gmock/gmock.h>
@@ -32,8 +33,9 @@ protected:
 
   const Device &device() const { return *device_; }
   bool on_check() const { return GetParam() == "check"; }
-  Kernel compiled(IRBuilder &b, const CompileOptions &options = {}) const {
-    return compile(b.finish(), device(), options);
+  bool on_gpu() const { return Chip::of(device().target()).is_gpu(); }
+  Staged compiled(IRBuilder &b, const CompileOptions &options = {}) const {
+    return {b.finish(), device(), options};
   }
   /// Around each width of a vector and, for a Parallel loop, one that is worth threads.
   Longs extents(Loop) const;

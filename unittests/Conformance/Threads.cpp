@@ -10,6 +10,10 @@ Longs each(int64_t n, const std::function<int64_t(int64_t)> &f) {
   return values;
 }
 
+Ints ThreadConformance::warp_sizes() const {
+  return on_gpu() ? Ints{Chip::of(device().target()).warp_size} : Ints{32, 64};
+}
+
 void ThreadConformance::expect_blocks(const ThreadBody &body, const PlainBlock &plain,
                                       const CompileOptions &options) const {
   constexpr int64_t blocks = 3;
@@ -23,7 +27,7 @@ void ThreadConformance::expect_blocks(const ThreadBody &body, const PlainBlock &
     S[t] = t;
     Operand result = body({b, t, n, S});
     out[block * n + t] = cast(i64, result);
-    Kernel kernel = compiled(b, options);
+    Staged kernel = compiled(b, options);
 
     for (int64_t count : counts) {
       Longs want = plain(each(count, std::identity()), count);

@@ -5,8 +5,6 @@
 
 namespace heddle {
 
-inline constexpr int warp_sizes[] = {32, 64};
-
 /// `f(0)` to `f(n - 1)`. Assigning it to an array that `f` reads is one statement in lockstep.
 Longs each(int64_t n, const std::function<int64_t(int64_t)> &f);
 
@@ -19,6 +17,9 @@ struct Thread {
 
 class ThreadConformance : public Conformance {
 protected:
+  /// Those that the device can have.
+  Ints warp_sizes() const;
+
   using ThreadBody = std::function<Operand(const Thread &)>;
   /// Given `S`, it gives each thread's result.
   using PlainBlock = std::function<Longs(Longs s, int64_t n)>;

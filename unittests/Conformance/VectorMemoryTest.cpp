@@ -65,7 +65,7 @@ TEST_P(VectorMemory, AStridedAccessTouchesOnlyItsOwnElements) {
         Value at = stride > 0 ? i * stride : size - 1 + i * stride;
         out[at] = A[at] + 1;
       });
-      Kernel kernel = compiled(b);
+      Staged kernel = compiled(b);
       for (int64_t count : extents(Loop::Vectorize)) {
         int64_t gap = std::abs(stride), length = std::max<int64_t>((count - 1) * gap + 1, 0);
         std::vector<T> a = as<T>(random_ints(length, 0, 99)), blank(length, 111), want = blank;
@@ -133,7 +133,7 @@ TEST_P(VectorMemory, AnyByteButZeroIsTrue) {
     std::iota(a.begin(), a.end(), 0);
     Ints got(256), want(256, 1);
     auto view = [&](auto &bytes) {
-      return TensorView::wrap(bytes.data(), boolean, {256}, device());
+      return TensorView::wrap(bytes.data(), boolean, {256}, Device::cpu());
     };
     compiled(b)(view(a), view(flags), got);
     ones[0] = 0;
@@ -153,7 +153,7 @@ TEST_P(VectorMemory, ALoopRunsEachIndexOnceForAnyBoundsAndStep) {
       Value step = fixed ? constant(i64, fixed) : by;
       Buffer out = b.output("out", i64, {70});
       b.for_range(begin, end, step, kind, [&](Value i) { out[(i - begin) / step] += i / 3 + 1; });
-      Kernel kernel = compiled(b);
+      Staged kernel = compiled(b);
       for (int64_t stride : fixed ? Longs{fixed} : Longs{1, -1, 5, -2, 0}) {
         for (int64_t origin : origins) {
           for (int64_t distance : {0, 1, -1, 16, -17, 70, -70}) {
@@ -217,7 +217,7 @@ TEST_P(VectorMemory, EachLayoutTakesItsViewsInEachNestOfLoops) {
       });
       Guarded in(a), got(blank);
       auto wrap = [&](const Guarded<int> &cells) {
-        return TensorView::wrap(&cells.span()[first], i32, {rows, cols}, device(), strides);
+        return TensorView::wrap(&cells.span()[first], i32, {rows, cols}, Device::cpu(), strides);
       };
       compiled(b)(wrap(in), wrap(got));
       ASSERT_EQ(got.to_vector(), want) << "strides " << strides[0] << ", " << strides[1];
@@ -238,7 +238,7 @@ TEST_P(VectorMemory, AnAllocationCarriesDataFromOneLoopToTheNext) {
       b.for_range(0, n, kind, [&](Value i) { T[i] = X[i] * weights[i % 4]; });
       b.for_range(0, n, kind, [&](Value i) { X[i] = T[n - 1 - i] + bias; });
     });
-    Kernel kernel = compiled(b);
+    Staged kernel = compiled(b);
     for (int64_t size : extents(kind)) {
       Ints got = random_ints(size, 0, 99), want = got;
       for (int round : {0, 1}) {

@@ -15,7 +15,7 @@ int64_t warp_sum(int64_t t, int64_t n, int lanes, const std::function<int64_t(in
 }
 
 TEST_P(Warps, AreConsecutiveThreadsWithXCountingFastest) {
-  for (int lanes : warp_sizes) {
+  for (int lanes : warp_sizes()) {
     IRBuilder b("numbers");
     Buffer out = b.output("out", i64, {105});
     Value z = b.thread_axis(Axis::ThreadZ, 3), y = b.thread_axis(Axis::ThreadY, b.scalar("y", i64));
@@ -30,7 +30,7 @@ TEST_P(Warps, AreConsecutiveThreadsWithXCountingFastest) {
 }
 
 TEST_P(Warps, APartialOneMixesNothingIntoAReduction) {
-  for (int lanes : warp_sizes)
+  for (int lanes : warp_sizes())
     for (DType type : {i8, u16, i32, i64, f32, f64}) {
       IRBuilder b("partial");
       Buffer out = b.output("out", i64, {66});
@@ -52,7 +52,7 @@ TEST_P(Warps, APartialOneMixesNothingIntoAReduction) {
 }
 
 TEST_P(Warps, ASumOfWarpsDoesNotDependOnTheirSize) {
-  for (int lanes : warp_sizes) {
+  for (int lanes : warp_sizes()) {
     IRBuilder b("total");
     Buffer part = b.output("part", f32, {2}), total = b.output("total", f32, {1});
     Value t = b.thread_axis(Axis::ThreadX, 64);
@@ -69,7 +69,7 @@ TEST_P(Warps, ASumOfWarpsDoesNotDependOnTheirSize) {
 }
 
 TEST_P(Warps, InactiveLanesAddNothingWhateverInsertBarriersSays) {
-  for (int lanes : warp_sizes)
+  for (int lanes : warp_sizes())
     expect_blocks(
         [](const Thread &me) {
           return me.b.if_then_else(
@@ -88,7 +88,7 @@ TEST_P(Warps, InactiveLanesAddNothingWhateverInsertBarriersSays) {
 }
 
 TEST_P(Warps, InALoopCoverTheLanesThatAreStillInIt) {
-  for (int lanes : warp_sizes)
+  for (int lanes : warp_sizes())
     expect_blocks(
         [](const Thread &me) {
           return me.b.reduce(Reduce::Sum, 0, me.t % 6, Loop::Unroll, [&](Value i) {
@@ -107,7 +107,7 @@ TEST_P(Warps, InALoopCoverTheLanesThatAreStillInIt) {
 }
 
 TEST_P(Warps, ABallotMayDecideALoop) {
-  for (int lanes : warp_sizes)
+  for (int lanes : warp_sizes())
     expect_blocks(
         [](const Thread &me) {
           Var x = me.b.var("x", i64, me.t);
@@ -129,10 +129,10 @@ TEST_P(Warps, AMinimumOrdersZerosAndKeepsNaN) {
   Value t = b.thread_axis(Axis::ThreadX, 70);
   X[t] = b.warp_reduce(Reduce::Min, X[t]);
   Function function = b.finish();
-  for (int lanes : warp_sizes) {
+  for (int lanes : warp_sizes()) {
     std::vector<float> got(70);
     got[40] = NAN, got[3] = -0.F;
-    compile(function, device(), {.cpu_warp_size = lanes})(got);
+    Staged(function, device(), {.cpu_warp_size = lanes})(got);
     for (int i = 0; i < 70; ++i) {
       EXPECT_EQ(std::isnan(got[i]), i / lanes == 40 / lanes) << i;
       EXPECT_TRUE(std::isnan(got[i]) || std::signbit(got[i]) == (i < lanes)) << i;
@@ -142,7 +142,7 @@ TEST_P(Warps, AMinimumOrdersZerosAndKeepsNaN) {
 
 TEST_P(Warps, AShuffleFromAMissingOrInactiveLaneGivesTheCallersValue) {
   const Longs operands = {0, 1, 2, 16, 31, 32, 63, 64, -1, (int64_t(1) << 32) + 1, INT64_MIN};
-  for (int lanes : warp_sizes)
+  for (int lanes : warp_sizes())
     for (DType type : {u8, f64}) {
       IRBuilder b("shuffles");
       Value n = b.size_var("n");
@@ -155,7 +155,7 @@ TEST_P(Warps, AShuffleFromAMissingOrInactiveLaneGivesTheCallersValue) {
         out[t * 4 + 2] = cast(i64, b.shuffle_down(own, k));
         out[t * 4 + 3] = cast(i64, b.shuffle_xor(own, k));
       });
-      Kernel kernel = compiled(b, {.cpu_warp_size = lanes});
+      Staged kernel = compiled(b, {.cpu_warp_size = lanes});
 
       for (int64_t count : {1, 11, 64, 100})
         for (size_t first = 0; first < operands.size(); ++first) {
@@ -177,7 +177,7 @@ TEST_P(Warps, AShuffleFromAMissingOrInactiveLaneGivesTheCallersValue) {
 }
 
 TEST_P(Warps, AScanByShuffles) {
-  for (int lanes : warp_sizes)
+  for (int lanes : warp_sizes())
     expect_blocks(
         [](const Thread &me) {
           Value sum = me.t;

@@ -29,10 +29,12 @@ target_link_options(heddle_stand_in PRIVATE
 # Only what a running kernel calls is worth optimising.
 set_source_files_properties(Cuda.cpp Driver.cpp Entry.cpp Hip.cpp Load.cpp Modules.cpp Port.cpp
   Streams.cpp PROPERTIES COMPILE_OPTIONS -O0)
-file(MAKE_DIRECTORY ${folder})
+configure_file(run.sh ${folder}/run COPYONLY)
 foreach(name libcuda.so.1 libamdhip64.so.7 libamdhip64.so.6)
   file(CREATE_LINK libheddle_stand_in.so ${folder}/${name} SYMBOLIC)
 endforeach()
 
 heddle_unittest(StandIn SOURCES DriverTest.cpp KernelsTest.cpp)
 target_link_libraries(StandInTests PRIVATE heddle_stand_in)
+find_program(HEDDLE_PTXAS ptxas PATHS /usr/local/cuda/bin)
+target_compile_definitions(StandInTests PRIVATE PTXAS="$<$<BOOL:${HEDDLE_PTXAS}>:${HEDDLE_PTXAS}>")

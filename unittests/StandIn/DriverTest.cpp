@@ -117,5 +117,17 @@ TEST_P(StandInDriver, AnImageMustBeDumpedAndFitTheChip) {
   EXPECT_THAT(load(&module, image), IsRefused(200, "holds this image"));
 }
 
+TEST_P(StandInDriver, OnlyPtxGoesThroughPtxas) {
+  if (std::string_view(PTXAS).empty()) GTEST_SKIP() << "ptxas is not installed";
+  void *module = nullptr;
+  setenv("HEDDLE_STAND_IN_PTXAS", PTXAS, true);
+  int status = load(&module, dump("", on_nvidia() ? "sm_90" : "gfx942"));
+  unsetenv("HEDDLE_STAND_IN_PTXAS");
+  if (on_nvidia())
+    EXPECT_THAT(status, IsRefused(200, "ptxas failed"));
+  else
+    EXPECT_EQ(status, 0);
+}
+
 } // namespace
 } // namespace stand_in

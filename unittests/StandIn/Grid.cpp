@@ -41,7 +41,7 @@ struct Thread {
   Fiber *fiber;
   /// Where it waits, and what it brought.
   const void *site;
-  uint32_t value;
+  uint64_t value;
   std::optional<uint32_t> members;
 };
 
@@ -215,7 +215,7 @@ uint32_t this_thread::meet_block(const void *site, bool vote) {
   return run->votes;
 }
 
-const Offers &this_thread::meet_warp(const void *site, uint32_t value,
+const Offers &this_thread::meet_warp(const void *site, uint64_t value,
                                      std::optional<uint32_t> members) {
   run->thread->site = site;
   run->thread->value = value;

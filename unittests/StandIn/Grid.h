@@ -37,10 +37,10 @@ uint32_t meet_block(const void *site, bool vote);
 struct Offers {
   uint32_t width;
   uint64_t lanes; ///< Those that exist.
-  std::array<uint32_t, 64> values;
+  std::array<uint64_t, 64> values;
 };
 /// Waits for the warp, and gives what each lane brought. NVIDIA's operations name their `members`.
-const Offers &meet_warp(const void *site, uint32_t value, std::optional<uint32_t> members);
+const Offers &meet_warp(const void *site, uint64_t value, std::optional<uint32_t> members);
 
 /// Where the host keeps the bytes that an access reaches, by the pointer's address space.
 void *find_global(Address, uint64_t size, uint64_t alignment);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfenv>
 #include <cmath>
 
 namespace stand_in {
@@ -32,8 +33,8 @@ uint64_t ballot(const Offers &offers) {
 }
 
 /// A lane that does not exist gives an undefined value.
-uint32_t value_of(const Offers &offers, uint32_t lane) {
-  return offers.lanes >> lane & 1 ? offers.values[lane] : 0x01010101u * poison;
+uint64_t value_of(const Offers &offers, uint32_t lane) {
+  return offers.lanes >> lane & 1 ? offers.values[lane] : 0x0101010101010101u * poison;
 }
 
 enum class Shuffle { Index, Butterfly, Up, Down };
@@ -56,9 +57,10 @@ uint32_t permute(uint32_t byte, uint32_t value) {
   return value_of(offers, byte / 4 % offers.width);
 }
 
-uint32_t read_lane(uint32_t value, uint32_t lane) {
-  const Offers &offers = meet_warp(SITE, value, {});
-  return value_of(offers, lane % offers.width);
+/// A narrower value travels in the low bits of the same register.
+template <class Register> Register read_lane(Register value, uint32_t lane) {
+  const Offers &offers = meet_warp(SITE, std::bit_cast<uint64_t>(value), {});
+  return std::bit_cast<Register>(value_of(offers, lane % offers.width));
 }
 
 template <class T> T flushed(T x) { return std::isnormal(x) || !std::isfinite(x) ? x : x * 0; }
@@ -70,6 +72,15 @@ template <class T> T flushing_reciprocal(T x) { return flushed(1 / flushed(x)); 
 template <class T> T magnitude(T x) { return std::abs(x); }
 template <class T> T fused(T x, T y, T z) { return std::fma(x, y, z); }
 template <class T> T root(T x) { return std::sqrt(x); }
+
+float fused_toward_zero(float x, float y, float z) {
+  // Being volatile keeps the arithmetic between the two changes of mode.
+  volatile float value = x;
+  std::fesetround(FE_TOWARDZERO);
+  value = std::fma(value, y, z);
+  std::fesetround(FE_TONEAREST);
+  return value;
+}
 
 template <class T> T mantissa(T x) {
   int exponent;
@@ -117,6 +128,7 @@ const Intrinsic intrinsics[] = {
     plain("nvvm.mul.rn.d", multiply<double>),
     plain("nvvm.fma.rn.f", fused<float>),
     plain("nvvm.fma.rn.d", fused<double>),
+    plain("nvvm.fma.rz.f", fused_toward_zero),
     plain("nvvm.div.rn.f", divide<float>),
     plain("nvvm.div.rn.d", divide<double>),
     plain("nvvm.div.approx.f", divide<float>),
@@ -125,6 +137,7 @@ const Intrinsic intrinsics[] = {
     plain("nvvm.fabs.f32", magnitude<float>),
     plain("nvvm.fabs.f64", magnitude<double>),
     plain("nvvm.rcp.approx.ftz.f", flushing_reciprocal<float>),
+    plain("rcp.approx.ftz.f32 $0,$1;", flushing_reciprocal<float>),
     plain("nvvm.rcp.approx.ftz.d", flushing_reciprocal<double>),
     plain(
         "nvvm.d2i.lo", +[](double x) { return uint32_t(std::bit_cast<uint64_t>(x)); }),
@@ -141,7 +154,13 @@ const Intrinsic intrinsics[] = {
     meeting(
         "amdgcn.s.barrier", +[] { meet_block(SITE, false); }),
     meeting("amdgcn.ds.bpermute", permute),
-    meeting("amdgcn.readlane.i32", read_lane),
+    meeting("amdgcn.readlane.i1", read_lane<uint64_t>),
+    meeting("amdgcn.readlane.i8", read_lane<uint64_t>),
+    meeting("amdgcn.readlane.i16", read_lane<uint64_t>),
+    meeting("amdgcn.readlane.i32", read_lane<uint64_t>),
+    meeting("amdgcn.readlane.i64", read_lane<uint64_t>),
+    meeting("amdgcn.readlane.f32", read_lane<double>),
+    meeting("amdgcn.readlane.f64", read_lane<double>),
     meeting(
         "amdgcn.ballot.i32", +[](int vote) { return ballot(meet_warp(SITE, vote, {})); }),
     meeting(

@@ -6,7 +6,7 @@
 namespace stand_in {
 
 struct Intrinsic {
-  std::string_view name; ///< After "llvm.".
+  std::string_view name; ///< After "llvm.", or the text of some inline assembly.
   /// It takes the intrinsic's operands. Of a boolean, only the lowest bit is defined.
   void *function;
   bool yields = false;

@@ -8,6 +8,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Program.h>
 #include <llvm/Support/SourceMgr.h>
 
 #include <elf.h>
@@ -38,7 +39,8 @@ void check_chip(llvm::StringRef image, const Model &model) {
           Status::NoBinaryForGpu, "an image for ", named.str(), " on ", model.name);
 }
 
-std::string find_source(llvm::StringRef image) {
+/// The name that the files of its compile start with.
+std::string find_stem(llvm::StringRef image) {
   const char *folder = std::getenv("HEDDLE_DUMP");
   require(folder, Status::InvalidImage, "HEDDLE_DUMP must name a folder, to hold the image's IR");
   std::error_code error;
@@ -49,9 +51,18 @@ std::string find_source(llvm::StringRef image) {
     if (!path.ends_with(".image") || llvm::sys::fs::file_size(path, size) || size != image.size())
       continue;
     if (auto bytes = llvm::MemoryBuffer::getFile(path); bytes && (*bytes)->getBuffer() == image)
-      return path.drop_back(std::strlen("image")).str() + "device.ll";
+      return path.drop_back(std::strlen(".image")).str();
   }
   refuse(Status::InvalidImage, "no file in ", folder, " holds this image");
+}
+
+/// As NVIDIA's driver would. ptxas prints its own complaints.
+void assemble(const std::string &path, const Model &model) {
+  const char *ptxas = std::getenv("HEDDLE_STAND_IN_PTXAS");
+  if (!ptxas || !*ptxas) return;
+  int status =
+      llvm::sys::ExecuteAndWait(ptxas, {ptxas, "-arch", model.name, "-o", "/dev/null", path});
+  require(status == 0, Status::InvalidImage, ptxas, " failed on ", path);
 }
 
 void check(LLVMErrorRef error) {
@@ -83,7 +94,8 @@ Program load_program(const void *image, const Model &model) {
   require(image, Status::InvalidValue, "the image is null");
   llvm::StringRef bytes = bytes_of(image, model);
   check_chip(bytes, model);
-  std::string path = find_source(bytes);
+  std::string stem = find_stem(bytes), path = stem + ".device.ll";
+  if (model.is_nvidia()) assemble(stem + ".image", model);
 
   auto context = std::make_unique<llvm::LLVMContext>();
   llvm::SMDiagnostic problem;

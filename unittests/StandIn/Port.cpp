@@ -7,6 +7,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -164,19 +165,20 @@ private:
 
   void port_call(llvm::CallInst &call) {
     llvm::Function *callee = call.getCalledFunction();
-    require(callee, Status::InvalidImage, "there is no stand-in for assembly or an indirect call");
-    llvm::StringRef name = callee->getName();
-    const Intrinsic *intrinsic = name.consume_front("llvm.") ? find_intrinsic(name) : nullptr;
+    auto *assembly = dyn_cast<llvm::InlineAsm>(call.getCalledOperand());
+    require(callee || assembly, Status::InvalidImage, "there is no stand-in for an indirect call");
+    llvm::StringRef name = assembly ? assembly->getAsmString() : callee->getName(), rest = name;
+    const Intrinsic *intrinsic =
+        assembly || rest.consume_front("llvm.") ? find_intrinsic(rest) : nullptr;
     if (intrinsic) {
       call.setCalledOperand(
           constant_pointer(reinterpret_cast<uint64_t>(intrinsic->function), b_.getPtrTy()));
       for (Kernel &kernel : kernels_of(call)) kernel.yields |= intrinsic->yields;
-    } else if (callee->isDeclaration()) {
+    } else if (assembly || callee->isDeclaration()) {
       bool is_portable =
-          callee->getIntrinsicID() && !callee->isTargetIntrinsic() &&
+          callee && callee->getIntrinsicID() && !callee->isTargetIntrinsic() &&
           (callee->doesNotAccessMemory() || callee->onlyAccessesInaccessibleMemory());
-      require(is_portable, Status::InvalidImage, "there is no stand-in for ",
-              callee->getName().str());
+      require(is_portable, Status::InvalidImage, "there is no stand-in for ", name.str());
       return;
     }
     call.setCallingConv(llvm::CallingConv::C);
