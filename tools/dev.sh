@@ -9,6 +9,7 @@ usage: tools/dev.sh COMMAND [ARGUMENTS]
   demo [FILE.png]    draw a Julia set, and time it against a plain C++ loop
   test [CTEST ARGS]  run the tests; for example, test -R Runtime
   bench [ROWS]       run the benchmark; bench --help lists its rows and options
+  gpu-bundle         pack the tests and the benchmark for a GPU machine that has no LLVM
   lint               run clang-format, clang-tidy, ruff and mypy
 
 HEDDLE_PRESET picks the build: release (the default), debug or sanitize.
@@ -92,6 +93,10 @@ bench)
   install_packages clang-22 pocl-opencl-icd
   build_target heddle-bench
   "$build/bin/heddle-bench" "$@"
+  ;;
+gpu-bundle)
+  install_packages
+  build_target gpu-bundle
   ;;
 lint)
   install_packages clang-22 libclang-rt-22-dev clang-format-22 clang-tidy-22 python3-venv

@@ -26,7 +26,7 @@ public:
 
   /// The arguments must have the very types of the kernel's parameters.
   template <class... Args> void launch(void *kernel, Grid grid, Args... args) const {
-    void *pointers[] = {&args...};
+    void *pointers[] = {static_cast<void *>(&args)...};
     Library::require_success("cuLaunchKernel", launch_(kernel, grid.x, grid.y, 1, block_threads, 1,
                                                        1, 0, stream_, pointers, nullptr));
   }

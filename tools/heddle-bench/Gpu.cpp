@@ -24,6 +24,12 @@ Floats random_floats(int64_t count, unsigned seed) {
   return values;
 }
 
+/// The test shares `wanted` with its copies, since that may be a gibibyte.
+template <class T> auto equals(std::vector<T> wanted) {
+  auto shared = std::make_shared<const std::vector<T>>(std::move(wanted));
+  return [shared](const std::vector<T> &got) { return got == *shared; };
+}
+
 int64_t blocks_for(int64_t threads) { return (threads - 1) / CudaPeers::block_threads + 1; }
 
 std::optional<std::string> peers_image(const Bench &bench, const Device &gpu) {
@@ -51,7 +57,7 @@ public:
   }
   template <class T>
   void begin(const std::string &title, const Tensor &output, const std::vector<T> &wanted) {
-    begin<T>(title, output, [wanted](const std::vector<T> &got) { return got == wanted; });
+    begin<T>(title, output, equals(wanted));
   }
 
   template <class... Args> void enter_heddle(const Function &function, Args... args) {
@@ -71,7 +77,7 @@ public:
   void enter_copy(int64_t traffic) {
     Floats values = random_floats(traffic / 2, 9);
     Tensor from = Tensor::from(values, gpu), to = Tensor::empty(f32, {from.size()}, gpu);
-    auto [spoil, check] = judge<float>(to, [values](const Floats &got) { return got == values; });
+    auto [spoil, check] = judge<float>(to, equals(std::move(values)));
     auto copy = [=, this] { peers_.copy(to.data(), from.data(), 4 * to.size()); };
     race_->enter_turns("copying", "", turns(copy), spoil, check);
   }

@@ -69,8 +69,9 @@ std::optional<std::string> add_by_nvrtc(const std::string &chip) {
   static const Library nvrtc({"libnvrtc.so.13", "/usr/local/cuda/lib64/libnvrtc.so.13"});
   if (!nvrtc) return std::nullopt;
 
+  std::string source(kernels_cu);
   void *program = nullptr;
-  nvrtc.call("nvrtcCreateProgram", &program, kernels_cu.data(), "kernels.cu", 0, nullptr, nullptr);
+  nvrtc.call("nvrtcCreateProgram", &program, source.c_str(), "kernels.cu", 0, nullptr, nullptr);
   std::string architecture = "-arch=compute" + chip.substr(chip.find('_'));
   // Where there is a driver, NVRTC would keep each result in that driver's cache.
   const char *options[] = {architecture.c_str(), "-no-cache"};

@@ -12,6 +12,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   LockstepTest.cpp
   ReductionsTest.cpp
   SharedMemoryTest.cpp
+  StreamsTest.cpp
   Suite.cpp
   Threads.cpp
   VectorMemoryTest.cpp
