@@ -21,7 +21,8 @@ std::optional<int64_t> small_count(const Exprs &extents) {
   int64_t count = 1;
   for (const Expr &extent : extents) {
     int64_t length = constant_int(extent).value_or(-1);
-    if (length < 0 || length > INT32_MAX || (count *= length) > INT32_MAX) return std::nullopt;
+    if (length < 0 || length > INT32_MAX || count * length > INT32_MAX) return std::nullopt;
+    count *= length;
   }
   return count;
 }

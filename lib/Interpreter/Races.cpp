@@ -34,7 +34,8 @@ std::optional<Race> RaceDetector::record_write(const Step &store, uint64_t eleme
   if (const Step *loop = concurrent_loop(store, write)) {
     if (changes_value) return Race{loop, write, Touch::Write};
     Moment other = overwritten_.peek(element);
-    if ((loop = concurrent_loop(store, other))) return Race{loop, other, Touch::Write};
+    if (const Step *earlier = concurrent_loop(store, other))
+      return Race{earlier, other, Touch::Write};
   } else if (changes_value && write.run != 0) {
     timeline_.forget(overwritten_[element]);
     std::swap(overwritten_[element], write);

@@ -81,6 +81,7 @@ void enter_pocl(Race &race, const OpenClLaunch &launch) {
   Object queue =
       create("clCreateCommandQueue", "clReleaseCommandQueue", context.get(), device, uint64_t(0));
   std::vector<Object> buffers;
+  buffers.reserve(launch.buffers.size());
   for (std::span<std::byte> memory : launch.buffers)
     buffers.push_back(create("clCreateBuffer", "clReleaseMemObject", context.get(), use_host_memory,
                              memory.size(), memory.data()));

@@ -15,7 +15,9 @@ namespace {
 
 template <class T> std::vector<T> powers_of_two() {
   std::vector<T> powers;
-  for (T x = std::numeric_limits<T>::denorm_min(); std::isfinite(x); x *= 2) powers.push_back(x);
+  using Limits = std::numeric_limits<T>;
+  for (int e = Limits::min_exponent - Limits::digits; e < Limits::max_exponent; ++e)
+    powers.push_back(std::ldexp(T(1), e));
   return powers;
 }
 

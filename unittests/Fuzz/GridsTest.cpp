@@ -57,7 +57,7 @@ void compare_on(const Chip &chip, const Case &test) {
       .target = chip.target(), .contract = test.contract, .warp_size = chip.warp_size};
   Function before = lower_intrin(test.function, context);
   Function after = run_pipeline(before, parse_pipeline("make-grids,split-host"), context);
-  Form{after};
+  Form form(after);
   InterpreterOptions options{.lockstep = test.insert_barriers, .warp_size = chip.warp_size};
   auto reference = make_interpreter(before, options);
   // The barriers that a grid needs must be there already.

@@ -15,7 +15,7 @@ using Handle = void *;
 template <class T> class Handles {
 public:
   Handle add(T object) {
-    auto *handle = reinterpret_cast<Handle>(last_ += 16);
+    auto *handle = reinterpret_cast<Handle>(last_handle += 16);
     live.emplace(handle, std::move(object));
     return handle;
   }
@@ -32,7 +32,7 @@ public:
   std::map<Handle, T> live;
 
 private:
-  static inline uint64_t last_ = uint64_t(1) << 56;
+  static inline uint64_t last_handle = uint64_t(1) << 56;
 };
 
 struct Gpu {

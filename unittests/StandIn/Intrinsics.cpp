@@ -95,8 +95,10 @@ template <class Function> Intrinsic meeting(std::string_view name, Function *fun
   return {name, reinterpret_cast<void *>(function), true};
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `function` is a template
 #define AXES(name, function)                                                                       \
   plain(name ".x", function<0>), plain(name ".y", function<1>), plain(name ".z", function<2>)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The approximate ones are as exact as the host's, so vendors' math differs from a GPU's.
 const Intrinsic intrinsics[] = {

@@ -24,7 +24,7 @@ protected:
     return make("cuModuleGetFunction", "hipModuleGetFunction", module, "k");
   }
   int launch(void *function, void *out, Dim3 block, Dim3 grid = {1, 1, 1}, unsigned shared = 0) {
-    void *parameters[] = {&out};
+    void *parameters[] = {static_cast<void *>(&out)};
     return call("cuLaunchKernel", "hipModuleLaunchKernel", function, grid[0], grid[1], grid[2],
                 block[0], block[1], block[2], shared, stream, +parameters, nullptr);
   }

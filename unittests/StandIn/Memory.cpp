@@ -18,8 +18,8 @@ Address Memory::allocate(uint64_t size) {
 
   auto address = reinterpret_cast<Address>(bytes);
   if (pinned_) {
-    address = next_address_;
-    next_address_ += padded + gap;
+    address = next_address;
+    next_address += padded + gap;
   }
   allocations_[address] = {bytes, size};
   bytes_in_use_ += size;

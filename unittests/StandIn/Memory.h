@@ -36,7 +36,7 @@ private:
     uint64_t size;
   };
   static constexpr Address first_address = Address(1) << 58;
-  static inline Address next_address_ = first_address;
+  static inline Address next_address = first_address;
 
   const Memory *pinned_ = nullptr;
   std::map<Address, Allocation, std::greater<>> allocations_;

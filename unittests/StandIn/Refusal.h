@@ -8,7 +8,7 @@ namespace stand_in {
 using heddle::concat;
 
 enum class Status {
-#define STATUS(id, number, cuda, hip, text) id = number,
+#define STATUS(id, number, cuda, hip, text) id = (number),
 #include "StandIn/Status.def"
 };
 
@@ -19,7 +19,7 @@ struct Refusal {
 };
 
 template <class... Parts> [[noreturn]] void refuse(Status status, const Parts &...parts) {
-  throw Refusal{status, concat(parts...)};
+  throw Refusal{status, concat("", parts...)};
 }
 
 template <class... Parts> void require(bool holds, Status status, const Parts &...parts) {

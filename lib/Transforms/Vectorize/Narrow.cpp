@@ -55,7 +55,7 @@ std::optional<DType> narrow_type(const Expr &e, Ranges &ranges) {
 }
 
 /// The same low bits, before any casts to 64 bits.
-const Expr &before_widening(const Expr &e) {
+Expr before_widening(const Expr &e) {
   return is_long(e) && e.is(Op::Cast) && is_integer(e[0].dtype()) ? before_widening(e[0]) : e;
 }
 
