@@ -9,6 +9,19 @@ namespace heddle::codegen {
 
 using namespace ir;
 
+namespace {
+
+/// LLVM 22 merges a truncation into a masked store, and if it then finds that one lane is active,
+/// stores that lane at its old width. The fence costs no instruction.
+llvm::Value *hide_truncation(PieceBuilder &b, llvm::Value *piece) {
+  llvm::Type *type = piece->getType();
+  if (!b.chip.has_mask_registers() || !type->isIntOrIntVectorTy()) return piece;
+  auto *floats = llvm::FixedVectorType::get(b.getFloatTy(), type->getPrimitiveSizeInBits() / 32);
+  return b.CreateBitCast(b.CreateArithmeticFence(b.CreateBitCast(piece, floats), floats), type);
+}
+
+} // namespace
+
 Access::Access(PieceBuilder &builder, ExprEmitter &exprs, const Array &array, const Exprs &indices,
                int lanes, const Expr &mask)
     : b_(builder), exprs_(exprs), array_(array), address_(address_of(array, indices, exprs)),
@@ -206,7 +219,7 @@ Pieces Access::from_stored(const Pieces &pieces) {
 }
 
 bool Access::has_masked_moves() const {
-  return b_.chip.isa >= (bits_ >= 32 ? Isa::Avx2 : Isa::Avx512);
+  return bits_ * piece_lanes_ >= 32 && b_.chip.isa >= (bits_ >= 32 ? Isa::Avx2 : Isa::Avx512);
 }
 
 llvm::Value *Access::element_at(llvm::Value *offset) {
@@ -228,7 +241,7 @@ void Access::write(llvm::Value *value, llvm::Value *pointer, llvm::Value *condit
   llvm::Align align(bits_ / 8);
   llvm::Instruction *store = nullptr;
   if (condition)
-    store = b_.CreateMaskedStore(value, pointer, align, condition);
+    store = b_.CreateMaskedStore(hide_truncation(b_, value), pointer, align, condition);
   else
     store = b_.CreateAlignedStore(value, pointer, align);
   store->setMetadata(llvm::LLVMContext::MD_tbaa, array_.alias_tag);

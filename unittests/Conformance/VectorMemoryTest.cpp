@@ -40,6 +40,26 @@ TEST_P(VectorMemory, AMaskedAccessStopsAtAnUnreadablePage) {
   });
 }
 
+TEST_P(VectorMemory, OneLaneThatStoresANarrowedValueLeavesItsNeighbours) {
+  auto narrowed_to = [&]<class T>(T) {
+    for (DType wide : {i16, i32, i64}) {
+      IRBuilder b("one_lane");
+      Buffer X = b.input("X", i32, {9}), out = b.output("out", dtype_of<T>, {9});
+      b.for_range(0, 9, Loop::Vectorize, [&](Value i) {
+        Value sum = cast(wide, X[i]) + 6;
+        b.if_scope(i == 1, [&] { out[i] = cast(dtype_of<T>, sum >> 1); });
+      });
+      std::vector<T> got(9, 7), want = got;
+      want[1] = 4;
+      compiled(b)(Ints(9, 2), got);
+      EXPECT_EQ(got, want) << to_string(wide);
+    }
+  };
+  narrowed_to(int8_t());
+  narrowed_to(int16_t());
+  narrowed_to(int32_t());
+}
+
 TEST_P(VectorMemory, AnOddPitchNeedsNoAlignment) {
   for (int offset : {0, 1}) {
     IRBuilder b("pitch");
