@@ -5,48 +5,33 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 namespace heddle {
 
-template <class T> std::vector<Bits> float_edges() {
-  using Limits = std::numeric_limits<T>;
-  T whole = T(1) / Limits::epsilon(); // From here on, all floats are integers.
-  std::vector<Bits> values = {to_bits(Limits::quiet_NaN())};
-  for (T x : {T(0),
-              Limits::denorm_min(),
-              3 * Limits::denorm_min(),
-              Limits::min(),
-              T(0.1),
-              std::nextafter(T(0.5), T(0)),
-              T(0.5),
-              T(1),
-              1 + Limits::epsilon(),
-              T(1.5),
-              T(2),
-              T(2.5),
-              T(3),
-              T(20),
-              T(127.5),
-              T(256),
-              T(65535.5),
-              whole - T(0.5),
-              whole + 1,
-              T(0x1p31),
-              T(0x1p32),
-              T(0x1p63),
-              T(0x1p64),
-              Limits::max(),
-              Limits::infinity()})
-    values.insert(values.end(), {to_bits(x), to_bits(-x)});
+inline std::vector<Bits> float_edges(DType type) {
+  auto nearest = [&](double x) { return cast_bits(type, f64, to_bits(x)); };
+  Bits least_normal = Bits(1) << fraction_bits(type), sign = Bits(1) << (bits(type) - 1);
+  auto whole = double(least_normal); // From here on, all floats are integers.
+  std::vector<Bits> sizes = {0,
+                             1,
+                             3,
+                             least_normal,
+                             nearest(0.5) - 1,
+                             nearest(1) + 1,
+                             highest_bits(type) - 1,
+                             highest_bits(type)};
+  for (double x : {0.1, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 20.0, 127.5, 256.0, 65535.5, whole - 0.5,
+                   whole + 1, 0x1p31, 0x1p32, 0x1p63, 0x1p64})
+    if (std::ranges::count(sizes, nearest(x)) == 0) sizes.push_back(nearest(x));
+  std::vector<Bits> values = {nearest(NAN)};
+  for (Bits size : sizes) values.insert(values.end(), {size, size | sign});
   return values;
 }
 
 inline std::vector<Bits> edge_values(DType type) {
   if (type == boolean) return {0, 1};
-  if (type == f32) return float_edges<float>();
-  if (type == f64) return float_edges<double>();
+  if (is_float(type)) return float_edges(type);
   Bits width = bits(type), half = Bits(1) << width / 2, top = Bits(1) << (width - 1);
   std::vector<Bits> values;
   for (Bits x : std::initializer_list<Bits>{
@@ -61,8 +46,7 @@ inline std::vector<Bits> edge_values(DType type) {
 }
 
 inline bool is_nan(DType type, Bits value) {
-  if (type == f32) return std::isnan(from_bits<float>(value));
-  return type == f64 && std::isnan(from_bits<double>(value));
+  return is_float(type) && std::isnan(real_value(type, value));
 }
 
 /// The same bits, or two NaNs.

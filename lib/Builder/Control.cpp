@@ -166,10 +166,13 @@ Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const
   detail::Combiner combiner = combiner_for(call, how);
   // The cell takes the term's type, so it is declared only once the body has been built.
   ir::Memory cell;
+  DType term_type = boolean;
   ir::For loop = counted_loop(call, begin, end, 1, kind, [&](Value index) {
     ir::Expr value = call.read(callable(call, term)(std::move(index))).expr;
     refuse_open_launch(call, "the term of the reduce");
     check_accepts(call, combiner.op, value.dtype(), combiner.spelling);
+    term_type = value.dtype();
+    value = detail::accumulated(value);
     cell = ir::make_memory("total", value.type(), 0);
     call.emit(ir::Store{cell, {}, operate(call, combiner.op, {{call.load(cell)}, {value}})});
   });
@@ -177,7 +180,7 @@ Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const
   DType type = cell.type().element;
   call.declare_cell(cell, ir::make_constant(type, ir::identity_of(combiner.op, type)));
   call.emit(std::move(loop));
-  return call.result(call.load(cell));
+  return call.result(ir::cast(term_type, call.load(cell)));
 }
 
 } // namespace heddle

@@ -13,7 +13,7 @@ using ir::Op;
 bool converts_implicitly(DType from, DType to) {
   if (from == to) return true;
   if (from == boolean || to == boolean) return false;
-  if (is_float(from) != is_float(to)) return is_float(to);
+  if (is_float(from) != is_float(to)) return is_float(to) && (bits(to) > 16 || bits(from) == 8);
   return bits(from) < bits(to) && (is_signed(to) || !is_signed(from));
 }
 
@@ -136,6 +136,10 @@ void check_accepts(const Call &call, Op op, DType type, std::string_view what) {
   else if (is_float(type) && (op == Op::FloorDiv || op == Op::CeilDiv))
     advice = "for floats, use floor or ceil of the quotient, and fmod for the remainder";
   call.fail(what, " does not take ", type, "; ", advice);
+}
+
+ir::Expr accumulated(const ir::Expr &term) {
+  return is_short_float(term.dtype()) ? ir::cast(f32, term) : term;
 }
 
 ir::Expr operate(const Call &call, Op op, std::initializer_list<Term> list) {

@@ -26,6 +26,9 @@ struct Combiner {
 };
 Combiner combiner_for(const Call &, Reduce);
 
+/// A term of a reduction in the type that it is combined in: f32 for a 16-bit float.
+ir::Expr accumulated(const ir::Expr &term);
+
 /// Refuses operands of a type that the op does not take. `what` is the user's name for it.
 void check_accepts(const Call &, ir::Op, DType, std::string_view what);
 /// Types the operands, and makes the operation. The op must not name its own type.

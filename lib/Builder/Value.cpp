@@ -34,7 +34,7 @@ std::optional<int64_t> Value::as_int(detail::Site site) const {
 std::optional<double> Value::as_float(detail::Site site) const {
   std::optional<Bits> raw = peek(*this, expr_, site);
   if (!raw || !is_float(expr_.dtype())) return std::nullopt;
-  return from_bits<double>(cast_bits(f64, expr_.dtype(), *raw));
+  return real_value(expr_.dtype(), *raw);
 }
 
 Operand::Operand(Encoded number, detail::Site site)

@@ -15,22 +15,23 @@ const ir::Expr &declare_warp_size(const Call &call) {
 }
 
 /// Completes the operation with a variable for its result.
-Value emit_warp(const Call &call, std::string_view what, ir::Warp warp) {
+ir::Expr emit_warp(const Call &call, std::string_view what, ir::Warp warp) {
   required_launch(call, what);
   declare_warp_size(call);
   ir::Expr result = ir::make_variable("w", warp.op == WarpOp::Ballot ? u64 : warp.value.dtype());
   warp.variable = result;
   call.emit(std::move(warp));
-  return call.result(result);
+  return result;
 }
 
 Value emit_shuffle(detail::Draft &draft, std::string_view what, WarpOp op, const Operand &value,
                    const Operand &source) {
   Call call(draft, value.site());
-  return emit_warp(call, what,
-                   {.op = op,
-                    .value = call.read(value).expr,
-                    .operand = as_index(call, source, concat("the second operand of ", what))});
+  return call.result(
+      emit_warp(call, what,
+                {.op = op,
+                 .value = call.read(value).expr,
+                 .operand = as_index(call, source, concat("the second operand of ", what))}));
 }
 
 } // namespace
@@ -48,7 +49,8 @@ Value IRBuilder::lane(Site site) {
 
 Value IRBuilder::ballot(Operand condition) {
   Call call(*draft_, condition.site());
-  return emit_warp(call, "ballot", {.op = WarpOp::Ballot, .value = as_condition(call, condition)});
+  return call.result(
+      emit_warp(call, "ballot", {.op = WarpOp::Ballot, .value = as_condition(call, condition)}));
 }
 
 Value IRBuilder::shuffle(Operand value, Operand lane) {
@@ -72,8 +74,10 @@ Value IRBuilder::warp_reduce(Reduce how, Operand operand) {
   detail::Combiner combiner = combiner_for(call, how);
   ir::Expr value = call.read(operand).expr;
   check_accepts(call, combiner.op, value.dtype(), combiner.spelling);
-  return emit_warp(call, "warp_reduce",
-                   {.op = WarpOp::Reduce, .value = value, .combiner = combiner.op});
+  ir::Expr total = emit_warp(
+      call, "warp_reduce",
+      {.op = WarpOp::Reduce, .value = detail::accumulated(value), .combiner = combiner.op});
+  return call.result(ir::cast(value.dtype(), total));
 }
 
 } // namespace heddle

@@ -2,6 +2,7 @@
 
 #include "CodeGen/Arithmetic.h"
 #include "CodeGen/Gpu/Gpu.h"
+#include "CodeGen/ShortFloats.h"
 #include "IR/Threads.h"
 
 namespace heddle::codegen {
@@ -36,7 +37,9 @@ public:
       return b_.CreateExtractValue(exchange(expected_, value_), 0);
     if (is_integer(type_) && (op_ == AtomicOp::Add || b_.chip.is_gpu()))
       return modify(integer_operation(), value_);
-    if (op_ == AtomicOp::Add && b_.chip.is_gpu()) return modify(Rmw::FAdd, decode(value_));
+    if (op_ == AtomicOp::Add && b_.chip.is_gpu())
+      if (llvm::Value *term = is_short_float(type_) ? as_native(b_, type_, value_) : decode(value_))
+        return modify(Rmw::FAdd, term);
     return retry_until_stored();
   }
 
@@ -72,7 +75,7 @@ private:
       return b_.CreateSelect(b_.CreateICmpEQ(encode(held), expected_), value_, old);
     ir::Op op = ir::combiner_of(op_);
     llvm::Value *operands[] = {held, decode(value_)};
-    return encode(is_float(type_) ? emit_float_op(b_, op, operands, {})
+    return encode(is_float(type_) ? emit_float_op(b_, op, type_, operands, {})
                                   : emit_integer_op(b_, op, type_, operands, {}));
   }
 

@@ -21,6 +21,8 @@ heddle_layer(CodeGen USES Analysis Runtime SOURCES
   Module.cpp
   Optimize.cpp
   Pieces.cpp
+  Rounding.cpp
+  ShortFloats.cpp
   Sleef.cpp
   Stack.cpp
   Statements.cpp

@@ -77,7 +77,7 @@ Pieces ExprEmitter::emit(const Expr &e) {
 }
 
 llvm::Value *ExprEmitter::apply(Op op, DType type, Operands operands, Range last) {
-  return is_float(type) ? emit_float_op(b_, op, operands, flags_)
+  return is_float(type) ? emit_float_op(b_, op, type, operands, flags_)
                         : emit_integer_op(b_, op, type, operands, last);
 }
 
@@ -116,6 +116,19 @@ Pieces ExprEmitter::emit_logic(const Expr &e) {
 }
 
 Pieces ExprEmitter::emit_select(const Expr &e) {
+  // Where all lanes take the likely arm, the other need not be computed.
+  if (!e[0].is(Op::Likely) || !e.type().is_vector() || !is_operation(e[2]) || values_.find(e[2]) ||
+      e[2].is(Op::Broadcast))
+    return emit_blend(e);
+  Pieces likely = value(e[1]);
+  auto blend = [&] {
+    Scope only_here(*this);
+    return emit_blend(e);
+  };
+  return b_.choose(b_.join_lanes(Op::And, value(e[0])), [&] { return likely; }, blend, true);
+}
+
+Pieces ExprEmitter::emit_blend(const Expr &e) {
   // Blending has an instruction for either order, but none that inverts the mask.
   if (e[0].is(Op::Not)) return value(select(e[0][0], e[2], e[1]));
   Pieces condition = e[0].is(Op::Broadcast) ? Pieces() : mask(e[0], bits(e.dtype()));

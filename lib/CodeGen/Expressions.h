@@ -40,6 +40,7 @@ private:
   Pieces emit_lanewise(const ir::Expr &);
   Pieces emit_logic(const ir::Expr &);
   Pieces emit_select(const ir::Expr &);
+  Pieces emit_blend(const ir::Expr &);
   Pieces emit_conversion(const ir::Expr &);
   Pieces emit_ramp(const ir::Expr &);
   llvm::Value *low_half(llvm::Value *value) { return b_.CreateTrunc(value, b_.getInt32Ty()); }

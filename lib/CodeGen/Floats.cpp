@@ -2,6 +2,8 @@
 #include "CodeGen/Arithmetic.h"
 
 #include "CodeGen/Gpu/Math.h"
+#include "CodeGen/Rounding.h"
+#include "CodeGen/ShortFloats.h"
 #include "CodeGen/Sleef.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
@@ -15,10 +17,6 @@ namespace {
 
 using ir::Op;
 namespace intrinsic = llvm::Intrinsic;
-
-llvm::Type *encoding_type(PieceBuilder &b, llvm::Type *real) {
-  return real->getWithNewType(b.getIntNTy(real->getScalarSizeInBits()));
-}
 
 bool is_ordinary_constant(llvm::Value *value) {
   const llvm::APFloat *number = nullptr;
@@ -37,12 +35,11 @@ llvm::Value *extreme(PieceBuilder &b, bool greatest, llvm::Value *x, llvm::Value
   if (is_ordinary_constant(x)) return instruction(x, y);
   if (is_ordinary_constant(y)) return instruction(y, x);
 
-  llvm::Type *encoding = encoding_type(b, x->getType());
-  llvm::Value *one = b.CreateBitCast(instruction(x, y), encoding);
-  llvm::Value *other = b.CreateBitCast(instruction(y, x), encoding);
+  llvm::Value *one = b.encoding_of(instruction(x, y));
+  llvm::Value *other = b.encoding_of(instruction(y, x));
   llvm::Value *merged = b.CreateOr(one, other);
   if (greatest) {
-    llvm::APInt sign = llvm::APInt::getSignMask(encoding->getScalarSizeInBits());
+    llvm::APInt sign = llvm::APInt::getSignMask(x->getType()->getScalarSizeInBits());
     merged = b.CreateXor(merged, b.CreateAnd(b.CreateXor(one, other), sign));
   }
   return b.CreateBitCast(merged, x->getType());
@@ -91,15 +88,35 @@ llvm::Value *integer_to_float(PieceBuilder &b, llvm::Type *to, llvm::Value *x, i
   return reads_as_signed ? b.CreateSIToFP(x, to) : b.CreateUIToFP(x, to);
 }
 
+/// The float that it passes through holds the integer, or enough of it to round the same way.
+llvm::Value *integer_to_short_float(PieceBuilder &b, DType to, DType from, llvm::Value *x,
+                                    ir::Range range) {
+  constexpr int64_t most_in_f32 = 1 << 24;
+  // What an f32 rounds is beyond the range of an f16.
+  if (to == f16 || range.within({-most_in_f32, most_in_f32}))
+    return narrow(b, to, emit_cast(b, f32, from, x, range));
+  if (bits(from) == 64 && !range.within(ir::fits_mantissa)) {
+    x = to_odd_53_bits(b, x, is_signed(from));
+    range = ir::Range::of(from);
+  }
+  return narrow(b, to, emit_cast(b, f64, from, x, range));
+}
+
 } // namespace
 
-llvm::Value *emit_float_op(PieceBuilder &b, Op op, Operands operands, llvm::FastMathFlags flags) {
+llvm::Value *emit_float_op(PieceBuilder &b, Op op, DType type, Operands operands,
+                           llvm::FastMathFlags flags) {
+  if (is_short_float(type)) return emit_short_float_op(b, op, type, operands);
   // A GPU's `frem` is not exact.
   if (b.chip.is_gpu() && (!info(op).is_exact() || op == Op::FMod))
     return emit_vendor_call(b, op, operands);
   if (!info(op).is_exact()) return emit_sleef_call(b, op, operands);
   llvm::Value *x = operands.front(), *y = operands.back();
   auto call = [&](intrinsic::ID id) { return b.CreateIntrinsic(x->getType(), id, operands); };
+  auto round = [&](intrinsic::ID id) -> llvm::Value * {
+    return b.chip.is_gpu() || b.chip.isa >= Isa::Sse4 ? call(id) : emulate_rounding(b, op, x);
+  };
+  bool is_vector = lanes_of(x) > 1;
   switch (op) {
   case Op::Add: return b.CreateFAddFMF(x, y, flags);
   case Op::Sub: return b.CreateFSubFMF(x, y, flags);
@@ -115,19 +132,24 @@ llvm::Value *emit_float_op(PieceBuilder &b, Op op, Operands operands, llvm::Fast
   case Op::Ne: return b.CreateFCmpUNE(x, y);
   case Op::Lt: return b.CreateFCmpOLT(x, y);
   case Op::Le: return b.CreateFCmpOLE(x, y);
-  case Op::Round: return call(intrinsic::roundeven);
-  case Op::Trunc: return call(intrinsic::trunc);
-  case Op::Ceil: return call(intrinsic::ceil);
-  case Op::Floor: return call(intrinsic::floor);
-  case Op::Fma: return call(intrinsic::fma);
+  case Op::Round: return round(intrinsic::roundeven);
+  case Op::Trunc: return round(intrinsic::trunc);
+  case Op::Ceil: return round(intrinsic::ceil);
+  case Op::Floor: return round(intrinsic::floor);
+  case Op::Fma:
+    if (is_vector && type == f32 && b.chip.isa < Isa::Avx2) return emulate_fma(b, operands);
+    return call(intrinsic::fma);
   case Op::Sqrt: return call(intrinsic::sqrt);
   case Op::CopySign: return call(intrinsic::copysign);
-  case Op::FMod: return b.CreateFRem(x, y);
+  case Op::FMod: return is_vector ? emit_sleef_call(b, op, operands) : b.CreateFRem(x, y);
   default: internal_error("no code for ", info(op).name, " on floats");
   }
 }
 
 llvm::Value *emit_cast(PieceBuilder &b, DType to, DType from, llvm::Value *x, ir::Range range) {
+  if (is_short_float(from)) return emit_cast(b, to, f32, widen(b, from, x), range);
+  if (is_short_float(to))
+    return is_float(from) ? narrow(b, to, x) : integer_to_short_float(b, to, from, x, range);
   llvm::Type *type = x->getType()->getWithNewType(b.type_of(to));
   if (is_float(from)) return is_float(to) ? b.CreateFPCast(x, type) : float_to_integer(b, to, x);
   if (is_float(to)) return integer_to_float(b, type, x, range);

@@ -38,12 +38,10 @@ orc::SymbolMap imports(orc::ExecutionSession &session) {
   add("memcpy", std::memcpy);
   add("memmove", std::memmove);
   add("memset", std::memset);
-  add_math("ceil", ceilf, ::ceil);
-  add_math("floor", floorf, ::floor);
+
   add_math("fma", fmaf, ::fma);
   add_math("fmod", fmodf, ::fmod);
-  add_math("roundeven", roundevenf, ::roundeven);
-  add_math("trunc", truncf, ::trunc);
+
   for (const SleefFunction &function : sleef_functions()) add(function.symbol, function.address);
   return symbols;
 }

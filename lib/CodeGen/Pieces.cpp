@@ -1,6 +1,7 @@
 #include "CodeGen/Pieces.h"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/MDBuilder.h>
 
 namespace heddle::codegen {
 
@@ -12,7 +13,7 @@ int lanes_of(const llvm::Value *piece) {
 int lanes_of(const Pieces &pieces) { return int(pieces.size()) * lanes_of(pieces[0]); }
 
 llvm::Type *PieceBuilder::type_of(DType type) {
-  if (is_float(type)) return type == f32 ? getFloatTy() : getDoubleTy();
+  if (type == f32 || type == f64) return type == f32 ? getFloatTy() : getDoubleTy();
   return getIntNTy(type == boolean ? 1 : bits(type));
 }
 
@@ -23,6 +24,11 @@ llvm::Type *PieceBuilder::stored_type_of(DType type) {
 llvm::Constant *PieceBuilder::constant(DType type, Bits value) {
   llvm::APInt encoding = llvm::APInt(64, value).trunc(type_of(type)->getScalarSizeInBits());
   return llvm::ConstantExpr::getBitCast(getInt(encoding), type_of(type));
+}
+
+llvm::Value *PieceBuilder::encoding_of(llvm::Value *real) {
+  llvm::Type *type = real->getType();
+  return CreateBitCast(real, type->getWithNewType(getIntNTy(type->getScalarSizeInBits())));
 }
 
 llvm::Value *PieceBuilder::to_integer(llvm::Value *value, int bits) {
@@ -126,10 +132,11 @@ llvm::AllocaInst *PieceBuilder::stack_slot(llvm::Type *type, int64_t count) {
 }
 
 Pieces PieceBuilder::choose(llvm::Value *condition, llvm::function_ref<Pieces()> if_true,
-                            llvm::function_ref<Pieces()> if_false) {
+                            llvm::function_ref<Pieces()> if_false, bool is_likely) {
   llvm::BasicBlock *first = make_block("then"), *second = make_block("else");
   llvm::BasicBlock *join = make_block("join");
-  CreateCondBr(condition, first, second);
+  CreateCondBr(condition, first, second,
+               is_likely ? llvm::MDBuilder(getContext()).createLikelyBranchWeights() : nullptr);
   auto emit_arm = [&](llvm::BasicBlock *&block, llvm::function_ref<Pieces()> arm) {
     continue_in(block);
     Pieces result = arm();

@@ -25,12 +25,19 @@ public:
   PieceBuilder(llvm::LLVMContext &context, const Chip &chip) : IRBuilder(context), chip(chip) {}
 
   const Chip &chip;
+  /// The f32 that a 16-bit float of some DType was made from, where that lost nothing.
+  llvm::DenseMap<std::pair<llvm::Value *, unsigned>, llvm::Value *> widened;
 
-  /// A boolean is an i1.
+  /// A boolean is an i1, and a 16-bit float an i16.
   llvm::Type *type_of(DType);
   /// A boolean is a byte.
   llvm::Type *stored_type_of(DType);
   llvm::Constant *constant(DType, Bits);
+  llvm::Value *magnitude(llvm::Value *real) {
+    return CreateUnaryIntrinsic(llvm::Intrinsic::fabs, real);
+  }
+  /// The bits of each lane of a float, as an integer.
+  llvm::Value *encoding_of(llvm::Value *);
   /// A scalar's bits, extended with zeros, and back.
   llvm::Value *to_integer(llvm::Value *, int bits);
   llvm::Value *from_integer(llvm::Value *, llvm::Type *);
@@ -60,7 +67,7 @@ public:
   llvm::AllocaInst *stack_slot(llvm::Type *, int64_t count = 1);
   /// Emits one of two arms, and joins what the first gives with as much of what the second does.
   Pieces choose(llvm::Value *condition, llvm::function_ref<Pieces()> if_true,
-                llvm::function_ref<Pieces()> if_false);
+                llvm::function_ref<Pieces()> if_false, bool is_likely = false);
 };
 
 /// `action` on each piece.

@@ -1,4 +1,4 @@
-// The inexact functions, as calls to SLEEF.
+// The inexact functions, and `fmod` of vectors, as calls to SLEEF.
 #pragma once
 
 #include "CodeGen/Arithmetic.h"
@@ -18,7 +18,7 @@ struct SleefFunction {
 
 std::span<const SleefFunction> sleef_functions();
 
-/// One call, on a scalar or on a piece of any length.
+/// On a scalar, or on a piece of any length.
 llvm::Value *emit_sleef_call(PieceBuilder &, ir::Op, Operands);
 
 } // namespace heddle::codegen

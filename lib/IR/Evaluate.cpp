@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace heddle::ir {
 namespace {
@@ -93,9 +92,37 @@ Bits on_integers(Op op, OpTypes types, Bits a, Bits b) {
 template <class T> bool precedes(T x, T y) { return x == y ? std::signbit(x) : x < y; }
 
 /// The spare bits keep the C library's own error far below any bound in the op table.
-long double approximate(Op op, long double x) {
+long double approximate(Op op, long double x, long double y) {
   switch (op) {
+  case Op::Exp: return std::exp(x);
+  case Op::Exp2: return std::exp2(x);
+  case Op::Exp10: return exp10l(x);
+  case Op::Expm1: return std::expm1(x);
+  case Op::Log: return std::log(x);
   case Op::Log2: return std::log2(x);
+  case Op::Log10: return std::log10(x);
+  case Op::Log1p: return std::log1p(x);
+  // glibc's powl(-inf, -2^63) is infinite.
+  case Op::Pow: return std::isinf(x) ? std::pow(double(x), double(y)) : std::pow(x, y);
+  case Op::Rsqrt: return 1 / std::sqrt(x);
+  case Op::Cbrt: return std::cbrt(x);
+  case Op::Hypot: return std::hypot(x, y);
+  case Op::Sin: return std::sin(x);
+  case Op::Cos: return std::cos(x);
+  case Op::Tan: return std::tan(x);
+  case Op::Asin: return std::asin(x);
+  case Op::Acos: return std::acos(x);
+  case Op::Atan: return std::atan(x);
+  case Op::Atan2: return std::atan2(x, y);
+  case Op::Sinh: return std::sinh(x);
+  case Op::Cosh: return std::cosh(x);
+  case Op::Tanh: return std::tanh(x);
+  case Op::Asinh: return std::asinh(x);
+  case Op::Acosh: return std::acosh(x);
+  case Op::Atanh: return std::atanh(x);
+  case Op::Sigmoid: return 1 / (1 + std::exp(-x));
+  case Op::Erf: return std::erf(x);
+  case Op::Erfc: return std::erfc(x);
   default: internal_error(info(op).name, " has no meaning on floats");
   }
 }
@@ -131,17 +158,30 @@ template <class T> Bits on_floats(Op op, OpTypes types, Bits a, Bits b, Bits c) 
   case Op::FMod: return to_bits(std::fmod(x, y));
   case Op::NextAfter: return to_bits(std::nextafter(x, y));
   case Op::Ldexp: return to_bits(std::ldexp(x, int(saturate(i32, widen(types.last, b)))));
-  default: return to_bits(T(approximate(op, x)));
+  default: return to_bits(T(approximate(op, x, y)));
   }
 }
 
 Bits saturating_cast(DType to, DType from, Bits value) {
   if (is_integer(to) && is_integer(from)) return saturate(to, widen(from, value));
-  if (to == f32 && from == f64 && std::isfinite(from_bits<double>(value))) {
-    double most = std::numeric_limits<float>::max();
-    value = to_bits(std::clamp(from_bits<double>(value), -most, most));
+  Bits result = cast_bits(to, from, value);
+  bool overflows = std::isinf(real_value(to, result)) && std::isfinite(real_value(from, value));
+  return result - overflows; // The encoding before an infinity's is that of the largest number.
+}
+
+/// An f32 has so many more digits that for one basic operation, rounding twice is as rounding once.
+Bits on_short_floats(Op op, OpTypes types, Bits a, Bits b, Bits c) {
+  DType type = types.first;
+  constexpr Bits sign = 0x8000;
+  auto widened = [&](Bits value) { return cast_bits(f32, type, value); };
+  if (op == Op::NextAfter) {
+    double x = real_value(type, a), y = real_value(type, b);
+    if (std::isunordered(x, y) || x == y) return std::isnan(x) ? a : b;
+    return x == 0 ? (b & sign) | 1 : (x < y) == (x > 0) ? a + 1 : a - 1;
   }
-  return cast_bits(to, from, value);
+  Bits result =
+      on_floats<float>(op, types, widened(a), op == Op::Ldexp ? b : widened(b), widened(c));
+  return types.result == boolean ? result : cast_bits(type, f32, result);
 }
 
 } // namespace
@@ -158,6 +198,7 @@ Bits evaluate(Op op, OpTypes types, Bits a, Bits b, Bits c) {
   case Op::Bitcast: return wrap(types.result, a);
   default: break;
   }
+  if (is_short_float(types.first)) return on_short_floats(op, types, a, b, c);
   if (types.first == f32) return on_floats<float>(op, types, a, b, c);
   if (types.first == f64) return on_floats<double>(op, types, a, b, c);
   return wrap(types.result, on_integers(op, types, a, b));

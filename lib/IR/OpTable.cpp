@@ -1,6 +1,7 @@
 #include "IR/OpTable.h"
 
 #include "Support/Fail.h"
+#include "Support/Scalars.h"
 
 #include <algorithm>
 #include <bit>
@@ -8,11 +9,15 @@
 namespace heddle::ir {
 namespace {
 
+constexpr OpStage stage_for(std::string_view grade) {
+  return grade == "none" ? OpStage::Lowered : OpStage::Core;
+}
+
 constexpr OpInfo table[] = {
 #define HEDDLE_OP(id, name, arity, accepts, rule, cost, stage)                                     \
   {Op::id, name, arity, TypeSet::accepts, TypeRule::rule, cost, OpStage::stage},
-#define HEDDLE_MATH(id, name, arity, cost, ulps, grade)                                            \
-  {Op::id, #name, arity, TypeSet::Floats, TypeRule::Same, cost, OpStage::Core, ulps},
+#define HEDDLE_MATH(id, name, arity, cost, grade, ...)                                             \
+  {Op::id, #name, arity, TypeSet::Floats, TypeRule::Same, cost, stage_for(#grade), {__VA_ARGS__}},
 #include "heddle/IR/Ops.def"
 };
 
@@ -54,6 +59,13 @@ bool can_give(const OpInfo &op, Type result, std::span<const Expr> operands) {
 }
 
 } // namespace
+
+double OpInfo::bound(DType type, Family family, bool fast_math) const {
+  if (is_short_float(type))
+    return 0.5 + bound(f32, family, fast_math) / (1 << (fraction_bits(f32) - fraction_bits(type)));
+  if (is_inlined(type, fast_math)) return fast_math ? ulps.quick : ulps.inlined;
+  return family == Family::Cpu ? ulps.cpu : family == Family::Cuda ? ulps.cuda : ulps.hip;
+}
 
 std::span<const OpInfo> all_ops() { return table; }
 

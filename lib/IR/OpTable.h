@@ -1,6 +1,7 @@
 // The rows of Ops.def, and the type rules that they name.
 #pragma once
 
+#include "Support/Chip.h"
 #include "heddle/IR/Expr.h"
 
 #include <optional>
@@ -32,6 +33,11 @@ enum class TypeRule {
 
 enum class OpStage { Core, Lowered };
 
+/// The last columns of a HEDDLE_MATH row. All are 0 for an exact op.
+struct ErrorBounds {
+  double inlined, quick, cpu, cuda, hip;
+};
+
 struct OpInfo {
   Op op;
   std::string_view name;
@@ -40,9 +46,15 @@ struct OpInfo {
   TypeRule rule;
   int cost;
   OpStage stage;
-  double ulps = 0; ///< The bound on the error, if the result is not fixed to the bit.
+  ErrorBounds ulps = {};
 
-  bool is_exact() const { return ulps == 0; }
+  bool is_exact() const { return ulps.cpu == 0; }
+  /// True if lower-intrin writes this inexact op out as polynomials.
+  bool is_inlined(DType type, bool fast_math) const {
+    return type != f64 && (fast_math ? ulps.quick : ulps.inlined) != 0;
+  }
+  /// The greatest error of an inexact op, in units in the last place.
+  double bound(DType, Family, bool fast_math = false) const;
   /// True if the operands do not settle the result's type.
   bool names_its_type() const {
     return rule == TypeRule::Convert || rule == TypeRule::Bitcast || rule == TypeRule::Widen;

@@ -23,10 +23,10 @@ std::optional<Bits> read_encoding(DType type, std::string_view hex_digits) {
   return wrap(type, *raw);
 }
 
-Bits plain_nan(DType type) { return type == f32 ? 0x7fc00000 : 0x7ff8000000000000; }
+Bits plain_nan(DType type) { return highest_bits(type) | Bits(1) << (fraction_bits(type) - 1); }
 
 bool is_nan(DType type, Bits value) {
-  return is_float(type) && std::isnan(from_bits<double>(cast_bits(f64, type, value)));
+  return is_float(type) && std::isnan(real_value(type, value));
 }
 
 } // namespace
@@ -62,10 +62,13 @@ std::optional<Bits> read_literal(DType type, std::string_view text) {
     } else {
       if (text.starts_with("0x")) return read_encoding(type, text.substr(2));
       if (is_float(type) && text == "nan") return plain_nan(type);
-      auto value = read_all<T>(text);
+      using Read = std::conditional_t<Number<T>, T, double>;
+      auto value = read_all<Read>(text);
       // The C++ library has more spellings of NaN, but does not promise their bits.
-      if (!value || is_nan(type, to_bits(*value))) return std::nullopt;
-      return to_bits(*value);
+      if (!value || is_nan(dtype_of<Read>, to_bits(*value))) return std::nullopt;
+      std::optional<Bits> number = convert_number(type, dtype_of<Read>, to_bits(*value));
+      bool vanishes = number && *value != 0 && real_value(type, *number) == 0;
+      return vanishes ? std::nullopt : number;
     }
   });
 }

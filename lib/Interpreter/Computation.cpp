@@ -68,7 +68,10 @@ Routine routine_for(Op op, DType operand) {
   if (op == Op::Broadcast) return broadcast;
   if (op == Op::Ramp) return ramp;
   if (info(op).rule == ir::TypeRule::Across) return across;
-  return with_type(operand, [&]<class T>(T) { return short_cut<T>(op); });
+  return with_type(operand, [&]<class T>(T) -> Routine {
+    if constexpr (Number<T>) return short_cut<T>(op);
+    return each_lane;
+  });
 }
 
 } // namespace

@@ -15,6 +15,8 @@ std::string to_string(DType type) {
   case u16: return "u16";
   case u32: return "u32";
   case u64: return "u64";
+  case f16: return "f16";
+  case bf16: return "bf16";
   case f32: return "f32";
   case f64: return "f64";
   }

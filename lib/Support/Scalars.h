@@ -9,14 +9,17 @@
 
 namespace heddle {
 
-inline constexpr std::array all_dtypes = {boolean, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64};
+inline constexpr std::array all_dtypes = {boolean, i8,  i16, i32,  i64, u8, u16,
+                                          u32,     u64, f16, bf16, f32, f64};
 
 /// A scalar of any type: 0 or 1, an integer extended by its own sign, or a float's encoding
 /// extended with zeros.
 using Bits = uint64_t;
 
-template <Number T> constexpr Bits to_bits(T value) {
-  if constexpr (std::is_same_v<T, float>)
+template <Scalar T> constexpr Bits to_bits(T value) {
+  if constexpr (!Number<T>)
+    return value.bits;
+  else if constexpr (std::is_same_v<T, float>)
     return std::bit_cast<uint32_t>(value);
   else if constexpr (std::is_same_v<T, double>)
     return std::bit_cast<uint64_t>(value);
@@ -24,8 +27,10 @@ template <Number T> constexpr Bits to_bits(T value) {
     return Bits(value); // NOLINT(bugprone-signed-char-misuse): extending the sign is the point
 }
 
-template <Number T> constexpr T from_bits(Bits value) {
-  if constexpr (std::is_same_v<T, float>)
+template <Scalar T> constexpr T from_bits(Bits value) {
+  if constexpr (!Number<T>)
+    return std::bit_cast<T>(uint16_t(value));
+  else if constexpr (std::is_same_v<T, float>)
     return std::bit_cast<float>(uint32_t(value));
   else if constexpr (std::is_same_v<T, double>)
     return std::bit_cast<double>(value);
@@ -45,6 +50,8 @@ template <class Action> constexpr decltype(auto) with_type(DType type, Action &&
   case u16: return action(uint16_t());
   case u32: return action(uint32_t());
   case u64: return action(uint64_t());
+  case f16: return action(float16());
+  case bf16: return action(bfloat16());
   case f32: return action(float());
   case f64: break;
   }
@@ -52,6 +59,18 @@ template <class Action> constexpr decltype(auto) with_type(DType type, Action &&
 }
 
 constexpr int bytes(DType type) { return bits(type) / 8; }
+
+constexpr bool is_short_float(DType type) { return type == f16 || type == bf16; }
+
+/// How many bits of a float's encoding lie below its exponent.
+constexpr int fraction_bits(DType type) {
+  return type == f16 ? 10 : type == bf16 ? 7 : type == f32 ? 23 : 52;
+}
+
+/// The exponent of a float's largest power of two, which is also its bias.
+constexpr int highest_exponent(DType type) {
+  return (1 << (bits(type) - fraction_bits(type) - 2)) - 1;
+}
 
 constexpr DType integer_type(int width, bool sign) {
   return DType(int(sign ? i8 : u8) + std::countr_zero(unsigned(width / 8)));
@@ -79,6 +98,11 @@ HEDDLE_API std::optional<Bits> convert_number(DType to, DType from, Bits);
 /// The shortest text that reads back as this value: "true", "-3", "0.1", "1e+30", "inf".
 HEDDLE_API std::string number_text(DType, Bits);
 
+/// Any number as the nearest double.
+inline double real_value(DType type, Bits value) {
+  return from_bits<double>(cast_bits(f64, type, value));
+}
+
 } // namespace detail
 
 using detail::cast_bits;
@@ -86,5 +110,6 @@ using detail::convert_number;
 using detail::highest_bits;
 using detail::lowest_bits;
 using detail::number_text;
+using detail::real_value;
 
 } // namespace heddle

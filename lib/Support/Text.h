@@ -14,7 +14,7 @@ namespace heddle::detail {
 /// Joins strings, characters, integers and anything that has a `to_string`.
 template <class... Parts> std::string concat(const Parts &...parts) {
   std::string text;
-  auto append = [&]<class Part>(const Part &part) {
+  [[maybe_unused]] auto append = [&]<class Part>(const Part &part) {
     using std::to_string;
     if constexpr (std::is_convertible_v<Part, std::string_view> || std::is_same_v<Part, char>)
       text += part;

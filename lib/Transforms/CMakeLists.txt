@@ -14,6 +14,7 @@ heddle_layer(Transforms USES Analysis SOURCES
   Grids/Writer.cpp
   LowerIntrin.cpp
   LowerPrefetch.cpp
+  Math/Inline.cpp
   Outline.cpp
   Pipeline.cpp
   Prepare.cpp

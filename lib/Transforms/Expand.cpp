@@ -4,6 +4,7 @@
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
+#include "Transforms/Math/Inline.h"
 
 #include <limits>
 
@@ -55,15 +56,18 @@ Expr ceil_div(const Expr &a, const Expr &b) {
   return a / b + cast(a.dtype(), rounded_down);
 }
 
+double largest(DType type) { return real_value(type, highest_bits(type) - is_float(type)); }
+
 Expr saturating_cast(DType to, Expr x) {
   DType from = x.dtype();
   if (is_integer(to) && is_integer(from)) {
     Range source = Range::of(from), target = Range::of(to);
     if (source.low < target.low) x = max(x, int64_t(target.low));
     if (source.high > target.high) x = min(x, int64_t(target.high));
-  } else if (to == f32 && from == f64) {
-    Expr most = float_constant(f64, std::numeric_limits<float>::max());
-    x = select(is_finite(x) & lt(most, magnitude(x)), fold(Op::CopySign, {most, x}), x);
+  } else if (is_float(to) && largest(to) < largest(from)) {
+    Expr rounded = cast(to, x), most = make_constant(to, highest_bits(to) - 1);
+    Expr clamped = min(max(rounded, -most), most);
+    return is_float(from) ? select(is_finite(x), clamped, rounded) : clamped;
   }
   return cast(to, x);
 }
@@ -83,8 +87,8 @@ Expr next_after(const Expr &x, const Expr &y) {
 /// the precision still to go: if it rounds, the result is 0 anyway, and nothing rounds twice.
 Expr ldexp(Expr x, const Expr &exponent) {
   DType integer = integer_type(bits(x.dtype()), true);
-  int fraction = x.dtype() == f32 ? 23 : 52;
-  int highest = x.dtype() == f32 ? 127 : 1023, lowest = 1 - highest;
+  int fraction = fraction_bits(x.dtype());
+  int highest = highest_exponent(x.dtype()), lowest = 1 - highest;
   auto scale = [&](const Expr &by) { x = x * bitcast(x.dtype(), (by + highest) << fraction); };
   auto number = [&](int value) { return int_constant(integer, value); };
 
@@ -104,15 +108,38 @@ Expr shift_count(DType type, const Expr &count) {
   return cast(type, bits(by.dtype()) > bits(type) ? min(by, bits(type)) : by);
 }
 
-} // namespace
-
-bool needs_expansion(const Expr &e) {
-  if (!is_operation(e)) return false;
-  const OpInfo &row = info(e.op());
-  return row.stage == OpStage::Lowered || (row.rule == TypeRule::Count && e[1].type() != e.type());
+/// Neither part can overflow, and a tiny result keeps its digits.
+Expr sigmoid(const Expr &x) {
+  Expr one = float_constant(x.type(), 1), power = fold(Op::Exp, {-magnitude(x)});
+  return select(lt(x, 0), power, one) / (one + power);
 }
 
-Expr expand(const Expr &e) {
+bool is_computed_in_f32(const Expr &e) {
+  return is_short_float(e.dtype()) &&
+         (!info(e.op()).is_exact() || e.is(Op::Fma) || e.is(Op::FMod) || e.is(Op::Ldexp));
+}
+
+Expr through_f32(const Expr &e, const PassContext &context) {
+  Exprs operands;
+  for (const Expr &x : e.operands()) operands.push_back(is_float(x.dtype()) ? cast(f32, x) : x);
+  Expr wide = fold(e.op(), std::move(operands));
+  return cast(e.dtype(), needs_expansion(wide, context) ? expand(wide, context) : wide);
+}
+
+} // namespace
+
+bool needs_expansion(const Expr &e, const PassContext &context) {
+  if (!is_operation(e)) return false;
+  const OpInfo &row = info(e.op());
+  return row.stage == OpStage::Lowered || is_computed_in_f32(e) ||
+         row.is_inlined(e.dtype(), context.fast_math) ||
+         (row.rule == TypeRule::Count && e[1].type() != e.type());
+}
+
+Expr expand(const Expr &e, const PassContext &context) {
+  if (is_computed_in_f32(e)) return through_f32(e, context);
+  if (info(e.op()).is_inlined(e.dtype(), context.fast_math))
+    return context.fast_math ? quick_form(e, Chip::of(context.target)) : inline_form(e);
   if (info(e.op()).rule == TypeRule::Test && !is_float(e[0].dtype()))
     return refold(e, e.operands());
   switch (e.op()) {
@@ -124,6 +151,8 @@ Expr expand(const Expr &e) {
   case Op::IsFinite: return is_finite(e[0]);
   case Op::NextAfter: return next_after(e[0], e[1]);
   case Op::Ldexp: return ldexp(e[0], e[1]);
+  case Op::Rsqrt: return 1 / fold(Op::Sqrt, {e[0]});
+  case Op::Sigmoid: return sigmoid(e[0]);
   case Op::SaturatingCast: return saturating_cast(e.dtype(), e[0]);
   case Op::Shl:
   case Op::Shr: return fold(e.op(), {e[0], shift_count(e.dtype(), e[1])});

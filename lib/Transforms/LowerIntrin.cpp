@@ -6,6 +6,7 @@
 //
 //   add(mul(a, b), c)    =>  fma(a, b, c)
 //   floormod(i, 8)       =>  and(i, 7)
+//   exp(x), of an f32    =>  a polynomial
 #include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/Rewrite.h"
@@ -61,12 +62,17 @@ private:
   std::vector<const Expr::Node *> pending_;
 };
 
-/// Lowers one node, given a way to lower its operands. Nothing fuses without `uses`.
-template <class Lower> Expr lower_node(const Expr &e, const Uses *uses, const Lower &lower) {
+struct Lowering {
+  const PassContext &context;
+  const Uses *uses; ///< Nothing fuses without it.
+};
+
+/// Lowers one node, given a way to lower its operands.
+template <class Lower> Expr lower_node(const Expr &e, const Lowering &how, const Lower &lower) {
   if (!is_operation(e)) return e;
-  if (uses && is_float(e.dtype()) && (e.is(Op::Add) || e.is(Op::Sub))) {
+  if (how.uses && (e.dtype() == f32 || e.dtype() == f64) && (e.is(Op::Add) || e.is(Op::Sub))) {
     for (int side : {0, 1}) {
-      const Expr *product = uses->lone_product(e[side]);
+      const Expr *product = how.uses->lone_product(e[side]);
       if (!product) continue;
       Expr a = lower((*product)[0]), b = lower((*product)[1]);
       if (constant_bits(a) && constant_bits(b)) continue;
@@ -78,32 +84,33 @@ template <class Lower> Expr lower_node(const Expr &e, const Uses *uses, const Lo
   Exprs operands;
   operands.reserve(e.operands().size());
   for (const Expr &operand : e.operands()) operands.push_back(lower(operand));
-  if (needs_expansion(e)) return expand(make_operation(e.op(), e.type(), std::move(operands)));
+  if (needs_expansion(e, how.context))
+    return expand(make_operation(e.op(), e.type(), std::move(operands)), how.context);
   return refold(e, std::move(operands));
 }
 
 class LowerBody final : public Rewriter {
 public:
-  LowerBody(const Uses *uses, const Interface &before, const Interface &after) : uses_(uses) {
+  LowerBody(Lowering how, const Interface &before, const Interface &after) : how_(how) {
     if (before.warp_size) replace(before.warp_size, after.warp_size);
   }
 
 private:
   Expr visit(const Expr &e) override {
-    return lower_node(e, uses_, [&](const Expr &operand) { return shallow(rewrite(operand)); });
+    return lower_node(e, how_, [&](const Expr &operand) { return shallow(rewrite(operand)); });
   }
 
-  const Uses *uses_;
+  Lowering how_;
 };
 
 /// An extent has no block to bind its parts in, so it can only be refused if it grows too deep.
 class LowerExtents {
 public:
-  explicit LowerExtents(const Uses *uses) : uses_(uses) {}
+  explicit LowerExtents(Lowering how) : how_(how) {}
 
   Expr lower(const Expr &e, const Parameter &parameter) {
     if (auto found = done_.find(e); found != done_.end()) return found->second;
-    Expr result = lower_node(e, uses_, [&](const Expr &x) { return lower(x, parameter); });
+    Expr result = lower_node(e, how_, [&](const Expr &x) { return lower(x, parameter); });
     if (result.depth() > max_depth)
       fail(parameter.location, "an extent of ", quote(parameter.memory.name()),
            " needs a chain of more than ", max_depth, " machine operations");
@@ -111,7 +118,7 @@ public:
   }
 
 private:
-  const Uses *uses_;
+  Lowering how_;
   std::unordered_map<Expr, Expr> done_;
 };
 
@@ -120,15 +127,16 @@ private:
 Function lower_intrin(const Function &function, PassContext &context) {
   auto interface = std::make_shared<Interface>(*function.interface());
   std::optional<Uses> counted;
-  const Uses *uses = context.contract && !interface->lowered ? &counted.emplace(function) : nullptr;
+  bool fuses = context.contract && !interface->lowered;
+  Lowering how{context, fuses ? &counted.emplace(function) : nullptr};
 
-  LowerExtents extents(uses);
+  LowerExtents extents(how);
   for (Parameter &parameter : interface->parameters)
     for (Expr &extent : parameter.extents) extent = extents.lower(extent, parameter);
   interface->lowered = true;
   if (interface->warp_size && !is_constant(interface->warp_size))
     interface->warp_size = index_constant(warp_size_of(*interface, context));
-  Block body = LowerBody(uses, *function.interface(), *interface).rewrite(function.body());
+  Block body = LowerBody(how, *function.interface(), *interface).rewrite(function.body());
   return {std::move(interface), std::move(body)};
 }
 

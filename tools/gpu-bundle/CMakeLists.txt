@@ -13,7 +13,7 @@ foreach(tool bench fuzz)
   set_source_files_properties(${main} PROPERTIES COMPILE_DEFINITIONS main=${tool}_main)
 endforeach()
 target_link_libraries(heddle-bundle PRIVATE $<TARGET_OBJECTS:bench_kernels> bench_orc
-  heddle::Builder heddle::Compiler heddle::Fuzz GTest::gmock ${CMAKE_DL_LIBS})
+  heddle::Builder heddle::Compiler heddle::Fuzz GTest::gmock ${HEDDLE_MPFR} ${CMAKE_DL_LIBS})
 
 find_program(HEDDLE_NVCC nvcc PATHS /usr/local/cuda/bin)
 set(peers ${PROJECT_SOURCE_DIR}/tools/heddle-bench/peers/kernels.cu)

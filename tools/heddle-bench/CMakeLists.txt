@@ -27,8 +27,8 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
   INSTALL_RPATH $ORIGIN/${helpers_to_lib})
 
 add_executable(heddle-bench
-  CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Peers.cpp Pocl.cpp Process.cpp Ptx.cpp Race.cpp
-  Throughput.cpp Toolkit.cpp Workshop.cpp)
+  CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp Pocl.cpp Process.cpp Ptx.cpp
+  Race.cpp Throughput.cpp Toolkit.cpp Workshop.cpp)
 target_include_directories(heddle-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(heddle-bench PRIVATE bench_kernels bench_orc ${CMAKE_DL_LIBS})
 set_target_properties(heddle-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

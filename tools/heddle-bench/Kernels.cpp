@@ -85,6 +85,32 @@ Function row_maximum() {
   return b.finish();
 }
 
+Function mapping(Value (*function)(Operand)) {
+  IRBuilder b("mapping");
+  Value n = b.size_var("n");
+  Buffer X = b.input("X", f32, {n}), Y = b.output("Y", f32, {n});
+  b.for_range(0, n, everywhere, [&](Value i) { Y[i] = function(X[i]); });
+  return b.finish();
+}
+
+Function softmax() {
+  IRBuilder b("softmax");
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer X = b.input("X", f32, {rows, cols}), Y = b.output("Y", f32, {rows, cols});
+  b.for_range(0, rows, Loop::Parallel, [&](Value row) {
+    Value most =
+        b.reduce(Reduce::Max, 0, cols, Loop::Vectorize, [&](Value col) { return X(row, col); });
+    Value sum = b.reduce(Reduce::Sum, 0, cols, Loop::Vectorize, [&](Value col) {
+      Value power = exp(X(row, col) - most);
+      Y(row, col) = power;
+      return power;
+    });
+    Value scale = 1 / sum;
+    b.for_range(0, cols, Loop::Vectorize, [&](Value col) { Y(row, col) *= scale; });
+  });
+  return b.finish();
+}
+
 namespace {
 
 template <class Step> Function repeated(std::string_view name, int length, Step step) {

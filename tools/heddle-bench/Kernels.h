@@ -1,6 +1,7 @@
 // The kernels that are timed, written as a user would write them.
 #pragma once
 
+#include "heddle/Builder/Value.h"
 #include "heddle/IR/Function.h"
 
 namespace heddle::bench {
@@ -17,6 +18,10 @@ Function binary_search();
 Function row_maximum();
 /// (f32 values{blocks, 256}, f32 sums{blocks})
 Function tree_sum();
+/// (f32 X{n}, f32 Y{n})
+Function mapping(Value (*function)(Operand));
+/// (f32 X{rows, cols}, f32 Y{rows, cols})
+Function softmax();
 /// (u32 X{n}): a vector loop whose body is `length` steps, and one whose body is as many branches.
 Function long_body(int length);
 Function branchy_body(int length);

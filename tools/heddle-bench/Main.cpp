@@ -23,6 +23,8 @@ constexpr Row all_rows[] = {
     {"add-16m", "vector addition in memory", large_add_row},
     {"row-max", "a reduction, against the speed of reading", row_maximum_row},
     {"tree-sum", "a launch with shared memory and barriers, against PoCL", tree_sum_row},
+    {"math", "exp, log, tanh and erf, against libmvec", math_row},
+    {"softmax", "two reductions and an exp for each row", softmax_row},
     {"threads", "two threads against one", threads_row},
     {"compile", "a warm build and compile, against bare ORC", compile_row},
     {"first-compile", "the first compile in a process, against bare ORC", first_compile_row},

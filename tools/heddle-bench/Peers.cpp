@@ -82,8 +82,9 @@ const std::vector<PeerBuild> &Peers::builds() {
     for (int lanes = target_.vector_lanes(f32); lanes >= std::min(8, target_.vector_lanes(f32));
          lanes /= 2) {
       std::string width = "-mprefer-vector-width=" + std::to_string(32 * lanes);
-      auto library =
-          link_and_load(workshop, *clang, {source, "-O3", arch, width, "-fno-math-errno", "-fPIC"});
+      auto library = link_and_load(
+          workshop, *clang,
+          {source, "-O3", arch, width, "-fno-math-errno", "-fveclib=libmvec", "-fPIC", "-lm"});
       builds_.push_back({"clang", arch + ' ' + width, library});
     }
   } else {

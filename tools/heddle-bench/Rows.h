@@ -31,6 +31,8 @@ void large_add_row(Bench &);
 void row_maximum_row(Bench &);
 void tree_sum_row(Bench &);
 void threads_row(Bench &);
+void math_row(Bench &);
+void softmax_row(Bench &);
 
 void compile_row(Bench &);
 void first_compile_row(Bench &);

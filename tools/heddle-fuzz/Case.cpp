@@ -60,7 +60,10 @@ Bits parse_value(DType type, std::string_view word, const Location &at) {
   };
   if (word.starts_with("0x")) return wrap(type, read(Bits(), 2, 16));
   return with_type(type, [&]<class T>(T) {
-    return read(std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>(), 0);
+    if constexpr (Number<T>)
+      return read(std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>(), 0);
+    else
+      return cast_bits(type, f64, read(double(), 0));
   });
 }
 

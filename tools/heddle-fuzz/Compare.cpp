@@ -1,5 +1,7 @@
 #include "Compare.h"
 
+#include "IR/Make.h"
+#include "IR/OpTable.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Interpreter/Interpreter.h"
@@ -82,10 +84,15 @@ private:
         function, {.lockstep = test_.insert_barriers && !is_synced, .warp_size = warp_size_});
   }
 
-  /// Without contraction the function means what it says, and lower-intrin is on trial too.
+  /// With no contraction and no inexact op, the function means what it says to the bit, and
+  /// lower-intrin is on trial too.
   Function fused(const Function &function) const {
     ir::PassContext context = context_for(Target::host());
-    return test_.contract ? ir::lower_intrin(function, context) : function;
+    bool is_open = test_.contract;
+    ir::ExprWalker([&](const ir::Expr &e) {
+      is_open |= is_operation(e) && !info(e.op()).is_exact();
+    }).visit(function.body());
+    return is_open ? ir::lower_intrin(function, context) : function;
   }
 
   void take_as_right(const Function &reference) {

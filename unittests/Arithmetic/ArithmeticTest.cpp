@@ -1,5 +1,5 @@
-// Holds the folder, the interpreter and the generated code to Reference.cpp, for each row of the op
-// table at each type that it takes.
+// Holds the folder, the interpreter and the generated code to Reference.cpp, for each exact row of
+// the op table at each type that it takes.
 #include "Arithmetic/Batch.h"
 #include "Arithmetic/Column.h"
 #include "IR/Fold.h"
@@ -51,7 +51,8 @@ TEST(Arithmetic, EveryOpIsTested) {
   for (DType type : all_dtypes)
     for (const Expr &e : operations_on(type)) tested.insert(e.op());
   for (const OpInfo &op : all_ops())
-    EXPECT_NE(tested.contains(op.op), op.rule == TypeRule::Widen || op.rule == TypeRule::Across)
+    EXPECT_NE(tested.contains(op.op),
+              !op.is_exact() || op.rule == TypeRule::Widen || op.rule == TypeRule::Across)
         << op.name;
 }
 
@@ -96,7 +97,8 @@ TEST_P(OnDevice, ConstantOperand) {
 }
 
 TEST_P(OnDevice, LdexpRoundsOnceIntoTheSubnormals) {
-  for (auto [type, least_normal] : {std::pair(f32, -126), std::pair(f64, -1022)}) {
+  for (auto [type, least_normal] :
+       {std::pair(f16, -14), std::pair(bf16, -126), std::pair(f32, -126), std::pair(f64, -1022)}) {
     Exprs operations;
     for (int below = 0; below < 8; ++below)
       operations.push_back(

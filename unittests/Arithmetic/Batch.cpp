@@ -107,11 +107,6 @@ private:
 
 /// What is wrong with a result, or nothing.
 std::string fault_in(Op op, Typed got, std::span<const Typed> operands) {
-  if (!info(op).is_exact()) {
-    double error = ulps_off(op, got, operands);
-    if (error <= info(op).ulps) return "";
-    return concat(number_text(got.type, got.bits), ", off by ", std::to_string(error), " ULP");
-  }
   Bits expected = reference(op, got.type, operands);
   if (same_value(got.type, got.bits, expected)) return "";
   return concat(number_text(got.type, got.bits), ", not ", number_text(got.type, expected));
@@ -161,7 +156,7 @@ Exprs operations_on(DType type) {
   for (const OpInfo &op : all_ops())
     for (DType other : all_dtypes)
       for (DType result : all_dtypes) {
-        if (op.rule != TypeRule::Count && other != type) continue;
+        if (!op.is_exact() || (op.rule != TypeRule::Count && other != type)) continue;
         Exprs operands;
         for (int k = 0; k < op.arity; ++k) {
           bool is_condition = op.rule == TypeRule::Select && k == 0;
@@ -176,11 +171,6 @@ Exprs operations_on(DType type) {
 std::string wrong_foldings(const Exprs &operations) {
   std::string report;
   for (const Expr &e : operations) {
-    if (!info(e.op()).is_exact()) {
-      if (!refold(e, Exprs(e.operands().size(), float_constant(e.type(), 2))).is(e.op()))
-        report += concat(e, " is inexact, but was folded\n");
-      continue;
-    }
     report += first_mismatch(e, [&](int, std::span<const Typed> operands) {
       Exprs constants;
       for (auto [type, value] : operands) constants.push_back(make_constant(type, value));

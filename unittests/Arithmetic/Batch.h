@@ -6,12 +6,11 @@
 
 namespace heddle::ir {
 
-/// Each way to type an op that works lane by lane with `type` as its open type. Its operands are
-/// variables that stand for columns of edge values and random ones.
+/// Each way to type an exact op that works lane by lane with `type` as its open type. Its operands
+/// are variables that stand for columns of edge values and random ones.
 Exprs operations_on(DType type);
 
-/// Folds the operations on all rows. Gives a line on the first wrong result of each, and on
-/// each inexact op that folds at all.
+/// Folds the operations on all rows. Gives a line on the first wrong result of each.
 std::string wrong_foldings(const Exprs &operations);
 
 enum class Lanes { Scalar, Vector };

@@ -1,5 +1,7 @@
 heddle_unittest(Arithmetic USES Compiler Staging
-  SOURCES ArithmeticTest.cpp InexactTest.cpp
-  HOT Batch.cpp Column.cpp Reference.cpp
+  SOURCES AccuracyTest.cpp ArithmeticTest.cpp
+  HOT Batch.cpp Column.cpp Reference.cpp Truth.cpp
 )
+find_library(HEDDLE_MPFR mpfr REQUIRED)
+target_link_libraries(ArithmeticTests PRIVATE ${HEDDLE_MPFR})
 heddle_stand_in_tests(Arithmetic sm_90 gfx942)

@@ -17,7 +17,7 @@ Bits random_value(DType type, std::mt19937_64 &random) {
   number >>= random() % 2 ? 0 : random() % 64;
   if (!is_float(type) || random() % 2) return wrap(type, is_float(type) ? random() : number);
   double scaled = std::ldexp(double(number), -int(random() % 3) * 20);
-  return type == f32 ? to_bits(float(scaled)) : to_bits(scaled);
+  return cast_bits(type, f64, to_bits(scaled));
 }
 
 } // namespace

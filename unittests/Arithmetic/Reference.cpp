@@ -4,9 +4,9 @@
 
 #include "IR/OpTable.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numbers>
 #include <stdexcept>
 
 namespace heddle::ir {
@@ -19,7 +19,37 @@ static_assert(std::numeric_limits<Real>::digits >= 64);
   throw std::logic_error("there is no reference for " + std::string(info(op).name));
 }
 
+/// A 16-bit float's magnitude. Infinity's encoding gives the power of two after the largest.
+Real decoded(DType type, Bits magnitude) {
+  int fraction = type == f16 ? 10 : 7, least = type == f16 ? -24 : -133;
+  int exponent = int(magnitude >> fraction);
+  Bits digits = magnitude % (1 << fraction) + (exponent ? 1 << fraction : 0);
+  return std::ldexp(Real(digits), least + std::max(exponent - 1, 0));
+}
+
+Bits infinity_of(DType type) { return type == f16 ? 0x7c00 : 0x7f80; }
+
+/// The nearest 16-bit float, by search.
+Bits nearest(DType type, Real x) {
+  if (x != x) return 0x7fff;
+  Bits low = 0, high = infinity_of(type);
+  while (high - low > 1) {
+    Bits middle = (low + high) / 2;
+    (decoded(type, middle) <= std::abs(x) ? low : high) = middle;
+  }
+  Real tie = (decoded(type, low) + decoded(type, high)) / 2;
+  bool goes_down = std::abs(x) == tie ? low % 2 == 0 : std::abs(x) < tie;
+  return (goes_down ? low : high) | (std::signbit(x) ? 0x8000 : 0);
+}
+
 Real real(Typed x) {
+  if (x.type == f16 || x.type == bf16) {
+    Bits magnitude = x.bits & 0x7fff, infinity = infinity_of(x.type);
+    Real size = magnitude < infinity    ? decoded(x.type, magnitude)
+                : magnitude == infinity ? INFINITY
+                                        : NAN;
+    return x.bits == magnitude ? size : -size;
+  }
   return with_type(x.type, [&]<class T>(T) { return Real(from_bits<T>(x.bits)); });
 }
 
@@ -35,7 +65,12 @@ template <class To> Bits converted(Typed x, bool saturates) {
   Real value = real(x);
   if constexpr (std::is_same_v<To, bool>)
     return value != 0;
-  else if constexpr (std::is_integral_v<To>)
+  else if constexpr (!Number<To>) {
+    Real most = saturates && std::isfinite(value)
+                    ? decoded(dtype_of<To>, infinity_of(dtype_of<To>) - 1)
+                    : INFINITY;
+    return nearest(dtype_of<To>, std::clamp(value, -most, most));
+  } else if constexpr (std::is_integral_v<To>)
     return saturates || is_float(x.type) ? clamped<To>(value) : to_bits(To(x.bits));
   else
     return saturates && std::isfinite(value) ? clamped<To>(value) : to_bits(To(value));
@@ -172,31 +207,22 @@ Bits extreme(Op op, Typed a, Typed b) {
   return is_less == wants_least ? a.bits : b.bits;
 }
 
-/// By another road than the library's.
-Real true_value(Op op, Real x) {
+/// A double has more than twice the digits, so rounding its result is as rounding once.
+Bits on_short_floats(Op op, Typed a, Typed b, Typed c) {
+  Real x = real(a), y = real(b);
   switch (op) {
-  case Op::Log2: return std::log(x) / std::numbers::ln2_v<Real>;
-  default: unknown(op);
+  case Op::Fma: return nearest(a.type, std::fma(float(x), float(y), float(real(c))));
+  case Op::NextAfter:
+    if (x != x || y != y || x == y) return x != x ? a.bits : b.bits;
+    if (x == 0) return y < 0 ? 0x8001 : 1;
+    return std::abs(y) > std::abs(x) && (x < 0) == (y < 0) ? a.bits + 1 : a.bits - 1;
+  default:
+    Typed second = op == Op::Ldexp ? b : Typed{f64, to_bits(double(y))};
+    return nearest(a.type, on_floats<double>(op, {f64, to_bits(double(x))}, second, c));
   }
-}
-
-template <class T> double distance(T got, Real truth) {
-  using Limits = std::numeric_limits<T>;
-  if (!std::isfinite(T(truth)) || !std::isfinite(got) || truth == 0) {
-    bool is_right = truth != truth ? got != got : to_bits(got) == to_bits(T(truth));
-    return is_right ? 0 : std::numeric_limits<double>::infinity();
-  }
-  int exponent = std::max(std::ilogb(truth), Limits::min_exponent - 1);
-  return double(std::ldexp(std::abs(got - truth), Limits::digits - 1 - exponent));
 }
 
 } // namespace
-
-double ulps_off(Op op, Typed got, std::span<const Typed> operands) {
-  Real truth = true_value(op, real(operands[0]));
-  return got.type == f32 ? distance(from_bits<float>(got.bits), truth)
-                         : distance(from_bits<double>(got.bits), truth);
-}
 
 Bits reference(Op op, DType result, std::span<const Typed> operands) {
   Typed a = operands.front(), b = operands[operands.size() > 1], c = operands.back();
@@ -221,8 +247,10 @@ Bits reference(Op op, DType result, std::span<const Typed> operands) {
     if (op == Op::Cast || op == Op::SaturatingCast) return converted<T>(a, op != Op::Cast);
     if (op == Op::Bitcast) return to_bits(from_bits<T>(a.bits));
     if (op == Op::Round || op == Op::Trunc || op == Op::Ceil || op == Op::Floor)
-      return to_bits(T(rounded(op, x)));
-    if constexpr (std::is_floating_point_v<T>)
+      return Number<T> ? to_bits(T(rounded(op, x))) : nearest(result, rounded(op, x));
+    if constexpr (!Number<T>)
+      return on_short_floats(op, a, b, c);
+    else if constexpr (std::is_floating_point_v<T>)
       return to_bits(on_floats<T>(op, a, b, c));
     else
       return on_integers<T>(op, a, b);

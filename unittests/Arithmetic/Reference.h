@@ -17,8 +17,4 @@ struct Typed {
 /// new row of the op table cannot go untested.
 Bits reference(Op, DType result, std::span<const Typed> operands);
 
-/// How far `got` lies from the true value of an inexact op, in units in the last place. It is
-/// infinite for a wrong NaN, infinity or zero. This too throws for an op that it does not know.
-double ulps_off(Op, Typed got, std::span<const Typed> operands);
-
 } // namespace heddle::ir

@@ -12,9 +12,10 @@ struct Typing : BuilderTest {
   Value of(DType type) { return b.scalar("x", type); }
 };
 
-/// Whether `to` holds every value of `from`, or `from` is an integer and `to` a float.
+/// Whether `to` holds every value of `from`, or `from` is an integer and `to` an f32 or an f64.
 bool widens(DType from, DType to) {
   if (from == boolean || to == boolean) return from == to;
+  if (to == f16 || to == bf16) return from == to || from == i8 || from == u8;
   if (is_float(from) || is_float(to)) return is_float(to) && (from != f64 || to == f64);
   auto holds = [&](Bits edge) { return convert_number(to, from, edge).has_value(); };
   return holds(lowest_bits(from)) && holds(highest_bits(from));

@@ -22,11 +22,11 @@ void for_each_index(IRBuilder &b, Form form, const Value &n, const LoopBody &bod
 }
 
 Value with_bits(DType type, const Value &x) {
-  return is_float(type) ? bitcast(type, cast(type == f32 ? u32 : u64, x)) : cast(type, x);
+  return is_float(type) ? bitcast(type, cast(integer_type(bits(type), false), x)) : cast(type, x);
 }
 
 Value bits_of(const Value &x) {
-  return cast(u64, is_float(x.dtype()) ? bitcast(x.dtype() == f32 ? u32 : u64, x) : x);
+  return cast(u64, is_float(x.dtype()) ? bitcast(integer_type(bits(x.dtype()), false), x) : x);
 }
 
 /// An atomic, and the operation that gives what it leaves.

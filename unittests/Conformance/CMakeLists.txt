@@ -10,8 +10,10 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   LargeKernelsTest.cpp
   LaunchesTest.cpp
   LockstepTest.cpp
+  MathTest.cpp
   ReductionsTest.cpp
   SharedMemoryTest.cpp
+  ShortFloatsTest.cpp
   StreamsTest.cpp
   Suite.cpp
   Threads.cpp

@@ -11,6 +11,7 @@ add_library(heddle_stand_in SHARED
   Grid.cpp
   Hip.cpp
   Intrinsics.cpp
+  MathIntrinsics.cpp
   Load.cpp
   Memory.cpp
   Modules.cpp

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cfenv>
-#include <cmath>
 
 namespace stand_in {
 namespace {
@@ -63,34 +61,6 @@ template <class Register> Register read_lane(Register value, uint32_t lane) {
   return std::bit_cast<Register>(value_of(offers, lane % offers.width));
 }
 
-template <class T> T flushed(T x) { return std::isnormal(x) || !std::isfinite(x) ? x : x * 0; }
-template <class T> T add(T x, T y) { return x + y; }
-template <class T> T multiply(T x, T y) { return x * y; }
-template <class T> T divide(T x, T y) { return x / y; }
-template <class T> T reciprocal(T x) { return 1 / x; }
-template <class T> T flushing_reciprocal(T x) { return flushed(1 / flushed(x)); }
-template <class T> T magnitude(T x) { return std::abs(x); }
-template <class T> T fused(T x, T y, T z) { return std::fma(x, y, z); }
-template <class T> T root(T x) { return std::sqrt(x); }
-
-float fused_toward_zero(float x, float y, float z) {
-  // Being volatile keeps the arithmetic between the two changes of mode.
-  volatile float value = x;
-  std::fesetround(FE_TOWARDZERO);
-  value = std::fma(value, y, z);
-  std::fesetround(FE_TONEAREST);
-  return value;
-}
-
-template <class T> T mantissa(T x) {
-  int exponent;
-  return std::frexp(x, &exponent);
-}
-template <class T> int exponent(T x) { return std::isfinite(x) && x != 0 ? std::ilogb(x) + 1 : 0; }
-
-template <class Function> Intrinsic plain(std::string_view name, Function *function) {
-  return {name, reinterpret_cast<void *>(function)};
-}
 template <class Function> Intrinsic meeting(std::string_view name, Function *function) {
   return {name, reinterpret_cast<void *>(function), true};
 }
@@ -100,7 +70,6 @@ template <class Function> Intrinsic meeting(std::string_view name, Function *fun
   plain(name ".x", function<0>), plain(name ".y", function<1>), plain(name ".z", function<2>)
 // NOLINTEND(bugprone-macro-parentheses)
 
-// The approximate ones are as exact as the host's, so vendors' math differs from a GPU's.
 const Intrinsic intrinsics[] = {
     plain(
         "trap", +[] { fault("a trap"); }),
@@ -124,31 +93,6 @@ const Intrinsic intrinsics[] = {
         "nvvm.vote.ballot.sync",
         +[](uint32_t members, int vote) { return ballot(meet_warp(SITE, vote, members)); }),
 
-    plain("nvvm.add.rn.f", add<float>),
-    plain("nvvm.add.rn.d", add<double>),
-    plain("nvvm.mul.rn.f", multiply<float>),
-    plain("nvvm.mul.rn.d", multiply<double>),
-    plain("nvvm.fma.rn.f", fused<float>),
-    plain("nvvm.fma.rn.d", fused<double>),
-    plain("nvvm.fma.rz.f", fused_toward_zero),
-    plain("nvvm.div.rn.f", divide<float>),
-    plain("nvvm.div.rn.d", divide<double>),
-    plain("nvvm.div.approx.f", divide<float>),
-    plain("nvvm.sqrt.rn.f", root<float>),
-    plain("nvvm.sqrt.rn.d", root<double>),
-    plain("nvvm.fabs.f32", magnitude<float>),
-    plain("nvvm.fabs.f64", magnitude<double>),
-    plain("nvvm.rcp.approx.ftz.f", flushing_reciprocal<float>),
-    plain("rcp.approx.ftz.f32 $0,$1;", flushing_reciprocal<float>),
-    plain("nvvm.rcp.approx.ftz.d", flushing_reciprocal<double>),
-    plain(
-        "nvvm.d2i.lo", +[](double x) { return uint32_t(std::bit_cast<uint64_t>(x)); }),
-    plain(
-        "nvvm.d2i.hi", +[](double x) { return uint32_t(std::bit_cast<uint64_t>(x) >> 32); }),
-    plain(
-        "nvvm.lohi.i2d",
-        +[](uint32_t lo, uint32_t hi) { return std::bit_cast<double>(uint64_t(hi) << 32 | lo); }),
-
     AXES("amdgcn.workitem.id", thread_index),
     AXES("amdgcn.workgroup.id", block_index),
     plain("amdgcn.mbcnt.lo", count_below<0>),
@@ -167,22 +111,13 @@ const Intrinsic intrinsics[] = {
         "amdgcn.ballot.i32", +[](int vote) { return ballot(meet_warp(SITE, vote, {})); }),
     meeting(
         "amdgcn.ballot.i64", +[](int vote) { return ballot(meet_warp(SITE, vote, {})); }),
-
-    plain("amdgcn.rcp.f32", flushing_reciprocal<float>),
-    plain("amdgcn.rcp.f64", reciprocal<double>),
-    plain(
-        "amdgcn.log.f32", +[](float x) { return std::log2(flushed(x)); }),
-    plain("amdgcn.frexp.mant.f32", mantissa<float>),
-    plain("amdgcn.frexp.mant.f64", mantissa<double>),
-    plain("amdgcn.frexp.exp.i32.f32", exponent<float>),
-    plain("amdgcn.frexp.exp.i32.f64", exponent<double>),
 };
 
 } // namespace
 
 const Intrinsic *find_intrinsic(std::string_view name) {
   const Intrinsic *found = std::ranges::find(intrinsics, name, &Intrinsic::name);
-  return found == std::end(intrinsics) ? nullptr : found;
+  return found == std::end(intrinsics) ? find_math_intrinsic(name) : found;
 }
 
 } // namespace stand_in

@@ -15,4 +15,11 @@ struct Intrinsic {
 /// Null if there is none.
 const Intrinsic *find_intrinsic(std::string_view name);
 
+/// The part of that which only computes.
+const Intrinsic *find_math_intrinsic(std::string_view name);
+
+template <class Function> Intrinsic plain(std::string_view name, Function *function) {
+  return {name, reinterpret_cast<void *>(function)};
+}
+
 } // namespace stand_in

@@ -1,6 +1,7 @@
 // From an image to host code. ORC's C interface is enough here, and far quicker to compile.
 #include "StandIn/Port.h"
 #include "StandIn/Refusal.h"
+#include "heddle/Support/Float16.h"
 
 #include <llvm-c/LLJIT.h>
 #include <llvm/AsmParser/Parser.h>
@@ -71,6 +72,9 @@ void check(LLVMErrorRef error) {
   refuse(Status::InvalidImage, text.get());
 }
 
+/// LLVM calls this, and libgcc 12 lacks it. The result is the low half of a float's register.
+float to_bf16(float x) { return std::bit_cast<float>(uint32_t(heddle::bfloat16(x).bits)); }
+
 LLVMOrcLLJITRef make_jit() {
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
@@ -85,6 +89,11 @@ LLVMOrcLLJITRef make_jit() {
                    LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall)));
   LLVMOrcLLJITRef jit = nullptr;
   check(LLVMOrcCreateLLJIT(&jit, builder));
+  LLVMOrcCSymbolMapPair helper = {
+      LLVMOrcLLJITMangleAndIntern(jit, "__truncsfbf2"),
+      {reinterpret_cast<uint64_t>(to_bf16), {LLVMJITSymbolGenericFlagsExported, 0}}};
+  check(
+      LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit), LLVMOrcAbsoluteSymbols(&helper, 1)));
   return jit;
 }
 

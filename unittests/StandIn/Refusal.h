@@ -19,7 +19,7 @@ struct Refusal {
 };
 
 template <class... Parts> [[noreturn]] void refuse(Status status, const Parts &...parts) {
-  throw Refusal{status, concat("", parts...)};
+  throw Refusal{status, concat(parts...)};
 }
 
 template <class... Parts> void require(bool holds, Status status, const Parts &...parts) {

@@ -11,14 +11,39 @@
 namespace heddle {
 namespace {
 
+TEST(Float16, EachValueSurvivesAFloatAndItsOwnText) {
+  auto check = [&]<class T>(T) {
+    for (Bits each = 0; each <= 0xffff; ++each) {
+      float value = from_bits<T>(each);
+      if (value != value) continue;
+      ASSERT_EQ(T(value).bits, each);
+      ASSERT_EQ(T(std::strtod(number_text(dtype_of<T>, each).c_str(), nullptr)).bits, each);
+    }
+  };
+  check(float16());
+  check(bfloat16());
+  EXPECT_EQ(number_text(f16, float16(0.1).bits), "0.1");
+}
+
+TEST(Float16, RoundsAnyNumberOnce) {
+  EXPECT_EQ(float16(1).bits, 0x3c00);
+  EXPECT_EQ(float16(-65519.99).bits, 0xfbff);
+  EXPECT_EQ(float16(65520).bits, 0x7c00);
+  EXPECT_EQ(float16(0x1p-25).bits, 0);
+  EXPECT_EQ(float16(1 + 0x1p-11 + 0x1p-40).bits, 0x3c01);
+  EXPECT_EQ(bfloat16(1 + 0x1p-8 + 0x1p-60L).bits, 0x3f81);
+  EXPECT_EQ(bfloat16(-(int64_t(259) << 52) + 1).bits, 0xdd81);
+  EXPECT_EQ(bfloat16(1e39).bits, 0x7f80);
+}
+
 TEST(DType, DescribesItsCppType) {
   for (DType type : all_dtypes)
     with_type(type, [&]<class T>(T) {
       SCOPED_TRACE(to_string(type));
       EXPECT_EQ(dtype_of<T>, type);
       EXPECT_EQ(bytes(type), int(sizeof(T)));
-      EXPECT_EQ(is_signed(type), std::is_signed_v<T>);
-      EXPECT_EQ(is_float(type), std::is_floating_point_v<T>);
+      EXPECT_EQ(is_signed(type), std::is_signed_v<T> || !Number<T>);
+      EXPECT_EQ(is_float(type), !std::is_integral_v<T>);
       EXPECT_EQ(is_integer(type), std::is_integral_v<T> && type != boolean);
       EXPECT_EQ(integer_type(bits(type), is_signed(type)) == type, is_integer(type));
     });

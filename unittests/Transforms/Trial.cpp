@@ -99,7 +99,7 @@ std::string Trial::for_all(const Values &domain, size_t index, const std::functi
   if (index == wildcards_.size()) return holds() ? "" : ".";
   const Pattern &wildcard = wildcards_[index];
   for (Bits value : wildcard.is_boolean_wildcard() ? truths : domain) {
-    if (wildcard.letter == 'n' && as_double(type_, value) < 0) continue;
+    if (wildcard.letter == 'n' && real_value(type_, value) < 0) continue;
     values_[uint8_t(wildcard.letter)] = value;
     if (std::string rest = for_all(domain, index + 1, holds); !rest.empty())
       return concat(' ', wildcard.letter, " = ", number_text(type_of(wildcard), value), rest);

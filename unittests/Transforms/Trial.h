@@ -8,10 +8,6 @@
 
 namespace heddle::ir {
 
-inline double as_double(DType type, Bits value) {
-  return from_bits<double>(cast_bits(f64, type, value));
-}
-
 /// One of the simplifier's rules at one type. Each check gives the values for which the rule fails,
 /// or else an empty text.
 class Trial {

@@ -131,8 +131,11 @@ HEDDLE_API Value copysign(Operand magnitude, Operand sign);
 HEDDLE_API Value nextafter(Operand from, Operand towards);
 HEDDLE_API Value ldexp(Operand, Operand exponent);
 
-// ---- Inexact functions of floats, as in C: one for each HEDDLE_MATH row of Ops.def, such as
-// `Value log2(Operand)`. Their last bits may differ between devices.
+// ---- Inexact functions of floats, as in C, one for each HEDDLE_MATH row of Ops.def. docs/math.md
+// bounds their errors.
+//
+//   exp exp2 exp10 expm1    log log2 log10 log1p    pow rsqrt cbrt hypot    sigmoid erf erfc
+//   sin cos tan    asin acos atan atan2    sinh cosh tanh    asinh acosh atanh
 
 #define HEDDLE_OPERANDS_1 Operand
 #define HEDDLE_OPERANDS_2 Operand, Operand

@@ -86,6 +86,8 @@ private:
     constexpr auto kind = Argument::Kind::Number;
     if constexpr (std::is_integral_v<T>)
       return {kind, dtype_of<T>, false, uint64_t(+number)};
+    else if constexpr (!Number<T>)
+      return {kind, dtype_of<T>, false, number.bits};
     else if constexpr (std::is_same_v<T, float>)
       return {kind, f32, false, std::bit_cast<uint32_t>(number)};
     else

@@ -70,6 +70,10 @@ class Amdgpu final : public Gpu {
     return b.CreateIntrinsic(intrinsic::amdgcn_ds_bpermute, {b.CreateShl(lane, 2), word});
   }
 
+  llvm::Value *quick_exp2(llvm::IRBuilderBase &b, llvm::Value *x) const override {
+    return b.CreateIntrinsic(x->getType(), intrinsic::amdgcn_exp2, x);
+  }
+
   MathLibrary math_library() const override {
     return {heddle_ocml(), "__ocml_", "ocml, which comes with ROCm or as rocm-device-libs"};
   }

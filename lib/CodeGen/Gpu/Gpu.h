@@ -52,6 +52,8 @@ public:
   virtual llvm::Value *shuffle(llvm::IRBuilderBase &, llvm::Value *word, llvm::Value *lane,
                                llvm::Value *pattern, llvm::Value *members) const = 0;
 
+  /// The instruction for an f32, which flushes a subnormal result.
+  virtual llvm::Value *quick_exp2(llvm::IRBuilderBase &, llvm::Value *) const = 0;
   virtual MathLibrary math_library() const = 0;
   virtual std::string math_symbol(std::string_view c_name, DType) const = 0;
   /// Sets what the back end, and any math functions that were linked, read from the module.

@@ -55,15 +55,22 @@ llvm::Value *emit_vendor_call(PieceBuilder &b, ir::Op op, Operands operands) {
   if (op == ir::Op::Log2 && b.chip.family == Family::Cuda && operands[0]->getType()->isDoubleTy())
     return emit_log2_f64(b, operands[0]);
   const Gpu &gpu = Gpu::of(b.chip);
+  // lower-intrin leaves this one only under fast_math.
+  if (op == ir::Op::Exp2 && operands[0]->getType()->isFloatTy())
+    return gpu.quick_exp2(b, operands[0]);
   if (MathLibrary library = gpu.math_library(); library.bitcode.empty())
     fail({}, info(op).name, " on ", b.chip.target().name(), " needs ", library.origin,
          "; install it and build Heddle again");
   llvm::Type *type = operands[0]->getType();
   llvm::SmallVector<llvm::Type *, 2> parameters(operands.size(), type);
-  return b.CreateCall(b.GetInsertBlock()->getModule()->getOrInsertFunction(
-                          gpu.math_symbol(info(op).name, type->isFloatTy() ? f32 : f64),
-                          llvm::FunctionType::get(type, parameters, false)),
-                      operands);
+  llvm::Value *result =
+      b.CreateCall(b.GetInsertBlock()->getModule()->getOrInsertFunction(
+                       gpu.math_symbol(info(op).name, type->isFloatTy() ? f32 : f64),
+                       llvm::FunctionType::get(type, parameters, false)),
+                   operands);
+  // ocml's give +0 for -0.
+  bool loses_sign = b.chip.family == Family::Hip && (op == ir::Op::Expm1 || op == ir::Op::Log1p);
+  return loses_sign ? b.CreateCopySign(result, operands[0]) : result;
 }
 
 void link_vendor_math(llvm::Module &module, const Chip &chip) {

@@ -5,6 +5,7 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/TargetSelect.h>
@@ -15,6 +16,21 @@ namespace heddle::codegen {
 namespace {
 
 namespace intrinsic = llvm::Intrinsic;
+
+/// libdevice counts on PTX, where a shift past the width gives 0. In LLVM it gives poison, which a
+/// constant operand of `pow` would bring to light.
+void define_wide_shifts(llvm::Function &function) {
+  for (llvm::Instruction &shift : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (!shift.isLogicalShift() || llvm::isa<llvm::Constant>(shift.getOperand(1))) continue;
+    llvm::IRBuilder<> b(&shift);
+    llvm::Type *type = shift.getType();
+    llvm::Value *fits = b.CreateICmpULT(shift.getOperand(1),
+                                        llvm::ConstantInt::get(type, type->getScalarSizeInBits()));
+    llvm::Value *shifted = b.Insert(shift.clone());
+    shift.replaceAllUsesWith(b.CreateSelect(fits, shifted, llvm::Constant::getNullValue(type)));
+    shift.eraseFromParent();
+  }
+}
 
 class Nvptx final : public Gpu {
   const char *register_back_end() const override {
@@ -61,6 +77,10 @@ class Nvptx final : public Gpu {
                              {members, word, pattern ? pattern : lane, b.getInt32(31)});
   }
 
+  llvm::Value *quick_exp2(llvm::IRBuilderBase &b, llvm::Value *x) const override {
+    return b.CreateIntrinsic(x->getType(), intrinsic::nvvm_ex2_approx_ftz, x);
+  }
+
   MathLibrary math_library() const override {
     return {heddle_libdevice(), "__nv_", "libdevice, which comes with the CUDA toolkit"};
   }
@@ -71,6 +91,8 @@ class Nvptx final : public Gpu {
 
   /// libdevice asks by name for the chip, and whether to flush subnormals or round loosely.
   void configure(llvm::Module &module, const Chip &chip) const override {
+    for (llvm::Function &function : module)
+      if (!function.hasKernelCallingConv()) define_wide_shifts(function);
     llvm::Function *reflect = module.getFunction("__nvvm_reflect");
     if (!reflect) return;
     int architecture = 10 * std::stoi(std::string(chip.name.substr(std::strlen("sm_"))));

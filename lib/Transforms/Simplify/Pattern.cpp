@@ -201,7 +201,8 @@ bool is_commutative(Op op) {
 
 Expr apply_rules(const Expr &operation, bool fast_math) {
   for (const ParsedRule &rule : rules_for(operation.op())) {
-    if (!rule.is_exact && !fast_math) break;
+    // The guards of the inexact rules assume the range and the digits of an f32.
+    if (!rule.is_exact && (!fast_math || is_short_float(operation.dtype()))) break;
     Match match(rule.types);
     if (match.bind(rule.before, operation) && constant_int(match.instantiate(rule.when)) == 1)
       return broadcast(match.instantiate(rule.after), operation.lanes());

@@ -61,3 +61,14 @@ void read_rows(const int32_t *a, int32_t *restrict maxima, int rows, int cols) {
     maxima[row] = most;
   }
 }
+
+void softmax(const float *x, float *restrict y, int rows, int cols) {
+  for (int row = 0; row < rows; ++row, x += cols, y += cols) {
+#pragma clang fp reassociate(on)
+    float most = -__builtin_inff(), sum = 0;
+    for (int col = 0; col < cols; ++col) most = __builtin_fmaxf(most, x[col]);
+    for (int col = 0; col < cols; ++col) sum += y[col] = __builtin_expf(x[col] - most);
+    float scale = 1 / sum;
+    for (int col = 0; col < cols; ++col) y[col] *= scale;
+  }
+}

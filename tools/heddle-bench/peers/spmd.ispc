@@ -54,3 +54,18 @@ export void row_maximum(uniform const float a[], uniform float maxima[], uniform
     maxima[row] = reduce_max(most);
   }
 }
+
+export void softmax(uniform const float x[], uniform float y[], uniform int rows, uniform int cols) {
+  for (uniform int row = 0; row < rows; ++row, x += cols, y += cols) {
+    float greatest = floatbits(0xff800000), sum = 0;
+    foreach (col = 0 ... cols) greatest = max(greatest, x[col]);
+    uniform float most = reduce_max(greatest);
+    foreach (col = 0 ... cols) {
+      float power = exp(x[col] - most);
+      y[col] = power;
+      sum += power;
+    }
+    uniform float scale = 1 / reduce_add(sum);
+    foreach (col = 0 ... cols) y[col] *= scale;
+  }
+}

@@ -45,8 +45,9 @@ void Generator::atomic(Dice dice, const Array *array) {
     array = &tally.emplace(declare_tally(dice["tally"], some_type(dice["type"])));
   DType type = array->buffer.dtype();
 
-  // Only a tally is known to hold floats whose sums are exact.
-  int adds = type != boolean && !(is_float(type) && commutes && !tally), bitwise = !is_float(type);
+  // Only a tally of wide floats is known to have exact sums.
+  bool rounds = is_float(type) && (!tally || is_short_float(type));
+  int adds = type != boolean && !(rounds && commutes), bitwise = !is_float(type);
   Feature op = choose(dice["operation"], {{Feature::AtomicAdd, 4 * adds},
                                           {Feature::AtomicMin, 1},
                                           {Feature::AtomicMax, 1},

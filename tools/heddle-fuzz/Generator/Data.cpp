@@ -9,31 +9,33 @@
 namespace heddle::fuzz {
 namespace {
 
-template <class T> Bits edge_float(Dice dice) {
-  using Limits = std::numeric_limits<T>;
+Bits edge_float(Dice dice, DType type) {
+  auto nearest = [&](double x) { return cast_bits(type, f64, to_bits(x)); };
   // Where rounding stops, and where each integer type ends.
-  T power = std::ldexp(T(1), dice["power"].pick({7, 8, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64}));
-  T magnitude = dice["kind"].pick<T>({0,
-                                      0,
-                                      1,
-                                      0.5,
-                                      1.5,
-                                      2.5,
-                                      std::nextafter(T(0.5), T(0)),
-                                      1 + Limits::epsilon(),
-                                      power,
-                                      power - T(0.5),
-                                      power + 1,
-                                      std::nextafter(power, T(0)),
-                                      Limits::infinity(),
-                                      Limits::max(),
-                                      Limits::min(),
-                                      Limits::denorm_min(),
-                                      Limits::quiet_NaN(),
-                                      Limits::signaling_NaN(),
-                                      std::numeric_limits<float>::max(),
-                                      std::numeric_limits<float>::denorm_min()});
-  return to_bits(dice["negative"].one_in(2) ? -magnitude : magnitude);
+  double power =
+      std::ldexp(1, dice["power"].pick({7, 8, 10, 11, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64}));
+  Bits infinity = highest_bits(type), least_normal = Bits(1) << fraction_bits(type);
+  Bits magnitude = dice["kind"].pick<Bits>({0,
+                                            0,
+                                            nearest(1),
+                                            nearest(0.5),
+                                            nearest(1.5),
+                                            nearest(2.5),
+                                            nearest(0.5) - 1,
+                                            nearest(1) + 1,
+                                            nearest(power),
+                                            nearest(power - 0.5),
+                                            nearest(power + 1),
+                                            nearest(power) - 1,
+                                            infinity,
+                                            infinity - 1,
+                                            least_normal,
+                                            1,
+                                            nearest(NAN),
+                                            infinity + 1,
+                                            nearest(std::numeric_limits<float>::max()),
+                                            nearest(0x1p-149)});
+  return magnitude | Bits(dice["negative"].one_in(2)) << (bits(type) - 1);
 }
 
 Bits edge_integer(Dice dice, DType type) {
@@ -151,8 +153,7 @@ int64_t awkward_extent(Dice dice, int64_t most) {
 
 Bits edge_value(Dice dice, DType type) {
   if (type == boolean) return dice.below(2);
-  if (type == f32) return edge_float<float>(dice);
-  return type == f64 ? edge_float<double>(dice) : edge_integer(dice, type);
+  return is_float(type) ? edge_float(dice, type) : edge_integer(dice, type);
 }
 
 Bits any_value(Dice dice, DType type) {

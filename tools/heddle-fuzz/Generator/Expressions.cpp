@@ -19,7 +19,7 @@ DType as_wide_as(Dice dice, DType type) {
 /// Mostly keeps the result from collapsing to 0 or NaN.
 Value tame(Dice dice, Op op, size_t position, DType result, const Value &operand) {
   if (dice.below(3) == 0) return operand;
-  if (op == Op::Sqrt || op == Op::Log2) return abs(operand);
+  if (op == Op::Sqrt || op == Op::Rsqrt || op == Op::Log || op == Op::Log2) return abs(operand);
   if (position != 1) return operand;
   if (ir::info(op).rule == TypeRule::Count) return operand & (bits(result) - 1);
   bool divides = op == Op::Div || op == Op::FloorDiv || op == Op::CeilDiv;

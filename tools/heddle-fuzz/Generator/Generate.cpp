@@ -51,9 +51,9 @@ Generator::Generator(Dice dice, Kernels kernels, Coverage &coverage, bool unfold
   // With few types values meet more often, and narrow ones get many lanes.
   for (int64_t k = dice["types"].pick({1, 1, 2, 2, 3}); k > 0; --k)
     palette_.push_back(dice["palette"][k].pick(
-        {i32, i64, f32, f64, u8, i8, i16, u16, u32, u64, boolean, i32, i64, f32, f32}));
+        {i32, i64, f32, f64, u8, i8, i16, u16, u32, u64, boolean, i32, i64, f32, f32, f16, bf16}));
   if (style_ == Feature::Elementwise && dice["floats"].one_in(3))
-    palette_[0] = dice["float"].pick({f32, f64});
+    palette_[0] = dice["float"].pick({f32, f32, f64, f64, f16, bf16});
 }
 
 Function Generator::build() {

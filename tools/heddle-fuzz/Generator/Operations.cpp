@@ -26,14 +26,23 @@ bool gives(const ir::OpInfo &row, DType type) {
   return false;
 }
 
-/// Devices may differ in an inexact op's last bit, which a comparison or a cast would turn into any
-/// difference at all. So its operands are moved to where only one result is right.
+/// Devices may differ in a library function's last bit, which a comparison or a cast would turn
+/// into any difference at all. So its operands are moved to where only one result is right.
 Value where_exact(Op op, const Value &x) {
   DType type = x.dtype(), encoding = integer_type(bits(type), false);
+  if (op == Op::Rsqrt || ir::info(op).is_inlined(type, false)) return x;
+  if (op == Op::Exp2) return round(x);
   Value nan = constant(type, std::numeric_limits<double>::quiet_NaN());
-  if (op != Op::Log2) return nan;
-  Value sign_and_exponent = bitcast(encoding, x) & bitcast(encoding, lowest(type));
-  return select(isnan(x), nan, bitcast(type, sign_and_exponent));
+  if (op == Op::Log2)
+    return select(isnan(x), nan,
+                  bitcast(type, bitcast(encoding, x) & bitcast(encoding, lowest(type))));
+
+  // The special values of these include multiples of pi, which are rounded.
+  Value zero = constant(type, 0), infinity = highest(type);
+  if (op == Op::Acos) return select(x < 0, nan, constant(type, 1));
+  if (op == Op::Atan2) return select(x < 0, nan, zero);
+  Value size = select(abs(x) < 2, zero, op == Op::Atan ? nan : infinity);
+  return select(isnan(x), nan, copysign(size, x));
 }
 
 } // namespace
@@ -45,7 +54,7 @@ Op some_op(Dice dice, DType type) {
                            : dice["op"].pick({Op::Add, Op::Sub, Op::Mul, Op::Mul});
   std::vector<Op> ops;
   for (const ir::OpInfo &row : ir::all_ops())
-    if (gives(row, type)) ops.push_back(row.op);
+    if (gives(row, type) && (row.is_exact() || dice["inexact"].one_in(3))) ops.push_back(row.op);
   return dice["op"].pick(ops);
 }
 
@@ -122,7 +131,9 @@ Value spell(Op op, DType result, const Values &operands, bool second) {
 }
 
 Value constant_of(DType type, Bits value) {
-  return with_type(type, [&]<class T>(T) { return constant(type, from_bits<T>(value)); });
+  return with_type(type, [&]<class T>(T) {
+    return constant(type, std::conditional_t<Number<T>, T, float>(from_bits<T>(value)));
+  });
 }
 
 Value small_constant(Dice dice, DType type) {

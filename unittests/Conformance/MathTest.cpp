@@ -1,0 +1,86 @@
+// The inexact functions as a user meets them. unittests/Arithmetic measures their errors.
+#include "Conformance/Guarded.h"
+#include "Conformance/Suite.h"
+
+#include <cmath>
+
+namespace heddle {
+namespace {
+
+CONFORMANCE_SUITE(Math);
+
+using testing::DoubleEq;
+using testing::ElementsAre;
+using testing::FloatEq;
+using testing::FloatNear;
+
+Function mapping(DType type, Value (*formula)(Operand)) {
+  IRBuilder b("map");
+  Value n = b.size_var("n");
+  Buffer X = b.input("X", type, {n}), Y = b.output("Y", type, {n});
+  b.for_range(0, n, Loop::Vectorize, [&](Value i) { Y[i] = formula(X[i]); });
+  return b.finish();
+}
+
+TEST_P(Math, SineKeepsTinyArgumentsAndReducesHugeOnes) {
+  std::vector<float> x = {-0.0f, 1e-40f, 3.14159f, 3e8f, 1e9f}, y(5);
+  Staged(mapping(f32, sin), device())(x, y);
+  EXPECT_THAT(y, ElementsAre(0, FloatEq(9.99995e-41f), FloatEq(2.5351816e-6f),
+                             FloatEq(-0.43955205f), FloatEq(0.54584345f)));
+  EXPECT_TRUE(std::signbit(y[0]));
+}
+
+TEST_P(Math, AVectorPowStaysInsideItsArrays) {
+  Staged kernel(mapping(f64, [](Operand x) { return pow(x, 1.5) + 1; }), device());
+  Guarded x(std::vector<double>{1, 4, 9, 16, 25, 36, 49});
+  std::vector<double> y(9, -1);
+  kernel(x.span(), std::span(y).subspan(1, 7));
+  EXPECT_THAT(y, ElementsAre(-1, DoubleEq(2), DoubleEq(9), DoubleEq(28), DoubleEq(65),
+                             DoubleEq(126), DoubleEq(217), DoubleEq(344), -1));
+}
+
+TEST_P(Math, ExpTakesThe16BitFloats) {
+  auto exponentials = [&]<class T>(T) {
+    std::vector<T> x = {T(0), T(1), T(-10), T(12)}, y(4);
+    Staged(mapping(dtype_of<T>, exp), device())(x, y);
+    return std::vector<float>(y.begin(), y.end());
+  };
+  EXPECT_THAT(exponentials(float16()), ElementsAre(1, 2.71875, 0x2FA * 0x1p-24, INFINITY));
+  EXPECT_THAT(exponentials(bfloat16()), ElementsAre(1, 2.71875, 0x1.7cp-15, 162816));
+}
+
+TEST_P(Math, AWholePowerOfANegativeNumberHasItsSign) {
+  for (bool fast_math : {false, true}) {
+    auto powers = [&](Value (*formula)(Operand)) {
+      std::vector<float> x = {-1, -3}, y(2);
+      Staged(mapping(f32, formula), device(), {.fast_math = fast_math})(x, y);
+      return y;
+    };
+    EXPECT_THAT(powers([](Operand x) { return pow(x, 2); }), ElementsAre(1, FloatNear(9, 1e-5)));
+    EXPECT_THAT(powers([](Operand x) { return pow(x, 3); }), ElementsAre(-1, FloatNear(-27, 2e-5)));
+  }
+}
+
+TEST_P(Math, AConstantExponentMayBeTinyOrHuge) {
+  auto formula = [](Operand x) { return pow(x, 1e-4) + pow(-x, 1e30); };
+  std::vector<double> x = {0, 1}, y(2);
+  Staged(mapping(f64, formula), device())(x, y);
+  EXPECT_THAT(y, ElementsAre(0, 2));
+}
+
+TEST_P(Math, FastMathDoesNotMixAFunctionWithTheArithmeticAroundIt) {
+  auto formula = [](Operand x) {
+    return exp2(x + 3) * 0.125 + log(exp(x * 2) * 4) + tanh(x + 1) * 3 + erf(x - 1) / 5;
+  };
+  std::vector<float> x = {-2.3f, -0.6f, 0.1f, 0.7f, 3.4f}, y(5);
+  Staged(mapping(f32, formula), device(), {.fast_math = true})(x, y);
+  for (size_t i = 0; i < x.size(); ++i) {
+    double v = x[i];
+    EXPECT_NEAR(y[i],
+                std::exp2(v) + 2 * v + std::log(4) + std::tanh(v + 1) * 3 + std::erf(v - 1) / 5,
+                2e-5);
+  }
+}
+
+} // namespace
+} // namespace heddle
