@@ -9,6 +9,7 @@
 #include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/PassInfo.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -60,6 +61,36 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip) {
       llvm::CodeGenOptLevel::Default));
 }
 
+/// Leaves out the x86 passes that wait for what the emitter never writes. They and the analyses
+/// that they ask for would take a tenth of a small kernel's compile.
+class LeanPassManager final : public llvm::legacy::PassManager {
+public:
+  explicit LeanPassManager(bool is_x86) : is_x86_(is_x86) {}
+
+  void add(llvm::Pass *pass) override {
+    constexpr llvm::StringLiteral idle[] = {
+        "x86-lower-amx-intrinsics", "x86-lower-amx-type", "tilepreconfig", "x86-tile-config",
+        "x86-lower-tile-copy", "mergeicmps", "expand-memcmp", "partially-inline-libcalls",
+        "replace-with-veclib", "consthoist", "gc-lowering", "shadow-stack-gc-lowering",
+        "gc-analysis", "fixup-statepoint-caller-saved", "dwarf-eh-prepare", "funclet-layout",
+        "objc-arc-contract", "callbrprepare", "indirectbr-expand", "safe-stack",
+        "x86-partial-reduction", "x86-domain-reassignment", "x86-cf-opt", "x86-avoid-sfb",
+        "early-ifcvt", "x86-slh", "x86-lvi-load", "x86-lvi-ret", "x86-seses", "x86-return-thunks",
+        "kcfi", "fentry-insert", "xray-instrumentation", "patchable-function", "stackmap-liveness",
+        "machine-sanmd", "stack-frame-layout", "pseudo-probe-inserter", "regallocscoringpass",
+        // It costs time, and CPUs reorder instructions themselves.
+        "post-RA-sched"};
+    const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    if (is_x86_ && info && llvm::is_contained(idle, info->getPassArgument()))
+      delete pass;
+    else
+      PassManager::add(pass);
+  }
+
+private:
+  bool is_x86_;
+};
+
 class Pool {
 public:
   std::unique_ptr<Machine> take(const Chip &chip) {
@@ -84,14 +115,13 @@ private:
 /// The passes from a module to a file. They can run any number of times.
 class Machine::Writer {
 public:
-  Writer(llvm::TargetMachine &target, llvm::CodeGenFileType kind) {
+  Writer(llvm::TargetMachine &target, llvm::CodeGenFileType kind)
+      : passes_(target.getTargetTriple().isX86()) {
     llvm::TargetPassConfig *config = target.createPassConfig(passes_);
     auto *functions = new llvm::MachineModuleInfoWrapperPass(&target);
     passes_.add(config);
     passes_.add(functions);
     config->setDisableVerify(true);
-    // It costs time, and CPUs reorder instructions themselves.
-    if (target.getTargetTriple().isX86()) config->disablePass(&llvm::PostRASchedulerID);
     // It may put the prologue where r11 is live, which the loop that probes a large frame
     // overwrites.
     config->disablePass(&llvm::ShrinkWrapID);
@@ -112,7 +142,7 @@ public:
 private:
   llvm::SmallString<0> bytes_;
   llvm::raw_svector_ostream stream_{bytes_};
-  llvm::legacy::PassManager passes_;
+  LeanPassManager passes_;
 };
 
 Machine::Machine(const Chip &chip) : target_(make_target(chip)) {}
