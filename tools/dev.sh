@@ -90,7 +90,7 @@ test)
   ctest --preset "$preset" --parallel "$jobs" "$@"
   ;;
 bench)
-  install_packages clang-22 pocl-opencl-icd
+  install_packages clang-22 pocl-opencl-icd ocl-icd-libopencl1
   build_target heddle-bench
   "$build/bin/heddle-bench" "$@"
   ;;
