@@ -9,7 +9,7 @@ from pathlib import Path
 LAYERS: dict[str, list[str]] = {
     "Support": [],
     "IR": ["Support"],
-    "Builder": ["IR"],
+    "Builder": ["Analysis"],
     "Analysis": ["IR"],
     "Transforms": ["Analysis"],
     "Runtime": ["Support"],

@@ -4,6 +4,7 @@ heddle_layer(Analysis USES IR SOURCES
   Linear.cpp
   Ranges.cpp
   Solver.cpp
+  TileRules.cpp
   Trips.cpp
   Uniformity.cpp
 )

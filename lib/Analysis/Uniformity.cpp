@@ -81,6 +81,9 @@ private:
       imply(loop.step.get(), loop.variable.get());
       break;
     }
+    case StmtKind::Accumulate:
+      imply(stmt.get<Accumulate>().begin.get(), stmt.get<Accumulate>().variable.get());
+      break;
     case StmtKind::Atomic:
       if (const Memory &memory = stmt.get<Atomic>().memory; is_private(memory))
         given_.push_back(memory.get());
@@ -94,6 +97,7 @@ private:
     case StmtKind::If:
     case StmtKind::While:
     case StmtKind::Scoped:
+    case StmtKind::ForEach:
     case StmtKind::Task: break;
     }
     imply_by_uses(stmt, &stmt);

@@ -78,6 +78,8 @@ private:
     case StmtKind::Launch:
     case StmtKind::Barrier:
     case StmtKind::Require:
+    case StmtKind::ForEach:
+    case StmtKind::Accumulate:
     case StmtKind::Task: break;
     }
     return true;

@@ -11,6 +11,7 @@ struct Array {
   ir::Exprs extents;
   bool is_input = false;
   bool is_shared = false;
+  bool is_threads_own = false; ///< A Local that was made in a launch.
   /// Where a Local allocation of rank 0, which is a Var in all but name, was made.
   std::shared_ptr<const Region> cell_region;
   Site site;

@@ -50,10 +50,11 @@ void check_local(const Call &call, const Array &array) {
               max_local_bytes, " bytes; use Scope::Global");
 }
 
-void check_shared(const Call &call, const Array &array) {
+void check_shared(const Call &call, const Array &array, Scope scope) {
   ir::ExprWalker check([&](const ir::Expr &e) {
     if (is_variable(e) && e != call.draft().interface.warp_size)
-      call.fail("the extents of the Shared buffer ", quote(array.memory.name()),
+      call.fail("the extents of the ", scope == Scope::Shared ? "Shared buffer " : "Fragment ",
+                quote(array.memory.name()),
                 " may use only constants and the warp size; use Scope::SharedDyn for a size known "
                 "only at run time");
   });
@@ -87,13 +88,14 @@ void detail::check_writable(const Call &call, const Array &array) {
 Buffer IRBuilder::allocate(std::string_view name, DType type, Extents extents, Scope scope,
                            Site site) {
   Call call(*draft_, site);
-  if (scope < Scope::Global || scope > Scope::Local) call.fail(int(scope), " is not a Scope");
+  if (scope < Scope::Global || scope > Scope::Fragment) call.fail(int(scope), " is not a Scope");
   Array array = make_array(call, name, type, extents);
   if (scope == Scope::Local) check_local(call, array);
-  if (scope == Scope::Shared) check_shared(call, array);
+  if (scope == Scope::Shared || scope == Scope::Fragment) check_shared(call, array, scope);
   if (scope == Scope::Global || scope == Scope::SharedDyn)
     compute_before_launch(call, array.extents, concat("an extent of ", quote(name)));
   array.is_shared = ir::is_shared(scope);
+  array.is_threads_own = scope == Scope::Local && draft_->launch();
   ir::Allocate allocation{array.memory, scope, array.extents};
   if (is_cell(allocation)) array.cell_region = draft_->innermost();
   array.site = site;

@@ -1,6 +1,7 @@
-heddle_layer(Builder USES IR SOURCES
+heddle_layer(Builder USES Analysis SOURCES
   Accumulation.cpp
   Atomics.cpp
+  Box.cpp
   Buffer.cpp
   Call.cpp
   Control.cpp
@@ -10,7 +11,9 @@ heddle_layer(Builder USES IR SOURCES
   Launch.cpp
   Operations.cpp
   Placement.cpp
+  Reducers.cpp
   SampleRun.cpp
+  Tiles.cpp
   Typing.cpp
   Value.cpp
   Var.cpp

@@ -4,6 +4,8 @@
 #include "Support/Fail.h"
 #include "heddle/Builder/Value.h"
 
+#include <functional>
+
 namespace heddle::detail {
 
 /// An operand that has passed its checks.
@@ -58,5 +60,10 @@ private:
   Draft *draft_ = nullptr;
   Site site_;
 };
+
+template <class Signature> auto callable(const Call &call, const std::function<Signature> &body) {
+  if (!body) call.fail("the body is an empty std::function");
+  return std::cref(body);
+}
 
 } // namespace heddle::detail

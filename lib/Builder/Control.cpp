@@ -1,6 +1,6 @@
-// Scopes, branches, loops and reductions.
-#include "Builder/Typing.h"
-#include "IR/Evaluate.h"
+// Scopes, branches and loops.
+#include "Builder/Launch.h"
+#include "Builder/Reducers.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "heddle/Builder/IRBuilder.h"
@@ -14,11 +14,6 @@ using detail::Call;
 using detail::Region;
 using detail::Term;
 
-template <class Signature> auto callable(const Call &call, const std::function<Signature> &body) {
-  if (!body) call.fail("the body is an empty std::function");
-  return std::cref(body);
-}
-
 template <class Action> ir::Block nest(const Call &call, const Action &emit_body) {
   return call.draft().nest(call.location(), {}, emit_body);
 }
@@ -27,16 +22,14 @@ template <class Action> ir::Block nest(const Call &call, const Action &emit_body
 template <class Action>
 ir::For counted_loop(Call &call, const Operand &begin, const Operand &end, const Operand &step,
                      Loop kind, const Action &emit_body) {
-  if (ir::without(kind, Loop::Parallel | Loop::Vectorize | Loop::Unroll) != Loop::Serial)
-    call.fail(unsigned(kind), " is not a Loop");
   ir::For loop{.variable = ir::make_variable("i", i64),
                .begin = as_index(call, begin, "a loop bound"),
                .end = as_index(call, end, "a loop bound"),
                .step = as_index(call, step, "a loop's step"),
-               .kind = kind};
+               .kind = checked(call, kind)};
   if (ir::constant_int(loop.step) == 0) call.fail("a loop's step cannot be 0");
   loop.body = call.draft().nest(call.location(), kind, [&] {
-    call.draft().innermost()->counter = loop.variable;
+    call.draft().innermost()->counters = {loop.variable};
     emit_body(call.result(loop.variable));
   });
   return loop;
@@ -50,13 +43,6 @@ const Region &innermost_loop(const Call &call, std::string_view jump) {
     if (region->loop) return *region;
   }
   call.fail(jump, " is not inside a loop");
-}
-
-/// Refuses a launch in the function that gave `what`, since it would swallow the use of the result.
-void refuse_open_launch(const Call &call, std::string_view what) {
-  if (const auto &launch = call.draft().innermost()->launch)
-    fail(launch->location, "a launch lasts to the end of its scope, so it cannot open in ", what,
-         " at ", call.location(), ", which must give one value; put it in a b.scope");
 }
 
 } // namespace
@@ -159,28 +145,6 @@ void IRBuilder::continue_loop(Site site) {
   Call call(*draft_, site);
   innermost_loop(call, "continue_loop");
   call.emit(ir::Continue{});
-}
-
-Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const LoopTerm &term) {
-  Call call(*draft_, begin.site());
-  detail::Combiner combiner = combiner_for(call, how);
-  // The cell takes the term's type, so it is declared only once the body has been built.
-  ir::Memory cell;
-  DType term_type = boolean;
-  ir::For loop = counted_loop(call, begin, end, 1, kind, [&](Value index) {
-    ir::Expr value = call.read(callable(call, term)(std::move(index))).expr;
-    refuse_open_launch(call, "the term of the reduce");
-    check_accepts(call, combiner.op, value.dtype(), combiner.spelling);
-    term_type = value.dtype();
-    value = detail::accumulated(value);
-    cell = ir::make_memory("total", value.type(), 0);
-    call.emit(ir::Store{cell, {}, operate(call, combiner.op, {{call.load(cell)}, {value}})});
-  });
-  loop.reductions.push_back({combiner.op, cell});
-  DType type = cell.type().element;
-  call.declare_cell(cell, ir::make_constant(type, ir::identity_of(combiner.op, type)));
-  call.emit(std::move(loop));
-  return call.result(ir::cast(term_type, call.load(cell)));
 }
 
 } // namespace heddle

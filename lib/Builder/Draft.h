@@ -47,8 +47,8 @@ struct Region {
   std::optional<Loop> loop;
   Location location;
   uint64_t opened_at;
-  ir::Block block;  ///< Once a launch is open, the launch's body.
-  ir::Expr counter; ///< The variable of a counted loop.
+  ir::Block block;    ///< Once a launch is open, the launch's body.
+  ir::Exprs counters; ///< The variables of a counted loop or a for_each.
   std::unique_ptr<OpenLaunch> launch;
   /// Of a handle that has ended in this region.
   std::optional<LoopRead> dropped;

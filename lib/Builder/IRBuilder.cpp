@@ -1,11 +1,13 @@
 // The start and the end of a function, and its parameters.
 #include "heddle/Builder/IRBuilder.h"
 
+#include "Analysis/TileRules.h"
 #include "Builder/Accumulation.h"
 #include "Builder/Array.h"
 #include "Builder/Placement.h"
 #include "IR/DeadCode.h"
 #include "IR/Make.h"
+#include "IR/Tiles.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
 
@@ -62,7 +64,8 @@ Function IRBuilder::finish(Site site) {
   if (region.depth > 0) call.fail("finish was called inside the scope at ", region.location);
   check_sizes(draft_->interface);
   ir::Block body = detail::place_allocations(ir::drop_unused_bindings(region.sealed(region.block)));
-  detail::refuse_accumulations(draft_->interface, body);
+  ir::check_tile_rules(body);
+  detail::refuse_accumulations(draft_->interface, ir::plain_meaning(body));
   draft_->close();
   return {std::make_shared<const ir::Interface>(draft_->interface), std::move(body)};
 }

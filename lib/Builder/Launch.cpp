@@ -59,6 +59,12 @@ const OpenLaunch &detail::required_launch(const Call &call, std::string_view wha
   return *launch;
 }
 
+void detail::refuse_open_launch(const Call &call, std::string_view what) {
+  if (const auto &launch = call.draft().innermost()->launch)
+    fail(launch->location, "a launch lasts to the end of its scope, so it cannot open in ", what,
+         " at ", call.location(), ", which must give one value; put it in a b.scope");
+}
+
 void detail::compute_before_launch(const Call &call, const ir::Exprs &extents,
                                    std::string_view what) {
   OpenLaunch *launch = call.draft().launch();
@@ -91,7 +97,8 @@ void detail::compute_before_launch(const Call &call, const ir::Exprs &extents,
       });
     }
     if (region->launch) break;
-    refuse_if_needed(region->counter, "the index of the loop at ", region->location);
+    for (const ir::Expr &counter : region->counters)
+      refuse_if_needed(counter, "the index of the loop at ", region->location);
   }
   for (size_t axis = 0; axis < launch->axes.size(); ++axis)
     refuse_if_needed(launch->header.variables[axis], "the axis ", ir::name_of(Axis(axis)));

@@ -67,6 +67,8 @@ bool SampleRun::run(const Stmt &stmt) {
   case StmtKind::Atomic:
   case StmtKind::Warp:
   case StmtKind::Require:
+  case StmtKind::ForEach:
+  case StmtKind::Accumulate:
   case StmtKind::Task: break;
   }
   return true;

@@ -10,13 +10,6 @@ namespace {
 
 using ir::Op;
 
-bool converts_implicitly(DType from, DType to) {
-  if (from == to) return true;
-  if (from == boolean || to == boolean) return false;
-  if (is_float(from) != is_float(to)) return is_float(to) && (bits(to) > 16 || bits(from) == 8);
-  return bits(from) < bits(to) && (is_signed(to) || !is_signed(from));
-}
-
 /// Among the terms that `counts`, the type to which all the others convert.
 template <class Counts> std::optional<DType> widest(std::span<const Term> terms, Counts counts) {
   for (const Term &candidate : terms) {
@@ -51,6 +44,13 @@ std::string_view spelling(Op op) {
 }
 
 } // namespace
+
+bool converts_implicitly(DType from, DType to) {
+  if (from == to) return true;
+  if (from == boolean || to == boolean) return false;
+  if (is_float(from) != is_float(to)) return is_float(to) && (bits(to) > 16 || bits(from) == 8);
+  return bits(from) < bits(to) && (is_signed(to) || !is_signed(from));
+}
 
 DType common_type(const Call &call, std::span<const Term> terms, std::string_view what) {
   auto is_value = [](const Term &term) { return !term.is_number; };

@@ -8,6 +8,7 @@
 
 namespace heddle::detail {
 
+bool converts_implicitly(DType from, DType to);
 /// The type in which these operands of `what` meet.
 DType common_type(const Call &, std::span<const Term>, std::string_view what);
 /// Converts a term to the type of an operand beside it, or of the place that it is stored to.

@@ -1,5 +1,5 @@
 #include "Builder/Launch.h"
-#include "Builder/Typing.h"
+#include "Builder/Reducers.h"
 #include "IR/Fold.h"
 
 namespace heddle {
@@ -78,6 +78,40 @@ Value IRBuilder::warp_reduce(Reduce how, Operand operand) {
       call, "warp_reduce",
       {.op = WarpOp::Reduce, .value = detail::accumulated(value), .combiner = combiner.op});
   return call.result(ir::cast(value.dtype(), total));
+}
+
+/// After each step, every active lane holds the total of a run of lanes twice as long. A lane takes
+/// the other half's from any active lane there, and both halves combine them in the same order.
+Values IRBuilder::warp_reduce(const Reducer &reducer, const Values &values, Site site) {
+  Call call(*draft_, site);
+  ir::Expr thread = required_launch(call, "warp_reduce").header.thread,
+           size = declare_warp_size(call);
+  detail::ReducerCells cells(call, reducer);
+  cells.store(cells.totals, read_all(call, values), "its operand");
+  ir::Expr active =
+      emit_warp(call, "warp_reduce", {.op = WarpOp::Ballot, .value = ir::bool_constant(true)});
+
+  ir::For steps{ir::make_variable("step", i64), ir::index_constant(0),
+                ir::fold(ir::Op::Ctz, {size}), ir::index_constant(1), Loop::Unroll};
+  steps.body = draft_->nest(call.location(), Loop::Serial, [&] {
+    ir::Expr lane = thread & (size - 1), length = 1 << steps.variable,
+             first = (lane ^ length) & -length;
+    ir::Expr others = (active >> first) & ((ir::int_constant(u64, 1) << length) - 1);
+    ir::Expr source = first + cast(i64, ir::fold(ir::Op::Ctz, {others})),
+             is_upper = ne(lane & length, 0);
+    ir::Exprs lower, upper;
+    for (const ir::Expr &own : cells.load(cells.totals)) {
+      ir::Expr theirs =
+          emit_warp(call, "warp_reduce", {.op = WarpOp::Shuffle, .value = own, .operand = source});
+      lower.push_back(select(is_upper, theirs, own));
+      upper.push_back(select(is_upper, own, theirs));
+    }
+    cells.store(cells.totals, lower, "");
+    cells.store(cells.terms, upper, "");
+    call.emit(ir::If{ne(others, 0), cells.combine()});
+  });
+  call.emit(std::move(steps));
+  return results_of(call, cells.load(cells.totals));
 }
 
 } // namespace heddle

@@ -4,6 +4,7 @@
 #include "IR/Fold.h"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/PatternMatch.h>
 
 namespace heddle::codegen {
 
@@ -83,6 +84,41 @@ void Access::prefetch() {
     fetch(element_at(b_.CreateExtractElement(offsets[lane / each], lane % each)));
 }
 
+Pieces Access::transfer_run(int count, const Pieces &values) {
+  llvm::Align align(count * bits_ / 8);
+  auto *type = llvm::FixedVectorType::get(element_type_, count);
+  auto as_one = [&]() -> Pieces {
+    if (values.empty()) {
+      auto *load = llvm::cast<llvm::LoadInst>(read(type, origin_));
+      load->setAlignment(align);
+      return llvm::map_to_vector<4>(llvm::seq(count),
+                                    [&](int i) { return b_.CreateExtractElement(load, i); });
+    }
+    llvm::Value *all = llvm::PoisonValue::get(type);
+    for (auto [i, value] : llvm::enumerate(values)) all = b_.CreateInsertElement(all, value, i);
+    b_.CreateAlignedStore(all, origin_, align)
+        ->setMetadata(llvm::LLVMContext::MD_tbaa, array_.alias_tag);
+    return {};
+  };
+  const Expr &stride = array_.strides.back();
+  llvm::Value *step = exprs_.scalar(stride);
+  auto one_by_one = [&] {
+    Pieces loaded;
+    for (int i = 0; i < count; ++i) {
+      llvm::Value *pointer = element_at(b_.CreateMul(step, b_.getInt64(i)));
+      values.empty() ? loaded.push_back(read(element_type_, pointer)) : write(values[i], pointer);
+    }
+    return loaded;
+  };
+  // As a sum, so that LLVM can drop the parts that are aligned, and share or settle what is left.
+  llvm::Value *address =
+      b_.CreateAdd(b_.CreatePtrToInt(exprs_.scalar(array_.base), b_.getInt64Ty()),
+                   b_.CreateMul(exprs_.scalar(address_.offset), b_.getInt64(bits_ / 8)));
+  llvm::Value *is_aligned = b_.CreateIsNull(b_.CreateAnd(address, align.value() - 1));
+  return b_.choose(b_.CreateAnd(is_aligned, exprs_.scalar(eq(stride, 1))), as_one, one_by_one,
+                   true);
+}
+
 Pieces Access::transfer(const Pieces &values) {
   if (lanes_ == 1) return transfer_lane_by_lane(values);
   if (!address_.stride) return transfer_scattered(values);
@@ -112,7 +148,7 @@ Pieces Access::transfer_adjacent(const Pieces &values, bool falling) {
       llvm::Value *condition = masked ? b_.to_condition(in_order(mask_[i])) : nullptr;
       if (values.empty())
         loaded.push_back(in_order(read(piece_type_, pointer, condition)));
-      else
+      else if (masked || !write_halves(in_order(values[i]), pointer))
         write(in_order(values[i]), pointer, condition);
     }
     return loaded;
@@ -123,6 +159,24 @@ Pieces Access::transfer_adjacent(const Pieces &values, bool falling) {
   return b_.choose(
       b_.join_lanes(Op::And, mask_), [&] { return move(false); },
       [&] { return has_masked_moves() ? move(true) : transfer_lane_by_lane(values); });
+}
+
+/// A conversion to f16 fills half a register, and a second store is cheaper than joining two. Not
+/// to a small array, though: that is soon read again, and a load cannot be forwarded from two
+/// stores.
+bool Access::write_halves(llvm::Value *piece, llvm::Value *pointer) {
+  using namespace llvm::PatternMatch;
+  llvm::Value *wide = nullptr;
+  if (array_.is_small || piece_lanes_ < 16 || !match(piece, m_BitCast(m_FPTrunc(m_Value(wide)))) ||
+      !llvm::cast<llvm::User>(piece)->getOperand(0)->getType()->getScalarType()->isHalfTy())
+    return false;
+  int half = piece_lanes_ / 2;
+  for (int first : {0, half}) {
+    llvm::Value *part = b_.CreateShuffleVector(wide, llvm::createSequentialMask(first, half, 0));
+    write(b_.CreateFPTrunc(part, llvm::FixedVectorType::get(b_.getHalfTy(), half)),
+          b_.CreateConstGEP1_64(element_type_, pointer, first));
+  }
+  return true;
 }
 
 /// Reads the gaps too, which lie inside the array, but nothing past the last lane.

@@ -19,6 +19,9 @@ public:
   /// Gives the old values. Either operand may be absent.
   Pieces update(ir::AtomicOp, const ir::Expr &value, const ir::Expr &expected);
   void prefetch();
+  /// Moves `count` scalars, from this one on along the last dimension. It reads if `values` is
+  /// empty.
+  Pieces transfer_run(int count, const Pieces &values);
 
 private:
   /// Reads if `values` is empty, and otherwise writes them and gives nothing. So do the forms
@@ -27,6 +30,7 @@ private:
   Pieces transfer_adjacent(const Pieces &values, bool falling);
   Pieces transfer_scattered(const Pieces &values);
   Pieces transfer_lane_by_lane(const Pieces &values);
+  bool write_halves(llvm::Value *piece, llvm::Value *pointer);
   Pieces load_strided(int stride);
 
   /// Takes an element's address and the lane of each operand, and gives the lane's result or null.

@@ -12,6 +12,7 @@ heddle_layer(CodeGen USES Analysis Runtime SOURCES
   Gpu/Lld.cpp
   Gpu/Math.cpp
   Gpu/Nvptx.cpp
+  Gpu/Runs.cpp
   Gpu/Warps.cpp
   HostCalls.cpp
   Integers.cpp

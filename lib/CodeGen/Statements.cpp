@@ -3,6 +3,7 @@
 #include "CodeGen/Gpu/Gpu.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Walk.h"
 #include "Support/Fail.h"
 
 #include <llvm/IR/MDBuilder.h>
@@ -50,7 +51,14 @@ void FunctionEmitter::emit_body(const Block &body) {
 void FunctionEmitter::emit(const Block &block) {
   ExprEmitter::Scope scope(exprs);
   size_t mark = host.heap_mark();
-  for (const Stmt &stmt : block) emit(stmt);
+  auto runs = b.chip.is_gpu() ? find_runs(block) : Runs();
+  for (const Stmt &stmt : block) {
+    auto run = runs.find(&stmt);
+    if (run == runs.end() || storage.array_of(*accessed_memory(stmt))->is_private)
+      emit(stmt);
+    else if (run->second->site == &stmt)
+      storage.transfer(*run->second);
+  }
   if (loops_.empty()) host.release_since(mark);
 }
 
@@ -73,6 +81,8 @@ void FunctionEmitter::emit(const Stmt &stmt) {
   case StmtKind::Warp:
     return exprs.bind(stmt.get<Warp>().variable, {emit_warp(b, exprs, stmt.get<Warp>(), *warp_)});
   case StmtKind::Task: return emit_task(stmt.get<Task>());
+  case StmtKind::ForEach:
+  case StmtKind::Accumulate: internal_error("a tile operation has not been lowered");
   case StmtKind::For: emit_for(stmt.get<For>()); break;
   case StmtKind::While: emit_while(stmt.get<While>()); break;
   }

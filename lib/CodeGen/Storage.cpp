@@ -3,6 +3,7 @@
 #include "CodeGen/Access.h"
 #include "IR/Fold.h"
 #include "IR/Threads.h"
+#include "IR/Walk.h"
 #include "Support/Fail.h"
 
 #include <llvm/IR/MDBuilder.h>
@@ -155,6 +156,16 @@ void Storage::store(const Store &store) {
   Pieces pieces = for_cell(store.memory, value);
   for (auto [piece, slot] : llvm::zip_equal(pieces, cells_.at(store.memory)))
     b_.CreateStore(piece, slot);
+}
+
+void Storage::transfer(const Run &run) {
+  Pieces values;
+  for (const Stmt *member : run.members)
+    if (member->as<Store>()) values.push_back(exprs_.scalar(member->get<Store>().value));
+  Pieces loaded = Access(b_, exprs_, arrays_.at(*accessed_memory(*run.site)), run.indices, 1)
+                      .transfer_run(int(run.members.size()), values);
+  for (auto [member, value] : llvm::zip(run.members, loaded))
+    exprs_.bind(member->get<Load>().variable, {value});
 }
 
 void Storage::atomic(const Atomic &atomic) {

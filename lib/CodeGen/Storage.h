@@ -2,6 +2,7 @@
 #pragma once
 
 #include "CodeGen/Address.h"
+#include "CodeGen/Gpu/Runs.h"
 #include "CodeGen/HostCalls.h"
 #include "CodeGen/Unit.h"
 #include "IR/Interface.h"
@@ -28,6 +29,8 @@ public:
   void allocate(const ir::Allocate &, const Location &);
   void load(const ir::Load &);
   void store(const ir::Store &);
+  /// One wide access where the address allows it, and else the members one by one.
+  void transfer(const Run &);
   void atomic(const ir::Atomic &);
   void prefetch(const ir::Prefetch &);
 

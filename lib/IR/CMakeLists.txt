@@ -14,8 +14,10 @@ heddle_layer(IR USES Support SOURCES
   Scanner.cpp
   Spelling.cpp
   Threads.cpp
+  Tiles.cpp
   Verify.cpp
   VerifyExpr.cpp
   VerifyThreads.cpp
+  VerifyTiles.cpp
   Walk.cpp
 )

@@ -11,7 +11,9 @@ constexpr Loop without(Loop kind, Loop flags) { return Loop(unsigned(kind) & ~un
 /// True if the author has promised that the iterations are independent.
 constexpr bool is_independent(Loop kind) { return has(kind, Loop::Parallel | Loop::Vectorize); }
 
-inline bool is_loop(const Stmt &stmt) { return stmt.as<For>() || stmt.as<While>(); }
+inline bool is_loop(const Stmt &stmt) {
+  return stmt.as<For>() || stmt.as<While>() || stmt.as<ForEach>() || stmt.as<Accumulate>();
+}
 inline bool is_jump(const Stmt &stmt) { return stmt.as<Break>() || stmt.as<Continue>(); }
 
 /// How often a For runs, as a u64, which never overflows.

@@ -138,6 +138,7 @@ private:
         {"global", &Parser::allocate<Scope::Global>},
         {"shared", &Parser::allocate<Scope::Shared>},
         {"shared_dyn", &Parser::allocate<Scope::SharedDyn>},
+        {"fragment", &Parser::allocate<Scope::Fragment>},
         {"prefetch", &Parser::prefetch},
         {"if", &Parser::branch},
         {"for", &Parser::counted_loop},
@@ -151,6 +152,10 @@ private:
         {"atomic", &Parser::atomic},
         {"warp", &Parser::warp},
         {"require", &Parser::require},
+        {"for_each", &Parser::for_each},
+        {"accumulate", &Parser::accumulate},
+        {"begin_tile", &Parser::tile_edge<BarrierKind::BeginTile>},
+        {"end_tile", &Parser::tile_edge<BarrierKind::EndTile>},
     };
     if (auto reader = in_.accept(readers)) return *reader;
     Location at = in_.here();
@@ -340,6 +345,56 @@ private:
     return {std::move(node), at};
   }
 
+  Stmt for_each(const Location &at) {
+    auto scope = read_.open_scope();
+    ForEach node = for_each_header();
+    node.body = block();
+    return {std::move(node), at};
+  }
+
+  [[gnu::noinline]] ForEach for_each_header() {
+    ForEach node;
+    std::vector<Name> names;
+    read_.list("(", ")", [&] {
+      names.push_back(read_.name());
+      in_.expect("in");
+      node.extents.push_back(read_.expr());
+    });
+    for (const Name &name : names) node.variables.push_back(read_.declare_variable(name, i64));
+    return node;
+  }
+
+  Stmt accumulate(const Location &at) {
+    Accumulate node{.kind = Loop::Serial};
+    {
+      auto scope = read_.open_scope();
+      read_header(node);
+      node.body = block();
+    }
+    if (!in_.accept_below("combine")) in_.fail_expected("'combine'");
+    node.combine = block();
+    return {std::move(node), at};
+  }
+
+  [[gnu::noinline]] void read_header(Accumulate &node) {
+    Name name = read_.name();
+    in_.expect("in");
+    node.begin = read_.expr();
+    in_.expect("..");
+    node.end = read_.expr();
+    while (auto flag = in_.accept(loop_keywords)) node.kind = node.kind | *flag;
+    in_.expect("into");
+    read_.list("(", ")", [&] {
+      node.totals.push_back(read_.memory());
+      in_.expect("from");
+      node.terms.push_back(read_.memory());
+    });
+    node.variable = read_.declare_variable(name, i64);
+  }
+
+  template <BarrierKind kind> Stmt tile_edge(const Location &at) {
+    return {Barrier{.kind = kind}, at};
+  }
   template <class Node> Stmt just_a_block(const Location &at) { return {Node{block()}, at}; }
   template <class Node> Stmt jump(const Location &at) { return {Node{}, at}; }
 

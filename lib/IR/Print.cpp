@@ -153,6 +153,7 @@ private:
           if (inner.empty()) return;
           line_ += " else";
         }
+        if (stmt.as<Accumulate>() && &inner == &stmt.get<Accumulate>().combine) line_ += " combine";
         line(" {");
         block(inner);
         line_ += '}';
@@ -205,13 +206,15 @@ private:
     case StmtKind::Launch: return put_header(stmt.get<Launch>());
     case StmtKind::Barrier: {
       const Barrier &barrier = stmt.get<Barrier>();
-      if (!barrier.vote) return put("barrier");
+      if (!barrier.vote) return put(word_for(barrier_keywords, barrier.kind));
       put("barrier ");
       put_binding(barrier.variable);
       return put("any ", barrier.vote);
     }
     case StmtKind::Atomic: return put_header(stmt.get<Atomic>());
     case StmtKind::Warp: return put_header(stmt.get<Warp>());
+    case StmtKind::ForEach: return put_header(stmt.get<ForEach>());
+    case StmtKind::Accumulate: return put_header(stmt.get<Accumulate>());
     case StmtKind::Require: {
       const Require &require = stmt.get<Require>();
       put("require ", require.condition, " else ", quote(require.message, '"'));
@@ -224,12 +227,31 @@ private:
   void put_header(const For &loop) {
     put("for ", loop.variable, " in ", loop.begin, "..", loop.end);
     if (constant_int(loop.step) != 1) put(" step ", loop.step);
-    for (auto [word, flag] : loop_keywords)
-      if (unsigned(loop.kind) & unsigned(flag)) put(' ', word);
+    put_kind(loop.kind);
     if (loop.reductions.empty()) return;
     const char *separator = " reduce(";
     for (const auto &[op, cell] : loop.reductions)
       put(std::exchange(separator, ", "), info(op).name, ' ', cell);
+    put(')');
+  }
+
+  void put_kind(Loop kind) {
+    for (auto [word, flag] : loop_keywords)
+      if (unsigned(kind) & unsigned(flag)) put(' ', word);
+  }
+
+  void put_header(const ForEach &each) {
+    put("for_each(");
+    for (size_t i = 0; i < each.variables.size(); ++i)
+      put(i == 0 ? "" : ", ", each.variables[i], " in ", each.extents[i]);
+    put(')');
+  }
+
+  void put_header(const Accumulate &loop) {
+    put("accumulate ", loop.variable, " in ", loop.begin, "..", loop.end);
+    put_kind(loop.kind);
+    for (size_t i = 0; i < loop.totals.size(); ++i)
+      put(i == 0 ? " into(" : ", ", loop.totals[i], " from ", loop.terms[i]);
     put(')');
   }
 

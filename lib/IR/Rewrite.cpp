@@ -148,6 +148,16 @@ template <class Node> void Rewriter::rebuild(const Stmt &stmt) {
     bind(node.variable);
   } else if constexpr (std::is_same_v<Node, Require>) {
     use(node.condition, node.values);
+  } else if constexpr (std::is_same_v<Node, ForEach>) {
+    use(node.extents);
+    for (Expr &variable : node.variables) bind(variable);
+    set(node.body, rewrite(old.body));
+  } else if constexpr (std::is_same_v<Node, Accumulate>) {
+    use(node.begin, node.end);
+    for (size_t i = 0; i < node.totals.size(); ++i) use(node.totals[i], node.terms[i]);
+    bind(node.variable);
+    set(node.body, rewrite(old.body));
+    set(node.combine, rewrite(old.combine));
   } else {
     set(node.body, rewrite(old.body));
   }
@@ -171,6 +181,8 @@ void Rewriter::visit(const Stmt &stmt) {
   case StmtKind::Atomic: return rebuild<Atomic>(stmt);
   case StmtKind::Warp: return rebuild<Warp>(stmt);
   case StmtKind::Require: return rebuild<Require>(stmt);
+  case StmtKind::ForEach: return rebuild<ForEach>(stmt);
+  case StmtKind::Accumulate: return rebuild<Accumulate>(stmt);
   case StmtKind::Break:
   case StmtKind::Continue: return emit(stmt);
   }

@@ -21,7 +21,11 @@ inline constexpr Keyword<Layout> layout_keywords[] = {
 inline constexpr Keyword<Scope> scope_keywords[] = {{"global", Scope::Global},
                                                     {"shared", Scope::Shared},
                                                     {"shared_dyn", Scope::SharedDyn},
-                                                    {"local", Scope::Local}};
+                                                    {"local", Scope::Local},
+                                                    {"fragment", Scope::Fragment}};
+inline constexpr Keyword<BarrierKind> barrier_keywords[] = {{"barrier", BarrierKind::Plain},
+                                                            {"begin_tile", BarrierKind::BeginTile},
+                                                            {"end_tile", BarrierKind::EndTile}};
 inline constexpr Keyword<Loop> loop_keywords[] = {
     {"parallel", Loop::Parallel}, {"vectorize", Loop::Vectorize}, {"unroll", Loop::Unroll}};
 inline constexpr Keyword<AtomicOp> atomic_keywords[] = {

@@ -15,7 +15,7 @@ constexpr const char *name_of(Axis axis) {
 }
 
 constexpr bool is_shared(Scope scope) {
-  return scope == Scope::Shared || scope == Scope::SharedDyn;
+  return scope == Scope::Shared || scope == Scope::SharedDyn || scope == Scope::Fragment;
 }
 
 inline bool allocates_shared(const Stmt &stmt) {
@@ -23,6 +23,10 @@ inline bool allocates_shared(const Stmt &stmt) {
 }
 
 inline bool is_launch(const Stmt &stmt) { return stmt.kind() == StmtKind::Launch; }
+
+inline bool is_tile_edge(const Stmt &stmt) {
+  return stmt.as<Barrier>() && stmt.get<Barrier>().kind != BarrierKind::Plain;
+}
 
 /// The operation of an atomic from Add on.
 constexpr Op combiner_of(AtomicOp op) {

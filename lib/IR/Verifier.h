@@ -69,6 +69,10 @@ private:
   /// For an operand that only some ops have.
   void expect_if(bool is_wanted, const Expr &e, Type type, const char *what);
 
+  // In VerifyTiles.cpp.
+  void check(const ForEach &each);
+  void check(const Accumulate &loop);
+
   void check_combiner(Op op, Type type) const;
   void check_jump(const char *jump) const;
   void bind(const Expr &variable, Type type, const Memory::Node *partial = nullptr);

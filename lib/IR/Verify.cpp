@@ -1,5 +1,5 @@
-// Checks declarations and statements. VerifyThreads.cpp checks those of threads, and
-// VerifyExpr.cpp expressions.
+// Checks declarations and statements. VerifyThreads.cpp and VerifyTiles.cpp check those of threads
+// and tiles, and VerifyExpr.cpp expressions.
 #include "IR/Verify.h"
 
 #include "IR/Loops.h"
@@ -85,6 +85,8 @@ void Verifier::check(const Stmt &stmt) {
   case StmtKind::Atomic: return check(stmt.get<Atomic>());
   case StmtKind::Warp: return check(stmt.get<Warp>());
   case StmtKind::Require: return check(stmt.get<Require>());
+  case StmtKind::ForEach: return check(stmt.get<ForEach>());
+  case StmtKind::Accumulate: return check(stmt.get<Accumulate>());
   }
 }
 

@@ -25,7 +25,7 @@ void Verifier::check_shared(const Allocate &allocate) {
       refuse("the extents of the shared ", name, " may use only constants and the warp size");
   });
   for (const Expr &extent : allocate.extents) {
-    if (allocate.scope == Scope::Shared) fixed.visit(extent);
+    if (allocate.scope != Scope::SharedDyn) fixed.visit(extent);
     if (use(extent).block >= here_.launch)
       refuse("the extents of the shared_dyn ", name, " may use only values from before the launch");
   }

@@ -47,6 +47,9 @@ void for_each_use(const Stmt &stmt, const std::function<void(const Expr &)> &act
   case StmtKind::Require:
     action(stmt.get<Require>().condition);
     return each(stmt.get<Require>().values);
+  case StmtKind::ForEach: return each(stmt.get<ForEach>().extents);
+  case StmtKind::Accumulate:
+    return each({stmt.get<Accumulate>().begin, stmt.get<Accumulate>().end});
   case StmtKind::While:
   case StmtKind::Break:
   case StmtKind::Continue:
@@ -70,6 +73,10 @@ void for_each_binding(const Stmt &stmt, const std::function<void(const Expr &)> 
     if (const Expr &variable = stmt.get<Atomic>().variable) action(variable);
     return;
   case StmtKind::Warp: return action(stmt.get<Warp>().variable);
+  case StmtKind::ForEach:
+    for (const Expr &variable : stmt.get<ForEach>().variables) action(variable);
+    return;
+  case StmtKind::Accumulate: return action(stmt.get<Accumulate>().variable);
   case StmtKind::Require:
   case StmtKind::Store:
   case StmtKind::Allocate:
@@ -90,6 +97,10 @@ void for_each_block(const Stmt &stmt, const std::function<void(const Block &)> &
   case StmtKind::Scoped: return action(stmt.get<Scoped>().body);
   case StmtKind::Task: return action(stmt.get<Task>().body);
   case StmtKind::Launch: return action(stmt.get<Launch>().body);
+  case StmtKind::ForEach: return action(stmt.get<ForEach>().body);
+  case StmtKind::Accumulate:
+    action(stmt.get<Accumulate>().body);
+    return action(stmt.get<Accumulate>().combine);
   case StmtKind::Barrier:
   case StmtKind::Atomic:
   case StmtKind::Warp:
@@ -109,6 +120,13 @@ const Memory *accessed_memory(const Stmt &stmt) {
   if (const auto *store = stmt.as<Store>()) return &store->memory;
   if (const auto *atomic = stmt.as<Atomic>()) return &atomic->memory;
   if (const auto *prefetch = stmt.as<Prefetch>()) return &prefetch->memory;
+  return nullptr;
+}
+
+const Exprs *accessed_indices(const Stmt &stmt) {
+  if (const auto *load = stmt.as<Load>()) return &load->indices;
+  if (const auto *store = stmt.as<Store>()) return &store->indices;
+  if (const auto *atomic = stmt.as<Atomic>()) return &atomic->indices;
   return nullptr;
 }
 

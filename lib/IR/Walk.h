@@ -15,6 +15,8 @@ void for_each_binding(const Stmt &stmt, const std::function<void(const Expr &)> 
 void for_each_block(const Stmt &stmt, const std::function<void(const Block &)> &);
 /// What a Load, Store, Atomic or Prefetch addresses; else null.
 const Memory *accessed_memory(const Stmt &);
+/// Those of a Load, Store or Atomic; else null.
+const Exprs *accessed_indices(const Stmt &);
 
 /// Every statement at any depth, each before those inside it.
 void walk(const Block &, const std::function<void(const Stmt &)> &);

@@ -41,6 +41,8 @@ private:
     case StmtKind::Launch: run_launch(thread_, step); break;
     case StmtKind::Atomic: thread_.atomic(step); break;
     case StmtKind::Require: require(step); break;
+    case StmtKind::ForEach:
+    case StmtKind::Accumulate:
     case StmtKind::Barrier:
     case StmtKind::Warp:
     case StmtKind::Let:

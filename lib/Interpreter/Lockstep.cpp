@@ -89,6 +89,8 @@ private:
       break;
     case StmtKind::Let:
     case StmtKind::Prefetch:
+    case StmtKind::ForEach:
+    case StmtKind::Accumulate:
     case StmtKind::Task:
     case StmtKind::Launch:
     case StmtKind::Require: break;

@@ -5,6 +5,7 @@
 #include "IR/Loops.h"
 #include "IR/Make.h"
 #include "IR/Threads.h"
+#include "IR/Tiles.h"
 
 #include <algorithm>
 #include <limits>
@@ -24,7 +25,7 @@ public:
     all_lanes_ = use(make_constant(boolean, 1));
     translate(*function.interface());
     program_.prologue = std::exchange(pending_[0], {});
-    program_.body = translate(allocations_first(function.body()));
+    program_.body = translate(allocations_first(plain_meaning(function.body())));
   }
 
 private:
@@ -133,6 +134,8 @@ private:
     }
     case StmtKind::While: return fill_loop(step, {}, {}, stmt.get<While>().body);
     case StmtKind::Scoped: step.body = nested(stmt.get<Scoped>().body); return;
+    case StmtKind::ForEach:
+    case StmtKind::Accumulate:
     case StmtKind::Let:
     case StmtKind::Prefetch:
     case StmtKind::Break:

@@ -11,7 +11,6 @@ heddle_layer(Transforms USES Analysis SOURCES
   Grids/SliceLaunches.cpp
   Grids/Slices.cpp
   Grids/Teams.cpp
-  Grids/Writer.cpp
   LowerIntrin.cpp
   LowerPrefetch.cpp
   Math/Inline.cpp
@@ -45,6 +44,14 @@ heddle_layer(Transforms USES Analysis SOURCES
   Threads/StorageSync.cpp
   Threads/ThreadState.cpp
   Threads/Unknowns.cpp
+  Tiles/Distribute.cpp
+  Tiles/Edges.cpp
+  Tiles/Fuse.cpp
+  Tiles/Infer.cpp
+  Tiles/InnerLoop.cpp
+  Tiles/Layout.cpp
+  Tiles/LowerTiles.cpp
+  Tiles/Reducers.cpp
   TrimLoops.cpp
   Unroll.cpp
   Vectorize/Masks.cpp
@@ -52,4 +59,5 @@ heddle_layer(Transforms USES Analysis SOURCES
   Vectorize/Plan.cpp
   Vectorize/Vectorize.cpp
   Vectorize/Widener.cpp
+  Writer.cpp
 )

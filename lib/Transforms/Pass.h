@@ -26,6 +26,7 @@ struct PassContext {
 
 // Each is in a file of its own, which opens with what it needs and what it leaves.
 Function lower_intrin(const Function &, PassContext &);
+Function lower_tiles(const Function &, PassContext &);
 Function make_grids(const Function &, PassContext &);
 Function split_host(const Function &, PassContext &);
 Function lower_prefetch(const Function &, PassContext &);

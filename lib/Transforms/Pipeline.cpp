@@ -1,18 +1,24 @@
 #include "Transforms/Pipeline.h"
 
+#include "Analysis/TileRules.h"
+#include "IR/Tiles.h"
 #include "IR/Verify.h"
+#include "IR/Walk.h"
 #include "Support/Chip.h"
 #include "Support/Fail.h"
 
 #include <chrono>
+#include <utility>
 
 namespace heddle::ir {
 namespace {
 
 const std::vector<Pass> passes = {
-    {"lower-intrin", "fuse products and expand the ops that back ends lack", lower_intrin},
+    {"lower-intrin", "fuse products and expand the ops that back ends lack", lower_intrin, true},
+    {"lower-tiles", "turn tile operations and the author's reducers into plain code", lower_tiles,
+     true},
     {"make-grids", "move loops and serial code into launches, for a GPU", make_grids},
-    {"split-host", "check each launch against the limits, and pass it values", split_host},
+    {"split-host", "check each launch against the limits, and pass it values", split_host, true},
     {"lower-prefetch", "turn prefetches of boxes into prefetches of lines", lower_prefetch},
     {"simplify", "number values, forward cells, apply rules and drop dead code", simplify},
     {"storage-sync", "add the barriers that keep shared memory in lockstep", storage_sync},
@@ -27,6 +33,7 @@ const std::vector<Pass> passes = {
 
 constexpr std::string_view cpu_pipeline[] = {
     "lower-intrin",   // first, while products are shared as the author wrote them
+    "lower-tiles",    // leaves vector loops
     "split-host",     // sees each launch as the author wrote it
     "lower-prefetch", // makes loops, which the next passes tidy
     "simplify",       // finds constant counts
@@ -42,6 +49,7 @@ constexpr std::string_view cpu_pipeline[] = {
 
 constexpr std::string_view gpu_pipeline[] = {
     "lower-intrin",  // first, while products are shared as the author wrote them
+    "lower-tiles",   // leaves loops for make-grids too
     "make-grids",    // leaves the host only control flow
     "split-host",    // checks the author's launches and those of make-grids alike
     "simplify",      // finds constant counts
@@ -102,7 +110,11 @@ Pipeline pipeline_for(const Target &target) {
 Function run_pipeline(Function function, const Pipeline &pipeline, PassContext &context,
                       const PassObserver &observer) {
   const Pass *author = nullptr; // The last pass that made a new function.
+  bool has_tiles = any_stmt(function.body(), needs_tile_lowering);
+  if (has_tiles) check_tile_rules(function.body());
   for (const Pass *pass : pipeline) {
+    if (!pass->takes_tiles && std::exchange(has_tiles, false))
+      function = run_pipeline(function, {&pass_named("lower-tiles")}, context);
     Function input = function;
     auto start = std::chrono::steady_clock::now();
     try {

@@ -12,6 +12,8 @@ struct Pass {
   std::string_view name;
   std::string_view summary;
   Function (*run)(const Function &, PassContext &);
+  /// Else the runner lowers them first.
+  bool takes_tiles = false;
 };
 
 using Pipeline = std::vector<const Pass *>;

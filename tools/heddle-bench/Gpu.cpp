@@ -61,8 +61,12 @@ public:
   }
 
   template <class... Args> void enter_heddle(const Function &function, Args... args) {
+    enter_heddle_as("Heddle", function, args...);
+  }
+  template <class... Args>
+  void enter_heddle_as(const char *title, const Function &function, Args... args) {
     BoundKernel kernel = compile(function, gpu).bind(args...);
-    race_->enter_turns("Heddle", "", turns([=, this] { kernel.launch(stream_); }));
+    race_->enter_turns(title, "", turns([=, this] { kernel.launch(stream_); }));
   }
 
   template <class... Args>
@@ -144,6 +148,19 @@ void gpu_add_row(Bench &bench) {
   });
 }
 
+void gpu_clamp_row(Bench &bench) {
+  on_gpu(bench, "clamp", [](Track &track) {
+    int fours = track.shrunk(gibibyte_of_floats / 4), n = 4 * fours;
+    Floats values = random_floats(n, 1);
+    Tensor x = Tensor::from(values, track.gpu), y = Tensor::empty(f32, {n}, track.gpu);
+    for (float &value : values) value = std::clamp(value, clamp_low, clamp_high);
+    track.begin(counted("clamp", n, "floats"), y, values);
+    track.enter_heddle(tiled_clamp(f32, Scope::Fragment, 1024, 256), x, y);
+    track.enter_peer("nvcc", "clamp", {blocks_for(fours)}, x.data(), y.data(), fours);
+    track.enter_copy(2 * int64_t(n));
+  });
+}
+
 void gpu_row_maximum_row(Bench &bench) {
   on_gpu(bench, "row maximum", [](Track &track) {
     int cols = 4096, rows = track.shrunk(gibibyte_of_floats / cols);
@@ -154,6 +171,7 @@ void gpu_row_maximum_row(Bench &bench) {
     Tensor maxima = Tensor::empty(f32, {rows}, track.gpu);
     track.begin(counted("row maximum", rows, "rows of 4096 floats"), maxima, wanted);
     track.enter_heddle(row_maximum(), a, maxima);
+    track.enter_heddle_as("Heddle, tiles", tiled_row_maximum(), a, maxima);
     track.enter_peer("nvcc", "row_maximum", {rows}, a.data(), maxima.data(), cols);
     track.enter_copy(a.size() + rows);
   });

@@ -143,6 +143,29 @@ Function tree_sum() {
   return b.finish();
 }
 
+Function tiled_clamp(DType type, Scope scope, int64_t tile_length, int threads) {
+  IRBuilder b("clamp");
+  Value n = b.size_var("n");
+  Buffer X = b.input("X", type, {n}), Y = b.output("Y", type, {n});
+  Value first = b.thread_axis(Axis::BlockX, ceildiv(n, tile_length)) * tile_length;
+  b.thread_axis(Axis::ThreadX, threads);
+  Buffer tile = b.allocate("tile", type, {tile_length}, scope);
+  b.copy(X.tile({first}, {tile_length}), tile);
+  b.for_each({tile_length}, [&](Value i) { tile[i] = clamp(tile[i], clamp_low, clamp_high); });
+  b.copy(tile, Y.tile({first}, {tile_length}));
+  return b.finish();
+}
+
+Function tiled_row_maximum() {
+  IRBuilder b("tiled_row_maximum");
+  Value rows = b.size_var("rows");
+  Buffer A = b.input("A", f32, {rows, 4096}), maxima = b.output("maxima", f32, {rows});
+  Value row = b.thread_axis(Axis::BlockX, rows);
+  b.thread_axis(Axis::ThreadX, 256);
+  b.reduce(Reduce::Max, A.tile({row, 0}, {1, 4096}), maxima.tile({row}, {1}), {.dim = 1});
+  return b.finish();
+}
+
 Function long_body(int length) {
   return repeated("long_body", length, [](IRBuilder &, Var &x, int k) { x = (x ^ k) * 3; });
 }

@@ -18,6 +18,11 @@ Function binary_search();
 Function row_maximum();
 /// (f32 values{blocks, 256}, f32 sums{blocks})
 Function tree_sum();
+/// (X{n}, Y{n}), through a tile of that scope for each block.
+Function tiled_clamp(DType, Scope, int64_t tile_length, int threads);
+inline constexpr float clamp_low = 0.25f, clamp_high = 0.5f;
+/// (f32 A{rows, 4096}, f32 maxima{rows})
+Function tiled_row_maximum();
 /// (f32 X{n}, f32 Y{n})
 Function mapping(Value (*function)(Operand));
 /// (f32 X{rows, cols}, f32 Y{rows, cols})

@@ -41,11 +41,13 @@ void registers_row(Bench &bench) {
   auto peers_ptx = bench.toolkit.compile_peers(chip, "ptx");
   auto peers = peers_ptx ? bench.toolkit.resources(chip, *peers_ptx) : std::nullopt;
 
-  const std::pair<const char *, Function> functions[] = {{"add", add()},
-                                                         {"row_maximum", row_maximum()},
-                                                         {"escape_time", escape_time()},
-                                                         {"binary_search", binary_search()},
-                                                         {"tree_sum", tree_sum()}};
+  const std::pair<const char *, Function> functions[] = {
+      {"add", add()},
+      {"clamp", tiled_clamp(f32, Scope::Fragment, 1024, 256)},
+      {"row_maximum", row_maximum()},
+      {"escape_time", escape_time()},
+      {"binary_search", binary_search()},
+      {"tree_sum", tree_sum()}};
   for (const auto &[name, function] : functions) {
     auto kernels = bench.toolkit.resources(chip, ptx_of(function));
     if (!kernels) return void(std::printf("\nptxas -v on %s: ptxas is absent\n", chip));

@@ -29,6 +29,7 @@ void binary_search_row(Bench &);
 void small_add_row(Bench &);
 void large_add_row(Bench &);
 void row_maximum_row(Bench &);
+void clamp_row(Bench &);
 void tree_sum_row(Bench &);
 void threads_row(Bench &);
 void math_row(Bench &);
@@ -44,6 +45,7 @@ void registers_row(Bench &);
 void to_ptx_row(Bench &);
 
 void gpu_add_row(Bench &);
+void gpu_clamp_row(Bench &);
 void gpu_row_maximum_row(Bench &);
 void gpu_escape_time_row(Bench &);
 void gpu_binary_search_row(Bench &);

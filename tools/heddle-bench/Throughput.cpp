@@ -135,9 +135,24 @@ void row_maximum_row(Bench &bench) {
     return *std::max_element(cells + row * cols, cells + (row + 1) * cols);
   });
   race.enter("Heddle", "", compile(row_maximum(), bench.device).bind(a, maxima));
+  race.enter("Heddle, tiles", "", compile(tiled_row_maximum(), bench.device).bind(a, maxima));
   bench.peers.enter(race, "row_maximum", cells, data<float>(maxima), rows, cols);
   bench.peers.enter_plain(race, "reading", "read_rows", data<int32_t>(a), data<int32_t>(maxima),
                           rows, cols);
+  race.run(bench.rounds);
+}
+
+void clamp_row(Bench &bench) {
+  constexpr int n = 1 << 20;
+  std::vector<float16> values;
+  for (float value : random_floats({n}, 1).to_vector<float>()) values.emplace_back(value);
+  Tensor x = Tensor::from(values, bench.device), y = Tensor::empty(f16, {n}, bench.device);
+  Race race = race_for_each("clamp through tiles of 128, 1M f16s", y, [&](int i) {
+    return std::bit_cast<uint16_t>(float16(std::clamp(float(values[i]), clamp_low, clamp_high)));
+  });
+  race.enter("Heddle", "",
+             compile(tiled_clamp(f16, Scope::Shared, 128, 128), bench.device).bind(x, y));
+  bench.peers.enter(race, "clamp_halves", x.data(), y.data(), n);
   race.run(bench.rounds);
 }
 

@@ -22,9 +22,12 @@ add_library(heddle_Fuzz STATIC
   Generator/Loops.cpp
   Generator/Operations.cpp
   Generator/Patterns.cpp
+  Generator/Reducers.cpp
   Generator/Statements.cpp
   Generator/Subscripts.cpp
   Generator/Threads.cpp
+  Generator/TileOperations.cpp
+  Generator/Tiles.cpp
   GuardedTensor.cpp
   Isolation.cpp
   Shrink.cpp

@@ -63,7 +63,7 @@ std::string lit_test(uint64_t seed, const Setup &setup, const Finding &finding) 
   for (const Target &target : setup.targets) options += " --target " + target.name();
   std::string text = concat(
       "// RUN: heddle-fuzz --replay %s", options, "\n//\n// Shrunk from: heddle-fuzz --seed ", seed,
-      " --count 1", setup.kernels == Kernels::Threads ? " --kernels threads" : "", options, '\n');
+      " --count 1 --kernels ", kernels_names[int(setup.kernels)], options, '\n');
   std::istringstream lines(summary(finding.failure));
   for (std::string line; std::getline(lines, line);) text += concat("// ", line, '\n');
   return concat(text, '\n', finding.text);

@@ -7,8 +7,9 @@
 
 namespace heddle::fuzz {
 
-/// A thread kernel has launches, and a loop kernel has none.
-enum class Kernels { Loops, Threads };
+/// A loop kernel has no launch, and only a tile kernel has tile operations.
+enum class Kernels { Loops, Threads, Tiles };
+inline constexpr std::string_view kernels_names[] = {"loops", "threads", "tiles"};
 
 struct Argument {
   std::vector<int64_t> shape, strides;

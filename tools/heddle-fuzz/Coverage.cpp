@@ -121,12 +121,12 @@ std::string Coverage::report() const {
     for (DType type : all_dtypes)
       if (can_be_built(row, type) && !built_[int(row.op)][int(type)])
         table.add("never built", concat(row.name, '.', type));
-  auto of_threads = [](int i) {
-    return i >= int(Feature::Launch) && i <= int(Feature::OwnBarriers);
+  auto is_shown = [&](int i, Feature first, Feature last) {
+    return i < int(first) || i > int(last) || features_[int(first)] > 0;
   };
-  bool has_threads = features_[int(Feature::NarrowWarps)] + features_[int(Feature::WideWarps)] > 0;
   for (int i = 0; i < feature_count; ++i)
-    if (has_threads || !of_threads(i))
+    if (is_shown(i, Feature::Launch, Feature::OwnBarriers) &&
+        is_shown(i, Feature::CopyIn, Feature::MayOverhang))
       table.add(labels[i].heading, concat(labels[i].name, ' ', features_[i]));
   return table.text();
 }

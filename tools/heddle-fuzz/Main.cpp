@@ -21,7 +21,7 @@ the text form read back, a device and another chip. A failure is shrunk and prin
 
   --seed N       the first kernel's seed; each next one adds 1 (default 1)
   --count N      how many kernels (default 100)
-  --kernels K    loops (the default), or threads for kernels with launches
+  --kernels K    loops (the default), threads or tiles
   --device D     the device to test, such as cuda:0 (default cpu)
   --target T     the other chip; may be repeated (default: for a CPU, its lesser levels in turn)
   --keep-going   do not stop at the first failure
@@ -41,9 +41,10 @@ uint64_t parse_number(std::string_view option, std::string_view text) {
 }
 
 Kernels parse_kernels(std::string_view text) {
-  if (text != "loops" && text != "threads")
-    fail({}, "--kernels takes loops or threads, not ", quote(text));
-  return text == "loops" ? Kernels::Loops : Kernels::Threads;
+  const auto *name = std::ranges::find(kernels_names, text);
+  if (name == std::end(kernels_names))
+    fail({}, "--kernels takes loops, threads or tiles, not ", quote(text));
+  return Kernels(name - kernels_names);
 }
 
 std::vector<Target> levels_below(const Target &own) {

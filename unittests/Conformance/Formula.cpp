@@ -10,8 +10,7 @@ constexpr int64_t copies = 19;
 
 Value constant_at(const Column &column, int64_t row) {
   return with_type(column.type, [&]<class T>(T) {
-    using Plain = std::conditional_t<Number<T>, T, float>;
-    return constant(column.type, Plain(from_bits<T>(column.rows[row])));
+    return constant(column.type, from_bits<T>(column.rows[row]));
   });
 }
 

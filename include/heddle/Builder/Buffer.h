@@ -11,6 +11,7 @@ namespace heddle {
 
 namespace detail {
 struct Array;
+class Box;
 } // namespace detail
 
 /// One integer a dimension: `{rows, 4}`, or a `Values`.
@@ -115,6 +116,8 @@ public:
 private:
   friend class Buffer;
   friend class IRBuilder;
+  detail::Box box(detail::Call &, std::string_view operation) const;
+
   // The buffer's handle is bound with the tile, so its checks cover the box too.
   Buffer buffer_;
   ir::Exprs origin_;

@@ -13,6 +13,22 @@ namespace heddle {
 /// How `IRBuilder::reduce` and `warp_reduce` combine their terms.
 enum class Reduce { Sum, Product, Min, Max, And, Or };
 
+/// The author's own way to combine one value, or several at once. `combine` must be pure,
+/// associative and commutative, and `identity` must change nothing; it also gives the types.
+struct Reducer {
+  Values identity;
+  std::function<Values(const Values &, const Values &)> combine;
+};
+
+struct ReduceOptions {
+  int dim = 0; ///< The dimension of the source that is combined away.
+};
+
+struct CopyOptions {
+  /// What a tile reads where it overhangs a global buffer; 0 unless given.
+  std::optional<Operand> pad = {};
+};
+
 // The builder calls each of these once, at once, and records what it does.
 using Body = std::function<void()>;
 using Lazy = std::function<Operand()>;
@@ -68,7 +84,7 @@ public:
 
   // ---- Memory. It lasts to the end of the scope that makes it.
 
-  /// Dense and uninitialised. Shared memory can be used only in a launch.
+  /// Dense and uninitialised. Shared memory and fragments can be used only in a launch.
   Buffer allocate(std::string_view name, DType, Extents, Scope, Site = Site::current());
   Var var(std::string_view name, DType, Operand initial);
   /// A hint that the tile will be read soon. It may lie out of bounds.
@@ -98,6 +114,8 @@ public:
 
   /// Combines the term of each index in [begin, end), in the terms' own type.
   Value reduce(Reduce, Operand begin, Operand end, Loop, const LoopTerm &);
+  Values reduce(const Reducer &, Operand begin, Operand end, Loop,
+                const std::function<Values(Value)> &);
 
   /// Blames what the body adds, and its errors, on a place in the caller's own source, such as a
   /// query. It is not a scope.
@@ -127,6 +145,22 @@ public:
   Value shuffle_down(Operand, Operand delta); ///< From `lane() + delta`.
   Value shuffle_xor(Operand, Operand mask);   ///< From `lane() ^ mask`.
   Value warp_reduce(Reduce, Operand);
+  Values warp_reduce(const Reducer &, const Values &, Site = Site::current());
+
+  // ---- Tiles. All threads of a block do each of these together, as if between two barriers.
+
+  /// The two have one shape, extents of 1 aside. It converts as `cast` does.
+  void copy(const Tile &from, const Tile &to, const CopyOptions & = {}, Site = Site::current());
+  void fill(const Tile &, Operand);
+  /// Runs the body once for each place in a box. The iterations must be independent.
+  void for_each(Extents, const std::function<void(Value)> &, Site = Site::current());
+  void for_each(Extents, const std::function<void(Value, Value)> &, Site = Site::current());
+  void for_each(Extents, const std::function<void(Value, Value, Value)> &, Site = Site::current());
+  /// Overwrites `to`, which has the shape of `from` without that dimension.
+  void reduce(Reduce, const Tile &from, const Tile &to, const ReduceOptions &,
+              Site = Site::current());
+  void reduce(const Reducer &, const Tile &from, const Tile &to, const ReduceOptions &,
+              Site = Site::current());
 
   // ---- Atomics, as in `b.atomic_add(A[i], 1)`. Each is relaxed, and gives the old value.
 

@@ -15,9 +15,10 @@ HEDDLE_API Value typed_constant(DType, const Operand &number);
 // ---- Constants
 
 /// It is an error if the number does not fit the type.
-template <Number T>
+template <Scalar T>
 Value constant(DType type, T number, detail::Site site = detail::Site::current()) {
-  return detail::typed_constant(type, Operand(number, site));
+  return detail::typed_constant(type,
+                                Operand(std::conditional_t<Number<T>, T, float>(number), site));
 }
 /// The least and the greatest value of a type; for a float, the infinities.
 HEDDLE_API Value lowest(DType, detail::Site = detail::Site::current());

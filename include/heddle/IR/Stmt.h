@@ -21,6 +21,7 @@ enum class Scope {
   Shared,    ///< Of constant size, and seen by the threads of one block.
   SharedDyn, ///< The same, but of a size that is known only before the launch.
   Local,     ///< Of constant size, and private to the thread or iteration that makes it.
+  Fragment,  ///< Means what Shared means, but is kept in the threads' registers where it can be.
 };
 
 /// The dimensions of a launch: a grid of blocks, each a box of threads.
@@ -71,6 +72,8 @@ enum class StmtKind : uint8_t {
   Atomic,
   Warp,
   Require,
+  ForEach,
+  Accumulate,
 };
 
 /// A handle to an immutable statement. Two handles are equal if they hold the same node.
@@ -227,12 +230,18 @@ struct Launch {
   const Expr &extent(Axis axis) const { return extents[size_t(axis)]; }
 };
 
+/// Lowering leaves the last two around a tile operation. Each orders all memory, as any barrier
+/// does, but storage-sync drops it if that changes nothing. From a BeginTile to the next of the
+/// two, no thread touches what another writes.
+enum class BarrierKind { Plain, BeginTile, EndTile };
+
 /// Waits for the block's other threads. Only passes add a vote: then the boolean `variable` tells
 /// every thread whether `vote` was true in any.
 struct Barrier {
   static constexpr StmtKind stmt_kind = StmtKind::Barrier;
   Expr variable;
   Expr vote;
+  BarrierKind kind = BarrierKind::Plain;
 };
 
 enum class AtomicOp { Load, Exchange, CompareExchange, Add, Min, Max, And, Or, Xor };
@@ -274,6 +283,32 @@ struct Require {
   Expr condition;
   std::string message;
   Exprs values;
+};
+
+/// A tile operation. The threads of a block reach it together, and between them run the body once
+/// for each place in a box, as if a barrier stood on each side. The iterations make Parallel's
+/// promise, and use nothing that differs between threads.
+struct ForEach {
+  static constexpr StmtKind stmt_kind = StmtKind::ForEach;
+  Exprs variables; ///< An i64 for each extent, which counts from 0.
+  Exprs extents;
+  Block body;
+};
+
+/// A Parallel or Vectorize loop that reduces with the author's own combiner. The `totals` start as
+/// its identity. The body stores to each of the `terms`, and `combine` then reads both and stores
+/// the totals, and does nothing else. Lanes and threads may each keep a part, and join them with it
+/// too.
+struct Accumulate {
+  static constexpr StmtKind stmt_kind = StmtKind::Accumulate;
+  Expr variable;
+  Expr begin;
+  Expr end;
+  Loop kind;
+  std::vector<Memory> totals; ///< Cells from outside.
+  std::vector<Memory> terms;  ///< As many, of the same types. They hold nothing afterwards.
+  Block body;
+  Block combine;
 };
 
 } // namespace ir

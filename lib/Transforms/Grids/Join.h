@@ -1,7 +1,7 @@
 // Combining the parts of a reduction that the threads of a block hold.
 #pragma once
 
-#include "Transforms/Grids/Writer.h"
+#include "Transforms/Writer.h"
 
 namespace heddle::ir {
 

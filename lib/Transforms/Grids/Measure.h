@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Transforms/Grids/Nest.h"
-#include "Transforms/Grids/Writer.h"
+#include "Transforms/Writer.h"
 
 namespace heddle::ir {
 

@@ -11,7 +11,7 @@
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Transforms/Grids/Effects.h"
-#include "Transforms/Grids/Writer.h"
+#include "Transforms/Writer.h"
 
 #include <utility>
 

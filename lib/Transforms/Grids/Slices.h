@@ -2,8 +2,8 @@
 #pragma once
 
 #include "Transforms/Grids/Nest.h"
-#include "Transforms/Grids/Writer.h"
 #include "Transforms/Pass.h"
+#include "Transforms/Writer.h"
 
 namespace heddle::ir {
 

@@ -63,6 +63,8 @@ void Simplifier::visit(const Stmt &stmt) {
     algebra_.declare(Stmt(Task{task.first, task.last, rewrite(task.count)}, {}));
     break;
   }
+  case StmtKind::ForEach:
+  case StmtKind::Accumulate:
   case StmtKind::Prefetch:
   case StmtKind::Break:
   case StmtKind::Continue: break;

@@ -17,12 +17,21 @@ bool ends_in_jump(const Block &block) { return !block.empty() && is_jump(block.b
 
 class Collector {
 public:
-  explicit Collector(Accesses &accesses) : out_(accesses) {}
+  Collector(Accesses &accesses, const Launch &launch) : out_(accesses) {
+    if (!any_stmt(launch.body, is_tile_edge)) return;
+    for (const Memory &memory : free_symbols(launch.body).memories)
+      numbers_.emplace(memory, numbers_.size());
+    globals_ = int(numbers_.size());
+  }
 
   void visit(const Block &block, int guard, int depth) {
     for (const Stmt &stmt : block) {
       out_.unknowns.declare(stmt, depth);
       if (allocates_shared(stmt)) numbers_.emplace(stmt.get<Allocate>().memory, numbers_.size());
+      if (is_tile_edge(stmt)) {
+        ++stretch_;
+        in_tile_ = stmt.get<Barrier>().kind == BarrierKind::BeginTile;
+      }
       if (const auto *load = stmt.as<Load>()) add(stmt, *load, guard, false);
       if (const auto *store = stmt.as<Store>()) add(stmt, *store, guard, true);
       if (const auto *atomic = stmt.as<Atomic>())
@@ -66,18 +75,22 @@ private:
     indices.reserve(node.indices.size());
     for (const Expr &index : node.indices) indices.push_back(out_.unknowns.of(index));
     if (node.mask) guard = narrowed(guard, node.mask, true);
-    out_.list.push_back({&stmt, number->second, writes, commutes_with, std::move(indices), guard});
+    out_.list.push_back({&stmt, number->second, writes, commutes_with, std::move(indices), guard,
+                         stretch_, in_tile_ || number->second < globals_});
   }
 
   Accesses &out_;
   std::unordered_map<Memory, int> numbers_;
+  int globals_ = 0; ///< They have the first numbers.
+  int stretch_ = 0;
+  bool in_tile_ = false;
 };
 
 } // namespace
 
 Accesses collect_accesses(const Launch &launch, const Uniformity &uniformity, Ranges &ranges) {
   Accesses accesses{Unknowns(launch, uniformity, ranges)};
-  Collector(accesses).visit(launch.body, -1, 0);
+  Collector(accesses, launch).visit(launch.body, -1, 0);
   return accesses;
 }
 

@@ -6,6 +6,7 @@
 
 #include "Analysis/Linear.h"
 #include "IR/Loops.h"
+#include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Transforms/Threads/Hazards.h"
 
@@ -129,7 +130,7 @@ private:
       AccessSet own = {{{access.memory, access.writes, access.commutes_with}, {next_access_++}}};
       return {own, {own, true}};
     }
-    if (stmt.as<Barrier>()) return Summary::of_barrier();
+    if (stmt.as<Barrier>() && !is_tile_edge(stmt)) return Summary::of_barrier();
     if (stmt.as<If>()) return plan_branch(stmt, context);
     if (is_loop(stmt)) return plan_loop(stmt, context);
     if (stmt.as<Scoped>()) return plan(stmt.get<Scoped>().body, context);
@@ -169,7 +170,7 @@ private:
     if (diverges && body.has_barrier) return Summary::of_barrier();
 
     body.to_end.join(body.to_continue);
-    Distance back_edge{context.depth, counted, !body.to_end.is_open};
+    Distance back_edge{context.depth, counted, !body.to_end.is_open, any_stmt(block, is_tile_edge)};
     if (keep_apart(body.to_end.pending, body.exposed, back_edge, top, context)) {
       if (diverges) return Summary::of_barrier();
       Summary fenced = Summary::of_barrier();
@@ -200,7 +201,9 @@ private:
         if (!kind.conflicts_with(other->first)) continue;
         for (int later : laters)
           for (int earlier : other->second) {
-            if (!hazards_.between(earlier, later, distance)) continue;
+            bool is_apart = accesses_[later].is_apart && !distance.has_tile_edge &&
+                            accesses_[earlier].stretch == accesses_[later].stretch;
+            if (is_apart || !hazards_.between(earlier, later, distance)) continue;
             barriers[position] = {accesses_[earlier].stmt, accesses_[later].stmt,
                                   context.divergence};
             return true;

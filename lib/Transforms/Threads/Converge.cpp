@@ -46,8 +46,9 @@ private:
     case StmtKind::Atomic: return emit_masked(stmt.get<Atomic>());
     case StmtKind::Warp: return emit_masked(stmt.get<Warp>());
     case StmtKind::Barrier: {
-      const auto &[variable, vote] = stmt.get<Barrier>();
-      return emit(Barrier{variable, vote ? both(vote, active()) : vote});
+      Barrier barrier = stmt.get<Barrier>();
+      if (barrier.vote) barrier.vote = both(barrier.vote, active());
+      return emit(std::move(barrier));
     }
     case StmtKind::Break:
     case StmtKind::Continue: return visit_jump(stmt);
@@ -57,6 +58,8 @@ private:
     case StmtKind::Scoped: return visit_compound(stmt);
     case StmtKind::Let:
     case StmtKind::Prefetch:
+    case StmtKind::ForEach:
+    case StmtKind::Accumulate:
     case StmtKind::Task:
     case StmtKind::Launch:
     case StmtKind::Require: return emit(stmt);

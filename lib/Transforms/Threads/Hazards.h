@@ -14,6 +14,7 @@ struct Distance {
   int depth = std::numeric_limits<int>::max();
   const For *loop = nullptr; ///< Null for a While.
   bool is_one_iteration = false;
+  bool has_tile_edge = false; ///< In that loop.
 
   auto operator<=>(const Distance &) const = default;
 };

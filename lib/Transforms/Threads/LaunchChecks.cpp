@@ -75,7 +75,7 @@ private:
   void check_shared_memory() {
     Expr total = index_constant(0);
     std::string names;
-    for (Scope scope : {Scope::Shared, Scope::SharedDyn}) {
+    for (Scope scope : {Scope::Shared, Scope::Fragment, Scope::SharedDyn}) {
       Expr before = total;
       for (const Stmt &stmt : launch_.body) {
         const auto *allocate = stmt.as<Allocate>();

@@ -56,16 +56,21 @@ private:
   /// All threads agree on it, so the first one speaks for them.
   Expr visit(const Expr &e) override {
     if (!state_.belongs_to_thread(e)) return e;
-    Expr zero = index_constant(0), agreed = make_variable("agreed", e.type());
-    Block region = {Stmt(Let{agreed, e}, location())};
-    for (const Stmt &stmt : state_.instantiate(region, {{zero, zero, zero}, zero})) emit(stmt);
+    Expr agreed = make_variable("agreed", e.type());
+    emit_as_first_thread({Stmt(Let{agreed, e}, location())});
     return agreed;
+  }
+
+  void emit_as_first_thread(const Block &region) {
+    Expr zero = index_constant(0);
+    for (const Stmt &stmt : state_.instantiate(region, {{zero, zero, zero}, zero})) emit(stmt);
   }
 
   void visit(const Stmt &stmt) override {
     const auto *region = stmt.as<Scoped>();
     if (!region) return Rewriter::visit(stmt);
     for (const Allocate &array : state_.arrays_of(region->body)) emit(array);
+    if (is_solo_loop(region->body[0], launch_)) return emit_as_first_thread(region->body);
     Triple extents = extents_of(launch_, thread_axes);
     auto fastest = std::ranges::find_if_not(extents, is_one);
     // A short row would leave most lanes empty.

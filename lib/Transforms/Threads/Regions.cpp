@@ -77,6 +77,11 @@ private:
           scope == Scope::Shared && !extents.empty() && std::ranges::all_of(extents, is_constant);
       return emit(Allocate{memory, is_fixed ? Scope::Local : Scope::Global, extents});
     }
+    if (is_solo_loop(stmt, launch_)) {
+      end_region();
+      add_to_region(stmt);
+      return end_region();
+    }
     if (!is_uniform(stmt)) return add_to_region(stmt);
     if (const Memory *memory = accessed_memory(stmt))
       if ((stmt.as<Store>() ? touched_ : written_).contains(*memory)) end_region();
@@ -133,6 +138,20 @@ Allocate for_each_thread(const Launch &launch, const std::string &name, Type typ
   bool is_small = !is_array && threads >= 0 && threads <= max_block_threads;
   return {make_memory(name, type, int(extents.size())), is_small ? Scope::Local : Scope::Global,
           std::move(extents)};
+}
+
+bool is_solo_loop(const Stmt &stmt, const Launch &launch) {
+  const auto *branch = stmt.as<If>();
+  if (!branch || !branch->else_body.empty() || !branch->condition.is(Op::Eq)) return false;
+  const Expr &who = branch->condition[0];
+  bool is_number =
+      who == launch.thread || std::ranges::any_of(thread_axes, [&](Axis axis) {
+        return who == launch.variable(axis) && std::ranges::all_of(thread_axes, [&](Axis other) {
+                 return other == axis || constant_int(launch.extent(other)) == 1;
+               });
+      });
+  return is_number && constant_int(branch->condition[1]) == 0 &&
+         any_stmt(branch->then_body, is_loop);
 }
 
 Block split_into_regions(const Launch &launch, int warp_size) {

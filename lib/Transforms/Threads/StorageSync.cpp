@@ -1,8 +1,9 @@
 // storage-sync: adds the barriers that make shared memory behave as in lockstep.
 //
 // Needs nothing, but proves more after simplify. Leaves a barrier between any two accesses by which
-// two threads may conflict, and no barrier in divergent control flow. It drops none, and does
-// nothing if `insert_barriers` is off. Accesses.h collects, BarrierPlan.h plans, and this inserts.
+// two threads may conflict, and no barrier in divergent control flow. It drops none but the edges
+// of tile operations, and does nothing if `insert_barriers` is off. Accesses.h collects,
+// BarrierPlan.h plans, and this inserts.
 //
 //   store S[t] = a               store S[t] = a
 //   load own = S[t]        =>    load own = S[t]
@@ -37,7 +38,7 @@ private:
   void visit(const Stmt &stmt) override {
     if (auto planned = plan_.find(next_position_++); planned != plan_.end())
       insert(planned->second);
-    Rewriter::visit(stmt);
+    if (!is_tile_edge(stmt)) Rewriter::visit(stmt);
   }
 
   void insert(const PlannedBarrier &barrier) {
@@ -67,7 +68,8 @@ private:
     const auto *launch = stmt.as<Launch>();
     if (!launch) return Rewriter::visit(stmt);
     Launch synced = *launch;
-    if (std::ranges::any_of(launch->body, allocates_shared)) {
+    if (std::ranges::any_of(launch->body, allocates_shared) ||
+        any_stmt(launch->body, is_tile_edge)) {
       Uniformity uniformity(*launch);
       Accesses accesses = collect_accesses(*launch, uniformity, ranges_);
       BarrierPlan plan = plan_barriers(*launch, accesses, uniformity, ranges_);

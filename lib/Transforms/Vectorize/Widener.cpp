@@ -68,6 +68,8 @@ void Widener::visit(const Stmt &stmt) {
   case StmtKind::Barrier:
   case StmtKind::Warp:
   case StmtKind::Require:
+  case StmtKind::ForEach:
+  case StmtKind::Accumulate:
   case StmtKind::Task: internal_error("this statement cannot stand in a vector loop");
   }
 }

@@ -22,6 +22,15 @@ KERNEL add_fours(const float4 *__restrict__ a, const float4 *__restrict__ b, flo
   c[i] = {x.x + y.x, x.y + y.y, x.z + y.z, x.w + y.w};
 }
 
+__device__ inline float clamped(float x) { return fminf(fmaxf(x, 0.25f), 0.5f); }
+
+KERNEL clamp(const float4 *__restrict__ x, float4 *__restrict__ y, int fours) {
+  int i = position();
+  if (i >= fours) return;
+  float4 v = x[i];
+  y[i] = {clamped(v.x), clamped(v.y), clamped(v.z), clamped(v.w)};
+}
+
 __device__ inline float warp_maximum(float most) {
   for (int reach = lanes / 2; reach > 0; reach /= 2)
     most = fmaxf(most, __shfl_xor_sync(~0u, most, reach));

@@ -72,3 +72,7 @@ void softmax(const float *x, float *restrict y, int rows, int cols) {
     for (int col = 0; col < cols; ++col) y[col] *= scale;
   }
 }
+
+void clamp_halves(const _Float16 *x, _Float16 *restrict y, int n) {
+  for (int i = 0; i < n; ++i) y[i] = __builtin_fminf(__builtin_fmaxf(x[i], 0.25f), 0.5f);
+}

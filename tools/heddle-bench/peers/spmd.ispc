@@ -69,3 +69,7 @@ export void softmax(uniform const float x[], uniform float y[], uniform int rows
     foreach (col = 0 ... cols) y[col] *= scale;
   }
 }
+
+export void clamp_halves(uniform const int16 x[], uniform int16 y[], uniform int n) {
+  foreach (i = 0 ... n) y[i] = float_to_half(clamp(half_to_float(x[i]), 0.25f, 0.5f));
+}

@@ -110,8 +110,7 @@ void Generator::prefetch(Dice dice) {
 }
 
 void Generator::allocate(Dice dice) {
-  // All threads would share a Global one.
-  int global = !launch_;
+  int global = !is_in_launch();
   Feature form = choose(
       dice["scope"],
       {{Feature::Local, 4}, {Feature::Global, 2 * global}, {Feature::VaryingGlobal, global}});
@@ -133,7 +132,7 @@ void Generator::allocate(Dice dice) {
 void Generator::allocate_unset(Dice dice) {
   coverage_.count(Feature::SetSometimes);
   DType type = some_type(dice["type"]);
-  Scope scope = !launch_ && dice["global"].one_in(2) ? Scope::Global : Scope::Local;
+  Scope scope = !is_in_launch() && dice["global"].one_in(2) ? Scope::Global : Scope::Local;
   Array cell{dice.bits(), b_.allocate("T", type, {}, scope), {}, {}, false, level(), true};
   Value is_set = dice["uniform"].one_in(2) ? (extent_of(short_) & 3) != dice["but"].below(4)
                                            : condition(dice["condition"]);

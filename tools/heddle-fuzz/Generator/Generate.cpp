@@ -1,7 +1,7 @@
 // A kernel's outline: its few types and domains, its parameters and its calls.
 #include "Generator/Generate.h"
 
-#include "Generator/Generator.h"
+#include "Generator/Tiles.h"
 #include "Support/Text.h"
 #include "Transforms/Pipeline.h"
 
@@ -33,12 +33,14 @@ std::string some_passes(Dice dice) {
 Generator::Generator(Dice dice, Kernels kernels, Coverage &coverage, bool unfolded)
     : dice_(dice), kernels_(kernels), coverage_(coverage), unfolded_(unfolded),
       insert_barriers_(kernels == Kernels::Loops || !dice["own barriers"].one_in(8)), b_("fuzz"),
-      style_(choose(dice["style"], {{Feature::Mixed, 2},
-                                    {Feature::Elementwise, kernels == Kernels::Loops},
-                                    {Feature::Branchy, kernels == Kernels::Loops ? 1 : 3}})),
-      plainness_(kernels == Kernels::Threads ? 12
-                 : style_ == Feature::Mixed  ? 1
-                                             : 8),
+      style_(choose(
+          dice["style"],
+          {{Feature::Mixed, 2},
+           {Feature::Elementwise, kernels == Kernels::Loops},
+           {Feature::Branchy, kernels == Kernels::Loops ? 1 : 3 * (kernels == Kernels::Threads)}})),
+      plainness_(kernels != Kernels::Loops  ? 12
+                 : style_ == Feature::Mixed ? 1
+                                            : 8),
       short_{Domain::Kind::ShortSize,
              style_ == Feature::Branchy ? 33 : dice["short"].pick({3, 5, 9, 9, 33})},
       long_{Domain::Kind::LongSize, long_extent},
@@ -87,6 +89,8 @@ Function Generator::build() {
   int size = dice_["size"].pick({2, 2, 3, 3, 3, 4, 4, 5, 6, 9});
   if (kernels_ == Kernels::Threads)
     host_code(dice_["body"]);
+  else if (kernels_ == Kernels::Tiles)
+    Tiles(*this).launch(dice_["body"]);
   else if (style_ == Feature::Mixed)
     block(dice_["body"], size);
   else
@@ -204,7 +208,7 @@ Case generate(Script &script, Kernels kernels, Coverage &coverage) {
 
   Dice dice(script);
   Generator generator(dice, kernels, coverage, false);
-  bool wide_warps = kernels == Kernels::Threads && dice["wide warps"].one_in(3);
+  bool wide_warps = kernels != Kernels::Loops && dice["wide warps"].one_in(3);
   return {.function = generator.build(),
           .unfolded = unfolded,
           .contract = !dice["contract"].one_in(3),

@@ -103,6 +103,7 @@ private:
 
   /// Forgets, at its end, all that came into scope during its life.
   class Frame;
+  class Tiles;
 
   struct Choice {
     Feature feature;
@@ -182,10 +183,16 @@ private:
   void for_loop(Dice, int size);
   void while_loop(Dice, int size);
   Value reduction(Dice, int size);
+  /// The term is handed its position, which is the index less `origin`.
+  Value reduce(Dice, DType, const Value &first, const Value &last, Loop, const Value &origin,
+               const std::function<Value(const Value &)> &term);
   Feature some_reduction(Dice, DType);
+  bool takes_own_reducer(Dice);
   Value order_free(Dice, Feature how, const Value &term, const Value &position);
   int64_t work() const;
   int level() const;
+  /// Then all threads would share a Global allocation.
+  bool is_in_launch() const { return launch_ || kernels_ == Kernels::Tiles; }
   size_t loop_depth() const { return counters_.size() - (launch_ ? launch_->axes : 0); }
 
   // Atomics.cpp

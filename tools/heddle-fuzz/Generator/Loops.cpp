@@ -1,6 +1,7 @@
 // Loops and reductions. Each runs through part of a domain, which bounds its work.
 #include "Generator/Generator.h"
 
+#include "Generator/Reducers.h"
 #include "IR/Evaluate.h"
 #include "IR/Loops.h"
 
@@ -169,18 +170,35 @@ Feature Generator::some_reduction(Dice dice, DType type) {
                        {Feature::Or, bitwise}});
 }
 
+bool Generator::takes_own_reducer(Dice dice) {
+  return choose(dice["combiner"], {{Feature::BuiltIn, 3}, {Feature::OwnReducer, 1}}) ==
+         Feature::OwnReducer;
+}
+
 Value Generator::reduction(Dice dice, int size) {
   DType type = some_type(dice["type"]);
-  Feature how = some_reduction(dice["how"], type);
-  Reduce combiner = combiner_of(how);
   Domain domain = some_domain(dice["domain"], most_work / work());
   Loop kind = loop_kind(dice, domain);
   Range span = range(dice["range"], domain);
-  return b_.reduce(combiner, span.origin + span.first, span.origin + span.last, kind, [&](Value i) {
-    Value position = i - span.origin;
-    Value term = iteration(dice, size, {dice.bits(), position, domain, kind}, type);
-    return order_free(dice["term"], how, term, position);
+  return reduce(dice, type, span.first, span.last, kind, span.origin, [&](const Value &position) {
+    return iteration(dice, size, {dice.bits(), position, domain, kind}, type);
   });
+}
+
+Value Generator::reduce(Dice dice, DType type, const Value &first, const Value &last, Loop kind,
+                        const Value &origin, const std::function<Value(const Value &)> &term) {
+  Feature how = some_reduction(dice["how"], type);
+  auto term_at = [&](const Value &i) {
+    Value position = i - origin;
+    return order_free(dice["term"], how, term(position), position);
+  };
+  if (!takes_own_reducer(dice))
+    return b_.reduce(combiner_of(how), origin + first, origin + last, kind, term_at);
+  OwnReducer own(how, type, dice["ranks"].one_in(2));
+  return own.result(b_.reduce(own, origin + first, origin + last, kind, [&](Value i) {
+    Value value = term_at(i);
+    return own.terms(value, i - origin);
+  }));
 }
 
 /// A term that gives one result in any order, and that does not drown the other terms.
@@ -197,12 +215,8 @@ Value Generator::order_free(Dice dice, Feature how, const Value &term, const Val
   if (how == Feature::Sum || !dice["sparse"].one_in(2)) return term;
 
   // Among hundreds of terms, a lost one would seldom change these.
-  ir::Op op = how == Feature::Min   ? ir::Op::Min
-              : how == Feature::Max ? ir::Op::Max
-              : how == Feature::And ? ir::Op::And
-                                    : ir::Op::Or;
   return select((position & 63) == dice["lane"].below(20), term,
-                constant_of(type, ir::identity_of(op, type)));
+                constant_of(type, ir::identity_of(op_of(how), type)));
 }
 
 } // namespace heddle::fuzz

@@ -131,9 +131,7 @@ Value spell(Op op, DType result, const Values &operands, bool second) {
 }
 
 Value constant_of(DType type, Bits value) {
-  return with_type(type, [&]<class T>(T) {
-    return constant(type, std::conditional_t<Number<T>, T, float>(from_bits<T>(value)));
-  });
+  return with_type(type, [&]<class T>(T) { return constant(type, from_bits<T>(value)); });
 }
 
 Value small_constant(Dice dice, DType type) {

@@ -1,6 +1,8 @@
 // The statements, conditions and warp operations that only a launch can hold.
 #include "Generator/Generator.h"
 
+#include "Generator/Reducers.h"
+
 namespace heddle::fuzz {
 
 /// False if an ordinary statement is to stand here.
@@ -125,7 +127,10 @@ Value Generator::warp_operation(Dice dice, DType type, int depth) {
   Value value = expression(dice["value"], type, depth);
   if (form == Feature::WarpReduce) {
     Feature how = some_reduction(dice["how"], type);
-    return b_.warp_reduce(combiner_of(how), order_free(dice["term"], how, value, b_.lane()));
+    Value term = order_free(dice["term"], how, value, b_.lane());
+    if (!takes_own_reducer(dice)) return b_.warp_reduce(combiner_of(how), term);
+    OwnReducer own(how, type, dice["ranks"].one_in(2));
+    return own.result(b_.warp_reduce(own, own.terms(term, b_.lane())));
   }
 
   Dice own = dice["operand"];

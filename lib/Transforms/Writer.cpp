@@ -1,4 +1,4 @@
-#include "Transforms/Grids/Writer.h"
+#include "Transforms/Writer.h"
 
 #include "IR/Loops.h"
 
@@ -61,8 +61,8 @@ void Writer::when(const Expr &condition, const Body &body) {
 }
 
 void Writer::loop(const std::string &name, const Expr &begin, const Expr &end, const Expr &step,
-                  const std::function<void(const Expr &)> &body) {
-  For loop{make_variable(name, i64), begin, end, step, Loop::Serial};
+                  const std::function<void(const Expr &)> &body, Loop kind) {
+  For loop{make_variable(name, i64), begin, end, step, kind};
   ranges.declare(Stmt(loop, at));
   loop.body = build([&] { body(loop.variable); });
   emit(std::move(loop));

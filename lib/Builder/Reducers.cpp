@@ -1,0 +1,150 @@
+#include "Builder/Reducers.h"
+
+#include "Builder/Launch.h"
+#include "IR/Evaluate.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "IR/Tiles.h"
+
+namespace heddle {
+namespace {
+
+using detail::Call;
+using detail::Span;
+
+template <class Action>
+ir::Block loop_body(const Call &call, const ir::Expr &index, Loop kind, const Action &emit_term) {
+  return call.draft().nest(call.location(), kind, [&] {
+    call.draft().innermost()->counters = {index};
+    emit_term();
+    refuse_open_launch(call, "the term of the reduce");
+  });
+}
+
+Span span_of(Call &call, const Operand &begin, const Operand &end, Loop kind) {
+  return {as_index(call, begin, "a loop bound"), as_index(call, end, "a loop bound"),
+          checked(call, kind)};
+}
+
+} // namespace
+
+Loop detail::checked(const Call &call, Loop kind) {
+  if (ir::without(kind, Loop::Parallel | Loop::Vectorize | Loop::Unroll) != Loop::Serial)
+    call.fail(unsigned(kind), " is not a Loop");
+  return kind;
+}
+
+ir::Exprs detail::read_all(Call &call, const Values &values) {
+  ir::Exprs exprs;
+  for (const Value &value : values) exprs.push_back(call.read(value));
+  return exprs;
+}
+
+Values detail::results_of(const Call &call, const ir::Exprs &exprs) {
+  Values values;
+  for (const ir::Expr &e : exprs) values.push_back(call.result(e));
+  return values;
+}
+
+detail::ReducerCells::ReducerCells(Call &call, const Reducer &reducer)
+    : call_(call), reducer_(reducer) {
+  if (reducer.identity.empty()) call.fail("this Reducer has no identity");
+  if (!reducer.combine) call.fail("this Reducer's combine is an empty std::function");
+  for (const ir::Expr &identity : read_all(call, reducer.identity)) {
+    call.declare_cell(totals.emplace_back(ir::make_memory("total", identity.type(), 0)), identity);
+    call.declare_cell(terms.emplace_back(ir::make_memory("term", identity.type(), 0)));
+  }
+}
+
+void detail::ReducerCells::store(const std::vector<ir::Memory> &cells, const ir::Exprs &values,
+                                 std::string_view what) const {
+  if (values.size() != cells.size())
+    call_.fail("the Reducer's identity has ", cells.size(),
+               cells.size() == 1 ? " value" : " values", ", but ", what, " has ", values.size());
+  for (size_t i = 0; i < cells.size(); ++i)
+    call_.emit(ir::Store{cells[i], {}, convert(call_, {values[i]}, cells[i].type().element)});
+}
+
+ir::Exprs detail::ReducerCells::load(const std::vector<ir::Memory> &cells) const {
+  ir::Exprs values;
+  for (const ir::Memory &cell : cells) values.push_back(call_.load(cell));
+  return values;
+}
+
+ir::Block detail::ReducerCells::combine() const {
+  return call_.draft().nest(call_.location(), {}, [&] {
+    Values left = results_of(call_, load(totals)), right = results_of(call_, load(terms));
+    ir::Exprs combined = read_all(call_, reducer_.combine(left, right));
+    refuse_open_launch(call_, "the combiner of the reduce");
+    if (std::optional<Location> effect = ir::first_effect(call_.draft().innermost()->block, {}))
+      fail(*effect, "the combiner of the reduction at ", call_.location(),
+           " must only compute a result: it runs in any order, and any number of times");
+    store(totals, combined, "the result of its combine");
+  });
+}
+
+ir::Expr detail::emit_reduction(Call &call, Reduce how, const Span &span,
+                                const std::function<ir::Expr(const ir::Expr &)> &term) {
+  Combiner combiner = combiner_for(call, how);
+  // The cell takes the term's type, so it is declared only once the body has been built.
+  ir::Memory cell;
+  ir::Expr index = ir::make_variable("i", i64);
+  ir::Block body = loop_body(call, index, span.kind, [&] {
+    ir::Expr value = accumulated(term(index));
+    check_accepts(call, combiner.op, value.dtype(), combiner.spelling);
+    cell = ir::make_memory("total", value.type(), 0);
+    call.emit(ir::Store{cell, {}, operate(call, combiner.op, {{call.load(cell)}, {value}})});
+  });
+  DType type = cell.type().element;
+  call.declare_cell(cell, ir::make_constant(type, ir::identity_of(combiner.op, type)));
+  call.emit(ir::For{index,
+                    span.begin,
+                    span.end,
+                    ir::index_constant(1),
+                    span.kind,
+                    {{combiner.op, cell}},
+                    std::move(body)});
+  return call.load(cell);
+}
+
+ir::Exprs detail::emit_reduction(Call &call, const Reducer &reducer, const Span &span,
+                                 const std::function<ir::Exprs(const ir::Expr &)> &terms) {
+  ReducerCells cells(call, reducer);
+  ir::Accumulate loop{ir::make_variable("i", i64),          span.begin,   span.end,
+                      ir::without(span.kind, Loop::Unroll), cells.totals, cells.terms};
+  loop.body = loop_body(call, loop.variable, span.kind,
+                        [&] { cells.store(cells.terms, terms(loop.variable), "its term"); });
+  loop.combine = cells.combine();
+  if (ir::is_independent(span.kind)) {
+    call.emit(std::move(loop));
+  } else {
+    ir::For serial = in_order(loop);
+    serial.kind = span.kind;
+    call.emit(std::move(serial));
+  }
+  return cells.load(cells.totals);
+}
+
+Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const LoopTerm &term) {
+  Call call(*draft_, begin.site());
+  DType type = boolean;
+  ir::Expr total =
+      emit_reduction(call, how, span_of(call, begin, end, kind), [&](const ir::Expr &index) {
+        ir::Expr value = call.read(callable(call, term)(call.result(index))).expr;
+        type = value.dtype();
+        return value;
+      });
+  return call.result(ir::cast(type, total));
+}
+
+Values IRBuilder::reduce(const Reducer &reducer, Operand begin, Operand end, Loop kind,
+                         const std::function<Values(Value)> &terms) {
+  Call call(*draft_, begin.site());
+  auto read_terms = [&](const ir::Expr &index) {
+    return read_all(call, callable(call, terms)(call.result(index)));
+  };
+  return results_of(call,
+                    emit_reduction(call, reducer, span_of(call, begin, end, kind), read_terms));
+}
+
+} // namespace heddle

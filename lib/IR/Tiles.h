@@ -1,0 +1,28 @@
+// What tile operations and the author's own reductions mean, in plainer statements.
+#pragma once
+
+#include "heddle/IR/Stmt.h"
+
+#include <optional>
+#include <span>
+
+namespace heddle::ir {
+
+/// True for a ForEach, an Accumulate and the allocation of a Fragment.
+bool needs_tile_lowering(const Stmt &);
+
+/// A loop for each variable, of its kind in `kinds`, around the body. There is at least one.
+Block loop_nest(const ForEach &, std::span<const Loop> kinds, const Location &);
+
+/// Where a combiner does more than compute, and write the totals or its own Locals.
+std::optional<Location> first_effect(const Block &combiner, const std::vector<Memory> &totals);
+
+/// The loop that combines each term as soon as it has it.
+For in_order(const Accumulate &);
+
+/// Each ForEach becomes Parallel loops that thread 0 runs between two barriers, and each Accumulate
+/// a loop of its own kind. That is for readers that run loops in order, and is not valid IR: such a
+/// loop names its cells as reductions, though no one op combines them.
+Block plain_meaning(const Block &);
+
+} // namespace heddle::ir

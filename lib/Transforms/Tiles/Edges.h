@@ -1,0 +1,11 @@
+#pragma once
+
+#include "heddle/IR/Stmt.h"
+
+namespace heddle::ir {
+
+/// Most tiles lie inside their buffers. This gives each ForEach that guards its accesses against
+/// the edges a second version for them, without those guards.
+Block split_off_edges(const Block &);
+
+} // namespace heddle::ir

@@ -1,0 +1,124 @@
+#include "Transforms/Tiles/Fuse.h"
+
+#include "Analysis/Linear.h"
+#include "IR/Loops.h"
+#include "IR/Rewrite.h"
+#include "IR/Walk.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace heddle::ir {
+namespace {
+
+/// Keeps the work linear, and a loop's values in registers.
+constexpr size_t longest_body = 200;
+
+bool are_equal(const Exprs &a, const Exprs &b) {
+  return std::ranges::equal(a, b, [](const Expr &x, const Expr &y) {
+    Linear distance = Linear::difference(x, y);
+    return distance.terms.empty() && distance.constant == 0;
+  });
+}
+
+bool writes(const Stmt &stmt) { return stmt.as<Store>() || stmt.as<Atomic>(); }
+
+/// An inner loop may be the one that should get the lanes.
+bool is_elementwise(const ForEach &each) {
+  return each.body.size() < longest_body &&
+         !any_stmt(each.body, [](const Stmt &stmt) { return is_loop(stmt) || is_jump(stmt); });
+}
+
+/// True if no two iterations have the same indices.
+bool is_one_to_one(const Exprs &indices, const Exprs &variables) {
+  return std::ranges::all_of(variables, [&](const Expr &variable) {
+    return std::ranges::any_of(indices, [&](const Expr &index) {
+      return Linear::difference(index, variable).terms.empty();
+    });
+  });
+}
+
+/// Both bodies use the same variables.
+bool may_interleave(const Block &first, const Block &second, const Exprs &variables) {
+  std::unordered_map<Memory, std::vector<const Stmt *>> earlier;
+  walk(first, [&](const Stmt &stmt) {
+    if (accessed_indices(stmt)) earlier[*accessed_memory(stmt)].push_back(&stmt);
+  });
+  return !any_stmt(second, [&](const Stmt &stmt) {
+    const Exprs *indices = accessed_indices(stmt);
+    return indices && std::ranges::any_of(earlier[*accessed_memory(stmt)], [&](const Stmt *other) {
+             return (writes(stmt) || writes(*other)) &&
+                    !(are_equal(*indices, *accessed_indices(*other)) &&
+                      is_one_to_one(*indices, variables));
+           });
+  });
+}
+
+void forward_stores(Block &body) {
+  std::unordered_map<Memory, Stmt> last;
+  for (Stmt &stmt : body) {
+    if (const auto *load = stmt.as<Load>(); load && !load->mask) {
+      auto found = last.find(load->memory);
+      if (found != last.end() && are_equal(found->second.get<Store>().indices, load->indices))
+        stmt = Stmt(Let{load->variable, found->second.get<Store>().value}, stmt.location());
+    }
+    walk({stmt}, [&](const Stmt &inner) {
+      if (writes(inner)) last.erase(*accessed_memory(inner));
+    });
+    if (const auto *store = stmt.as<Store>(); store && !store->mask && !store->indices.empty())
+      last.emplace(store->memory, stmt);
+  }
+}
+
+std::optional<ForEach> fused(ForEach first, const ForEach &second) {
+  if (!are_equal(first.extents, second.extents) || !is_elementwise(first) ||
+      !is_elementwise(second))
+    return std::nullopt;
+  Substitution renaming;
+  for (size_t d = 0; d < first.variables.size(); ++d)
+    renaming.exprs.emplace_back(second.variables[d], first.variables[d]);
+  Block rest = clone(second.body, renaming);
+  if (!may_interleave(first.body, rest, first.variables)) return std::nullopt;
+  first.body.insert(first.body.end(), rest.begin(), rest.end());
+  forward_stores(first.body);
+  return first;
+}
+
+class Fuser final : public Rewriter {
+  Expr visit(const Expr &e) override { return e; }
+
+  Block build(const std::function<void()> &emit_body) override {
+    return Rewriter::build([&] {
+      emit_body();
+      flush();
+    });
+  }
+
+  void visit(const Stmt &stmt) override {
+    // A Let is pure, so it may go ahead of the waiting operation.
+    if (stmt.as<Let>()) return emit(stmt);
+    const auto *each = stmt.as<ForEach>();
+    if (auto both = each && waiting_ ? fused(waiting_->get<ForEach>(), *each) : std::nullopt) {
+      waiting_ = Stmt(std::move(*both), waiting_->location());
+      return;
+    }
+    flush();
+    if (each)
+      waiting_ = stmt;
+    else
+      Rewriter::visit(stmt);
+  }
+
+  void flush() {
+    if (waiting_) emit(*waiting_);
+    waiting_.reset();
+  }
+
+  std::optional<Stmt> waiting_;
+};
+
+} // namespace
+
+Block fuse_tile_operations(const Block &block) { return Fuser().rewrite(block); }
+
+} // namespace heddle::ir
