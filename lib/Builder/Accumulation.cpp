@@ -6,6 +6,7 @@
 #include "Builder/SampleRun.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
+#include "IR/Tiles.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
 #include "Support/ScopedMap.h"
@@ -166,8 +167,9 @@ void refuse_accumulations(const Interface &interface, const Block &body) {
     if (!loop || !is_independent(loop->kind)) return;
     for (const Stmt *store : SharedUpdates(*loop).stores)
       if (runs_twice(stmt, *store))
-        fail(store->location(), "the iterations of the Parallel or Vectorize loop at ",
-             stmt.location(), " must be independent, but they accumulate into one element of ",
+        fail(store->location(), "the iterations of the ", name_of_independent(stmt.get<For>().kind),
+             " at ", stmt.location(),
+             " must be independent, but they accumulate into one element of ",
              quote(store->get<Store>().memory.name()), "; use b.reduce or an atomic");
   });
 }

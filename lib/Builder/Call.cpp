@@ -1,6 +1,7 @@
 #include "Builder/Call.h"
 
 #include "IR/Make.h"
+#include "IR/Tiles.h"
 
 #include <algorithm>
 
@@ -78,8 +79,8 @@ void Call::declare_cell(const ir::Memory &cell, const ir::Expr &initial) const {
 
 void Call::check_cell_write(const ir::Memory &cell, const Region &region, Site made) const {
   if (const Region *loop = draft_->independent_loop_inside(region))
-    fail("the variable ", quote(cell.name()), ", made", at_line(made),
-         " outside the Parallel or Vectorize loop at ", loop->location,
+    fail("the variable ", quote(cell.name()), ", made", at_line(made), " outside the ",
+         ir::name_of_independent(*loop->loop), " at ", loop->location,
          ", is written by iterations that must be independent; use b.reduce or an atomic");
 }
 

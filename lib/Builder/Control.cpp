@@ -3,6 +3,7 @@
 #include "Builder/Reducers.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Tiles.h"
 #include "heddle/Builder/IRBuilder.h"
 
 #include <ranges>
@@ -135,7 +136,8 @@ void IRBuilder::break_loop(Site site) {
   Call call(*draft_, site);
   const Region &loop = innermost_loop(call, "break_loop");
   if (ir::is_independent(*loop.loop))
-    call.fail("break_loop cannot leave the Parallel or Vectorize loop at ", loop.location,
+    call.fail("break_loop cannot leave the ", ir::name_of_independent(*loop.loop), " at ",
+              loop.location,
               ", whose iterations must be independent; use a serial loop, or find the first hit "
               "with b.reduce or an atomic");
   call.emit(ir::Break{});

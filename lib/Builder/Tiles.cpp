@@ -1,4 +1,5 @@
 // Tile operations. Each is a ForEach, so that one lowering serves them all and the author's own.
+#include "IR/Tiles.h"
 #include "Builder/Box.h"
 #include "Builder/Launch.h"
 #include "Builder/Reducers.h"
@@ -17,7 +18,7 @@ void emit_each(Call &call, const Exprs &extents,
   ir::ForEach each{.extents = extents};
   for (size_t d = 0; d < extents.size(); ++d)
     each.variables.push_back(ir::make_variable(concat(char('i' + d)), i64));
-  each.body = call.draft().nest(call.location(), Loop::Parallel, [&] {
+  each.body = call.draft().nest(call.location(), Loop::Parallel | ir::tile_loop, [&] {
     call.draft().innermost()->counters = each.variables;
     emit_body(each.variables);
   });

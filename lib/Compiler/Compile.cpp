@@ -14,7 +14,9 @@ namespace {
 
 /// Keeps the lowered function, which is far smaller than the texts that few callers ask for.
 struct Listing final : detail::ArtifactData {
-  explicit Listing(codegen::Request request) : request(std::move(request)) {}
+  Listing(codegen::Request request, std::vector<std::string> noted) : request(std::move(request)) {
+    remarks = std::move(noted);
+  }
   std::string assembly() const override { return codegen::assembly(request); }
   std::string llvm_ir() const override { return codegen::llvm_ir(request); }
 
@@ -47,13 +49,13 @@ Kernel compile(const Function &function, const Device &device, const CompileOpti
     return detail::make_kernel(std::move(signature),
                                ir::make_interpreter(lowered, {.lockstep = options.insert_barriers,
                                                               .warp_size = options.cpu_warp_size}),
-                               device, {}, {});
+                               device, {});
 
   codegen::Request request{lowered, context.target, options.fast_math};
   detail::NativeCode code = codegen::link(codegen::generate(request, dump.on_code));
   return detail::make_kernel(std::move(signature),
                              detail::make_native_executable(std::move(code), device), device,
-                             std::move(context.remarks), std::make_shared<Listing>(request));
+                             std::make_shared<Listing>(request, std::move(context.remarks)));
 }
 
 Artifact compile_for(const Function &function, const Target &target,
@@ -64,7 +66,7 @@ Artifact compile_for(const Function &function, const Target &target,
   codegen::Request request{lowered, target, options.fast_math};
   // What the back end refuses is an error here, not when the text is asked for.
   codegen::generate(request, dump.on_code);
-  return detail::make_artifact(std::make_shared<Listing>(request));
+  return detail::make_artifact(std::make_shared<Listing>(request, std::move(context.remarks)));
 }
 
 Function run_passes(const Function &function, std::string_view comma_separated,

@@ -14,7 +14,7 @@ class PlainMeaning final : public Rewriter {
   void visit(const Stmt &stmt) override {
     if (const auto *launch = stmt.as<Launch>()) thread_ = launch->thread;
     if (const auto *each = stmt.as<ForEach>()) {
-      std::vector<Loop> kinds(each->variables.size(), Loop::Parallel);
+      std::vector<Loop> kinds(each->variables.size(), Loop::Parallel | tile_loop);
       emit(Barrier());
       emit(If{eq(thread_, 0), rewrite(loop_nest(*each, kinds, location()))});
       emit(Barrier());
@@ -34,6 +34,10 @@ class PlainMeaning final : public Rewriter {
 };
 
 } // namespace
+
+std::string_view name_of_independent(Loop kind) {
+  return has(kind, tile_loop) ? "tile operation" : "Parallel or Vectorize loop";
+}
 
 bool needs_tile_lowering(const Stmt &stmt) {
   const auto *allocate = stmt.as<Allocate>();

@@ -8,6 +8,11 @@
 
 namespace heddle::ir {
 
+/// Joined to the kind of a loop that stands for a ForEach, for messages. It is never in valid IR.
+inline constexpr Loop tile_loop = Loop(8);
+/// What a message calls a loop whose iterations must be independent.
+std::string_view name_of_independent(Loop kind);
+
 /// True for a ForEach, an Accumulate and the allocation of a Fragment.
 bool needs_tile_lowering(const Stmt &);
 

@@ -2,6 +2,7 @@
 
 #include "IR/Loops.h"
 #include "IR/OpTable.h"
+#include "IR/Tiles.h"
 #include "Support/Fail.h"
 
 #include <algorithm>
@@ -31,6 +32,8 @@ std::string shape_of(const Array &array) {
 }
 
 std::string loop_at(const Program &program, const Step &loop) {
+  if (ir::has(loop.loop, ir::tile_loop))
+    return concat("the tile operation at ", program.sites[loop.site]);
   bool parallel = ir::has(loop.loop, Loop::Parallel), vector = ir::has(loop.loop, Loop::Vectorize);
   std::string_view kind = loop.kind == StmtKind::While ? "while "
                           : parallel && vector         ? "Parallel | Vectorize "
@@ -51,6 +54,15 @@ std::string coordinates(const Grid &grid, int64_t number, Axis first) {
 std::string thread_at(const Grid &grid, Seat seat) {
   return concat("thread ", coordinates(grid, seat.thread, Axis::ThreadX), " of block ",
                 coordinates(grid, seat.block, Axis::BlockX));
+}
+
+/// An iteration of a tile operation belongs to no one thread.
+std::string actor_of(const Context &context) {
+  for (Moment moment = context.moment; const Step *loop = context.timeline.run_of(moment).loop;
+       moment = context.timeline.run_of(moment).start)
+    if (ir::has(loop->loop, ir::tile_loop))
+      return concat("block ", coordinates(*context.grid, context.seat.block, Axis::BlockX));
+  return thread_at(*context.grid, context.seat);
 }
 
 /// A line for each loop around `moment`, the innermost first.
@@ -83,7 +95,7 @@ std::string present(const Fault &fault, std::string_view indent = "  ") {
   std::string text = fault.step.lanes > 1 ? concat('\n', indent, "in lane ", fault.lane) : "";
   text += iterations(context, indent);
   if (!context.grid) return text;
-  return text + launch_of(context, concat("in ", thread_at(*context.grid, context.seat), " of"));
+  return text + launch_of(context, concat("in ", actor_of(context), " of"));
 }
 
 std::string does(const Program &program, Touch touch, uint32_t site) {
@@ -158,9 +170,8 @@ void report_race(const Fault &fault, const Race &race) {
 
 void report_race(const Fault &fault, const ThreadRace &race) {
   auto access = [](const Context &context, Touch touch, std::string_view note) {
-    return concat("\n  ", thread_at(*context.grid, context.seat),
-                  does(context.program, touch, context.moment.site), note,
-                  iterations(context, "    "));
+    return concat("\n  ", actor_of(context), does(context.program, touch, context.moment.site),
+                  note, iterations(context, "    "));
   };
   std::string_view note = race.loses_update ? ", and each computed its value from that element"
                           : fault.step.touch == race.touch ? ", with a different value"

@@ -11,7 +11,6 @@ struct detail::KernelState {
   CallChecker checker;
   std::shared_ptr<Executable> executable;
   Device device;
-  std::vector<std::string> remarks;
   std::shared_ptr<const ArtifactData> artifact;
 };
 
@@ -22,11 +21,10 @@ struct detail::Binding {
 };
 
 Kernel detail::make_kernel(Signature signature, std::shared_ptr<Executable> executable,
-                           const Device &device, std::vector<std::string> remarks,
-                           std::shared_ptr<const ArtifactData> artifact) {
+                           const Device &device, std::shared_ptr<const ArtifactData> artifact) {
   return RuntimeAccess::make<Kernel>(std::make_shared<const KernelState>(
       KernelState{CallChecker(std::move(signature), device), std::move(executable), device,
-                  std::move(remarks), std::move(artifact)}));
+                  std::move(artifact)}));
 }
 
 void Kernel::call(std::span<const Arg> args, std::source_location at) const {
@@ -65,7 +63,9 @@ void BoundKernel::launch(const Stream &stream, std::source_location at) const {
   }
 }
 
-std::vector<std::string> Kernel::remarks() const { return state_->remarks; }
+std::vector<std::string> Kernel::remarks() const {
+  return state_->artifact ? state_->artifact->remarks : std::vector<std::string>();
+}
 
 Artifact Kernel::artifact(std::source_location at) const {
   if (!state_->artifact)
@@ -80,5 +80,6 @@ Artifact detail::make_artifact(std::shared_ptr<const ArtifactData> data) {
 
 std::string Artifact::assembly() const { return data_->assembly(); }
 std::string Artifact::llvm_ir() const { return data_->llvm_ir(); }
+std::vector<std::string> Artifact::remarks() const { return data_->remarks; }
 
 } // namespace heddle

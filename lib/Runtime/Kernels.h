@@ -12,13 +12,14 @@ struct HEDDLE_API ArtifactData {
   virtual ~ArtifactData() = default;
   virtual std::string assembly() const = 0;
   virtual std::string llvm_ir() const = 0;
+
+  std::vector<std::string> remarks;
 };
 
 HEDDLE_API Artifact make_artifact(std::shared_ptr<const ArtifactData>);
 
 /// `artifact` is null on "check". Each size must be a whole dimension of some parameter.
 HEDDLE_API Kernel make_kernel(Signature, std::shared_ptr<Executable>, const Device &,
-                              std::vector<std::string> remarks,
                               std::shared_ptr<const ArtifactData> artifact);
 
 /// True for the device that interprets a function.

@@ -45,7 +45,7 @@ all() {
   while read -r gpu chip; do
     step "tests on $gpu ($chip)" \
       heddle tests --gtest_brief=1 --gtest_filter="*/${gpu/:/_}:*/${gpu/:/_}_*"
-    for kernels in loops threads; do
+    for kernels in loops threads tiles; do
       step "fuzzed $kernels on $gpu ($chip)" \
         heddle fuzz --device "$gpu" --kernels $kernels --count "$count"
     done

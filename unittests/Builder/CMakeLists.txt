@@ -4,5 +4,6 @@ heddle_unittest(Builder USES Builder SOURCES
   HandlesTest.cpp
   StatementsTest.cpp
   ThreadsTest.cpp
+  TilesTest.cpp
   TypingTest.cpp
 )

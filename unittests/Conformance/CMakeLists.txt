@@ -11,12 +11,14 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   LaunchesTest.cpp
   LockstepTest.cpp
   MathTest.cpp
+  ReducersTest.cpp
   ReductionsTest.cpp
   SharedMemoryTest.cpp
   ShortFloatsTest.cpp
   StreamsTest.cpp
   Suite.cpp
   Threads.cpp
+  TilesTest.cpp
   VectorMemoryTest.cpp
   WarpsTest.cpp
 )

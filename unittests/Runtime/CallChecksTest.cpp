@@ -196,7 +196,7 @@ TEST_F(CallChecks, AnArrayMustBeInTheDevicesMemory) {
   EXPECT_EQ(probe.refusal(Tensor::zeros(f32, {1}, Device::open("check"))), "the code ran");
 
   Kernel far_kernel = detail::make_kernel({"probe", {}, {}, {input("A", {fixed(1024)})}},
-                                          probe.recorder, far, {}, nullptr);
+                                          probe.recorder, far, nullptr);
   EXPECT_THAT(error_of([&] { far_kernel(cells); }), blames("A", "is in host memory"));
 }
 

@@ -96,17 +96,19 @@ TEST(Kernel, ServesManyThreadsAtOnce) {
 
 TEST(Kernel, GivesItsRemarksAndArtifact) {
   struct Texts : detail::ArtifactData {
+    Texts() { remarks = {"slow"}; }
     std::string assembly() const override { return "ret"; }
     std::string llvm_ir() const override { return "ret void"; }
   };
   auto make = [](std::shared_ptr<Texts> texts) {
     return detail::make_kernel({"empty"}, std::make_shared<Recorder>(), Device::open("check"),
-                               {"slow"}, std::move(texts));
+                               std::move(texts));
   };
   Artifact artifact = make(std::make_shared<Texts>()).artifact();
   EXPECT_EQ(artifact.assembly(), "ret");
   EXPECT_EQ(artifact.llvm_ir(), "ret void");
-  EXPECT_THAT(make(nullptr).remarks(), testing::ElementsAre("slow"));
+  EXPECT_THAT(artifact.remarks(), testing::ElementsAre("slow"));
+  EXPECT_EQ(make(std::make_shared<Texts>()).remarks(), artifact.remarks());
   EXPECT_THAT(error_of([&] { make(nullptr).artifact(); }), HasSubstr("'check' generates no code"));
 }
 

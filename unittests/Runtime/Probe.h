@@ -65,7 +65,7 @@ inline Kernel make_probe(std::vector<Parameter> parameters, std::shared_ptr<Reco
   signature.sizes.resize(sizes);
   signature.parameters = std::move(parameters);
   recorder->first_slots.resize(sizes + slots);
-  return detail::make_kernel(signature, std::move(recorder), Device::cpu(), {}, nullptr);
+  return detail::make_kernel(signature, std::move(recorder), Device::cpu(), nullptr);
 }
 
 struct Probe {

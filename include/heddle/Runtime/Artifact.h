@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace heddle {
 
@@ -18,6 +19,8 @@ public:
   std::string assembly() const;
   /// The optimised LLVM IR that the assembly comes from.
   std::string llvm_ir() const;
+  /// What the compiler chose that costs speed, each at the line that caused it.
+  std::vector<std::string> remarks() const;
 
 private:
   friend struct detail::RuntimeAccess;

@@ -77,7 +77,9 @@ std::vector<Generator::PlannedAxis> Generator::plan_axes(Dice dice, int64_t room
     if (own["any order"].one_in(4)) own["order"].shuffle(order);
     std::sort(order.begin(), order.begin() + count);
     for (int k = 0; k < count; ++k) {
-      std::erase_if(domains, [&](const Domain &domain) { return domain.most > room; });
+      // NVIDIA's limit.
+      int64_t most = order[k] == Axis::ThreadZ ? std::min<int64_t>(room, 64) : room;
+      std::erase_if(domains, [&](const Domain &domain) { return domain.most > most; });
       Domain domain = domains.empty() ? fixed(1) : own[k]["domain"].pick(domains);
       room /= std::max<int64_t>(domain.most, 1);
       axes.push_back({order[k], domain, own[k]});
