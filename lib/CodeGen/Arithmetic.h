@@ -10,7 +10,7 @@ using Operands = llvm::ArrayRef<llvm::Value *>;
 
 /// Each takes operands of one type, and gives that type, or i1 lanes for a comparison.
 llvm::Value *emit_boolean_op(PieceBuilder &, ir::Op, Operands);
-llvm::Value *emit_float_op(PieceBuilder &, ir::Op, DType, Operands, llvm::FastMathFlags);
+llvm::Value *emit_float_op(PieceBuilder &, ir::Op, DType, Operands);
 /// `last` bounds the last operand: a divisor or a shift count may need no guard.
 llvm::Value *emit_integer_op(PieceBuilder &, ir::Op, DType, Operands, ir::Range last);
 

@@ -75,7 +75,7 @@ private:
       return b_.CreateSelect(b_.CreateICmpEQ(encode(held), expected_), value_, old);
     ir::Op op = ir::combiner_of(op_);
     llvm::Value *operands[] = {held, decode(value_)};
-    return encode(is_float(type_) ? emit_float_op(b_, op, type_, operands, {})
+    return encode(is_float(type_) ? emit_float_op(b_, op, type_, operands)
                                   : emit_integer_op(b_, op, type_, operands, {}));
   }
 

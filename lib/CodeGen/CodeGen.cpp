@@ -109,7 +109,7 @@ const Chip &host_of(const Chip &chip) {
 struct Translation {
   explicit Translation(const Request &request) : host(context, host_of(Chip::of(request.target))) {
     if (const Chip &chip = Chip::of(request.target); chip.is_gpu()) device.emplace(context, chip);
-    emitted = emit_modules(request.function, request.fast_math, {&host.module, &host.chip},
+    emitted = emit_modules(request.function, {&host.module, &host.chip},
                            device ? Output{&device->module, &device->chip} : Output());
   }
 

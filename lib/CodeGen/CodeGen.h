@@ -11,7 +11,6 @@ namespace heddle::codegen {
 struct Request {
   Function function; ///< The output of the target's pipeline.
   Target target;
-  bool fast_math;
 };
 
 struct Objects {

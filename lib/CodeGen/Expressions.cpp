@@ -77,7 +77,7 @@ Pieces ExprEmitter::emit(const Expr &e) {
 }
 
 llvm::Value *ExprEmitter::apply(Op op, DType type, Operands operands, Range last) {
-  return is_float(type) ? emit_float_op(b_, op, type, operands, flags_)
+  return is_float(type) ? emit_float_op(b_, op, type, operands)
                         : emit_integer_op(b_, op, type, operands, last);
 }
 

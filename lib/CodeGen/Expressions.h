@@ -9,8 +9,7 @@ namespace heddle::codegen {
 
 class ExprEmitter {
 public:
-  ExprEmitter(PieceBuilder &builder, ir::Ranges &ranges, llvm::FastMathFlags flags)
-      : b_(builder), ranges_(ranges), flags_(flags) {}
+  ExprEmitter(PieceBuilder &builder, ir::Ranges &ranges) : b_(builder), ranges_(ranges) {}
 
   /// A mask has whatever width comes cheapest.
   Pieces value(const ir::Expr &);
@@ -49,7 +48,6 @@ private:
 
   PieceBuilder &b_;
   ir::Ranges &ranges_;
-  llvm::FastMathFlags flags_;
   ScopedMap<ir::Expr, Pieces> values_;
   std::unordered_map<ir::Expr, ir::Expr> definitions_;
 };

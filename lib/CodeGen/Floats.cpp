@@ -104,8 +104,7 @@ llvm::Value *integer_to_short_float(PieceBuilder &b, DType to, DType from, llvm:
 
 } // namespace
 
-llvm::Value *emit_float_op(PieceBuilder &b, Op op, DType type, Operands operands,
-                           llvm::FastMathFlags flags) {
+llvm::Value *emit_float_op(PieceBuilder &b, Op op, DType type, Operands operands) {
   if (is_short_float(type)) return emit_short_float_op(b, op, type, operands);
   // A GPU's `frem` is not exact.
   if (b.chip.is_gpu() && (!info(op).is_exact() || op == Op::FMod))
@@ -118,10 +117,11 @@ llvm::Value *emit_float_op(PieceBuilder &b, Op op, DType type, Operands operands
   };
   bool is_vector = lanes_of(x) > 1;
   switch (op) {
-  case Op::Add: return b.CreateFAddFMF(x, y, flags);
-  case Op::Sub: return b.CreateFSubFMF(x, y, flags);
-  case Op::Mul: return b.CreateFMulFMF(x, y, flags);
-  case Op::Div: return b.CreateFDivFMF(x, y, flags);
+  // No flags, even with fast_math: LLVM would reorder the steps of our own expansions too.
+  case Op::Add: return b.CreateFAdd(x, y);
+  case Op::Sub: return b.CreateFSub(x, y);
+  case Op::Mul: return b.CreateFMul(x, y);
+  case Op::Div: return b.CreateFDiv(x, y);
   case Op::Neg: return b.CreateFNeg(x);
   case Op::Abs: return call(intrinsic::fabs);
   case Op::Min:

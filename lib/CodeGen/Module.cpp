@@ -72,17 +72,11 @@ void emit_derive(Unit &unit, const Interface &interface) {
 
 } // namespace
 
-Emitted emit_modules(const Function &function, bool fast_math, Output host, Output device) {
-  // NaNs and infinities keep their meaning, and only lower-intrin fuses.
-  llvm::FastMathFlags flags;
-  flags.setAllowReassoc(fast_math);
-  flags.setAllowReciprocal(fast_math);
-  flags.setNoSignedZeros(fast_math);
+Emitted emit_modules(const Function &function, Output host, Output device) {
   Ranges ranges(function);
-  Unit unit{*host.module, *host.chip, flags, ranges, choose_mask_widths(function.body())};
+  Unit unit{*host.module, *host.chip, ranges, choose_mask_widths(function.body())};
   std::optional<Unit> kernels;
-  if (device.module)
-    unit.device = &kernels.emplace(Unit{*device.module, *device.chip, flags, ranges});
+  if (device.module) unit.device = &kernels.emplace(Unit{*device.module, *device.chip, ranges});
   emit_entry(unit, function);
   emit_derive(unit, *function.interface());
   return {std::move(unit.sites), std::move(unit.kernels)};

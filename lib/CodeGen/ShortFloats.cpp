@@ -1,9 +1,8 @@
 #include "CodeGen/ShortFloats.h"
 
+#include "CodeGen/Gpu/Math.h"
 #include "CodeGen/Rounding.h"
 #include "IR/OpTable.h"
-
-#include <llvm/IR/InlineAsm.h>
 
 namespace heddle::codegen {
 namespace {
@@ -71,17 +70,6 @@ llvm::Value *narrow_bf16(PieceBuilder &b, llvm::Value *x) {
                         drop_bits(b, word, 16));
 }
 
-/// For AMD, LLVM would merge a product and its cast into one instruction, which need not round to
-/// f32 first. Its arithmetic fence fails to compile there.
-llvm::Value *hidden(PieceBuilder &b, llvm::Value *x) {
-  auto *type = llvm::FunctionType::get(x->getType(), x->getType(), false);
-  llvm::CallInst *call = b.CreateCall(llvm::InlineAsm::get(type, "", "=v,0", false), x);
-  call->setDoesNotAccessMemory();
-  call->setDoesNotThrow();
-  call->addFnAttr(llvm::Attribute::WillReturn);
-  return call;
-}
-
 /// For a number that the type holds. What reads it next can take the f32 as it is.
 llvm::Value *narrow_exact(PieceBuilder &b, DType to, llvm::Value *x) {
   llvm::Value *result =
@@ -111,6 +99,7 @@ llvm::Value *narrow(PieceBuilder &b, DType to, llvm::Value *x) {
   if (x->getType()->getScalarType()->isDoubleTy()) x = to_odd_f32(b, x);
   llvm::Type *native = native_type(b, to, x);
   if (!native) return low_half(b, to == f16 ? narrow_f16(b, x) : narrow_bf16(b, x));
+  // LLVM would merge a product and its cast into one instruction, which need not round to f32.
   if (b.chip.family == Family::Hip) x = hidden(b, x);
   return b.encoding_of(b.CreateFPTrunc(x, native));
 }
@@ -128,7 +117,7 @@ llvm::Value *emit_short_float_op(PieceBuilder &b, Op op, DType type, Operands op
   auto reals = llvm::map_to_vector<2>(operands, [&](llvm::Value *operand) {
     return is_native ? as_native(b, type, operand) : widen(b, type, operand);
   });
-  llvm::Value *result = emit_float_op(b, op, f32, reals, {});
+  llvm::Value *result = emit_float_op(b, op, f32, reals);
   if (is_test) return result;
   if (is_native) return b.encoding_of(result);
   return is_basic || op == Op::Div || op == Op::Sqrt ? narrow(b, type, result)

@@ -37,7 +37,7 @@ llvm::Function *declare_function(Unit &unit, const char *name, llvm::Type *resul
 }
 
 FunctionEmitter::FunctionEmitter(Unit &unit, llvm::Function *function)
-    : b(function->getContext(), unit.chip), exprs(b, unit.ranges, unit.float_flags),
+    : b(function->getContext(), unit.chip), exprs(b, unit.ranges),
       host(b, function->arg_empty() ? nullptr : function->getArg(0)), storage(unit, b, exprs, host),
       unit_(unit) {
   b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "entry", function));

@@ -5,8 +5,6 @@
 #include "Runtime/NativeExecutable.h"
 #include "Support/Chip.h"
 
-#include <llvm/IR/FMF.h>
-
 #include <unordered_map>
 
 namespace llvm {
@@ -21,7 +19,6 @@ std::unordered_map<ir::Memory, int> choose_mask_widths(const ir::Block &);
 struct Unit {
   llvm::Module &module;
   const Chip &chip;
-  llvm::FastMathFlags float_flags;
   ir::Ranges &ranges;
   std::unordered_map<ir::Memory, int> mask_widths;
   std::vector<detail::FailureSite> sites;

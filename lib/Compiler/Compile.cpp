@@ -51,7 +51,7 @@ Kernel compile(const Function &function, const Device &device, const CompileOpti
                                                               .warp_size = options.cpu_warp_size}),
                                device, {});
 
-  codegen::Request request{lowered, context.target, options.fast_math};
+  codegen::Request request{lowered, context.target};
   detail::NativeCode code = codegen::link(codegen::generate(request, dump.on_code));
   return detail::make_kernel(std::move(signature),
                              detail::make_native_executable(std::move(code), device), device,
@@ -63,7 +63,7 @@ Artifact compile_for(const Function &function, const Target &target,
   ir::PassContext context = context_for(target, options);
   detail::Dump dump(function);
   Function lowered = ir::run_pipeline(function, ir::pipeline_for(target), context, dump.after_pass);
-  codegen::Request request{lowered, target, options.fast_math};
+  codegen::Request request{lowered, target};
   // What the back end refuses is an error here, not when the text is asked for.
   codegen::generate(request, dump.on_code);
   return detail::make_artifact(std::make_shared<Listing>(request, std::move(context.remarks)));

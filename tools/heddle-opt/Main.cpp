@@ -61,7 +61,7 @@ std::string process(const Function &input, const Options &options) {
     for (const std::string &remark : context.remarks) std::cerr << remark << '\n';
   if (options.emit == Emit::Ir) return to_string(function);
 
-  codegen::Request request{function, context.target, context.fast_math};
+  codegen::Request request{function, context.target};
   auto start = std::chrono::steady_clock::now();
   std::string code =
       options.emit == Emit::Llvm ? codegen::llvm_ir(request) : codegen::assembly(request);

@@ -109,7 +109,7 @@ TEST_P(Accuracy, IsWithinItsBoundAndTheSameAtAnyWidth) {
       std::vector<Bits> results = results_of(row.op, samples, device);
       expect_within_bound(samples, device, false, results);
       if (!everywhere.empty()) expect_same(samples, results, everywhere, "on this device only");
-      if (row.is_inlined(type, true))
+      if (row.is_inlined(type, true) || row.stage == OpStage::Lowered)
         expect_within_bound(samples, device, true,
                             results_of(row.op, samples, device, {.fast_math = true}));
       if (!device.name().starts_with("cpu")) continue;

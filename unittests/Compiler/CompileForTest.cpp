@@ -36,6 +36,15 @@ TEST(CompileFor, EveryGpuGetsCodeOfItsOwn) {
     }
 }
 
+TEST(CompileFor, AnUnknownChipIsAQuietErrorThatSpoilsNothing) {
+  testing::internal::CaptureStderr();
+  for (std::string chip : {"cuda:sm_999", "hip:gfx9999"})
+    EXPECT_THAT(error_of([&] { compile_for(warp_sums(), Target::parse(chip)); }),
+                HasSubstr(chip.substr(chip.find(':') + 1)));
+  EXPECT_THAT(compile_for(warp_sums(), Target::parse("cuda:sm_90")).assembly(), HasSubstr("shfl"));
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+}
+
 TEST(CompileFor, AWarpHasTheChipsLanes) {
   for (auto [name, lanes] :
        {std::pair("cpu", 32), {"cuda:sm_90", 32}, {"hip:gfx942", 64}, {"hip:gfx1100", 32}})

@@ -3,6 +3,7 @@
 #include "Conformance/Suite.h"
 
 #include <cmath>
+#include <numbers>
 
 namespace heddle {
 namespace {
@@ -80,6 +81,32 @@ TEST_P(Math, FastMathDoesNotMixAFunctionWithTheArithmeticAroundIt) {
                 std::exp2(v) + 2 * v + std::log(4) + std::tanh(v + 1) * 3 + std::erf(v - 1) / 5,
                 2e-5);
   }
+}
+
+TEST_P(Math, FastMathKeepsTheStepsOfAFunctionInOrder) {
+  auto fast = [&](Value (*formula)(Operand), std::vector<float> x) {
+    std::vector<float> y(x.size());
+    Staged(mapping(f32, formula), device(), {.fast_math = true})(x, y);
+    return y;
+  };
+  EXPECT_THAT(fast([](Operand x) { return ldexp(x, 200); }, {0x1p-100f, 0}),
+              ElementsAre(0x1p100f, 0));
+  EXPECT_THAT(fast([](Operand x) { return ldexp(x, -200); }, {0x1p100f}), ElementsAre(0x1p-100f));
+  EXPECT_THAT(fast(rsqrt, {0, -0.0f, INFINITY}), ElementsAre(INFINITY, -INFINITY, 0));
+  EXPECT_THAT(fast([](Operand x) { return exp(x - 1e6f); }, {1000001}),
+              ElementsAre(FloatNear(std::numbers::e_v<float>, 1e-5)));
+}
+
+TEST_P(Math, AConstantOperandGivesWhatALoadedOneDoes) {
+  IRBuilder b("both");
+  Buffer X = b.input("X", f32, {16}), Y = b.output("Y", f32, {16}), Z = b.output("Z", f32, {16});
+  std::vector<float> x, of_loads(16), of_constants(16);
+  for (int i = 0; i < 16; ++i) {
+    Y[i] = asin(X[i]);
+    Z[i] = asin(constant(f32, x.emplace_back(0.51f + 0.03f * float(i))));
+  }
+  compiled(b)(x, of_loads, of_constants);
+  EXPECT_EQ(of_constants, of_loads);
 }
 
 } // namespace

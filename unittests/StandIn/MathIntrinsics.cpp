@@ -144,8 +144,6 @@ const Intrinsic intrinsics[] = {
     plain("amdgcn.frexp.mant.f64", mantissa<double>),
     plain("amdgcn.frexp.exp.i32.f32", exponent<float>),
     plain("amdgcn.frexp.exp.i32.f64", exponent<double>),
-    plain(
-        "", +[](float x) { return x; }), // Empty assembly, which hides a value from LLVM.
     plain("amdgcn.exp2.f32", flushing_exp2),
     plain("amdgcn.rsq.f64", inverse_root<double>),
     plain("amdgcn.fract.f32", fractional_part<float>),

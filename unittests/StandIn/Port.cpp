@@ -167,6 +167,12 @@ private:
     llvm::Function *callee = call.getCalledFunction();
     auto *assembly = dyn_cast<llvm::InlineAsm>(call.getCalledOperand());
     require(callee || assembly, Status::InvalidImage, "there is no stand-in for an indirect call");
+    // Empty assembly only hides a value from LLVM.
+    if (assembly && assembly->getAsmString().empty()) {
+      call.replaceAllUsesWith(call.getArgOperand(0));
+      call.eraseFromParent();
+      return;
+    }
     llvm::StringRef name = assembly ? assembly->getAsmString() : callee->getName(), rest = name;
     const Intrinsic *intrinsic =
         assembly || rest.consume_front("llvm.") ? find_intrinsic(rest) : nullptr;

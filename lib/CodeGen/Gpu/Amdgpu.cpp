@@ -99,6 +99,11 @@ class Amdgpu final : public Gpu {
         option->setConstant(true);
         option->setLinkage(llvm::GlobalValue::InternalLinkage);
       }
+    // ocml leaves it to the back end to fuse, and ours is told to fuse nothing.
+    for (llvm::Function &function : llvm::make_early_inc_range(module))
+      if (function.getIntrinsicID() == intrinsic::fmuladd)
+        function.replaceAllUsesWith(
+            intrinsic::getOrInsertDeclaration(&module, intrinsic::fma, function.getReturnType()));
   }
 };
 

@@ -4,7 +4,9 @@
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 
@@ -51,7 +53,22 @@ llvm::Value *emit_log2_f64(PieceBuilder &b, llvm::Value *x) {
 
 } // namespace
 
-llvm::Value *emit_vendor_call(PieceBuilder &b, ir::Op op, Operands operands) {
+/// LLVM's arithmetic fence fails to compile for AMD.
+llvm::Value *hidden(PieceBuilder &b, llvm::Value *x) {
+  const char *registers = b.chip.family == Family::Hip ? "=v,0"
+                          : x->getType()->isFloatTy()  ? "=f,0"
+                                                       : "=d,0";
+  auto *type = llvm::FunctionType::get(x->getType(), x->getType(), false);
+  llvm::CallInst *call = b.CreateCall(llvm::InlineAsm::get(type, "", registers, false), x);
+  call->setDoesNotAccessMemory();
+  call->setDoesNotThrow();
+  call->addFnAttr(llvm::Attribute::WillReturn);
+  return call;
+}
+
+llvm::Value *emit_vendor_call(PieceBuilder &b, ir::Op op, Operands given) {
+  // On a constant, LLVM would compute exactly what the chip only approximates.
+  auto operands = llvm::map_to_vector<2>(given, [&](llvm::Value *x) { return hidden(b, x); });
   if (op == ir::Op::Log2 && b.chip.family == Family::Cuda && operands[0]->getType()->isDoubleTy())
     return emit_log2_f64(b, operands[0]);
   const Gpu &gpu = Gpu::of(b.chip);

@@ -5,6 +5,9 @@
 
 namespace heddle::codegen {
 
+/// The same f32 or f64, of which LLVM then knows nothing.
+llvm::Value *hidden(PieceBuilder &, llvm::Value *);
+
 llvm::Value *emit_vendor_call(PieceBuilder &, ir::Op, Operands);
 
 /// Gives each function that those calls name its body, to be inlined.

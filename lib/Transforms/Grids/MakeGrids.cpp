@@ -11,6 +11,7 @@
 //   B[0] = 0                           launch { B[0] = 0 }
 #include "IR/Interface.h"
 #include "IR/Loops.h"
+#include "IR/OpTable.h"
 #include "IR/Rewrite.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
@@ -73,6 +74,19 @@ private:
   PassContext &context_;
 };
 
+/// The host checks a call's shapes, and the body would go by the device's result.
+void refuse_inexact_extents(const Interface &interface) {
+  for (const Parameter &parameter : interface.parameters) {
+    ExprWalker checker([&](const Expr &e) {
+      if (is_operation(e) && !info(e.op()).is_exact())
+        fail(parameter.location, "on a GPU, an extent of ", quote(parameter.memory.name()),
+             " cannot use ", info(e.op()).name,
+             ", which the host rounds otherwise; make the extent a size_var");
+    });
+    for (const Expr &extent : parameter.extents) checker.visit(extent);
+  }
+}
+
 } // namespace
 
 Function make_grids(const Function &input, PassContext &context) {
@@ -80,6 +94,8 @@ Function make_grids(const Function &input, PassContext &context) {
   const Interface &given = *input.interface();
   bool is_ready = given.lowered && (!given.warp_size || is_constant(given.warp_size));
   Function function = is_ready ? input : lower_intrin(input, context);
+
+  refuse_inexact_extents(*function.interface());
 
   auto interface = std::make_shared<Interface>(*function.interface());
   int warp_size = warp_size_of(*interface, context);
