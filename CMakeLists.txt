@@ -17,6 +17,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
                     $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
 # Most of static LLVM, and the solver that Debian's build of it names, is never called.
 add_link_options(LINKER:--gc-sections,--as-needed)
+# The cache tells builds of Heddle apart by this.
+add_link_options(LINKER:--build-id)
 
 include(GNUInstallDirs)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -24,7 +26,9 @@ set(CMAKE_INSTALL_RPATH $ORIGIN/${bin_to_lib})
 
 find_package(LLVM 22.1 CONFIG REQUIRED HINTS /usr/lib/llvm-22)
 find_package(TBB REQUIRED)
+find_package(ZLIB REQUIRED)
 find_library(SLEEF_LIBRARY sleef REQUIRED)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 add_subdirectory(lib)
 add_subdirectory(lib/package)

@@ -25,7 +25,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 packages=(
   g++ cmake make ninja-build pkgconf lld-22 liblld-22-dev llvm-22-dev llvm-22-tools libpolly-22-dev
   zlib1g-dev libzstd-dev libtbb-dev libsleef-dev libpng-dev libgtest-dev libgmock-dev rocm-device-libs
-  libboost-context-dev libmpfr-dev
+  libboost-context-dev libmpfr-dev libdlpack-dev
 )
 [[ $preset == release ]] || packages+=(clang-22 libclang-rt-22-dev)
 python_tools=(ruff==0.17.5 mypy==2.4.1)

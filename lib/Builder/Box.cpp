@@ -1,5 +1,6 @@
 #include "Builder/Box.h"
 
+#include "Analysis/Linear.h"
 #include "IR/Fold.h"
 #include "IR/Print.h"
 
@@ -31,11 +32,25 @@ private:
   std::set<std::pair<const void *, const void *>> seen_;
 };
 
+/// `a - b`, if all that is not a constant cancels.
+std::optional<int64_t> distance(const Expr &a, const Expr &b) {
+  ir::Linear sum = ir::Linear::difference(a, b);
+  for (const ir::Linear::Term &term : sum.terms) {
+    Bits total = 0;
+    for (const ir::Linear::Term &other : sum.terms)
+      if (Comparison()(term.atom, other.atom)) total += other.coefficient;
+    if (total != 0) return std::nullopt;
+  }
+  return sum.constant;
+}
+
 bool is_unit(const Expr &extent) { return constant_int(extent) == 1; }
 
 } // namespace
 
-bool provably_equal(const ir::Exprs &a, const ir::Exprs &b) { return Comparison()(a, b); }
+bool provably_equal(const ir::Exprs &a, const ir::Exprs &b) {
+  return std::ranges::equal(a, b, [](const Expr &x, const Expr &y) { return distance(x, y) == 0; });
+}
 
 std::string shape_text(const ir::Exprs &shape) {
   std::string text;
@@ -52,9 +67,10 @@ Box::Box(Call &call, const Array &array, ir::Exprs origin_given, ir::Exprs shape
   if (!array.is_shared || std::ranges::any_of(shape, [](auto &e) { return constant_int(e) == 0; }))
     return;
   for (size_t d = 0; d < shape.size(); ++d) {
-    std::optional<int64_t> length = constant_int(shape[d]), extent = constant_int(array.extents[d]);
-    int64_t first = constant_int(origin[d]).value_or(0);
-    if (length && (first < 0 || (extent && first > *extent - *length)))
+    // An origin that is not known is at least 0, in a right program.
+    Expr first = is_constant(origin[d]) ? origin[d] : ir::index_constant(0);
+    if ((is_constant(shape[d]) && constant_int(first) < 0) ||
+        distance(first + shape[d], array.extents[d]) > 0)
       call.fail("the tile of shape ", shape_text(shape), " at ", shape_text(origin), " overhangs ",
                 name, ", of shape ", shape_text(array.extents),
                 "; only a tile of global memory may");
@@ -77,7 +93,7 @@ ir::Exprs Box::indices(const ir::Exprs &places, int dropped, const Expr &along) 
 }
 
 bool Box::may_overhang(size_t d) const {
-  bool is_whole = constant_int(origin[d]) == 0 && Comparison()(shape[d], array.extents[d]);
+  bool is_whole = constant_int(origin[d]) == 0 && distance(shape[d], array.extents[d]) == 0;
   return !array.is_shared && !is_whole &&
          constant_int(le(0, origin[d]) & le(origin[d], array.extents[d] - shape[d])) != 1;
 }
@@ -93,9 +109,11 @@ bool Box::provably_overlaps(const Box &other) const {
   if (array.memory != other.array.memory) return false;
   for (size_t d = 0; d < shape.size(); ++d) {
     if (constant_int(shape[d]) == 0) return false;
-    if (Comparison()(origin[d], other.origin[d])) continue;
-    Expr distance = other.origin[d] - origin[d];
-    if (constant_int(lt(distance, shape[d]) & lt(-distance, other.shape[d])) != 1) return false;
+    std::optional<int64_t> gap = distance(other.origin[d], origin[d]);
+    if (!gap) return false;
+    Expr ahead = ir::index_constant(*gap);
+    if (gap != 0 && constant_int(lt(ahead, shape[d]) & lt(-ahead, other.shape[d])) != 1)
+      return false;
   }
   return true;
 }

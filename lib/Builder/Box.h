@@ -27,7 +27,7 @@ private:
   bool may_overhang(size_t dimension) const;
 };
 
-/// True if the two are computed alike.
+/// True if the two are the same sums of what is computed alike.
 bool provably_equal(const ir::Exprs &, const ir::Exprs &);
 /// "{4, n}"
 std::string shape_text(const ir::Exprs &);

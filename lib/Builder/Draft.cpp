@@ -84,6 +84,12 @@ void Draft::open(const Location &at, std::optional<Loop> loop) {
   open_.push_back(std::make_shared<Region>(Region{this, depth, loop, at, ++clock}));
 }
 
+void Draft::count_statement(const Location &at) {
+  if (++statements_ > max_statements)
+    fail(at, "a function may have only ", max_statements,
+         " statements; use b.for_range in place of a C++ loop");
+}
+
 /// To end a handle is harmless, unless one that was made beside it lives on in its place.
 void Draft::refuse_replaced_handle() const {
   const auto &region = innermost();

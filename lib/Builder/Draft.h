@@ -80,6 +80,7 @@ public:
   Location locate(Site);
 
   template <class Node> void emit(Node node, Location at) {
+    count_statement(at);
     innermost()->block.emplace_back(std::move(node), std::move(at));
   }
 
@@ -123,9 +124,11 @@ private:
   };
 
   void open(const Location &, std::optional<Loop>);
+  void count_statement(const Location &);
   void refuse_replaced_handle() const;
 
   std::vector<std::shared_ptr<Region>> open_;
+  int64_t statements_ = 0;
   Location blamed_;
   /// Lets all statements from one file share its name.
   std::unordered_map<const char *, Location> files_;

@@ -63,11 +63,15 @@ Function IRBuilder::finish(Site site) {
   const detail::Region &region = *draft_->innermost();
   if (region.depth > 0) call.fail("finish was called inside the scope at ", region.location);
   check_sizes(draft_->interface);
-  ir::Block body = detail::place_allocations(ir::drop_unused_bindings(region.sealed(region.block)));
-  ir::check_tile_rules(body);
-  detail::refuse_accumulations(draft_->interface, ir::plain_meaning(body));
-  draft_->close();
-  return {std::make_shared<const ir::Interface>(draft_->interface), std::move(body)};
+  return catching_bad_alloc([&] {
+    ir::Block body =
+        detail::place_allocations(ir::drop_unused_bindings(region.sealed(region.block)));
+    ir::check_tile_rules(body);
+    detail::refuse_accumulations(draft_->interface, ir::plain_meaning(body));
+    Function function(std::make_shared<const ir::Interface>(draft_->interface), std::move(body));
+    draft_->close();
+    return function;
+  });
 }
 
 Value IRBuilder::size_var(std::string_view name, std::optional<int64_t> maximum, Site site) {

@@ -50,7 +50,9 @@ detail::ReducerCells::ReducerCells(Call &call, const Reducer &reducer)
     : call_(call), reducer_(reducer) {
   if (reducer.identity.empty()) call.fail("this Reducer has no identity");
   if (!reducer.combine) call.fail("this Reducer's combine is an empty std::function");
-  for (const ir::Expr &identity : read_all(call, reducer.identity)) {
+  for (const ir::Expr &given : read_all(call, reducer.identity)) {
+    types_.push_back(given.dtype());
+    ir::Expr identity = accumulated(given);
     call.declare_cell(totals.emplace_back(ir::make_memory("total", identity.type(), 0)), identity);
     call.declare_cell(terms.emplace_back(ir::make_memory("term", identity.type(), 0)));
   }
@@ -68,6 +70,12 @@ void detail::ReducerCells::store(const std::vector<ir::Memory> &cells, const ir:
 ir::Exprs detail::ReducerCells::load(const std::vector<ir::Memory> &cells) const {
   ir::Exprs values;
   for (const ir::Memory &cell : cells) values.push_back(call_.load(cell));
+  return values;
+}
+
+ir::Exprs detail::ReducerCells::results() const {
+  ir::Exprs values = load(totals);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = ir::cast(types_[i], values[i]);
   return values;
 }
 
@@ -122,7 +130,7 @@ ir::Exprs detail::emit_reduction(Call &call, const Reducer &reducer, const Span 
     serial.kind = span.kind;
     call.emit(std::move(serial));
   }
-  return cells.load(cells.totals);
+  return cells.results();
 }
 
 Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const LoopTerm &term) {

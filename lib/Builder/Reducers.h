@@ -32,10 +32,13 @@ public:
              std::string_view what) const;
   ir::Exprs load(const std::vector<ir::Memory> &cells) const;
   ir::Block combine() const;
+  /// The totals, in the types of the identity.
+  ir::Exprs results() const;
 
 private:
   Call &call_;
   const Reducer &reducer_;
+  std::vector<DType> types_; ///< The identity's. A cell has f32 for a 16-bit float.
 };
 
 ir::Exprs read_all(Call &, const Values &);

@@ -28,7 +28,7 @@ void emit_each(Call &call, const Exprs &extents,
 Expr read(Call &call, const Box &box, const Exprs &indices, const Expr &pad = {}) {
   Expr value = ir::make_variable(box.array.memory.name(), box.type()), guard = box.guard(indices);
   call.emit(ir::Load{value, box.array.memory, indices, guard});
-  return guard && pad ? select(guard, value, pad) : value;
+  return guard && pad ? select(guard, ir::cast(pad.dtype(), value), pad) : value;
 }
 
 void write(Call &call, const Box &box, const Exprs &places, const Expr &value) {
@@ -44,6 +44,15 @@ void check_shapes(const Call &call, const Box &from, const Box &to, int dropped)
       dropped < 0 ? "" : concat(", reduced along dimension ", dropped, ","),
       " does not match one of ", quote(to.array.memory.name()), " of shape ",
       detail::shape_text(to.shape), "; extents of 1 aside, the two must provably be the same");
+}
+
+/// A total must not wrap where the destination has room for it.
+DType combining_type(Reduce how, DType from, DType to) {
+  if (is_float(from) == is_float(to) && detail::converts_implicitly(from, to)) return to;
+  if ((how != Reduce::Sum && how != Reduce::Product) || is_float(from) || to == boolean)
+    return from;
+  if (is_float(to)) return is_signed(from) ? i64 : u64;
+  return from == boolean || bits(to) > bits(from) ? to : from;
 }
 
 using TileTerm = std::function<Expr(const Expr &)>;
@@ -95,7 +104,11 @@ void IRBuilder::copy(const Tile &source, const Tile &target, const CopyOptions &
   if (from.provably_overlaps(to))
     call.fail("the two sides of this copy overlap in ", quote(to.array.memory.name()),
               "; copy by way of another buffer");
-  Expr pad = options.pad ? convert(call, call.read(*options.pad), from.type()) : Expr();
+  Expr pad;
+  if (options.pad) {
+    detail::Term given = call.read(*options.pad);
+    pad = given.is_number ? convert(call, given, to.type()) : ir::cast(to.type(), given.expr);
+  }
   emit_each(call, to.extents(), [&](const Exprs &places) {
     write(call, to, places, read(call, from, from.indices(places), pad));
   });
@@ -114,15 +127,13 @@ void IRBuilder::reduce(Reduce how, const Tile &source, const Tile &target,
   Box from = source.box(call, "the reduce of a tile"),
       to = target.box(call, "the reduce of a tile");
   detail::Combiner combiner = combiner_for(call, how);
-  check_accepts(call, combiner.op, from.type(), combiner.spelling);
-  bool widens = detail::converts_implicitly(from.type(), to.type()) &&
-                is_float(from.type()) == is_float(to.type());
-  emit_tile_reduction(call, from, to, options.dim,
-                      [&](const detail::Span &span, const TileTerm &term) {
-                        return emit_reduction(call, how, span, [&](const Expr &i) {
-                          return widens ? ir::cast(to.type(), term(i)) : term(i);
-                        });
-                      });
+  DType type = combining_type(how, from.type(), to.type());
+  check_accepts(call, combiner.op, type, combiner.spelling);
+  emit_tile_reduction(
+      call, from, to, options.dim, [&](const detail::Span &span, const TileTerm &term) {
+        return emit_reduction(call, how, span,
+                              [&](const Expr &i) { return ir::cast(type, term(i)); });
+      });
 }
 
 void IRBuilder::reduce(const Reducer &reducer, const Tile &source, const Tile &target,

@@ -111,7 +111,7 @@ Values IRBuilder::warp_reduce(const Reducer &reducer, const Values &values, Site
     call.emit(ir::If{ne(others, 0), cells.combine()});
   });
   call.emit(std::move(steps));
-  return results_of(call, cells.load(cells.totals));
+  return results_of(call, cells.results());
 }
 
 } // namespace heddle

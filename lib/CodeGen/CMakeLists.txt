@@ -6,10 +6,10 @@ heddle_layer(CodeGen USES Analysis Runtime SOURCES
   Captures.cpp
   CodeGen.cpp
   Expressions.cpp
+  Failures.cpp
   Floats.cpp
   Gpu/Amdgpu.cpp
   Gpu/Launches.cpp
-  Gpu/Lld.cpp
   Gpu/Math.cpp
   Gpu/Nvptx.cpp
   Gpu/Runs.cpp
@@ -17,6 +17,7 @@ heddle_layer(CodeGen USES Analysis Runtime SOURCES
   HostCalls.cpp
   Integers.cpp
   Jit.cpp
+  Lld.cpp
   Machine.cpp
   MaskWidths.cpp
   Module.cpp

@@ -1,20 +1,23 @@
 #include "CodeGen/CodeGen.h"
 
 #include "CodeGen/Arrange.h"
+#include "CodeGen/Failures.h"
 #include "CodeGen/Gpu/Gpu.h"
-#include "CodeGen/Gpu/Lld.h"
 #include "CodeGen/Gpu/Math.h"
 #include "CodeGen/Jit.h"
+#include "CodeGen/Lld.h"
 #include "CodeGen/Machine.h"
 #include "CodeGen/Module.h"
 #include "CodeGen/Optimize.h"
 #include "CodeGen/Stack.h"
 #include "Support/Fail.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
+#include <llvm/Support/BLAKE3.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -76,10 +79,8 @@ public:
 
 private:
   void optimize_host() {
-    static const llvm::StringRef host = llvm::sys::getHostCPUName();
     for (llvm::Function &function : module)
-      if (!function.isDeclaration())
-        function.addFnAttr("tune-cpu", chip.name.empty() ? host : llvm::StringRef(chip.name));
+      if (!function.isDeclaration()) function.addFnAttr("tune-cpu", tuned_for(chip));
     optimize_for_cpu(module, machine_->target());
     for (llvm::Function &function : module) arrange(function, chip);
   }
@@ -107,10 +108,8 @@ const Chip &host_of(const Chip &chip) {
 }
 
 struct Translation {
-  explicit Translation(const Request &request) : host(context, host_of(Chip::of(request.target))) {
-    if (const Chip &chip = Chip::of(request.target); chip.is_gpu()) device.emplace(context, chip);
-    emitted = emit_modules(request.function, {&host.module, &host.chip},
-                           device ? Output{&device->module, &device->chip} : Output());
+  explicit Translation(const Chip &chip) : host(context, host_of(chip)) {
+    if (chip.is_gpu()) device.emplace(context, chip);
   }
 
   /// What a reader wants to see.
@@ -120,12 +119,27 @@ struct Translation {
     return part;
   }
 
-  LlvmUse use;
   Context context;
   Part host;
   std::optional<Part> device;
   Emitted emitted;
 };
+
+template <class Use> auto translate(const Request &request, const Use &use) {
+  LlvmUse llvm;
+  Fragile translation(std::make_unique<Translation>(Chip::of(request.target)));
+  try {
+    auto &[context, host, device, emitted] = *translation;
+    emitted = emit_modules(request.function, {&host.module, &host.chip},
+                           device ? Output{&device->module, &device->chip} : Output());
+    return use(*translation);
+  } catch (const FatalError &) {
+    throw;
+  } catch (const Error &) {
+    translation.take();
+    throw;
+  }
+}
 
 Objects generate_unlinked(const Request &request, const Observer &observe) {
   auto finish = [&](Part &part, const char *prefix) {
@@ -136,11 +150,12 @@ Objects generate_unlinked(const Request &request, const Observer &observe) {
     }
     return part.object();
   };
-  Translation translation(request);
-  auto &[sites, kernels] = translation.emitted;
-  std::string host = finish(translation.host, "");
-  std::string image = kernels.empty() ? "" : finish(*translation.device, "device.");
-  return {std::move(host), {std::move(image), std::move(kernels)}, std::move(sites)};
+  return translate(request, [&](Translation &translation) -> Objects {
+    auto &[sites, kernels] = translation.emitted;
+    std::string host = finish(translation.host, "");
+    std::string image = kernels.empty() ? "" : finish(*translation.device, "device.");
+    return {std::move(host), {std::move(image), std::move(kernels)}, std::move(sites)};
+  });
 }
 
 } // namespace
@@ -154,16 +169,30 @@ Objects generate(const Request &request, const Observer &observe) {
   return objects;
 }
 
-detail::NativeCode link(Objects objects) {
+detail::HostCode link(std::string_view object) {
   LlvmUse use;
-  detail::NativeCode code = link_object(objects.host);
-  code.sites = std::move(objects.sites);
-  code.image = std::move(objects.image);
-  return code;
+  return link_object(object);
 }
 
-std::string llvm_ir(const Request &request) { return Translation(request).main_part().text(); }
+std::string link_for_loading(std::string_view object) {
+  return link_shared_object(object, imported_libraries());
+}
 
-std::string assembly(const Request &request) { return Translation(request).main_part().assembly(); }
+std::string llvm_ir(const Request &request) {
+  return translate(request, [](Translation &all) { return all.main_part().text(); });
+}
+
+std::string assembly(const Request &request) {
+  return translate(request, [](Translation &all) { return all.main_part().assembly(); });
+}
+
+std::string_view tuned_for(const Chip &chip) {
+  static const std::string_view host = llvm::sys::getHostCPUName();
+  return chip.name.empty() ? host : chip.name;
+}
+
+std::string digest(std::string_view bytes) {
+  return llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(bytes)), true);
+}
 
 } // namespace heddle::codegen

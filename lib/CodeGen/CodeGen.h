@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Runtime/NativeExecutable.h"
+#include "Support/Chip.h"
 #include "heddle/IR/Function.h"
 
 #include <functional>
@@ -23,11 +24,18 @@ struct Objects {
 using Observer = std::function<void(std::string_view suffix, std::string_view bytes)>;
 
 Objects generate(const Request &, const Observer & = {});
-/// Links into this process.
-detail::NativeCode link(Objects);
+/// Links the host's object into this process.
+detail::HostCode link(std::string_view object);
+/// Makes a shared object of it, for Kernel::load.
+std::string link_for_loading(std::string_view object);
 
 /// These compile anew, to the same code. For a GPU they give the device's code, not the host's.
 std::string llvm_ir(const Request &);
 std::string assembly(const Request &);
+
+/// The processor whose timings guide the host's code.
+std::string_view tuned_for(const Chip &);
+/// A cryptographic hash, in hexadecimal.
+std::string digest(std::string_view bytes);
 
 } // namespace heddle::codegen

@@ -3,6 +3,7 @@
 
 #include "CodeGen/Module.h"
 #include "CodeGen/Sleef.h"
+#include "Runtime/Forks.h"
 #include "Support/Fail.h"
 
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
@@ -11,6 +12,8 @@
 
 #include <cmath>
 #include <cstring>
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
 
 namespace heddle::codegen {
 namespace {
@@ -55,9 +58,12 @@ public:
     llvm::cantFail(imports_.define(orc::absoluteSymbols(imports(session_))));
   }
 
-  detail::NativeCode link(std::string_view object) {
-    detail::NativeCode code{};
+  /// Nothing after an exception from inside ORC, which may then hold its own lock for good.
+  std::optional<detail::HostCode> link(std::string_view object) {
+    detail::HostCode code{};
     std::lock_guard lock(mutex_);
+    if (is_broken_) return std::nullopt;
+    is_broken_ = true;
     orc::JITDylib &library = session_.createBareJITDylib(std::to_string(libraries_++));
     code.owner = {&library, [this](orc::JITDylib *dropped) { remove(*dropped); }};
     library.addToLinkOrder(imports_);
@@ -69,6 +75,7 @@ public:
     wanted.add(derive, orc::SymbolLookupFlags::WeaklyReferencedSymbol);
     auto symbols = session_.lookup(orc::makeJITDylibSearchOrder(&library), std::move(wanted));
     check(symbols.takeError());
+    is_broken_ = false;
     code.entry = symbols->lookup(entry).toPtr<detail::EntryFunction>();
     code.derive = symbols->lookup(derive).toPtr<detail::DeriveFunction>();
     return code;
@@ -77,19 +84,26 @@ public:
 private:
   void check(llvm::Error error) {
     if (!error) return;
+    is_broken_ = false;
     // What ORC reported on the way is the cause; what it returns only says that a lookup failed.
     std::string message = toString(std::move(error));
     fail({}, "cannot link the kernel: ", log_.empty() ? message : std::exchange(log_, {}));
   }
 
-  void remove(orc::JITDylib &library) {
+  void remove(orc::JITDylib &library) noexcept {
+    detail::ForkGuard guard;
     std::lock_guard lock(mutex_);
-    llvm::consumeError(session_.removeJITDylib(library));
+    try {
+      if (!is_broken_) llvm::consumeError(session_.removeJITDylib(library));
+    } catch (...) {
+      is_broken_ = true;
+    }
   }
 
   /// ORC would let one thread finish another's link, and then that library could not be removed
   /// yet.
   std::recursive_mutex mutex_;
+  bool is_broken_ = false;
   orc::ExecutionSession session_;
   orc::ObjectLinkingLayer layer_;
   orc::JITDylib &imports_;
@@ -99,10 +113,28 @@ private:
 
 } // namespace
 
-detail::NativeCode link_object(std::string_view object) {
+detail::HostCode link_object(std::string_view object) {
+  static std::mutex mutex;
   // Never destroyed: a kernel may outlive any static object.
-  static Linker &linker = *new Linker;
-  return linker.link(object);
+  static Linker *linker = nullptr;
+  std::lock_guard lock(mutex);
+  for (;; linker = nullptr) {
+    if (!linker) linker = new Linker;
+    if (auto code = linker->link(object)) return std::move(*code);
+  }
+}
+
+std::vector<std::string> imported_libraries() {
+  std::vector<std::string> paths;
+  // A sanitizer has a memcpy of its own, so another function finds the C library.
+  for (auto *function : {reinterpret_cast<void *>(sleef_functions()[0].address),
+                         reinterpret_cast<void *>(static_cast<double (*)(double, double)>(::fmod)),
+                         reinterpret_cast<void *>(gnu_get_libc_version)}) {
+    Dl_info library{};
+    if (dladdr(function, &library) == 0) internal_error("an imported function is in no library");
+    paths.emplace_back(library.dli_fname);
+  }
+  return paths;
 }
 
 } // namespace heddle::codegen

@@ -5,6 +5,9 @@
 namespace heddle::codegen {
 
 /// Links an object file into this process. Its memory is freed with the result's `owner`.
-detail::NativeCode link_object(std::string_view object);
+detail::HostCode link_object(std::string_view object);
+
+/// The files of this process's libraries that define what generated code may import.
+std::vector<std::string> imported_libraries();
 
 } // namespace heddle::codegen

@@ -1,9 +1,9 @@
 #include "CodeGen/Machine.h"
 
+#include "CodeGen/Failures.h"
 #include "CodeGen/Gpu/Gpu.h"
 #include "Support/Fail.h"
 
-#include <llvm/ADT/StringMap.h>
 #include <llvm/CodeGen/MachineModuleInfo.h>
 #include <llvm/CodeGen/Passes.h>
 #include <llvm/CodeGen/TargetPassConfig.h>
@@ -12,7 +12,6 @@
 #include <llvm/PassInfo.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
-#include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
 
 #include <map>
@@ -31,9 +30,7 @@ const char *register_x86() {
 
 std::string x86_features(const Chip &chip) {
   llvm::SubtargetFeatures features;
-  if (chip.name.empty())
-    for (const auto &feature : llvm::sys::getHostCPUFeatures())
-      features.AddFeature(feature.first(), feature.second);
+  for (std::string_view extension : chip.extensions) features.AddFeature(extension);
   // The emitter has chosen to gather. LLVM would branch for each lane.
   features.AddFeature("fast-gather");
   return features.getString();
@@ -100,9 +97,13 @@ public:
     return std::make_unique<Machine>(chip);
   }
 
-  void give_back(const Chip &chip, Machine *machine) {
+  void give_back(const Chip &chip, Machine *machine) noexcept {
     std::lock_guard lock(mutex_);
-    idle_.emplace(&chip, machine);
+    try {
+      idle_.emplace(&chip, machine);
+    } catch (const std::bad_alloc &) {
+      delete machine;
+    }
   }
 
 private:
@@ -149,17 +150,18 @@ Machine::Machine(const Chip &chip) : target_(make_target(chip)) {}
 Machine::~Machine() = default;
 
 std::string Machine::object(llvm::Module &module) {
-  // It is taken out while it runs, so that one that fails half way is not used again.
-  std::unique_ptr<Writer> writer = std::move(object_writer_);
-  if (!writer) writer = std::make_unique<Writer>(*target_, llvm::CodeGenFileType::ObjectFile);
+  Fragile writer(object_writer_
+                     ? std::move(object_writer_)
+                     : std::make_unique<Writer>(*target_, llvm::CodeGenFileType::ObjectFile));
   std::string bytes = writer->write(module);
   // A GPU's printer keeps what it has learnt of a module.
-  if (target_->getTargetTriple().isX86()) object_writer_ = std::move(writer);
+  if (target_->getTargetTriple().isX86()) object_writer_ = writer.take();
   return bytes;
 }
 
 std::string Machine::assembly(llvm::Module &module) {
-  return Writer(*target_, llvm::CodeGenFileType::AssemblyFile).write(module);
+  return Fragile(std::make_unique<Writer>(*target_, llvm::CodeGenFileType::AssemblyFile))
+      ->write(module);
 }
 
 std::shared_ptr<Machine> borrow_machine(const Chip &chip) {

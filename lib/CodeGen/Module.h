@@ -10,9 +10,8 @@ class Module;
 
 namespace heddle::codegen {
 
-/// The symbols of an EntryFunction and, if any extent is an expression, of a DeriveFunction.
-inline constexpr const char *entry_symbol = "heddle_entry";
-inline constexpr const char *derive_symbol = "heddle_derive";
+using detail::derive_symbol;
+using detail::entry_symbol;
 
 struct Output {
   llvm::Module *module = nullptr;

@@ -2,6 +2,8 @@
 // time.
 #include "CodeGen/Optimize.h"
 
+#include "CodeGen/Failures.h"
+
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
@@ -18,12 +20,18 @@
 namespace heddle::codegen {
 namespace {
 
-void run(llvm::ModulePassManager passes, llvm::Module &module, llvm::TargetMachine &machine) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager call_graph;
-  llvm::ModuleAnalysisManager modules;
+void run(llvm::ModulePassManager given, llvm::Module &module, llvm::TargetMachine &machine) {
+  struct Managers {
+    llvm::ModulePassManager passes;
+    llvm::LoopAnalysisManager loops;
+    llvm::FunctionAnalysisManager functions;
+    llvm::CGSCCAnalysisManager call_graph;
+    llvm::ModuleAnalysisManager modules;
+  };
   llvm::PassBuilder builder(&machine);
+  Fragile<Managers> managers;
+  auto &[passes, loops, functions, call_graph, modules] = *managers;
+  passes = std::move(given);
   builder.registerModuleAnalyses(modules);
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);

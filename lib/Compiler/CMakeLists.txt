@@ -1,1 +1,8 @@
-heddle_layer(Compiler USES Builder CodeGen Interpreter Transforms SOURCES Compile.cpp Describe.cpp Dump.cpp)
+heddle_layer(Compiler USES Builder CodeGen Interpreter Transforms SOURCES
+  Cache.cpp
+  CacheKey.cpp
+  Compile.cpp
+  Describe.cpp
+  DiskCache.cpp
+  Dump.cpp
+)

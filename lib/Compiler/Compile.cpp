@@ -1,27 +1,24 @@
 #include "heddle/Compiler/Compile.h"
 
 #include "CodeGen/CodeGen.h"
+#include "Compiler/Cache.h"
+#include "Compiler/CacheKey.h"
 #include "Compiler/Describe.h"
 #include "Compiler/Dump.h"
 #include "Interpreter/Interpreter.h"
+#include "Runtime/Forks.h"
+#include "Runtime/Format.h"
 #include "Runtime/Kernels.h"
 #include "Support/Fail.h"
 #include "Support/Limits.h"
 #include "Transforms/Pipeline.h"
 
+#include <mutex>
+
 namespace heddle {
 namespace {
 
-/// Keeps the lowered function, which is far smaller than the texts that few callers ask for.
-struct Listing final : detail::ArtifactData {
-  Listing(codegen::Request request, std::vector<std::string> noted) : request(std::move(request)) {
-    remarks = std::move(noted);
-  }
-  std::string assembly() const override { return codegen::assembly(request); }
-  std::string llvm_ir() const override { return codegen::llvm_ir(request); }
-
-  codegen::Request request;
-};
+using namespace detail;
 
 ir::PassContext context_for(const Target &target, const CompileOptions &options) {
   if (!is_warp_size(options.cpu_warp_size))
@@ -34,45 +31,121 @@ ir::PassContext context_for(const Target &target, const CompileOptions &options)
           .warp_size = options.cpu_warp_size};
 }
 
+/// A compiled function. The cache keeps only what it takes to run one, so the texts are made anew.
+class Compilation final : public ArtifactData {
+public:
+  Compilation(const Function &function, const Target &target, const CompileOptions &options)
+      : function_(function), context_(context_for(target, options)) {
+    Dump dump(function);
+    if (dump.on_code) {
+      generate(dump);
+      return;
+    }
+
+    Places places(function);
+    std::string entry =
+        cached(cache_key(function, places, target, options), options.cache_dir, [&] {
+          generate(dump);
+          places.take_out_of(compiled);
+          Encoder out;
+          out.put(compiled);
+          out.put(object_);
+          return out.bytes();
+        });
+    Decoder in(entry);
+    in.get(compiled);
+    in.get(object_);
+    places.put_into(compiled);
+  }
+
+  HostCode link() const { return codegen::link(object_); }
+
+  std::string shared_object() const override {
+    ForkGuard guard;
+    std::lock_guard lock(mutex_);
+    if (shared_object_.empty()) shared_object_ = codegen::link_for_loading(object_);
+    return shared_object_;
+  }
+
+  std::string assembly() const override { return listing(codegen::assembly); }
+  std::string llvm_ir() const override { return listing(codegen::llvm_ir); }
+
+  std::vector<std::string> remarks() const override {
+    ForkGuard guard;
+    ir::PassContext context = context_;
+    lower(context);
+    return std::move(context.remarks);
+  }
+
+private:
+  codegen::Request lower(ir::PassContext &context, const ir::PassObserver &observer = {}) const {
+    return {ir::run_pipeline(function_, ir::pipeline_for(context.target), context, observer),
+            context.target};
+  }
+
+  std::string listing(std::string (*write)(const codegen::Request &)) const {
+    ForkGuard guard;
+    ir::PassContext context = context_;
+    return write(lower(context));
+  }
+
+  void generate(const Dump &dump) {
+    ir::PassContext context = context_;
+    codegen::Request request = lower(context, dump.after_pass);
+    auto [object, image, sites] = codegen::generate(request, dump.on_code);
+    const Chip &chip = Chip::of(request.target);
+    compiled = {request.target.name(),
+                chip.isa,
+                {chip.extensions.begin(), chip.extensions.end()},
+                describe(*function_.interface(), *request.function.interface()),
+                std::move(sites),
+                std::move(image)};
+    object_ = std::move(object);
+  }
+
+  Function function_;
+  ir::PassContext context_;
+  std::string object_; ///< The host's code, not yet linked.
+  mutable std::mutex mutex_;
+  mutable std::string shared_object_;
+};
+
+Kernel interpreting(const Function &function, const Device &device, const CompileOptions &options) {
+  ir::PassContext context = context_for(device.target(), options);
+  Function lowered = ir::run_pipeline(function, ir::parse_pipeline("lower-intrin,split-host"),
+                                      context, Dump(function).after_pass);
+  return make_kernel(describe(*function.interface(), *lowered.interface()),
+                     ir::make_interpreter(lowered, {.lockstep = options.insert_barriers,
+                                                    .warp_size = options.cpu_warp_size}),
+                     device, {});
+}
+
 } // namespace
 
 Kernel compile(const Function &function, const Device &device, const CompileOptions &options) {
-  ir::PassContext context = context_for(device.target(), options);
-  detail::Dump dump(function);
-  bool interprets = detail::is_check(device);
-  Function lowered = ir::run_pipeline(function,
-                                      interprets ? ir::parse_pipeline("lower-intrin,split-host")
-                                                 : ir::pipeline_for(context.target),
-                                      context, dump.after_pass);
-  detail::Signature signature = detail::describe(*function.interface(), *lowered.interface());
-  if (interprets)
-    return detail::make_kernel(std::move(signature),
-                               ir::make_interpreter(lowered, {.lockstep = options.insert_barriers,
-                                                              .warp_size = options.cpu_warp_size}),
-                               device, {});
-
-  codegen::Request request{lowered, context.target};
-  detail::NativeCode code = codegen::link(codegen::generate(request, dump.on_code));
-  return detail::make_kernel(std::move(signature),
-                             detail::make_native_executable(std::move(code), device), device,
-                             std::make_shared<Listing>(request, std::move(context.remarks)));
+  ForkGuard guard;
+  return catching_bad_alloc([&] {
+    if (is_check(device)) return interpreting(function, device, options);
+    auto compilation = std::make_shared<const Compilation>(function, device.target(), options);
+    return make_native_kernel(compilation->link(), device, compilation);
+  });
 }
 
 Artifact compile_for(const Function &function, const Target &target,
                      const CompileOptions &options) {
-  ir::PassContext context = context_for(target, options);
-  detail::Dump dump(function);
-  Function lowered = ir::run_pipeline(function, ir::pipeline_for(target), context, dump.after_pass);
-  codegen::Request request{lowered, target};
-  // What the back end refuses is an error here, not when the text is asked for.
-  codegen::generate(request, dump.on_code);
-  return detail::make_artifact(std::make_shared<Listing>(request, std::move(context.remarks)));
+  ForkGuard guard;
+  return catching_bad_alloc([&] {
+    return make_artifact(std::make_shared<const Compilation>(function, target, options));
+  });
 }
 
 Function run_passes(const Function &function, std::string_view comma_separated,
                     const Target &target) {
-  ir::PassContext context = context_for(target, {});
-  return ir::run_pipeline(function, ir::parse_pipeline(comma_separated), context);
+  ForkGuard guard;
+  return catching_bad_alloc([&] {
+    ir::PassContext context = context_for(target, {});
+    return ir::run_pipeline(function, ir::parse_pipeline(comma_separated), context);
+  });
 }
 
 } // namespace heddle

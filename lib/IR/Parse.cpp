@@ -157,6 +157,8 @@ private:
         {"begin_tile", &Parser::tile_edge<BarrierKind::BeginTile>},
         {"end_tile", &Parser::tile_edge<BarrierKind::EndTile>},
     };
+    if (++statements_ > max_statements)
+      fail(in_.here(), "a function may have only ", max_statements, " statements");
     if (auto reader = in_.accept(readers)) return *reader;
     Location at = in_.here();
     if (Interface late; declaration(late))
@@ -401,6 +403,7 @@ private:
   Scanner in_;
   ExprParser read_;
   int depth_ = 0;
+  int64_t statements_ = 0;
 };
 
 } // namespace
@@ -416,5 +419,5 @@ Function parse_at(std::string_view text, const Location &start) {
 } // namespace heddle::ir
 
 heddle::Function heddle::parse(std::string_view text, std::string_view file_name) {
-  return ir::parse_at(text, Location(file_name, 1));
+  return catching_bad_alloc([&] { return ir::parse_at(text, Location(file_name, 1)); });
 }

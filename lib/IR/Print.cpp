@@ -5,6 +5,7 @@
 #include "IR/OpTable.h"
 #include "IR/Spelling.h"
 #include "IR/Walk.h"
+#include "Support/Fail.h"
 #include "Support/Limits.h"
 #include "Support/Text.h"
 
@@ -329,4 +330,6 @@ std::string to_string(const Expr &e) {
 
 } // namespace heddle::ir
 
-std::string heddle::to_string(const Function &function) { return ir::Printer().print(function); }
+std::string heddle::to_string(const Function &function) {
+  return catching_bad_alloc([&] { return ir::Printer().print(function); });
+}

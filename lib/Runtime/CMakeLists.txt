@@ -1,9 +1,12 @@
 heddle_layer(Runtime USES Support SOURCES
+  Artifact.cpp
   CallChecker.cpp
   CallState.cpp
   Device.cpp
+  Dlpack.cpp
   Footprint.cpp
   Forks.cpp
+  Format.cpp
   Gpu/Cuda.cpp
   Gpu/Gpu.cpp
   Gpu/GpuExecutable.cpp
@@ -15,6 +18,7 @@ heddle_layer(Runtime USES Support SOURCES
   HostMemory.cpp
   HostStream.cpp
   Kernel.cpp
+  Load.cpp
   NativeExecutable.cpp
   Stream.cpp
   Tensor.cpp
@@ -22,4 +26,5 @@ heddle_layer(Runtime USES Support SOURCES
   ThreadPool.cpp
   Worker.cpp
 )
-target_link_libraries(heddle_Runtime PUBLIC TBB::tbb ${CMAKE_DL_LIBS})
+target_link_libraries(heddle_Runtime PUBLIC TBB::tbb ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_include_directories(heddle_Runtime SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})

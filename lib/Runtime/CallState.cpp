@@ -31,7 +31,7 @@ int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, in
   try {
     state.pool->run(count, grain, body, &loop);
   } catch (...) {
-    state.record({Failure::Kind::NoThreads, 0, 0});
+    if (state.record({Failure::Kind::Exception, 0, 0})) state.exception = std::current_exception();
     return 1;
   }
   return loop.failed;
@@ -86,8 +86,11 @@ std::optional<int64_t> CallState::array_bytes(int64_t site, int64_t element_byte
 
 void CallState::report(const std::vector<FailureSite> &sites) const {
   if (!failed) internal_error("a kernel failed and gave no cause");
-  if (failure.kind == Failure::Kind::NoThreads)
-    fail({}, "out of memory or threads for a parallel loop");
+  try {
+    if (exception) std::rethrow_exception(exception);
+  } catch (const std::exception &cause) {
+    fail({}, "the thread pool could not run a parallel loop: ", cause.what());
+  }
 
   const FailureSite &site = sites.at(failure.site);
   if (failure.kind == Failure::Kind::Requirement)

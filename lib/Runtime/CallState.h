@@ -15,7 +15,7 @@ extern const HostApi host_calls;
 
 /// Plain data, since it is recorded when memory may have run out.
 struct Failure {
-  enum class Kind { NegativeExtent, TooLarge, OutOfMemory, NoThreads, Requirement };
+  enum class Kind { NegativeExtent, TooLarge, OutOfMemory, Exception, Requirement };
   Kind kind;
   int64_t site;
   int64_t value; ///< The extent, or the bytes.
@@ -42,6 +42,7 @@ struct CallState : HostCall {
   std::atomic<bool> failed = false;
   Failure failure;
   std::vector<int64_t> message_values;
+  std::exception_ptr exception; ///< What the thread pool threw.
 };
 
 } // namespace heddle::detail

@@ -15,9 +15,10 @@ using detail::location_of;
 constexpr std::string_view check_name = "check";
 constexpr Family gpu_families[] = {Family::Cuda, Family::Hip};
 
-Device make_host_device(std::string name, Target target, int threads) {
+Device make_host_device(std::string name, Target target, const CpuOptions &options) {
   return detail::RuntimeAccess::make<Device>(std::make_shared<const detail::Driver>(
-      detail::Driver{std::move(name), target, detail::host_memory(), detail::ThreadPool(threads)}));
+      detail::Driver{std::move(name), target, detail::host_memory(),
+                     detail::ThreadPool(options.threads, options.parallel_for)}));
 }
 
 /// Nothing if `name` is not of the form "cuda:0" or "hip:0".
@@ -54,7 +55,8 @@ Device Device::cpu(const CpuOptions &options, std::source_location at) {
 Device Device::open(std::string_view name, const CpuOptions &options, std::source_location at) {
   if (options.threads < 0)
     fail(location_of(at), "threads is ", options.threads, ", but must be 0 (all) or more");
-  if (name == check_name) return make_host_device(std::string(name), Target::host(), 1);
+  if (name == check_name)
+    return make_host_device(std::string(name), Target::host(), {.threads = 1});
   if (std::optional<Device> gpu = open_gpu(name, at)) return *gpu;
 
   std::optional<Target> target = Chip::find(name);
@@ -64,7 +66,7 @@ Device Device::open(std::string_view name, const CpuOptions &options, std::sourc
   if (!chip.runs_on(host))
     fail(location_of(at), "this machine cannot run ", quote(name), ", which needs ",
          to_string(chip.isa), "; its own chip stops at ", to_string(host.isa));
-  return make_host_device(target->name(), *target, options.threads);
+  return make_host_device(target->name(), *target, options);
 }
 
 std::vector<Device> Device::available() {

@@ -1,28 +1,49 @@
 #include "Runtime/Forks.h"
 
 #include <atomic>
+#include <mutex>
 #include <pthread.h>
 
 namespace heddle::detail {
 namespace {
 
 std::atomic<int> depth = 0;
-std::mutex forking;
+
+/// A fork holds this throughout, so no new guard can keep it waiting.
+std::mutex turnstile;
+std::atomic<int> guarded_threads = 0;
+thread_local int own_guards = 0;
+
+void before_fork() {
+  turnstile.lock();
+  for (int count = 0; (count = guarded_threads) != (own_guards > 0);) guarded_threads.wait(count);
+}
 
 void in_child() {
   ++depth;
-  forking.unlock();
+  turnstile.unlock();
 }
 
 } // namespace
 
 void watch_for_forks() {
   [[maybe_unused]] static const int registered =
-      pthread_atfork([] { forking.lock(); }, [] { forking.unlock(); }, in_child);
+      pthread_atfork(before_fork, [] { turnstile.unlock(); }, in_child);
 }
 
 int fork_depth() { return depth; }
 
-std::unique_lock<std::mutex> hold_off_forks() { return std::unique_lock(forking); }
+ForkGuard::ForkGuard() {
+  if (own_guards++ > 0) return;
+  watch_for_forks();
+  std::lock_guard queue(turnstile);
+  ++guarded_threads;
+}
+
+ForkGuard::~ForkGuard() {
+  if (--own_guards > 0) return;
+  --guarded_threads;
+  guarded_threads.notify_all();
+}
 
 } // namespace heddle::detail

@@ -1,7 +1,7 @@
 // A forked child has none of its parent's other threads, and may find their locks held for good.
 #pragma once
 
-#include <mutex>
+#include "heddle/Support/Export.h"
 
 namespace heddle::detail {
 
@@ -11,7 +11,13 @@ void watch_for_forks();
 /// How many forks lie between this process and the one that began to watch.
 int fork_depth();
 
-/// No thread forks while this is held.
-std::unique_lock<std::mutex> hold_off_forks();
+/// Another thread that forks waits until there is none of these, so the child finds free whatever
+/// locks are taken under one. Any number of threads may hold one, and they nest.
+class HEDDLE_API ForkGuard {
+public:
+  ForkGuard();
+  ForkGuard(const ForkGuard &) = delete;
+  ~ForkGuard();
+};
 
 } // namespace heddle::detail

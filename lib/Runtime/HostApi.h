@@ -12,6 +12,10 @@ using EntryFunction = int32_t (*)(HostCall *, const uint64_t *slots);
 using TaskFunction = int32_t (*)(HostCall *, const void *captures, int64_t first, int64_t last);
 using DeriveFunction = void (*)(const uint64_t *slots, int64_t *extents);
 
+/// The symbols of an EntryFunction and, if any extent is an expression, of a DeriveFunction.
+inline constexpr const char *entry_symbol = "heddle_entry";
+inline constexpr const char *derive_symbol = "heddle_derive";
+
 /// Heap memory that a generated function owns. It starts as all zeros.
 struct HeapBlock {
   void *data;

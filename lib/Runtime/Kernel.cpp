@@ -27,6 +27,14 @@ Kernel detail::make_kernel(Signature signature, std::shared_ptr<Executable> exec
                   std::move(artifact)}));
 }
 
+Kernel detail::make_native_kernel(HostCode host, const Device &device,
+                                  std::shared_ptr<const ArtifactData> artifact) {
+  const Compiled &compiled = artifact->compiled;
+  auto executable =
+      make_native_executable({std::move(host), compiled.sites, compiled.image}, device);
+  return make_kernel(compiled.signature, std::move(executable), device, std::move(artifact));
+}
+
 void Kernel::call(std::span<const Arg> args, std::source_location at) const {
   detail::Scratch<uint64_t, 1024> slots(state_->checker.slot_count());
   state_->checker.check(args, *state_->executable, slots.data(), at);
@@ -64,7 +72,7 @@ void BoundKernel::launch(const Stream &stream, std::source_location at) const {
 }
 
 std::vector<std::string> Kernel::remarks() const {
-  return state_->artifact ? state_->artifact->remarks : std::vector<std::string>();
+  return state_->artifact ? artifact().remarks() : std::vector<std::string>();
 }
 
 Artifact Kernel::artifact(std::source_location at) const {
@@ -73,13 +81,5 @@ Artifact Kernel::artifact(std::source_location at) const {
          " has no artifact: the device ", quote(state_->device.name()), " generates no code");
   return detail::make_artifact(state_->artifact);
 }
-
-Artifact detail::make_artifact(std::shared_ptr<const ArtifactData> data) {
-  return RuntimeAccess::make<Artifact>(std::move(data));
-}
-
-std::string Artifact::assembly() const { return data_->assembly(); }
-std::string Artifact::llvm_ir() const { return data_->llvm_ir(); }
-std::vector<std::string> Artifact::remarks() const { return data_->remarks; }
 
 } // namespace heddle

@@ -28,11 +28,14 @@ struct DeviceImage {
   std::vector<Kernel> kernels;
 };
 
-struct NativeCode {
+struct HostCode {
   EntryFunction entry;
-  DeriveFunction derive; ///< Null if the Signature's `derived_count` is 0.
-  std::vector<FailureSite> sites;
+  DeriveFunction derive;       ///< Null if the Signature's `derived_count` is 0.
   std::shared_ptr<void> owner; ///< Keeps the code mapped.
+};
+
+struct NativeCode : HostCode {
+  std::vector<FailureSite> sites;
   DeviceImage image;
 };
 

@@ -19,6 +19,34 @@ TensorView unplaced_view(DType type, const std::vector<int64_t> &shape, const De
   return TensorView::wrap(static_cast<void *>(nullptr), type, shape, device, {}, at);
 }
 
+bool is_dense(const TensorView &view) {
+  if (detail::product(view.shape()) == 0) return true;
+  int64_t dense = 1;
+  for (size_t d = view.shape().size(); d-- > 0; dense *= view.shape()[d])
+    if (view.shape()[d] > 1 && view.strides()[d] != dense) return false;
+  return true;
+}
+
+/// Copies the elements from dimension `d` on to `out`, in row-major order.
+void gather(const TensorView &view, size_t d, const char *first, char *&out) {
+  int size = bytes(view.dtype());
+  if (d == view.shape().size()) return void(out = std::copy_n(first, size, out));
+  for (int64_t i = 0; i < view.shape()[d]; ++i)
+    gather(view, d + 1, first + i * view.strides()[d] * size, out);
+}
+
+void download_strided(const TensorView &view, const detail::AddressSpace &space, char *out,
+                      std::source_location at) {
+  const auto *first = static_cast<const char *>(view.data());
+  if (&space == &host_memory()) return gather(view, 0, first, out);
+  int64_t size = bytes(view.dtype()), low = 0, high = size;
+  for (size_t d = 0; d < view.shape().size(); ++d)
+    (view.strides()[d] < 0 ? low : high) += (view.shape()[d] - 1) * view.strides()[d] * size;
+  std::vector<char> all(high - low);
+  space.copy({Transfer::Kind::ToHost, all.data(), first + low, high - low}, at);
+  gather(view, 0, all.data() - low, out);
+}
+
 /// What a copy is to `mover`. Nothing if it is not one that `mover` can make.
 std::optional<Transfer::Kind> direction(const detail::AddressSpace &from,
                                         const detail::AddressSpace &to,
@@ -36,22 +64,26 @@ struct Tensor::Storage {
   std::shared_ptr<void> memory;
 };
 
+Tensor Tensor::adopt(TensorView view, std::shared_ptr<void> memory) {
+  view.writes_ = std::make_shared<detail::PendingWrites>();
+  auto storage = std::make_shared<Storage>(Storage{std::move(view), std::move(memory)});
+  return Tensor({storage, &storage->view});
+}
+
 Tensor Tensor::allocate(DType type, const std::vector<int64_t> &shape, const Device &device,
                         bool is_pinned, std::source_location at) {
-  auto storage = std::make_shared<Storage>(Storage{unplaced_view(type, shape, device, at)});
-  TensorView &view = storage->view;
+  TensorView view = unplaced_view(type, shape, device, at);
   const detail::AddressSpace &space = *view.space_;
   std::optional<int64_t> size = detail::product(shape, bytes(type));
-  if (size)
-    storage->memory = is_pinned ? space.allocate_pinned(*size, at) : space.allocate(*size, at);
-  if (!storage->memory)
+  std::shared_ptr<void> memory;
+  if (size) memory = is_pinned ? space.allocate_pinned(*size, at) : space.allocate(*size, at);
+  if (!memory)
     fail(location_of(at), "out of ", is_pinned ? "pinned host memory" : space.name(),
          ": a tensor of ", type, " with shape ", detail::braced(shape), " needs ",
          size ? concat(*size) : "more than 2^63", " bytes");
   if (is_pinned) view.space_ = &host_memory();
-  view.data_ = storage->memory.get();
-  view.writes_ = std::make_shared<detail::PendingWrites>();
-  return Tensor({storage, &view});
+  view.data_ = memory.get();
+  return adopt(std::move(view), std::move(memory));
 }
 
 Tensor Tensor::empty(DType type, const std::vector<int64_t> &shape, const Device &device,
@@ -84,10 +116,17 @@ Tensor Tensor::upload(const void *values, int64_t count, DType type,
 void Tensor::download(void *values, DType type, std::source_location at) const {
   if (type != dtype()) fail(location_of(at), "the tensor holds ", dtype(), ", not ", type);
   view_->writes_->wait(at);
+  if (!is_dense(*view_))
+    return download_strided(*view_, *view_->space_, static_cast<char *>(values), at);
   view_->space_->copy({Transfer::Kind::ToHost, values, data(), bytes_of(*this)}, at);
 }
 
 Tensor Tensor::to(const Device &device, std::source_location at) const {
+  if (!is_dense(*view_)) {
+    Tensor dense = empty(dtype(), shape(), Device::cpu(), at);
+    download(dense.data(), dtype(), at);
+    return dense.to(device, at);
+  }
   const detail::AddressSpace &from = *view_->space_;
   const detail::AddressSpace &to = detail::RuntimeAccess::driver(device).memory;
   const detail::AddressSpace &mover = &to == &host_memory() ? from : to;
@@ -105,6 +144,8 @@ void Tensor::copy_to(const Tensor &other, const Stream &stream, std::source_loca
     fail(location_of(at), "cannot copy a tensor of ", dtype(), " with shape ",
          detail::braced(shape()), " to one of ", other.dtype(), " with shape ",
          detail::braced(other.shape()));
+  if (!is_dense(*view_) || !is_dense(*other.view_))
+    fail(location_of(at), "a stream copies only dense tensors; Tensor::to makes one");
   detail::StreamState &queue = detail::RuntimeAccess::state(stream);
   std::optional<Transfer::Kind> kind =
       direction(*view_->space_, *other.view_->space_, queue.memory);

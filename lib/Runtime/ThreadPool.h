@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 namespace heddle::detail {
@@ -10,8 +11,10 @@ class ThreadPool {
 public:
   using Body = void (*)(void *context, int64_t first, int64_t last);
 
-  /// As CpuOptions::threads.
-  explicit ThreadPool(int threads);
+  using Executor = std::function<void(int64_t count, const std::function<void(int64_t)> &task)>;
+
+  /// As in CpuOptions.
+  explicit ThreadPool(int threads, Executor = {});
   ThreadPool(ThreadPool &&) noexcept;
   ~ThreadPool();
 
@@ -19,12 +22,14 @@ public:
   int threads() const;
 
   /// Runs `body` over ranges that partition [0, count), and no more of them than ranges of `grain`
-  /// would make. `body` may start loops of its own. Throws only if memory runs out.
+  /// would make. `body` may start loops of its own. Throws only if memory runs out, or the executor
+  /// does.
   void run(int64_t count, int64_t grain, Body body, void *context) const;
 
 private:
   struct Arena;
   int limit_;
+  Executor executor_;
   std::unique_ptr<Arena> arena_; ///< Only for a limit above 1.
 };
 

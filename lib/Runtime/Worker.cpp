@@ -67,8 +67,8 @@ void Worker::work() {
     std::exception_ptr error = job.action ? attempt(job.action) : nullptr;
     auto time = std::chrono::steady_clock::now();
 
-    // Freeing a kernel takes the linker's lock, and a child must see a job as pending or as done.
-    auto no_forks = hold_off_forks();
+    // A child must see a job as pending or as done.
+    ForkGuard guard;
     job.action = nullptr;
     lock.lock();
     if (!error_) error_ = error;

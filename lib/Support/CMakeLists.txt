@@ -1,1 +1,10 @@
-heddle_layer(Support SOURCES DType.cpp Error.cpp Location.cpp Scalars.cpp Target.cpp Text.cpp)
+heddle_layer(Support SOURCES
+  DType.cpp
+  Error.cpp
+  Files.cpp
+  Location.cpp
+  MemoryFile.cpp
+  Scalars.cpp
+  Target.cpp
+  Text.cpp
+)

@@ -31,6 +31,8 @@ struct Chip {
   Family family = Family::Cpu;
   int warp_size = min_warp_size; ///< A CPU can be asked for another.
   LaunchLimits limits;
+  /// The instructions beyond its level that the host's code may use, as LLVM names them.
+  std::span<const std::string_view> extensions;
 
   static const Chip &of(const Target &target) { return *target.chip_; }
   static std::optional<Target> find(std::string_view target_name);

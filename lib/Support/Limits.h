@@ -10,6 +10,8 @@ inline constexpr int64_t max_size = (int64_t(1) << 48) - 1;
 inline constexpr int max_rank = 16;
 /// How deep the author may nest scopes, branches and loops.
 inline constexpr int max_nesting = 200;
+/// In a function that is built or parsed, at any depth.
+inline constexpr int64_t max_statements = 1'000'000;
 /// Of one Local allocation, as the author wrote it.
 inline constexpr int64_t max_local_bytes = int64_t(1) << 30;
 

@@ -1,6 +1,8 @@
 #include "Support/Chip.h"
 #include "Support/Fail.h"
 
+#include <vector>
+
 namespace heddle {
 namespace {
 
@@ -63,6 +65,24 @@ Isa host_isa() {
   return __builtin_cpu_supports("x86-64-v2") ? Isa::Sse4 : Isa::Sse2;
 }
 
+/// Only those that the runtime can ask the CPU for, so that it can check an artifact.
+std::vector<std::string_view> host_extensions() {
+  std::vector<std::string_view> names;
+#define HEDDLE_TRY(name)                                                                           \
+  if (__builtin_cpu_supports(name)) names.emplace_back(name)
+  HEDDLE_TRY("gfni");
+  if (host_isa() < Isa::Avx512) return names;
+  HEDDLE_TRY("avx512bitalg");
+  HEDDLE_TRY("avx512fp16");
+  HEDDLE_TRY("avx512ifma");
+  HEDDLE_TRY("avx512vbmi");
+  HEDDLE_TRY("avx512vbmi2");
+  HEDDLE_TRY("avx512vnni");
+  HEDDLE_TRY("avx512vpopcntdq");
+#undef HEDDLE_TRY
+  return names;
+}
+
 } // namespace
 
 std::string detail::to_string(Isa isa) {
@@ -86,7 +106,8 @@ std::string Chip::all_names() {
 }
 
 Target Target::host() {
-  static const Chip chip{"", host_isa()};
+  // Never destroyed: another thread may be compiling while the process exits.
+  static const Chip chip{.name = "", .isa = host_isa(), .extensions = *new auto(host_extensions())};
   return Target(chip);
 }
 

@@ -10,6 +10,8 @@ function(heddle_library target export_name)
 
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+  # Threads, handlers and caches outlive the plug-in that loaded the library.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
   # A sanitizer's runtime belongs to the program.
   if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_link_options(${target} PRIVATE LINKER:--no-undefined)

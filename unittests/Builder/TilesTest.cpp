@@ -39,16 +39,20 @@ TEST_F(Tiles, ShapesMustMatch) {
   EXPECT_REFUSED(b.reduce(Reduce::Sum, S, F, {.dim = 1}), "reduced along dimension 1");
   EXPECT_REFUSED(b.reduce(Reduce::Sum, S, F, {.dim = 2}), "dimension 2", "rank 2");
   EXPECT_REFUSED(b.for_each({4, 8}, [](Value) {}), "takes 1 for 2");
+  b.copy(A.tile({0}, {n / 2 + 1}), out.tile({0}, {1 + n / 2}));
 }
 
 TEST_F(Tiles, OnlyGlobalMemoryMayBeOverhung) {
   EXPECT_REFUSED(b.fill(S.tile({3, 0}, {2, 8}), 0), "overhangs 'S'");
   EXPECT_REFUSED(b.fill(F.tile({-1}, {2}), 0), "overhangs 'F'");
   EXPECT_REFUSED(b.fill(F.tile({n}, {9}), 0), "overhangs 'F'");
+  Buffer D = b.allocate("D", i32, {n}, Scope::SharedDyn);
+  EXPECT_REFUSED(b.fill(D.tile({1}, {n}), 0), "overhangs 'D'");
 }
 
 TEST_F(Tiles, TheSidesOfACopyMustNotOverlap) {
   EXPECT_REFUSED(b.copy(F.tile({0}, {4}), F.tile({3}, {4})), "overlap in 'F'");
+  EXPECT_REFUSED(b.copy(out.tile({n / 2}, {4}), out.tile({n / 2 + 1}, {4})), "overlap in 'out'");
   b.copy(F.tile({0}, {4}), F.tile({4}, {4}));
 }
 

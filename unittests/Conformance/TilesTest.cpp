@@ -162,6 +162,78 @@ TEST_P(Tiles, ShortFloatsAccumulateInF32) {
   EXPECT_EQ(got[0], 1024);
 }
 
+TEST_P(Tiles, ASumDoesNotWrapWhereItsDestinationHasRoom) {
+  IRBuilder b("totals");
+  Buffer real = b.output("real", f32, {2}), whole = b.output("whole", i32, {1});
+  b.thread_axis(Axis::ThreadX, 32);
+  Buffer bytes = b.allocate("bytes", u8, {64}, Scope::Fragment);
+  Buffer flags = b.allocate("flags", boolean, {64}, Scope::Fragment);
+  Buffer halves = b.allocate("halves", f16, {4096}, Scope::Shared);
+  b.fill(bytes, 200);
+  b.for_each({64}, [&](Value i) { flags[i] = i < 50; });
+  b.fill(halves, 1);
+  b.reduce(Reduce::Sum, bytes, real.tile({0}, {1}), {});
+  b.reduce(Reduce::Sum, flags, whole, {});
+  Reducer sum{{constant(f16, 0)},
+              [](const Values &x, const Values &y) { return Values{x[0] + y[0]}; }};
+  b.reduce(sum, halves, real.tile({1}, {1}), {});
+  Floats reals(2);
+  Ints count(1);
+  compiled(b)(reals, count);
+  EXPECT_EQ(reals, (Floats{12800, 4096}));
+  EXPECT_EQ(count[0], 50);
+}
+
+TEST_P(Tiles, ARowOfAnyLengthHasWholeRunsAndATail) {
+  IRBuilder b("row");
+  Value n = b.size_var("n");
+  Buffer A = b.input("A", i32, {n}), B = b.output("B", i32, {n}), sum = b.output("sum", i32, {1});
+  b.thread_axis(Axis::ThreadX, 32);
+  b.copy(A, B);
+  b.reduce(Reduce::Sum, A, sum, {});
+  Staged kernel = compiled(b);
+  for (int length : {1, 4, 127, 128, 130}) {
+    Ints a = random_ints(length, 1, 99), copy(length), total(1);
+    kernel(a, copy, total);
+    EXPECT_EQ(copy, a);
+    EXPECT_EQ(total[0], std::reduce(a.begin(), a.end()));
+  }
+}
+
+TEST_P(Tiles, FragmentsOfMixedTypesStayInRegisters) {
+  IRBuilder b("mixed");
+  Buffer A = b.input("A", u8, {16, 64}), W = b.input("W", f32, {16, 64});
+  Buffer out = b.output("out", f32, {16, 64});
+  b.thread_axis(Axis::ThreadX, 64);
+  auto fragment = [&](DType type) { return b.allocate("F", type, {16, 64}, Scope::Fragment); };
+  Buffer sum = fragment(f32), narrow = fragment(f16), wide = fragment(f32);
+  b.fill(sum, 1);
+  b.copy(A, narrow);
+  b.copy(W, wide);
+  b.for_each({16, 64}, [&](Value i, Value j) { sum(i, j) += narrow(i, j) * wide(i, j); });
+  b.copy(sum, out);
+  Staged kernel = compiled(b);
+  EXPECT_THAT(kernel.remarks(), testing::IsEmpty());
+  std::vector<uint8_t> a(1024, 3);
+  Floats w(1024, 0.5), got(1024);
+  kernel(matrix(a, 16, 64), matrix(w, 16, 64), matrix(got, 16, 64));
+  EXPECT_EQ(got, Floats(1024, 2.5));
+}
+
+TEST_P(Tiles, ALoadOfANeighbourStaysBehindItsStore) {
+  IRBuilder b("lagging");
+  Buffer Y = b.output("Y", i32, {1, 4});
+  b.thread_axis(Axis::ThreadX, 32);
+  b.for_each({1}, [&](Value i) {
+    Y(i, 1) = 10;
+    Y(i, 2) = Y(i, 0) + 20;
+    Y(i, 3) = Y(i, 1) + 30;
+  });
+  Ints got = {1, 2, 3, 4};
+  compiled(b)(matrix(got, 1, 4));
+  EXPECT_EQ(got, (Ints{1, 10, 21, 40}));
+}
+
 TEST_P(Tiles, AnOperationSeesAllThatTheLastOneWrote) {
   for (Scope scope : {Scope::Fragment, Scope::Shared, Scope::Global}) {
     IRBuilder b("turned");

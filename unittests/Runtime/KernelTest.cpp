@@ -96,7 +96,8 @@ TEST(Kernel, ServesManyThreadsAtOnce) {
 
 TEST(Kernel, GivesItsRemarksAndArtifact) {
   struct Texts : detail::ArtifactData {
-    Texts() { remarks = {"slow"}; }
+    std::string shared_object() const override { return {}; }
+    std::vector<std::string> remarks() const override { return {"slow"}; }
     std::string assembly() const override { return "ret"; }
     std::string llvm_ir() const override { return "ret void"; }
   };

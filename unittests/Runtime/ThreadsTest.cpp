@@ -25,7 +25,7 @@ void run_on(const Device &device, const Entry &body) {
     return (*reinterpret_cast<const Entry *>(*slots))(call);
   };
   uint64_t slot = reinterpret_cast<uintptr_t>(&body);
-  make_native_executable({entry, nullptr, {{{"query", 7}, "scratch"}}}, device)->run(&slot);
+  make_native_executable({{entry, nullptr}, {{{"query", 7}, "scratch"}}}, device)->run(&slot);
 }
 
 int32_t parallel_for(HostCall *call, int64_t count, int64_t grain, const Task &body) {

@@ -25,7 +25,7 @@ struct ReduceOptions {
 };
 
 struct CopyOptions {
-  /// What a tile reads where it overhangs a global buffer; 0 unless given.
+  /// What is copied where the source overhangs a global buffer; 0 unless given.
   std::optional<Operand> pad = {};
 };
 

@@ -17,6 +17,9 @@ struct CompileOptions {
   bool insert_barriers = true;
   /// The lanes of a warp on the CPU and on `check`: 32 or 64.
   int cpu_warp_size = 32;
+  /// Where compiled code is kept between processes. If empty, HEDDLE_CACHE_DIR; without that,
+  /// nowhere.
+  std::filesystem::path cache_dir = {};
 };
 
 /// Any number of threads may compile at once.

@@ -45,6 +45,11 @@ class HEDDLE_API Kernel {
   };
 
 public:
+  /// Needs no compiler. An artifact for another chip, or for instructions that this CPU lacks, is
+  /// an Error.
+  static Kernel load(const Artifact &, const Device &,
+                     std::source_location = std::source_location::current());
+
   /// Checks the arguments, runs the kernel and waits for it.
   template <std::convertible_to<Arg>... Rest>
   void operator()(First<false> first, Rest &&...rest) const {

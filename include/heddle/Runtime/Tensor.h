@@ -2,11 +2,14 @@
 
 #include "heddle/Runtime/TensorView.h"
 
+struct DLManagedTensor;
+
 namespace heddle {
 
-/// A dense, row-major array that lives on a device. A copy is another handle to the same memory,
-/// which is freed with the last one. Each function here but `copy_to` has finished its work when it
-/// returns, and reads the elements only after the launches and copies that write to them.
+/// An array that lives on a device: dense and row-major, unless it came from DLPack. A copy is
+/// another handle to the same memory, which is freed with the last one. Each function here but
+/// `copy_to` has finished its work when it returns, and reads the elements only after the launches
+/// and copies that write to them.
 class HEDDLE_API Tensor {
 public:
   /// The elements are uninitialised.
@@ -39,6 +42,13 @@ public:
     }
   }
 
+  /// Takes another library's tensor over, with its strides and no copy. Its deleter is called with
+  /// the last handle, on any thread. After an Error it is still the caller's.
+  static Tensor from_dlpack(DLManagedTensor *,
+                            std::source_location = std::source_location::current());
+  /// Keeps the memory alive until its deleter is called.
+  DLManagedTensor *to_dlpack(std::source_location = std::source_location::current()) const;
+
   /// The elements, in row-major order. `T` must be their type: nothing is converted.
   template <Scalar T>
   std::vector<T> to_vector(std::source_location at = std::source_location::current()) const {
@@ -60,7 +70,7 @@ public:
   /// The view does not keep the memory alive.
   TensorView view() const { return *view_; }
 
-  /// Aligned to 64 bytes.
+  /// The address of element (0, ..., 0). Heddle aligns its own to 64 bytes.
   void *data() const { return const_cast<void *>(view_->data()); }
   DType dtype() const { return view_->dtype(); }
   std::vector<int64_t> shape() const { return view_->shape(); }
@@ -71,6 +81,7 @@ private:
   friend class Arg;
   struct Storage;
   explicit Tensor(std::shared_ptr<const TensorView> view) : view_(std::move(view)) {}
+  static Tensor adopt(TensorView, std::shared_ptr<void> memory);
   static Tensor allocate(DType, const std::vector<int64_t> &shape, const Device &, bool is_pinned,
                          std::source_location);
   static Tensor upload(const void *values, int64_t count, DType, const std::vector<int64_t> &shape,

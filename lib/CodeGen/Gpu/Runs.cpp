@@ -77,7 +77,13 @@ private:
       return is_taken && row.stores();
     });
     if (!waits) return;
-    rows_.push_back({&stmt, {{0, &stmt}}});
+    Row row{&stmt, {{0, &stmt}}};
+    // The stores of an open row may yet move down past this load.
+    for (const Row &open : rows_)
+      if (!stores && open.stores() && open.memory() == row.memory())
+        for (const auto &[offset, store] : open.members)
+          row.overwritten.insert(int64_t(Bits(offset) - Bits(open.offset_of(stmt).value_or(0))));
+    rows_.push_back(std::move(row));
     if (rows_.size() > most_open_rows)
       close_if(
           [&](const Row &row) { return &row == &rows_.front() && rows_.size() > most_open_rows; });

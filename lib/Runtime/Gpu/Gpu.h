@@ -33,6 +33,7 @@ public:
   const std::string device_name;
   /// A named chip, or a copy of one with this device's lower limits.
   const Chip &chip() const { return *chip_; }
+  int ordinal() const { return ordinal_; }
 
   std::string name() const override { return device_name + " memory"; }
   Resource allocate(int64_t bytes, std::source_location) const override;

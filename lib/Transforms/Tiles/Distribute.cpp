@@ -70,11 +70,7 @@ public:
                                              : is_first(outer_bits_ | inner_bits_);
     if (!plan_.shared_reduction)
       return out_.when(takes_part, [&] { emit_loops(outer_, each_.body, outer_bits_); });
-    for_rounds(outer_, bool_constant(true), [&](const Expr &has_round) {
-      for_runs(outer_, bool_constant(true), [&](const Expr &has_element) {
-        emit_reducing_iteration(out_.let("active", takes_part & has_round & has_element));
-      });
-    });
+    emit_reduction(takes_part);
   }
 
 private:
@@ -124,13 +120,24 @@ private:
         Loop::Unroll);
   }
 
-  /// A guard for a whole run stands outside it, so that its accesses can become one.
+  /// A guard for a whole run stands outside it, so that its accesses can become one. Only a run
+  /// that is cut short has a guard for each element.
   void emit_loops(Dimensions dimensions, const Block &body, int64_t bits) {
     for_rounds(dimensions, bool_constant(true), [&](const Expr &has_round) {
-      out_.when(has_round, [&] {
+      Substitution unguarded;
+      Block runs = out_.build([&] {
         for_runs(dimensions, bool_constant(true), [&](const Expr &has_element) {
+          if (!is_constant(has_element))
+            unguarded.exprs.emplace_back(has_element, bool_constant(true));
           out_.when(has_element, [&] { out_.iteration(in_registers(body, bits)); });
         });
+      });
+      Expr is_whole = bool_constant(true);
+      for (const Dimension &d : dimensions)
+        if (!has_whole_runs(d)) is_whole = is_whole & le(first_index(d) + d.spread.run, d.extent);
+      out_.when(has_round, [&] {
+        if (unguarded.exprs.empty()) return out_.emit(runs);
+        out_.emit(If{fold(Op::Likely, {is_whole}), clone(runs, unguarded), runs});
       });
     });
   }
@@ -140,10 +147,72 @@ private:
     return ToRegisters(block_, slots_, own_, has_copies ? is_first(bits) : Expr()).rewrite(code);
   }
 
-  /// All threads go through it, so that all reach its shuffles.
-  void emit_reducing_iteration(const Expr &active) {
-    auto split = each_.body.begin() + std::ptrdiff_t(*plan_.shared_reduction);
-    for (const Stmt &stmt : in_registers({each_.body.begin(), split}, outer_bits_)) {
+  /// All threads go through each iteration, so that all reach its shuffles and barriers.
+  void emit_reduction(const Expr &takes_part) {
+    auto for_iterations = [&](const Guarded &body) {
+      for_rounds(outer_, bool_constant(true), [&](const Expr &has_round) {
+        for_runs(outer_, bool_constant(true), [&](const Expr &has_element) {
+          body(out_.let("active", takes_part & has_round & has_element));
+        });
+      });
+    };
+    std::optional<int64_t> slots = slots_of_one_exchange();
+    if (across_warps() != 0) allocate_parts(slots.value_or(1));
+    if (!slots)
+      return for_iterations([&](const Expr &active) {
+        Exprs before = begin_iteration(active);
+        reduce_in_warp(active, index_constant(0));
+        if (across_warps() != 0) part_phases();
+        end_iteration(active, index_constant(0), before);
+      });
+
+    out_.emit(clone(out_.build([&] {
+      for_iterations([&](const Expr &active) {
+        begin_iteration(active);
+        reduce_in_warp(active, own_slot());
+      });
+    })));
+    part_phases();
+    for_iterations(
+        [&](const Expr &active) { end_iteration(active, own_slot(), begin_iteration(active)); });
+  }
+
+  /// How many iterations a thread has, if the warps can trade the parts of all at one barrier. What
+  /// comes before the reduction then runs twice, so the reduction must not change what that reads.
+  std::optional<int64_t> slots_of_one_exchange() const {
+    constexpr double most_parts = 2048;
+    double slots = 1;
+    for (const Dimension &d : outer_)
+      slots *= d.bound ? double(d.spread.slots(*d.bound)) : most_parts;
+    bool writes = any_stmt({reduction()}, [&](const Stmt &stmt) {
+      return stmt.as<Atomic>() || (stmt.as<Store>() && !own_.contains(stmt.get<Store>().memory));
+    });
+    double parts =
+        slots * double(Spread{1, outer_bits_ | across_warps()}.threads() * std::ssize(totals()));
+    if (across_warps() == 0 || slots <= 1 || parts > most_parts || writes) return std::nullopt;
+    return int64_t(slots);
+  }
+
+  Expr own_slot() const {
+    Expr slot = index_constant(0);
+    for (const Dimension &d : outer_)
+      slot = slot * d.spread.slots(d.bound.value_or(0)) + slots_.at(d.variable);
+    return slot;
+  }
+
+  void allocate_parts(int64_t slots) {
+    for (const Memory &total : totals()) {
+      parts_.push_back(make_memory(total.name() + "_parts", total.type(), 3));
+      Exprs extents = {index_constant(slots), index_constant(Spread{1, outer_bits_}.threads()),
+                       index_constant(Spread{1, across_warps()}.threads())};
+      block_.scratch.emplace_back(Allocate{parts_.back(), Scope::Shared, std::move(extents)},
+                                  out_.at);
+    }
+  }
+
+  /// What comes before the reduction. It gives what the cells of a built-in one held.
+  Exprs begin_iteration(const Expr &active) {
+    for (const Stmt &stmt : in_registers({each_.body.begin(), split()}, outer_bits_)) {
       if (!stmt.as<Load>() || own_.contains(stmt.get<Load>().memory)) {
         out_.emit(stmt);
         continue;
@@ -152,26 +221,67 @@ private:
       load.mask = both(load.mask, active);
       out_.emit(Stmt(std::move(load), stmt.location()));
     }
-
-    const auto *custom = split->as<Accumulate>();
-    For loop = custom ? in_order(*custom) : split->get<For>();
-    std::vector<Memory> totals = custom ? custom->totals : std::vector<Memory>();
     Exprs before;
-    for (const auto &[op, cell] : loop.reductions) {
-      totals.push_back(cell);
-      before.push_back(out_.load(cell));
-      out_.emit(Store{
-          cell, {}, make_constant(cell.type().element, identity_of(op, cell.type().element))});
+    if (const auto *loop = reduction().as<For>())
+      for (const auto &[op, cell] : loop->reductions) {
+        before.push_back(out_.load(cell));
+        out_.emit(Store{
+            cell, {}, make_constant(cell.type().element, identity_of(op, cell.type().element))});
+      }
+    return before;
+  }
+
+  void reduce_in_warp(const Expr &active, const Expr &slot) {
+    const auto *custom = reduction().as<Accumulate>();
+    part_phases();
+    out_.when(active, [&] {
+      emit_loops({&inner(), 1}, custom ? in_order(*custom).body : reduction().get<For>().body,
+                 outer_bits_ | inner_bits_);
+    });
+    for (int64_t bit = 1; bit < block_.warp_size; bit *= 2) {
+      if (!(inner_bits_ & bit)) continue;
+      Exprs upper;
+      // Both sides must round alike, and only a built-in combiner is sure to commute to the bit.
+      Expr is_upper = custom ? ne(thread_ & bit, 0) : bool_constant(false);
+      for (const Memory &total : totals()) {
+        Expr own = out_.load(total), theirs = make_variable("theirs", total.type());
+        out_.emit(Warp{WarpOp::ShuffleXor, theirs, own, index_constant(bit)});
+        out_.emit(Store{total, {}, select(is_upper, theirs, own)});
+        upper.push_back(select(is_upper, own, theirs));
+      }
+      combine(upper, active & has_terms(gather_bits((thread_ | bit) & -bit, inner_bits_)));
+    }
+    for (size_t i = 0; i < parts_.size(); ++i)
+      out_.emit(
+          Store{parts_[i],
+                {slot, gather_bits(thread_, outer_bits_), gather_bits(thread_, across_warps())},
+                out_.load(totals()[i]),
+                active & is_first(outer_bits_ | across_warps())});
+  }
+
+  void end_iteration(const Expr &active, const Expr &slot, const Exprs &before) {
+    if (!parts_.empty()) out_.when(active, [&] { join_warps(slot); });
+    for (size_t i = 0; i < before.size(); ++i) {
+      const auto &[op, cell] = reduction().get<For>().reductions[i];
+      out_.emit(Store{cell, {}, fold(op, {before[i], out_.load(cell)})});
     }
     part_phases();
-    out_.when(active, [&] { emit_loops({&inner(), 1}, loop.body, outer_bits_ | inner_bits_); });
-    join_threads(*split, totals, active);
-    for (size_t i = 0; i < before.size(); ++i)
-      out_.emit(
-          Store{totals[i], {}, fold(loop.reductions[i].op, {before[i], out_.load(totals[i])})});
-    part_phases();
     out_.when(plan_.writes_fragments ? active : active & is_first(outer_bits_),
-              [&] { out_.emit(in_registers({split + 1, each_.body.end()}, outer_bits_)); });
+              [&] { out_.emit(in_registers({split() + 1, each_.body.end()}, outer_bits_)); });
+  }
+
+  void join_warps(const Expr &slot) {
+    auto part_of = [&](const Expr &warp) {
+      Exprs part;
+      for (const Memory &memory : parts_)
+        part.push_back(out_.load(memory, {slot, gather_bits(thread_, outer_bits_), warp}));
+      return part;
+    };
+    Exprs first = part_of(index_constant(0));
+    for (size_t i = 0; i < first.size(); ++i) out_.emit(Store{totals()[i], {}, first[i]});
+    int64_t warps = Spread{1, across_warps()}.threads(), lanes = inner().spread.threads() / warps;
+    out_.loop("warp", index_constant(1), index_constant(warps), index_constant(1),
+              [&](const Expr &warp) { combine(part_of(warp), has_terms(warp * lanes)); });
   }
 
   /// The threads of one iteration may touch what the others wrote in an earlier phase.
@@ -179,62 +289,29 @@ private:
     if (inner_bits_ != 0) out_.emit(Barrier{.kind = BarrierKind::BeginTile});
   }
 
-  void join_threads(const Stmt &loop, const std::vector<Memory> &totals, const Expr &active) {
-    int64_t in_warp = inner_bits_ & (block_.warp_size - 1), across = inner_bits_ - in_warp;
-    auto has_terms = [&](const Expr &place) {
-      return active & lt(place * inner().spread.run, inner().extent);
-    };
-    for (int64_t bit = 1; bit <= in_warp; bit *= 2) {
-      if (!(in_warp & bit)) continue;
-      Exprs upper;
-      // Both sides must round alike, and only a built-in combiner is sure to commute to the bit.
-      Expr is_upper = loop.as<Accumulate>() ? ne(thread_ & bit, 0) : bool_constant(false);
-      for (const Memory &total : totals) {
-        Expr own = out_.load(total), theirs = make_variable("theirs", total.type());
-        out_.emit(Warp{WarpOp::ShuffleXor, theirs, own, index_constant(bit)});
-        out_.emit(Store{total, {}, select(is_upper, theirs, own)});
-        upper.push_back(select(is_upper, own, theirs));
-      }
-      combine(loop, upper, has_terms(gather_bits((thread_ | bit) & -bit, inner_bits_)));
-    }
-    if (across == 0) return;
+  Block::const_iterator split() const {
+    return each_.body.begin() + std::ptrdiff_t(plan_.shared_reduction.value_or(0));
+  }
+  const Stmt &reduction() const { return *split(); }
+  int64_t across_warps() const { return inner_bits_ & -block_.warp_size; }
+  Expr has_terms(const Expr &place) const { return lt(place * inner().spread.run, inner().extent); }
 
-    Expr group = gather_bits(thread_, outer_bits_),
-         warps = index_constant(Spread{1, across}.threads());
-    std::vector<Memory> parts;
-    for (const Memory &total : totals) {
-      parts.push_back(make_memory(total.name() + "_parts", total.type(), 2));
-      block_.scratch.emplace_back(
-          Allocate{parts.back(),
-                   Scope::Shared,
-                   {index_constant(Spread{1, outer_bits_}.threads()), warps}},
-          out_.at);
-      out_.emit(Store{parts.back(),
-                      {group, gather_bits(thread_, across)},
-                      out_.load(total),
-                      active & is_first(outer_bits_ | across)});
-    }
-    part_phases();
-    out_.when(active, [&] {
-      for (size_t i = 0; i < totals.size(); ++i)
-        out_.emit(Store{totals[i], {}, out_.load(parts[i], {group, index_constant(0)})});
-      out_.loop("warp", index_constant(1), warps, index_constant(1), [&](const Expr &warp) {
-        Exprs theirs;
-        for (const Memory &part : parts) theirs.push_back(out_.load(part, {group, warp}));
-        combine(loop, theirs, has_terms(warp * Spread{1, in_warp}.threads()));
-      });
-    });
+  std::vector<Memory> totals() const {
+    if (const auto *custom = reduction().as<Accumulate>()) return custom->totals;
+    std::vector<Memory> cells;
+    for (const Reduction &each : reduction().get<For>().reductions) cells.push_back(each.cell);
+    return cells;
   }
 
   /// The author's combiner is spared a part that has no terms.
-  void combine(const Stmt &loop, const Exprs &part, const Expr &has_terms) {
-    if (const auto *custom = loop.as<Accumulate>())
-      return out_.when(has_terms, [&] {
+  void combine(const Exprs &part, const Expr &is_filled) {
+    if (const auto *custom = reduction().as<Accumulate>())
+      return out_.when(is_filled, [&] {
         for (size_t i = 0; i < part.size(); ++i) out_.emit(Store{custom->terms[i], {}, part[i]});
         out_.emit(clone(ToRegisters(block_, slots_, own_, {}).rewrite(custom->combine)));
       });
     for (size_t i = 0; i < part.size(); ++i) {
-      const auto &[op, cell] = loop.get<For>().reductions[i];
+      const auto &[op, cell] = reduction().get<For>().reductions[i];
       out_.emit(Store{cell, {}, fold(op, {out_.load(cell), part[i]})});
     }
   }
@@ -247,6 +324,7 @@ private:
   Dimensions outer_;
   int64_t outer_bits_ = 0, inner_bits_ = 0;
   std::unordered_set<Memory> own_;
+  std::vector<Memory> parts_; ///< Each warp's total, for each cell of a reduction that spans warps.
   std::unordered_map<Expr, Expr> rounds_, slots_; ///< By a dimension's variable.
 };
 

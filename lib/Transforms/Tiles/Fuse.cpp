@@ -2,6 +2,7 @@
 
 #include "Analysis/Linear.h"
 #include "IR/Loops.h"
+#include "IR/Make.h"
 #include "IR/Rewrite.h"
 #include "IR/Walk.h"
 
@@ -29,11 +30,15 @@ bool is_elementwise(const ForEach &each) {
          !any_stmt(each.body, [](const Stmt &stmt) { return is_loop(stmt) || is_jump(stmt); });
 }
 
-/// True if no two iterations have the same indices.
-bool is_one_to_one(const Exprs &indices, const Exprs &variables) {
+/// True if no two iterations have the same indices. `bound` is all that differs between them.
+bool is_one_to_one(const Exprs &indices, const Exprs &variables,
+                   const std::unordered_set<Expr> &bound) {
+  auto is_fixed = [&](const Linear::Term &term) {
+    return is_variable(term.atom) && !bound.contains(term.atom);
+  };
   return std::ranges::all_of(variables, [&](const Expr &variable) {
     return std::ranges::any_of(indices, [&](const Expr &index) {
-      return Linear::difference(index, variable).terms.empty();
+      return std::ranges::all_of(Linear::difference(index, variable).terms, is_fixed);
     });
   });
 }
@@ -41,7 +46,9 @@ bool is_one_to_one(const Exprs &indices, const Exprs &variables) {
 /// Both bodies use the same variables.
 bool may_interleave(const Block &first, const Block &second, const Exprs &variables) {
   std::unordered_map<Memory, std::vector<const Stmt *>> earlier;
+  std::unordered_set<Expr> bound(variables.begin(), variables.end());
   walk(first, [&](const Stmt &stmt) {
+    for_each_binding(stmt, [&](const Expr &variable) { bound.insert(variable); });
     if (accessed_indices(stmt)) earlier[*accessed_memory(stmt)].push_back(&stmt);
   });
   return !any_stmt(second, [&](const Stmt &stmt) {
@@ -49,7 +56,7 @@ bool may_interleave(const Block &first, const Block &second, const Exprs &variab
     return indices && std::ranges::any_of(earlier[*accessed_memory(stmt)], [&](const Stmt *other) {
              return (writes(stmt) || writes(*other)) &&
                     !(are_equal(*indices, *accessed_indices(*other)) &&
-                      is_one_to_one(*indices, variables));
+                      is_one_to_one(*accessed_indices(*other), variables, bound));
            });
   });
 }

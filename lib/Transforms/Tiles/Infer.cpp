@@ -1,7 +1,8 @@
 // A tile operation takes its layout from the fragments that it touches and that have one, and deals
-// out its other dimensions itself. Its other fragments then take theirs from it. Operations of more
-// dimensions go first, so the result of a reduction follows its source. When an access does not
-// fit, its fragment goes to shared memory, and all is done again without it.
+// out its other dimensions itself. Its other fragments then take theirs from it, so a layout
+// spreads as far as it can before another is chosen. Operations of more dimensions go first, so the
+// result of a reduction follows its source. When an access does not fit, its fragment goes to
+// shared memory, and all is done again without it.
 #include "Transforms/Tiles/Infer.h"
 
 #include "IR/Loops.h"
@@ -12,6 +13,7 @@
 #include "Transforms/Tiles/InnerLoop.h"
 
 #include <ranges>
+#include <set>
 
 namespace heddle::ir {
 namespace {
@@ -199,12 +201,13 @@ private:
     return most;
   }
 
-  /// Runs shorten to fill a warp.
+  /// Runs shorten to fill a warp, and where rows of a known length would leave them misaligned.
   int64_t widest_run(size_t own, const std::vector<size_t> &all) {
     double elements = 1;
     for (size_t each : all) elements *= double(reach(each));
     int64_t run = widest_access_bytes / narrowest_;
-    while (run > 1 && (reach(own) % run != 0 ||
+    bool has_rows = all.size() > 1 && reach(own) != max_size;
+    while (run > 1 && ((has_rows && reach(own) % run != 0) ||
                        elements < double(run * std::min<int64_t>(layouts_.threads, warp_size_))))
       run /= 2;
     return run;
@@ -280,16 +283,36 @@ public:
       if (stmt.as<Allocate>() && stmt.get<Allocate>().scope == Scope::Fragment) add_fragment(stmt);
     if (layouts.threads == 0) return;
     survey(launch.body);
-    auto rank = [](const ForEach *each) {
-      return each->variables.size() + find_shared_reduction(*each).has_value();
-    };
-    std::ranges::stable_sort(operations_, std::greater(), rank);
+    std::ranges::stable_sort(operations_, std::greater(), [](const Operation &operation) {
+      return std::pair(operation.rank, operation.touches_memory);
+    });
+    for (size_t i = 0; i < operations_.size(); ++i)
+      for (const Memory &fragment : operations_[i].fragments) users_[fragment].push_back(i);
     while (!plan_all(warp_size, ranges)) layouts.fragments.clear();
   }
 
   LaunchLayouts layouts;
 
 private:
+  struct Operation {
+    const ForEach *each;
+    size_t rank;
+    std::vector<Memory> fragments;
+    bool touches_memory = false; ///< So its layout decides how wide its accesses are.
+  };
+
+  void add_operation(const Stmt &stmt) {
+    const auto &each = stmt.get<ForEach>();
+    Operation operation{&each, each.variables.size() + find_shared_reduction(each).has_value()};
+    for (const Memory &memory : free_symbols({stmt}).memories) {
+      if (layouts.shapes.contains(memory))
+        operation.fragments.push_back(memory);
+      else
+        operation.touches_memory |= memory.rank() > 0;
+    }
+    operations_.push_back(std::move(operation));
+  }
+
   void add_fragment(const Stmt &stmt) {
     const Allocate &allocate = stmt.get<Allocate>();
     std::vector<int64_t> shape;
@@ -304,7 +327,7 @@ private:
   void survey(const Block &block) {
     for (const Stmt &stmt : block) {
       if (stmt.as<ForEach>()) {
-        operations_.push_back(stmt.as<ForEach>());
+        add_operation(stmt);
         continue;
       }
       if (accessed_indices(stmt) && layouts.shapes.contains(*accessed_memory(stmt)))
@@ -315,13 +338,22 @@ private:
   }
 
   bool plan_all(int warp_size, Ranges &ranges) {
-    for (const ForEach *each : operations_) {
-      Planner planner(*each, layouts, warp_size, ranges);
+    // The first in order, of those that have a layout to follow if there are any.
+    std::set<size_t> waiting, ready;
+    for (size_t i = 0; i < operations_.size(); ++i) waiting.insert(i);
+    std::unordered_set<Memory> settled;
+    while (!waiting.empty() || !ready.empty()) {
+      std::set<size_t> &from = ready.empty() ? waiting : ready;
+      const Operation &operation = operations_[from.extract(from.begin()).value()];
+      Planner planner(*operation.each, layouts, warp_size, ranges);
       if (!planner.run()) {
         give_up(planner.misfit);
         return false;
       }
-      layouts.plans.insert_or_assign(each, std::move(planner.plan));
+      layouts.plans.insert_or_assign(operation.each, std::move(planner.plan));
+      for (const Memory &fragment : operation.fragments)
+        if (layouts.fragments.contains(fragment) && settled.insert(fragment).second)
+          for (size_t user : users_[fragment]) ready.insert(waiting.extract(user));
     }
     return true;
   }
@@ -334,7 +366,8 @@ private:
 
   PassContext &context_;
 
-  std::vector<const ForEach *> operations_;
+  std::vector<Operation> operations_;
+  std::unordered_map<Memory, std::vector<size_t>> users_;
 };
 
 } // namespace

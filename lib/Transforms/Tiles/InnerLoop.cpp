@@ -32,7 +32,7 @@ bool InnerLoop::walks_memory() const {
     const Exprs *indices = accessed_indices(stmt);
     if (indices && std::ranges::any_of(*indices, counts)) lead += counts(indices->back()) ? 1 : -1;
   });
-  return lead >= 0;
+  return lead > 0;
 }
 
 std::optional<size_t> find_shared_reduction(const ForEach &each) {

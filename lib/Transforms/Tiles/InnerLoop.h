@@ -13,7 +13,7 @@ struct InnerLoop {
   const Block *body;
 
   static std::optional<InnerLoop> of(const Stmt &);
-  /// True unless more of its accesses step across rows than along them.
+  /// True if more of its accesses step along rows than across them.
   bool walks_memory() const;
 };
 

@@ -47,7 +47,8 @@ Block vector_loops(ForEach each, const Location &at) {
   };
   bool inner_takes_lanes = std::ranges::any_of(each.body, [&](const Stmt &stmt) {
     std::optional<InnerLoop> loop = InnerLoop::of(stmt);
-    return loop && is_long(loop->end - loop->begin) && loop->walks_memory();
+    return loop && is_long(loop->end - loop->begin) &&
+           (loop->walks_memory() || std::ranges::none_of(each.extents, is_long));
   });
   std::vector<Loop> kinds(each.extents.size(), Loop::Serial);
   if (!inner_takes_lanes && !kinds.empty()) {
@@ -108,6 +109,7 @@ private:
     Block code;
     Writer out(code, location(), ranges_);
     if (is_gpu()) {
+      remark_on_serial_reductions(each);
       distribute(out, each, *block_);
     } else {
       out.emit(Barrier());
@@ -115,6 +117,22 @@ private:
       out.emit(Barrier());
     }
     for (const Stmt &stmt : code) emit(stmt);
+  }
+
+  void remark_on_serial_reductions(const ForEach &each) {
+    std::optional<size_t> shared = find_shared_reduction(each);
+    for (size_t i = 0; i < each.body.size(); ++i) {
+      const Stmt &stmt = each.body[i];
+      bool reduces =
+          InnerLoop::of(stmt) && (!stmt.as<For>() || !stmt.get<For>().reductions.empty());
+      if (reduces && (block_->layouts.threads == 0 || i != shared))
+        context_.remark(
+            stmt.location(), "this reduction runs within one thread, because ",
+            block_->layouts.threads == 0
+                ? "the number of threads is not a constant"
+                : "threads share only one that comes first in its for_each, and has the "
+                  "same range from 0 in all iterations");
+    }
   }
 
   bool is_gpu() const { return Chip::of(context_.target).is_gpu(); }

@@ -33,7 +33,9 @@ public:
             out.let("count", cast(i64, min(trip_count(loop.begin, loop.end, one_), INT64_MAX)))) {}
 
   void emit_for_cpu(int lanes) {
-    lanes_ = has(loop_.kind, Loop::Vectorize) ? lanes : 1;
+    auto most =
+        int(std::bit_ceil(Bits(std::min<int64_t>(constant_int(count_).value_or(lanes), lanes))));
+    lanes_ = has(loop_.kind, Loop::Vectorize) ? most : 1;
     Expr rows = out_.let("rows", pieces(count_, index_constant(lanes_)));
     if (!has(loop_.kind, Loop::Parallel))
       return out_.when(lt(0, rows), [&] { store(loop_.totals, reduce_rows(zero_, rows)); });
@@ -96,8 +98,8 @@ private:
     });
 
     Expr filled = out_.let("filled", min(count_ - first * lanes_, lanes_));
-    count_to(index_constant(std::countr_zero(unsigned(lanes_))), Loop::Serial,
-             [&](const Expr &step) {
+    count_to(index_constant(std::countr_zero(unsigned(lanes_))),
+             is_constant(filled) ? Loop::Unroll : Loop::Serial, [&](const Expr &step) {
                Expr half = index_constant(lanes_ / 2) >> step;
                count_to(min(half, filled - half), Loop::Vectorize, [&](const Expr &lane) {
                  Cells totals = cells(load(parts, {lane}));

@@ -95,6 +95,30 @@ void Generator::store_same_value(Dice dice) {
   when(place.guards, [&] { place.buffer.at(place.indices) = value; });
 }
 
+/// Loads and stores of neighbouring elements in any order, which a back end may want to merge.
+void Generator::update_row(Dice dice) {
+  int64_t length = dice["length"].pick({4, 4, 8});
+  Shape shape;
+  Values row;
+  for (const Counter &counter : counters_) {
+    shape.dimensions.push_back({counter.domain});
+    row.push_back(counter.position);
+  }
+  shape.dimensions.push_back({{Domain::Kind::Constant, length}});
+  DType type = some_type(dice["type"]);
+  Buffer buffer = declare(dice, Kind::Output, type, shape).buffer;
+  auto at = [&](Dice own) {
+    Values indices = row;
+    indices.push_back(constant(i64, own.below(length)));
+    return buffer.at(indices);
+  };
+  for (int64_t k = dice["count"].between(3, 8); k > 0; --k) {
+    Value value =
+        dice[k]["fresh"].one_in(4) ? adapt(*long_size_, type) : Value(at(dice[k]["from"]));
+    at(dice[k]["to"]) = type == boolean ? !value : value + k;
+  }
+}
+
 void Generator::prefetch(Dice dice) {
   const Array &array = *dice["array"].find(arrays_, [](const Array &) { return true; });
   if (work() * array.shape.most_elements() <= most_work && dice["whole"].one_in(2)) {

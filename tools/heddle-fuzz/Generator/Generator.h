@@ -145,6 +145,7 @@ private:
   Value load(Dice, DType);
   void store(Dice, const Array &);
   void store_same_value(Dice);
+  void update_row(Dice);
   void prefetch(Dice);
   void observe(Dice, const Value &);
   void allocate(Dice);

@@ -17,9 +17,6 @@ public:
   Values terms(const Value &term, const Value &position) const;
   /// Each of the totals shows in it.
   Value result(const Values &totals) const;
-
-private:
-  DType type_;
 };
 
 } // namespace heddle::fuzz

@@ -87,6 +87,7 @@ void Generator::ordinary_statement(Dice dice, int size) {
                             {Feature::Assign, variable ? 20 * simple * branchy : 0},
                             {Feature::Store, array ? 12 * simple : 0},
                             {Feature::SameStore, simple * branchy * branchy},
+                            {Feature::RowUpdate, 2 * simple},
                             {Feature::Prefetch, simple},
                             {Feature::Atomic, (launch_ ? 10 : 5) * simple},
                             {Feature::Break, 3 * may_break * (simple ? branchy * branchy : 1)},
@@ -107,6 +108,7 @@ void Generator::ordinary_statement(Dice dice, int size) {
   case Feature::Assign: return assign(dice, *variable->var);
   case Feature::Store: return store(dice, *array);
   case Feature::SameStore: return store_same_value(dice);
+  case Feature::RowUpdate: return update_row(dice);
   case Feature::Prefetch: return prefetch(dice);
   case Feature::Atomic: return atomic(dice, array);
   case Feature::If: b_.if_scope(condition(dice["condition"]), body("body", size - 1)); return;

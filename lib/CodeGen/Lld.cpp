@@ -1,6 +1,8 @@
-#include "CodeGen/Gpu/Lld.h"
+#include "CodeGen/Lld.h"
 
+#include "CodeGen/Failures.h"
 #include "Support/Fail.h"
+#include "Support/MemoryFile.h"
 
 #include <lld/Common/Driver.h>
 #include <llvm/Support/Errno.h>
@@ -9,7 +11,6 @@
 #include <future>
 #include <mutex>
 #include <shared_mutex>
-#include <sys/mman.h>
 #include <unistd.h>
 
 LLD_HAS_DRIVER(elf)
@@ -25,50 +26,47 @@ std::mutex turnstile;
   fail({}, "cannot link the kernel: ", cause);
 }
 
-/// An open file, with the path that lld needs.
-struct File {
-  explicit File(int number) : number(number), path(concat("/proc/self/fd/", number)) {
-    if (number < 0) fail_to_link(llvm::sys::StrError());
-  }
-  File(const File &) = delete;
-  ~File() { close(number); }
-
+struct PipeEnd {
+  ~PipeEnd() { close(number); }
   int number;
-  std::string path;
 };
 
-void run_lld(const File &input, const File &output) {
+void run_lld(int input, int output, const std::vector<std::string> &libraries) {
+  std::string from = concat("/proc/self/fd/", input), to = concat("/proc/self/fd/", output);
+  std::vector arguments = {"ld.lld",      "-shared", "--no-undefined", "--threads=1",
+                           "--as-needed", "-o",      to.c_str(),       from.c_str()};
+  for (const std::string &library : libraries) arguments.push_back(library.c_str());
+
   std::lock_guard queue(turnstile);
   std::lock_guard alone(llvm_mutex);
   std::string log;
   llvm::raw_string_ostream messages(log);
-  lld::Result result = lld::lldMain({"ld.lld", "-shared", "--no-undefined", "--threads=1",
-                                     input.path.c_str(), "-o", output.path.c_str()},
-                                    messages, messages, {{lld::Gnu, &lld::elf::link}});
+  lld::Result result = lld::lldMain(arguments, messages, messages, {{lld::Gnu, &lld::elf::link}});
   if (result.retCode != 0) fail_to_link(log);
 }
 
 } // namespace
 
 LlvmUse::LlvmUse() {
+  install_failure_handlers();
   std::lock_guard queue(turnstile);
   llvm_mutex.lock_shared();
 }
 
 LlvmUse::~LlvmUse() { llvm_mutex.unlock_shared(); }
 
-std::string link_shared_object(std::string_view object) {
-  File input(memfd_create("heddle", MFD_CLOEXEC));
-  if (write(input.number, object.data(), object.size()) != std::ssize(object))
-    fail_to_link(llvm::sys::StrError());
+std::string link_shared_object(std::string_view object, const std::vector<std::string> &libraries) {
+  install_failure_handlers();
+  detail::MemoryFile input(object);
   // For any other kind of file, lld would make a temporary one beside it.
   int ends[2];
   if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) fail_to_link(llvm::sys::StrError());
-  File source(ends[0]), output(ends[1]);
+  PipeEnd source{ends[0]}, output{ends[1]};
 
   std::future<void> linking;
   try {
-    linking = std::async(std::launch::async, [&] { run_lld(input, output); });
+    linking =
+        std::async(std::launch::async, [&] { run_lld(input.number(), output.number, libraries); });
   } catch (const std::system_error &error) {
     fail_to_link(error.what());
   }

@@ -1,0 +1,43 @@
+// LLVM ends the process on a fatal error or a failed allocation, unless a handler leaves first.
+//
+// Ours throw, as `operator new` does in LLVM anyway. LLVM's frames have no clean-ups, so what they
+// were changing may be half changed. It must then be leaked, not destroyed.
+#pragma once
+
+#include "heddle/Support/Error.h"
+
+#include <exception>
+#include <memory>
+
+namespace heddle::codegen {
+
+/// A fatal error becomes an Error, and a failed allocation std::bad_alloc. Heddle's LLVM is its
+/// own, so no other in the process is affected.
+void install_failure_handlers();
+
+/// Holds an object of LLVM's, and leaks it if an exception ends its scope.
+template <class T> class Fragile {
+public:
+  Fragile() : Fragile(std::make_unique<T>()) {}
+  explicit Fragile(std::unique_ptr<T> object) : object_(std::move(object)) {}
+  Fragile(const Fragile &) = delete;
+  ~Fragile() {
+    if (std::uncaught_exceptions() > exceptions_) (void)object_.release(); // NOLINT: meant
+  }
+
+  T &operator*() const { return *object_; }
+  T *operator->() const { return object_.get(); }
+  /// For one that is known to be whole.
+  std::unique_ptr<T> take() { return std::move(object_); }
+
+private:
+  std::unique_ptr<T> object_;
+  int exceptions_ = std::uncaught_exceptions();
+};
+
+/// After any other Error, LLVM's objects are whole.
+class FatalError : public Error {
+  using Error::Error;
+};
+
+} // namespace heddle::codegen

@@ -1,0 +1,116 @@
+#include "Compiler/Cache.h"
+
+#include "Compiler/DiskCache.h"
+#include "Support/Fail.h"
+
+#include <charconv>
+#include <condition_variable>
+#include <list>
+#include <map>
+#include <set>
+
+namespace heddle::detail {
+namespace {
+
+constexpr int64_t default_memory_bytes = 32 << 20, default_disk_bytes = 256 << 20;
+constexpr size_t most_entries_in_memory = 1024;
+
+std::string_view environment(const char *variable) {
+  const char *text = std::getenv(variable);
+  return text ? text : "";
+}
+
+int64_t bound_from(const char *variable, int64_t bytes) {
+  std::string_view text = environment(variable);
+  auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), bytes);
+  if (!text.empty() && (error != std::errc() || rest != text.data() + text.size() || bytes < 0))
+    fail({}, variable, " must be a number of bytes, not ", quote(text));
+  return bytes;
+}
+
+/// Drops what was used least recently.
+class MemoryCache {
+public:
+  std::string get(const std::string &key, int64_t most_bytes,
+                  const std::function<std::string()> &make) {
+    std::unique_lock lock(mutex_);
+    made_.wait(lock, [&] { return !in_the_making_.contains(key); });
+    shrink_to(most_bytes);
+    if (auto found = index_.find(key); found != index_.end()) {
+      entries_.splice(entries_.begin(), entries_, found->second);
+      return found->second->value;
+    }
+
+    Claim claim(*this, key, lock);
+    std::list<Entry> fresh = {{key, make()}};
+    std::string value = fresh.front().value;
+    lock.lock();
+    if (std::ssize(value) > most_bytes) return value;
+    index_.emplace(fresh.front().key, fresh.begin());
+    entries_.splice(entries_.begin(), fresh);
+    bytes_ += std::ssize(value);
+    shrink_to(most_bytes);
+    return value;
+  }
+
+private:
+  struct Entry {
+    std::string key, value;
+  };
+
+  /// Lets the lock go, and keeps other threads from making the same key.
+  class Claim {
+  public:
+    Claim(MemoryCache &cache, const std::string &key, std::unique_lock<std::mutex> &lock)
+        : cache_(cache), lock_(lock), key_(cache.in_the_making_.insert(key).first) {
+      lock.unlock();
+    }
+    Claim(const Claim &) = delete;
+    ~Claim() {
+      if (!lock_) lock_.lock();
+      cache_.in_the_making_.erase(key_);
+      cache_.made_.notify_all();
+    }
+
+  private:
+    MemoryCache &cache_;
+    std::unique_lock<std::mutex> &lock_;
+    std::set<std::string_view>::iterator key_;
+  };
+
+  void shrink_to(int64_t most_bytes) {
+    for (; bytes_ > most_bytes || entries_.size() > most_entries_in_memory; entries_.pop_back()) {
+      bytes_ -= std::ssize(entries_.back().value);
+      index_.erase(entries_.back().key);
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable made_;
+  std::set<std::string_view> in_the_making_;
+  std::list<Entry> entries_; ///< The latest first.
+  std::map<std::string_view, std::list<Entry>::iterator> index_;
+  int64_t bytes_ = 0;
+};
+
+} // namespace
+
+std::string cached(const std::string &key, std::filesystem::path folder,
+                   const std::function<std::string()> &make) {
+  // Never destroyed: another thread may be compiling while the process exits.
+  static MemoryCache &memory = *new MemoryCache;
+  if (folder.empty()) folder = environment("HEDDLE_CACHE_DIR");
+  DiskCache disk{folder, bound_from("HEDDLE_CACHE_BYTES", default_disk_bytes)};
+  // With the folder in the key, each folder that is named gets the entry.
+  return memory.get(key + folder.native(),
+                    bound_from("HEDDLE_MEMORY_CACHE_BYTES", default_memory_bytes), [&] {
+                      if (folder.empty()) return make();
+                      if (std::optional<std::string> found = disk.find(key))
+                        return std::move(*found);
+                      std::string value = make();
+                      disk.keep(key, value);
+                      return value;
+                    });
+}
+
+} // namespace heddle::detail

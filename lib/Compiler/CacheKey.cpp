@@ -1,0 +1,109 @@
+#include "Compiler/CacheKey.h"
+
+#include "CodeGen/CodeGen.h"
+#include "IR/Interface.h"
+#include "IR/Walk.h"
+#include "Runtime/Format.h"
+#include "Support/Fail.h"
+
+#include <algorithm>
+#include <link.h>
+
+namespace heddle::detail {
+namespace {
+
+void for_each_location(Compiled &compiled, const std::function<void(Location &)> &action) {
+  action(compiled.signature.location);
+  for (Signature::Parameter &parameter : compiled.signature.parameters) action(parameter.location);
+  for (FailureSite &site : compiled.sites) action(site.location);
+  for (DeviceImage::Kernel &kernel : compiled.image.kernels) action(kernel.location);
+}
+
+/// The notes of the library or program that holds `code`. One is the linker's hash of all of it.
+std::string notes_around(const void *code) {
+  struct Search {
+    uintptr_t address;
+    std::vector<std::string_view> found = std::vector<std::string_view>(16);
+  } search{reinterpret_cast<uintptr_t>(code)};
+  auto visit = [](dl_phdr_info *object, size_t, void *context) -> int {
+    auto &[address, found] = *static_cast<Search *>(context);
+    std::span segments(object->dlpi_phdr, object->dlpi_phnum);
+    auto holds_it = [&](const ElfW(Phdr) & segment) {
+      return address - object->dlpi_addr - segment.p_vaddr < segment.p_memsz;
+    };
+    if (std::ranges::none_of(segments, holds_it)) return false;
+    auto next = found.begin();
+    for (const ElfW(Phdr) &segment : segments)
+      if (segment.p_type == PT_NOTE && next != found.end())
+        *next++ = {reinterpret_cast<const char *>(object->dlpi_addr + segment.p_vaddr),
+                   segment.p_memsz};
+    return true;
+  };
+  dl_iterate_phdr(visit, &search);
+  std::string notes;
+  for (std::string_view part : search.found) notes += part;
+  return notes;
+}
+
+/// Of the compiler and of the runtime.
+const std::string &build_identity() {
+  static const std::string &identity =
+      *new std::string(notes_around(reinterpret_cast<const void *>(&for_each_location)) +
+                       notes_around(&Chip::of(Target::host())));
+  return identity;
+}
+
+} // namespace
+
+Places::Places(const Function &function) {
+  auto add = [&](const Location &at) {
+    auto [entry, is_new] = numbers_.try_emplace(name_of(at), distinct_.size());
+    if (is_new) distinct_.push_back(at);
+    pattern_.push_back(entry->second);
+  };
+  add({});
+  const ir::Interface &interface = *function.interface();
+  add(interface.location);
+  for (const ir::Size &size : interface.sizes) add(size.location);
+  for (const ir::Parameter &parameter : interface.parameters) add(parameter.location);
+  walk(function.body(), [&](const ir::Stmt &stmt) { add(stmt.location()); });
+}
+
+void Places::take_out_of(Compiled &compiled) const {
+  for_each_location(compiled, [&](Location &at) {
+    auto number = numbers_.find(name_of(at));
+    if (number == numbers_.end()) internal_error("a pass has made up the location ", at);
+    at = Location("", number->second);
+  });
+}
+
+void Places::put_into(Compiled &compiled) const {
+  for_each_location(compiled, [&](Location &at) { at = distinct_.at(at.line()); });
+}
+
+std::string cache_key(const Function &function, const Places &places, const Target &target,
+                      const CompileOptions &options) {
+  Encoder out;
+  out.put(build_identity());
+
+  const Chip &chip = Chip::of(target);
+  out.put(target.name());
+  out.put(codegen::tuned_for(chip));
+  out.put(std::vector<std::string>(chip.extensions.begin(), chip.extensions.end()));
+  // A device may have lower limits than its chip's name says.
+  for (int64_t limit : chip.limits.extents) out.put(limit);
+  for (int64_t number :
+       {int64_t(chip.isa), chip.limits.threads_along_axis, chip.limits.shared_bytes})
+    out.put(number);
+
+  // This stops compiling when an option is added.
+  const auto &[contract, fast_math, insert_barriers, cpu_warp_size, cache_dir] = options;
+  for (int option : {int(contract), int(fast_math), int(insert_barriers), cpu_warp_size})
+    out.put(option);
+
+  out.put(to_string(function));
+  for (int number : places.pattern()) out.put(number);
+  return codegen::digest(out.bytes());
+}
+
+} // namespace heddle::detail

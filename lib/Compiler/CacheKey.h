@@ -1,0 +1,34 @@
+#pragma once
+
+#include "Runtime/Compiled.h"
+#include "heddle/Compiler/Compile.h"
+
+#include <map>
+
+namespace heddle::detail {
+
+/// A function's distinct locations. The cache knows them only by their numbers, so a kernel that is
+/// built again at other lines is found, and blames those.
+class Places {
+public:
+  explicit Places(const Function &);
+
+  /// The number of each location that the function has, in order.
+  const std::vector<int> &pattern() const { return pattern_; }
+  void take_out_of(Compiled &) const;
+  void put_into(Compiled &) const;
+
+private:
+  using Name = std::tuple<int, int, std::string_view>;
+  static Name name_of(const Location &at) { return {at.line(), at.column(), at.file()}; }
+
+  std::vector<Location> distinct_;
+  std::map<Name, int> numbers_;
+  std::vector<int> pattern_;
+};
+
+/// A digest, in hexadecimal, of all that the code depends on.
+std::string cache_key(const Function &, const Places &, const Target &, const CompileOptions &);
+inline constexpr size_t cache_key_length = 64;
+
+} // namespace heddle::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+namespace heddle::detail {
+
+/// A folder with a file for each key, which processes may share with no lock. Whatever is wrong
+/// with it, the worst that happens is a miss.
+struct DiskCache {
+  std::filesystem::path folder;
+  int64_t most_bytes;
+
+  std::optional<std::string> find(const std::string &key) const;
+  void keep(const std::string &key, std::string_view value) const;
+};
+
+} // namespace heddle::detail

@@ -1,0 +1,78 @@
+// Kernel::load: an artifact's host code is a shared object, which the system's loader maps.
+#include "Runtime/Access.h"
+#include "Runtime/Forks.h"
+#include "Runtime/Kernels.h"
+#include "Support/Fail.h"
+#include "Support/MemoryFile.h"
+
+#include <algorithm>
+#include <dlfcn.h>
+
+namespace heddle {
+namespace {
+
+using namespace detail;
+
+void check_fits(const Compiled &code, const Device &device, const Location &at) {
+  auto refuse = [&](const auto &...why) {
+    fail(at, "cannot load ", quote(code.signature.name), " on ", quote(device.name()),
+         ": it was compiled for ", code.target, why...);
+  };
+  if (is_check(device)) refuse(", and that device runs only functions; use compile");
+  const Chip &chip = Chip::of(device.target());
+  if (chip.is_gpu() ? code.target != device.target().name() : !code.target.starts_with("cpu"))
+    refuse(", but the device's chip is ", device.target().name());
+  if (code.isa > chip.isa)
+    refuse(" and needs ", to_string(code.isa), ", but the device stops at ", to_string(chip.isa));
+  for (const std::string &extension : code.extensions)
+    if (std::ranges::count(chip.extensions, extension) == 0)
+      refuse(" on a machine with ", extension,
+             ", which the device lacks; compile for a level, such as cpu:x86-64-v3");
+}
+
+/// The loader takes a library that it has under the same name for the same one, and the number of
+/// a closed file comes round again. So the path spells out something that is this library's own.
+std::string path_of_its_own(const MemoryFile &file, const void *own) {
+  std::string path = "/proc/self/fd/";
+  for (auto bits = reinterpret_cast<uintptr_t>(own); bits != 0; bits /= 2)
+    path += bits % 2 ? "./" : "/";
+  return concat(path, file.number());
+}
+
+class Library {
+public:
+  Library(std::string_view shared_object, const std::string &name, const Location &at) {
+    ForkGuard guard;
+    MemoryFile file(shared_object);
+    handle_ = dlopen(path_of_its_own(file, this).c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (!handle_) fail(at, "cannot load ", quote(name), ": ", dlerror());
+  }
+  Library(const Library &) = delete;
+  ~Library() {
+    ForkGuard guard;
+    dlclose(handle_);
+  }
+
+  template <class Pointer> Pointer find(const char *symbol) const {
+    return reinterpret_cast<Pointer>(dlsym(handle_, symbol));
+  }
+
+private:
+  void *handle_;
+};
+
+} // namespace
+
+Kernel Kernel::load(const Artifact &artifact, const Device &device, std::source_location at) {
+  return catching_bad_alloc([&] {
+    const std::shared_ptr<const ArtifactData> &data = RuntimeAccess::data(artifact);
+    check_fits(data->compiled, device, location_of(at));
+    auto library = std::make_shared<Library>(data->shared_object(), data->compiled.signature.name,
+                                             location_of(at));
+    return make_native_kernel({library->find<EntryFunction>(entry_symbol),
+                               library->find<DeriveFunction>(derive_symbol), library},
+                              device, data);
+  });
+}
+
+} // namespace heddle
