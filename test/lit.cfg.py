@@ -19,11 +19,12 @@ config.test_format = ShTest()
 config.suffixes = [".ir", ".test", ".cpp"]
 config.excludes = ["Inputs"]
 
-# heddle-opt, heddle-fuzz, FileCheck, not, count and split-file need no path.
+# heddle-opt, heddle-fuzz, heddle-run, FileCheck, not, count and split-file need no path.
 config.environment["PATH"] = os.pathsep.join(
     [
         os.path.dirname(config.heddle_opt),
         os.path.dirname(config.heddle_fuzz),
+        os.path.dirname(config.heddle_run),
         config.llvm_tools_dir,
         config.environment["PATH"],
     ]

@@ -15,6 +15,13 @@ HEDDLE_API Kernel make_kernel(Signature, std::shared_ptr<Executable>, const Devi
 /// For the artifact's code, once its host's part is in this process.
 HEDDLE_API Kernel make_native_kernel(HostCode, const Device &, std::shared_ptr<const ArtifactData>);
 
+/// For tools, which work out a call's shapes before they make it. It borrows from the kernel.
+struct KernelParts {
+  const Signature &signature;
+  const Executable &executable;
+};
+KernelParts parts_of(const Kernel &);
+
 /// True for the device that interprets a function.
 HEDDLE_API bool is_check(const Device &);
 

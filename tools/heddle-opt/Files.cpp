@@ -1,49 +1,41 @@
 #include "Files.h"
 
-#include "IR/Parse.h"
 #include "Support/Fail.h"
+#include "Support/Files.h"
 
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
-#include <memory>
 
-namespace heddle::opt {
+namespace heddle::tools {
 namespace {
 
-struct Close {
-  void operator()(std::FILE *file) const {
-    if (file != stdin && file != stdout) std::fclose(file);
-  }
-};
-using File = std::unique_ptr<std::FILE, Close>;
-
-[[noreturn]] void fail_to(const char *verb, const std::string &path) {
+[[noreturn]] void fail_to(const char *verb) {
   const char *reason = std::strerror(errno);
-  fail({}, "cannot ", verb, ' ', quote(path), ": ", reason);
+  fail({}, "cannot ", verb, " '-': ", reason);
 }
 
 } // namespace
 
-std::string read_file(const std::string &path) {
-  File file(path == "-" ? stdin : std::fopen(path.c_str(), "rb"));
-  if (!file) fail_to("read", path);
-  std::string text;
+std::string read_input(const std::string &path, int64_t most_bytes) {
+  if (path != "-") return detail::read_file(path, most_bytes);
+  // Opening /dev/stdin would rewind a file, and fail on a socket.
+  std::string bytes;
   char piece[1 << 16];
-  while (size_t length = std::fread(piece, 1, sizeof piece, file.get())) {
-    if (text.size() + length > ir::max_text_bytes)
-      fail({}, quote(path), " is longer than the limit of ", ir::max_text_bytes, " bytes");
-    text.append(piece, length);
+  while (size_t length = std::fread(piece, 1, sizeof piece, stdin)) {
+    if (int64_t(bytes.size() + length) > most_bytes)
+      fail({}, "'-' is longer than the limit of ", most_bytes, " bytes");
+    bytes.append(piece, length);
   }
-  if (std::ferror(file.get())) fail_to("read", path);
-  return text;
+  if (std::ferror(stdin)) fail_to("read");
+  return bytes;
 }
 
-void write_file(const std::string &path, std::string_view text) {
-  File file(path == "-" ? stdout : std::fopen(path.c_str(), "wb"));
-  if (!file || std::fwrite(text.data(), 1, text.size(), file.get()) != text.size() ||
-      std::fflush(file.get()) != 0)
-    fail_to("write", path);
+void write_output(const std::string &path, std::string_view bytes) {
+  if (path != "-") return detail::replace_file(path, bytes);
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() ||
+      std::fflush(stdout) != 0)
+    fail_to("write");
 }
 
-} // namespace heddle::opt
+} // namespace heddle::tools

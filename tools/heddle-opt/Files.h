@@ -1,12 +1,14 @@
 // Whole files, where "-" is the standard stream. A failure is an Error that says why.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
-namespace heddle::opt {
+namespace heddle::tools {
 
-std::string read_file(const std::string &path);
-void write_file(const std::string &path, std::string_view text);
+std::string read_input(const std::string &path, int64_t most_bytes);
+/// A failure leaves a file as it was.
+void write_output(const std::string &path, std::string_view bytes);
 
-} // namespace heddle::opt
+} // namespace heddle::tools

@@ -52,27 +52,46 @@ Function run_passes(const Function &function, const ir::Pipeline &passes, ir::Pa
   return ir::run_pipeline(function, passes, context, observe);
 }
 
+template <class Action>
+std::string timed(std::string_view step, const Options &options, const Action &action) {
+  auto start = std::chrono::steady_clock::now();
+  std::string result = action();
+  std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  if (options.time_passes) report_time(step, elapsed.count());
+  return result;
+}
+
+std::string artifact_bytes(const Function &function, const Options &options) {
+  std::vector<std::byte> bytes = compile_for(function, options.target, options.compile).save();
+  return {reinterpret_cast<const char *>(bytes.data()), bytes.size()};
+}
+
 std::string process(const Function &input, const Options &options) {
-  ir::PassContext context = options.context;
-  Function function = run_passes(input, options.passes, context, options);
-  if (options.emit != Emit::Ir)
-    function = run_passes(function, ir::pipeline_for(context.target), context, options);
+  ir::PassContext context{.target = options.target,
+                          .contract = options.compile.contract,
+                          .fast_math = options.compile.fast_math,
+                          .insert_barriers = options.compile.insert_barriers,
+                          .warp_size = options.compile.cpu_warp_size};
+  Function function = run_passes(input, options.passes, context, options), lowered = function;
+  // compile_for runs the pipeline itself, but shows nothing of it.
+  bool reports = options.print_after_all || options.time_passes || options.remarks;
+  if (options.emit == Emit::Artifact ? reports : options.emit != Emit::Ir)
+    lowered = run_passes(function, ir::pipeline_for(options.target), context, options);
   if (options.remarks)
     for (const std::string &remark : context.remarks) std::cerr << remark << '\n';
-  if (options.emit == Emit::Ir) return to_string(function);
 
-  codegen::Request request{function, context.target};
-  auto start = std::chrono::steady_clock::now();
-  std::string code =
-      options.emit == Emit::Llvm ? codegen::llvm_ir(request) : codegen::assembly(request);
-  std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  if (options.time_passes) report_time("code generation", elapsed.count());
-  return code;
+  if (options.emit == Emit::Ir) return to_string(function);
+  if (options.emit == Emit::Artifact)
+    return timed("the whole artifact", options, [&] { return artifact_bytes(function, options); });
+  codegen::Request request{lowered, options.target};
+  return timed("code generation", options, [&] {
+    return options.emit == Emit::Llvm ? codegen::llvm_ir(request) : codegen::assembly(request);
+  });
 }
 
 /// Gives false if any part of the input was refused.
 bool process_file(const Options &options) {
-  std::string text = read_file(options.input), output;
+  std::string text = tools::read_input(options.input, ir::max_text_bytes), output;
   Location file(options.input == "-" ? "<stdin>" : options.input, 1);
   bool succeeded = true;
   for (Part part : options.split_input_file ? split(text) : std::vector<Part>{{text, 1}}) {
@@ -86,7 +105,7 @@ bool process_file(const Options &options) {
     }
   }
   // A failure must not replace a good file, which may be the input.
-  if (succeeded || options.output == "-") write_file(options.output, output);
+  if (succeeded || options.output == "-") tools::write_output(options.output, output);
   return succeeded;
 }
 
@@ -101,7 +120,7 @@ std::string pass_list() {
 
 bool run(const Options &options) {
   if (!options.help && !options.list_passes) return process_file(options);
-  write_file("-", options.help ? std::string(usage) : pass_list());
+  tools::write_output("-", options.help ? std::string(usage) : pass_list());
   return true;
 }
 

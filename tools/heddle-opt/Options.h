@@ -2,16 +2,18 @@
 #pragma once
 
 #include "Transforms/Pipeline.h"
+#include "heddle/Compiler/Compile.h"
 
 namespace heddle::opt {
 
-enum class Emit { Ir, Llvm, Asm };
+enum class Emit { Ir, Llvm, Asm, Artifact };
 
 struct Options {
   std::string input;
   std::string output = "-";
   ir::Pipeline passes;
-  ir::PassContext context;
+  Target target = Target::host();
+  CompileOptions compile;
   Emit emit = Emit::Ir;
   bool help = false;
   bool list_passes = false;

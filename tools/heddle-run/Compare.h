@@ -1,0 +1,21 @@
+// Holds an output against a golden file.
+#pragma once
+
+#include "ArrayFile.h"
+
+namespace heddle::run {
+
+/// An element may differ by `absolute + relative * |expected|`.
+struct Tolerance {
+  double absolute = 0, relative = 0;
+};
+
+struct Verdict {
+  bool matches;
+  std::string report; ///< Whole lines.
+};
+
+/// Both have one type and shape.
+Verdict compare(const std::string &name, const Array &actual, const ArrayFile &golden, Tolerance);
+
+} // namespace heddle::run
