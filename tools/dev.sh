@@ -9,10 +9,11 @@ usage: tools/dev.sh COMMAND [ARGUMENTS]
   demo [FILE.png]    draw a Julia set, and time it against a plain C++ loop
   test [CTEST ARGS]  run the tests; for example, test -R Runtime
   bench [ROWS]       run the benchmark; bench --help lists its rows and options
+  package            make a .deb and a tarball in the build folder
   gpu-bundle         pack the tests and the benchmark for a GPU machine that has no LLVM
   lint               run clang-format, clang-tidy, ruff and mypy
 
-HEDDLE_PRESET picks the build: release (the default), debug or sanitize.
+HEDDLE_PRESET picks the build: release (the default), debug, sanitize or sanitize-threads.
 END
 }
 
@@ -25,7 +26,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 packages=(
   g++ cmake make ninja-build pkgconf lld-22 liblld-22-dev llvm-22-dev llvm-22-tools libpolly-22-dev
   zlib1g-dev libzstd-dev libtbb-dev libsleef-dev libpng-dev libgtest-dev libgmock-dev rocm-device-libs
-  libboost-context-dev libmpfr-dev libdlpack-dev
+  libboost-context-dev libmpfr-dev libdlpack-dev dpkg-dev file git
 )
 [[ $preset == release ]] || packages+=(clang-22 libclang-rt-22-dev)
 python_tools=(ruff==0.17.5 mypy==2.4.1)
@@ -93,6 +94,10 @@ bench)
   install_packages clang-22 pocl-opencl-icd ocl-icd-libopencl1
   build_target heddle-bench
   "$build/bin/heddle-bench" "$@"
+  ;;
+package)
+  install_packages
+  build_target package
   ;;
 gpu-bundle)
   install_packages

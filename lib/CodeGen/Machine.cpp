@@ -8,6 +8,7 @@
 #include <llvm/CodeGen/Passes.h>
 #include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/PassInfo.h>
 #include <llvm/Support/TargetSelect.h>
@@ -58,11 +59,25 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip) {
       llvm::CodeGenOptLevel::Default));
 }
 
+/// The passes that would take this module time in the square of its size. They only tune addresses.
+std::vector<llvm::StringRef> too_slow_for(const llvm::Module &module) {
+  static constexpr size_t most_instructions = 4000, most_blocks = 400;
+  std::vector<llvm::StringRef> passes;
+  if (llvm::any_of(module, [](const llvm::Function &f) { return f.size() > most_blocks; }))
+    passes.emplace_back("loop-reduce");
+  if (!module.getTargetTriple().isX86() && llvm::any_of(module, [](const llvm::Function &f) {
+        return f.getInstructionCount() > most_instructions;
+      }))
+    passes.insert(passes.end(), {"slsr", "nary-reassociate", "load-store-vectorizer"});
+  return passes;
+}
+
 /// Leaves out the x86 passes that wait for what the emitter never writes. They and the analyses
 /// that they ask for would take a tenth of a small kernel's compile.
 class LeanPassManager final : public llvm::legacy::PassManager {
 public:
-  explicit LeanPassManager(bool is_x86) : is_x86_(is_x86) {}
+  LeanPassManager(bool is_x86, std::vector<llvm::StringRef> also)
+      : is_x86_(is_x86), also_(std::move(also)) {}
 
   void add(llvm::Pass *pass) override {
     constexpr llvm::StringLiteral idle[] = {
@@ -78,7 +93,8 @@ public:
         // It costs time, and CPUs reorder instructions themselves.
         "post-RA-sched"};
     const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
-    if (is_x86_ && info && llvm::is_contained(idle, info->getPassArgument()))
+    llvm::StringRef name = info ? info->getPassArgument() : "";
+    if ((is_x86_ && llvm::is_contained(idle, name)) || llvm::is_contained(also_, name))
       delete pass;
     else
       PassManager::add(pass);
@@ -86,6 +102,7 @@ public:
 
 private:
   bool is_x86_;
+  std::vector<llvm::StringRef> also_;
 };
 
 class Pool {
@@ -116,8 +133,8 @@ private:
 /// The passes from a module to a file. They can run any number of times.
 class Machine::Writer {
 public:
-  Writer(llvm::TargetMachine &target, llvm::CodeGenFileType kind)
-      : passes_(target.getTargetTriple().isX86()) {
+  Writer(llvm::TargetMachine &target, llvm::CodeGenFileType kind, const llvm::Module &module)
+      : passes_(target.getTargetTriple().isX86(), too_slow_for(module)) {
     llvm::TargetPassConfig *config = target.createPassConfig(passes_);
     auto *functions = new llvm::MachineModuleInfoWrapperPass(&target);
     passes_.add(config);
@@ -150,17 +167,19 @@ Machine::Machine(const Chip &chip) : target_(make_target(chip)) {}
 Machine::~Machine() = default;
 
 std::string Machine::object(llvm::Module &module) {
-  Fragile writer(object_writer_
-                     ? std::move(object_writer_)
-                     : std::make_unique<Writer>(*target_, llvm::CodeGenFileType::ObjectFile));
-  std::string bytes = writer->write(module);
   // A GPU's printer keeps what it has learnt of a module.
-  if (target_->getTargetTriple().isX86()) object_writer_ = writer.take();
+  bool is_usual = target_->getTargetTriple().isX86() && too_slow_for(module).empty();
+  Fragile writer(
+      is_usual && object_writer_
+          ? std::move(object_writer_)
+          : std::make_unique<Writer>(*target_, llvm::CodeGenFileType::ObjectFile, module));
+  std::string bytes = writer->write(module);
+  if (is_usual) object_writer_ = writer.take();
   return bytes;
 }
 
 std::string Machine::assembly(llvm::Module &module) {
-  return Fragile(std::make_unique<Writer>(*target_, llvm::CodeGenFileType::AssemblyFile))
+  return Fragile(std::make_unique<Writer>(*target_, llvm::CodeGenFileType::AssemblyFile, module))
       ->write(module);
 }
 

@@ -63,9 +63,12 @@ void optimize_for_gpu(llvm::Module &module, llvm::TargetMachine &machine) {
   each.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LoopRotatePass()));
   each.addPass(llvm::CorrelatedValuePropagationPass());
   each.addPass(llvm::InstCombinePass());
-  // Only loops of a constant count, after which their arrays can be registers.
-  each.addPass(llvm::LoopUnrollPass(
-      llvm::LoopUnrollOptions().setPartial(false).setRuntime(false).setPeeling(false)));
+  // Only loops of a constant count, after which their arrays can be registers. It looks at each
+  // loop's guards back to the function's entry, which is too slow where there are very many.
+  static constexpr size_t most_blocks = 400;
+  if (llvm::all_of(module, [](const llvm::Function &f) { return f.size() <= most_blocks; }))
+    each.addPass(llvm::LoopUnrollPass(
+        llvm::LoopUnrollOptions().setPartial(false).setRuntime(false).setPeeling(false)));
   each.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
   each.addPass(llvm::InstCombinePass());
   each.addPass(llvm::SimplifyCFGPass());

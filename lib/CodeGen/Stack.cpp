@@ -30,8 +30,8 @@ void run_on_thread(size_t stack_bytes, llvm::function_ref<void()> action) {
                  pthread_create(&thread, &attributes, start, &task) == 0;
   pthread_attr_destroy(&attributes);
   if (!started)
-    fail({}, "cannot start a thread with the ", stack_bytes,
-         " bytes of stack that compiling a kernel this large takes");
+    fail({}, "out of memory or threads: compiling a kernel this large takes a thread with ",
+         stack_bytes, " bytes of stack");
   pthread_join(thread, nullptr);
   task.get_future().get();
 }

@@ -13,6 +13,7 @@ struct RuntimeAccess {
   static const Driver &driver(const Device &device) { return *device.driver_; }
   static const Argument &argument(const Arg &arg) { return arg.argument_; }
   static const auto &data(const Artifact &artifact) { return artifact.data_; }
+  static const KernelState &state(const Kernel &kernel) { return *kernel.state_; }
   static StreamState &state(const Stream &stream) { return *stream.state_; }
   static PendingWrites *writes(const TensorView &view) { return view.writes_.get(); }
 };

@@ -35,13 +35,9 @@ Kernel detail::make_native_kernel(HostCode host, const Device &device,
   return make_kernel(compiled.signature, std::move(executable), device, std::move(artifact));
 }
 
-// Only a member of RuntimeAccess can see a Kernel's state.
-template <> detail::KernelParts detail::RuntimeAccess::make(std::shared_ptr<Kernel> kernel) {
-  return {kernel->state_->checker.signature(), *kernel->state_->executable};
-}
-
 detail::KernelParts detail::parts_of(const Kernel &kernel) {
-  return RuntimeAccess::make<KernelParts>(std::make_shared<Kernel>(kernel));
+  const KernelState &state = RuntimeAccess::state(kernel);
+  return {state.checker.signature(), *state.executable};
 }
 
 void Kernel::call(std::span<const Arg> args, std::source_location at) const {

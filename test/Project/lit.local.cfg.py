@@ -20,5 +20,7 @@ config.substitutions += [
     ("%libdir", config.install_libdir),
 ]
 
+if "-fsanitize" in config.cxx_flags:
+    config.available_features.add("sanitizers")
 if config.has_demo:
     config.available_features.add("libpng")

@@ -34,6 +34,6 @@ target_link_libraries(heddle-bench PRIVATE bench_kernels bench_orc ${CMAKE_DL_LI
 set_target_properties(heddle-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(heddle-bench first-compile-heddle first-compile-orc)
 
-install(TARGETS heddle-bench)
+install(TARGETS heddle-bench COMPONENT bench)
 install(TARGETS first-compile-heddle first-compile-orc
-        DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/heddle)
+        DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/heddle COMPONENT bench)

@@ -170,6 +170,30 @@ Function long_body(int length) {
   return repeated("long_body", length, [](IRBuilder &, Var &x, int k) { x = (x ^ k) * 3; });
 }
 
+Function squarings(int length) {
+  return repeated("squarings", 1, [=](IRBuilder &, Var &x, int) {
+    Value e = x;
+    for (int k = 0; k < length; ++k) e = e * e + 2;
+    x = e;
+  });
+}
+
+Function many_loops(int length) {
+  IRBuilder b("many_loops");
+  Value n = b.size_var("n");
+  Buffer X = b.output("X", u32, {n});
+  for (int k = 0; k < length; ++k) b.for_range(0, n, [&](Value i) { X[i] = (X[i] ^ k) * 3; });
+  return b.finish();
+}
+
+Function local_array(int length) {
+  return repeated("local_array", 1, [=](IRBuilder &b, Var &x, int) {
+    Buffer cells = b.allocate("cells", u32, {length}, Scope::Local);
+    b.for_range(0, length, [&](Value k) { cells[k] = cast(u32, k); });
+    b.for_range(0, length, [&](Value k) { x += cells[k]; });
+  });
+}
+
 Function branchy_body(int length) {
   return repeated("branchy_body", length, [](IRBuilder &b, Var &x, int k) {
     b.if_scope((x & 2) == 0, [&] { x = (x ^ k) * 3; }).else_scope([&] { x += k; });

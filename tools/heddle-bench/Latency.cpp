@@ -4,6 +4,7 @@
 #include "Kernels.h"
 #include "Process.h"
 #include "Rows.h"
+#include "Workshop.h"
 #include "heddle/Compiler/Compile.h"
 
 #include <algorithm>
@@ -25,6 +26,18 @@ struct Addition {
   std::vector<float> a, b, c;
 };
 
+struct Picture {
+  static constexpr int rows = 10, cols = 5;
+
+  Race race(std::string title) {
+    return {std::move(title), [this] { std::ranges::fill(steps, -1); },
+            [this] { return is_escape_picture(steps.data(), rows, cols); }};
+  }
+
+  std::vector<int32_t> steps = std::vector<int32_t>(rows * cols);
+  TensorView view = TensorView::wrap(steps, {rows, cols});
+};
+
 void plain_add(const float *a, const float *b, float *c, size_t n) {
   for (size_t i = 0; i < n; ++i) c[i] = a[i] + b[i];
 }
@@ -39,7 +52,7 @@ void compare_lengths(Bench &bench, const std::string &noun, Function (*build)(in
     return x[0] == wanted;
   };
   auto spoil = [&] { x[0] = 1; };
-  Race race("build and compile a vector loop of many " + noun, spoil, is_right);
+  Race race("build and compile many " + noun, spoil, is_right);
   for (int count : {length, 10 * length})
     race.enter(std::to_string(count) + ' ' + noun, "", [&, count] {
       last_length = count;
@@ -64,19 +77,16 @@ void compile_row(Bench &bench) {
   adds.enter("Heddle", "", [&] { compile(add(), bench.device)(sum.a, sum.b, sum.c); });
   adds.run(bench.rounds);
 
-  constexpr int rows = 10, cols = 5;
-  std::vector<int32_t> steps(rows * cols);
-  TensorView picture = TensorView::wrap(steps, {rows, cols});
-  auto spoil = [&] { std::ranges::fill(steps, -1); };
-  auto is_right = [&] { return is_escape_picture(steps.data(), rows, cols); };
-  Race escapes("build and compile, warm: escape time", spoil, is_right);
+  Picture picture;
+  Race escapes = picture.race("build and compile, warm: escape time");
   escapes.enter("bare ORC", "", [&] {
     orc.compile(bare_escape_time(lanes), [&](void *code) {
-      reinterpret_cast<BareEscapeTime *>(code)(julia_re, julia_im, steps.data(), rows, cols);
+      reinterpret_cast<BareEscapeTime *>(code)(julia_re, julia_im, picture.steps.data(),
+                                               Picture::rows, Picture::cols);
     });
   });
   escapes.enter("Heddle", "",
-                [&] { compile(escape_time(), bench.device)(julia_re, julia_im, picture); });
+                [&] { compile(escape_time(), bench.device)(julia_re, julia_im, picture.view); });
   escapes.run(bench.rounds);
 }
 
@@ -91,6 +101,25 @@ void first_compile_row(Bench &bench) {
   });
   race.enter("Heddle", "", [&] { run_program(helpers / "first-compile-heddle", {target.name()}); });
   race.run(bench.rounds);
+}
+
+void cache_row(Bench &bench) {
+  Workshop workshop;
+  auto compare = [&](Race race, Function (*build)(), auto... args) {
+    auto run = [&](const std::filesystem::path &folder) {
+      compile(build(), bench.device, {.cache_dir = folder})(args...);
+    };
+    race.enter("hit on disk", "", [&] { run(workshop.folder()); });
+
+    race.enter("warm compile", "", [&] { run({}); });
+    race.run(bench.rounds);
+  };
+  Addition sum(100);
+  compare(sum.race("build, and compile or find: add"), add, std::span(sum.a), std::span(sum.b),
+          std::span(sum.c));
+  Picture picture;
+  compare(picture.race("build, and compile or find: escape time"), escape_time, julia_re, julia_im,
+          picture.view);
 }
 
 void call_row(Bench &bench) {
@@ -108,6 +137,11 @@ void call_row(Bench &bench) {
 void scaling_row(Bench &bench) {
   compare_lengths(bench, "steps", long_body, 200,
                   [](uint32_t x, uint32_t k) { return (x ^ k) * 3; });
+  compare_lengths(bench, "squarings", squarings, 50,
+                  [](uint32_t x, uint32_t) { return x * x + 2; });
+  compare_lengths(bench, "loops", many_loops, 30,
+                  [](uint32_t x, uint32_t k) { return (x ^ k) * 3; });
+  compare_lengths(bench, "cells", local_array, 400, [](uint32_t x, uint32_t k) { return x + k; });
   compare_lengths(bench, "branches", branchy_body, 30,
                   [](uint32_t x, uint32_t k) { return x & 2 ? x + k : (x ^ k) * 3; });
 }

@@ -29,6 +29,7 @@ constexpr Row all_rows[] = {
     {"threads", "two threads against one", threads_row},
     {"compile", "a warm build and compile, against bare ORC", compile_row},
     {"first-compile", "the first compile in a process, against bare ORC", first_compile_row},
+    {"cache", "a hit in the disk cache, against a warm compile", cache_row},
     {"call", "a bound call and a checked one, against a function pointer", call_row},
     {"scaling", "compile time at ten times the statements", scaling_row},
     {"check", "the speed of the check device", check_row},
@@ -118,6 +119,9 @@ Options parse_options(std::span<char *> arguments) {
 
 void run(const Options &options) {
   if (options.help) return print_help();
+  // A row that times a compile must not find it in a cache.
+  setenv("HEDDLE_MEMORY_CACHE_BYTES", "0", true);
+  unsetenv("HEDDLE_CACHE_DIR");
   Target target = Target::parse(options.target);
   Bench bench{Device::open(target.name(), {.threads = 1}),
               Peers(target, options.ispc, options.clang),

@@ -37,6 +37,7 @@ void softmax_row(Bench &);
 
 void compile_row(Bench &);
 void first_compile_row(Bench &);
+void cache_row(Bench &);
 void call_row(Bench &);
 void scaling_row(Bench &);
 void check_row(Bench &);

@@ -15,6 +15,8 @@ public:
   /// Each has a name of its own, since dlopen knows a library by its path.
   std::string new_file(const std::string &extension, std::string_view text = "");
 
+  const std::filesystem::path &folder() const { return folder_; }
+
 private:
   std::filesystem::path folder_;
   int files_ = 0;

@@ -1,1 +1,10 @@
-heddle_unittest(Compiler USES Compiler SOURCES CompileForTest.cpp)
+heddle_unittest(Compiler USES Compiler SOURCES
+  ArtifactTest.cpp
+  CacheTest.cpp
+  CompileForTest.cpp
+  FailuresTest.cpp
+  ProcessTest.cpp
+)
+target_include_directories(CompilerTests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+set_property(SOURCE ArtifactTest.cpp PROPERTY
+  COMPILE_DEFINITIONS HEDDLE_STORED="${CMAKE_CURRENT_SOURCE_DIR}/Stored")

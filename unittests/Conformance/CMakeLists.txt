@@ -7,6 +7,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   Formula.cpp
   Guarded.cpp
   IntegersTest.cpp
+  InterchangeTest.cpp
   LargeKernelsTest.cpp
   LaunchesTest.cpp
   LockstepTest.cpp

@@ -4,7 +4,7 @@
 
 using namespace heddle;
 
-int main() {
+int main(int, char **argv) {
   IRBuilder b("square");
   Value n = b.size_var("n");
   Buffer X = b.output("X", i32, {n});
@@ -15,6 +15,8 @@ int main() {
     compile(square, device)(x);
     std::printf("%s: %d %d\n", device.name().c_str(), x[0], x[1]);
   }
+
+  compile_for(square, Target::host()).save(argv[1]);
 
   // Thrown in one library, of a type from the other, and caught here.
   try {

@@ -1,10 +1,11 @@
-#include <heddle/Runtime/Tensor.h>
+#include <heddle/Runtime/Kernel.h>
 
-#include <algorithm>
 #include <cstdio>
 
-int main() {
-  heddle::Device device = heddle::Device::cpu();
-  auto values = heddle::Tensor::zeros(heddle::i32, {3}, device).to_vector<int32_t>();
-  std::printf("%td zeros on %s\n", std::ranges::count(values, 0), device.name().c_str());
+using namespace heddle;
+
+int main(int, char **argv) {
+  int32_t x[] = {2, -3};
+  Kernel::load(Artifact::open(argv[1]), Device::cpu())(x);
+  std::printf("loaded: %d %d\n", x[0], x[1]);
 }

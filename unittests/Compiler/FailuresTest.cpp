@@ -1,0 +1,153 @@
+// Running out of memory, LLVM's fatal errors, and the limits that keep both rare.
+#include "CodeGen/CodeGen.h"
+#include "Compiler/Fixture.h"
+#include "IR/Parse.h"
+#include "Support/Limits.h"
+
+#include <llvm/Support/ErrorHandling.h>
+
+#include <atomic>
+#include <sys/resource.h>
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SKIP_UNDER_SANITIZERS() GTEST_SKIP() << "a sanitizer owns the heap, and these failures leak"
+#else
+#define SKIP_UNDER_SANITIZERS() (void)0
+
+namespace {
+/// Counts down to the allocation that fails.
+std::atomic<int64_t> allocations_left = INT64_MAX;
+} // namespace
+
+void *operator new(size_t bytes) {
+  void *block = --allocations_left == 0 ? nullptr : std::malloc(bytes); // NOLINT
+  return block ? block : throw std::bad_alloc();
+}
+void operator delete(void *block) noexcept { std::free(block); }         // NOLINT
+void operator delete(void *block, size_t) noexcept { std::free(block); } // NOLINT
+
+TEST(Failures, AnyAllocationOfACompileMayFail) {
+  using namespace heddle;
+  Device cpu = Device::cpu();
+  compile(plus(0), cpu);
+  int refused = 0, k = 0;
+  for (int64_t count = 1, left = 0; left <= 0; count += 1 + count / 40) {
+    Function function = plus(++k);
+    std::optional<Kernel> kernel;
+    allocations_left = count;
+    try {
+      kernel = compile(function, cpu);
+    } catch (const Error &error) {
+      refused += std::string_view(error.what()) == "error: out of memory";
+    }
+    left = allocations_left.exchange(INT64_MAX);
+    ASSERT_EQ(apply(kernel ? *kernel : compile(function, cpu), 1), 1 + k) << count;
+  }
+  EXPECT_GT(refused, k * 9 / 10);
+}
+#endif
+
+namespace heddle {
+namespace {
+
+TEST(Failures, AFatalErrorInLlvmIsAnError) {
+  SKIP_UNDER_SANITIZERS();
+  codegen::Request request{run_passes(plus(1), "lower-intrin,outline,vectorize", Target::host()),
+                           Target::host()};
+  auto fail = [](std::string_view, std::string_view) { llvm::report_fatal_error("cannot select"); };
+  EXPECT_EQ(error_of([&] { codegen::generate(request, fail); }),
+            "error: LLVM failed: cannot select");
+  auto run_out = [](std::string_view, std::string_view) { llvm::report_bad_alloc_error("none"); };
+  EXPECT_THROW(codegen::generate(request, run_out), std::bad_alloc);
+  EXPECT_EQ(apply(compile(plus(1), Device::cpu()), 1), 2);
+}
+
+/// In a process that may have only so much more memory, the action is refused with these words,
+/// and then a small kernel still compiles.
+bool is_refused(int64_t room_bytes, std::string_view words, const std::function<void()> &action) {
+  return Child([&] {
+           rlim_t pages = 0;
+           std::ifstream("/proc/self/statm") >> pages;
+           rlimit cap{pages * getpagesize() + room_bytes, RLIM_INFINITY};
+           setrlimit(RLIMIT_AS, &cap);
+           std::string message = error_of(action);
+           cap.rlim_cur = RLIM_INFINITY;
+           setrlimit(RLIMIT_AS, &cap);
+           if (message.find(words) == std::string::npos) std::cerr << message << '\n';
+           return message.find(words) != std::string::npos &&
+                  apply(compile(plus(1), Device::cpu()), 1) == 2;
+         })
+      .succeeds();
+}
+
+constexpr int64_t under_a_gibibyte = 768 << 20;
+
+TEST(Failures, ACompileThatRunsOutOfMemoryIsAnError) {
+  SKIP_UNDER_SANITIZERS();
+  IRBuilder b("long");
+  Buffer out = b.output("out", i32, {30'000});
+  for (int i = 1; i < 30'000; ++i) out[i] = out[i - 1] * 3 + out[i];
+  Function function = b.finish();
+  for (int64_t mib : {1, 16})
+    EXPECT_TRUE(is_refused(mib << 20, "out of memory", [&] { compile(function, Device::cpu()); }));
+}
+
+TEST(Failures, AKernelThatRunsOutOfMemoryIsAnError) {
+  SKIP_UNDER_SANITIZERS();
+  IRBuilder b("greedy");
+  Buffer out = b.output("out", i64, {1});
+  Value n = b.scalar("n", i64);
+  Buffer all = b.allocate("all", i64, {n}, Scope::Global);
+  b.for_range(0, n, [&](Value i) { all[i] = i; });
+  out[0] = all[out[0]];
+  Kernel kernel = compile(b.finish(), Device::cpu());
+  std::vector<int64_t> got(1);
+  EXPECT_TRUE(is_refused(under_a_gibibyte, "cannot allocate 'all'", [&] { kernel(got, 1 << 28); }));
+}
+
+TEST(Limits, EachIsRefusedWithinAGibibyte) {
+  SKIP_UNDER_SANITIZERS();
+  auto refuses = [](std::string_view words, const std::function<void(IRBuilder &)> &build) {
+    return is_refused(under_a_gibibyte, words, [&] {
+      IRBuilder b("vast");
+      build(b);
+    });
+  };
+  EXPECT_TRUE(refuses("only 1000000 statements", [](IRBuilder &b) {
+    for (Var x = b.var("x", i64, 0);;) x += 1;
+  }));
+  std::function<void(IRBuilder &)> nest = [&](IRBuilder &b) { b.scope([&] { nest(b); }); };
+  EXPECT_TRUE(refuses("only 200 deep", nest));
+  EXPECT_TRUE(refuses("16", [](IRBuilder &b) { b.output("A", i8, Values(17, constant(i64, 1))); }));
+  EXPECT_TRUE(
+      refuses("1073741824", [](IRBuilder &b) { b.allocate("T", f64, {1 << 30}, Scope::Local); }));
+
+  auto refuses_text = [](std::string_view words, std::string_view line, int64_t count) {
+    return is_refused(under_a_gibibyte, words, [&] {
+      std::string text = "heddle 1\nfunction vast {\n";
+      text.reserve(text.size() + line.size() * count);
+      while (count-- > 0) text += line;
+      parse(text);
+    });
+  };
+  EXPECT_TRUE(refuses_text("only 1000000 statements", "scope {}\n", max_statements + 1));
+  EXPECT_TRUE(refuses_text("640", "scope {\n", 100'000));
+  EXPECT_TRUE(
+      refuses_text("longer than the limit", std::string(1 << 20, ' '), ir::max_text_bytes >> 20));
+}
+
+TEST(Limits, ALoopTooLongToUnrollStaysALoop) {
+  IRBuilder b("nest");
+  Buffer out = b.output("out", i32, {1});
+  b.for_range(0, 1000, Loop::Unroll, [&](Value) {
+    b.for_range(0, 1000, Loop::Unroll, [&](Value j) { out[0] += cast(i32, j & 1); });
+  });
+  Kernel kernel = compile(b.finish(), Device::cpu());
+  Ints got(1);
+  kernel(got);
+  EXPECT_EQ(got[0], 500'000);
+  EXPECT_THAT(kernel.remarks(), testing::Contains(HasSubstr("unroll")));
+}
+
+} // namespace
+} // namespace heddle
