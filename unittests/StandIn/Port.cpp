@@ -144,6 +144,14 @@ private:
       for (Kernel &kernel : kernels_of(instruction)) kernel.local_bytes += size;
       b_.SetInsertPoint(array->getNextNode());
       b_.CreateMemSet(b_.CreateAddrSpaceCast(array, b_.getPtrTy()), b_.getInt8(poison), size, {});
+    } else if (isa<llvm::BitCastInst>(instruction) &&
+               instruction.getOperand(0)->getType()->isBFloatTy()) {
+      // The x86 back end takes the sign of a rounded bfloat for 0, unless it is hidden.
+      b_.SetInsertPoint(instruction.getNextNode());
+      auto *hidden =
+          call_host(+[](uint16_t bits) { return bits; }, instruction.getType(), {&instruction});
+      instruction.replaceUsesWithIf(hidden,
+                                    [&](llvm::Use &use) { return use.getUser() != hidden; });
     } else if (auto *bulk = dyn_cast<llvm::MemIntrinsic>(&instruction)) {
       port_bulk(*bulk);
     } else if (auto *call = dyn_cast<llvm::CallInst>(&instruction)) {
