@@ -1,4 +1,4 @@
-// The limits that docs/meanings.md states.
+// The limits that docs/embedding.md states.
 #pragma once
 
 #include <cstdint>
