@@ -71,8 +71,8 @@ static Function softmax() {
   return b.finish();
 }
 
-static void show(const Function &function, const Tensor &x, std::vector<int64_t> shape) {
-  Tensor y = Tensor::empty(f32, std::move(shape), Device::cpu());
+static void show(const Function &function, const Tensor &x, const std::vector<int64_t> &shape) {
+  Tensor y = Tensor::empty(f32, shape, Device::cpu());
   compile(function, Device::cpu())(x, y);
   for (float value : y.to_vector<float>()) std::cout << value << ' ';
   std::cout << '\n';

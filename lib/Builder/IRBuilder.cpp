@@ -10,6 +10,7 @@
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
+#include "Support/Shelter.h"
 
 namespace heddle {
 namespace {
@@ -63,7 +64,7 @@ Function IRBuilder::finish(Site site) {
   const detail::Region &region = *draft_->innermost();
   if (region.depth > 0) call.fail("finish was called inside the scope at ", region.location);
   check_sizes(draft_->interface);
-  return catching_bad_alloc([&] {
+  return sheltered([&] {
     ir::Block body =
         detail::place_allocations(ir::drop_unused_bindings(region.sealed(region.block)));
     ir::check_tile_rules(body);

@@ -2,6 +2,8 @@
 
 #include <llvm/Support/ErrorHandling.h>
 
+#include <sys/mman.h>
+
 namespace heddle::codegen {
 
 void install_failure_handlers() {
@@ -13,6 +15,13 @@ void install_failure_handlers() {
         [](void *, const char *, bool) { throw std::bad_alloc(); });
     return true;
   }();
+}
+
+void check_headroom() {
+  constexpr size_t bytes = 32 << 20;
+  void *room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) throw std::bad_alloc();
+  munmap(room, bytes);
 }
 
 } // namespace heddle::codegen

@@ -15,6 +15,10 @@ namespace heddle::codegen {
 /// own, so no other in the process is affected.
 void install_failure_handlers();
 
+/// Throws std::bad_alloc if memory is nearly out. A failure in LLVM's own start-up would leave its
+/// static guards held, so it must not begin unless that can end.
+void check_headroom();
+
 /// Holds an object of LLVM's, and leaks it if an exception ends its scope.
 template <class T> class Fragile {
 public:

@@ -48,6 +48,7 @@ void run_lld(int input, int output, const std::vector<std::string> &libraries) {
 } // namespace
 
 LlvmUse::LlvmUse() {
+  check_headroom();
   install_failure_handlers();
   std::lock_guard queue(turnstile);
   llvm_mutex.lock_shared();
@@ -56,6 +57,7 @@ LlvmUse::LlvmUse() {
 LlvmUse::~LlvmUse() { llvm_mutex.unlock_shared(); }
 
 std::string link_shared_object(std::string_view object, const std::vector<std::string> &libraries) {
+  check_headroom();
   install_failure_handlers();
   detail::MemoryFile input(object);
   // For any other kind of file, lld would make a temporary one beside it.
@@ -63,6 +65,7 @@ std::string link_shared_object(std::string_view object, const std::vector<std::s
   if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) fail_to_link(llvm::sys::StrError());
   PipeEnd source{ends[0]}, output{ends[1]};
 
+  // On a thread of its own, lld also frees what it keeps for each thread.
   std::future<void> linking;
   try {
     linking =
@@ -72,13 +75,20 @@ std::string link_shared_object(std::string_view object, const std::vector<std::s
   }
   // The end of the pipe is no sign to wait for: a process that forks meanwhile holds it open.
   std::string linked;
+  bool has_room = true;
   for (bool is_done = false; !is_done;) {
     is_done = linking.wait_for(std::chrono::microseconds(500)) == std::future_status::ready;
     char chunk[4096];
-    for (ssize_t count = 0; (count = read(source.number, chunk, sizeof chunk)) > 0;)
-      linked.append(chunk, count);
+    for (ssize_t count = 0; (count = read(source.number, chunk, sizeof chunk)) > 0;) {
+      try {
+        if (has_room) linked.append(chunk, count);
+      } catch (const std::bad_alloc &) {
+        has_room = false; // lld would wait for ever if we stopped reading.
+      }
+    }
   }
   linking.get();
+  if (!has_room) throw std::bad_alloc();
   return linked;
 }
 

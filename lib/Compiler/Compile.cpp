@@ -11,6 +11,7 @@
 #include "Runtime/Kernels.h"
 #include "Support/Fail.h"
 #include "Support/Limits.h"
+#include "Support/Shelter.h"
 #include "Transforms/Pipeline.h"
 
 #include <mutex>
@@ -124,7 +125,7 @@ Kernel interpreting(const Function &function, const Device &device, const Compil
 
 Kernel compile(const Function &function, const Device &device, const CompileOptions &options) {
   ForkGuard guard;
-  return catching_bad_alloc([&] {
+  return sheltered([&] {
     if (is_check(device)) return interpreting(function, device, options);
     auto compilation = std::make_shared<const Compilation>(function, device.target(), options);
     return make_native_kernel(compilation->link(), device, compilation);
@@ -134,7 +135,7 @@ Kernel compile(const Function &function, const Device &device, const CompileOpti
 Artifact compile_for(const Function &function, const Target &target,
                      const CompileOptions &options) {
   ForkGuard guard;
-  return catching_bad_alloc([&] {
+  return sheltered([&] {
     return make_artifact(std::make_shared<const Compilation>(function, target, options));
   });
 }
@@ -142,7 +143,7 @@ Artifact compile_for(const Function &function, const Target &target,
 Function run_passes(const Function &function, std::string_view comma_separated,
                     const Target &target) {
   ForkGuard guard;
-  return catching_bad_alloc([&] {
+  return sheltered([&] {
     ir::PassContext context = context_for(target, {});
     return ir::run_pipeline(function, ir::parse_pipeline(comma_separated), context);
   });

@@ -45,8 +45,10 @@ void shrink(const fs::path &folder, int64_t most_bytes) {
                          in_blocks(status.st_size),
                          file->d_name});
   std::ranges::sort(entries, std::greater(), &Entry::used);
-  for (const Entry &entry : entries)
-    if ((most_bytes -= entry.bytes) < 0) unlinkat(dirfd(listing.get()), entry.name.c_str(), 0);
+  for (const Entry &entry : entries) {
+    most_bytes -= entry.bytes;
+    if (most_bytes < 0) unlinkat(dirfd(listing.get()), entry.name.c_str(), 0);
+  }
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 #include "IR/Threads.h"
 #include "IR/Verify.h"
 #include "Support/Fail.h"
+#include "Support/Shelter.h"
 
 #include <algorithm>
 
@@ -419,5 +420,5 @@ Function parse_at(std::string_view text, const Location &start) {
 } // namespace heddle::ir
 
 heddle::Function heddle::parse(std::string_view text, std::string_view file_name) {
-  return catching_bad_alloc([&] { return ir::parse_at(text, Location(file_name, 1)); });
+  return sheltered([&] { return ir::parse_at(text, Location(file_name, 1)); });
 }

@@ -5,8 +5,8 @@
 #include "IR/OpTable.h"
 #include "IR/Spelling.h"
 #include "IR/Walk.h"
-#include "Support/Fail.h"
 #include "Support/Limits.h"
+#include "Support/Shelter.h"
 #include "Support/Text.h"
 
 #include <unordered_map>
@@ -331,5 +331,5 @@ std::string to_string(const Expr &e) {
 } // namespace heddle::ir
 
 std::string heddle::to_string(const Function &function) {
-  return catching_bad_alloc([&] { return ir::Printer().print(function); });
+  return sheltered([&] { return ir::Printer().print(function); });
 }

@@ -3,6 +3,7 @@
 #include "Runtime/Kernels.h"
 #include "Support/Fail.h"
 #include "Support/Files.h"
+#include "Support/Shelter.h"
 
 namespace heddle {
 namespace {
@@ -53,7 +54,7 @@ Artifact detail::make_artifact(std::shared_ptr<const ArtifactData> data) {
 }
 
 Artifact Artifact::open(const std::filesystem::path &path, std::source_location at) {
-  return catching_bad_alloc([&] {
+  return sheltered([&] {
     std::string bytes = detail::read_file(path, detail::max_artifact_bytes, location_of(at));
     return Artifact(std::make_shared<Opened>(bytes, quote(path.native()), at));
   });
@@ -61,17 +62,16 @@ Artifact Artifact::open(const std::filesystem::path &path, std::source_location 
 
 Artifact Artifact::open(std::span<const std::byte> bytes, std::source_location at) {
   std::string_view text(reinterpret_cast<const char *>(bytes.data()), bytes.size());
-  return catching_bad_alloc(
+  return sheltered(
       [&] { return Artifact(std::make_shared<Opened>(text, "the block of bytes", at)); });
 }
 
 void Artifact::save(const std::filesystem::path &path, std::source_location at) const {
-  catching_bad_alloc(
-      [&] { detail::replace_file(path, encode(*data_, location_of(at)), location_of(at)); });
+  sheltered([&] { detail::replace_file(path, encode(*data_, location_of(at)), location_of(at)); });
 }
 
 std::vector<std::byte> Artifact::save() const {
-  return catching_bad_alloc([&] {
+  return sheltered([&] {
     std::string text = encode(*data_, {});
     auto bytes = std::as_bytes(std::span(text));
     return std::vector(bytes.begin(), bytes.end());
@@ -79,15 +79,15 @@ std::vector<std::byte> Artifact::save() const {
 }
 
 std::string Artifact::assembly() const {
-  return catching_bad_alloc([&] { return data_->assembly(); });
+  return sheltered([&] { return data_->assembly(); });
 }
 
 std::string Artifact::llvm_ir() const {
-  return catching_bad_alloc([&] { return data_->llvm_ir(); });
+  return sheltered([&] { return data_->llvm_ir(); });
 }
 
 std::vector<std::string> Artifact::remarks() const {
-  return catching_bad_alloc([&] { return data_->remarks(); });
+  return sheltered([&] { return data_->remarks(); });
 }
 
 } // namespace heddle

@@ -1,6 +1,7 @@
 // Tensors to and from other libraries, with no copy.
 #include "Runtime/Access.h"
 #include "Runtime/Gpu/Gpu.h"
+#include "Runtime/Shapes.h"
 #include "Runtime/Streams.h"
 #include "Support/Fail.h"
 #include "Support/Limits.h"
@@ -73,23 +74,34 @@ Tensor Tensor::from_dlpack(DLManagedTensor *managed, std::source_location at) {
   void *data = given.data ? static_cast<char *>(given.data) + given.byte_offset : nullptr;
   TensorView view = TensorView::wrap(data, imported(given.dtype, at), std::move(shape),
                                      imported(given.device, at), std::move(strides), at);
+  if (!detail::product(view.shape(), bytes(view.dtype())))
+    fail(location_of(at), "the shape ", detail::braced(view.shape()), " has more than 2^63 bytes");
   return adopt(std::move(view), {managed, [](DLManagedTensor *owned) {
                                    if (owned->deleter) owned->deleter(owned);
                                  }});
 }
 
 DLManagedTensor *Tensor::to_dlpack(std::source_location at) const {
+  view_->writes_->wait(at);
+  DLTensor header{data(),
+                  exported(*view_->space_),
+                  int(view_->shape().size()),
+                  exported(dtype()),
+                  nullptr,
+                  nullptr,
+                  0};
   struct Export {
     Tensor tensor;
     std::vector<int64_t> shape, strides;
     DLManagedTensor managed;
   };
-  view_->writes_->wait(at);
-  auto *own = new Export{*this, view_->shape(), view_->strides()};
-  own->managed = {{data(), exported(*view_->space_), int(own->shape.size()), exported(dtype()),
-                   own->shape.data(), own->strides.data(), 0},
-                  own,
-                  [](DLManagedTensor *self) { delete static_cast<Export *>(self->manager_ctx); }};
+  auto *own = new Export{*this, view_->shape(), view_->strides(), {header, nullptr, nullptr}};
+  own->managed.dl_tensor.shape = own->shape.data();
+  own->managed.dl_tensor.strides = own->strides.data();
+  own->managed.manager_ctx = own;
+  own->managed.deleter = [](DLManagedTensor *self) {
+    delete static_cast<Export *>(self->manager_ctx);
+  };
   return &own->managed;
 }
 

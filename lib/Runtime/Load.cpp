@@ -4,6 +4,7 @@
 #include "Runtime/Kernels.h"
 #include "Support/Fail.h"
 #include "Support/MemoryFile.h"
+#include "Support/Shelter.h"
 
 #include <algorithm>
 #include <dlfcn.h>
@@ -33,7 +34,10 @@ void check_fits(const Compiled &code, const Device &device, const Location &at) 
 /// The loader takes a library that it has under the same name for the same one, and the number of
 /// a closed file comes round again. So the path spells out something that is this library's own.
 std::string path_of_its_own(const MemoryFile &file, const void *own) {
-  std::string path = "/proc/self/fd/";
+  // A debugger opens this path too, and must not take "self" for itself.
+  std::error_code ignored;
+  std::string path =
+      concat("/proc/", std::filesystem::read_symlink("/proc/self", ignored).native(), "/fd/");
   for (auto bits = reinterpret_cast<uintptr_t>(own); bits != 0; bits /= 2)
     path += bits % 2 ? "./" : "/";
   return concat(path, file.number());
@@ -64,7 +68,7 @@ private:
 } // namespace
 
 Kernel Kernel::load(const Artifact &artifact, const Device &device, std::source_location at) {
-  return catching_bad_alloc([&] {
+  return sheltered([&] {
     const std::shared_ptr<const ArtifactData> &data = RuntimeAccess::data(artifact);
     check_fits(data->compiled, device, location_of(at));
     auto library = std::make_shared<Library>(data->shared_object(), data->compiled.signature.name,

@@ -9,6 +9,8 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
+#include <climits>
 #include <thread>
 #include <tuple>
 #include <utility>
@@ -20,7 +22,10 @@ namespace {
 /// the other threads waiting for little, and the cost of scheduling stays at a few microseconds.
 constexpr int64_t pieces_per_thread = 64;
 
-bool lost_workers() { return fork_depth() != 0; }
+/// The fork depth of the process in which oneTBB's workers were first asked for.
+std::atomic<int> started_at = INT_MAX;
+
+bool lost_workers() { return fork_depth() > started_at; }
 
 int process_limit() {
   return int(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
@@ -95,6 +100,7 @@ void ThreadPool::run(int64_t count, int64_t grain, Body body, void *context) con
                 context};
   if (executor_) return run_on(executor_, pieces);
   watch_for_forks();
+  if (started_at == INT_MAX) started_at = fork_depth();
   if (arena_)
     arena_->execute([&] { run_on_tbb(pieces); });
   else

@@ -67,9 +67,10 @@ void Worker::work() {
     std::exception_ptr error = job.action ? attempt(job.action) : nullptr;
     auto time = std::chrono::steady_clock::now();
 
+    // This may call the application's deleter, which may wait for a thread that forks.
+    job.action = nullptr;
     // A child must see a job as pending or as done.
     ForkGuard guard;
-    job.action = nullptr;
     lock.lock();
     if (!error_) error_ = error;
     --unfinished_;

@@ -5,6 +5,7 @@ heddle_layer(Support SOURCES
   Location.cpp
   MemoryFile.cpp
   Scalars.cpp
+  Shelter.cpp
   Target.cpp
   Text.cpp
 )

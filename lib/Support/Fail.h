@@ -18,22 +18,10 @@ public:
   explicit InternalError(const std::string &cause);
   std::string cause;
 };
-
-/// Allocates nothing but the exception.
-[[noreturn]] HEDDLE_API void fail_for_lack_of_memory();
 } // namespace detail
 
 template <class... Parts> [[noreturn]] void internal_error(const Parts &...parts) {
   throw detail::InternalError(concat(parts...));
-}
-
-/// For the public functions that may need much memory.
-template <class Action> auto catching_bad_alloc(const Action &action) {
-  try {
-    return action();
-  } catch (const std::bad_alloc &) {
-    detail::fail_for_lack_of_memory();
-  }
 }
 
 } // namespace heddle

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <random>
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace heddle::detail {
 namespace {
@@ -53,11 +54,15 @@ std::string read_file(const fs::path &path, int64_t most_bytes, const Location &
 void replace_file(const fs::path &path, std::string_view bytes, const Location &at) {
   std::error_code ignored;
   fs::file_status old = fs::status(path, ignored);
-  // A pipe or a device is to be written to, and not replaced.
-  if (fs::exists(old) && !fs::is_regular_file(old)) {
-    if (!write_all(path, "wbe", bytes)) fail_to("write", path, at, errno);
+  // A pipe, a device or a stream such as /dev/stdout is to be written to, and not replaced.
+  bool is_link = fs::is_symlink(path, ignored);
+  bool is_stream =
+      is_link && (path.native().starts_with("/dev/") || path.native().starts_with("/proc/"));
+  if (is_stream || (fs::exists(old) ? !fs::is_regular_file(old) : is_link)) {
+    if (!write_all(path, "abe", bytes)) fail_to("write", path, at, errno);
     return;
   }
+  if (fs::exists(old) && access(path.c_str(), W_OK) != 0) fail_to("write", path, at, errno);
 
   fs::path target = fs::exists(old) ? fs::canonical(path, ignored) : path;
   std::random_device random;

@@ -41,6 +41,8 @@ list(REMOVE_ITEM other_layers ${runtime_layers})
 heddle_library(heddle-runtime runtime ${runtime_layers})
 heddle_library(heddle heddle ${other_layers})
 target_link_libraries(heddle PUBLIC heddle-runtime)
+target_sources(heddle PRIVATE NoExitHandlers.c)
+target_link_options(heddle PRIVATE LINKER:--wrap=__cxa_atexit)
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/heddle)
 write_basic_package_version_file(heddleConfigVersion.cmake COMPATIBILITY SameMinorVersion)

@@ -4,14 +4,25 @@
 #include "Nowhere.h"
 #include "Npy.h"
 
+#include "IR/Parse.h"
 #include "Runtime/Format.h"
 #include "Support/Fail.h"
+
+#include <fstream>
 
 namespace heddle::run {
 namespace {
 
 /// No text starts with this byte, so even an artifact that is cut short is refused as one.
 bool is_artifact(std::string_view bytes) { return bytes.starts_with('\x89'); }
+
+/// Only a regular file can be looked at first, so only there may an artifact be longer than a text.
+int64_t limit_for(const std::string &path) {
+  std::string start(8, '\0');
+  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored))
+    std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return is_artifact(start) ? detail::max_artifact_bytes : int64_t(ir::max_text_bytes);
+}
 
 Artifact open_artifact(const std::string &path, std::string_view bytes) {
   // Given the path, an error names the file. But a pipe cannot be read again.
@@ -25,7 +36,7 @@ Artifact open_artifact(const std::string &path, std::string_view bytes) {
 
 Kernel open_kernel(const Options &options, const Device &device) {
   const std::string &path = options.input;
-  std::string bytes = tools::read_input(path, detail::max_artifact_bytes);
+  std::string bytes = tools::read_input(path, limit_for(path));
   if (bytes.starts_with(npy_magic))
     fail({}, quote(path), " holds an array, but the first file must be the kernel");
   if (!is_artifact(bytes))

@@ -158,6 +158,9 @@ TEST_F(Artifacts, AnyNameStaysText) {
     EXPECT_EQ(got[0], 1);
     EXPECT_THAT(artifact.assembly(), testing::Not(HasSubstr("ud2")));
     EXPECT_THAT(files(), ElementsAre(folder / "a"));
+    for (const char *gpu : {"cuda:sm_90", "hip:gfx942"})
+      EXPECT_EQ(compile_for(plus(1, name), Target::parse(gpu)).assembly(),
+                compile_for(plus(1), Target::parse(gpu)).assembly());
   }
 }
 

@@ -2,6 +2,7 @@
 #include "Compiler/Fixture.h"
 
 #include <atomic>
+#include <pmmintrin.h>
 #include <thread>
 
 namespace heddle {
@@ -48,9 +49,9 @@ TEST_F(Cache, ThreadsThatWantOneKeyMakeItOnce) {
     if (made++ == 0) throw Error("the first fails");
     return std::string("value");
   };
-  std::vector<std::jthread> threads;
-  for (int i = 0; i < 8; ++i)
-    threads.emplace_back([&] { error_of([&] { detail::cached("shared", {}, make); }); });
+  std::vector<std::jthread> threads(8);
+  for (std::jthread &thread : threads)
+    thread = std::jthread([&] { error_of([&] { detail::cached("shared", {}, make); }); });
   threads.clear();
   EXPECT_EQ(made, 2);
 }
@@ -142,6 +143,7 @@ TEST_F(Cache, ProcessesShareAFolder) {
     return are_right;
   };
   std::vector<Child> children;
+  children.reserve(8);
   for (int i = 0; i < 8; ++i) children.emplace_back(compile_all);
   for (const Child &child : children) EXPECT_TRUE(child.succeeds());
   EXPECT_TRUE(Child(compile_all).succeeds());
@@ -160,6 +162,23 @@ TEST_F(Cache, TheFolderKeepsToItsBoundAndSparesOtherFiles) {
     EXPECT_LE(files().size(), 1 + 8);
   }
   EXPECT_EQ(read(folder / "notes.kernel"), "mine");
+}
+
+TEST_F(Cache, AHostThatFlushesSubnormalsSpoilsNoKernel) {
+  auto third_of = [&](const char *number) {
+    std::string text = "heddle 1\nfunction f {\noutput x: f32[1]\nstore x[0] = div(f32(";
+    unsigned usual = _mm_getcsr();
+    _mm_setcsr(usual | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON | _MM_ROUND_DOWN);
+    Kernel kernel = cached(parse(text + number + "), f32(3))\n}"));
+    EXPECT_NE(_mm_getcsr(), usual);
+    _mm_setcsr(usual);
+    std::vector<float> x(1);
+    kernel(x);
+    return x[0];
+  };
+  EXPECT_EQ(third_of("1e-40"), 1e-40f / 3);
+  EXPECT_EQ(third_of("3e-40"), 3e-40f / 3);
+  EXPECT_EQ(third_of("1"), 1.0f / 3);
 }
 
 TEST_F(Cache, ABoundMustBeANumber) {

@@ -88,8 +88,16 @@ TEST(Failures, ACompileThatRunsOutOfMemoryIsAnError) {
   Buffer out = b.output("out", i32, {30'000});
   for (int i = 1; i < 30'000; ++i) out[i] = out[i - 1] * 3 + out[i];
   Function function = b.finish();
-  for (int64_t mib : {1, 16})
+  for (int64_t mib : {1, 40})
     EXPECT_TRUE(is_refused(mib << 20, "out of memory", [&] { compile(function, Device::cpu()); }));
+}
+
+TEST(Failures, LlvmAndLldDoNotStartWithoutRoomToFinish) {
+  SKIP_UNDER_SANITIZERS();
+  for (int64_t mib : {2, 9})
+    EXPECT_TRUE(is_refused(mib << 20, "out of memory", [] { compile(plus(7), Device::cpu()); }));
+  Artifact artifact = compile_for(plus(8), Target::host());
+  EXPECT_TRUE(is_refused(9 << 20, "out of memory", [&] { artifact.save(); }));
 }
 
 TEST(Failures, AKernelThatRunsOutOfMemoryIsAnError) {

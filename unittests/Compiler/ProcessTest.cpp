@@ -26,8 +26,8 @@ TEST_F(Process, SixteenThreadsBuildCompileCallAndDrop) {
       wrong += apply(kernel, 1) != 1 + k || apply(common, k) != 100 + k;
     }
   };
-  std::vector<std::jthread> threads;
-  for (int i = 0; i < 16; ++i) threads.emplace_back(work, i);
+  std::vector<std::jthread> threads(16);
+  for (int i = 0; i < 16; ++i) threads[i] = std::jthread(work, i);
   threads.clear();
   EXPECT_EQ(wrong, 0);
 }
@@ -86,6 +86,16 @@ TEST_F(Process, AForkedChildRunsAParallelKernel) {
   EXPECT_TRUE(is_right());
   EXPECT_TRUE(Child(is_right).succeeds());
   EXPECT_TRUE(is_right());
+}
+
+TEST_F(Process, ACompileAloneCostsAChildNoThreads) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe"); // A new process, in which no loop has run.
+  auto fork_after_compile = [] {
+    compile(plus(1), Device::cpu());
+    int threads = Device::cpu().threads();
+    _exit(Child([&] { return Device::cpu().threads() == threads; }).succeeds() ? 0 : 1);
+  };
+  EXPECT_EXIT(fork_after_compile(), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(Process, AChildCompilesThoughOtherThreadsWereCompiling) {

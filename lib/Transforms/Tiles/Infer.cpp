@@ -283,8 +283,8 @@ public:
       if (stmt.as<Allocate>() && stmt.get<Allocate>().scope == Scope::Fragment) add_fragment(stmt);
     if (layouts.threads == 0) return;
     survey(launch.body);
-    std::ranges::stable_sort(operations_, std::greater(), [](const Operation &operation) {
-      return std::pair(operation.rank, operation.touches_memory);
+    std::ranges::sort(operations_, std::greater(), [](const Operation &operation) {
+      return std::tuple(operation.rank, operation.touches_memory, -operation.position);
     });
     for (size_t i = 0; i < operations_.size(); ++i)
       for (const Memory &fragment : operations_[i].fragments) users_[fragment].push_back(i);
@@ -296,6 +296,7 @@ public:
 private:
   struct Operation {
     const ForEach *each;
+    int64_t position;
     size_t rank;
     std::vector<Memory> fragments;
     bool touches_memory = false; ///< So its layout decides how wide its accesses are.
@@ -303,7 +304,8 @@ private:
 
   void add_operation(const Stmt &stmt) {
     const auto &each = stmt.get<ForEach>();
-    Operation operation{&each, each.variables.size() + find_shared_reduction(each).has_value()};
+    Operation operation{&each, std::ssize(operations_),
+                        each.variables.size() + find_shared_reduction(each).has_value()};
     for (const Memory &memory : free_symbols({stmt}).memories) {
       if (layouts.shapes.contains(memory))
         operation.fragments.push_back(memory);

@@ -7,8 +7,8 @@ using namespace heddle;
 
 namespace {
 
-Kernel add() {
-  IRBuilder b("add");
+Kernel add(const std::string &name = "add") {
+  IRBuilder b(name);
   Value n = b.size_var("n");
   Buffer A = b.input("A", i32, {n}), B = b.input("B", i32, {n}), C = b.output("C", i32, {n});
   b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) { C[i] = A[i] + B[i]; });
@@ -35,4 +35,11 @@ extern "C" void run_for_ever() {
     std::vector<int32_t> a(1 << 20), c(1 << 20);
     while (true) kernel(a, a, c);
   }).detach();
+}
+
+extern "C" void compile_at_exit() {
+  std::atexit([] {
+    add("late");
+    std::puts("compiled");
+  });
 }
