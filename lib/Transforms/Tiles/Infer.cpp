@@ -21,6 +21,8 @@ namespace {
 constexpr int64_t widest_access_bytes = 16;
 /// Of one fragment in one thread, which has 255 on NVIDIA's chips.
 constexpr int64_t most_registers = 128;
+/// Of an operation's body in one thread. Past that, AMD's back end takes minutes.
+constexpr int64_t most_copies = 1024;
 
 using Shapes = std::unordered_map<Memory, std::vector<int64_t>>;
 using Dimension = TilePlan::Dimension;
@@ -49,7 +51,7 @@ public:
     if (!collect(each_.body, each_.variables.size(), 0) || !adopt_spreads() || !find_bounds())
       return false;
     deal_out();
-    return hand_on_spreads() && check_writes();
+    return hand_on_spreads() && check_copies() && check_writes();
   }
 
   TilePlan plan;
@@ -238,6 +240,16 @@ private:
     return all_indices([&](const Use &, size_t, size_t own) {
       return plan.dimensions[own].indexes_fragment = true;
     });
+  }
+
+  /// Each dimension that indexes a fragment is unrolled.
+  bool check_copies() {
+    double copies = 1;
+    for (const Dimension &d : plan.dimensions)
+      if (d.indexes_fragment) copies *= double(d.spread.slots(d.bound.value_or(1)));
+    return copies <= most_copies ||
+           refuse(*uses_.back().stmt, concat("a thread would need more than ", most_copies,
+                                             " copies of this operation's code"));
   }
 
   /// All copies of an element must change alike.
