@@ -10,6 +10,8 @@ namespace {
 
 /// Of a statement by which threads talk to each other.
 constexpr int exchange_cost = 16;
+/// A guess at the application's own code.
+constexpr int call_cost = 200;
 
 /// Charges a shared expression to the first statement that uses it.
 class Meter {
@@ -19,6 +21,7 @@ public:
     const Memory *memory = accessed_memory(stmt);
     total_ = memory && memory->rank() > 0 ? 2 : 0;
     if (stmt.as<Atomic>() || stmt.as<Warp>() || stmt.as<Barrier>()) total_ = exchange_cost;
+    if (stmt.as<CallOut>()) total_ = call_cost;
     for_each_use(stmt, [&](const Expr &e) { operations_.visit(e); });
     return total_;
   }

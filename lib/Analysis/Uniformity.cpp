@@ -89,6 +89,7 @@ private:
         given_.push_back(memory.get());
       [[fallthrough]];
     case StmtKind::Warp:
+    case StmtKind::CallOut:
       for_each_binding(stmt, [&](const Expr &variable) { given_.push_back(variable.get()); });
       break;
     case StmtKind::Launch:

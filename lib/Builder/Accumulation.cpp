@@ -72,6 +72,7 @@ private:
     case StmtKind::Continue: return false;
     case StmtKind::Atomic:
     case StmtKind::Warp:
+    case StmtKind::CallOut:
       for_each_binding(stmt, [&](const Expr &result) { numbers_[result] = std::nullopt; });
       break;
     case StmtKind::Allocate:

@@ -10,6 +10,7 @@ struct Array {
   ir::Memory memory;
   ir::Exprs extents;
   bool is_input = false;
+  bool is_table = false;
   bool is_shared = false;
   bool is_threads_own = false; ///< A Local that was made in a launch.
   /// Where a Local allocation of rank 0, which is a Var in all but name, was made.
@@ -19,7 +20,9 @@ struct Array {
 
 /// Checks the rank, and the extents that are constant.
 Array make_array(Call &, std::string_view name, DType, const Extents &);
-/// Refuses an input.
+/// The memory, if the code at hand can reach it.
+const ir::Memory &reach(const Call &, const Array &);
+/// Refuses an input and a table.
 void check_writable(const Call &, const Array &);
 
 } // namespace heddle::detail

@@ -61,16 +61,15 @@ void check_shared(const Call &call, const Array &array, Scope scope) {
   for (const ir::Expr &extent : array.extents) check.visit(extent);
 }
 
-/// The memory, if the code at hand can reach it.
-const ir::Memory &reach(const Call &call, const Array &array) {
+} // namespace
+
+const ir::Memory &detail::reach(const Call &call, const Array &array) {
   if (array.is_shared && !call.draft().launch())
     call.fail("the shared buffer ", quote(array.memory.name()), ", made",
               detail::at_line(array.site),
               ", exists only inside a launch; call b.thread_axis first, or use Scope::Global");
   return array.memory;
 }
-
-} // namespace
 
 Array detail::make_array(Call &call, std::string_view name, DType type, const Extents &extents) {
   size_t rank = extents.operands.size();
@@ -80,6 +79,7 @@ Array detail::make_array(Call &call, std::string_view name, DType type, const Ex
 }
 
 void detail::check_writable(const Call &call, const Array &array) {
+  if (array.is_table) call.fail(quote(array.memory.name()), " is a table, and cannot be stored to");
   if (array.is_input)
     call.fail(quote(array.memory.name()),
               " is an input, and cannot be stored to; declare it with b.output");
@@ -100,6 +100,19 @@ Buffer IRBuilder::allocate(std::string_view name, DType type, Extents extents, S
   if (is_cell(allocation)) array.cell_region = draft_->innermost();
   array.site = site;
   call.emit(std::move(allocation));
+  return {std::make_shared<Array>(std::move(array)), *draft_, site};
+}
+
+Buffer IRBuilder::table_of_bytes(std::string_view name, DType type, std::string_view bytes,
+                                 Site site) {
+  Call call(*draft_, site);
+  if (std::ssize(bytes) > max_table_bytes)
+    call.fail("the table ", quote(name), " has ", bytes.size(), " bytes; the limit is ",
+              max_table_bytes, ". Pass it as an input");
+  const ir::Table &table = draft_->interface.tables.emplace_back(
+      ir::Table{ir::make_memory(std::string(name), type, 1),
+                std::make_shared<const std::string>(bytes), call.location()});
+  Array array{.memory = table.memory, .extents = {table.length()}, .is_table = true};
   return {std::make_shared<Array>(std::move(array)), *draft_, site};
 }
 

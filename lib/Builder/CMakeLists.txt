@@ -4,8 +4,10 @@ heddle_layer(Builder USES Analysis SOURCES
   Box.cpp
   Buffer.cpp
   Call.cpp
+  Compact.cpp
   Control.cpp
   Draft.cpp
+  Effects.cpp
   Handle.cpp
   IRBuilder.cpp
   Launch.cpp

@@ -67,6 +67,7 @@ bool SampleRun::run(const Stmt &stmt) {
   case StmtKind::Atomic:
   case StmtKind::Warp:
   case StmtKind::Require:
+  case StmtKind::CallOut:
   case StmtKind::ForEach:
   case StmtKind::Accumulate:
   case StmtKind::Task: break;

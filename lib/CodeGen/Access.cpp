@@ -133,7 +133,6 @@ Pieces Access::transfer(const Pieces &values) {
     return b_.choose(is_dense, [&] { return transfer_adjacent(values, false); }, scattered);
   }
   if (stride == 1 || stride == -1) return transfer_adjacent(values, stride == -1);
-  constexpr int64_t longest_shuffled_stride = 4;
   if (values.empty() && mask_.empty() && stride > 1 && stride <= longest_shuffled_stride)
     return load_strided(int(*stride));
   return scattered();

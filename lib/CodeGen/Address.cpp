@@ -64,6 +64,7 @@ Expr Address::lane_offsets(int lanes) const {
 Address address_of(const Array &array, const Exprs &indices, ExprEmitter &exprs) {
   Splitter parts(exprs);
   for (auto [index, stride] : llvm::zip_equal(indices, array.strides)) parts.add(index, stride);
+  if (array.kept_below) parts.offset = max(min(parts.offset, *array.kept_below - 1), 0);
   if (parts.irregular.empty()) return {parts.offset, parts.stride};
 
   Expr sum = ramp(index_constant(0), parts.stride, parts.irregular[0].first.lanes());

@@ -17,6 +17,9 @@ struct Array {
   bool is_private = false;
   /// It is in a GPU's memory, and this function runs on the host.
   bool is_remote = false;
+  /// A GPU's host code runs on past a requirement that fails on the device, and that was to guard
+  /// its indices. Their offsets are then held below this count.
+  std::optional<int64_t> kept_below;
 };
 
 /// Lane k is at element `offset + k * stride + irregular[k]`.

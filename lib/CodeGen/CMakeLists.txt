@@ -1,15 +1,19 @@
 heddle_layer(CodeGen USES Analysis Runtime SOURCES
   Access.cpp
   Address.cpp
+  Announce.cpp
   Arrange.cpp
   Atomics.cpp
   Captures.cpp
   CodeGen.cpp
+  DebugInfo.cpp
+  Effects.cpp
   Expressions.cpp
   Failures.cpp
   Floats.cpp
   Gpu/Amdgpu.cpp
   Gpu/Launches.cpp
+  Gpu/Log.cpp
   Gpu/Math.cpp
   Gpu/Nvptx.cpp
   Gpu/Runs.cpp

@@ -7,7 +7,7 @@ namespace heddle::codegen {
 
 using namespace ir;
 
-Captures::Captures(const Block &body, const Exprs &own, const Storage &storage) {
+Captures::Captures(const Block &body, const Exprs &own, Storage &storage) {
   std::unordered_set<Expr> known(own.begin(), own.end());
   auto add = [&](const Expr &e) {
     if (is_variable(e) && known.insert(e).second) variables.push_back(e);
@@ -15,6 +15,7 @@ Captures::Captures(const Block &body, const Exprs &own, const Storage &storage) 
   FreeSymbols free = free_symbols(body);
   std::ranges::for_each(free.variables, add);
   for (const Memory &memory : free.memories) {
+    if (storage.is_table(memory)) continue;
     const Array *array = storage.array_of(memory);
     (array ? arrays : cells).push_back(memory);
     if (!array) continue;

@@ -8,7 +8,7 @@ namespace heddle::codegen {
 /// All of it travels by value. Such code cannot write an outer cell, so cells do too.
 struct Captures {
   /// `own` are the variables that the new function binds itself.
-  Captures(const ir::Block &body, const ir::Exprs &own, const Storage &);
+  Captures(const ir::Block &body, const ir::Exprs &own, Storage &);
 
   ir::Exprs variables; ///< The arrays' bases and strides are among them.
   std::vector<ir::Memory> cells;

@@ -131,7 +131,8 @@ template <class Use> auto translate(const Request &request, const Use &use) {
   try {
     auto &[context, host, device, emitted] = *translation;
     emitted = emit_modules(request.function, {&host.module, &host.chip},
-                           device ? Output{&device->module, &device->chip} : Output());
+                           device ? Output{&device->module, &device->chip} : Output(),
+                           request.debug_info);
     return use(*translation);
   } catch (const FatalError &) {
     throw;

@@ -12,6 +12,7 @@ namespace heddle::codegen {
 struct Request {
   Function function; ///< The output of the target's pipeline.
   Target target;
+  bool debug_info = false; ///< For the host's code.
 };
 
 struct Objects {

@@ -48,6 +48,32 @@ void HostCalls::read_from_device(llvm::Value *to, llvm::Value *from, int64_t byt
                                        {call_, to, from, b_.getInt64(bytes)})));
 }
 
+Pieces HostCalls::open_log(bool may_stop) {
+  auto *type = llvm::StructType::get(b_.getPtrTy(), b_.getInt64Ty(), b_.getInt64Ty());
+  llvm::Value *ticket = b_.stack_slot(type);
+  fail_if(b_.CreateIsNotNull(call_host(offsetof(HostApi, open_log), b_.getInt32Ty(),
+                                       {call_, ticket, b_.getInt64(may_stop)})));
+  Pieces fields;
+  for (auto [i, field] : llvm::enumerate(type->elements()))
+    fields.push_back(b_.CreateLoad(field, b_.CreateStructGEP(type, ticket, i)));
+  return fields;
+}
+
+void HostCalls::print(int64_t site, llvm::ArrayRef<llvm::Value *> typed_values) {
+  fail_if(
+      b_.CreateIsNotNull(call_host(offsetof(HostApi, print), b_.getInt32Ty(),
+                                   {call_, b_.getInt64(site), b_.getInt64(typed_values.size() / 2),
+                                    stack_array(typed_values)})));
+}
+
+llvm::Value *HostCalls::call_application(size_t function, llvm::ArrayRef<llvm::Value *> arguments) {
+  llvm::Value *result = b_.stack_slot(b_.getInt64Ty());
+  fail_if(b_.CreateIsNotNull(
+      call_host(offsetof(HostApi, call_application), b_.getInt32Ty(),
+                {call_, b_.getInt64(function), stack_array(arguments), result})));
+  return b_.CreateLoad(b_.getInt64Ty(), result);
+}
+
 void HostCalls::require(llvm::Value *condition, int64_t site,
                         llvm::ArrayRef<llvm::Value *> values) {
   auto refuse = [&] {

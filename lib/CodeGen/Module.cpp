@@ -1,8 +1,10 @@
 // The functions that the runtime calls, and how they unpack their arguments.
 #include "CodeGen/Module.h"
 
+#include "CodeGen/DebugInfo.h"
 #include "CodeGen/Statements.h"
 #include "IR/Allocations.h"
+#include "IR/Walk.h"
 
 #include <llvm/IR/Module.h>
 
@@ -49,7 +51,7 @@ void emit_entry(Unit &unit, const Function &function) {
   llvm::Type *pointer = llvm::PointerType::getUnqual(context);
   llvm::Function *entry =
       declare_function(unit, entry_symbol, llvm::Type::getInt32Ty(context), {pointer, pointer});
-  FunctionEmitter f(unit, entry);
+  FunctionEmitter f(unit, entry, function.interface()->location);
   bind_arguments(f, *function.interface(), entry->getArg(1), true);
   f.emit_body(allocations_first(function.body()));
 }
@@ -61,7 +63,7 @@ void emit_derive(Unit &unit, const Interface &interface) {
   llvm::Type *pointer = llvm::PointerType::getUnqual(context);
   llvm::Function *derive =
       declare_function(unit, derive_symbol, llvm::Type::getVoidTy(context), {pointer, pointer});
-  FunctionEmitter f(unit, derive);
+  FunctionEmitter f(unit, derive, interface.location);
   bind_arguments(f, interface, derive->getArg(0), false);
   for (auto [i, extent] : llvm::enumerate(extents)) {
     llvm::Value *value = f.exprs.scalar(extent);
@@ -70,16 +72,34 @@ void emit_derive(Unit &unit, const Interface &interface) {
   f.b.CreateRetVoid();
 }
 
+bool is_launch_that_may_fail(const Stmt &stmt) {
+  return stmt.as<Launch>() &&
+         any_stmt(stmt.get<Launch>().body, [](const Stmt &inner) { return inner.as<Require>(); });
+}
+
 } // namespace
 
-Emitted emit_modules(const Function &function, Output host, Output device) {
+Emitted emit_modules(const Function &function, Output host, Output device, bool debug_info) {
+  const Interface &interface = *function.interface();
   Ranges ranges(function);
-  Unit unit{*host.module, *host.chip, ranges, choose_mask_widths(function.body())};
+  Emitted emitted;
+  Unit unit{*host.module, *host.chip, ranges, emitted.sites};
+  unit.mask_widths = choose_mask_widths(function.body());
+  for (const Table &table : interface.tables) unit.tables.emplace(table.memory, table);
   std::optional<Unit> kernels;
-  if (device.module) unit.device = &kernels.emplace(Unit{*device.module, *device.chip, ranges});
+  if (device.module) {
+    unit.device =
+        &kernels.emplace(Unit{*device.module, *device.chip, ranges, emitted.sites, unit.tables});
+    unit.kernels_may_fail = any_stmt(function.body(), is_launch_that_may_fail);
+  }
+  std::optional<DebugInfo> debug;
+  if (debug_info) unit.debug = &debug.emplace(unit.module, interface.name, interface.location);
+
   emit_entry(unit, function);
-  emit_derive(unit, *function.interface());
-  return {std::move(unit.sites), std::move(unit.kernels)};
+  emit_derive(unit, interface);
+  if (debug) debug->finish();
+  emitted.kernels = std::move(unit.kernels);
+  return emitted;
 }
 
 } // namespace heddle::codegen

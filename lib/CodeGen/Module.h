@@ -24,6 +24,6 @@ struct Emitted {
 };
 
 /// Fills the modules from the output of a pipeline. Only a GPU has a `device`.
-Emitted emit_modules(const Function &, Output host, Output device);
+Emitted emit_modules(const Function &, Output host, Output device, bool debug_info);
 
 } // namespace heddle::codegen

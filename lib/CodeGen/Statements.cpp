@@ -1,5 +1,6 @@
 #include "CodeGen/Statements.h"
 
+#include "CodeGen/DebugInfo.h"
 #include "CodeGen/Gpu/Gpu.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -36,11 +37,18 @@ llvm::Function *declare_function(Unit &unit, const char *name, llvm::Type *resul
   return function;
 }
 
-FunctionEmitter::FunctionEmitter(Unit &unit, llvm::Function *function)
+FunctionEmitter::FunctionEmitter(Unit &unit, llvm::Function *function, const Location &location)
     : b(function->getContext(), unit.chip), exprs(b, unit.ranges),
       host(b, function->arg_empty() ? nullptr : function->getArg(0)), storage(unit, b, exprs, host),
       unit_(unit) {
   b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "entry", function));
+  if (unit.debug) unit.debug->describe(*function, location);
+  move_to(location);
+}
+
+void FunctionEmitter::move_to(const Location &location) {
+  if (unit_.debug)
+    b.SetCurrentDebugLocation(unit_.debug->place(*b.GetInsertBlock()->getParent(), location));
 }
 
 void FunctionEmitter::emit_body(const Block &body) {
@@ -52,13 +60,16 @@ void FunctionEmitter::emit(const Block &block) {
   ExprEmitter::Scope scope(exprs);
   size_t mark = host.heap_mark();
   auto runs = b.chip.is_gpu() ? find_runs(block) : Runs();
+  llvm::DebugLoc outer = b.getCurrentDebugLocation();
   for (const Stmt &stmt : block) {
+    move_to(stmt.location());
     auto run = runs.find(&stmt);
     if (run == runs.end() || storage.array_of(*accessed_memory(stmt))->is_private)
       emit(stmt);
     else if (run->second->site == &stmt)
       storage.transfer(*run->second);
   }
+  b.SetCurrentDebugLocation(outer);
   if (loops_.empty()) host.release_since(mark);
 }
 
@@ -76,11 +87,12 @@ void FunctionEmitter::emit(const Stmt &stmt) {
   case StmtKind::Scoped: return emit(stmt.get<Scoped>().body);
   case StmtKind::Atomic: return storage.atomic(stmt.get<Atomic>());
   case StmtKind::Require: return emit_require(stmt.get<Require>(), stmt.location());
+  case StmtKind::CallOut: return emit_call_out(stmt.get<CallOut>(), stmt.location());
   case StmtKind::Launch: return emit_launch(stmt.get<Launch>(), stmt.location());
   case StmtKind::Barrier: return emit_barrier(stmt.get<Barrier>());
   case StmtKind::Warp:
     return exprs.bind(stmt.get<Warp>().variable, {emit_warp(b, exprs, stmt.get<Warp>(), *warp_)});
-  case StmtKind::Task: return emit_task(stmt.get<Task>());
+  case StmtKind::Task: return emit_task(stmt.get<Task>(), stmt.location());
   case StmtKind::ForEach:
   case StmtKind::Accumulate: internal_error("a tile operation has not been lowered");
   case StmtKind::For: emit_for(stmt.get<For>()); break;
@@ -92,12 +104,6 @@ void FunctionEmitter::emit(const Stmt &stmt) {
 void FunctionEmitter::jump_to(llvm::BasicBlock *target) {
   b.CreateBr(target);
   b.continue_in(b.make_block("unreached"));
-}
-
-void FunctionEmitter::emit_require(const Require &require, const Location &location) {
-  auto values = llvm::map_to_vector<4>(require.values, [&](auto &e) { return exprs.scalar(e); });
-  host.require(exprs.scalar(require.condition), std::ssize(unit_.sites), values);
-  unit_.sites.push_back({location, require.message});
 }
 
 void FunctionEmitter::emit_barrier(const Barrier &barrier) {

@@ -1,11 +1,13 @@
 // Emits one LLVM function. Statements.cpp has the control flow, Tasks.cpp the outlined loops,
-// and Gpu/Launches.cpp the kernels.
+// Effects.cpp what reaches out, and Gpu/Launches.cpp the kernels.
 #pragma once
 
 #include "CodeGen/Gpu/Warps.h"
 #include "CodeGen/Storage.h"
 
 namespace heddle::codegen {
+
+struct LogWriter;
 
 /// A function with these parameters, set up for the unit's chip.
 llvm::Function *declare_function(Unit &, const char *name, llvm::Type *result,
@@ -14,7 +16,7 @@ llvm::Function *declare_function(Unit &, const char *name, llvm::Type *result,
 class FunctionEmitter {
 public:
   /// If the function calls the host, its first parameter is the `HostCall *`.
-  FunctionEmitter(Unit &, llvm::Function *);
+  FunctionEmitter(Unit &, llvm::Function *, const Location &);
 
   PieceBuilder b;
   ExprEmitter exprs;
@@ -33,19 +35,22 @@ private:
   void emit(const ir::Block &);
   void emit(const ir::Stmt &);
   void emit_require(const ir::Require &, const Location &);
+  void emit_call_out(const ir::CallOut &, const Location &);
   void emit_if(const ir::If &);
   void emit_for(const ir::For &);
   void emit_while(const ir::While &);
-  void emit_task(const ir::Task &);
+  void emit_task(const ir::Task &, const Location &);
   void emit_launch(const ir::Launch &, const Location &);
   void emit_barrier(const ir::Barrier &);
   /// Emits the body, and goes on in `next`.
   void emit_iteration(const ir::Block &body, LoopTargets);
   void jump_to(llvm::BasicBlock *);
+  void move_to(const Location &);
 
   Unit &unit_;
   std::vector<LoopTargets> loops_;
   const WarpShape *warp_ = nullptr; ///< In a GPU's kernel.
+  const LogWriter *log_ = nullptr;  ///< In one that needs it.
 };
 
 } // namespace heddle::codegen

@@ -1,12 +1,14 @@
 #include "CodeGen/Storage.h"
 
 #include "CodeGen/Access.h"
+#include "CodeGen/Gpu/Gpu.h"
 #include "IR/Fold.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
 
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
 
 namespace heddle::codegen {
 
@@ -67,9 +69,31 @@ void Storage::add_cell(const Memory &memory, const Pieces &initial) {
   }
 }
 
-const Array *Storage::array_of(const Memory &memory) const {
+const Array *Storage::array_of(const Memory &memory) {
+  // A name for an address lasts only to the end of the block, so each use gets its own.
+  if (auto table = unit_.tables.find(memory); table != unit_.tables.end())
+    return &arrays_.insert_or_assign(memory, table_array(table->second)).first->second;
   auto found = arrays_.find(memory);
   return found == arrays_.end() ? nullptr : &found->second;
+}
+
+Array Storage::table_array(const Table &table) {
+  DType type = table.memory.type().element;
+  llvm::GlobalVariable *&global = unit_.emitted_tables[table.memory];
+  if (!global) {
+    llvm::Constant *elements =
+        llvm::ConstantDataArray::getRaw(*table.bytes, table.count(), b_.stored_type_of(type));
+    // Not every assembler takes an empty array.
+    if (table.count() == 0) elements = b_.getInt64(0);
+    global = new llvm::GlobalVariable(
+        unit_.module, elements->getType(), true, llvm::GlobalValue::InternalLinkage, elements,
+        concat("table_", unit_.emitted_tables.size()), nullptr, llvm::GlobalValue::NotThreadLocal,
+        b_.chip.is_gpu() ? global_space : 0);
+    global->setAlignment(llvm::Align(64));
+  }
+  Array array = make_array(type, global, {index_constant(1)}, true);
+  if (unit_.kernels_may_fail) array.kept_below = table.count();
+  return array;
 }
 
 Pieces Storage::read_cell(const Memory &memory) {
@@ -97,11 +121,12 @@ void Storage::allocate(const Allocate &allocate, const Location &location) {
     base = b_.stack_slot(b_.stored_type_of(element), *count);
   } else {
     auto values = llvm::map_to_vector<4>(extents, [&](const Expr &e) { return exprs_.scalar(e); });
-    base = host_.reserve(std::ssize(unit_.sites), bytes(element), values, is_remote);
-    unit_.sites.push_back({location, memory.name()});
+    base =
+        host_.reserve(unit_.add_site(location, memory.name()), bytes(element), values, is_remote);
   }
   Array array = make_array(element, base, dense_strides(extents), count.has_value());
   array.is_private = true;
+  if (unit_.kernels_may_fail && !is_remote) array.kept_below = count;
   array.is_remote = is_remote;
   arrays_.emplace(memory, std::move(array));
 }
@@ -162,17 +187,17 @@ void Storage::transfer(const Run &run) {
   Pieces values;
   for (const Stmt *member : run.members)
     if (member->as<Store>()) values.push_back(exprs_.scalar(member->get<Store>().value));
-  Pieces loaded = Access(b_, exprs_, arrays_.at(*accessed_memory(*run.site)), run.indices, 1)
+  Pieces loaded = Access(b_, exprs_, *array_of(*accessed_memory(*run.site)), run.indices, 1)
                       .transfer_run(int(run.members.size()), values);
   for (auto [member, value] : llvm::zip(run.members, loaded))
     exprs_.bind(member->get<Load>().variable, {value});
 }
 
 void Storage::atomic(const Atomic &atomic) {
-  if (arrays_.at(atomic.memory).is_remote)
-    internal_error("host code has an atomic on the device's memory");
+  const Array &array = *array_of(atomic.memory);
+  if (array.is_remote) internal_error("host code has an atomic on the device's memory");
   int lanes = (atomic.value ? atomic.value : atomic.variable).lanes();
-  Pieces old = Access(b_, exprs_, arrays_.at(atomic.memory), atomic.indices, lanes, atomic.mask)
+  Pieces old = Access(b_, exprs_, array, atomic.indices, lanes, atomic.mask)
                    .update(atomic.op, atomic.value, atomic.expected);
   if (atomic.variable) exprs_.bind(atomic.variable, std::move(old));
 }

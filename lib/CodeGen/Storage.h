@@ -22,8 +22,10 @@ public:
   void add_shared(const ir::Allocate &, llvm::Value *base);
   void add_cell(const ir::Memory &, const Pieces &initial);
 
+  /// Each function reaches the tables by itself.
+  bool is_table(const ir::Memory &memory) const { return unit_.tables.contains(memory); }
   /// Null for a cell.
-  const Array *array_of(const ir::Memory &) const;
+  const Array *array_of(const ir::Memory &);
   Pieces read_cell(const ir::Memory &);
 
   void allocate(const ir::Allocate &, const Location &);
@@ -39,6 +41,7 @@ private:
   Pieces for_cell(const ir::Memory &, const ir::Expr &value);
   /// Copies the element from the device, and gives the copy as an array of rank 0.
   Array fetch(const Array &, const ir::Load &);
+  Array table_array(const ir::Table &);
   ir::Exprs dense_strides(const ir::Exprs &extents);
   Array make_array(DType, llvm::Value *base, ir::Exprs strides, bool is_small);
 

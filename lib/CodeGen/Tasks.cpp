@@ -6,7 +6,7 @@ namespace heddle::codegen {
 
 using namespace ir;
 
-void FunctionEmitter::emit_task(const Task &task) {
+void FunctionEmitter::emit_task(const Task &task, const Location &location) {
   Captures captures(task.body, {task.first, task.last}, storage);
   std::vector<Pieces> values;
   for (const Expr &variable : captures.variables) values.push_back(exprs.value(variable));
@@ -19,7 +19,7 @@ void FunctionEmitter::emit_task(const Task &task) {
   llvm::Function *function =
       declare_function(unit_, "heddle_task", b.getInt32Ty(), {pointer, pointer, index, index});
   function->setLinkage(llvm::Function::InternalLinkage);
-  FunctionEmitter inner(unit_, function);
+  FunctionEmitter inner(unit_, function, location);
 
   llvm::Value *packed = b.stack_slot(layout);
   unsigned field = 0;

@@ -95,11 +95,14 @@ private:
 
 } // namespace
 
-std::string cached(const std::string &key, std::filesystem::path folder,
+std::filesystem::path cache_folder(const std::filesystem::path &named) {
+  return named.empty() ? environment("HEDDLE_CACHE_DIR") : named;
+}
+
+std::string cached(const std::string &key, const std::filesystem::path &folder,
                    const std::function<std::string()> &make) {
   // Never destroyed: another thread may be compiling while the process exits.
   static MemoryCache &memory = *new MemoryCache;
-  if (folder.empty()) folder = environment("HEDDLE_CACHE_DIR");
   DiskCache disk{folder, bound_from("HEDDLE_CACHE_BYTES", default_disk_bytes)};
   // With the folder in the key, each folder that is named gets the entry.
   return memory.get(key + folder.native(),

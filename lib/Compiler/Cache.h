@@ -6,9 +6,12 @@
 
 namespace heddle::detail {
 
+/// The one that is named, or else that of HEDDLE_CACHE_DIR. It may be empty.
+std::filesystem::path cache_folder(const std::filesystem::path &named);
+
 /// What `make` gave for this key, now or before. Of the threads that ask for one key at once, one
-/// makes it. `folder` is CompileOptions::cache_dir. The caller holds a ForkGuard.
-std::string cached(const std::string &key, std::filesystem::path folder,
+/// makes it. An empty `folder` leaves the disk out. The caller holds a ForkGuard.
+std::string cached(const std::string &key, const std::filesystem::path &folder,
                    const std::function<std::string()> &make);
 
 } // namespace heddle::detail

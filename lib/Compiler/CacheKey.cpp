@@ -66,6 +66,7 @@ Places::Places(const Function &function) {
   add(interface.location);
   for (const ir::Size &size : interface.sizes) add(size.location);
   for (const ir::Parameter &parameter : interface.parameters) add(parameter.location);
+  for (const ir::Table &table : interface.tables) add(table.location);
   walk(function.body(), [&](const ir::Stmt &stmt) { add(stmt.location()); });
 }
 
@@ -97,12 +98,17 @@ std::string cache_key(const Function &function, const Places &places, const Targ
     out.put(number);
 
   // This stops compiling when an option is added.
-  const auto &[contract, fast_math, insert_barriers, cpu_warp_size, cache_dir] = options;
-  for (int option : {int(contract), int(fast_math), int(insert_barriers), cpu_warp_size})
+  const auto &[contract, fast_math, insert_barriers, cpu_warp_size, debug_info, cache_dir,
+               on_pass] = options;
+  for (int option :
+       {int(contract), int(fast_math), int(insert_barriers), cpu_warp_size, int(debug_info)})
     out.put(option);
 
   out.put(to_string(function));
   for (int number : places.pattern()) out.put(number);
+  // The lines are then in the code itself.
+  if (debug_info)
+    for (const Location &at : places.distinct()) out.put(to_string(at));
   return codegen::digest(out.bytes());
 }
 

@@ -15,6 +15,7 @@ public:
 
   /// The number of each location that the function has, in order.
   const std::vector<int> &pattern() const { return pattern_; }
+  const std::vector<Location> &distinct() const { return distinct_; }
   void take_out_of(Compiled &) const;
   void put_into(Compiled &) const;
 

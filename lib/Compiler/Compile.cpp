@@ -1,5 +1,6 @@
 #include "heddle/Compiler/Compile.h"
 
+#include "CodeGen/Announce.h"
 #include "CodeGen/CodeGen.h"
 #include "Compiler/Cache.h"
 #include "Compiler/CacheKey.h"
@@ -32,34 +33,32 @@ ir::PassContext context_for(const Target &target, const CompileOptions &options)
           .warp_size = options.cpu_warp_size};
 }
 
+ir::PassObserver pass_observer(const Dump &dump, const CompileOptions &options) {
+  return [&](const ir::Pass &pass, const Function &output, double seconds) {
+    if (dump.after_pass) dump.after_pass(pass, output, seconds);
+    if (options.on_pass) options.on_pass(pass.name, output);
+  };
+}
+
 /// A compiled function. The cache keeps only what it takes to run one, so the texts are made anew.
 class Compilation final : public ArtifactData {
 public:
   Compilation(const Function &function, const Target &target, const CompileOptions &options)
-      : function_(function), context_(context_for(target, options)) {
+      : function_(function), context_(context_for(target, options)),
+        debug_info_(options.debug_info) {
     Dump dump(function);
-    if (dump.on_code) {
-      generate(dump);
-      return;
-    }
-
-    Places places(function);
-    std::string entry =
-        cached(cache_key(function, places, target, options), options.cache_dir, [&] {
-          generate(dump);
-          places.take_out_of(compiled);
-          Encoder out;
-          out.put(compiled);
-          out.put(object_);
-          return out.bytes();
-        });
-    Decoder in(entry);
-    in.get(compiled);
-    in.get(object_);
-    places.put_into(compiled);
+    if (dump.on_code || options.on_pass)
+      generate(pass_observer(dump, options), dump.on_code);
+    else
+      take_from_cache(options);
+    compiled.host_functions = function.interface()->host_functions;
   }
 
-  HostCode link() const { return codegen::link(object_); }
+  HostCode link() const {
+    HostCode code = codegen::link(object_);
+    if (debug_info_) codegen::announce(code, object_, compiled.signature.name);
+    return code;
+  }
 
   std::string shared_object() const override {
     ForkGuard guard;
@@ -79,9 +78,27 @@ public:
   }
 
 private:
+  void take_from_cache(const CompileOptions &options) {
+    Places places(function_);
+    std::filesystem::path folder;
+    if (function_.interface()->host_functions.empty()) folder = cache_folder(options.cache_dir);
+    std::string entry = cached(cache_key(function_, places, context_.target, options), folder, [&] {
+      generate({}, {});
+      places.take_out_of(compiled);
+      Encoder out;
+      out.put(compiled);
+      out.put(object_);
+      return out.bytes();
+    });
+    Decoder in(entry);
+    in.get(compiled);
+    in.get(object_);
+    places.put_into(compiled);
+  }
+
   codegen::Request lower(ir::PassContext &context, const ir::PassObserver &observer = {}) const {
     return {ir::run_pipeline(function_, ir::pipeline_for(context.target), context, observer),
-            context.target};
+            context.target, debug_info_};
   }
 
   std::string listing(std::string (*write)(const codegen::Request &)) const {
@@ -90,10 +107,10 @@ private:
     return write(lower(context));
   }
 
-  void generate(const Dump &dump) {
+  void generate(const ir::PassObserver &after_pass, const codegen::Observer &on_code) {
     ir::PassContext context = context_;
-    codegen::Request request = lower(context, dump.after_pass);
-    auto [object, image, sites] = codegen::generate(request, dump.on_code);
+    codegen::Request request = lower(context, after_pass);
+    auto [object, image, sites] = codegen::generate(request, on_code);
     const Chip &chip = Chip::of(request.target);
     compiled = {request.target.name(),
                 chip.isa,
@@ -106,6 +123,7 @@ private:
 
   Function function_;
   ir::PassContext context_;
+  bool debug_info_;
   std::string object_; ///< The host's code, not yet linked.
   mutable std::mutex mutex_;
   mutable std::string shared_object_;
@@ -114,8 +132,10 @@ private:
 Kernel interpreting(const Function &function, const Device &device, const CompileOptions &options) {
   ir::PassContext context = context_for(device.target(), options);
   Function lowered = ir::run_pipeline(function, ir::parse_pipeline("lower-intrin,split-host"),
-                                      context, Dump(function).after_pass);
-  return make_kernel(describe(*function.interface(), *lowered.interface()),
+                                      context, pass_observer(Dump(function), options));
+  Signature signature = describe(*function.interface(), *lowered.interface());
+  check_addresses(signature, function.interface()->host_functions);
+  return make_kernel(std::move(signature),
                      ir::make_interpreter(lowered, {.lockstep = options.insert_barriers,
                                                     .warp_size = options.cpu_warp_size}),
                      device, {});

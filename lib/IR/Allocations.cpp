@@ -34,6 +34,11 @@ Block allocations_first(const Block &body) {
       is_early[i] = false;
     if (is_early[i]) for_each_use(body[i], [&](const Expr &e) { collect.visit(e); });
   }
+  // The author's requirements at the top may be there to guard an extent.
+  for (size_t i = 0; i < body.size(); ++i) {
+    if (!body[i].as<Let>() && !body[i].as<Allocate>() && !body[i].as<Require>()) break;
+    is_early[i] = true;
+  }
   Block ordered;
   for (bool early : {true, false})
     for (size_t i = 0; i < body.size(); ++i)

@@ -16,6 +16,7 @@ heddle_layer(IR USES Support SOURCES
   Threads.cpp
   Tiles.cpp
   Verify.cpp
+  VerifyEffects.cpp
   VerifyExpr.cpp
   VerifyThreads.cpp
   VerifyTiles.cpp

@@ -16,4 +16,13 @@ Exprs derived_extents(const Interface &interface) {
   return derived;
 }
 
+Expr Table::length() const { return make_constant(i64, count()); }
+
+Bits Table::element(int64_t index) const {
+  DType type = memory.type().element;
+  uint64_t word = 0;
+  std::memcpy(&word, bytes->data() + index * heddle::bytes(type), heddle::bytes(type));
+  return wrap(type, word);
+}
+
 } // namespace heddle::ir

@@ -1,7 +1,9 @@
 // What a function looks like from outside.
 #pragma once
 
+#include "Support/Scalars.h"
 #include "heddle/IR/Function.h"
+#include "heddle/Support/HostFunction.h"
 #include "heddle/Support/Layout.h"
 
 namespace heddle::ir {
@@ -23,6 +25,17 @@ struct Parameter {
   Location location;
 };
 
+/// A read-only array of rank 1 that is part of the function.
+struct Table {
+  Memory memory;
+  std::shared_ptr<const std::string> bytes; ///< As they lie in memory. A boolean is 0 or 1.
+  Location location;
+
+  int64_t count() const { return std::ssize(*bytes) / heddle::bytes(memory.type().element); }
+  Expr length() const; ///< The count, as a constant.
+  Bits element(int64_t index) const;
+};
+
 struct Interface {
   std::string name;
   Location location;
@@ -34,6 +47,9 @@ struct Interface {
   /// An i64 variable that the whole body can see, until lower-intrin puts a constant in its place.
   /// Absent if the function has no use for it.
   Expr warp_size;
+  std::vector<Table> tables;
+  /// What the CallOuts name. Text holds no addresses, so those of a parsed function are null.
+  std::vector<detail::HostFunction> host_functions;
 };
 
 /// The parameters' extents that are neither a constant nor a size, in order of declaration.

@@ -8,8 +8,11 @@ namespace heddle::ir {
 /// True if `kind` includes any of `flags`.
 constexpr bool has(Loop kind, Loop flags) { return (unsigned(kind) & unsigned(flags)) != 0; }
 constexpr Loop without(Loop kind, Loop flags) { return Loop(unsigned(kind) & ~unsigned(flags)); }
+/// Its iterations are independent, so a GPU spreads them over a grid, but a CPU runs them in order.
+inline constexpr Loop grid_loop = Loop(16);
+inline constexpr Loop independent_kinds = Loop::Parallel | Loop::Vectorize | grid_loop;
 /// True if the author has promised that the iterations are independent.
-constexpr bool is_independent(Loop kind) { return has(kind, Loop::Parallel | Loop::Vectorize); }
+constexpr bool is_independent(Loop kind) { return has(kind, independent_kinds); }
 
 inline bool is_loop(const Stmt &stmt) {
   return stmt.as<For>() || stmt.as<While>() || stmt.as<ForEach>() || stmt.as<Accumulate>();

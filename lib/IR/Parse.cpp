@@ -34,6 +34,7 @@ public:
     in_.expect("{");
     while (next_line() && declaration(*interface)) end_line();
     Block body = statements();
+    interface->host_functions.resize(host_functions_);
     in_.skip_lines();
     if (!in_.at_end()) in_.fail_expected("the end of the text after the function");
     return {std::move(interface), std::move(body)};
@@ -87,6 +88,8 @@ private:
            .extents = extents,
            .layout = in_.accept(layout_keywords).value_or(Layout::Dense),
            .location = at});
+    } else if (in_.accept("table")) {
+      interface.tables.push_back(table(at));
     } else if (in_.accept("warp_size")) {
       if (interface.warp_size) fail(at, "the warp size is declared twice");
       interface.warp_size = is_digit(in_.peek()) ? make_constant(i64, read_.literal(i64))
@@ -95,6 +98,21 @@ private:
       return false;
     }
     return true;
+  }
+
+  /// "T: i32 = [1, 2]"
+  Table table(const Location &at) {
+    Name name = read_.name();
+    in_.expect(":");
+    Type type = read_.type();
+    in_.expect("=");
+    std::string elements;
+    read_.list("[", "]", [&] {
+      Bits element = read_.literal(type.element);
+      elements.append(reinterpret_cast<const char *>(&element), bytes(type.element));
+    });
+    return {read_.declare_memory(name, type, 1),
+            std::make_shared<const std::string>(std::move(elements)), at};
   }
 
   /// "A: f32[n, m]"
@@ -153,6 +171,8 @@ private:
         {"atomic", &Parser::atomic},
         {"warp", &Parser::warp},
         {"require", &Parser::require},
+        {"print", &Parser::print},
+        {"call_host", &Parser::call_host},
         {"for_each", &Parser::for_each},
         {"accumulate", &Parser::accumulate},
         {"begin_tile", &Parser::tile_edge<BarrierKind::BeginTile>},
@@ -342,9 +362,34 @@ private:
   Stmt require(const Location &at) {
     Require node{.condition = read_.expr()};
     in_.expect("else");
-    if (in_.peek() != '"') in_.fail_expected("a message in double quotes");
-    node.message = in_.name();
+    node.message = quoted("a message");
     node.values = read_.subscript();
+    return {std::move(node), at};
+  }
+
+  std::string quoted(std::string_view what) {
+    if (in_.peek() != '"') in_.fail_expected(concat(what, " in double quotes"));
+    return in_.name();
+  }
+
+  Stmt print(const Location &at) {
+    CallOut node{.format = quoted("a format")};
+    node.values = read_.subscript();
+    return {std::move(node), at};
+  }
+
+  Stmt call_host(const Location &at) {
+    std::optional<std::pair<Name, std::optional<Type>>> bound;
+    if (!is_digit(in_.peek())) bound = binding();
+    Location number_at = in_.here();
+    size_t number = read_.literal(u32);
+    if (number >= max_statements) fail(number_at, "a host function's number is too large");
+    host_functions_ = std::max(host_functions_, number + 1);
+    CallOut node{.values = read_.subscript(), .function = number};
+    if (!bound) return {std::move(node), at};
+    const auto &[name, type] = *bound;
+    if (!type) fail(name.location, "the result of a call_host needs a type");
+    node.variable = read_.declare_variable(name, *type);
     return {std::move(node), at};
   }
 
@@ -405,6 +450,7 @@ private:
   ExprParser read_;
   int depth_ = 0;
   int64_t statements_ = 0;
+  size_t host_functions_ = 0;
 };
 
 } // namespace

@@ -35,6 +35,7 @@ public:
     ++indent_;
     for (const Size &size : interface.sizes) declare(size);
     for (const Parameter &parameter : interface.parameters) declare(parameter);
+    for (const Table &table : interface.tables) declare(table);
     if (interface.warp_size) line("warp_size ", interface.warp_size);
     --indent_;
     if (!interface.parameters.empty() && !function.body().empty()) line();
@@ -144,6 +145,17 @@ private:
     line();
   }
 
+  void declare(const Table &table) {
+    constexpr int64_t per_line = 16;
+    put("table ", table.memory, ": ", table.memory.type(), " = [");
+    for (int64_t i = 0; i < table.count(); ++i) {
+      if (i > 0) i % per_line == 0 ? line(',') : put(", ");
+      put(i > 0 && i % per_line == 0 ? "  " : "",
+          spell_literal(table.memory.type().element, table.element(i)));
+    }
+    line(']');
+  }
+
   void block(const Block &body) {
     ++indent_;
     for (const Stmt &stmt : body) {
@@ -216,6 +228,7 @@ private:
     case StmtKind::Warp: return put_header(stmt.get<Warp>());
     case StmtKind::ForEach: return put_header(stmt.get<ForEach>());
     case StmtKind::Accumulate: return put_header(stmt.get<Accumulate>());
+    case StmtKind::CallOut: return put_header(stmt.get<CallOut>());
     case StmtKind::Require: {
       const Require &require = stmt.get<Require>();
       put("require ", require.condition, " else ", quote(require.message, '"'));
@@ -281,6 +294,13 @@ private:
     if (atomic.value) put(", ", atomic.value);
     if (atomic.expected) put(" expected ", atomic.expected);
     put_mask(atomic.mask);
+  }
+
+  void put_header(const CallOut &call) {
+    put(call.function ? "call_host " : "print ");
+    put_binding(call.variable);
+    put(call.function ? concat(*call.function) : quote(call.format, '"'));
+    if (!call.values.empty()) put(" [", call.values, ']');
   }
 
   void put_header(const Warp &warp) {

@@ -148,6 +148,9 @@ template <class Node> void Rewriter::rebuild(const Stmt &stmt) {
     bind(node.variable);
   } else if constexpr (std::is_same_v<Node, Require>) {
     use(node.condition, node.values);
+  } else if constexpr (std::is_same_v<Node, CallOut>) {
+    use(node.values);
+    bind(node.variable);
   } else if constexpr (std::is_same_v<Node, ForEach>) {
     use(node.extents);
     for (Expr &variable : node.variables) bind(variable);
@@ -181,6 +184,7 @@ void Rewriter::visit(const Stmt &stmt) {
   case StmtKind::Atomic: return rebuild<Atomic>(stmt);
   case StmtKind::Warp: return rebuild<Warp>(stmt);
   case StmtKind::Require: return rebuild<Require>(stmt);
+  case StmtKind::CallOut: return rebuild<CallOut>(stmt);
   case StmtKind::ForEach: return rebuild<ForEach>(stmt);
   case StmtKind::Accumulate: return rebuild<Accumulate>(stmt);
   case StmtKind::Break:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "IR/Interface.h"
+#include "IR/Loops.h"
 #include "Support/Scalars.h"
 
 #include <string_view>
@@ -26,8 +27,10 @@ inline constexpr Keyword<Scope> scope_keywords[] = {{"global", Scope::Global},
 inline constexpr Keyword<BarrierKind> barrier_keywords[] = {{"barrier", BarrierKind::Plain},
                                                             {"begin_tile", BarrierKind::BeginTile},
                                                             {"end_tile", BarrierKind::EndTile}};
-inline constexpr Keyword<Loop> loop_keywords[] = {
-    {"parallel", Loop::Parallel}, {"vectorize", Loop::Vectorize}, {"unroll", Loop::Unroll}};
+inline constexpr Keyword<Loop> loop_keywords[] = {{"parallel", Loop::Parallel},
+                                                  {"vectorize", Loop::Vectorize},
+                                                  {"unroll", Loop::Unroll},
+                                                  {"grid", grid_loop}};
 inline constexpr Keyword<AtomicOp> atomic_keywords[] = {
     {"load", AtomicOp::Load},
     {"exchange", AtomicOp::Exchange},

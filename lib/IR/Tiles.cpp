@@ -66,7 +66,7 @@ std::optional<Location> first_effect(const Block &combiner, const std::vector<Me
     }
     if (const auto *store = stmt.as<Store>()) return !writable.contains(store->memory);
     return stmt.as<Atomic>() || stmt.as<Barrier>() || stmt.as<Warp>() || stmt.as<Launch>() ||
-           stmt.as<ForEach>();
+           stmt.as<ForEach>() || reaches_out(stmt);
   };
   for (const Stmt &stmt : combiner)
     if (any_stmt({stmt}, has_effect) || jumps_in({stmt}).any()) return stmt.location();

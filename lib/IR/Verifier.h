@@ -64,10 +64,14 @@ private:
   void check(const Barrier &barrier);
   void check(const Atomic &atomic);
   void check(const Warp &warp);
-  void check(const Require &require);
   void check_serial(const char *what) const;
   /// For an operand that only some ops have.
   void expect_if(bool is_wanted, const Expr &e, Type type, const char *what);
+
+  // In VerifyEffects.cpp.
+  void check(const Table &table);
+  void check(const Require &require);
+  void check(const CallOut &call);
 
   // In VerifyTiles.cpp.
   void check(const ForEach &each);
@@ -84,6 +88,7 @@ private:
 
   Context here_;
   Expr warp_size_;
+  size_t host_functions_ = 0;
   std::unordered_map<const Memory::Node *, MemoryFacts> memories_;
 };
 

@@ -1,5 +1,5 @@
-// Checks declarations and statements. VerifyThreads.cpp and VerifyTiles.cpp check those of threads
-// and tiles, and VerifyExpr.cpp expressions.
+// Checks declarations and statements. The other Verify files have threads, tiles, effects and
+// expressions.
 #include "IR/Verify.h"
 
 #include "IR/Loops.h"
@@ -35,6 +35,8 @@ void Verifier::check(const Interface &interface) {
     if (!dimensions.contains(size.variable))
       fail(size.location, "the size ", quote(size.variable.name()),
            " is not a whole dimension of any input or output, so a call cannot learn it");
+  for (const Table &table : interface.tables) check(table);
+  host_functions_ = interface.host_functions.size();
 
   move_to(interface.location);
   warp_size_ = interface.warp_size;
@@ -85,6 +87,7 @@ void Verifier::check(const Stmt &stmt) {
   case StmtKind::Atomic: return check(stmt.get<Atomic>());
   case StmtKind::Warp: return check(stmt.get<Warp>());
   case StmtKind::Require: return check(stmt.get<Require>());
+  case StmtKind::CallOut: return check(stmt.get<CallOut>());
   case StmtKind::ForEach: return check(stmt.get<ForEach>());
   case StmtKind::Accumulate: return check(stmt.get<Accumulate>());
   }

@@ -73,16 +73,6 @@ void Verifier::check(const Warp &warp) {
   bind(warp.variable, is_ballot ? u64 : type);
 }
 
-void Verifier::check(const Require &require) {
-  check_serial("a require");
-  expect(require.condition, boolean, "a condition");
-  for (const Expr &value : require.values) expect(value, i64, "a value in a message");
-  size_t places = 0;
-  for (size_t at = 0; (at = require.message.find("{}", at)) != std::string::npos; ++at) ++places;
-  if (places != require.values.size())
-    refuse("the message takes ", places, " values, not ", require.values.size());
-}
-
 void Verifier::check_serial(const char *what) const {
   if (here_.concurrency > 0)
     refuse(what, " cannot stand in a launch, a task, or a parallel or vectorized loop");

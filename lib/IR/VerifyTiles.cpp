@@ -22,7 +22,7 @@ void Verifier::check(const ForEach &each) {
 void Verifier::check(const Accumulate &loop) {
   expect(loop.begin, i64, "a loop's bound");
   expect(loop.end, i64, "a loop's bound");
-  if (!is_independent(loop.kind) || has(loop.kind, Loop::Unroll))
+  if (!is_independent(loop.kind) || has(loop.kind, Loop::Unroll | grid_loop))
     refuse("an accumulate must be parallel, vectorize or both");
   if (loop.totals.empty() || loop.totals.size() != loop.terms.size())
     refuse("an accumulate needs a total, and a term for each");

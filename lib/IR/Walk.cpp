@@ -47,6 +47,7 @@ void for_each_use(const Stmt &stmt, const std::function<void(const Expr &)> &act
   case StmtKind::Require:
     action(stmt.get<Require>().condition);
     return each(stmt.get<Require>().values);
+  case StmtKind::CallOut: return each(stmt.get<CallOut>().values);
   case StmtKind::ForEach: return each(stmt.get<ForEach>().extents);
   case StmtKind::Accumulate:
     return each({stmt.get<Accumulate>().begin, stmt.get<Accumulate>().end});
@@ -71,6 +72,9 @@ void for_each_binding(const Stmt &stmt, const std::function<void(const Expr &)> 
     return;
   case StmtKind::Atomic:
     if (const Expr &variable = stmt.get<Atomic>().variable) action(variable);
+    return;
+  case StmtKind::CallOut:
+    if (const Expr &variable = stmt.get<CallOut>().variable) action(variable);
     return;
   case StmtKind::Warp: return action(stmt.get<Warp>().variable);
   case StmtKind::ForEach:
@@ -105,6 +109,7 @@ void for_each_block(const Stmt &stmt, const std::function<void(const Block &)> &
   case StmtKind::Atomic:
   case StmtKind::Warp:
   case StmtKind::Require:
+  case StmtKind::CallOut:
   case StmtKind::Let:
   case StmtKind::Load:
   case StmtKind::Store:

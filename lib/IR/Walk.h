@@ -17,6 +17,9 @@ void for_each_block(const Stmt &stmt, const std::function<void(const Block &)> &
 const Memory *accessed_memory(const Stmt &);
 /// Those of a Load, Store or Atomic; else null.
 const Exprs *accessed_indices(const Stmt &);
+/// True for what the application sees at once, and what may end the call. No access to an array may
+/// move across it.
+inline bool reaches_out(const Stmt &stmt) { return stmt.as<Require>() || stmt.as<CallOut>(); }
 
 /// Every statement at any depth, each before those inside it.
 void walk(const Block &, const std::function<void(const Stmt &)> &);

@@ -40,7 +40,8 @@ private:
     case StmtKind::Continue: return Flow::Continue;
     case StmtKind::Launch: run_launch(thread_, step); break;
     case StmtKind::Atomic: thread_.atomic(step); break;
-    case StmtKind::Require: require(step); break;
+    case StmtKind::Require: thread_.require(step); break;
+    case StmtKind::CallOut: thread_.call_out(step); break;
     case StmtKind::ForEach:
     case StmtKind::Accumulate:
     case StmtKind::Barrier:
@@ -49,17 +50,6 @@ private:
     case StmtKind::Prefetch: break;
     }
     return Flow::Next;
-  }
-
-  void require(const Step &step) const {
-    if (thread_.operand(step, 0)) return;
-    std::string message = step.message;
-    size_t at = 0;
-    for (size_t i = 1; i < step.operands.size(); ++i) {
-      at = message.find("{}", at);
-      message.replace(at, 2, std::to_string(thread_.operand(step, i)));
-    }
-    fail(thread_.program.sites[step.site], message);
   }
 
   /// False if the loop is to be left.

@@ -78,6 +78,15 @@ private:
     case StmtKind::Allocate: allocate(step, active); break;
     case StmtKind::Barrier: barrier(step, active); break;
     case StmtKind::Warp: run_warps(step, threads_, active); break;
+    case StmtKind::Require:
+      for (uint32_t t : active) threads_[t].require(step);
+      break;
+    case StmtKind::CallOut:
+      for (uint32_t t : active) {
+        threads_[t].call_out(step);
+        if (step.result_is_used) origins_[t].load_nothing(step);
+      }
+      break;
     case StmtKind::If: branch(step, active); break;
     case StmtKind::Scoped: run(step.body, active); break;
     case StmtKind::For: run_for(step, active); break;
@@ -92,8 +101,7 @@ private:
     case StmtKind::ForEach:
     case StmtKind::Accumulate:
     case StmtKind::Task:
-    case StmtKind::Launch:
-    case StmtKind::Require: break;
+    case StmtKind::Launch: break;
     }
   }
 

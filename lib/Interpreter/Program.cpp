@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -65,6 +66,12 @@ private:
       program_.tensors.push_back({slot, storage.array, use(parameter.extents)});
       slot += 1 + parameter.memory.rank();
     }
+    for (const Table &table : interface.tables) {
+      Storage &storage = declare(table.memory, table.location, Owner::Host);
+      storage.harmless_loops = std::numeric_limits<int>::max();
+      program_.tables.emplace_back(storage.array, table);
+    }
+    host_functions_ = interface.host_functions;
     program_.derived_extents = use(derived_extents(interface));
   }
 
@@ -126,6 +133,7 @@ private:
     case StmtKind::Atomic: return fill(step, stmt.get<Atomic>());
     case StmtKind::Warp: return fill(step, stmt.get<Warp>());
     case StmtKind::Require: return fill(step, stmt.get<Require>());
+    case StmtKind::CallOut: return fill(step, stmt.get<CallOut>());
     case StmtKind::Task: {
       const Task &task = stmt.get<Task>();
       step.operands = {use(task.count)};
@@ -185,6 +193,17 @@ private:
     step.operands = use(require.values);
     step.operands.insert(step.operands.begin(), use(require.condition));
     step.message = require.message;
+  }
+
+  void fill(Step &step, const CallOut &call) {
+    step.operands = use(call.values);
+    for (const Expr &value : call.values) step.types.push_back(value.dtype());
+    step.message = call.format;
+    if (call.function) step.function = host_functions_[*call.function];
+    if (!call.variable) return;
+    step.result_is_used = true;
+    step.element = call.variable.dtype();
+    step.result = bind(call.variable).first;
   }
 
   template <class Access> void fill_access(Step &step, const Access &access, const Expr &value) {
@@ -286,6 +305,7 @@ private:
   std::unordered_map<Memory, Storage> storage_;
   /// For each open block, the computations of the step that is being made there.
   std::vector<std::vector<Computation>> pending_;
+  std::span<const detail::HostFunction> host_functions_;
   Operand all_lanes_;
   Step *launch_ = nullptr; ///< The one being translated.
   int loops_ = 0;

@@ -2,6 +2,7 @@
 // expressions and numbers in place of memories. It is immutable, so calls can share it.
 #pragma once
 
+#include "IR/Interface.h"
 #include "Interpreter/Computation.h"
 #include "Interpreter/Interpreter.h"
 
@@ -27,7 +28,7 @@ struct Step {
   std::vector<Computation> computations;
   /// The indices of an access, the extents of an Allocate, the condition of an If, the begin, end
   /// and step of a For, the count of a Task, the extents of a Launch, a Barrier's vote, a
-  /// shuffle's operand, or the condition and values of a Require.
+  /// shuffle's operand, the condition and values of a Require, or those of a CallOut.
   std::vector<Operand> operands;
   Operand value; ///< What a Store, an Atomic or a Warp is given.
   /// What the step binds. A Task binds two registers in a row, and a Launch seven.
@@ -44,13 +45,15 @@ struct Step {
 
   ir::AtomicOp atomic_op = ir::AtomicOp::Load;
   Operand expected;
-  bool result_is_used = false; ///< Of an Atomic.
+  bool result_is_used = false; ///< Of an Atomic or a CallOut.
 
   ir::WarpOp warp_op = ir::WarpOp::Ballot;
   ir::Op combiner = ir::Op::Add; ///< Of an Atomic or a Warp.
-  DType element = boolean;       ///< What a Warp works on.
+  DType element = boolean;       ///< What a Warp works on, or a CallOut gives.
 
-  std::string message; ///< Of a Require.
+  std::string message; ///< Of a Require, or the format of a CallOut.
+  std::optional<detail::HostFunction> function;
+  std::vector<DType> types; ///< Of a CallOut's operands.
 
   Loop loop = Loop::Serial;
   std::vector<uint32_t> reduction_cells;
@@ -95,6 +98,7 @@ struct Program {
   std::vector<Computation> prologue; ///< Computes the tensors' extents from those.
   std::vector<Operand> derived_extents;
   std::vector<Tensor> tensors;
+  std::vector<std::pair<uint32_t, ir::Table>> tables; ///< Each with its array.
   std::vector<Step> body;
 };
 

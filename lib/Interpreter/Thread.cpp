@@ -1,5 +1,8 @@
 #include "Interpreter/Thread.h"
 
+#include "Support/Fail.h"
+#include "Support/Lines.h"
+
 #include <algorithm>
 
 namespace heddle::interpreter {
@@ -33,6 +36,10 @@ Thread::Thread(const Program &program, const uint64_t *slots)
       argument.dimensions[d] = {int64_t(tensor.extents[d].read(registers_.get())),
                                 int64_t(slots[tensor.slot + 1 + d])};
     argument.borrow(reinterpret_cast<void *>(slots[tensor.slot]));
+  }
+  for (const auto &[index, table] : program.tables) {
+    array(index).dimensions[0] = {table.count(), 1};
+    array(index).borrow(const_cast<char *>(table.bytes->data()));
   }
 }
 
@@ -138,6 +145,24 @@ void Thread::allocate(const Step &step) {
   Array &made = array(step.array);
   for (size_t d = 0; d < made.dimensions.size(); ++d) made.dimensions[d].extent = operand(step, d);
   if (!made.allocate()) report_failed_allocation(fault(step, 0));
+}
+
+void Thread::require(const Step &step) const {
+  if (operand(step, 0)) return;
+  std::vector<int64_t> values;
+  for (size_t i = 1; i < step.operands.size(); ++i) values.push_back(operand(step, i));
+  fail(program.sites[step.site], fill_in(step.message, values));
+}
+
+void Thread::call_out(const Step &step) {
+  std::vector<uint64_t> words;
+  for (size_t i = 0; i < step.operands.size(); ++i) {
+    if (!step.function) words.push_back(uint64_t(step.types[i]));
+    words.push_back(read(step.operands[i]));
+  }
+  if (!step.function) return detail::write_lines(detail::printed_line(step.message, words));
+  uint64_t result = step.function->invoke(*step.function, words.data());
+  if (step.result_is_used) set(step.result, wrap(step.element, result));
 }
 
 } // namespace heddle::interpreter

@@ -38,6 +38,8 @@ public:
   Access store(const Step &);
   Access atomic(const Step &);
   void allocate(const Step &);
+  void require(const Step &) const;
+  void call_out(const Step &);
   /// Takes for its own what `owner` made at this Allocate.
   void share(const Step &step, const Thread &owner) {
     arrays_[step.array] = owner.arrays_[step.array];

@@ -34,6 +34,9 @@ private:
 };
 
 std::string encode(const detail::ArtifactData &data, const Location &at) {
+  if (!data.compiled.host_functions.empty())
+    fail(at, quote(data.compiled.signature.name),
+         " cannot be saved: its call_host names addresses that only this process has");
   detail::Encoder out;
   out.put(data.compiled);
   out.put(data.shared_object());

@@ -10,6 +10,7 @@ heddle_layer(Runtime USES Support SOURCES
   Gpu/Cuda.cpp
   Gpu/Gpu.cpp
   Gpu/GpuExecutable.cpp
+  Gpu/GpuLog.cpp
   Gpu/GpuMemory.cpp
   Gpu/GpuQueue.cpp
   Gpu/GpuStream.cpp

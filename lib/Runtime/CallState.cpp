@@ -5,6 +5,7 @@
 #include "Runtime/Driver.h"
 #include "Runtime/Shapes.h"
 #include "Support/Fail.h"
+#include "Support/Lines.h"
 
 #include <cstdlib>
 
@@ -68,9 +69,40 @@ void refuse(HostCall *call, int64_t site, int64_t count, const int64_t *values) 
   }
 }
 
+/// The caller gets what `action` throws, as it is.
+template <class Action> int32_t carry_exception(HostCall *call, const Action &action) noexcept {
+  auto &state = *static_cast<CallState *>(call);
+  try {
+    action(state.code);
+    return 0;
+  } catch (...) {
+    if (state.record({Failure::Kind::Thrown, 0, 0})) state.exception = std::current_exception();
+    return 1;
+  }
+}
+
+int32_t print(HostCall *call, int64_t site, int64_t count, const uint64_t *values) noexcept {
+  return carry_exception(call, [&](const NativeCode &code) {
+    write_lines(printed_line(code.sites[site].text, std::span(values, 2 * count)));
+  });
+}
+
+int32_t call_application(HostCall *call, int64_t number, const uint64_t *arguments,
+                         uint64_t *result) noexcept {
+  return carry_exception(call, [&](const NativeCode &code) {
+    const HostFunction &function = code.host_functions[number];
+    *result = function.invoke(function, arguments);
+  });
+}
+
 } // namespace
 
-constinit const HostApi host_calls = {parallel_for, reserve, release, refuse};
+constinit const HostApi host_calls = {.parallel_for = parallel_for,
+                                      .reserve = reserve,
+                                      .release = release,
+                                      .refuse = refuse,
+                                      .print = print,
+                                      .call_application = call_application};
 
 std::optional<int64_t> CallState::array_bytes(int64_t site, int64_t element_bytes,
                                               std::span<const int64_t> shape) {
@@ -84,15 +116,16 @@ std::optional<int64_t> CallState::array_bytes(int64_t site, int64_t element_byte
   return size;
 }
 
-void CallState::report(const std::vector<FailureSite> &sites) const {
+void CallState::report() const {
   if (!failed) internal_error("a kernel failed and gave no cause");
+  if (failure.kind == Failure::Kind::Thrown) std::rethrow_exception(exception);
   try {
     if (exception) std::rethrow_exception(exception);
   } catch (const std::exception &cause) {
     fail({}, "the thread pool could not run a parallel loop: ", cause.what());
   }
 
-  const FailureSite &site = sites.at(failure.site);
+  const FailureSite &site = code.sites.at(failure.site);
   if (failure.kind == Failure::Kind::Requirement)
     fail(site.location, fill_in(site.text, message_values));
   if (failure.kind == Failure::Kind::NegativeExtent)

@@ -16,6 +16,8 @@ struct Compiled {
   Signature signature;
   std::vector<FailureSite> sites;
   DeviceImage image;
+  /// Addresses in this process, so they are never encoded.
+  std::vector<HostFunction> host_functions;
 };
 
 /// What stands behind an Artifact. Few callers ask for more than `compiled`, so the rest may be

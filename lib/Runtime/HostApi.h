@@ -1,6 +1,8 @@
 // How generated code reaches the runtime. Saved code depends on this layout: it may only grow.
 #pragma once
 
+#include "Support/Limits.h"
+
 #include <cstdint>
 
 namespace heddle::detail {
@@ -22,6 +24,24 @@ struct HeapBlock {
   int64_t capacity;
 };
 
+/// The 64-bit words in a GPU's memory through which kernels reach the host. 0 stands for none.
+struct DeviceLog {
+  static constexpr uint64_t failure = 0;    ///< The site of the first requirement that failed.
+  static constexpr uint64_t stopped_by = 1; ///< The launch of this call that failed one.
+  static constexpr uint64_t used = 2;       ///< How many words the printed lines have asked for.
+  /// Where they start. Each is a site, a count, and that many values as `print` takes them.
+  static constexpr uint64_t lines = 3;
+  static constexpr uint64_t room = 1 << 20; ///< A line that would start past this is dropped.
+  static constexpr uint64_t words = lines + room + 2 + 2 * max_call_values;
+};
+
+/// What one launch needs to write to a DeviceLog.
+struct LogTicket {
+  void *log;
+  uint64_t first_site; ///< To be added to the code's own numbers.
+  uint64_t launch;     ///< It counts from 1 in each call.
+};
+
 /// None of these throws.
 struct HostApi {
   /// Runs `task` over ranges that partition [0, count). Gives 1 if any of them did.
@@ -37,7 +57,7 @@ struct HostApi {
   /// Records that the requirement at `site` failed, with the values for its message.
   void (*refuse)(HostCall *, int64_t site, int64_t count, const int64_t *values);
 
-  // Only code for a GPU calls the rest. They work in the order of the call's stream.
+  // Only code for a GPU calls the next five. They work in the order of the call's stream.
 
   /// Starts one of the DeviceImage's kernels, unless an extent is 0. There is an extent for each
   /// Axis, and the caller has checked the limits.
@@ -49,6 +69,14 @@ struct HostApi {
   void (*release_on_device)(HostCall *, HeapBlock *block);
   /// Waits for the work so far, and copies from the device's memory.
   int32_t (*read_from_device)(HostCall *, void *to, const void *from, int64_t bytes);
+  /// For the next launch. If `may_stop`, launches and reads after one that fails do not happen.
+  int32_t (*open_log)(HostCall *, LogTicket *, int64_t may_stop);
+
+  /// Writes the line whose format is at `site`. A value is its DType, and then its bits.
+  int32_t (*print)(HostCall *, int64_t site, int64_t count, const uint64_t *values);
+  /// Calls one of the code's HostFunctions.
+  int32_t (*call_application)(HostCall *, int64_t function, const uint64_t *arguments,
+                              uint64_t *result);
 };
 
 /// One call of a kernel. The runtime keeps its own state behind this.

@@ -27,11 +27,19 @@ Kernel detail::make_kernel(Signature signature, std::shared_ptr<Executable> exec
                   std::move(artifact)}));
 }
 
+void detail::check_addresses(const Signature &signature, std::span<const HostFunction> functions) {
+  for (const HostFunction &function : functions)
+    if (!function.address)
+      fail(signature.location, quote(signature.name),
+           " cannot run: it has a call_host, and was read from text, which holds no addresses");
+}
+
 Kernel detail::make_native_kernel(HostCode host, const Device &device,
                                   std::shared_ptr<const ArtifactData> artifact) {
   const Compiled &compiled = artifact->compiled;
-  auto executable =
-      make_native_executable({std::move(host), compiled.sites, compiled.image}, device);
+  check_addresses(compiled.signature, compiled.host_functions);
+  auto executable = make_native_executable(
+      {std::move(host), compiled.sites, compiled.image, compiled.host_functions}, device);
   return make_kernel(compiled.signature, std::move(executable), device, std::move(artifact));
 }
 

@@ -25,4 +25,7 @@ KernelParts parts_of(const Kernel &);
 /// True for the device that interprets a function.
 HEDDLE_API bool is_check(const Device &);
 
+/// Refuses the host functions of a function that was parsed.
+HEDDLE_API void check_addresses(const Signature &, std::span<const HostFunction>);
+
 } // namespace heddle::detail

@@ -17,9 +17,9 @@ public:
   }
 
   void run(const uint64_t *slots) const override {
-    CallState call(host_calls, &pool_);
+    CallState call(host_calls, code_, &pool_);
     if (code_.entry(&call, slots) != 0) [[unlikely]]
-      call.report(code_.sites);
+      call.report();
   }
 
 private:

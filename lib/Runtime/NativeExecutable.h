@@ -4,14 +4,15 @@
 #include "Runtime/Executable.h"
 #include "Runtime/HostApi.h"
 #include "heddle/Runtime/Device.h"
+#include "heddle/Support/HostFunction.h"
 #include "heddle/Support/Location.h"
 
 namespace heddle::detail {
 
-/// A statement that can fail. The HostApi's `site`s index these.
+/// A statement that can fail, or prints. The HostApi's `site`s index these.
 struct FailureSite {
   Location location;
-  std::string text; ///< An allocation's name, or a requirement's message.
+  std::string text; ///< An allocation's name, a requirement's message, or a format.
 };
 
 /// What a GPU's driver loads.
@@ -37,6 +38,7 @@ struct HostCode {
 struct NativeCode : HostCode {
   std::vector<FailureSite> sites;
   DeviceImage image;
+  std::vector<HostFunction> host_functions;
 };
 
 /// The code's parallel loops run on `device`'s threads. A GPU loads the image, which may throw.

@@ -25,6 +25,9 @@ struct LaunchLimits {
   int64_t shared_bytes = max_shared_bytes;
 };
 
+/// A vector load with up to this many elements between its lanes is plain loads and shuffles.
+inline constexpr int64_t longest_shuffled_stride = 4;
+
 struct Chip {
   std::string_view name; ///< As LLVM spells it; empty for the host.
   Isa isa;               ///< For a GPU, that of its host code.
@@ -59,4 +62,5 @@ namespace heddle {
 using detail::Chip;
 using detail::Family;
 using detail::Isa;
+using detail::longest_shuffled_stride;
 } // namespace heddle

@@ -14,6 +14,9 @@ inline constexpr int max_nesting = 200;
 inline constexpr int64_t max_statements = 1'000'000;
 /// Of one Local allocation, as the author wrote it.
 inline constexpr int64_t max_local_bytes = int64_t(1) << 30;
+inline constexpr int64_t max_table_bytes = int64_t(1) << 24;
+/// Of one print or call_host.
+inline constexpr uint64_t max_call_values = 64;
 
 inline constexpr int64_t max_block_threads = 1024;
 /// Of all of a block's Shared and SharedDyn memory together.

@@ -28,4 +28,10 @@ std::string fill_in(std::string_view message, std::span<const int64_t> values) {
   return text += message;
 }
 
+size_t count_blanks(std::string_view message) {
+  size_t blanks = 0;
+  for (size_t at = 0; (at = message.find("{}", at)) != std::string_view::npos; ++at) ++blanks;
+  return blanks;
+}
+
 } // namespace heddle::detail

@@ -30,11 +30,13 @@ HEDDLE_API std::string quote(std::string_view name, char mark = '\'');
 
 /// Puts one of the values in place of each "{}".
 HEDDLE_API std::string fill_in(std::string_view message, std::span<const int64_t> values);
+HEDDLE_API size_t count_blanks(std::string_view message);
 
 } // namespace heddle::detail
 
 namespace heddle {
 using detail::concat;
+using detail::count_blanks;
 using detail::fill_in;
 using detail::quote;
 } // namespace heddle

@@ -31,6 +31,7 @@ heddle_layer(Transforms USES Analysis SOURCES
   Threads/BarrierPlan.cpp
   Threads/Converge.cpp
   Threads/Exchange.cpp
+  Threads/FailTogether.cpp
   Threads/Hazards.cpp
   Threads/HoistChecks.cpp
   Threads/HoistToHost.cpp
@@ -54,6 +55,8 @@ heddle_layer(Transforms USES Analysis SOURCES
   Tiles/Reducers.cpp
   TrimLoops.cpp
   Unroll.cpp
+  Vectorize/Effects.cpp
+  Vectorize/Gathers.cpp
   Vectorize/Masks.cpp
   Vectorize/Narrow.cpp
   Vectorize/Plan.cpp

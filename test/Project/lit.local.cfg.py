@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 
 from lit.TestingConfig import TestingConfig
@@ -22,5 +23,7 @@ config.substitutions += [
 
 if "-fsanitize" in config.cxx_flags:
     config.available_features.add("sanitizers")
+if shutil.which("gdb"):
+    config.available_features.add("gdb")
 if config.has_demo:
     config.available_features.add("libpng")

@@ -16,6 +16,7 @@ add_library(heddle_Fuzz STATIC
   Generator/Common.cpp
   Generator/Data.cpp
   Generator/Divergence.cpp
+  Generator/Effects.cpp
   Generator/Expressions.cpp
   Generator/Generate.cpp
   Generator/Launches.cpp
@@ -31,6 +32,7 @@ add_library(heddle_Fuzz STATIC
   GuardedTensor.cpp
   Isolation.cpp
   Shrink.cpp
+  Transcript.cpp
   Trial.cpp
 )
 target_include_directories(heddle_Fuzz PUBLIC .)

@@ -17,14 +17,16 @@ namespace {
 
 class Comparison {
 public:
-  Comparison(const Case &test, Coverage &coverage, const StageObserver &begin)
-      : test_(test), coverage_(coverage), begin_(begin) {}
+  Comparison(Case test, Coverage &coverage, const StageObserver &begin)
+      : test_(std::move(test)), coverage_(coverage), begin_(begin) {}
 
   void run(const Setup &setup) {
     begin_("opening " + setup.device);
     Device device = Device::open(setup.device);
     Target own = device.target();
-    choose_warp_size(own, setup.targets);
+    bool has_gpu = choose_warp_size(own, setup.targets);
+    bool makes_grids = has_gpu || test_.passes.find("make-grids") != std::string::npos;
+    test_.function = makes_grids ? without_host_calls(test_.function) : with_echoes(test_.function);
 
     begin_("the interpreter");
     Kernel checker = compile(test_.function, Device::open("check"), options());
@@ -54,11 +56,12 @@ public:
   }
 
 private:
-  /// A case is right for any size, but a GPU has only one. The first GPU decides.
-  void choose_warp_size(const Target &own, std::vector<Target> targets) {
+  /// A case is right for any size, but a GPU has only one. The first GPU decides, if there is any.
+  bool choose_warp_size(const Target &own, std::vector<Target> targets) {
     targets.insert(targets.begin(), own);
     auto gpu = std::ranges::find_if(targets, [](const Target &t) { return Chip::of(t).is_gpu(); });
     warp_size_ = gpu == targets.end() ? test_.warp_size : Chip::of(*gpu).warp_size;
+    return gpu != targets.end();
   }
 
   CompileOptions options() const {
@@ -149,7 +152,7 @@ private:
   }
 
   void check_text_form() {
-    interpret(fused(read_back(to_string(test_.function))), Feature::ReadBack);
+    interpret(fused(with_echoes(read_back(to_string(test_.function)))), Feature::ReadBack);
   }
 
   Function check_passes(Function function, const ir::Pipeline &pipeline, const Target &target) {
@@ -185,7 +188,7 @@ private:
     coverage_.count(feature);
   }
 
-  const Case &test_;
+  Case test_;
   Coverage &coverage_;
   const StageObserver &begin_;
   int warp_size_ = min_warp_size;

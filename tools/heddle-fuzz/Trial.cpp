@@ -2,8 +2,11 @@
 
 #include "IR/Evaluate.h"
 #include "IR/Interface.h"
+#include "IR/Walk.h"
 #include "Staging.h"
 #include "Support/Fail.h"
+
+#include <algorithm>
 
 namespace heddle::fuzz {
 namespace {
@@ -25,7 +28,10 @@ Feature kind_of(DType type, Bits value) {
 
 } // namespace
 
-Trial::Trial(const Function &function, const Call &call) : is_long_(call.is_long) {
+Trial::Trial(const Function &function, const Call &call)
+    : is_long_(call.is_long),
+      may_print_(
+          any_stmt(function.body(), [](const ir::Stmt &stmt) { return stmt.as<ir::CallOut>(); })) {
   static const Device host = Device::cpu();
   const ir::Interface &interface = *function.interface();
   for (const ir::Size &size : interface.sizes)
@@ -63,26 +69,35 @@ void Trial::reset() {
 
 void Trial::run(const detail::Executable &executable) {
   reset();
-  executable.run(slots_.data());
+  transcript_ = Transcript::of([&] { executable.run(slots_.data()); }, may_print_);
 }
 
 void Trial::run(const Kernel &kernel, const Device &device) {
   reset();
-  call_staged(kernel, device, args_);
+  transcript_ = Transcript::of([&] { call_staged(kernel, device, args_); }, may_print_);
 }
 
 void Trial::accept() {
+  expected_ = transcript_;
   for (Output &output : outputs_) output.expected = output.memory.save();
 }
 
 void Trial::verify() const {
+  if (transcript_.has_failed != expected_.has_failed)
+    throw Error(expected_.has_failed ? "no requirement has failed" : requirement);
+  if (expected_.has_failed) return;
+  auto [got, wanted] = std::ranges::mismatch(transcript_.lines, expected_.lines);
+  if (got != transcript_.lines.end() && (wanted == expected_.lines.end() || *got < *wanted))
+    throw Error(concat("it prints ", quote(*got), " too often"));
+  if (wanted != expected_.lines.end()) throw Error(concat("it does not print ", quote(*wanted)));
   for (const Output &output : outputs_)
     if (std::optional<std::string> difference = output.memory.difference(output.expected))
       throw Error(output.name + *difference);
 }
 
 bool Trial::count_results(Coverage &coverage) const {
-  bool changes = false;
+  if (expected_.has_failed) coverage.count(Feature::FailedCall);
+  bool changes = expected_.has_failed || !expected_.lines.empty();
   for (const Output &output : outputs_)
     for_each_offset(output.view.shape(), output.view.strides(), [&](int64_t offset) {
       Bits value = output.memory.read(output.expected, offset);

@@ -4,6 +4,7 @@
 #include "Coverage.h"
 #include "GuardedTensor.h"
 #include "Runtime/Executable.h"
+#include "Transcript.h"
 #include "heddle/Runtime/Kernel.h"
 
 namespace heddle::fuzz {
@@ -38,7 +39,8 @@ private:
 
   void reset();
 
-  bool is_long_;
+  bool is_long_, may_print_;
+  Transcript transcript_, expected_;
   std::vector<GuardedTensor> inputs_;
   std::vector<Output> outputs_;
   std::vector<Arg> args_;

@@ -2,6 +2,7 @@ heddle_unittest(Compiler USES Compiler SOURCES
   ArtifactTest.cpp
   CacheTest.cpp
   CompileForTest.cpp
+  DebuggingTest.cpp
   FailuresTest.cpp
   ProcessTest.cpp
 )

@@ -3,6 +3,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   CallsTest.cpp
   ControlFlowTest.cpp
   DivergenceTest.cpp
+  EffectsTest.cpp
   FloatsTest.cpp
   Formula.cpp
   Guarded.cpp
@@ -14,6 +15,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   MathTest.cpp
   ReducersTest.cpp
   ReductionsTest.cpp
+  SelectionTest.cpp
   SharedMemoryTest.cpp
   ShortFloatsTest.cpp
   StreamsTest.cpp

@@ -27,6 +27,7 @@ public:
   explicit Form(const Function &function) {
     for (const Parameter &parameter : function.interface()->parameters)
       on_device_.insert(parameter.memory);
+    for (const Table &table : function.interface()->tables) on_device_.insert(table.memory);
     check_host(function.body());
   }
 

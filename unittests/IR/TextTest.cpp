@@ -87,7 +87,7 @@ TEST(Limits, TooLongATextIsRefusedUnread) {
   void *pages = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   ASSERT_NE(pages, MAP_FAILED);
   EXPECT_EQ(error_of([&] { parse({static_cast<const char *>(pages), size}); }),
-            "<text>:1: error: the text is longer than the limit of 1073741824 bytes");
+            "<text>:1: error: the text is longer than the limit of 268435456 bytes");
   munmap(pages, size);
 }
 

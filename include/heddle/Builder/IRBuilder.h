@@ -4,6 +4,7 @@
 #include "heddle/Builder/Operations.h"
 #include "heddle/Builder/Var.h"
 #include "heddle/IR/Function.h"
+#include "heddle/Support/HostFunction.h"
 #include "heddle/Support/Layout.h"
 
 #include <functional>
@@ -87,6 +88,16 @@ public:
   /// Dense and uninitialised. Shared memory and fragments can be used only in a launch.
   Buffer allocate(std::string_view name, DType, Extents, Scope, Site = Site::current());
   Var var(std::string_view name, DType, Operand initial);
+  /// A read-only buffer of rank 1. The elements are copied, and become part of the kernel.
+  template <Scalar T>
+  Buffer table(std::string_view name, const std::vector<T> &elements, Site site = Site::current()) {
+    if constexpr (std::is_same_v<T, bool>)
+      return table_of_bytes(name, boolean, std::string(elements.begin(), elements.end()), site);
+    else
+      return table_of_bytes(
+          name, dtype_of<T>,
+          {reinterpret_cast<const char *>(elements.data()), elements.size() * sizeof(T)}, site);
+  }
   /// A hint that the tile will be read soon. It may lie out of bounds.
   void prefetch(const Tile &, Site = Site::current());
 
@@ -116,10 +127,35 @@ public:
   Value reduce(Reduce, Operand begin, Operand end, Loop, const LoopTerm &);
   Values reduce(const Reducer &, Operand begin, Operand end, Loop,
                 const std::function<Values(Value)> &);
+  /// Writes the indices in [begin, end) that `keep` passes to the start of `out`, in order, and
+  /// gives their count. It asks `keep` once for each. The call fails if `out` is too short.
+  Value compact(Operand begin, Operand end, Loop, const Buffer &out, const LoopTerm &keep);
 
   /// Blames what the body adds, and its errors, on a place in the caller's own source, such as a
   /// query. It is not a scope.
   void at_location(std::string_view file, int line, const Body &, Site = Site::current());
+
+  // ---- The world outside. Each acts once for each thread or iteration that reaches it.
+
+  /// Unless the condition holds, the thread or iteration does nothing further, and the call throws
+  /// an Error with this message.
+  void require(Operand condition, std::string_view message);
+  /// Writes a line to stdout, with a value in place of each "{}".
+  void print(std::string_view format, const std::vector<Operand> &values = {},
+             Site = Site::current());
+  /// Gives `function(context, arguments...)`, or an empty Value if that is void. It may run on
+  /// several threads at once, and what it throws reaches the kernel's caller. Not for GPUs.
+  template <class Result, class... Args>
+  Value call_host(Result (*function)(void *, Args...), void *context,
+                  const std::vector<Operand> &arguments = {}, Site site = Site::current()) {
+    static_assert((Scalar<Args> && ...) && (Scalar<Result> || std::is_void_v<Result>),
+                  "After its context, a host function takes and gives only numbers, by value");
+    std::optional<DType> result;
+    if constexpr (Scalar<Result>) result = dtype_of<Result>;
+    return call_untyped(
+        {detail::invoke_host<Result, Args...>, reinterpret_cast<void (*)()>(function), context},
+        result, {dtype_of<Args>...}, arguments, site);
+  }
 
   // ---- Threads
 
@@ -176,6 +212,10 @@ public:
   Value atomic_cas(Element &&, Operand expected, Operand desired);
 
 private:
+  Buffer table_of_bytes(std::string_view name, DType, std::string_view bytes, Site);
+  Value call_untyped(const detail::HostFunction &, std::optional<DType> result,
+                     std::initializer_list<DType> parameters, const std::vector<Operand> &, Site);
+
   std::unique_ptr<detail::Draft> draft_;
 };
 

@@ -5,6 +5,8 @@
 #include "heddle/Runtime/Device.h"
 #include "heddle/Runtime/Kernel.h"
 
+#include <functional>
+
 namespace heddle {
 
 /// New members go last, because designated initialisers fix the order.
@@ -17,9 +19,13 @@ struct CompileOptions {
   bool insert_barriers = true;
   /// The lanes of a warp on the CPU and on `check`: 32 or 64.
   int cpu_warp_size = 32;
+  /// Gives gdb the kernel's name and your C++ lines, and perf its name. The code stays optimised.
+  bool debug_info = false;
   /// Where compiled code is kept between processes. If empty, HEDDLE_CACHE_DIR; without that,
   /// nowhere.
   std::filesystem::path cache_dir = {};
+  /// Sees the function after each pass, on the compiling thread. The cache is then left out.
+  std::function<void(std::string_view pass, const Function &)> on_pass = {};
 };
 
 /// Any number of threads may compile at once.

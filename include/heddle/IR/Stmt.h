@@ -6,6 +6,7 @@
 #include "heddle/Support/Location.h"
 
 #include <array>
+#include <optional>
 
 namespace heddle {
 
@@ -74,6 +75,7 @@ enum class StmtKind : uint8_t {
   Require,
   ForEach,
   Accumulate,
+  CallOut,
 };
 
 /// A handle to an immutable statement. Two handles are equal if they hold the same node.
@@ -276,8 +278,8 @@ struct Warp {
   Expr mask;
 };
 
-/// Fails the call, at this statement's location, unless the condition holds. Each "{}" in the
-/// message takes one of the i64 values. Only passes make it, and only in code that runs serially.
+/// Fails the call, at this statement's location, unless the condition holds. Only passes add i64
+/// values, one for each "{}" in the message, and only in code that runs serially.
 struct Require {
   static constexpr StmtKind stmt_kind = StmtKind::Require;
   Expr condition;
@@ -309,6 +311,16 @@ struct Accumulate {
   std::vector<Memory> terms;  ///< As many, of the same types. They hold nothing afterwards.
   Block body;
   Block combine;
+};
+
+/// Hands scalars to the world outside the kernel, once for each thread or iteration that gets here.
+struct CallOut {
+  static constexpr StmtKind stmt_kind = StmtKind::CallOut;
+  Expr variable; ///< The result, if there is one.
+  Exprs values;
+  /// Which of the application's functions to call. Without one, it prints a line.
+  std::optional<size_t> function;
+  std::string format; ///< That line, with a "{}" for each value.
 };
 
 } // namespace ir

@@ -1,6 +1,7 @@
 // A Launch becomes a kernel in the device's module, and a call that starts it.
 #include "CodeGen/Captures.h"
 #include "CodeGen/Gpu/Gpu.h"
+#include "CodeGen/Gpu/Log.h"
 #include "CodeGen/Statements.h"
 #include "IR/Fold.h"
 #include "IR/Threads.h"
@@ -75,7 +76,7 @@ BlockBounds bounds_of(const Launch &launch, Ranges &ranges) {
 
 /// The arrays that no thread writes, and those that no other thread's write can change under one.
 void mark_pointers(llvm::Function &kernel, const Captures &captures, const Block &body,
-                   const Storage &storage) {
+                   Storage &storage) {
   std::unordered_set<Memory> written;
   bool threads_meet = false;
   walk(body, [&](const Stmt &stmt) {
@@ -120,6 +121,8 @@ void FunctionEmitter::emit_launch(const Launch &launch, const Location &location
   Pieces values;
   for (const Expr &variable : captures.variables) values.push_back(exprs.scalar(variable));
   for (const Memory &cell : captures.cells) values.push_back(storage.read_cell(cell)[0]);
+  bool has_log = unit_.kernels_may_fail || any_stmt(launch.body, reaches_out);
+  if (has_log) values.append(host.open_log(unit_.kernels_may_fail));
   if (values.size() > most_parameters)
     fail(location, "this launch takes ", values.size(), " addresses, strides and values from the ",
          "host, which is over the limit of ", most_parameters);
@@ -136,7 +139,7 @@ void FunctionEmitter::emit_launch(const Launch &launch, const Location &location
   Gpu::of(device.chip).mark_kernel(*function, bounds_of(launch, device.ranges));
   mark_pointers(*function, captures, launch.body, storage);
 
-  FunctionEmitter kernel(device, function);
+  FunctionEmitter kernel(device, function, location);
   Pieces words;
   auto pass = [&](llvm::Value *value) -> Pieces {
     llvm::Argument *parameter = function->getArg(words.size());
@@ -154,6 +157,10 @@ void FunctionEmitter::emit_launch(const Launch &launch, const Location &location
     kernel.exprs.bind(variable, {coordinate(kernel.b, Axis(i), device.ranges.of(variable))});
   shared.place(kernel, device.module);
   kernel.warp_ = &warp;
+  auto next = [&] { return has_log ? pass(values[words.size()])[0] : nullptr; };
+  LogWriter log{kernel.b, next(), next(), next()};
+  if (has_log) kernel.log_ = &log;
+  if (unit_.kernels_may_fail) log.leave_if_stopped();
   kernel.emit(body);
   kernel.b.CreateRetVoid();
 

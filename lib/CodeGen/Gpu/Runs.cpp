@@ -91,7 +91,7 @@ private:
 
   void visit_other(const Stmt &stmt) {
     const Memory *memory = accessed_memory(stmt);
-    bool parts_all = stmt.as<Barrier>() || stmt.as<Atomic>() || is_jump(stmt);
+    bool parts_all = stmt.as<Barrier>() || stmt.as<Atomic>() || is_jump(stmt) || reaches_out(stmt);
     close_if([&](const Row &row) {
       return parts_all || (memory && row.memory() == *memory && (row.stores() || !stmt.as<Load>()));
     });

@@ -15,8 +15,8 @@ void *as_pointer(int constant) { return reinterpret_cast<void *>(intptr_t(consta
 /// One call, and the GPU's part of its HostApi.
 struct GpuExecutable::Run : CallState {
   Run(const GpuExecutable &executable, const Gpu::Scope &scope, GpuQueue &queue, bool is_captured)
-      : CallState(table(), nullptr), executable(executable), scope(scope), queue(queue),
-        is_captured(is_captured) {}
+      : CallState(table(), executable.code_, nullptr), executable(executable), scope(scope),
+        queue(queue), is_captured(is_captured) {}
 
   void launch(int64_t index, const int64_t *extents, int64_t shared_bytes,
               const uint64_t *parameters) const {
@@ -65,8 +65,17 @@ struct GpuExecutable::Run : CallState {
   void read(void *to, const void *from, int64_t bytes) const {
     if (is_captured)
       scope.refuse("a graph cannot capture this launch, which waits for a value from the device");
+    // After a failure, neither the address nor the value can be trusted.
+    if (may_stop && queue.log.has_stopped(scope)) queue.log.collect(scope);
     scope.enqueue({Transfer::Kind::ToHost, to, from, bytes}, queue.stream());
     scope.check(scope.api.synchronize_stream(queue.stream()));
+  }
+
+  LogTicket open_log(bool stops) {
+    LogTicket ticket = queue.log.open(scope, executable.sites_, is_captured);
+    if (stops && !std::exchange(may_stop, true)) queue.log.begin_call(scope);
+    ticket.launch = ++tickets;
+    return ticket;
   }
 
   /// No exception may cross generated code. Gives 1 if `action` threw.
@@ -103,6 +112,9 @@ struct GpuExecutable::Run : CallState {
       all.read_from_device = [](HostCall *call, void *to, const void *from, int64_t bytes) {
         return guarded(call, [&](Run &run) { run.read(to, from, bytes); });
       };
+      all.open_log = [](HostCall *call, LogTicket *ticket, int64_t may_stop) {
+        return guarded(call, [&](Run &run) { *ticket = run.open_log(may_stop != 0); });
+      };
       return all;
     }();
     return calls;
@@ -113,10 +125,14 @@ struct GpuExecutable::Run : CallState {
   GpuQueue &queue;
   const bool is_captured;
   std::vector<GpuQueue::Block> blocks; ///< The temporaries in use.
+  uint64_t tickets = 0;
+  bool may_stop = false;
   std::exception_ptr error;
 };
 
-GpuExecutable::GpuExecutable(NativeCode code, const Gpu &gpu) : gpu_(gpu), code_(std::move(code)) {
+GpuExecutable::GpuExecutable(NativeCode code, const Gpu &gpu)
+    : gpu_(gpu), code_(std::move(code)),
+      sites_(std::make_shared<const std::vector<FailureSite>>(code_.sites)) {
   if (code_.image.kernels.empty()) return;
   Gpu::Scope scope(gpu_);
   const Vendor &api = gpu_.api;
@@ -146,7 +162,12 @@ void GpuExecutable::derive(const uint64_t *slots, int64_t *extents) const {
 
 void GpuExecutable::run(const uint64_t *slots) const {
   Gpu::Scope scope(gpu_);
-  gpu_.run(scope, [&](GpuQueue &queue) { enqueue(scope, queue, slots, false); });
+  gpu_.run(scope, [&](GpuQueue &queue) {
+    std::exception_ptr on_host = attempt([&] { enqueue(scope, queue, slots, false); });
+    // The device's work came before whatever stopped the host.
+    queue.log.collect(scope);
+    if (on_host) std::rethrow_exception(on_host);
+  });
 }
 
 void GpuExecutable::enqueue(const Gpu::Scope &scope, GpuQueue &queue, const uint64_t *slots,
@@ -155,7 +176,7 @@ void GpuExecutable::enqueue(const Gpu::Scope &scope, GpuQueue &queue, const uint
   int32_t failed = code_.entry(&run, slots);
   for (const GpuQueue::Block &block : run.blocks) queue.give_back(block);
   if (run.error) std::rethrow_exception(run.error);
-  if (failed) run.report(code_.sites);
+  if (failed) run.report();
 }
 
 } // namespace heddle::detail

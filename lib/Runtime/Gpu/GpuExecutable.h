@@ -24,6 +24,7 @@ private:
 
   const Gpu &gpu_;
   NativeCode code_;
+  GpuLog::Sites sites_; ///< A copy, since a log may outlive the code.
   Resource module_;
   std::vector<GpuHandle> functions_; ///< For each of the image's kernels.
 };

@@ -4,7 +4,7 @@
 // the end of each. The last batch stays open until it is full, or someone waits for it.
 #pragma once
 
-#include "Runtime/Gpu/Gpu.h"
+#include "Runtime/Gpu/GpuLog.h"
 #include "Runtime/Streams.h"
 
 #include <deque>
@@ -22,9 +22,11 @@ public:
     int64_t bytes = 0;
   };
 
-  GpuQueue(const Gpu &gpu, Resource stream) : gpu(gpu), stream_(std::move(stream)) {}
+  GpuQueue(const Gpu &gpu, Resource stream)
+      : gpu(gpu), log(stream.get()), stream_(std::move(stream)) {}
 
   const Gpu &gpu;
+  GpuLog log;
   GpuHandle stream() const { return stream_.get(); }
 
   /// Holds `object` until the work so far has ended, which is the point that it gives.

@@ -44,6 +44,7 @@ public:
     try {
       queue_->drain(Scope(gpu_));
       gpu_.empty_trash();
+      queue_->log.collect(Scope(gpu_));
     } catch (const std::exception &) {
       return; // as with any error that a dropped stream holds
     }
@@ -56,6 +57,8 @@ public:
     lock.unlock();
     try {
       queue_->synchronize(scope);
+      lock.lock();
+      queue_->log.collect(scope);
     } catch (const Error &) {
       if (!error) throw;
     }

@@ -26,6 +26,7 @@ public:
   Connector(const Block &body, const Interface &interface) {
     for (const Parameter &parameter : interface.parameters)
       if (parameter.kind == Parameter::Kind::Input) inputs_.insert(parameter.memory);
+    for (const Table &table : interface.tables) inputs_.insert(table.memory);
     survey(body);
   }
 

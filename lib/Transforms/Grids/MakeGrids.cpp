@@ -28,6 +28,9 @@ void refuse_cpu_code(const Block &body) {
   ExprWalker uses([&](const Expr &e) { has_vectors |= e.type().is_vector(); });
   walk(body, [&](const Stmt &stmt) {
     if (stmt.as<Task>()) fail(stmt.location(), "a task cannot run on a GPU; use a parallel loop");
+    if (stmt.as<CallOut>() && stmt.get<CallOut>().function)
+      fail(stmt.location(),
+           "call_host cannot run on a GPU; only the devices cpu and check have it");
     for_each_use(stmt, [&](const Expr &e) { uses.visit(e); });
     for_each_binding(stmt, [&](const Expr &e) { uses.visit(e); });
     if (const auto *allocate = stmt.as<Allocate>())
@@ -64,7 +67,7 @@ private:
              loop->begin,
              loop->end,
              loop->step,
-             without(loop->kind, Loop::Parallel | Loop::Vectorize),
+             without(loop->kind, independent_kinds),
              {},
              rewrite(loop->body)});
   }

@@ -49,7 +49,7 @@ private:
       if (gauges_.contains(allocate->memory)) record(*allocate);
       return;
     }
-    if (stmt.as<Prefetch>()) return;
+    if (stmt.as<Prefetch>() || stmt.as<CallOut>()) return;
     const Memory *memory = accessed_memory(stmt);
     if (!memory || !unknown.contains(*memory) || stmt.as<Load>()) return Rewriter::visit(stmt);
     if (const auto *atomic = stmt.as<Atomic>(); atomic && atomic->variable)

@@ -1,7 +1,7 @@
 // The host must run the *frame*: launches, allocations, checks, and the branches, loops and jumps
 // around them. Each other statement in the frame goes whole to one side. It stays on the host
-// unless it touches the device's memory, uses a value that only the device has, or calls an inexact
-// function. A Let or a Load that the frame needs stays there even so.
+// unless it touches the device's memory, uses a value that only the device has, prints, or calls an
+// inexact function. A Let or a Load that the frame needs stays there even so.
 #include "Transforms/Grids/Serial.h"
 
 #include "IR/Interface.h"
@@ -21,15 +21,16 @@ namespace {
 bool is_frame(const Stmt &stmt) {
   auto needs_host = [](const Stmt &inner) {
     const auto *allocate = inner.as<Allocate>();
-    return is_launch(inner) || inner.as<Require>() ||
+    const auto *require = inner.as<Require>();
+    return is_launch(inner) || (require && !require->values.empty()) ||
            (allocate && allocate->scope == Scope::Global);
   };
   return any_stmt({stmt}, needs_host) || jumps_in({stmt}).any();
 }
 
-/// The host's result may differ from the one that the device gives for the same operand.
-bool is_inexact(const Stmt &stmt) {
-  bool found = false;
+/// The host's inexact functions may round otherwise, and its lines would overtake the device's.
+bool needs_device(const Stmt &stmt) {
+  bool found = any_stmt({stmt}, [](const Stmt &inner) { return inner.as<CallOut>(); });
   ExprWalker([&](const Expr &e) {
     found |= is_operation(e) && !info(e.op()).is_exact();
   }).visit(Block{stmt});
@@ -42,6 +43,7 @@ public:
   explicit Sides(const Function &function) {
     for (const Parameter &parameter : function.interface()->parameters)
       if (parameter.memory) move_to_device(parameter.memory.get());
+    for (const Table &table : function.interface()->tables) tables_.insert(table.memory);
     collect(function.body());
     while (!wanted_.empty()) {
       const Stmt &stmt = *wanted_.back();
@@ -50,7 +52,7 @@ public:
       pinned_.insert(&stmt);
       need_uses(stmt);
     }
-    for (const Stmt *stmt : inexact_) spread_from(*stmt);
+    for (const Stmt *stmt : given_) spread_from(*stmt);
     while (!moved_.empty()) {
       auto [first, last] = users_.equal_range(moved_.back());
       moved_.pop_back();
@@ -85,7 +87,7 @@ private:
   void collect_whole(const Stmt &stmt) {
     if (stmt.as<Prefetch>()) return;
     for_each_binding(stmt, [&](const Expr &variable) { definitions_[variable] = &stmt; });
-    if (is_inexact(stmt)) inexact_.push_back(&stmt);
+    if (needs_device(stmt)) given_.push_back(&stmt);
     FreeSymbols free = free_symbols({stmt});
     if (const auto *allocate = stmt.as<Allocate>()) {
       free.memories.push_back(allocate->memory);
@@ -111,21 +113,21 @@ private:
     spread_to_memory({stmt});
   }
 
-  /// Of the host's memory, device code can only read cells.
+  /// Of the host's memory, device code can only read cells. Each side has the tables.
   void spread_to_memory(const Block &device_code) {
     Effects effects = Effects::of(device_code);
     for (const Memory &memory : effects.writes) move_to_device(memory.get());
     for (const Memory &memory : effects.reads)
-      if (!is_cell(memory)) move_to_device(memory.get());
+      if (!is_cell(memory) && !tables_.contains(memory)) move_to_device(memory.get());
   }
 
   std::unordered_map<Expr, const Stmt *> definitions_;
   std::unordered_multimap<const void *, const Stmt *> users_;
-  std::unordered_set<Memory> cells_;
+  std::unordered_set<Memory> cells_, tables_;
   std::unordered_set<Expr> needed_;
   std::unordered_set<const Stmt *> pinned_;
   std::unordered_set<const void *> on_device_;
-  std::vector<const Stmt *> wanted_, inexact_;
+  std::vector<const Stmt *> wanted_, given_;
   std::vector<const void *> moved_;
   ExprWalker need_{[this](const Expr &e) {
     auto definition = definitions_.find(e);
@@ -147,6 +149,7 @@ private:
     Effects effects;
     std::unordered_set<Expr> variables;
     bool writes_arrays = false;
+    bool reaches_out = false;
   };
 
   Expr visit(const Expr &e) override { return e; }
@@ -176,6 +179,8 @@ private:
 
   bool can_overtake(const Stmt &stmt, bool in_frame) const {
     if (batch_.body.empty()) return true;
+    if (batch_.reaches_out && !stmt.as<Let>()) return false;
+    if (any_stmt({stmt}, reaches_out) && batch_.writes_arrays) return false;
     if (in_frame && (jumps_in({stmt}).any() || (batch_.writes_arrays && !stmt.as<Allocate>())))
       return false;
     auto is_awaited = [&](const Expr &variable) { return batch_.variables.contains(variable); };
@@ -188,6 +193,7 @@ private:
     for (const Memory &memory : effects.writes) batch_.writes_arrays |= !sides_.is_cell(memory);
     if (const auto *allocate = stmt.as<Allocate>()) effects.writes.insert(allocate->memory);
     batch_.effects.add(effects);
+    batch_.reaches_out |= any_stmt({stmt}, reaches_out);
     for_each_binding(stmt, [&](const Expr &variable) { batch_.variables.insert(variable); });
     batch_.body.push_back(stmt);
     remark_loops(stmt);

@@ -59,8 +59,10 @@ bool can_share(const Stmt &stmt, const Memories &own, Ranges &ranges) {
 bool can_repeat(const Stmt &stmt, const Memories &own) {
   Effects effects = common_effects({stmt}, own);
   auto is_written = [&](const Memory &memory) { return effects.writes.contains(memory); };
-  auto gives_old_value = [](const Stmt &s) { return s.as<Atomic>() && s.get<Atomic>().variable; };
-  return std::ranges::none_of(effects.reads, is_written) && !any_stmt({stmt}, gives_old_value) &&
+  auto runs_once = [](const Stmt &s) {
+    return s.as<CallOut>() || (s.as<Atomic>() && s.get<Atomic>().variable);
+  };
+  return std::ranges::none_of(effects.reads, is_written) && !any_stmt({stmt}, runs_once) &&
          !jumps_in({stmt}).any();
 }
 

@@ -54,6 +54,7 @@ void Simplifier::visit(const Stmt &stmt) {
   case StmtKind::Require: return visit_require(stmt.get<Require>());
   case StmtKind::Atomic: return visit_atomic(stmt.get<Atomic>());
   case StmtKind::Barrier:
+  case StmtKind::CallOut:
   case StmtKind::Warp: Rewriter::visit(stmt); return algebra_.declare(emitted().back());
   case StmtKind::Allocate:
     if (is_cell(stmt.get<Allocate>())) cells_.set(stmt.get<Allocate>().memory, {});

@@ -50,6 +50,12 @@ private:
       if (barrier.vote) barrier.vote = both(barrier.vote, active());
       return emit(std::move(barrier));
     }
+    case StmtKind::Require: {
+      const Require &require = stmt.get<Require>();
+      return is_masked() ? emit(Require{require.condition | ~active(), require.message})
+                         : emit(stmt);
+    }
+    case StmtKind::CallOut: return is_masked() ? call_if_active(stmt.get<CallOut>()) : emit(stmt);
     case StmtKind::Break:
     case StmtKind::Continue: return visit_jump(stmt);
     case StmtKind::If:
@@ -61,8 +67,7 @@ private:
     case StmtKind::ForEach:
     case StmtKind::Accumulate:
     case StmtKind::Task:
-    case StmtKind::Launch:
-    case StmtKind::Require: return emit(stmt);
+    case StmtKind::Launch: return emit(stmt);
     }
   }
 
@@ -72,6 +77,16 @@ private:
   template <class Node> void emit_masked(Node node) {
     node.mask = both(node.mask, active());
     emit(std::move(node));
+  }
+
+  void call_if_active(CallOut call) {
+    Expr wanted = call.variable;
+    if (!wanted) return emit(If{active(), {Stmt(std::move(call), location())}});
+    Memory result = emit_cell(wanted.name(), int_constant(wanted.type(), 0));
+    call.variable = make_variable(wanted.name(), wanted.type());
+    Store keep{result, {}, call.variable};
+    emit(If{active(), {Stmt(std::move(call), location()), Stmt(std::move(keep), location())}});
+    emit(Load{wanted, result});
   }
 
   /// With a value from the start, a cell needs no mask, which would keep it out of registers.
@@ -121,7 +136,7 @@ private:
     });
     const auto *loop = stmt.as<For>();
     if (!loop) return emit(While{std::move(body)});
-    Loop kind = without(loop->kind, Loop::Parallel | Loop::Vectorize);
+    Loop kind = without(loop->kind, independent_kinds);
     emit(For{loop->variable, loop->begin, loop->end, loop->step, kind, {}, std::move(body)});
   }
 

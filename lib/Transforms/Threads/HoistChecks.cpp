@@ -99,6 +99,9 @@ private:
   void visit(const Stmt &stmt) override {
     prologue.learn(stmt);
     if (checks_.contains(stmt.as<Require>()) && hoist(stmt.get<Require>())) return;
+    // The author's own words come first.
+    if (const auto *own = stmt.as<Require>(); own && !checks_.contains(own))
+      if (Expr holds = prologue.value_of(own->condition)) reached_ = both(reached_, holds);
     if (stmt.as<Launch>()) return emit(stmt);
     if (stmt.as<If>()) return visit_if(stmt.get<If>());
     Expr before = reached_;

@@ -1,7 +1,8 @@
 // lower-warps: brings a launch's warp operations down to what a GPU has.
 //
 // Needs nothing. Leaves only ballots and shuffles that all lanes of a warp reach together, with no
-// mask, and that name a lane which exists. For AMD's chips it leaves no vote at a barrier.
+// mask, and that name a lane which exists. For AMD's chips it leaves no vote at a barrier. No
+// thread fails a Require while another may still wait for it.
 //
 //   if odd {                          $1 = select(odd, x, 0)
 //     warp s = reduce add x     =>    warp y = shuffle_xor $1, 16
@@ -16,6 +17,7 @@
 #include "Support/Chip.h"
 #include "Transforms/Prepare.h"
 #include "Transforms/Threads/Converge.h"
+#include "Transforms/Threads/FailTogether.h"
 
 namespace heddle::ir {
 namespace {
@@ -132,7 +134,7 @@ private:
 
   void visit(const Stmt &stmt) override {
     if (!is_launch(stmt)) return Rewriter::visit(stmt);
-    Launch launch = converge(stmt.get<Launch>(), Converging::EachWarp);
+    Launch launch = converge(fail_together(stmt.get<Launch>()), Converging::EachWarp);
     launch.body = WarpLowerer(launch, warp_size_, has_votes_).lower();
     emit(std::move(launch));
   }

@@ -84,7 +84,7 @@ private:
     }
     if (!is_uniform(stmt)) return add_to_region(stmt);
     if (const Memory *memory = accessed_memory(stmt))
-      if ((stmt.as<Store>() ? touched_ : written_).contains(*memory)) end_region();
+      if (reaches_out_ || (stmt.as<Store>() ? touched_ : written_).contains(*memory)) end_region();
     emit(stmt);
   }
 
@@ -110,6 +110,7 @@ private:
       const Memory *memory = accessed_memory(inner);
       if (memory) touched_.insert(*memory);
       if (inner.as<Store>() || inner.as<Atomic>()) written_.insert(*memory);
+      reaches_out_ |= reaches_out(inner);
     });
   }
 
@@ -119,6 +120,7 @@ private:
     emit(Stmt(Scoped{std::exchange(region_, {})}, start));
     touched_ = {};
     written_ = {};
+    reaches_out_ = false;
   }
 
   const Launch &launch_;
@@ -127,6 +129,7 @@ private:
   Uniformity uniformity_;
   Block region_;
   std::unordered_set<Memory> touched_, written_; ///< By that region.
+  bool reaches_out_ = false;
 };
 
 } // namespace

@@ -52,7 +52,8 @@ private:
     for (const Stmt &stmt : block) {
       if (parent) add(&stmt, parent);
       if (is_jump(stmt)) add(loop, &stmt);
-      if (stmt.as<Launch>() || stmt.as<Task>() || stmt.as<Atomic>()) opaque_.push_back(&stmt);
+      if (stmt.as<Launch>() || stmt.as<Task>() || stmt.as<Atomic>() || stmt.as<CallOut>())
+        opaque_.push_back(&stmt);
       for_each_use(stmt, [&](const Expr &e) {
         operands_.visit(e);
         add(&stmt, e.get());

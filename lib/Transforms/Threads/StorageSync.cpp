@@ -44,9 +44,9 @@ private:
   void insert(const PlannedBarrier &barrier) {
     const Location &at = barrier.later->location();
     emit(Stmt(Barrier(), at));
-    if (barrier.divergence == Divergence::None) return;
     context_.remark(at, describe(*barrier.later), " must wait for ", describe(*barrier.earlier),
-                    barrier.divergence == Divergence::Branch
+                    barrier.divergence == Divergence::None ? ", so a barrier stands between them"
+                    : barrier.divergence == Divergence::Branch
                         ? ", so a barrier splits a branch that only some threads take"
                         : ", so a barrier makes all threads stay in a loop until the last is done");
   }

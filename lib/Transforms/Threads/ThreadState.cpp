@@ -50,7 +50,7 @@ private:
   void visit(const Stmt &stmt) override {
     if (const auto *store = stmt.as<Store>()) bind(store->value);
     if (const auto *warp = stmt.as<Warp>()) bind(warp->value);
-    if (stmt.as<Load>() || stmt.as<Warp>() || stmt.as<Atomic>())
+    if (stmt.as<Load>() || stmt.as<Warp>() || stmt.as<Atomic>() || stmt.as<CallOut>())
       for_each_binding(stmt, [&](const Expr &variable) {
         if (uniformity_.varies(variable)) from_reading_.insert(variable);
       });

@@ -27,7 +27,9 @@ bool writes(const Stmt &stmt) { return stmt.as<Store>() || stmt.as<Atomic>(); }
 /// An inner loop may be the one that should get the lanes.
 bool is_elementwise(const ForEach &each) {
   return each.body.size() < longest_body &&
-         !any_stmt(each.body, [](const Stmt &stmt) { return is_loop(stmt) || is_jump(stmt); });
+         !any_stmt(
+             each.body,
+             [](const Stmt &stmt) { return is_loop(stmt) || is_jump(stmt) || reaches_out(stmt); });
 }
 
 /// True if no two iterations have the same indices. `bound` is all that differs between them.

@@ -256,6 +256,7 @@ private:
   bool check_writes() {
     bool has_copies = used_bits(each_.variables.size()) != layouts_.threads - 1;
     bool updates_memory =
+        any_stmt(each_.body, [](const Stmt &stmt) { return stmt.as<CallOut>(); }) ||
         std::ranges::any_of(written_, [&](auto &memory) { return read_.contains(memory); });
     for (const Use &use : uses_) {
       if (!use.stmt->as<Store>()) continue;
@@ -265,9 +266,8 @@ private:
             plan.dimensions[own].spread.thread_bits != 0)
           return refuse(*use.stmt, "several threads store to one element of it");
       if (has_copies && updates_memory)
-        return refuse(
-            *use.stmt,
-            "the operation that writes it also updates memory, which only one thread may do");
+        return refuse(*use.stmt, "the operation that writes it also prints or updates memory, "
+                                 "which only one thread may do");
     }
     return true;
   }

@@ -33,7 +33,7 @@ class Serialiser final : public Rewriter {
   void visit(const Stmt &stmt) override {
     if (!InnerLoop::of(stmt)) return Rewriter::visit(stmt);
     For loop = stmt.as<For>() ? stmt.get<For>() : in_order(stmt.get<Accumulate>());
-    loop.kind = without(loop.kind, Loop::Parallel | Loop::Vectorize);
+    loop.kind = without(loop.kind, independent_kinds);
     loop.body = rewrite(loop.body);
     emit(std::move(loop));
   }

@@ -12,6 +12,7 @@
 #include "IR/Loops.h"
 #include "IR/Walk.h"
 #include "Transforms/Prepare.h"
+#include "Transforms/Vectorize/Gathers.h"
 #include "Transforms/Vectorize/Narrow.h"
 #include "Transforms/Vectorize/Plan.h"
 #include "Transforms/Vectorize/Widener.h"
@@ -27,7 +28,7 @@ bool is_vector_loop(const Stmt &stmt) {
 class Vectorizer final : public Rewriter {
 public:
   Vectorizer(const Function &function, PassContext &context)
-      : ranges_(function), context_(context) {}
+      : ranges_(function), gathers_(function, context), context_(context) {}
 
 private:
   /// Some of a loop's iterations, counted from 0, and how to run them.
@@ -62,11 +63,16 @@ private:
     Uniformity uniformity(loop);
     LanePlan plan = plan_lanes(loop, uniformity, context_.target);
     std::optional<SmallIndices> small = assume_small_indices(loop, uniformity, ranges_);
-    if (!small) return emit_loops(loop, uniformity, ranges_, plan);
+    Block quick =
+        build([&] { emit_loops(loop, uniformity, small ? *small->ranges : ranges_, plan); });
+    gathers_.add_for(quick);
+    if (!small) {
+      for (const Stmt &stmt : quick) emit(stmt);
+      return;
+    }
 
     // The general form is rarely run, so it is kept short.
     LanePlan compact = {plan.element_bits, plan.tail_lanes, plan.tail_lanes, true};
-    Block quick = build([&] { emit_loops(loop, uniformity, *small->ranges, plan); });
     Block general = build([&] { emit_loops(loop, uniformity, ranges_, compact); });
     emit(If{fold(Op::Likely, {small->condition}), std::move(quick), std::move(general)});
   }
@@ -115,6 +121,7 @@ private:
   }
 
   Ranges ranges_;
+  GatherRemarks gathers_;
   PassContext &context_;
 };
 

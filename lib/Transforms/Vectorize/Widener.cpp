@@ -64,10 +64,11 @@ void Widener::visit(const Stmt &stmt) {
   case StmtKind::Continue: return widen_jump(stmt);
   case StmtKind::Scoped: return Rewriter::visit(stmt);
   case StmtKind::Atomic: return widen_atomic(stmt.get<Atomic>());
+  case StmtKind::Require: return widen_require(stmt.get<Require>());
+  case StmtKind::CallOut: return widen_call(stmt.get<CallOut>());
   case StmtKind::Launch:
   case StmtKind::Barrier:
   case StmtKind::Warp:
-  case StmtKind::Require:
   case StmtKind::ForEach:
   case StmtKind::Accumulate:
   case StmtKind::Task: internal_error("this statement cannot stand in a vector loop");

@@ -1,5 +1,5 @@
 // Turns a loop's body into code that runs several iterations at once. Widener.cpp has the values
-// and the memory, and Masks.cpp the control flow.
+// and the memory, Masks.cpp the control flow, and Effects.cpp what reaches out.
 #pragma once
 
 #include "Analysis/Ranges.h"
@@ -47,6 +47,9 @@ private:
   Expr common_extent(const Expr &);
   /// The mask of an access to an array, given the one that it has already.
   Expr access_mask(const Expr &own, bool varies);
+
+  void widen_require(const Require &);
+  void widen_call(const CallOut &);
 
   void widen_branch(const Stmt &, const If &);
   void widen_arm(const Expr &term, const Block &, bool unlikely);

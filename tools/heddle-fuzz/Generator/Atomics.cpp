@@ -54,9 +54,9 @@ void Generator::atomic(Dice dice, const Array *array) {
                                           {Feature::AtomicAnd, bitwise},
                                           {Feature::AtomicOr, bitwise},
                                           {Feature::AtomicXor, bitwise},
-                                          {Feature::AtomicExchange, 2 * !commutes},
-                                          {Feature::AtomicCas, 2 * !commutes},
-                                          {Feature::AtomicLoad, 2 * !commutes}});
+                                          {Feature::AtomicExchange, 4 * !commutes},
+                                          {Feature::AtomicCas, 5 * !commutes},
+                                          {Feature::AtomicLoad, 4 * !commutes}});
   Value value = form == Feature::AtomicTickets ? constant_of(type, any_value(dice["value"], type))
                                                : expression(dice["value"], type, 1);
   // These are neither subnormal, which an add may flush, nor can they make a subnormal.

@@ -177,7 +177,11 @@ private:
   Value choice(Dice, DType, int size);
 
   // Loops.cpp
-  struct Range;
+  /// Positions in a domain, from `first` up to `last`, which is left out. The loop's variable is
+  /// the position plus `origin`.
+  struct Range {
+    Value origin, first, last;
+  };
   Loop loop_kind(Dice, const Domain &);
   Range range(Dice, const Domain &);
   Value iteration(Dice, int size, const Counter &, std::optional<DType> = {});
@@ -199,6 +203,11 @@ private:
   // Atomics.cpp
   void atomic(Dice, const Array *);
   Array declare_tally(Dice, DType);
+
+  // Effects.cpp
+  void reach_out(Dice);
+  Value look_up(Dice, DType);
+  Value compaction(Dice, int size);
 
   // Launches.cpp
   struct PlannedAxis;

@@ -7,12 +7,6 @@
 
 namespace heddle::fuzz {
 
-/// Positions in a domain, from `first` up to `last`, which is left out. The loop's variable is the
-/// position plus `origin`.
-struct Generator::Range {
-  Value origin, first, last;
-};
-
 int64_t Generator::work() const {
   int64_t work = 1;
   for (const Counter &counter : counters_) work *= std::max<int64_t>(counter.domain.most, 1);

@@ -90,6 +90,7 @@ void Generator::ordinary_statement(Dice dice, int size) {
                             {Feature::RowUpdate, 2 * simple},
                             {Feature::Prefetch, simple},
                             {Feature::Atomic, (launch_ ? 10 : 5) * simple},
+                            {Feature::ReachOut, 7 * simple},
                             {Feature::Break, 3 * may_break * (simple ? branchy * branchy : 1)},
                             {Feature::Continue, 2 * in_loop * (simple ? branchy * branchy : 1)},
                             {Feature::If, 4 * compound},
@@ -98,7 +99,8 @@ void Generator::ordinary_statement(Dice dice, int size) {
                             {Feature::IfThenElse, compound},
                             {Feature::For, 6 * compound * may_loop},
                             {Feature::While, loop_depth() < 4 ? (3 + branchy) * compound : 0},
-                            {Feature::Reduction, may_loop * (1 + simple)}});
+                            {Feature::Reduction, may_loop * (1 + simple)},
+                            {Feature::Compact, may_loop}});
 
   auto body = [&](const char *label, int share) {
     return [this, own = dice[label], share] { block(own, share); };
@@ -111,6 +113,8 @@ void Generator::ordinary_statement(Dice dice, int size) {
   case Feature::RowUpdate: return update_row(dice);
   case Feature::Prefetch: return prefetch(dice);
   case Feature::Atomic: return atomic(dice, array);
+  case Feature::ReachOut: return reach_out(dice);
+  case Feature::Compact: return keep(dice, compaction(dice, size - 1));
   case Feature::If: b_.if_scope(condition(dice["condition"]), body("body", size - 1)); return;
   case Feature::IfElse: {
     int first = dice["share"].between(1, size - 2);

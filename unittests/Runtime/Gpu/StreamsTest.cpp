@@ -218,6 +218,46 @@ TEST_P(GpuStreams, AGraphCapturesLaunchesAndCopies) {
   EXPECT_EQ(read(host), Ints{1 << 20});
 }
 
+TEST_P(GpuStreams, AGraphsRequirementsAreCheckedEachTimeItRuns) {
+  IRBuilder b("count_down");
+  Buffer X = b.output("X", i32, {1});
+  b.require(X[0] > 0, "none left");
+  X[0] -= 1;
+  Kernel kernel = compile(b.finish(), gpu());
+  Stream stream = gpu().create_stream();
+  Tensor left = tensor({1});
+  control::begin_capture(GetParam(), stream.native());
+  kernel.launch(stream, left);
+  std::function<void()> graph = control::end_capture(GetParam(), stream.native());
+  for (const char *outcome : {"no error", "none left", "none left"}) {
+    graph();
+    EXPECT_THAT(error_of([&] { stream.synchronize(); }), HasSubstr(outcome));
+  }
+
+  int64_t before = blocking_calls();
+  kernel.launch(stream, left);
+  EXPECT_EQ(blocking_calls(), before);
+}
+
+TEST_P(GpuStreams, AFullLogSaysSoAndThenServesAgain) {
+  IRBuilder b("chatter");
+  std::string format;
+  for (int i = 0; i < 63; ++i) format += "{}";
+  b.for_range(0, b.scalar("n", i64), [&](Value) { b.print(format, std::vector<Operand>(63, 1)); });
+  Kernel kernel = compile(b.finish(), gpu());
+  Stream stream = gpu().create_stream();
+  auto printed = [&](int lines) {
+    testing::internal::CaptureStdout();
+    kernel.launch(stream, lines);
+    stream.synchronize();
+    return testing::internal::GetCapturedStdout();
+  };
+  constexpr size_t fitting = 8192, line = 64;
+  EXPECT_EQ(printed(fitting + 9).substr(fitting * line - 2),
+            "1\n(the device's log is full, so later lines are missing)\n");
+  EXPECT_EQ(printed(fitting).size(), fitting * line);
+}
+
 TEST_P(GpuStreams, WhatAGraphCannotCaptureThrowsAtOnce) {
   Kernel reverse = compile(reverse_function(), gpu()), counted = compile(counted_function(), gpu());
   Stream stream = gpu().create_stream();

@@ -1,0 +1,77 @@
+#include "Runtime/Gpu/GpuLog.h"
+
+#include "Support/Fail.h"
+#include "Support/Lines.h"
+
+#include <algorithm>
+
+namespace heddle::detail {
+namespace {
+
+constexpr size_t word_bytes = sizeof(uint64_t);
+
+const FailureSite &site_of(const std::vector<GpuLog::Sites> &writers, uint64_t number) {
+  uint64_t writer = (number >> 32) - 1, site = uint32_t(number);
+  if (writer >= writers.size() || site >= writers[writer]->size())
+    fail({}, "a kernel has overwritten its stream's log; look for an index out of bounds with the "
+             "check device");
+  return (*writers[writer])[site];
+}
+
+} // namespace
+
+LogTicket GpuLog::open(const Gpu::Scope &scope, const Sites &sites, bool is_captured) {
+  if (!memory_) {
+    Gpu::Quiet quiet;
+    Resource memory = scope.gpu.allocate(DeviceLog::words * word_bytes, {});
+    if (!memory) scope.refuse("there is no memory left for the log of a require or a print");
+    // On another stream, since a graph may be capturing this one.
+    scope.gpu.clear(memory.get(), DeviceLog::lines * word_bytes, {});
+    memory_ = std::move(memory);
+  }
+  is_in_graph_ |= is_captured;
+  auto writer = uint64_t(std::ranges::find(writers_, sites) - writers_.begin());
+  if (writer == writers_.size()) writers_.push_back(sites);
+  return {memory_.get(), (writer + 1) << 32, 0};
+}
+
+void GpuLog::begin_call(const Gpu::Scope &scope) const {
+  scope.check(scope.api.fill(word(DeviceLog::stopped_by), 0, word_bytes, stream_));
+}
+
+bool GpuLog::has_stopped(const Gpu::Scope &scope) const {
+  return read(scope, DeviceLog::stopped_by, 1)[0] != 0;
+}
+
+void GpuLog::collect(const Gpu::Scope &scope) {
+  if (writers_.empty()) return;
+  std::vector<uint64_t> header = read(scope, 0, DeviceLog::lines);
+  uint64_t failure = header[DeviceLog::failure], used = header[DeviceLog::used];
+  std::vector<Sites> writers = is_in_graph_ ? writers_ : std::exchange(writers_, {});
+  if (failure == 0 && used == 0) return;
+  std::vector<uint64_t> lines =
+      read(scope, DeviceLog::lines, std::min(used, DeviceLog::words - DeviceLog::lines));
+  scope.check(scope.api.fill(word(0), 0, DeviceLog::lines * word_bytes, stream_));
+
+  std::string text;
+  size_t at = 0;
+  while (at + 2 <= lines.size() && at < DeviceLog::room) {
+    std::span values = std::span(lines).subspan(at + 2);
+    values = values.first(2 * std::min(lines[at + 1], values.size() / 2));
+    text += printed_line(site_of(writers, lines[at]).text, values);
+    at += 2 + values.size();
+  }
+  if (at < used) text += "(the device's log is full, so later lines are missing)\n";
+  write_lines(text);
+  if (failure != 0) fail(site_of(writers, failure).location, site_of(writers, failure).text);
+}
+
+std::vector<uint64_t> GpuLog::read(const Gpu::Scope &scope, size_t first, size_t count) const {
+  std::vector<uint64_t> words(count);
+  scope.enqueue({Transfer::Kind::ToHost, words.data(), word(first), int64_t(count * word_bytes)},
+                stream_);
+  scope.check(scope.api.synchronize_stream(stream_));
+  return words;
+}
+
+} // namespace heddle::detail

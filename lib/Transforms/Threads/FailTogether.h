@@ -1,0 +1,11 @@
+#pragma once
+
+#include "heddle/IR/Stmt.h"
+
+namespace heddle::ir {
+
+/// The same launch, in which a Require that has a barrier or a warp operation after it fails in all
+/// threads of a block or in none.
+Launch fail_together(const Launch &);
+
+} // namespace heddle::ir
