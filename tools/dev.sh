@@ -30,6 +30,8 @@ packages=(
 )
 [[ $preset == release ]] || packages+=(clang-22 libclang-rt-22-dev)
 python_tools=(ruff==0.17.5 mypy==2.4.1)
+# Only one lesson of the tutorial needs these.
+mpi=(libopenmpi-dev openmpi-bin)
 
 # Installs the usual packages and those named, if any is missing.
 install_packages() {
@@ -52,6 +54,12 @@ install_packages() {
     apt-get install -qq -y --no-install-recommends "${missing[@]}"
 }
 
+# install_python_packages VENV PACKAGE...
+install_python_packages() {
+  [[ -x $1/bin/pip ]] || python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
 configure() {
   cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null
 }
@@ -65,8 +73,7 @@ lint() {
   cd "$root"
   local venv=build/lint/venv
   configure lint
-  [[ -x $venv/bin/pip ]] || python3 -m venv $venv
-  $venv/bin/pip install --quiet --disable-pip-version-check "${python_tools[@]}"
+  install_python_packages $venv "${python_tools[@]}"
 
   $venv/bin/ruff check --no-cache tools test
   $venv/bin/ruff format --no-cache --check tools test
@@ -85,15 +92,17 @@ demo)
   "$build/bin/heddle-demo" "$@"
   ;;
 test)
-  install_packages
+  install_packages gdb "${mpi[@]}"
   build_target all
   cd "$root"
   ctest --preset "$preset" --parallel "$jobs" "$@"
   ;;
 bench)
-  install_packages clang-22 pocl-opencl-icd ocl-icd-libopencl1
+  install_packages clang-22 pocl-opencl-icd ocl-icd-libopencl1 libopenblas0-serial python3-venv
+  venv=$root/build/bench-venv
+  install_python_packages "$venv" halide==21.0.0 || echo "Going on without Halide" >&2
   build_target heddle-bench
-  "$build/bin/heddle-bench" "$@"
+  "$build/bin/heddle-bench" --python="$venv/bin/python" "$@"
   ;;
 package)
   install_packages
@@ -104,7 +113,7 @@ gpu-bundle)
   build_target gpu-bundle
   ;;
 lint)
-  install_packages clang-22 libclang-rt-22-dev clang-format-22 clang-tidy-22 python3-venv
+  install_packages clang-22 libclang-rt-22-dev clang-format-22 clang-tidy-22 python3-venv "${mpi[@]}"
   lint
   ;;
 help | -h | --help) usage ;;

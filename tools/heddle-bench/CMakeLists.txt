@@ -3,8 +3,13 @@ file(READ peers/plain.c plain_c)
 file(READ peers/spmd.ispc spmd_ispc)
 file(READ peers/threads.cl threads_cl)
 file(READ peers/kernels.cu kernels_cu)
+file(READ peers/programs.cpp programs_cpp)
+file(READ peers/blur.py blur_py)
+set(tutorial ${PROJECT_SOURCE_DIR}/docs/tutorial)
+file(READ ${tutorial}/plain.h plain_h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-             peers/plain.c peers/spmd.ispc peers/threads.cl peers/kernels.cu)
+             peers/plain.c peers/spmd.ispc peers/threads.cl peers/kernels.cu peers/programs.cpp
+             peers/blur.py ${tutorial}/plain.h)
 configure_file(PeerSources.inc.in PeerSources.inc @ONLY)
 
 add_library(bench_kernels OBJECT Kernels.cpp)
@@ -27,9 +32,9 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
   INSTALL_RPATH $ORIGIN/${helpers_to_lib})
 
 add_executable(heddle-bench
-  CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp Pocl.cpp Process.cpp Ptx.cpp
-  Race.cpp Throughput.cpp Toolkit.cpp Workshop.cpp)
-target_include_directories(heddle-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp Pocl.cpp Process.cpp Programs.cpp
+  Ptx.cpp Race.cpp Throughput.cpp Toolkit.cpp Workshop.cpp)
+target_include_directories(heddle-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${tutorial})
 target_link_libraries(heddle-bench PRIVATE bench_kernels bench_orc ${CMAKE_DL_LIBS})
 set_target_properties(heddle-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(heddle-bench first-compile-heddle first-compile-orc)

@@ -166,6 +166,33 @@ Function tiled_row_maximum() {
   return b.finish();
 }
 
+Function places_below() {
+  IRBuilder b("places_below");
+  Value n = b.size_var("n"), limit = b.scalar("limit", f32);
+  Buffer X = b.input("X", f32, {n}), places = b.output("places", i64, {n});
+  Buffer count = b.output("count", i64, {1});
+  count[0] = b.compact(0, n, everywhere, places, [&](Value i) { return X[i] < limit; });
+  return b.finish();
+}
+
+Function wide_filter(const std::vector<DType> &types) {
+  IRBuilder b("wide_filter");
+  Value n = b.size_var("n");
+  std::vector<Buffer> values, valid;
+  for (DType type : types) {
+    values.push_back(b.input("values", type, {n}));
+    valid.push_back(b.input("valid", u64, {ceildiv(n, 64)}));
+  }
+  Buffer places = b.output("places", i64, {n}), count = b.output("count", i64, {1});
+  count[0] = b.compact(0, n, everywhere, places, [&](Value i) {
+    Value passes = constant(boolean, true);
+    for (size_t k = 0; k < types.size(); ++k)
+      passes = all(passes, (valid[k][i / 64] >> (i % 64) & 1) == 1, values[k][i] >= k);
+    return passes;
+  });
+  return b.finish();
+}
+
 Function long_body(int length) {
   return repeated("long_body", length, [](IRBuilder &, Var &x, int k) { x = (x ^ k) * 3; });
 }

@@ -27,6 +27,11 @@ Function tiled_row_maximum();
 Function mapping(Value (*function)(Operand));
 /// (f32 X{rows, cols}, f32 Y{rows, cols})
 Function softmax();
+/// (f32 limit, f32 X{n}, i64 places{n}, i64 count{1})
+Function places_below();
+/// (for each type: values{n}, u64 valid{ceildiv(n, 64)}; i64 places{n}, i64 count{1}): the rows in
+/// which each column is valid, and column k is at least k.
+Function wide_filter(const std::vector<DType> &types);
 /// (u32 X{n}): a vector loop whose body is `length` steps, and one whose body is as many branches.
 Function long_body(int length);
 Function branchy_body(int length);

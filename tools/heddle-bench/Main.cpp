@@ -27,6 +27,15 @@ constexpr Row all_rows[] = {
     {"math", "exp, log, tanh and erf, against libmvec", math_row},
     {"softmax", "two reductions and an exp for each row", softmax_row},
     {"threads", "two threads against one", threads_row},
+    {"tpch", "the tutorial's TPC-H Q1 and Q6, against its plain C++", tpch_row},
+    {"jacobi", "its Jacobi solver, against the same", jacobi_row},
+    {"prefix-sum", "its prefix sum, against the same", prefix_sum_row},
+    {"argmax", "its argmax, against the same", argmax_row},
+    {"sgemm", "its matrix product, against the same and OpenBLAS", sgemm_row},
+    {"monte-carlo", "its estimate of pi, against its plain C++", monte_carlo_row},
+    {"blur", "its blur, against the same and Halide", blur_row},
+    {"compact", "a filter that keeps few rows or many, against a loop with no branch", compact_row},
+    {"wide-filter", "the compile time of a filter over 100 columns, against 10", wide_filter_row},
     {"compile", "a warm build and compile, against bare ORC", compile_row},
     {"first-compile", "the first compile in a process, against bare ORC", first_compile_row},
     {"cache", "a hit in the disk cache, against a warm compile", cache_row},
@@ -45,7 +54,8 @@ constexpr Row all_rows[] = {
 };
 
 struct Options {
-  std::string target = "cpu", ispc = "ispc", clang = "clang-22", fatbin;
+  std::string target = "cpu", ispc = "ispc", clang = "clang-22", python = "python3", fatbin;
+  std::string openblas = "libopenblas.so.0";
   Toolkit toolkit;
   int rounds = 11, shrink = 1;
   std::vector<Row> rows;
@@ -62,10 +72,12 @@ time over the first contender's. With no ROW it runs them all.
   --rounds=N       the turns that each contender gets (11)
   --ispc=PROGRAM   where ISPC is ("ispc", on PATH)
   --clang=PROGRAM  where clang is ("clang-22", on PATH)
+  --python=PROGRAM a Python that has the package halide ("python3", on PATH)
+  --openblas=FILE  where OpenBLAS is ("libopenblas.so.0", on the loader's path)
   --nvcc=PROGRAM   where nvcc is ("nvcc", on PATH or in /usr/local/cuda/bin)
   --ptxas=PROGRAM  where ptxas is (likewise)
   --fatbin=FILE    peers/kernels.cu as nvcc compiled it elsewhere, for the rows on cuda:0
-  --shrink=N       divide the sizes of those rows by N
+  --shrink=N       divide the sizes of those rows, and of those from tpch to compact, by N
   -h, --help       print this help
 
 Rows:)");
@@ -102,6 +114,10 @@ Options parse_options(std::span<char *> arguments) {
       options.ispc = value();
     else if (name == "--clang")
       options.clang = value();
+    else if (name == "--python")
+      options.python = value();
+    else if (name == "--openblas")
+      options.openblas = value();
     else if (name == "--nvcc")
       options.toolkit.nvcc = value();
     else if (name == "--ptxas")
@@ -124,11 +140,12 @@ void run(const Options &options) {
   unsetenv("HEDDLE_CACHE_DIR");
   Target target = Target::parse(options.target);
   Bench bench{Device::open(target.name(), {.threads = 1}),
-              Peers(target, options.ispc, options.clang),
+              Peers(target, options.ispc, options.clang, options.python),
               options.rounds,
               options.toolkit,
               options.fatbin,
-              options.shrink};
+              options.shrink,
+              options.openblas};
   std::printf("%s, %d f32 lanes, best of %d. A ratio is a time over the first line's.\n",
               target.name().c_str(), target.vector_lanes(f32), options.rounds);
   for (const Row &row : options.rows) row.run(bench);

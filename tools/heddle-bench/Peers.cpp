@@ -46,6 +46,32 @@ std::vector<IspcTarget> ispc_targets(const Target &target) {
   return targets;
 }
 
+std::string halide_target(const Target &target) {
+  if (chip_name(target) == "native") return "host";
+  switch (target.vector_lanes(f32)) {
+  case 16: return "x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake";
+  case 8: return "x86-64-linux-sse41-avx-f16c-fma-avx2";
+  default: return chip_name(target) == "x86-64" ? "x86-64-linux" : "x86-64-linux-sse41";
+  }
+}
+
+/// With AVX-512, either width may win.
+std::vector<PeerBuild> clang_builds(Workshop &workshop, const std::optional<fs::path> &clang,
+                                    const Target &target, const std::vector<std::string> &inputs) {
+  if (!clang) return {{"clang"}};
+  std::vector<PeerBuild> builds;
+  std::string arch = "-march=" + chip_name(target);
+  int widest = target.vector_lanes(f32);
+  for (int lanes = widest; lanes >= std::min(8, widest); lanes /= 2) {
+    std::string width = "-mprefer-vector-width=" + std::to_string(32 * lanes);
+    std::vector<std::string> arguments = inputs;
+    arguments.insert(arguments.end(),
+                     {"-O3", arch, width, "-fno-math-errno", "-fveclib=libmvec", "-fPIC", "-lm"});
+    builds.push_back({"clang", arch + ' ' + width, link_and_load(workshop, *clang, arguments)});
+  }
+  return builds;
+}
+
 } // namespace
 
 std::string chip_name(const Target &target) {
@@ -76,21 +102,38 @@ const std::vector<PeerBuild> &Peers::builds() {
     builds_.push_back({"ISPC"});
   }
 
-  if (clang) {
-    std::string source = workshop.new_file(".c", plain_c), arch = "-march=" + chip_name(target_);
-    // With AVX-512, either width may win.
-    for (int lanes = target_.vector_lanes(f32); lanes >= std::min(8, target_.vector_lanes(f32));
-         lanes /= 2) {
-      std::string width = "-mprefer-vector-width=" + std::to_string(32 * lanes);
-      auto library = link_and_load(
-          workshop, *clang,
-          {source, "-O3", arch, width, "-fno-math-errno", "-fveclib=libmvec", "-fPIC", "-lm"});
-      builds_.push_back({"clang", arch + ' ' + width, library});
-    }
-  } else {
-    builds_.push_back({"clang"});
-  }
+  for (const PeerBuild &build :
+       clang_builds(workshop, clang, target_, {workshop.new_file(".c", plain_c)}))
+    builds_.push_back(build);
   return builds_;
+}
+
+const std::vector<PeerBuild> &Peers::programs() {
+  if (!programs_.empty()) return programs_;
+  Workshop workshop;
+  return programs_ = clang_builds(workshop, find_program(clang_), target_,
+                                  {"-std=c++20", "-include", workshop.new_file(".h", plain_h),
+                                   workshop.new_file(".cpp", programs_cpp), "-lstdc++"});
+}
+
+void Peers::enter_halide_blur(Race &race, void *image, void *blurred) const {
+  Workshop workshop;
+  fs::path folder = workshop.folder() / "objects";
+  fs::create_directory(folder);
+  auto python = find_program(python_), linker = find_program("cc");
+  if (python && linker)
+    run_program(*python, {workshop.new_file(".py", blur_py), halide_target(target_), folder});
+  std::vector<std::string> objects;
+  for (const fs::path &object : fs::directory_iterator(folder)) objects.push_back(object);
+  if (objects.empty()) return race.enter_absent("Halide");
+
+  PeerBuild build{"Halide", "", link_and_load(workshop, *linker, objects)};
+  for (fs::path object : objects) {
+    std::string schedule = object.stem();
+    if (schedule == "runtime") continue;
+    auto *function = reinterpret_cast<int (*)(void *, void *)>(build.symbol(schedule.c_str()));
+    race.enter("Halide", schedule, [=, loaded = build.library] { function(image, blurred); });
+  }
 }
 
 } // namespace heddle::bench

@@ -19,9 +19,10 @@ struct PeerBuild {
 
 class Peers {
 public:
-  /// `ispc` and `clang` are programs' names or paths.
-  Peers(const Target &target, std::string ispc, std::string clang)
-      : target_(target), ispc_(std::move(ispc)), clang_(std::move(clang)) {}
+  /// `ispc`, `clang` and `python` are programs' names or paths.
+  Peers(const Target &target, std::string ispc, std::string clang, std::string python)
+      : target_(target), ispc_(std::move(ispc)), clang_(std::move(clang)),
+        python_(std::move(python)) {}
 
   /// Enters each build of the function `name`, whose parameters have the types of `args`.
   template <class... Args> void enter(Race &race, const char *name, Args... args) {
@@ -35,6 +36,14 @@ public:
       if (build.peer == "clang") enter(race, build, title, name, args...);
   }
 
+  /// The same for a function of the tutorial's plain.h, or of peers/programs.cpp.
+  template <class... Args> void enter_program(Race &race, const char *name, Args... args) {
+    for (const PeerBuild &build : programs()) enter(race, build, build.peer, name, args...);
+  }
+
+  /// Enters each schedule in peers/blur.py. Its arguments are two `halide_buffer_t`s.
+  void enter_halide_blur(Race &, void *image, void *blurred) const;
+
 private:
   template <class... Args>
   static void enter(Race &race, const PeerBuild &build, const std::string &title, const char *name,
@@ -45,10 +54,11 @@ private:
   }
 
   const std::vector<PeerBuild> &builds();
+  const std::vector<PeerBuild> &programs();
 
   Target target_;
-  std::string ispc_, clang_;
-  std::vector<PeerBuild> builds_;
+  std::string ispc_, clang_, python_;
+  std::vector<PeerBuild> builds_, programs_;
 };
 
 /// The chip's name as LLVM and clang spell it, or "native".

@@ -12,8 +12,9 @@ struct Bench {
   Peers peers;
   int rounds;
   Toolkit toolkit;
-  std::string fatbin; ///< A file that holds peers/kernels.cu, compiled; or empty.
-  int shrink;         ///< Divides the sizes on a GPU.
+  std::string fatbin;   ///< A file that holds peers/kernels.cu, compiled; or empty.
+  int shrink;           ///< Divides the sizes on a GPU, and those of the tutorial's kernels.
+  std::string openblas; ///< The library's name or path.
 };
 
 /// The Julia set that is drawn.
@@ -34,6 +35,16 @@ void tree_sum_row(Bench &);
 void threads_row(Bench &);
 void math_row(Bench &);
 void softmax_row(Bench &);
+
+void tpch_row(Bench &);
+void jacobi_row(Bench &);
+void prefix_sum_row(Bench &);
+void argmax_row(Bench &);
+void sgemm_row(Bench &);
+void monte_carlo_row(Bench &);
+void blur_row(Bench &);
+void compact_row(Bench &);
+void wide_filter_row(Bench &);
 
 void compile_row(Bench &);
 void first_compile_row(Bench &);

@@ -2,21 +2,15 @@
 #include "Kernels.h"
 #include "Pocl.h"
 #include "Rows.h"
+#include "Tensors.h"
 #include "heddle/Compiler/Compile.h"
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <random>
 
 namespace heddle::bench {
 namespace {
-
-template <class T> T *data(const Tensor &tensor) { return static_cast<T *>(tensor.data()); }
-
-std::span<std::byte> bytes_of(const Tensor &tensor) {
-  return {data<std::byte>(tensor), size_t(tensor.size() * bits(tensor.dtype()) / 8)};
-}
 
 /// From 0 to 1.
 Tensor random_floats(const std::vector<int64_t> &shape, unsigned seed) {
@@ -25,11 +19,6 @@ Tensor random_floats(const std::vector<int64_t> &shape, unsigned seed) {
   std::generate_n(data<float>(tensor), tensor.size(),
                   [&] { return float(engine()) / float(std::minstd_rand::modulus); });
   return tensor;
-}
-
-Race race_for(std::string title, const Tensor &output, std::function<bool()> is_right) {
-  auto spoil = [=] { std::memset(output.data(), 0xff, bytes_of(output).size()); };
-  return {std::move(title), spoil, std::move(is_right)};
 }
 
 /// A race to fill `output` with `expected(0)`, `expected(1)` and so on.

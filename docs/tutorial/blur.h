@@ -1,0 +1,37 @@
+// A 5 x 5 Gaussian blur of a grey image, whose edge pixels repeat outwards.
+#pragma once
+
+#include <heddle/heddle.h>
+
+namespace tutorial {
+using namespace heddle;
+
+/// Weighs five neighbours as 1 4 6 4 1, which is 16 in all.
+inline Value weigh(const std::function<Value(int offset)> &at) {
+  return at(-2) + at(2) + 4 * (at(-1) + at(1)) + 6 * at(0);
+}
+
+inline Function blur() {
+  IRBuilder b("blur");
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer image = b.input("image", u8, {rows, cols});
+  Buffer blurred = b.output("blurred", u8, {rows, cols});
+
+  b.for_range(0, rows, Loop::Parallel, [&](Value y) {
+    // Down the columns first. Nothing is promoted to int, so choose a type: 255 * 16 * 16 + 128
+    // fits a u16, of which a vector holds twice as many.
+    Buffer line = b.allocate("line", u16, {cols}, Scope::Global);
+    b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
+      line[x] = weigh([&](int dy) { return cast(u16, image(clamp(y + dy, 0, rows - 1), x)); });
+    });
+
+    // Then along the row, which is still in the cache.
+    b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
+      Value sum = weigh([&](int dx) -> Value { return line[clamp(x + dx, 0, cols - 1)]; });
+      blurred(y, x) = cast(u8, (sum + 128) >> 8);
+    });
+  });
+  return b.finish();
+}
+
+} // namespace tutorial
