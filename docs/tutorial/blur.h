@@ -20,14 +20,23 @@ inline Function blur() {
   b.for_range(0, rows, Loop::Parallel, [&](Value y) {
     // Down the columns first. Nothing is promoted to int, so choose a type: 255 * 16 * 16 + 128
     // fits a u16, of which a vector holds twice as many.
-    Buffer line = b.allocate("line", u16, {cols}, Scope::Global);
+    Buffer line = b.allocate("line", u16, {cols + 4}, Scope::Global);
     b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
-      line[x] = weigh([&](int dy) { return cast(u16, image(clamp(y + dy, 0, rows - 1), x)); });
+      line[x + 2] = weigh([&](int dy) { return cast(u16, image(clamp(y + dy, 0, rows - 1), x)); });
+    });
+
+    // A clamped index would do here too, but padding the line is a little faster.
+    b.if_scope(cols > 0, [&] {
+      Value first = line[2], last = line[cols + 1];
+      for (int pad : {0, 1}) {
+        line[pad] = first;
+        line[cols + 2 + pad] = last;
+      }
     });
 
     // Then along the row, which is still in the cache.
     b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
-      Value sum = weigh([&](int dx) -> Value { return line[clamp(x + dx, 0, cols - 1)]; });
+      Value sum = weigh([&](int dx) -> Value { return line[x + 2 + dx]; });
       blurred(y, x) = cast(u8, (sum + 128) >> 8);
     });
   });

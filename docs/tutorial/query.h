@@ -62,6 +62,69 @@ inline Datum evaluate(const Expr &expr, const Row &row) {
   }
 }
 
+/// WHERE treats NULL as false, so its ANDs need not tell them apart.
+inline Value is_true(const Expr &expr, const Row &row) {
+  if (expr.kind == Expr::And)
+    return all(is_true(expr.operands.at(0), row), is_true(expr.operands.at(1), row));
+  Datum datum = evaluate(expr, row);
+  return all(datum.known, datum.value);
+}
+
+/// What one row adds to its group's totals.
+struct Share {
+  Value is_wanted, group;
+  Values addends;
+};
+using Shares = std::function<Share(const Value &row)>;
+
+inline Share share_of(const Query &query, const Row &row) {
+  Datum group = evaluate(query.group, row);
+  Share share{all(is_true(query.where, row), group.known), group.value, {}};
+  for (const Expr &sum : query.sums) {
+    Datum addend = evaluate(sum, row);
+    share.addends.push_back(select(addend.known, addend.value, 0)); // A sum skips NULL.
+  }
+  return share;
+}
+
+/// With one group, the totals stay in registers and the rows go on SIMD lanes.
+inline void sum_all(IRBuilder &b, const Value &n, int width, const Shares &shares, Buffer totals) {
+  Reducer add_each{Values(width, constant(i64, 0)), [](Values x, const Values &y) {
+                     for (size_t k = 0; k < x.size(); ++k) x[k] = x[k] + y[k];
+                     return x;
+                   }};
+  Values sums = b.reduce(add_each, 0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Share share = shares(i);
+    for (Value &addend : share.addends) addend = select(share.is_wanted, addend, 0);
+    return share.addends;
+  });
+  for (int k = 0; k < width; ++k) totals(0, k) = sums[k];
+}
+
+/// With several, each part of the rows fills a table of its own, and adds that to the totals.
+inline void sum_by_group(IRBuilder &b, const Value &n, int groups, int width, const Shares &shares,
+                         Buffer totals) {
+  auto for_each_total = [&](const std::function<void(Value, Value)> &action) {
+    b.for_range(0, groups * width, [&](Value j) { action(j / width, j % width); });
+  };
+  constexpr int part = 256; // in words of 64 rows, which share their bits
+  Value words = ceildiv(n, 64);
+  for_each_total([&](Value g, Value k) { totals(g, k) = 0; });
+  b.for_range(0, words, part, Loop::Parallel, [&](Value first) {
+    Buffer own = b.allocate("own", i64, {groups, width}, Scope::Local);
+    for_each_total([&](Value g, Value k) { own(g, k) = 0; });
+    b.for_range(first, min(first + part, words), [&](Value word) {
+      b.for_range(0, min(n - word * 64, 64), [&](Value bit) {
+        Share share = shares(word * 64 + bit);
+        b.if_scope(share.is_wanted, [&] {
+          for (int k = 0; k < width; ++k) own(share.group, k) += share.addends[k];
+        });
+      });
+    });
+    for_each_total([&](Value g, Value k) { b.atomic_add(totals(g, k), own(g, k)); });
+  });
+}
+
 /// Takes each column's values and bits, and then i64 totals{groups, sums}.
 inline Function build_query(const Table &table, const Query &query) {
   IRBuilder b("query");
@@ -72,36 +135,22 @@ inline Function build_query(const Table &table, const Query &query) {
     values.push_back(b.input(table[c].name, table[c].values.dtype(), {n}));
     if (table[c].valid) valid[c] = b.input(table[c].name + " valid", u64, {ceildiv(n, 64)});
   }
-  size_t width = query.sums.size();
+  int width = int(query.sums.size());
   Buffer totals = b.output("totals", i64, {query.groups, width});
 
-  // With so few groups, each row can give a term to every total, most of them 0.
-  Reducer add_each{Values(query.groups * width, constant(i64, 0)), [](Values x, const Values &y) {
-                     for (size_t k = 0; k < x.size(); ++k) x[k] = x[k] + y[k];
-                     return x;
-                   }};
-  Values sums = b.reduce(add_each, 0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
-    Row row = [&](const std::string &name) -> Datum {
+  Shares shares = [&](const Value &i) {
+    return share_of(query, [&](const std::string &name) -> Datum {
       for (size_t c = 0; c < table.size(); ++c)
         if (table[c].name == name)
           return {cast(i64, values[c][i]),
                   valid[c] ? ((*valid[c])[i / 64] >> (i % 64) & 1) == 1 : constant(boolean, true)};
       throw std::invalid_argument("there is no column " + name);
-    };
-    Datum where = evaluate(query.where, row), group = evaluate(query.group, row);
-    Value is_wanted = all(where.known, where.value, group.known);
-
-    Values addends, terms;
-    for (const Expr &sum : query.sums) {
-      Datum addend = evaluate(sum, row);
-      addends.push_back(select(addend.known, addend.value, 0)); // A sum skips NULL.
-    }
-    for (int g = 0; g < query.groups; ++g)
-      for (const Value &addend : addends)
-        terms.push_back(select(all(is_wanted, group.value == g), addend, 0));
-    return terms;
-  });
-  for (size_t k = 0; k < sums.size(); ++k) totals(k / width, k % width) = sums[k];
+    });
+  };
+  if (query.groups == 1)
+    sum_all(b, n, width, shares, totals);
+  else
+    sum_by_group(b, n, query.groups, width, shares, totals);
   return b.finish();
 }
 

@@ -46,7 +46,8 @@ inline Function prefix_sum(int parts) {
 /// The place of the greatest value, and of several the first. There must be no NaN.
 inline Function argmax() {
   IRBuilder b("argmax");
-  Value n = b.size_var("n");
+  // Places of 32 bits fill a vector as the values do. A call with more values is refused.
+  Value n = b.size_var("n", INT32_MAX);
   Buffer values = b.input("values", f32, {n}), place = b.output("place", i64, {1});
 
   // Terms are combined in any order, so a tie must be decided by the places themselves.
@@ -54,9 +55,10 @@ inline Function argmax() {
     Value keeps = any(x[0] > y[0], all(x[0] == y[0], x[1] < y[1]));
     return Values{select(keeps, x[0], y[0]), select(keeps, x[1], y[1])};
   };
-  Reducer best{{lowest(f32), highest(i64)}, better};
-  place[0] = b.reduce(best, 0, n, Loop::Parallel | Loop::Vectorize,
-                      [&](Value i) { return Values{values[i], i}; })[1];
+  Reducer best{{lowest(f32), highest(i32)}, better};
+  Values winner = b.reduce(best, 0, n, Loop::Parallel | Loop::Vectorize,
+                           [&](Value i) { return Values{values[i], cast(i32, i)}; });
+  place[0] = cast(i64, winner[1]);
   return b.finish();
 }
 

@@ -132,6 +132,13 @@ Pieces Access::transfer(const Pieces &values) {
     llvm::Value *is_dense = exprs_.scalar(eq(address_.stride, 1));
     return b_.choose(is_dense, [&] { return transfer_adjacent(values, false); }, scattered);
   }
+  if (stride == 0 && values.empty() && mask_.empty())
+    return b_.splat(read(element_type_, origin_), bits_, lanes_);
+  if (auto offset = constant_int(address_.offset);
+      offset && stride == 1 && values.empty() && array_.count_in_frame > 0 &&
+      array_.count_in_frame % piece_lanes_ == 0 && *offset > -lanes_ &&
+      *offset < array_.count_in_frame)
+    return load_shifted(*offset);
   if (stride == 1 || stride == -1) return transfer_adjacent(values, stride == -1);
   if (values.empty() && mask_.empty() && stride > 1 && stride <= longest_shuffled_stride)
     return load_strided(int(*stride));
@@ -152,8 +159,10 @@ Pieces Access::transfer_adjacent(const Pieces &values, bool falling) {
     }
     return loaded;
   };
-  // Before AVX-512, a masked store takes tens of cycles on AMD's chips.
-  bool mask_is_cheap = has_masked_moves() && (values.empty() || b_.chip.has_mask_registers());
+  // Before AVX-512, on AMD's chips, a masked store takes tens of cycles, and a stream of masked
+  // loads has half the bandwidth. A load of one piece is mostly a loop's tail.
+  bool is_tail = values.empty() && lanes_ == piece_lanes_;
+  bool mask_is_cheap = has_masked_moves() && (is_tail || b_.chip.has_mask_registers());
   if (mask_.empty() || mask_is_cheap) return move(!mask_.empty());
   return b_.choose(
       b_.join_lanes(Op::And, mask_), [&] { return move(false); },
@@ -176,6 +185,29 @@ bool Access::write_halves(llvm::Value *piece, llvm::Value *pointer) {
           b_.CreateConstGEP1_64(element_type_, pointer, first));
   }
   return true;
+}
+
+/// A small array was often just stored, and only loads of the same pieces can be forwarded from
+/// those stores. So each piece is shuffled out of the two that it overlaps.
+Pieces Access::load_shifted(int64_t offset) {
+  llvm::Value *zeros = llvm::Constant::getNullValue(piece_type_);
+  auto stored_at = [&](int64_t first) {
+    if (first < 0 || first >= array_.count_in_frame) return zeros;
+    return read(piece_type_,
+                b_.CreateConstGEP1_64(element_type_, exprs_.scalar(array_.base), first));
+  };
+  int shift = int(offset & (piece_lanes_ - 1));
+  Pieces loaded;
+  for (int i = 0; i < lanes_ / piece_lanes_; ++i) {
+    int64_t first = offset - shift + int64_t(i) * piece_lanes_;
+    llvm::Value *piece = stored_at(first);
+    if (shift != 0)
+      piece = b_.CreateShuffleVector(piece, stored_at(first + piece_lanes_),
+                                     llvm::createSequentialMask(shift, piece_lanes_, 0));
+    loaded.push_back(mask_.empty() ? piece
+                                   : b_.CreateSelect(b_.to_condition(mask_[i]), piece, zeros));
+  }
+  return loaded;
 }
 
 /// Reads the gaps too, which lie inside the array, but nothing past the last lane.

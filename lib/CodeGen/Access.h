@@ -31,6 +31,7 @@ private:
   Pieces transfer_scattered(const Pieces &values);
   Pieces transfer_lane_by_lane(const Pieces &values);
   bool write_halves(llvm::Value *piece, llvm::Value *pointer);
+  Pieces load_shifted(int64_t offset);
   Pieces load_strided(int stride);
 
   /// Takes an element's address and the lane of each operand, and gives the lane's result or null.

@@ -15,6 +15,8 @@ struct Array {
   llvm::MDNode *alias_tag; ///< No two arrays overlap where either is written.
   /// No other thread can reach it while this function runs, so its atomics are plain accesses.
   bool is_private = false;
+  /// How many elements it has, if they are in this function's frame.
+  int64_t count_in_frame = 0;
   /// It is in a GPU's memory, and this function runs on the host.
   bool is_remote = false;
   /// A GPU's host code runs on past a requirement that fails on the device, and that was to guard

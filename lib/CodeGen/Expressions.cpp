@@ -135,8 +135,12 @@ Pieces ExprEmitter::emit_blend(const Expr &e) {
   Pieces otherwise = value(e[2]);
   if (condition.empty()) condition.assign(otherwise.size(), scalar(e[0][0]));
 
-  // A mask of zeros and minus ones counts, and adds under a condition, without a blend.
+  // A mask of zeros and minus ones clears, counts and adds under a condition, without a blend.
   bool is_number = !condition[0]->getType()->isIntOrIntVectorTy(1) && is_integer(e.dtype());
+  if (is_number && constant_int(e[2]) == 0)
+    return zip_pieces({condition, value(e[1])}, [&](Operands x) {
+      return constant_int(e[1]) == 1 ? b_.CreateNeg(x[0]) : b_.CreateAnd(x[0], x[1]);
+    });
   if (is_number && e[1].is(Op::Add) && e[1][0] == e[2])
     return zip_pieces({condition, otherwise, value(e[1][1])}, [&](Operands x) {
       return constant_int(e[1][1]) == 1 ? b_.CreateSub(x[1], x[0])

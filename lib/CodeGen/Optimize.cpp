@@ -45,7 +45,8 @@ llvm::FunctionPassManager tidying() {
   passes.addPass(llvm::EarlyCSEPass());
   passes.addPass(llvm::SimplifyCFGPass());
   passes.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LICMPass(llvm::LICMOptions()), true));
-  passes.addPass(llvm::EarlyCSEPass());
+  // With the memory SSA that LICM leaves, a load is reused across stores to other arrays.
+  passes.addPass(llvm::EarlyCSEPass(true));
   return passes;
 }
 

@@ -126,6 +126,7 @@ void Storage::allocate(const Allocate &allocate, const Location &location) {
   }
   Array array = make_array(element, base, dense_strides(extents), count.has_value());
   array.is_private = true;
+  if (llvm::isa<llvm::AllocaInst>(base)) array.count_in_frame = *count;
   if (unit_.kernels_may_fail && !is_remote) array.kept_below = count;
   array.is_remote = is_remote;
   arrays_.emplace(memory, std::move(array));

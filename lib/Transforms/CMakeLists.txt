@@ -55,8 +55,10 @@ heddle_layer(Transforms USES Analysis SOURCES
   Tiles/Reducers.cpp
   TrimLoops.cpp
   Unroll.cpp
+  Vectorize/Aligned.cpp
   Vectorize/Effects.cpp
   Vectorize/Gathers.cpp
+  Vectorize/Loads.cpp
   Vectorize/Masks.cpp
   Vectorize/Narrow.cpp
   Vectorize/Plan.cpp

@@ -140,6 +140,106 @@ TEST_P(VectorMemory, ANarrowIndexWrapsInsideAVector) {
   EXPECT_EQ(got, want);
 }
 
+TEST_P(VectorMemory, AClampedIndexRepeatsTheEdgesAndReadsNothingPastThem) {
+  for (DType type : {i64, i32}) {
+    expect_loop(
+        [&](IRBuilder &, const Buffer &X, const Buffer &out, const Value &i) {
+          Value last = cast(type, X.shape()[0] - 1), x = cast(type, i);
+          auto at = [&](const Value &index) -> Value { return X[clamp(index, 0, last)]; };
+          out[i] = at(x - 2) + 2 * at(x + 1) + 3 * at(x + 70) + 5 * at(last + 3 - x);
+        },
+        [](auto x, auto out, int64_t i) {
+          int64_t last = std::ssize(x) - 1;
+          auto at = [&](int64_t index) { return x[std::clamp<int64_t>(index, 0, last)]; };
+          out[i] = at(i - 2) + 2 * at(i + 1) + 3 * at(i + 70) + 5 * at(last + 3 - i);
+        });
+  }
+}
+
+TEST_P(VectorMemory, AClampedIndexMayMoveInAnInnerLoopAndUnderAMask) {
+  expect_loop(
+      [](IRBuilder &b, const Buffer &X, const Buffer &out, const Value &i) {
+        b.for_range(-3, 4, [&](Value offset) {
+          b.if_scope(X[i] > 30, [&] { out[i] += X[clamp(i + offset, 0, X.shape()[0] - 1)]; });
+        });
+      },
+      [](auto x, auto out, int64_t i) {
+        for (int offset = -3; offset < 4 && x[i] > 30; ++offset)
+          out[i] += x[std::clamp<int64_t>(i + offset, 0, std::ssize(x) - 1)];
+      });
+}
+
+TEST_P(VectorMemory, AReductionCountsTheClampedEdgesOnce) {
+  for (Loop kind : loop_kinds) {
+    IRBuilder b("variation");
+    Value n = b.size_var("n");
+    Buffer X = b.input("X", i32, {n}), total = b.output("total", i32, {1});
+    total[0] = b.reduce(Reduce::Sum, 0, n, kind,
+                        [&](Value i) { return X[min(i + 1, n - 1)] * 3 - X[max(i - 1, 0)]; });
+    Staged kernel = compiled(b);
+    for (int64_t size : extents(kind)) {
+      Ints x = random_ints(size, 0, 99), got(1), want(1);
+      for (int64_t i = 0; i < size; ++i)
+        want[0] += x[std::min(i + 1, size - 1)] * 3 - x[std::max<int64_t>(i - 1, 0)];
+      kernel(Guarded(x).span(), got);
+      ASSERT_EQ(got, want) << to_string(kind) << ", n = " << size;
+    }
+  }
+}
+
+TEST_P(VectorMemory, ABitmapIsReadFromAnyFirstBit) {
+  auto check = [&]<class Word>(Word) {
+    constexpr int width = 8 * sizeof(Word), shift = std::countr_zero(unsigned(width));
+    for (int first : {0, 64, 16, 3}) {
+      IRBuilder b("bitmap");
+      Value n = b.size_var("n");
+      Buffer words = b.input("words", dtype_of<Word>, {b.size_var("count")});
+      Buffer out = b.output("out", u8, {n});
+      b.for_range(first, first + n, Loop::Vectorize, [&](Value i) {
+        Value word = words[i >> shift], place = cast(dtype_of<Word>, i & (width - 1));
+        Value is_clear = (word & constant(dtype_of<Word>, 1) << place) == 0;
+        out[i - first] = cast(u8, (word >> place & 1) != 0) + 2 * cast(u8, is_clear);
+      });
+      Staged kernel = compiled(b);
+      for (int64_t size : extents(Loop::Vectorize)) {
+        std::vector<Word> bitmap((first + size + width - 1) / width);
+        for (size_t k = 0; k < bitmap.size(); ++k) bitmap[k] = Word((k + 1) * 0x9E3779B97F4A7C15);
+        std::vector<uint8_t> got(size), want;
+        for (int64_t i = first; i < first + size; ++i)
+          want.push_back(bitmap[i / width] >> i % width & 1 ? 1 : 2);
+        kernel(Guarded(bitmap).span(), got);
+        ASSERT_EQ(got, want) << width << " bits a word, from " << first << ", n = " << size;
+      }
+    }
+  };
+  check(uint8_t());
+  check(uint32_t());
+  check(uint64_t());
+}
+
+TEST_P(VectorMemory, ASmallArrayIsReadAtEveryShift) {
+  for_each_width([&]<class T>(T) {
+    const Ints shifts = {-63, -17, -1, 0, 1, 5, 16, 63};
+    IRBuilder b("shifts");
+    Buffer X = b.input("X", dtype_of<T>, {64}), out = b.output("out", dtype_of<T>, {512});
+    Buffer kept = b.allocate("kept", dtype_of<T>, {64}, Scope::Local);
+    b.for_range(0, 64, Loop::Vectorize, [&](Value i) { kept[i] = X[i]; });
+    std::vector<T> x = as<T>(random_ints(64, 1, 99)), got(512), want;
+    for (int row = 0; row < 8; ++row) {
+      b.for_range(0, 64, Loop::Vectorize, [&](Value i) {
+        Value at = i + shifts[row];
+        out[64 * row + i] = b.if_then_else(
+            all(at >= 0, at < 64), [&]() -> Value { return kept[at]; },
+            [&] { return constant(dtype_of<T>, 0); });
+      });
+      for (int at = shifts[row]; at < shifts[row] + 64; ++at)
+        want.push_back(at >= 0 && at < 64 ? x[at] : 0);
+    }
+    compiled(b)(x, got);
+    EXPECT_EQ(got, want);
+  });
+}
+
 TEST_P(VectorMemory, AnyByteButZeroIsTrue) {
   for (Loop kind : {Loop::Serial, Loop::Vectorize}) {
     IRBuilder b("booleans");

@@ -1,5 +1,6 @@
 // make-grids must keep the meaning of a kernel, and leave it in the form that a GPU takes.
 #include "Generator/Generate.h"
+#include "Transcript.h"
 #include "Trial.h"
 
 #include "IR/Interface.h"
@@ -79,7 +80,9 @@ const Chip &chip_of(const char *target) { return Chip::of(Target::parse(target))
 Case generated(uint64_t seed, Kernels kernels) {
   Coverage unused;
   Script script{seed};
-  return generate(script, kernels, unused);
+  Case test = generate(script, kernels, unused);
+  test.function = without_host_calls(test.function);
+  return test;
 }
 
 TEST(Grids, LoopKernelsKeepTheirMeaning) {

@@ -105,6 +105,8 @@ const Intrinsic intrinsics[] = {
     meeting("amdgcn.readlane.i16", read_lane<uint64_t>),
     meeting("amdgcn.readlane.i32", read_lane<uint64_t>),
     meeting("amdgcn.readlane.i64", read_lane<uint64_t>),
+    meeting("amdgcn.readlane.f16", read_lane<double>),
+    meeting("amdgcn.readlane.bf16", read_lane<double>),
     meeting("amdgcn.readlane.f32", read_lane<double>),
     meeting("amdgcn.readlane.f64", read_lane<double>),
     meeting(

@@ -1,5 +1,5 @@
-// How the terms are cut into parts depends on their count and on the chip alone, so the result does
-// not depend on the threads. No part is empty, so the combiner never meets two identities.
+// How the terms are cut into parts depends on the kernel, their count and the chip, so the result
+// does not depend on the threads. No part is empty, so the combiner never meets two identities.
 #include "Transforms/Tiles/Reducers.h"
 
 #include "IR/Loops.h"
@@ -7,6 +7,7 @@
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
 #include "Support/Chip.h"
+#include "Transforms/Vectorize/Plan.h"
 #include "Transforms/Writer.h"
 
 #include <utility>
@@ -32,10 +33,11 @@ public:
         count_(
             out.let("count", cast(i64, min(trip_count(loop.begin, loop.end, one_), INT64_MAX)))) {}
 
-  void emit_for_cpu(int lanes) {
-    auto most =
-        int(std::bit_ceil(Bits(std::min<int64_t>(constant_int(count_).value_or(lanes), lanes))));
-    lanes_ = has(loop_.kind, Loop::Vectorize) ? most : 1;
+  void emit_for_cpu(const Target &target) {
+    if (has(loop_.kind, Loop::Vectorize)) {
+      int64_t lanes = lanes_at_once(target);
+      lanes_ = int(std::bit_ceil(Bits(std::min(constant_int(count_).value_or(lanes), lanes))));
+    }
     Expr rows = out_.let("rows", pieces(count_, index_constant(lanes_)));
     if (!has(loop_.kind, Loop::Parallel))
       return out_.when(lt(0, rows), [&] { store(loop_.totals, reduce_rows(zero_, rows)); });
@@ -45,7 +47,7 @@ public:
     Expr chunks = out_.let("chunks", pieces(rows, length));
     Cells parts = arrays(Scope::Local, index_constant(most_chunks));
     count_to(chunks, Loop::Parallel, [&](const Expr &chunk) {
-      Expr first = chunk * length;
+      Expr first = max(chunk * length, 0); // This changes nothing, but shows the sign.
       store(parts, reduce_rows(first, first + min(length, rows - first)), {chunk});
     });
     count_to(chunks, Loop::Serial,
@@ -79,6 +81,17 @@ public:
   }
 
 private:
+  /// What the vectoriser will pick. With more, it would walk the terms' memory several times.
+  int lanes_at_once(const Target &target) {
+    For probe{make_variable("lane", i64), zero_, count_, one_, Loop::Vectorize};
+    probe.body = out_.build([&] {
+      Cells totals = cells(identity_);
+      out_.loop("row", zero_, count_, one_,
+                [&](const Expr &row) { add_term(totals, row + probe.variable); });
+    });
+    return plan_lanes(probe, Uniformity(probe), target).lanes;
+  }
+
   /// The total of some rows of `lanes_` terms. Only the last of all may be short.
   Exprs reduce_rows(const Expr &first, const Expr &last) {
     if (lanes_ == 1) {
@@ -193,7 +206,7 @@ private:
     Scoped code;
     Writer out(code.body, location(), ranges_);
     Parts parts(out, loop);
-    is_gpu ? parts.emit_for_gpu() : parts.emit_for_cpu(2 * target_.vector_lanes(f32));
+    is_gpu ? parts.emit_for_gpu() : parts.emit_for_cpu(target_);
     emit(std::move(code));
   }
 

@@ -120,6 +120,7 @@ void Widener::widen_for(const For &loop, const Memory &alive) {
   Expr counter = make_variable(loop.variable.name(), i64);
   if (!uniformity_.varies(loop.variable) && !uniformity_.varies(loop.end)) {
     For same{counter, rewrite(loop.begin), rewrite(loop.end), rewrite(loop.step), Loop::Serial};
+    alignments_.declare(Stmt(same, location()));
     same.body = build([&] {
       replace(loop.variable, counter);
       widen_iteration(loop.body, alive);

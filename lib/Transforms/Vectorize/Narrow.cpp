@@ -64,6 +64,22 @@ bool narrows_for_free(const Expr &e) {
   return !is_long(source) || source.is(Op::Ramp) || source.is(Op::Broadcast);
 }
 
+/// Compares the lanes' numbers with a distance, in place of a ramp with a limit.
+Expr compare_lane_numbers(const Expr &scalar, const Expr &wide, Ranges &ranges) {
+  if ((!wide.is(Op::Lt) && !wide.is(Op::Le)) || wide[0].dtype() != i64) return wide;
+  constexpr WideInt modest = WideInt(1) << 61; // No difference of these wraps.
+  int side = wide[0].is(Op::Ramp) ? 0 : 1;
+  const Expr &rising = wide[side], &limit = wide[1 - side];
+  if (!rising.is(Op::Ramp) || constant_int(rising[1]) != 1 || !limit.is(Op::Broadcast) ||
+      !ranges.of(scalar[0]).within({-modest, modest}) ||
+      !ranges.of(scalar[1]).within({-modest, modest}))
+    return wide;
+  Exprs operands(2);
+  operands[side] = ramp(int_constant(i32, 0), int_constant(i32, 1), wide.lanes());
+  operands[1 - side] = cast(i32, max(min(limit[0] - rising[0], wide.lanes()), -1));
+  return fold(wide.op(), std::move(operands));
+}
+
 /// The operations that take tens of instructions in 64 bits.
 Exprs costly_operations(const For &loop, const Uniformity &uniformity, Ranges &ranges) {
   Exprs costly;
@@ -118,7 +134,7 @@ Expr narrow(const Expr &scalar, const Expr &wide, Ranges &ranges) {
   if (gain == Gain::None || !wide.type().is_vector() || !wide.is(scalar.op())) return wide;
   if (gain == Gain::IfFree && !std::ranges::all_of(wide.operands(), narrows_for_free)) return wide;
   std::optional<DType> type = narrow_type(scalar, ranges);
-  if (!type) return wide;
+  if (!type) return compare_lane_numbers(scalar, wide, ranges);
   Exprs operands;
   for (const Expr &operand : wide.operands())
     operands.push_back(is_long(operand) ? cast(*type, before_widening(operand)) : operand);

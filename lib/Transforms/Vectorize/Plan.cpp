@@ -8,6 +8,7 @@
 #include "Support/Chip.h"
 
 #include <algorithm>
+#include <map>
 
 namespace heddle::ir {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 /// More would not hide more latency, and would waste more lanes on divergence.
 constexpr int most_in_flight = 4;
 /// In cycles. A longer body overlaps with itself, and copies of it only cost compile time.
-constexpr int64_t widest_body_cost = 192;
+constexpr int64_t widest_body_cost = 384;
 
 bool is_long_vector_loop(const Stmt &stmt) {
   const auto *loop = stmt.as<For>();
@@ -47,6 +48,8 @@ public:
   /// What each lane keeps in registers from one iteration of an inner loop to the next.
   int64_t carried_bits = 0;
   int divergent_loops = 0;
+  /// What the operations on lanes cost, by the bits of their widest element.
+  std::map<int, int64_t> costs;
 
 private:
   void visit(const Block &block, bool in_loop) {
@@ -84,7 +87,10 @@ private:
   ExprWalker values_{[this](const Expr &e) {
     // A 64-bit integer that is neither loaded nor stored is an index, which mostly stays scalar.
     bool index = is_integer(e.dtype()) && bits(e.dtype()) == 64;
-    if (!index && uniformity_.varies(e)) note(e.dtype());
+    if (index || !uniformity_.varies(e)) return;
+    note(e.dtype());
+    if (is_operation(e) && e[0].dtype() != boolean)
+      costs[std::max(bits(e.dtype()), bits(e[0].dtype()))] += info(e.op()).cost;
   }};
 };
 
@@ -107,11 +113,22 @@ LanePlan plan_lanes(const For &loop, const Uniformity &uniformity, const Target 
 
   int64_t masks = chip.has_mask_registers() ? 0 : std::min(survey.divergent_loops, 2);
   int64_t registers = (survey.carried_bits + element_bits - 1) / element_bits + masks;
-  // Steps of an inner loop wait for each other, so there even a longer body gains from company.
-  int64_t cost = cost_of(loop.body) / (survey.carried_bits ? 4 : 1);
+  int64_t cost = cost_of(loop.body);
+  // Narrow elements fill part of a register, so their first few copies are free.
+  auto cost_with = [&](int copies) {
+    int64_t total = cost * copies;
+    for (auto [width, own] : survey.costs)
+      total -= own * (copies - std::clamp(copies * width / element_bits, 1, copies));
+    return total;
+  };
+  auto is_too_long = [&](int copies) {
+    // Steps of an inner loop wait for each other, so there even a longer body gains from company.
+    return cost_with(copies) > widest_body_cost * (survey.carried_bits ? 2 : 1) &&
+           2 * cost_with(copies) > 3 * cost_with(copies / 2);
+  };
   int in_flight = std::min(most_in_flight, max_lanes / one_register);
   while (in_flight > 1 &&
-         (in_flight * registers > chip.vector_registers() || in_flight * cost > widest_body_cost))
+         (in_flight * registers > chip.vector_registers() || is_too_long(in_flight)))
     in_flight /= 2;
   return {element_bits, one_register * in_flight, one_register, survey.divergent_loops > 0};
 }

@@ -25,21 +25,21 @@ bool is_vector_loop(const Stmt &stmt) {
   return loop && has(loop->kind, Loop::Vectorize);
 }
 
+/// The first `count` lanes, as a mask for elements of this width.
+Expr lanes_before(const Expr &count, int lanes, int element_bits) {
+  DType type = integer_type(element_bits, true);
+  return lt(ramp(int_constant(type, 0), int_constant(type, 1), lanes),
+            cast(type, min(count, lanes)));
+}
+
 class Vectorizer final : public Rewriter {
 public:
   Vectorizer(const Function &function, PassContext &context)
-      : ranges_(function), gathers_(function, context), context_(context) {}
+      : ranges_(function), gathers_(function, context), context_(context) {
+    walk(function.body(), [&](const Stmt &stmt) { alignments_.declare(stmt); });
+  }
 
 private:
-  /// Some of a loop's iterations, counted from 0, and how to run them.
-  struct Part {
-    Expr first;
-    Expr last;
-    int lanes;
-    bool masked;
-    Loop kind = Loop::Serial;
-  };
-
   Expr visit(const Expr &e) override { return e; }
 
   void visit(const Stmt &stmt) override {
@@ -88,31 +88,54 @@ private:
       plan.one_body = true;
     }
 
-    Widener widener(loop, uniformity, ranges);
-    auto emit_part = [&](const Part &part) { this->emit_part(loop, widener, plan, part); };
+    Widener widener(loop, uniformity, ranges, alignments_);
     Expr zero = index_constant(0);
     Loop kind = has(loop.kind, Loop::Parallel) ? Loop::Parallel : Loop::Serial;
-    if (plan.one_body || fills(plan.lanes))
-      return emit_part({zero, count, plan.lanes, !fills(plan.lanes), kind});
-    Expr whole = count & -plan.lanes;
-    emit_part({zero, whole, plan.lanes, false, kind});
-    emit_part({whole, count, plan.tail_lanes, !fills(plan.tail_lanes)});
+    auto emit_masked = [&](const Expr &first, const Expr &last, int lanes, Loop kind) {
+      LaneGroup group = start_group(loop, lanes);
+      if (!fills(lanes)) group.mask = lanes_before(last - group.counter, lanes, plan.element_bits);
+      emit_loop(loop, group, first, last, kind, widener.widen(group).block);
+    };
+    if (plan.one_body) return emit_masked(zero, count, plan.lanes, kind);
+
+    LaneGroup group = start_group(loop, plan.lanes);
+    group.may_assume = true;
+    ranges.declare(group.counter, {0, most});
+    auto [block, premise] = widener.widen(group);
+    if (!premise) {
+      Expr whole = count & -plan.lanes;
+      emit_loop(loop, group, zero, whole, kind, std::move(block));
+      if (!fills(plan.lanes)) emit_masked(whole, count, plan.tail_lanes, Loop::Serial);
+      return;
+    }
+    // The body of the tail also runs the groups for which the premise fails.
+    Expr next = group.counter + plan.lanes;
+    Block careful =
+        build([&] { emit_masked(group.counter, min(next, count), plan.tail_lanes, Loop::Serial); });
+    If choice{fold(Op::Likely, {le(next, count) & premise}), std::move(block), std::move(careful)};
+    emit_loop(loop, group, zero, count, kind, {Stmt(std::move(choice), location())},
+              loop.reductions);
   }
 
-  void emit_part(const For &loop, Widener &widener, const LanePlan &plan, const Part &part) {
+  /// Its counter must start at a multiple of its lanes.
+  LaneGroup start_group(const For &loop, int lanes) {
     Expr counter = make_variable(loop.variable.name(), i64);
-    LaneGroup group{ramp(loop.begin + counter * loop.step, loop.step, part.lanes)};
-    if (part.masked) {
-      DType type = integer_type(plan.element_bits, true);
-      Expr remaining = cast(type, min(part.last - counter, part.lanes));
-      group.mask = lt(ramp(int_constant(type, 0), int_constant(type, 1), part.lanes), remaining);
-    }
+    alignments_.declare(counter, std::countr_zero(unsigned(lanes)));
+    LaneGroup group{counter, ramp(loop.begin + counter * loop.step, loop.step, lanes)};
     for (const auto &[op, cell] : loop.reductions) {
       Expr identity = make_constant(cell.type().element, identity_of(op, cell.type().element));
-      group.accumulators.push_back({op, emit_cell(cell.name(), broadcast(identity, part.lanes))});
+      group.accumulators.push_back({op, emit_cell(cell.name(), broadcast(identity, lanes))});
     }
-    emit(For{counter, part.first, part.last, index_constant(part.lanes), part.kind,
-             group.accumulators, widener.widen(group)});
+    return group;
+  }
+
+  /// Runs the iterations from `first` to `last`, counted from 0. The body may also add to the cells
+  /// in `reductions`.
+  void emit_loop(const For &loop, const LaneGroup &group, const Expr &first, const Expr &last,
+                 Loop kind, Block body, std::vector<Reduction> reductions = {}) {
+    reductions.insert(reductions.end(), group.accumulators.begin(), group.accumulators.end());
+    emit(For{group.counter, first, last, index_constant(group.index.lanes()), kind,
+             std::move(reductions), std::move(body)});
     for (size_t i = 0; i < loop.reductions.size(); ++i) {
       const auto &[op, cell] = loop.reductions[i];
       Expr total = reduce_lanes(op, emit_load(group.accumulators[i].cell));
@@ -121,6 +144,7 @@ private:
   }
 
   Ranges ranges_;
+  Alignments alignments_;
   GatherRemarks gathers_;
   PassContext &context_;
 };

@@ -14,28 +14,22 @@ namespace {
 
 bool is_vector(const Expr &e) { return e.type().is_vector(); }
 
-/// A signed index that wraps while it rises turns negative, so in no lane that uses it has it done
-/// so.
-Expr widen_rising_index(const Expr &index) {
-  if (!index.is(Op::Cast) || !index[0].is(Op::Ramp) || !is_signed(index[0].dtype())) return index;
-  const Expr &narrow = index[0];
-  int64_t stride = constant_int(narrow[1]).value_or(0);
-  if (stride <= 0 || stride > int64_t(highest_bits(narrow.dtype())) / index.lanes()) return index;
-  return ramp(cast(i64, narrow[0]), index_constant(stride), index.lanes());
-}
-
 } // namespace
 
-Widener::Widener(const For &loop, const Uniformity &uniformity, Ranges &ranges)
-    : loop_(loop), uniformity_(uniformity), ranges_(ranges) {
+Widener::Widener(const For &loop, const Uniformity &uniformity, Ranges &ranges,
+                 Alignments &alignments)
+    : loop_(loop), uniformity_(uniformity), ranges_(ranges), alignments_(alignments) {
   number(loop.body);
 }
 
-Block Widener::widen(const LaneGroup &group) {
+WideBody Widener::widen(const LaneGroup &group) {
+  group_ = &group;
+  known_before_.clear();
+  premises_.clear();
   lanes_ = group.index.lanes();
   frames_ = {{.term = group.mask}};
   maybe_idle_ = false;
-  return build([&] {
+  Block block = build([&] {
     replace(loop_.variable, group.index);
     for (size_t i = 0; i < loop_.reductions.size(); ++i) {
       replace(loop_.reductions[i].cell, group.accumulators[i].cell);
@@ -43,9 +37,12 @@ Block Widener::widen(const LaneGroup &group) {
     }
     widen_iteration(loop_.body, {});
   });
+  return {std::move(block), all_of(premises_)};
 }
 
-Expr Widener::visit(const Expr &e) { return narrow(e, Rewriter::visit(e), ranges_); }
+Expr Widener::visit(const Expr &e) {
+  return narrow(e, use_alignment(Rewriter::visit(e), alignments_, ranges_), ranges_);
+}
 
 void Widener::visit(const Stmt &stmt) {
   switch (stmt.kind()) {
@@ -77,11 +74,14 @@ void Widener::visit(const Stmt &stmt) {
 
 void Widener::widen_let(const Let &let) {
   Expr value = rewrite(let.value);
-  if (!value.is(Op::Ramp) && !value.is(Op::Broadcast))
-    return replace(let.variable, emit_let(let.variable.name(), value));
+  auto bind = [&](const Expr &e) {
+    Expr variable = emit_let(let.variable.name(), e);
+    alignments_.declare(variable, alignments_.low_zeros(e));
+    return variable;
+  };
+  if (!value.is(Op::Ramp) && !value.is(Op::Broadcast)) return replace(let.variable, bind(value));
   Exprs parts;
-  for (const Expr &part : value.operands())
-    parts.push_back(is_operation(part) ? emit_let(let.variable.name(), part) : part);
+  for (const Expr &part : value.operands()) parts.push_back(is_operation(part) ? bind(part) : part);
   replace(let.variable, refold(value, std::move(parts)));
 }
 
@@ -91,7 +91,10 @@ void Widener::widen_load(const Load &load) {
   Expr variable = make_variable(load.variable.name(), {memory.type().element, varies ? lanes_ : 1});
   if (!cell_depths_.contains(load.memory)) {
     Exprs indices = widen_indices(load.memory, load.indices);
-    emit(Load{variable, memory, std::move(indices), access_mask(load.mask, varies)});
+    Expr mask = access_mask(load.mask, varies);
+    if (varies && !load.mask)
+      return replace(load.variable, load_lanes(variable.name(), memory, std::move(indices), mask));
+    emit(Load{variable, memory, std::move(indices), mask});
     return replace(load.variable, variable);
   }
   // The cell is the lanes' own, so all may read.

@@ -1,27 +1,47 @@
 // Turns a loop's body into code that runs several iterations at once. Widener.cpp has the values
-// and the memory, Masks.cpp the control flow, and Effects.cpp what reaches out.
+// and the memory, Loads.cpp the cheaper forms of a gather, Masks.cpp the control flow, and
+// Effects.cpp what reaches out.
 #pragma once
 
 #include "Analysis/Ranges.h"
 #include "Analysis/Uniformity.h"
 #include "IR/Rewrite.h"
+#include "Transforms/Vectorize/Aligned.h"
+
+#include <unordered_set>
 
 namespace heddle::ir {
 
 /// The iterations that one run of the widened body stands for.
 struct LaneGroup {
-  Expr index; ///< The loop's variable in each lane.
-  Expr mask;  ///< The lanes that have an iteration; absent if all do.
+  Expr counter; ///< How many iterations come before them.
+  Expr index;   ///< The loop's variable in each lane.
+  Expr mask;    ///< The lanes that have an iteration; absent if all do.
   /// A vector cell for each of the loop's reductions.
   std::vector<Reduction> accumulators;
+  /// The caller has another body to run if the result's `premise` fails.
+  bool may_assume = false;
 };
+
+struct WideBody {
+  /// It declares nothing that the original does.
+  Block block;
+  /// What must hold before it, as that no lane is at an edge of a clamp. Absent if nothing.
+  Expr premise;
+};
+
+/// Absent if there are no tests.
+Expr all_of(const Exprs &tests);
+
+/// A signed index that wraps while it rises turns negative, so in no lane that uses it has it done
+/// so. This gives such a ramp in 64 bits, and any other index as it is.
+Expr widen_rising_index(const Expr &index);
 
 class Widener final : public Rewriter {
 public:
-  Widener(const For &loop, const Uniformity &, Ranges &);
+  Widener(const For &loop, const Uniformity &, Ranges &, Alignments &);
 
-  /// The result is the body of a loop. It declares nothing that the original does.
-  Block widen(const LaneGroup &);
+  WideBody widen(const LaneGroup &);
 
 private:
   /// Something around the statement being visited that may switch lanes off, or that repeats it.
@@ -48,6 +68,11 @@ private:
   /// The mask of an access to an array, given the one that it has already.
   Expr access_mask(const Expr &own, bool varies);
 
+  Expr load_lanes(const std::string &name, const Memory &, Exprs indices, const Expr &mask);
+  /// Adds scalar tests to the premise, if they can be made before the body.
+  bool assume(const Exprs &);
+  Expr load_directly(const std::string &name, const Memory &, Exprs indices, Expr mask);
+
   void widen_require(const Require &);
   void widen_call(const CallOut &);
 
@@ -67,7 +92,13 @@ private:
   const For &loop_;
   const Uniformity &uniformity_;
   Ranges &ranges_;
+  Alignments &alignments_;
   int lanes_ = 1;
+
+  const LaneGroup *group_ = nullptr;
+  Exprs premises_;
+  /// The variables that have a value before the body. It is filled when first needed.
+  std::unordered_set<Expr> known_before_;
 
   std::vector<Frame> frames_;
   /// No lane need be active here, so uniform values may be nonsense.

@@ -49,11 +49,11 @@ void Generator::atomic(Dice dice, const Array *array) {
   bool rounds = is_float(type) && (!tally || is_short_float(type));
   int adds = type != boolean && !(rounds && commutes), bitwise = !is_float(type);
   Feature op = choose(dice["operation"], {{Feature::AtomicAdd, 4 * adds},
-                                          {Feature::AtomicMin, 1},
-                                          {Feature::AtomicMax, 1},
-                                          {Feature::AtomicAnd, bitwise},
-                                          {Feature::AtomicOr, bitwise},
-                                          {Feature::AtomicXor, bitwise},
+                                          {Feature::AtomicMin, 2},
+                                          {Feature::AtomicMax, 2},
+                                          {Feature::AtomicAnd, 2 * bitwise},
+                                          {Feature::AtomicOr, 2 * bitwise},
+                                          {Feature::AtomicXor, 2 * bitwise},
                                           {Feature::AtomicExchange, 4 * !commutes},
                                           {Feature::AtomicCas, 5 * !commutes},
                                           {Feature::AtomicLoad, 4 * !commutes}});

@@ -15,7 +15,7 @@ void Generator::reach_out(Dice dice) {
                                   {Feature::CallHost, 3},
                                   {Feature::RequireHolds, 3},
                                   {Feature::RequireGuards, input ? 2 : 0},
-                                  {Feature::RequireAny, 1},
+                                  {Feature::RequireAny, 2},
                                   {Feature::Table, 3}})) {
   case Feature::Print: {
     Value first = shown("value"), second = arithmetic(dice["second"], i64, 1);
@@ -39,7 +39,7 @@ void Generator::reach_out(Dice dice) {
   }
   case Feature::RequireAny: {
     Value test = condition(dice["condition"]), rare = arithmetic(dice["rarity"], i64, 1);
-    return b_.require(any(test, (rare & 15) != 15), requirement);
+    return b_.require(any(test, (rare & 3) != 3), requirement);
   }
   default: return keep(dice, look_up(dice, type));
   }

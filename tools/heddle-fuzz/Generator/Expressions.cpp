@@ -41,6 +41,7 @@ Value Generator::expression(Dice dice, DType type, int depth) {
   if (form < 15 && depth > 1) return adapt(remember(dice, rule_instance(dice["rule"], type)), type);
   if (form == 30 && launch_) return remember(dice, warp_operation(dice, type, depth - 1));
   if (form == 28 && is_float(type)) return adapt(bounded(dice["bounded"]), type);
+  if (form == 27 && !counters_.empty()) return adapt(bit_test(dice["bit"]), type);
   if (form == 31) return casts(dice, type, depth);
   return remember(dice, operation(dice, type, depth));
 }

@@ -139,6 +139,7 @@ private:
   Value rule_instance(Dice, DType);
   Value comparison(Dice, const Value &, const Value &);
   Value retest(Dice, DType);
+  Value bit_test(Dice);
   void twin(Dice, ir::Op, DType result, Values operands);
 
   // Accesses.cpp

@@ -112,6 +112,19 @@ Value Generator::retest(Dice dice, DType type) {
   return b_.if_then_else(test, arm(dice["body"]), arm(dice["else"]));
 }
 
+/// Neighbouring iterations test neighbouring bits of a word, as those of a bitmap.
+Value Generator::bit_test(Dice dice) {
+  coverage_.count(Feature::BitTest);
+  DType type = dice["type"].pick({u64, u64, i64, u32, i32, u16, u8});
+  Value index = counters_.back().position + dice["from"].pick({0, 0, 0, 64, 8, 1, -16});
+  Value group = cast(type, index >> dice["shift"].pick({6, 6, 5, 3}));
+  Value word = (group + small_constant(dice["word"], type)) *
+               constant_of(type, wrap(type, 0x9E3779B97F4A7C15));
+  Value place = cast(type, index & (dice["mask"].pick({bits(type), bits(type), 64, 32, 128}) - 1));
+  Value bit = dice["form"].one_in(2) ? word >> place & 1 : word & constant(type, 1) << place;
+  return dice["clear"].one_in(2) ? bit == 0 : bit != 0;
+}
+
 /// Also computes an operation that differs in little, and so might get the same value number.
 void Generator::twin(Dice dice, Op op, DType result, Values operands) {
   bool swaps = operands[0].dtype() == operands[1].dtype() && dice["swaps"].below(4) != 0;

@@ -18,6 +18,22 @@ DType index_type(Dice dice, const Shape &shape) {
   return Bits(most) <= highest_bits(type) ? type : i32;
 }
 
+/// A stencil's tap, held from 0 up to `extent`, provided that is positive.
+Value clamped(Dice dice, const Value &position, const Value &extent) {
+  DType type = dice["type"].pick({i64, i64, i64, i32, i32, u32, i8, u8});
+  Value x = cast(type, position), by = cast(type, dice["by"].pick({1, -1, 2, -2, 0, 17, -40}));
+  x = dice["falls"].one_in(4) ? cast(type, extent) + by - x : x + by;
+  Value last = extent - 1;
+  if (type == i32 && dice["narrow"].one_in(2)) return cast(i64, clamp(x, 0, cast(i32, last)));
+  x = cast(i64, x);
+  switch (dice["form"].below(4)) {
+  case 0: return max(min(x, last), 0);
+  case 1: return last - clamp(x, 0, last);
+  case 2: return min(max(x, 3) - 3, last);
+  default: return clamp(x, 0, last);
+  }
+}
+
 } // namespace
 
 Generator::Place Generator::locate(Dice dice, const Array &array) {
@@ -72,7 +88,16 @@ Value Generator::subscript(Dice dice, const Array &array, size_t d, Guards &guar
                                        {Feature::Guarded, 3},
                                        {Feature::Wrapping, counters_.empty() ? 0 : 1},
                                        {Feature::Displaced, counters_.empty() ? 0 : 2},
+                                       {Feature::Grouped, counters_.empty() ? 0 : 2},
+                                       {Feature::Clamped, counters_.empty() ? 0 : 4},
                                        {Feature::FromData, 4}});
+  if (form == Feature::Grouped) {
+    Value x = counters_.back().position + dice["from"].pick({0, 0, 0, 64, 4, 1});
+    x = dice["masks"].one_in(2) ? x & dice["mask"].pick({63, 15, 3, -64, -8, 0x70})
+                                : x >> dice["shift"].pick({6, 5, 3, 1});
+    guards.push_back(in_range(dice["test"], x, extent));
+    return x;
+  }
   if (form == Feature::Displaced) {
     Value data = adapt(load(dice["data"], i64), i64) & 7;
     const Value &index = counters_.back().position;
@@ -99,6 +124,7 @@ Value Generator::subscript(Dice dice, const Array &array, size_t d, Guards &guar
                                    : counter                      ? 1
                                                                   : 0);
   if (least == 0) guards.push_back(extent > 0);
+  if (form == Feature::Clamped) return clamped(dice["tap"], counters_.back().position, extent);
   if (form == Feature::Fixed) {
     Value x = constant(i64, dice["value"].below(std::max<int64_t>(least, 1)));
     return dice["from end"].one_in(3) ? extent - 1 - x : x;
