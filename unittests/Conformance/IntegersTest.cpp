@@ -25,6 +25,24 @@ TEST_P(Integers, TruncatingDivisionIsNotRewrittenAsFlooring) {
                     column(t, {5, 5, 5, 5}), column(t, {-2, 0, 0, 2})});
 }
 
+TEST_P(Integers, EachCompoundAssignmentAppliesItsOperator) {
+  IRBuilder b("compound");
+  Value y = b.scalar("y", i32);
+  Buffer A = b.output("A", i32, {10}), B = b.output("B", i32, {10});
+  std::vector<Var> v(10, b.var("v", i32, 29));
+  auto update = [&](auto &&x) {
+    x[0] += y, x[1] -= y, x[2] *= y, x[3] /= y, x[4] %= y;
+    x[5] &= y, x[6] |= y, x[7] ^= y, x[8] <<= y, x[9] >>= y;
+  };
+  update(A);
+  update(v);
+  for (int k = 0; k < 10; ++k) B[k] = v[k];
+  Ints elements(10, 29), variables(10), want = {32, 26, 87, 9, 2, 1, 31, 30, 232, 3};
+  compiled(b)(3, elements, variables);
+  EXPECT_EQ(elements, want);
+  EXPECT_EQ(variables, want);
+}
+
 TEST_P(Integers, RewritesAllowForWrapping) {
   auto formula = [](const Values &v) -> Values {
     return {v[0] * 2 / 2, v[0] + 1 > v[0], max(v[0] + 1, v[0]), abs(v[0] + 1) >= 0};

@@ -23,6 +23,51 @@ Function mapping(DType type, Value (*formula)(Operand)) {
   return b.finish();
 }
 
+TEST_P(Math, EachFunctionIsTheOneOfItsName) {
+  IRBuilder b("names");
+  Value x = b.scalar("x", f64);
+  const double v = 0.625;
+#define BOTH(f)                                                                                    \
+  {                                                                                                \
+    f(x), std::f(v)                                                                                \
+  }
+  const std::pair<Value, double> cases[] = {BOTH(exp),
+                                            BOTH(exp2),
+                                            BOTH(expm1),
+                                            BOTH(log),
+                                            BOTH(log2),
+                                            BOTH(log10),
+                                            BOTH(log1p),
+                                            BOTH(cbrt),
+                                            BOTH(sin),
+                                            BOTH(cos),
+                                            BOTH(tan),
+                                            BOTH(asin),
+                                            BOTH(acos),
+                                            BOTH(atan),
+                                            BOTH(sinh),
+                                            BOTH(cosh),
+                                            BOTH(tanh),
+                                            BOTH(asinh),
+                                            BOTH(atanh),
+                                            BOTH(erf),
+                                            BOTH(erfc),
+                                            {acosh(x + 1), std::acosh(v + 1)},
+                                            {exp10(x), std::pow(10, v)},
+                                            {rsqrt(x), 1 / std::sqrt(v)},
+                                            {atan2(x, 2), std::atan2(v, 2)},
+                                            {hypot(x, 2), std::hypot(v, 2)},
+                                            {sigmoid(x), 1 / (1 + std::exp(-v))},
+                                            {clamp_min(x, 1), 1},
+                                            {clamp_max(x, 1), v}};
+#undef BOTH
+  Buffer out = b.output("out", f64, {std::size(cases)});
+  for (size_t k = 0; k < std::size(cases); ++k) out[k] = cases[k].first;
+  std::vector<double> got(std::size(cases));
+  compiled(b)(v, got);
+  for (size_t k = 0; k < got.size(); ++k) EXPECT_NEAR(got[k], cases[k].second, 1e-14) << k;
+}
+
 TEST_P(Math, SineKeepsTinyArgumentsAndReducesHugeOnes) {
   std::vector<float> x = {-0.0f, 1e-40f, 3.14159f, 3e8f, 1e9f}, y(5);
   Staged(mapping(f32, sin), device())(x, y);

@@ -202,7 +202,7 @@ private:
 
   void allocate_parts(int64_t slots) {
     for (const Memory &total : totals()) {
-      parts_.push_back(make_memory(total.name() + "_parts", total.type(), 3));
+      parts_.push_back(make_memory(total.name() + "_of_each_warp", total.type(), 3));
       Exprs extents = {index_constant(slots), index_constant(Spread{1, outer_bits_}.threads()),
                        index_constant(Spread{1, across_warps()}.threads())};
       block_.scratch.emplace_back(Allocate{parts_.back(), Scope::Shared, std::move(extents)},
