@@ -47,9 +47,11 @@ class Library {
 public:
   Library(std::string_view shared_object, const std::string &name, const Location &at) {
     ForkGuard guard;
-    MemoryFile file(shared_object);
-    handle_ = dlopen(path_of_its_own(file, this).c_str(), RTLD_NOW | RTLD_LOCAL);
+    file_.emplace(shared_object);
+    handle_ = dlopen(path_of_its_own(*file_, this).c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!handle_) fail(at, "cannot load ", quote(name), ": ", dlerror());
+    // A debugger reads its sections when it needs them. Other code need not hold a descriptor.
+    if (shared_object.find(".debug_line") == std::string_view::npos) file_.reset();
   }
   Library(const Library &) = delete;
   ~Library() {
@@ -62,6 +64,7 @@ public:
   }
 
 private:
+  std::optional<MemoryFile> file_;
   void *handle_;
 };
 

@@ -43,6 +43,10 @@ heddle_library(heddle heddle ${other_layers})
 target_link_libraries(heddle PUBLIC heddle-runtime)
 target_sources(heddle PRIVATE NoExitHandlers.c)
 target_link_options(heddle PRIVATE LINKER:--wrap=__cxa_atexit)
+if(CMAKE_SHARED_LINKER_FLAGS MATCHES "--icf=all")
+  # gdb breaks in this empty function, and must not break in all the others.
+  target_link_options(heddle PRIVATE LINKER:--keep-unique=__jit_debug_register_code)
+endif()
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/heddle)
 write_basic_package_version_file(heddleConfigVersion.cmake COMPATIBILITY SameMinorVersion)

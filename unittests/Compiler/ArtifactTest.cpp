@@ -62,6 +62,21 @@ TEST_F(Artifacts, ThoseOfFormatVersion1StillOpen) {
   EXPECT_THAT(Artifact::open(stored / "plus.sm_90.heddle").assembly(), HasSubstr(".target sm_90"));
 }
 
+TEST_F(Artifacts, ThoseOfFormatVersion1KeepTheirTablesAndEffects) {
+  fs::path stored = HEDDLE_STORED "/1";
+  for (const Kernel &kernel :
+       {compile(parse(read(stored / "effects.ir")), Device::cpu()),
+        Kernel::load(Artifact::open(stored / "effects.x86-64.heddle"), Device::cpu())}) {
+    Ints squares(2);
+    testing::internal::CaptureStdout();
+    kernel(Ints{3, 2}, squares);
+    EXPECT_THAT(error_of([&] { kernel(Ints{4}, std::span(squares).first(1)); }),
+                HasSubstr("the table ends at 3"));
+    EXPECT_EQ(testing::internal::GetCapturedStdout(), "2 values\n1 values\n");
+    EXPECT_THAT(squares, ElementsAre(9, 4));
+  }
+}
+
 TEST_F(Artifacts, EachLoadedOneRunsItsOwnCode) {
   std::vector<Kernel> kernels;
   for (int k = 0; k < 6; ++k) {

@@ -132,6 +132,57 @@ TEST_P(Effects, NothingRunsAfterALoopThatHasFailed) {
   EXPECT_THAT(std::span(got).subspan(4, 3), ElementsAre(4, 5, 7));
 }
 
+TEST_P(Effects, NoTileOperationStartsAfterARequirementHasFailed) {
+  using Guard = std::function<void(IRBuilder &, const Value &thread, const Body &)>;
+  const Guard guards[] = {
+      [](IRBuilder &b, const Value &, const Body &body) {
+        b.for_each({1}, [&](Value) { body(); });
+      },
+      [](IRBuilder &b, const Value &t, const Body &body) { b.if_scope(t == 70, body); }};
+  for (const Guard &guard : guards) {
+    for (bool over_back_edge : {false, true}) {
+      IRBuilder b("guarded");
+      Buffer at = b.input("at", i32, {2}), out = b.output("out", i32, {2, 128});
+      Value t = b.thread_axis(Axis::ThreadX, 128);
+      b.for_range(0, b.scalar("rounds", i64), [&](Value k) {
+        auto check = [&] {
+          guard(b, t, [&] { b.require(at[min(k + over_back_edge, 1)] < 2, "no"); });
+        };
+        if (!over_back_edge) check();
+        b.for_each({128}, [&](Value i) { out(k, i) = at[at[k]]; });
+        if (over_back_edge) check();
+      });
+      Ints got(256, -1);
+      auto view = TensorView::wrap(got.data(), i32, {2, 128}, Device::cpu());
+      EXPECT_THAT(error_of([&] { compiled(b)(Ints{0, far_away}, view, 2); }), EndsWith("no"));
+      EXPECT_THAT(std::span(got).first(128), Each(0));
+      EXPECT_THAT(std::span(got).last(128), Each(-1));
+    }
+  }
+}
+
+TEST_P(Effects, TileOperationsPrintInTheirOrder) {
+  IRBuilder b("order");
+  b.thread_axis(Axis::ThreadX, 128);
+  for (int place : {127, 0, 64})
+    b.for_each({128}, [&](Value i) { b.if_scope(i == place, [&] { b.print("{}", {i}); }); });
+  EXPECT_THAT(printed_by([&] { compiled(b)(); }), ElementsAre("127", "0", "64"));
+}
+
+TEST_P(Effects, AFailureEndsTheLoopAroundItsParallelOne) {
+  IRBuilder b("steps");
+  Buffer X = b.input("X", i32, {2});
+  b.for_range(0, INT64_MAX, [&](Value step) {
+    b.for_range(0, 2, Loop::Parallel, [&](Value i) { b.require(X[i] + step < 9, "diverged"); });
+  });
+  Kernel kernel = compile(b.finish(), device());
+  Tensor x = Tensor::from(Ints{1, 2}, device());
+  EXPECT_THAT(error_of([&] { kernel(x); }), EndsWith("diverged"));
+  Stream stream = device().create_stream();
+  kernel.launch(stream, x);
+  EXPECT_THAT(error_of([&] { stream.synchronize(); }), EndsWith("diverged"));
+}
+
 TEST_P(Effects, TheAuthorsRequirementComesBeforeTheCompilersOwn) {
   IRBuilder b("limit");
   Value n = b.scalar("n", i64);

@@ -66,12 +66,19 @@ struct GpuExecutable::Run : CallState {
     if (is_captured)
       scope.refuse("a graph cannot capture this launch, which waits for a value from the device");
     // After a failure, neither the address nor the value can be trusted.
-    if (may_stop && queue.log.has_stopped(scope)) queue.log.collect(scope);
+    throw_if_stopped();
     scope.enqueue({Transfer::Kind::ToHost, to, from, bytes}, queue.stream());
     scope.check(scope.api.synchronize_stream(queue.stream()));
   }
 
+  void throw_if_stopped() const {
+    if (may_stop && queue.log.has_stopped(scope)) queue.log.collect(scope);
+  }
+
   LogTicket open_log(bool stops) {
+    // A failure must end the host's loops too. A driver queues fewer launches than this anyway.
+    constexpr uint64_t launches_between_looks = 4096;
+    if (!is_captured && tickets % launches_between_looks == 0) throw_if_stopped();
     LogTicket ticket = queue.log.open(scope, executable.sites_, is_captured);
     if (stops && !std::exchange(may_stop, true)) queue.log.begin_call(scope);
     ticket.launch = ++tickets;

@@ -9,12 +9,15 @@
 //   load own = S[t]        =>    load own = S[t]
 //   load b = S[63 - t]           barrier
 //                                load b = S[63 - t]
+#include "IR/Loops.h"
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Transforms/Prepare.h"
 #include "Transforms/Threads/BarrierPlan.h"
 #include "Transforms/Threads/Converge.h"
+
+#include <utility>
 
 namespace heddle::ir {
 namespace {
@@ -27,6 +30,38 @@ std::string describe(const Stmt &access) {
   return concat("the ", what, quote(accessed_memory(access)->name()),
                 at.known() ? concat(" at ", at) : "");
 }
+
+/// A tile operation acts as if between barriers, so no thread may pass its edge while another has
+/// yet to fail or to print. Puts a real barrier at such edges.
+class EdgeKeeper final : public Rewriter {
+public:
+  explicit EdgeKeeper(const Launch &launch) : uniformity_(launch) {}
+
+private:
+  Expr visit(const Expr &e) override { return e; }
+
+  void visit(const Stmt &stmt) override {
+    if (stmt.as<Barrier>()) {
+      if (std::exchange(is_pending_, false) && is_tile_edge(stmt)) emit(Barrier());
+      return emit(stmt);
+    }
+    const auto *require = stmt.as<Require>();
+    bool acts = require ? uniformity_.varies(require->condition) : any_stmt({stmt}, reaches_out);
+    is_pending_ |= acts && is_loop(stmt);
+    any_stmt({stmt}, is_tile_edge) ? Rewriter::visit(stmt) : emit(stmt);
+    is_pending_ |= acts;
+  }
+
+  Block build(const std::function<void()> &emit_body) override {
+    bool before = is_pending_;
+    Block block = Rewriter::build(emit_body);
+    is_pending_ = before;
+    return block;
+  }
+
+  Uniformity uniformity_;
+  bool is_pending_ = false; ///< A thread may have reached out since the last barrier.
+};
 
 class Inserter final : public Rewriter {
 public:
@@ -68,12 +103,14 @@ private:
     const auto *launch = stmt.as<Launch>();
     if (!launch) return Rewriter::visit(stmt);
     Launch synced = *launch;
-    if (std::ranges::any_of(launch->body, allocates_shared) ||
-        any_stmt(launch->body, is_tile_edge)) {
-      Uniformity uniformity(*launch);
-      Accesses accesses = collect_accesses(*launch, uniformity, ranges_);
-      BarrierPlan plan = plan_barriers(*launch, accesses, uniformity, ranges_);
-      synced.body = Inserter(plan, context_).rewrite(launch->body);
+    bool has_tiles = any_stmt(launch->body, is_tile_edge);
+    if (has_tiles && any_stmt(launch->body, reaches_out))
+      synced.body = EdgeKeeper(*launch).rewrite(launch->body);
+    if (has_tiles || std::ranges::any_of(launch->body, allocates_shared)) {
+      Uniformity uniformity(synced);
+      Accesses accesses = collect_accesses(synced, uniformity, ranges_);
+      BarrierPlan plan = plan_barriers(synced, accesses, uniformity, ranges_);
+      synced.body = Inserter(plan, context_).rewrite(synced.body);
     }
     emit(converge(synced, Converging::BarriersOnly));
   }

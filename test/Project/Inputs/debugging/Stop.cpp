@@ -3,7 +3,7 @@
 using namespace heddle;
 
 int main() {
-  for (const char *name : {"first_kernel", "second_kernel"}) {
+  for (const char *name : {"jit_kernel", "saved_kernel"}) {
     IRBuilder b(name);
     Value n = b.size_var("n");
     Buffer X = b.output("X", i32, {n});
@@ -11,6 +11,9 @@ int main() {
       X[i] *= 3; // gdb stops here
     });
     std::vector<int32_t> x = {1};
-    compile(b.finish(), Device::cpu(), {.debug_info = true})(x);
+    Kernel kernel = compile(b.finish(), Device::cpu(), {.debug_info = true});
+    if (name[0] == 's')
+      kernel = Kernel::load(Artifact::open(kernel.artifact().save()), Device::cpu());
+    kernel(x);
   }
 }
