@@ -31,6 +31,19 @@ find_package(ZLIB REQUIRED)
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
+# Compiles the target's sources in each folder as one file. Alone, a source spends most of its time
+# on the standard library's templates.
+function(heddle_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "${target}${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 add_subdirectory(lib)
 add_subdirectory(lib/package)
 if(HEDDLE_BUILD_TOOLS OR HEDDLE_BUILD_TESTS)

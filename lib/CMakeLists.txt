@@ -3,6 +3,7 @@
 function(heddle_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
   add_library(heddle_${name} OBJECT ${layer_SOURCES})
+  heddle_compile_by_folder(heddle_${name})
   set_target_properties(heddle_${name} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_include_directories(heddle_${name} PUBLIC

@@ -72,6 +72,31 @@ std::vector<llvm::StringRef> too_slow_for(const llvm::Module &module) {
   return passes;
 }
 
+class Pool {
+public:
+  std::unique_ptr<Machine> take(const Chip &chip) {
+    std::unique_lock lock(mutex_);
+    if (auto entry = idle_.extract(&chip)) return std::move(entry.mapped());
+    lock.unlock();
+    return std::make_unique<Machine>(chip);
+  }
+
+  void give_back(const Chip &chip, Machine *machine) noexcept {
+    std::lock_guard lock(mutex_);
+    try {
+      idle_.emplace(&chip, machine);
+    } catch (const std::bad_alloc &) {
+      delete machine;
+    }
+  }
+
+private:
+  std::mutex mutex_;
+  std::multimap<const Chip *, std::unique_ptr<Machine>> idle_;
+};
+
+} // namespace
+
 /// Leaves out the x86 passes that wait for what the emitter never writes. They and the analyses
 /// that they ask for would take a tenth of a small kernel's compile.
 class LeanPassManager final : public llvm::legacy::PassManager {
@@ -104,31 +129,6 @@ private:
   bool is_x86_;
   std::vector<llvm::StringRef> also_;
 };
-
-class Pool {
-public:
-  std::unique_ptr<Machine> take(const Chip &chip) {
-    std::unique_lock lock(mutex_);
-    if (auto entry = idle_.extract(&chip)) return std::move(entry.mapped());
-    lock.unlock();
-    return std::make_unique<Machine>(chip);
-  }
-
-  void give_back(const Chip &chip, Machine *machine) noexcept {
-    std::lock_guard lock(mutex_);
-    try {
-      idle_.emplace(&chip, machine);
-    } catch (const std::bad_alloc &) {
-      delete machine;
-    }
-  }
-
-private:
-  std::mutex mutex_;
-  std::multimap<const Chip *, std::unique_ptr<Machine>> idle_;
-};
-
-} // namespace
 
 /// The passes from a module to a file. They can run any number of times.
 class Machine::Writer {

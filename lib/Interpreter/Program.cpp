@@ -153,8 +153,8 @@ private:
 
   void fill(Step &step, const Launch &launch) {
     step.operands = use(Exprs(launch.extents.begin(), launch.extents.end()));
-    Exprs variables(launch.variables.begin(), launch.variables.end());
-    variables.push_back(launch.thread);
+    Exprs variables(launch.variables.size() + 1, launch.thread);
+    std::ranges::copy(launch.variables, variables.begin());
     step.result = Register(program_.registers.size());
     launch_ = &step;
     step.captures = {all_lanes_.first};

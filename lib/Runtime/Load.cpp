@@ -43,9 +43,9 @@ std::string path_of_its_own(const MemoryFile &file, const void *own) {
   return concat(path, file.number());
 }
 
-class Library {
+class LoadedCode {
 public:
-  Library(std::string_view shared_object, const std::string &name, const Location &at) {
+  LoadedCode(std::string_view shared_object, const std::string &name, const Location &at) {
     ForkGuard guard;
     file_.emplace(shared_object);
     handle_ = dlopen(path_of_its_own(*file_, this).c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -53,8 +53,8 @@ public:
     // A debugger reads its sections when it needs them. Other code need not hold a descriptor.
     if (shared_object.find(".debug_line") == std::string_view::npos) file_.reset();
   }
-  Library(const Library &) = delete;
-  ~Library() {
+  LoadedCode(const LoadedCode &) = delete;
+  ~LoadedCode() {
     ForkGuard guard;
     dlclose(handle_);
   }
@@ -74,8 +74,8 @@ Kernel Kernel::load(const Artifact &artifact, const Device &device, std::source_
   return sheltered([&] {
     const std::shared_ptr<const ArtifactData> &data = RuntimeAccess::data(artifact);
     check_fits(data->compiled, device, location_of(at));
-    auto library = std::make_shared<Library>(data->shared_object(), data->compiled.signature.name,
-                                             location_of(at));
+    auto library = std::make_shared<LoadedCode>(data->shared_object(),
+                                                data->compiled.signature.name, location_of(at));
     return make_native_kernel({library->find<EntryFunction>(entry_symbol),
                                library->find<DeriveFunction>(derive_symbol), library},
                               device, data);

@@ -10,7 +10,7 @@ file(READ ${tutorial}/plain.h plain_h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
              peers/plain.c peers/spmd.ispc peers/threads.cl peers/kernels.cu peers/programs.cpp
              peers/blur.py ${tutorial}/plain.h)
-configure_file(PeerSources.inc.in PeerSources.inc @ONLY)
+configure_file(PeerSources.h.in PeerSources.h @ONLY)
 
 add_library(bench_kernels OBJECT Kernels.cpp)
 target_link_libraries(bench_kernels PUBLIC heddle::heddle)
@@ -34,6 +34,9 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
 add_executable(heddle-bench
   CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp Pocl.cpp Process.cpp Programs.cpp
   Ptx.cpp Race.cpp Throughput.cpp Toolkit.cpp Workshop.cpp)
+heddle_compile_by_folder(heddle-bench)
+# The GPU bundle links the rest.
+set_source_files_properties(Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(heddle-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${tutorial})
 target_link_libraries(heddle-bench PRIVATE bench_kernels bench_orc ${CMAKE_DL_LIBS})
 set_target_properties(heddle-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

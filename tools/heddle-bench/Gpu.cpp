@@ -122,8 +122,8 @@ std::string counted(const std::string &title, int64_t count, const char *things)
   return title + ", " + std::to_string(count) + ' ' + things;
 }
 
-struct Addition {
-  Addition(Track &track, const std::string &title, int n)
+struct GpuAddition {
+  GpuAddition(Track &track, const std::string &title, int n)
       : a(Tensor::from(random_floats(n, 1), track.gpu)),
         b(Tensor::from(random_floats(n, 2), track.gpu)), c(Tensor::empty(f32, {n}, track.gpu)) {
     Floats sums = a.to_vector<float>();
@@ -140,7 +140,7 @@ constexpr int gibibyte_of_floats = 1 << 28;
 void gpu_add_row(Bench &bench) {
   on_gpu(bench, "add", [](Track &track) {
     int fours = track.shrunk(gibibyte_of_floats / 4), n = 4 * fours;
-    auto [a, b, c] = Addition(track, "add", n);
+    auto [a, b, c] = GpuAddition(track, "add", n);
     track.enter_heddle(add(), a, b, c);
     track.enter_peer("nvcc", "add", {blocks_for(n)}, a.data(), b.data(), c.data(), n);
     track.enter_peer("nvcc", "add_fours", {blocks_for(fours)}, a.data(), b.data(), c.data(), fours);
@@ -222,7 +222,7 @@ void gpu_tree_sum_row(Bench &bench) {
 
 void gpu_launch_row(Bench &bench) {
   on_gpu(bench, "a launch", [](Track &track) {
-    auto [a, b, c] = Addition(track, "a launch of add", 8);
+    auto [a, b, c] = GpuAddition(track, "a launch of add", 8);
     track.enter_peer("cuLaunchKernel", "add", {1}, a.data(), b.data(), c.data(), 8);
     track.enter_heddle(add(), a, b, c);
   });

@@ -20,7 +20,7 @@ Tensor aligned(const Floats &values, const std::vector<int64_t> &shape) {
   return Tensor::from(values, shape, Device::cpu());
 }
 
-Floats random_floats(size_t count, float low, float high) {
+Floats floats_between(size_t count, float low, float high) {
   std::minstd_rand engine(1);
   std::uniform_real_distribution<float> draw(low, high);
   Floats values(count);
@@ -28,8 +28,8 @@ Floats random_floats(size_t count, float low, float high) {
   return values;
 }
 
-Race race_for(std::string title, const Tensor &output, std::vector<double> wanted,
-              double tolerance) {
+Race race_to_approach(std::string title, const Tensor &output, std::vector<double> wanted,
+                      double tolerance) {
   auto *got = static_cast<float *>(output.data());
   auto spoil = [got, count = wanted.size()] { std::fill_n(got, count, NAN); };
   return {std::move(title), spoil, [got, tolerance, wanted = std::move(wanted)] {
@@ -89,11 +89,11 @@ void math_row(Bench &bench) {
                    {"erf", erf, std::erf, -4, 4}};
   constexpr int n = 2048;
   for (const auto &each : functions) {
-    Floats values = random_floats(n, each.low, each.high);
+    Floats values = floats_between(n, each.low, each.high);
     std::vector<double> wanted(n);
     std::ranges::transform(values, wanted.begin(), each.truth);
     Tensor x = aligned(values, {n}), y = aligned(values, {n});
-    Race race = race_for(std::string(each.name) + ", 2,048 floats", y, wanted, 1e-5);
+    Race race = race_to_approach(std::string(each.name) + ", 2,048 floats", y, wanted, 1e-5);
     Function kernel = mapping(each.function);
     race.enter("Heddle", "", compile(kernel, bench.device).bind(x, y));
     race.enter("Heddle, fast_math", "",
@@ -106,7 +106,7 @@ void math_row(Bench &bench) {
 
 void softmax_row(Bench &bench) {
   constexpr int rows = 1024, cols = 1024;
-  Floats values = random_floats(rows * cols, -8, 8);
+  Floats values = floats_between(rows * cols, -8, 8);
   std::vector<double> wanted(values.size());
   for (int first = 0; first < rows * cols; first += cols) {
     double sum = 0;
@@ -114,7 +114,7 @@ void softmax_row(Bench &bench) {
     for (int i = first; i < first + cols; ++i) wanted[i] /= sum;
   }
   Tensor x = aligned(values, {rows, cols}), y = aligned(values, {rows, cols});
-  Race race = race_for("softmax, 1,024 x 1,024 floats", y, wanted, 1e-5);
+  Race race = race_to_approach("softmax, 1,024 x 1,024 floats", y, wanted, 1e-5);
   race.enter("Heddle", "", compile(softmax(), bench.device).bind(x, y));
   bench.peers.enter(race, "softmax", static_cast<const float *>(x.data()),
                     static_cast<float *>(y.data()), rows, cols);

@@ -1,5 +1,6 @@
 #include "Peers.h"
 
+#include "PeerSources.h"
 #include "Process.h"
 #include "Workshop.h"
 
@@ -9,8 +10,6 @@ namespace heddle::bench {
 namespace {
 
 namespace fs = std::filesystem;
-
-#include "PeerSources.inc"
 
 std::shared_ptr<void> link_and_load(Workshop &workshop, const fs::path &compiler,
                                     std::vector<std::string> inputs) {

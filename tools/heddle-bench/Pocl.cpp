@@ -1,6 +1,8 @@
 // The build must not need OpenCL's headers, so its few calls and constants are spelled out here.
 #include "Pocl.h"
 
+#include "PeerSources.h"
+
 #include <cstdlib>
 #include <dlfcn.h>
 #include <memory>
@@ -8,8 +10,6 @@
 
 namespace heddle::bench {
 namespace {
-
-#include "PeerSources.inc"
 
 using Object = std::shared_ptr<void>;
 

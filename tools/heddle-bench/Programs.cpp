@@ -235,7 +235,7 @@ void wide_filter_row(Bench &bench) {
       add_column(int16_t(k + 1));
       add_column(int32_t(k + 2));
       add_column(double(k + 3));
-      add_column(int64_t(k + 4));
+      add_column(int64_t{k} + 4);
     }
     std::vector<Arg> args = columns;
     args.insert(args.end(), {places, count});

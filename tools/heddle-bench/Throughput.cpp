@@ -13,7 +13,7 @@ namespace heddle::bench {
 namespace {
 
 /// From 0 to 1.
-Tensor random_floats(const std::vector<int64_t> &shape, unsigned seed) {
+Tensor random_tensor(const std::vector<int64_t> &shape, unsigned seed) {
   Tensor tensor = Tensor::empty(f32, shape, Device::cpu());
   std::minstd_rand engine(seed);
   std::generate_n(data<float>(tensor), tensor.size(),
@@ -49,7 +49,7 @@ Race collatz_race(const std::string &title, const Tensor &steps) {
 }
 
 void add_row(Bench &bench, std::string title, int n) {
-  Tensor a = random_floats({n}, 1), b = random_floats({n}, 2);
+  Tensor a = random_tensor({n}, 1), b = random_tensor({n}, 2);
   Tensor c = Tensor::empty(f32, {n}, bench.device);
   const float *left = data<float>(a), *right = data<float>(b);
   Race race = race_for_each(std::move(title), c, [=](int i) { return left[i] + right[i]; });
@@ -101,7 +101,7 @@ void collatz_row(Bench &bench) {
 
 void binary_search_row(Bench &bench) {
   constexpr int n = 1 << 20;
-  Tensor sorted = random_floats({n}, 1), keys = random_floats({n}, 3);
+  Tensor sorted = random_tensor({n}, 1), keys = random_tensor({n}, 3);
   Tensor places = Tensor::empty(i32, {n}, bench.device);
   float *first = data<float>(sorted), *key = data<float>(keys);
   std::sort(first, first + n);
@@ -118,7 +118,7 @@ void large_add_row(Bench &bench) { add_row(bench, "add, 16M floats", 1 << 24); }
 
 void row_maximum_row(Bench &bench) {
   constexpr int rows = 16384, cols = 4096;
-  Tensor a = random_floats({rows, cols}, 1), maxima = Tensor::empty(f32, {rows}, bench.device);
+  Tensor a = random_tensor({rows, cols}, 1), maxima = Tensor::empty(f32, {rows}, bench.device);
   const float *cells = data<float>(a);
   Race race = race_for_each("row maximum, 16,384 x 4,096 floats", maxima, [=](int64_t row) {
     return *std::max_element(cells + row * cols, cells + (row + 1) * cols);
@@ -134,7 +134,7 @@ void row_maximum_row(Bench &bench) {
 void clamp_row(Bench &bench) {
   constexpr int n = 1 << 20;
   std::vector<float16> values;
-  for (float value : random_floats({n}, 1).to_vector<float>()) values.emplace_back(value);
+  for (float value : random_tensor({n}, 1).to_vector<float>()) values.emplace_back(value);
   Tensor x = Tensor::from(values, bench.device), y = Tensor::empty(f16, {n}, bench.device);
   Race race = race_for_each("clamp through tiles of 128, 1M f16s", y, [&](int i) {
     return std::bit_cast<uint16_t>(float16(std::clamp(float(values[i]), clamp_low, clamp_high)));
@@ -147,7 +147,7 @@ void clamp_row(Bench &bench) {
 
 void tree_sum_row(Bench &bench) {
   constexpr int64_t blocks = 1 << 16, threads = 256;
-  Tensor values = random_floats({blocks, threads}, 1);
+  Tensor values = random_tensor({blocks, threads}, 1);
   Tensor sums = Tensor::empty(f32, {blocks}, bench.device);
   Race race = race_for_each("tree sum, 16M floats, 256 threads a block", sums, [=](int block) {
     return tree_sum_of(data<float>(values) + block * threads);

@@ -1,6 +1,7 @@
 #include "Toolkit.h"
 
 #include "Library.h"
+#include "PeerSources.h"
 #include "Process.h"
 #include "Workshop.h"
 
@@ -9,8 +10,6 @@
 
 namespace heddle::bench {
 namespace {
-
-#include "PeerSources.inc"
 
 /// The toolkit's installer puts nothing on PATH.
 std::optional<std::filesystem::path> find_tool(const std::string &name) {

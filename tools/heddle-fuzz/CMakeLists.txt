@@ -35,6 +35,7 @@ add_library(heddle_Fuzz STATIC
   Transcript.cpp
   Trial.cpp
 )
+heddle_compile_by_folder(heddle_Fuzz)
 target_include_directories(heddle_Fuzz PUBLIC .)
 target_link_libraries(heddle_Fuzz PUBLIC heddle::Compiler heddle::Staging)
 add_library(heddle::Fuzz ALIAS heddle_Fuzz)

@@ -10,5 +10,6 @@ add_executable(heddle-run
   Program.cpp
   Shapes.cpp
 )
+heddle_compile_by_folder(heddle-run)
 target_link_libraries(heddle-run PRIVATE heddle::CommandLine heddle::Compiler)
 install(TARGETS heddle-run)

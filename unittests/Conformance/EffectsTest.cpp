@@ -146,7 +146,7 @@ TEST_P(Effects, NoTileOperationStartsAfterARequirementHasFailed) {
       Value t = b.thread_axis(Axis::ThreadX, 128);
       b.for_range(0, b.scalar("rounds", i64), [&](Value k) {
         auto check = [&] {
-          guard(b, t, [&] { b.require(at[min(k + over_back_edge, 1)] < 2, "no"); });
+          guard(b, t, [&] { b.require(at[min(k + int{over_back_edge}, 1)] < 2, "no"); });
         };
         if (!over_back_edge) check();
         b.for_each({128}, [&](Value i) { out(k, i) = at[at[k]]; });

@@ -65,7 +65,7 @@ struct Foreign {
 
   Longs shape, strides;
   int deletions = 0;
-  DLManagedTensor managed{};
+  DLManagedTensor managed{.dl_tensor = {.device = {kDLCPU, 0}}};
 };
 
 TEST_P(Interchange, AnImportedTensorHasItsStridesAndIsDeletedOnce) {

@@ -86,9 +86,9 @@ bool is_false(const Expr &condition) { return condition && constant_int(conditio
   fail(at, message);
 }
 
-class Hoister final : public Rewriter {
+class CheckHoister final : public Rewriter {
 public:
-  Hoister(const Function &function, const std::unordered_set<const Require *> &checks)
+  CheckHoister(const Function &function, const std::unordered_set<const Require *> &checks)
       : prologue(function), checks_(checks) {}
 
   Prologue prologue;
@@ -159,7 +159,7 @@ private:
 } // namespace
 
 Function hoist_checks(const Function &function, const std::unordered_set<const Require *> &checks) {
-  Hoister hoister(function, checks);
+  CheckHoister hoister(function, checks);
   Block rest = hoister.rewrite(function.body());
   Block body = drop_unused_bindings(hoister.prologue.code);
   body.insert(body.end(), rest.begin(), rest.end());
