@@ -61,6 +61,23 @@ Pieces Access::load() { return from_stored(transfer({})); }
 
 void Access::store(const Expr &value) { transfer(to_stored(value)); }
 
+void Access::store_interleaved(const Exprs &fields) {
+  Pieces values =
+      b_.interleave(llvm::map_to_vector<4>(fields, [&](const Expr &e) { return to_stored(e); }));
+  Pieces masks = b_.interleave(llvm::SmallVector<Pieces, 4>(fields.size(), mask_));
+  int count = lanes_ / piece_lanes_;
+  for (int i = 0; i < std::ssize(fields); ++i) {
+    auto slice = [&](const Pieces &all) {
+      return all.empty() ? all : Pieces(llvm::ArrayRef(all).slice(i * count, count));
+    };
+    Access part = *this;
+    part.origin_ = element_at(i * lanes_);
+    part.address_.stride = index_constant(1);
+    part.mask_ = slice(masks);
+    part.transfer_adjacent(slice(values), false);
+  }
+}
+
 Pieces Access::update(AtomicOp op, const Expr &value, const Expr &expected) {
   llvm::SmallVector<Pieces, 2> operands;
   for (const Expr &operand : {value, expected})

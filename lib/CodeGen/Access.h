@@ -16,6 +16,8 @@ public:
   llvm::Value *origin() const { return origin_; }
   Pieces load();
   void store(const ir::Expr &value);
+  /// Each lane stores one element of each field, from its address on. The lanes' records touch.
+  void store_interleaved(const ir::Exprs &fields);
   /// Gives the old values. Either operand may be absent.
   Pieces update(ir::AtomicOp, const ir::Expr &value, const ir::Expr &expected);
   void prefetch();

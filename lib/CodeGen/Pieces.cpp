@@ -57,6 +57,28 @@ Pieces PieceBuilder::regroup(const Pieces &pieces, int piece_lanes) {
   return result;
 }
 
+Pieces PieceBuilder::interleave(llvm::ArrayRef<Pieces> vectors) {
+  size_t count = vectors.size();
+  if (count == 1) return vectors[0];
+  // A shuffle of two registers is one instruction or few, so pairs go first.
+  if (count > 2 && count % 2 == 0) {
+    llvm::SmallVector<Pieces, 4> pairs;
+    for (size_t i = 0; i < count / 2; ++i)
+      pairs.push_back(interleave({vectors[i], vectors[i + count / 2]}));
+    return interleave(pairs);
+  }
+  Pieces result;
+  for (size_t i = 0; i < vectors[0].size(); ++i) {
+    int lanes = lanes_of(vectors[0][i]);
+    llvm::Value *all = llvm::concatenateVectors(
+        *this, llvm::map_to_vector<4>(vectors, [&](const Pieces &each) { return each[i]; }));
+    auto order = llvm::createInterleaveMask(lanes, count);
+    for (size_t part = 0; part < count; ++part)
+      result.push_back(CreateShuffleVector(all, llvm::ArrayRef(order).slice(part * lanes, lanes)));
+  }
+  return result;
+}
+
 Pieces PieceBuilder::splat(llvm::Value *scalar, int bits, int lanes) {
   int each = piece_lanes(bits, lanes);
   return Pieces(lanes / each, CreateVectorSplat(each, scalar));

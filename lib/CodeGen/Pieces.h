@@ -48,6 +48,8 @@ public:
   Pieces regroup(const Pieces &, int piece_lanes);
   Pieces splat(llvm::Value *scalar, int bits, int lanes);
   llvm::Value *reversed(llvm::Value *piece);
+  /// The first lane of each vector, then the second of each, and so on.
+  Pieces interleave(llvm::ArrayRef<Pieces> vectors);
 
   /// From a vector of i1 to a piece of a mask, and back. Scalars stay as they are.
   llvm::Value *to_mask(llvm::Value *condition, int bits);

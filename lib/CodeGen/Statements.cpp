@@ -60,14 +60,19 @@ void FunctionEmitter::emit(const Block &block) {
   ExprEmitter::Scope scope(exprs);
   size_t mark = host.heap_mark();
   auto runs = b.chip.is_gpu() ? find_runs(block) : Runs();
+  Interleavings interleaved =
+      find_interleavings(block, [&](const Stmt &store) { return storage.lane_stride(store); });
   llvm::DebugLoc outer = b.getCurrentDebugLocation();
   for (const Stmt &stmt : block) {
     move_to(stmt.location());
-    auto run = runs.find(&stmt);
-    if (run == runs.end() || storage.array_of(*accessed_memory(stmt))->is_private)
+    if (auto record = interleaved.find(&stmt); record != interleaved.end()) {
+      if (record->second->site == &stmt) storage.store(*record->second);
+    } else if (auto run = runs.find(&stmt);
+               run != runs.end() && !storage.array_of(*accessed_memory(stmt))->is_private) {
+      if (run->second->site == &stmt) storage.transfer(*run->second);
+    } else {
       emit(stmt);
-    else if (run->second->site == &stmt)
-      storage.transfer(*run->second);
+    }
   }
   b.SetCurrentDebugLocation(outer);
   if (loops_.empty()) host.release_since(mark);

@@ -184,6 +184,30 @@ void Storage::store(const Store &store) {
     b_.CreateStore(piece, slot);
 }
 
+std::optional<int64_t> Storage::lane_stride(const Stmt &stmt) const {
+  const auto &store = stmt.get<Store>();
+  auto array = arrays_.find(store.memory);
+  if (array == arrays_.end() || store.indices.empty() ||
+      constant_int(array->second.strides.back()) != 1)
+    return std::nullopt;
+  Expr stride = index_constant(0);
+  for (auto [index, scale] : llvm::zip_equal(store.indices, array->second.strides)) {
+    if (index.is(Op::Ramp))
+      stride = stride + index[1] * scale;
+    else if (index.type().is_vector() && !index.is(Op::Broadcast))
+      return std::nullopt;
+  }
+  return constant_int(stride);
+}
+
+void Storage::store(const Interleaving &record) {
+  Exprs fields;
+  for (const Stmt *member : record.members) fields.push_back(member->get<Store>().value);
+  const auto &first = record.members[0]->get<Store>();
+  Access(b_, exprs_, *array_of(first.memory), first.indices, first.value.lanes(), first.mask)
+      .store_interleaved(fields);
+}
+
 void Storage::transfer(const Run &run) {
   Pieces values;
   for (const Stmt *member : run.members)

@@ -1,6 +1,7 @@
 // The memory that one generated function can see, and the statements that touch it.
 #pragma once
 
+#include "Analysis/Interleaving.h"
 #include "CodeGen/Address.h"
 #include "CodeGen/Gpu/Runs.h"
 #include "CodeGen/HostCalls.h"
@@ -27,10 +28,13 @@ public:
   /// Null for a cell.
   const Array *array_of(const ir::Memory &);
   Pieces read_cell(const ir::Memory &);
+  /// As `ir::LaneStride` says. It emits nothing.
+  std::optional<int64_t> lane_stride(const ir::Stmt &store) const;
 
   void allocate(const ir::Allocate &, const Location &);
   void load(const ir::Load &);
   void store(const ir::Store &);
+  void store(const ir::Interleaving &);
   /// One wide access where the address allows it, and else the members one by one.
   void transfer(const Run &);
   void atomic(const ir::Atomic &);

@@ -99,6 +99,58 @@ TEST_P(VectorMemory, AStridedAccessTouchesOnlyItsOwnElements) {
   });
 }
 
+TEST_P(VectorMemory, TheFieldsOfARecordMayBeStoredInAnyOrder) {
+  for_each_width([&]<class T>(T) {
+    for (int length : {2, 3, 6, 8}) {
+      IRBuilder b("records");
+      Value n = b.size_var("n");
+      Buffer X = b.input("X", i32, {n}), all = b.output("all", dtype_of<T>, {n * length});
+      Buffer some = b.output("some", dtype_of<T>, {n * length});
+      auto store = [&](const Buffer &to, const Value &i) {
+        for (int k = 1; k <= length; ++k)
+          to[i * length + k % length] = cast(dtype_of<T>, X[i] + k % length);
+      };
+      b.for_range(0, n, Loop::Vectorize, [&](Value i) {
+        store(all, i);
+        b.if_scope(X[i] > 20, [&] { store(some, i); });
+      });
+      Staged kernel = compiled(b);
+      for (int count : {1, 64, 203}) {
+        Ints x = random_ints(count, 0, 99);
+        std::vector<T> want_all(count * length), want_some(count * length);
+        Guarded got_all(want_all), got_some(want_some);
+        for (int j = 0; j < count * length; ++j) {
+          want_all[j] = T(x[j / length] + j % length);
+          if (x[j / length] > 20) want_some[j] = want_all[j];
+        }
+        kernel(x, got_all.span(), got_some.span());
+        ASSERT_EQ(got_all.to_vector(), want_all) << length << " fields, n = " << count;
+        ASSERT_EQ(got_some.to_vector(), want_some) << length << " fields, n = " << count;
+      }
+    }
+  });
+}
+
+TEST_P(VectorMemory, AFieldMayBeReadOrStoredAgainBeforeItsRecordIsWhole) {
+  IRBuilder b("records");
+  Value n = b.size_var("n");
+  Buffer X = b.input("X", i32, {n}), out = b.output("out", i32, {n * 3});
+  b.for_range(0, n, Loop::Vectorize, [&](Value i) {
+    out[3 * i] = X[i];
+    out[3 * i + 1] = 7;
+    out[3 * i + 2] = out[3 * i + X[i] % 2] + 1;
+    out[3 * i + X[i] % 3] = -1;
+  });
+  Ints x = random_ints(203, 0, 99), got(3 * x.size()), want;
+  for (int each : x) {
+    Ints record = {each, 7, (each % 2 ? 7 : each) + 1};
+    record[each % 3] = -1;
+    want.insert(want.end(), record.begin(), record.end());
+  }
+  compiled(b)(x, got);
+  EXPECT_EQ(got, want);
+}
+
 TEST_P(VectorMemory, GathersAndScattersTakeAnyIndexType) {
   auto check = [&]<class T, class Index>(T, Index, int64_t n) {
     IRBuilder b("permute");

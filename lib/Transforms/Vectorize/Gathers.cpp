@@ -1,11 +1,21 @@
 #include "Transforms/Vectorize/Gathers.h"
 
+#include "Analysis/Interleaving.h"
 #include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/Walk.h"
 #include "Support/Chip.h"
 
 namespace heddle::ir {
+namespace {
+
+bool has_irregular_index(const Stmt &access) {
+  return std::ranges::any_of(*accessed_indices(access), [](const Expr &index) {
+    return index.type().is_vector() && !index.is(Op::Ramp) && !index.is(Op::Broadcast);
+  });
+}
+
+} // namespace
 
 GatherRemarks::GatherRemarks(const Function &function, PassContext &context) : context_(context) {
   for (const Parameter &parameter : function.interface()->parameters)
@@ -19,34 +29,41 @@ GatherRemarks::GatherRemarks(const Function &function, PassContext &context) : c
 }
 
 void GatherRemarks::add_for(const Block &vector_code) {
-  walk(vector_code, [&](const Stmt &stmt) {
+  for (const Stmt &stmt : vector_code)
     if (const auto *array = stmt.as<Allocate>()) extents_[array->memory] = array->extents;
-    if (!(stmt.as<Load>() || stmt.as<Store>()) || !is_scattered(stmt)) return;
+  Interleavings interleaved =
+      find_interleavings(vector_code, [&](const Stmt &store) { return lane_stride(store); });
+  for (const Stmt &stmt : vector_code) {
+    for_each_block(stmt, [&](const Block &inner) { add_for(inner); });
+    if (!(stmt.as<Load>() || stmt.as<Store>()) || interleaved.contains(&stmt) ||
+        !is_scattered(stmt))
+      continue;
     context_.remark(stmt.location(), stmt.as<Load>() ? "the load from " : "the store to ",
                     quote(accessed_memory(stmt)->name()),
                     stmt.as<Load>() ? " is a gather" : " is a scatter",
                     ", because neighbouring lanes do not reach neighbouring elements");
-  });
+  }
 }
 
 bool GatherRemarks::is_scattered(const Stmt &access) const {
-  const Exprs &indices = *accessed_indices(access);
-  auto is_irregular = [](const Expr &index) {
-    return index.type().is_vector() && !index.is(Op::Ramp) && !index.is(Op::Broadcast);
-  };
-  if (std::ranges::any_of(indices, is_irregular)) return true;
-  auto extents = extents_.find(*accessed_memory(access));
-  if (extents == extents_.end()) return false;
+  if (has_irregular_index(access)) return true;
+  if (!extents_.contains(*accessed_memory(access))) return false;
+  std::optional<int64_t> stride = lane_stride(access);
+  return !stride || stride < -1 || stride > (access.as<Load>() ? longest_shuffled_stride : 1);
+}
 
+std::optional<int64_t> GatherRemarks::lane_stride(const Stmt &access) const {
+  auto extents = extents_.find(*accessed_memory(access));
+  if (extents == extents_.end() || has_irregular_index(access)) return std::nullopt;
+  const Exprs &indices = *accessed_indices(access);
   Expr stride = index_constant(0);
   for (size_t d = 0; d < indices.size(); ++d) {
     const Expr &extent = extents->second[d];
-    if (constant_int(stride) != 0 && (!extent || !is_constant(extent))) return true;
+    if (constant_int(stride) != 0 && (!extent || !is_constant(extent))) return std::nullopt;
     if (constant_int(stride) != 0) stride = stride * extent;
     if (indices[d].is(Op::Ramp)) stride = stride + indices[d][1];
   }
-  std::optional<int64_t> known = constant_int(stride);
-  return !known || known < -1 || known > (access.as<Load>() ? longest_shuffled_stride : 1);
+  return constant_int(stride);
 }
 
 } // namespace heddle::ir

@@ -15,6 +15,7 @@ public:
 
 private:
   bool is_scattered(const Stmt &access) const;
+  std::optional<int64_t> lane_stride(const Stmt &access) const;
 
   PassContext &context_;
   /// Those of a Rows argument are absent, and a Strided one has none: a call may make any stride 1.

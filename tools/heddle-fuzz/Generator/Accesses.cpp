@@ -1,6 +1,8 @@
 // Loads, stores, prefetches and allocations.
 #include "Generator/Generator.h"
 
+#include <numeric>
+
 namespace heddle::fuzz {
 namespace {
 
@@ -95,9 +97,8 @@ void Generator::store_same_value(Dice dice) {
   when(place.guards, [&] { place.buffer.at(place.indices) = value; });
 }
 
-/// Loads and stores of neighbouring elements in any order, which a back end may want to merge.
-void Generator::update_row(Dice dice) {
-  int64_t length = dice["length"].pick({4, 4, 8});
+/// A new output with this many neighbouring elements for each iteration of the open loops.
+Generator::Record Generator::declare_record(Dice dice, int64_t length) {
   Shape shape;
   Values row;
   for (const Counter &counter : counters_) {
@@ -105,17 +106,40 @@ void Generator::update_row(Dice dice) {
     row.push_back(counter.position);
   }
   shape.dimensions.push_back({{Domain::Kind::Constant, length}});
-  DType type = some_type(dice["type"]);
-  Buffer buffer = declare(dice, Kind::Output, type, shape).buffer;
-  auto at = [&](Dice own) {
-    Values indices = row;
-    indices.push_back(constant(i64, own.below(length)));
-    return buffer.at(indices);
-  };
+  return {declare(dice, Kind::Output, some_type(dice["type"]), shape).buffer, row};
+}
+
+/// Loads and stores of neighbouring elements in any order, which a back end may want to merge.
+void Generator::update_row(Dice dice) {
+  int64_t length = dice["length"].pick({4, 4, 8});
+  Record row = declare_record(dice, length);
+  DType type = row.buffer.dtype();
+  auto at = [&](Dice own) { return row[constant(i64, own.below(length))]; };
   for (int64_t k = dice["count"].between(3, 8); k > 0; --k) {
     Value value =
         dice[k]["fresh"].one_in(4) ? adapt(*long_size_, type) : Value(at(dice[k]["from"]));
     at(dice[k]["to"]) = type == boolean ? !value : value + k;
+  }
+}
+
+/// Stores to every field in any order, and now and then what must keep the stores apart.
+void Generator::store_record(Dice dice) {
+  std::vector<int64_t> fields(dice["length"].pick({2, 2, 3, 3, 4, 5, 6, 8}));
+  std::iota(fields.begin(), fields.end(), 0);
+  Record record = declare_record(dice, std::ssize(fields));
+  std::ranges::sort(fields, {}, [&](int64_t field) { return dice["order"][field].bits(); });
+  for (int64_t field : fields) {
+    Dice own = dice[field];
+    Value value = expression(own["value"], record.buffer.dtype(), 1);
+    // A constant field would let the simplifier forward the store.
+    auto other = [&] {
+      return record[floormod(arithmetic(own["other"], i64, 1), std::ssize(fields))];
+    };
+    if (own["reads"].one_in(8)) observe(own["read"], other());
+    if (own["writes"].one_in(16)) other() = value;
+    Guards guards;
+    if (own["guarded"].one_in(16)) guards.push_back(condition(own["guard"]));
+    when(guards, [&] { record[constant(i64, field)] = value; });
   }
 }
 

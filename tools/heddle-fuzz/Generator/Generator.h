@@ -101,6 +101,17 @@ private:
     Guards guards;
   };
 
+  struct Record {
+    Buffer buffer;
+    Values row;
+
+    Element operator[](const Value &field) const {
+      Values indices = row;
+      indices.push_back(field);
+      return buffer.at(indices);
+    }
+  };
+
   /// Forgets, at its end, all that came into scope during its life.
   class Frame;
   class Tiles;
@@ -146,7 +157,9 @@ private:
   Value load(Dice, DType);
   void store(Dice, const Array &);
   void store_same_value(Dice);
+  Record declare_record(Dice, int64_t length);
   void update_row(Dice);
+  void store_record(Dice);
   void prefetch(Dice);
   void observe(Dice, const Value &);
   void allocate(Dice);

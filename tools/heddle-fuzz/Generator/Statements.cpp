@@ -88,6 +88,7 @@ void Generator::ordinary_statement(Dice dice, int size) {
                             {Feature::Store, array ? 12 * simple : 0},
                             {Feature::SameStore, simple * branchy * branchy},
                             {Feature::RowUpdate, 2 * simple},
+                            {Feature::RecordStore, 3 * simple},
                             {Feature::Prefetch, simple},
                             {Feature::Atomic, (launch_ ? 10 : 5) * simple},
                             {Feature::ReachOut, 7 * simple},
@@ -111,6 +112,7 @@ void Generator::ordinary_statement(Dice dice, int size) {
   case Feature::Store: return store(dice, *array);
   case Feature::SameStore: return store_same_value(dice);
   case Feature::RowUpdate: return update_row(dice);
+  case Feature::RecordStore: return store_record(dice);
   case Feature::Prefetch: return prefetch(dice);
   case Feature::Atomic: return atomic(dice, array);
   case Feature::ReachOut: return reach_out(dice);
