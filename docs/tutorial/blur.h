@@ -20,23 +20,26 @@ inline Function blur() {
   b.for_range(0, rows, Loop::Parallel, [&](Value y) {
     // Down the columns first. Nothing is promoted to int, so choose a type: 255 * 16 * 16 + 128
     // fits a u16, of which a vector holds twice as many.
-    Buffer line = b.allocate("line", u16, {cols + 4}, Scope::Global);
+    constexpr int margin = 32; // Two would do, but a whole cache line keeps the stores aligned.
+    Buffer line = b.allocate("line", u16, {margin + cols + 2}, Scope::Global);
     b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
-      line[x + 2] = weigh([&](int dy) { return cast(u16, image(clamp(y + dy, 0, rows - 1), x)); });
+      line[margin + x] =
+          weigh([&](int dy) { return cast(u16, image(clamp(y + dy, 0, rows - 1), x)); });
     });
 
     // A clamped index would do here too, but padding the line is a little faster.
     b.if_scope(cols > 0, [&] {
-      Value first = line[2], last = line[cols + 1];
+      Value first = line[margin], last = line[margin + cols - 1];
       for (int pad : {0, 1}) {
-        line[pad] = first;
-        line[cols + 2 + pad] = last;
+        line[margin - 1 - pad] = first;
+        line[margin + cols + pad] = last;
       }
     });
 
-    // Then along the row, which is still in the cache.
+    // Then along the line, which is still in the cache. Memory is idle, so ask for the next row.
     b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
-      Value sum = weigh([&](int dx) -> Value { return line[x + 2 + dx]; });
+      b.prefetch(image.tile({y + 3, x}, {1, 1}));
+      Value sum = weigh([&](int dx) -> Value { return line[margin + x + dx]; });
       blurred(y, x) = cast(u8, (sum + 128) >> 8);
     });
   });

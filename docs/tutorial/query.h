@@ -111,14 +111,23 @@ inline void sum_by_group(IRBuilder &b, const Value &n, int groups, int width, co
   Value words = ceildiv(n, 64);
   for_each_total([&](Value g, Value k) { totals(g, k) = 0; });
   b.for_range(0, words, part, Loop::Parallel, [&](Value first) {
-    Buffer own = b.allocate("own", i64, {groups, width}, Scope::Local);
+    // Rows that are not wanted go to a spare group, which saves a branch.
+    Buffer own = b.allocate("own", i64, {groups + 1, width}, Scope::Local);
+    for (int k = 0; k < width; ++k) own(groups, k) = 0;
     for_each_total([&](Value g, Value k) { own(g, k) = 0; });
     b.for_range(first, min(first + part, words), [&](Value word) {
-      b.for_range(0, min(n - word * 64, 64), [&](Value bit) {
-        Share share = shares(word * 64 + bit);
-        b.if_scope(share.is_wanted, [&] {
-          for (int k = 0; k < width; ++k) own(share.group, k) += share.addends[k];
-        });
+      // Lanes work out the shares. Two of them may have one group, so they cannot add them up.
+      Buffer group = b.allocate("group", i64, {64}, Scope::Local);
+      Buffer addends = b.allocate("addends", i64, {64, width}, Scope::Local);
+      Value rows = min(n - word * 64, 64);
+      b.for_range(0, rows, Loop::Vectorize, [&](Value row) {
+        Share share = shares(word * 64 + row);
+        group[row] = select(share.is_wanted, share.group, groups);
+        for (int k = 0; k < width; ++k) addends(row, k) = share.addends[k];
+      });
+      b.for_range(0, rows, [&](Value row) {
+        Value g = group[row];
+        b.for_range(0, width, Loop::Vectorize, [&](Value k) { own(g, k) += addends(row, k); });
       });
     });
     for_each_total([&](Value g, Value k) { b.atomic_add(totals(g, k), own(g, k)); });
