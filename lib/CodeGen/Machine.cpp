@@ -115,6 +115,8 @@ public:
         "early-ifcvt", "x86-slh", "x86-lvi-load", "x86-lvi-ret", "x86-seses", "x86-return-thunks",
         "kcfi", "fentry-insert", "xray-instrumentation", "patchable-function", "stackmap-liveness",
         "machine-sanmd", "stack-frame-layout", "pseudo-probe-inserter", "regallocscoringpass",
+        // It would show strength reduction the loops that the emitter hides.
+        "canon-freeze",
         // It costs time, and CPUs reorder instructions themselves.
         "post-RA-sched"};
     const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());

@@ -9,6 +9,7 @@
 
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 
 namespace heddle::codegen {
 
@@ -21,6 +22,15 @@ llvm::MDNode *branch_weights(llvm::LLVMContext &context, const Expr &condition) 
   if (condition.is(Op::Not) && condition[0].is(Op::Likely))
     return llvm::MDBuilder(context).createUnlikelyBranchWeights();
   return nullptr;
+}
+
+/// True for the few steps from `end & -n` to `end`, as after a vector loop.
+bool is_short_remainder(llvm::Value *begin, llvm::Value *end, llvm::Value *step) {
+  using namespace llvm::PatternMatch;
+  constexpr int most_steps = 4;
+  const llvm::APInt *mask = nullptr, *by = nullptr;
+  return match(begin, m_And(m_Specific(end), m_APInt(mask))) && match(step, m_APInt(by)) &&
+         (~*mask).udiv(most_steps).ult(*by);
 }
 
 } // namespace
@@ -163,6 +173,8 @@ void FunctionEmitter::emit_for(const For &loop) {
 
   auto advance = [&](llvm::PHINode *counter, llvm::Value *first, llvm::Value *by) {
     llvm::Value *next = b.CreateAdd(counter, by, "", false, compares);
+    // This hides the loop from strength reduction, which takes longer than it could ever save.
+    if (!b.chip.is_gpu() && is_short_remainder(begin, limit, stride)) next = b.CreateFreeze(next);
     counter->addIncoming(first, before);
     counter->addIncoming(next, targets.next);
     return next;
