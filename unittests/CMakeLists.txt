@@ -20,7 +20,7 @@ function(heddle_unittest name)
   set_source_files_properties(${test_HOT} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
   target_link_libraries(${name}Tests PRIVATE ${test_USES} heddle_test_main)
   target_precompile_headers(${name}Tests REUSE_FROM heddle_test_main)
-  gtest_discover_tests(${name}Tests DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(${name}Tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 endfunction()
 
 # Runs the tests of <name>Tests that a GPU has, with a stand-in for each chip:

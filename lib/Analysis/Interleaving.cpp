@@ -1,8 +1,10 @@
 #include "Analysis/Interleaving.h"
 
 #include "Analysis/Linear.h"
+#include "IR/Fold.h"
 #include "IR/Walk.h"
 
+#include <algorithm>
 #include <map>
 
 namespace heddle::ir {
@@ -18,8 +20,14 @@ std::optional<int64_t> constant_distance(const Expr &from, const Expr &to) {
   if (from.is(Op::Ramp) && to.is(Op::Ramp))
     return constant_distance(from[1], to[1]) == 0 ? constant_distance(from[0], to[0])
                                                   : std::nullopt;
+  if (from.type().is_vector()) return std::nullopt;
   Linear distance = Linear::difference(to, from);
   return distance.terms.empty() ? std::optional(distance.constant) : std::nullopt;
+}
+
+/// The vectoriser joins a branch's mask with the loop's anew for each store.
+bool is_same_mask(const Expr &a, const Expr &b) {
+  return a == b || (a && b && a.is(Op::And) && b.is(Op::And) && a.operands() == b.operands());
 }
 
 /// The stores to a record so far.
@@ -30,7 +38,8 @@ struct PartialRecord {
 
   bool add(const Stmt &stmt) {
     const Store &store = stmt.get<Store>();
-    if (store.mask != first->mask || store.value.type() != first->value.type()) return false;
+    if (!is_same_mask(store.mask, first->mask) || store.value.type() != first->value.type())
+      return false;
     std::optional<int64_t> field = 0;
     for (size_t d = 0; d < store.indices.size(); ++d)
       field = field == 0 ? constant_distance(first->indices[d], store.indices[d]) : std::nullopt;
@@ -41,10 +50,33 @@ struct PartialRecord {
 
 } // namespace
 
+bool has_irregular_index(const Stmt &access) {
+  return std::ranges::any_of(*accessed_indices(access), [](const Expr &index) {
+    return index.type().is_vector() && !index.is(Op::Ramp) && !index.is(Op::Broadcast);
+  });
+}
+
+std::optional<int64_t> dense_lane_stride(const Stmt &access, const Exprs &extents) {
+  if (has_irregular_index(access)) return std::nullopt;
+  const Exprs &indices = *accessed_indices(access);
+  Expr stride = index_constant(0);
+  for (size_t d = 0; d < indices.size(); ++d) {
+    if (constant_int(stride) != 0) {
+      if (!extents[d] || !is_constant(extents[d])) return std::nullopt;
+      stride = stride * extents[d];
+    }
+    if (indices[d].is(Op::Ramp)) stride = stride + indices[d][1];
+  }
+  return constant_int(stride);
+}
+
 Interleavings find_interleavings(const Block &block, const LaneStride &lane_stride) {
   Interleavings found;
   std::unordered_map<Memory, PartialRecord> open;
+  std::unordered_map<Memory, const Allocate *> own_arrays;
   for (const Stmt &stmt : block) {
+    if (const auto *array = stmt.as<Allocate>(); array && !array->extents.empty())
+      own_arrays.emplace(array->memory, array);
     const auto *store = stmt.as<Store>();
     // A store may wait only while nothing can see that it does.
     if (!store) {
@@ -59,7 +91,11 @@ Interleavings find_interleavings(const Block &block, const LaneStride &lane_stri
     if (record == open.end() || !record->second.add(stmt)) {
       open.erase(store->memory);
       if (!store->value.type().is_vector() || store->memory.type().is_vector()) continue;
-      if (auto length = lane_stride(stmt); length > 1 && length <= most_fields)
+      auto own = own_arrays.find(store->memory);
+      std::optional<int64_t> length = own == own_arrays.end()
+                                          ? lane_stride(stmt)
+                                          : dense_lane_stride(stmt, own->second->extents);
+      if (length > 1 && length <= most_fields)
         open.emplace(store->memory, PartialRecord{store, *length, {{0, &stmt}}});
     } else if (std::ssize(record->second.fields) == record->second.length) {
       auto whole = std::make_shared<Interleaving>(Interleaving{.site = &stmt});

@@ -15,8 +15,14 @@ struct Interleaving {
   const Stmt *site;                  ///< The last to run. The others may all be moved there.
 };
 
-/// The elements from one lane of a store to the next. Nothing unless that is a constant, and the
-/// array's last dimension is dense.
+/// True if some index is a vector whose lanes are not evenly spaced.
+bool has_irregular_index(const Stmt &access);
+
+/// The elements from one lane of an access to the next in a dense array, if that is a constant. An
+/// absent extent is an unknown one.
+std::optional<int64_t> dense_lane_stride(const Stmt &access, const Exprs &extents);
+
+/// The same for a store to an array from outside the block. Nothing unless its last stride is 1.
 using LaneStride = std::function<std::optional<int64_t>(const Stmt &store)>;
 
 /// By each member. It looks into no nested block.

@@ -187,16 +187,12 @@ void Storage::store(const Store &store) {
 std::optional<int64_t> Storage::lane_stride(const Stmt &stmt) const {
   const auto &store = stmt.get<Store>();
   auto array = arrays_.find(store.memory);
-  if (array == arrays_.end() || store.indices.empty() ||
+  if (array == arrays_.end() || store.indices.empty() || has_irregular_index(stmt) ||
       constant_int(array->second.strides.back()) != 1)
     return std::nullopt;
   Expr stride = index_constant(0);
-  for (auto [index, scale] : llvm::zip_equal(store.indices, array->second.strides)) {
-    if (index.is(Op::Ramp))
-      stride = stride + index[1] * scale;
-    else if (index.type().is_vector() && !index.is(Op::Broadcast))
-      return std::nullopt;
-  }
+  for (auto [index, scale] : llvm::zip_equal(store.indices, array->second.strides))
+    if (index.is(Op::Ramp)) stride = stride + index[1] * scale;
   return constant_int(stride);
 }
 
@@ -204,7 +200,9 @@ void Storage::store(const Interleaving &record) {
   Exprs fields;
   for (const Stmt *member : record.members) fields.push_back(member->get<Store>().value);
   const auto &first = record.members[0]->get<Store>();
-  Access(b_, exprs_, *array_of(first.memory), first.indices, first.value.lanes(), first.mask)
+  const Array &array = *array_of(first.memory);
+  if (array.is_remote) internal_error("host code writes to the device's memory");
+  Access(b_, exprs_, array, first.indices, first.value.lanes(), first.mask)
       .store_interleaved(fields);
 }
 

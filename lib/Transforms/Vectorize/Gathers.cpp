@@ -7,15 +7,6 @@
 #include "Support/Chip.h"
 
 namespace heddle::ir {
-namespace {
-
-bool has_irregular_index(const Stmt &access) {
-  return std::ranges::any_of(*accessed_indices(access), [](const Expr &index) {
-    return index.type().is_vector() && !index.is(Op::Ramp) && !index.is(Op::Broadcast);
-  });
-}
-
-} // namespace
 
 GatherRemarks::GatherRemarks(const Function &function, PassContext &context) : context_(context) {
   for (const Parameter &parameter : function.interface()->parameters)
@@ -29,11 +20,10 @@ GatherRemarks::GatherRemarks(const Function &function, PassContext &context) : c
 }
 
 void GatherRemarks::add_for(const Block &vector_code) {
-  for (const Stmt &stmt : vector_code)
-    if (const auto *array = stmt.as<Allocate>()) extents_[array->memory] = array->extents;
   Interleavings interleaved =
       find_interleavings(vector_code, [&](const Stmt &store) { return lane_stride(store); });
   for (const Stmt &stmt : vector_code) {
+    if (const auto *array = stmt.as<Allocate>()) extents_[array->memory] = array->extents;
     for_each_block(stmt, [&](const Block &inner) { add_for(inner); });
     if (!(stmt.as<Load>() || stmt.as<Store>()) || interleaved.contains(&stmt) ||
         !is_scattered(stmt))
@@ -54,16 +44,7 @@ bool GatherRemarks::is_scattered(const Stmt &access) const {
 
 std::optional<int64_t> GatherRemarks::lane_stride(const Stmt &access) const {
   auto extents = extents_.find(*accessed_memory(access));
-  if (extents == extents_.end() || has_irregular_index(access)) return std::nullopt;
-  const Exprs &indices = *accessed_indices(access);
-  Expr stride = index_constant(0);
-  for (size_t d = 0; d < indices.size(); ++d) {
-    const Expr &extent = extents->second[d];
-    if (constant_int(stride) != 0 && (!extent || !is_constant(extent))) return std::nullopt;
-    if (constant_int(stride) != 0) stride = stride * extent;
-    if (indices[d].is(Op::Ramp)) stride = stride + indices[d][1];
-  }
-  return constant_int(stride);
+  return extents == extents_.end() ? std::nullopt : dense_lane_stride(access, extents->second);
 }
 
 } // namespace heddle::ir
