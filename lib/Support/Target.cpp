@@ -107,8 +107,12 @@ std::string Chip::all_names() {
 
 Target Target::host() {
   // Never destroyed: another thread may be compiling while the process exits.
-  static const Chip chip{.name = "", .isa = host_isa(), .extensions = *new auto(host_extensions())};
-  return Target(chip);
+  struct Host {
+    std::vector<std::string_view> extensions = host_extensions();
+    Chip chip{.name = "", .isa = host_isa(), .extensions = extensions};
+  };
+  static const Host &host = *new Host;
+  return Target(host.chip);
 }
 
 Target Target::parse(std::string_view name) {

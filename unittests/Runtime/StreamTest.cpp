@@ -8,6 +8,12 @@
 #include <sys/wait.h>
 #include <thread>
 
+static bool is_forked_child = false;
+
+/// A forked child lacks its parent's threads, so what they own would count as leaks.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" int __lsan_is_turned_off() { return is_forked_child; }
+
 namespace heddle {
 namespace {
 
@@ -56,6 +62,7 @@ private:
 int in_child(const std::function<bool()> &action) {
   pid_t child = fork();
   if (child == 0) {
+    is_forked_child = true;
     alarm(60); // a hang fails the test
     _exit(action() ? 0 : 1);
   }
