@@ -16,7 +16,8 @@ int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, in
                      int64_t grain) noexcept {
   auto &state = *static_cast<CallState *>(call);
   grain = std::max<int64_t>(grain, 1);
-  if (count <= grain || !state.pool) return count > 0 ? task(call, captures, 0, count) : 0;
+  if (count <= grain || !state.pool)
+    return count > 0 ? call_generated(task, call, captures, 0, count) : 0;
 
   struct Loop {
     HostCall *call;
@@ -26,7 +27,8 @@ int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, in
   } loop{call, task, captures};
   auto body = [](void *context, int64_t first, int64_t last) {
     auto &loop = *static_cast<Loop *>(context);
-    if (!loop.failed && loop.task(loop.call, loop.captures, first, last) != 0) loop.failed = true;
+    if (!loop.failed && call_generated(loop.task, loop.call, loop.captures, first, last) != 0)
+      loop.failed = true;
   };
 
   try {

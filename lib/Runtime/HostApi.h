@@ -14,6 +14,12 @@ using EntryFunction = int32_t (*)(HostCall *, const uint64_t *slots);
 using TaskFunction = int32_t (*)(HostCall *, const void *captures, int64_t first, int64_t last);
 using DeriveFunction = void (*)(const uint64_t *slots, int64_t *extents);
 
+/// UBSan would read a signature from just before the function, where nothing may be mapped.
+template <class Function, class... Args>
+__attribute__((no_sanitize("undefined"))) auto call_generated(Function function, Args... args) {
+  return function(args...);
+}
+
 /// The symbols of an EntryFunction and, if any extent is an expression, of a DeriveFunction.
 inline constexpr const char *entry_symbol = "heddle_entry";
 inline constexpr const char *derive_symbol = "heddle_derive";

@@ -13,12 +13,12 @@ public:
       : code_(std::move(code)), device_(device), pool_(RuntimeAccess::driver(device).pool) {}
 
   void derive(const uint64_t *slots, int64_t *extents) const override {
-    if (code_.derive) code_.derive(slots, extents);
+    if (code_.derive) call_generated(code_.derive, slots, extents);
   }
 
   void run(const uint64_t *slots) const override {
     CallState call(host_calls, code_, &pool_);
-    if (code_.entry(&call, slots) != 0) [[unlikely]]
+    if (call_generated(code_.entry, &call, slots) != 0) [[unlikely]]
       call.report();
   }
 

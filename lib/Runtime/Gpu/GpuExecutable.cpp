@@ -164,7 +164,7 @@ GpuExecutable::GpuExecutable(NativeCode code, const Gpu &gpu)
 GpuExecutable::~GpuExecutable() { gpu_.drop_spares(); }
 
 void GpuExecutable::derive(const uint64_t *slots, int64_t *extents) const {
-  if (code_.derive) code_.derive(slots, extents);
+  if (code_.derive) call_generated(code_.derive, slots, extents);
 }
 
 void GpuExecutable::run(const uint64_t *slots) const {
@@ -180,7 +180,7 @@ void GpuExecutable::run(const uint64_t *slots) const {
 void GpuExecutable::enqueue(const Gpu::Scope &scope, GpuQueue &queue, const uint64_t *slots,
                             bool is_captured) const {
   Run run(*this, scope, queue, is_captured);
-  int32_t failed = code_.entry(&run, slots);
+  int32_t failed = call_generated(code_.entry, &run, slots);
   for (const GpuQueue::Block &block : run.blocks) queue.give_back(block);
   if (run.error) std::rethrow_exception(run.error);
   if (failed) run.report();
