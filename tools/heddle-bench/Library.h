@@ -21,8 +21,10 @@ public:
   /// Null if it has none of that name.
   void *symbol(const char *name) const { return handle_ ? dlsym(handle_, name) : nullptr; }
 
-  /// The arguments must have the very types of the parameters. A missing function gives -1.
-  template <class... Args> int try_call(const char *name, Args... args) const {
+  /// Each argument must be passed as its parameter is, though UBSan may tell their types apart. A
+  /// missing function gives -1.
+  template <class... Args>
+  __attribute__((no_sanitize("undefined"))) int try_call(const char *name, Args... args) const {
     auto *function = reinterpret_cast<int (*)(Args...)>(symbol(name));
     return function ? function(args...) : -1;
   }
