@@ -54,7 +54,7 @@ private:
   }
 
   Linear form_;
-  std::array<const Expr::Node *, most_steps> seen_{};
+  std::array<const ExprNode *, most_steps> seen_{};
   int steps_ = 0;
 };
 

@@ -1,7 +1,7 @@
 // Bounds on integer expressions.
 #pragma once
 
-#include "heddle/IR/Function.h"
+#include "IR/Nodes.h"
 
 #include <optional>
 

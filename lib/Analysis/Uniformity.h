@@ -1,7 +1,7 @@
 // What differs between lanes that run in lockstep: a loop's iterations, or a block's threads.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 #include <unordered_set>
 

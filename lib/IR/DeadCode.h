@@ -1,6 +1,6 @@
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 namespace heddle::ir {
 

@@ -26,3 +26,6 @@ Bits Table::element(int64_t index) const {
 }
 
 } // namespace heddle::ir
+
+heddle::Function::Function(std::shared_ptr<const ir::Interface> interface, ir::Block body)
+    : interface_(std::move(interface)), body_(std::make_shared<const ir::Block>(std::move(body))) {}

@@ -1,8 +1,8 @@
 // What a function looks like from outside.
 #pragma once
 
+#include "IR/Nodes.h"
 #include "Support/Scalars.h"
-#include "heddle/IR/Function.h"
 #include "heddle/Support/HostFunction.h"
 #include "heddle/Support/Layout.h"
 

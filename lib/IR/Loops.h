@@ -1,7 +1,7 @@
 // Facts about a loop that follow from its header and its jumps.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 namespace heddle::ir {
 

@@ -5,7 +5,7 @@
 namespace heddle::ir {
 namespace {
 
-Expr share(Expr::Node node) { return Expr(std::make_shared<const Expr::Node>(std::move(node))); }
+Expr share(ExprNode node) { return Expr(std::make_shared<const ExprNode>(std::move(node))); }
 
 } // namespace
 
@@ -28,7 +28,7 @@ Expr make_operation(Op op, Type type, Exprs operands) {
 }
 
 Memory make_memory(std::string name, Type type, int rank) {
-  return Memory(std::make_shared<const Memory::Node>(Memory::Node{std::move(name), type, rank}));
+  return Memory(std::make_shared<const MemoryNode>(MemoryNode{std::move(name), type, rank}));
 }
 
 std::optional<Bits> constant_bits(const Expr &e) {

@@ -2,8 +2,8 @@
 // use.
 #pragma once
 
+#include "IR/Nodes.h"
 #include "Support/Scalars.h"
-#include "heddle/IR/Stmt.h"
 
 namespace heddle::ir {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "heddle/IR/Function.h"
+#include "IR/Nodes.h"
 
 namespace heddle::ir {
 

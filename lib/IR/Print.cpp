@@ -313,7 +313,7 @@ private:
     put_mask(warp.mask);
   }
 
-  std::unordered_map<const Expr::Node *, Sharing> sharing_;
+  std::unordered_map<const ExprNode *, Sharing> sharing_;
   std::unordered_map<const void *, std::string> spellings_;
   std::unordered_map<std::string_view, int> namesakes_;
   int abbreviations_ = 0;

@@ -1,8 +1,8 @@
 // Making a changed copy of the tree.
 #pragma once
 
+#include "IR/Nodes.h"
 #include "Support/ScopedMap.h"
-#include "heddle/IR/Function.h"
 
 #include <functional>
 

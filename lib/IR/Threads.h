@@ -1,7 +1,7 @@
 // Small facts about launches and what stands in them.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 namespace heddle::ir {
 

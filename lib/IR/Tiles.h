@@ -1,7 +1,7 @@
 // What tile operations and the author's own reductions mean, in plainer statements.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 #include <optional>
 #include <span>

@@ -79,7 +79,7 @@ private:
 
   void check_combiner(Op op, Type type) const;
   void check_jump(const char *jump) const;
-  void bind(const Expr &variable, Type type, const Memory::Node *partial = nullptr);
+  void bind(const Expr &variable, Type type, const MemoryNode *partial = nullptr);
   void declare(const Memory &memory, const Exprs &extents, Role role, bool is_local);
   MemoryFacts &use(const Memory &memory);
   Facts use(const Expr &e);
@@ -89,7 +89,7 @@ private:
   Context here_;
   Expr warp_size_;
   size_t host_functions_ = 0;
-  std::unordered_map<const Memory::Node *, MemoryFacts> memories_;
+  std::unordered_map<const MemoryNode *, MemoryFacts> memories_;
 };
 
 } // namespace heddle::ir

@@ -112,7 +112,7 @@ Verifier::Context Verifier::inside(Enclosure enclosure) const {
 }
 
 void Verifier::check(const Let &let) {
-  const Memory::Node *partial = use(let.value).partial;
+  const MemoryNode *partial = use(let.value).partial;
   bind(let.variable, let.value.type(), partial);
 }
 
@@ -126,7 +126,7 @@ void Verifier::check(const Load &load) {
 
 void Verifier::check(const Store &store) {
   check_writable(store.memory);
-  const Memory::Node *partial = use(store.value).partial;
+  const MemoryNode *partial = use(store.value).partial;
   if (partial && partial != store.memory.get()) refuse_partial(*partial);
   Type type = store.memory.type();
   if (!type.is_vector()) type.lanes = store.value.lanes();
@@ -250,7 +250,7 @@ void Verifier::check_jump(const char *jump) const {
   if (here_.enclosure == Enclosure::Launch) refuse("cannot ", jump, " out of a launch");
 }
 
-void Verifier::bind(const Expr &variable, Type type, const Memory::Node *partial) {
+void Verifier::bind(const Expr &variable, Type type, const MemoryNode *partial) {
   if (!here_.allows_vectors() && type.is_vector()) refuse_vectors();
   ExprVerifier::declare(variable, type, here_.block, partial);
 }
@@ -284,7 +284,7 @@ Verifier::Facts Verifier::use(const Expr &e) {
 }
 
 void Verifier::expect(const Expr &e, Type type, const char *what) {
-  if (const Memory::Node *partial = use(e).partial) refuse_partial(*partial);
+  if (const MemoryNode *partial = use(e).partial) refuse_partial(*partial);
   if (e.type() != type) refuse(what, " must be ", type, ", not ", e.type());
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "IR/Nodes.h"
 #include "Support/Limits.h"
-#include "heddle/IR/Function.h"
 
 namespace heddle::ir {
 

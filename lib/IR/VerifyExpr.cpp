@@ -18,7 +18,7 @@ void ExprVerifier::check_lanes(Type type) const {
 }
 
 void ExprVerifier::declare(const Expr &variable, Type expected, int block,
-                           const Memory::Node *partial) {
+                           const MemoryNode *partial) {
   if (!variable || !is_variable(variable)) refuse("only a variable can be bound");
   check_lanes(variable.type());
   if (variable.type() != expected)
@@ -67,7 +67,7 @@ void ExprVerifier::refuse_invisible(const Expr &e) const {
                                                    : " is used but not declared");
 }
 
-void ExprVerifier::refuse_partial(const Memory::Node &cell) const {
+void ExprVerifier::refuse_partial(const MemoryNode &cell) const {
   refuse("this loop reduces into ", quote(cell.name),
          ", so what it loads from there may only be combined and stored back");
 }

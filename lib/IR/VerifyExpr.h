@@ -1,8 +1,8 @@
 // The half of the verifier that knows expressions, and which variables are visible.
 #pragma once
 
+#include "IR/Nodes.h"
 #include "Support/Fail.h"
-#include "heddle/IR/Stmt.h"
 
 #include <memory_resource>
 #include <unordered_map>
@@ -17,7 +17,7 @@ public:
     int block = 0; ///< The innermost block that declares one of its variables.
     bool has_vectors = false;
     /// The reduction cell whose unfinished value it depends on, if any.
-    const Memory::Node *partial = nullptr;
+    const MemoryNode *partial = nullptr;
   };
 
   /// Faults are reported at `where`, which must live until the next call.
@@ -34,11 +34,10 @@ public:
   bool is_open(int block) const { return open_[block]; }
 
   void check_lanes(Type) const;
-  void declare(const Expr &variable, Type expected, int block,
-               const Memory::Node *partial = nullptr);
+  void declare(const Expr &variable, Type expected, int block, const MemoryNode *partial = nullptr);
   /// Checks an expression that is evaluated here.
   Facts use(const Expr &);
-  [[noreturn]] void refuse_partial(const Memory::Node &cell) const;
+  [[noreturn]] void refuse_partial(const MemoryNode &cell) const;
 
 private:
   Facts facts_of(const Expr &);
@@ -48,7 +47,7 @@ private:
   const Location *where_ = nullptr;
   std::vector<bool> open_ = {true};
   std::pmr::monotonic_buffer_resource arena_;
-  std::pmr::unordered_map<const Expr::Node *, Facts> facts_{&arena_};
+  std::pmr::unordered_map<const ExprNode *, Facts> facts_{&arena_};
 };
 
 } // namespace heddle::ir

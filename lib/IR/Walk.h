@@ -1,7 +1,7 @@
 // Reading the tree.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 #include <functional>
 #include <unordered_set>

@@ -1,8 +1,8 @@
 // The definition of what a function means, and the `check` device.
 #pragma once
 
+#include "IR/Nodes.h"
 #include "Runtime/Executable.h"
-#include "heddle/IR/Function.h"
 
 namespace heddle::ir {
 

@@ -32,7 +32,7 @@ public:
         for_each_use(stmt, [&](const Expr &e) { count(e); });
     });
     while (!pending_.empty()) {
-      const Expr::Node *node = pending_.back();
+      const ExprNode *node = pending_.back();
       pending_.pop_back();
       for (const Expr &operand : node->operands) count(operand);
     }
@@ -57,9 +57,9 @@ private:
     if (is_operation(value) && ++counts_[value.get()] == 1) pending_.push_back(value.get());
   }
 
-  std::unordered_map<const Expr::Node *, const Expr *> values_;
-  std::unordered_map<const Expr::Node *, size_t> counts_;
-  std::vector<const Expr::Node *> pending_;
+  std::unordered_map<const ExprNode *, const Expr *> values_;
+  std::unordered_map<const ExprNode *, size_t> counts_;
+  std::vector<const ExprNode *> pending_;
 };
 
 struct Lowering {

@@ -1,8 +1,8 @@
 // What every pass is given.
 #pragma once
 
+#include "IR/Nodes.h"
 #include "Support/Text.h"
-#include "heddle/IR/Function.h"
 #include "heddle/Support/Target.h"
 
 #include <algorithm>

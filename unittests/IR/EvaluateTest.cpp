@@ -1,8 +1,8 @@
 // The values that docs/meanings.md promises at the edges of each op, written in the text form.
 #include "IR/Evaluate.h"
+#include "IR/Nodes.h"
 #include "IR/OpTable.h"
 #include "Support/Text.h"
-#include "heddle/IR/Function.h"
 
 #include <gtest/gtest.h>
 

@@ -14,6 +14,10 @@ struct Array;
 class Box;
 } // namespace detail
 
+namespace ir {
+enum class AtomicOp;
+} // namespace ir
+
 /// One integer a dimension: `{rows, 4}`, or a `Values`.
 struct Extents {
   Extents(std::initializer_list<Operand> list) : operands(list) {}

@@ -25,21 +25,29 @@ enum class Op : uint32_t {
 
 enum class ExprKind : uint8_t { Constant, Variable, Operation };
 
+class Expr;
+
+} // namespace heddle::ir
+
+namespace heddle::detail {
+struct ExprNode {
+  ir::ExprKind kind;
+  ir::Op op;
+  ir::Type type;
+  int depth;
+  uint64_t bits;
+  std::string name;
+  std::vector<ir::Expr> operands;
+};
+} // namespace heddle::detail
+
+namespace heddle::ir {
+
 /// A handle to an expression, or to none. Two handles are equal if they hold the same node.
 class Expr {
 public:
-  struct Node {
-    ExprKind kind;
-    Op op;
-    Type type;
-    int depth;
-    uint64_t bits;
-    std::string name;
-    std::vector<Expr> operands;
-  };
-
   Expr() = default;
-  explicit Expr(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+  explicit Expr(std::shared_ptr<const detail::ExprNode> node) : node_(std::move(node)) {}
 
   ExprKind kind() const { return node_->kind; }
   Type type() const { return node_->type; }
@@ -58,12 +66,12 @@ public:
   const std::vector<Expr> &operands() const { return node_->operands; }
   const Expr &operator[](size_t index) const { return node_->operands[index]; }
 
-  const Node *get() const { return node_.get(); }
+  const detail::ExprNode *get() const { return node_.get(); }
   explicit operator bool() const { return node_ != nullptr; }
   bool operator==(const Expr &) const = default;
 
 private:
-  std::shared_ptr<const Node> node_;
+  std::shared_ptr<const detail::ExprNode> node_;
 };
 
 using Exprs = std::vector<Expr>;

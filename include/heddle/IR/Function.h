@@ -11,9 +11,8 @@ struct Interface;
 /// A finished kernel. It is immutable, cheap to copy, and may be shared between threads.
 class Function {
 public:
-  Function(std::shared_ptr<const ir::Interface> interface, ir::Block body)
-      : interface_(std::move(interface)),
-        body_(std::make_shared<const ir::Block>(std::move(body))) {}
+  /// Only Heddle makes functions, so this is not exported.
+  Function(std::shared_ptr<const ir::Interface>, ir::Block body);
 
   const std::vector<ir::Stmt> &body() const { return *body_; }
 

@@ -1,8 +1,8 @@
 // What the emitter must ask of a family of GPUs.
 #pragma once
 
+#include "IR/Nodes.h"
 #include "Support/Chip.h"
-#include "heddle/IR/Stmt.h"
 
 #include <llvm/ADT/StringRef.h>
 

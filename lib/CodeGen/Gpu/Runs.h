@@ -1,7 +1,7 @@
 // Loads or stores of neighbouring elements, which a GPU's thread can make as one of up to 16 bytes.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 #include <unordered_map>
 

@@ -1,7 +1,7 @@
 // What a piece of code does to the memory around it.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 #include <unordered_set>
 

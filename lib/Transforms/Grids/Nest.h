@@ -1,7 +1,7 @@
 // The loops that make one grid.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 #include <unordered_map>
 

@@ -1,7 +1,7 @@
 // Votes and warp operations on the CPU, where threads are iterations: values go through memory.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 namespace heddle::ir {
 

@@ -1,7 +1,7 @@
 // Splits a block's body at its barriers.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 namespace heddle::ir {
 

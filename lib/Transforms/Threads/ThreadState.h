@@ -1,7 +1,7 @@
 // What a thread keeps from one region to the next. See Regions.h.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 #include <unordered_map>
 

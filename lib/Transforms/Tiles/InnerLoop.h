@@ -1,7 +1,7 @@
 // The loops inside a tile operation that lanes or threads may share.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Nodes.h"
 
 #include <optional>
 
