@@ -28,7 +28,7 @@ ir::Exprs per_dimension(Call &call, const ir::Memory &memory, std::span<const Op
 }
 
 ir::Exprs extents_of(Call &call, const ir::Memory &memory, const Extents &extents) {
-  ir::Exprs exprs = per_dimension(call, memory, extents.operands, "an extent");
+  ir::Exprs exprs = per_dimension(call, memory, Call::operands(extents), "an extent");
   for (const ir::Expr &extent : exprs)
     if (auto size = ir::constant_int(extent); size && (*size < 0 || *size > max_size))
       call.fail("an extent of ", quote(memory.name()), " is ", *size, ", outside 0 to ", max_size);
@@ -72,7 +72,7 @@ const ir::Memory &detail::reach(const Call &call, const Array &array) {
 }
 
 Array detail::make_array(Call &call, std::string_view name, DType type, const Extents &extents) {
-  size_t rank = extents.operands.size();
+  size_t rank = Call::operands(extents).size();
   if (rank > max_rank) call.fail(quote(name), " has rank ", rank, "; the limit is ", max_rank);
   ir::Memory memory = ir::make_memory(std::string(name), call.checked(type), int(rank));
   return {memory, extents_of(call, memory, extents)};
@@ -145,7 +145,7 @@ Element Buffer::element(std::span<const Operand> operands, detail::Site site) co
 Tile Buffer::tile(Extents origin, Extents shape, detail::Site site) const {
   Call call(site);
   Tile tile(*this, site);
-  tile.origin_ = per_dimension(call, use(call).memory, origin.operands, "an index");
+  tile.origin_ = per_dimension(call, use(call).memory, Call::operands(origin), "an index");
   tile.shape_ = extents_of(call, array_->memory, shape);
   return tile;
 }

@@ -2,7 +2,7 @@
 
 #include "Builder/Draft.h"
 #include "Support/Fail.h"
-#include "heddle/Builder/Value.h"
+#include "heddle/Builder/Buffer.h"
 
 #include <functional>
 
@@ -35,6 +35,7 @@ public:
   void use(const Region &region, Site bound, std::string_view what);
   ir::Expr read(const Value &);
   Term read(const Operand &operand) { return {read(operand.value_), operand.is_number_}; }
+  static std::span<const Operand> operands(const Extents &extents) { return extents.operands_; }
   /// Refuses a number that was cast to a DType and names none.
   DType checked(DType) const;
 

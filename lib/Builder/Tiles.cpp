@@ -76,11 +76,11 @@ void emit_tile_reduction(
 template <class... Indices>
 void emit_for_each(Call call, const Extents &extents, const std::function<void(Indices...)> &body) {
   required_launch(call, "for_each");
-  if (extents.operands.size() != sizeof...(Indices))
+  if (Call::operands(extents).size() != sizeof...(Indices))
     call.fail("the body of a for_each takes an index for each extent; this one takes ",
-              sizeof...(Indices), " for ", extents.operands.size());
+              sizeof...(Indices), " for ", Call::operands(extents).size());
   Exprs counts;
-  for (const Operand &extent : extents.operands)
+  for (const Operand &extent : Call::operands(extents))
     counts.push_back(as_index(call, extent, "an extent"));
   emit_each(call, counts, [&](const Exprs &places) {
     [&]<size_t... d>(std::index_sequence<d...>) {

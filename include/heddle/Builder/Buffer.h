@@ -19,13 +19,17 @@ enum class AtomicOp;
 } // namespace ir
 
 /// One integer a dimension: `{rows, 4}`, or a `Values`.
-struct Extents {
-  Extents(std::initializer_list<Operand> list) : operands(list) {}
+class Extents {
+public:
+  Extents(std::initializer_list<Operand> list) : operands_(list) {}
   Extents(const Values &values, detail::Site site = detail::Site::current()) {
-    for (const Value &value : values) operands.emplace_back(value, site);
+    for (const Value &value : values) operands_.emplace_back(value, site);
   }
 
-  std::vector<Operand> operands;
+private:
+  friend class Buffer;
+  friend class detail::Call;
+  std::vector<Operand> operands_;
 };
 
 /// What `A[i]` gives. As a temporary it can be stored to. With a name, as in `auto x = A[i]`, it is
@@ -88,7 +92,7 @@ public:
     return element(indices, first.site());
   }
   Element at(const Values &indices, detail::Site site = detail::Site::current()) const {
-    return element(Extents(indices, site).operands, site);
+    return element(Extents(indices, site).operands_, site);
   }
 
   /// The box of elements that starts at `origin`.

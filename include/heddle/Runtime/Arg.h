@@ -33,7 +33,7 @@ public:
   template <Scalar T> Arg(T number) : argument_(describe(number)) {}
 
   /// Borrows a container or a span. A temporary container is kept, and serves only as an input.
-  template <HostArray T> Arg(T &&values) {
+  template <detail::HostArray T> Arg(T &&values) {
     if constexpr (std::ranges::borrowed_range<T>)
       argument_ = describe(values);
     else
@@ -49,7 +49,7 @@ private:
 
   /// For a call that ends before `value` does: it neither allocates nor counts references.
   template <class T> static Arg borrow(T &&value) {
-    if constexpr (HostArray<T> && !std::ranges::borrowed_range<T>)
+    if constexpr (detail::HostArray<T> && !std::ranges::borrowed_range<T>)
       return Arg(describe(static_cast<const std::remove_reference_t<T> &>(value)));
     else if constexpr (requires { describe(value); })
       return Arg(describe(value));
@@ -74,7 +74,7 @@ private:
     return {Argument::Kind::View, view.dtype_, view.writable_, address, 0, &view, view.space_};
   }
 
-  template <HostArray T> static Argument describe(T &values) {
+  template <detail::HostArray T> static Argument describe(T &values) {
     using Span = detail::SpanOf<T>;
     Span flat(values);
     return {Argument::Kind::Container, dtype_of<typename Span::value_type>,

@@ -11,11 +11,11 @@ class AddressSpace;
 class PendingWrites;
 
 template <class T> using SpanOf = decltype(std::span(std::declval<T &>()));
-} // namespace detail
 
 /// Numbers that lie side by side in the host's memory: a vector, an array or a span.
 template <class T>
-concept HostArray = Scalar<typename detail::SpanOf<T>::value_type>;
+concept HostArray = Scalar<typename SpanOf<T>::value_type>;
+} // namespace detail
 
 /// An array in memory that someone else owns. Strides count elements, and may be 0 or negative.
 class HEDDLE_API TensorView {
@@ -31,7 +31,7 @@ public:
                          std::source_location = std::source_location::current());
 
   /// A host container as a dense array. `shape` must have as many elements as the container.
-  template <HostArray T>
+  template <detail::HostArray T>
   static TensorView wrap(T &values, std::vector<int64_t> shape,
                          std::source_location at = std::source_location::current()) {
     std::span flat(values);
