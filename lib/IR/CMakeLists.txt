@@ -8,6 +8,7 @@ heddle_layer(IR USES Support SOURCES
   Make.cpp
   OpTable.cpp
   Parse.cpp
+  ParseDeclaration.cpp
   ParseExpr.cpp
   Print.cpp
   Rewrite.cpp

@@ -1,8 +1,8 @@
-// Reads the declarations and statements of the text form, which docs/text-form.md describes.
+// Reads a function and its statements from the text form, which docs/text-form.md describes.
 #include "IR/Parse.h"
 
 #include "IR/Make.h"
-#include "IR/ParseExpr.h"
+#include "IR/ParseDeclaration.h"
 #include "IR/Threads.h"
 #include "IR/Verify.h"
 #include "Support/Fail.h"
@@ -32,7 +32,7 @@ public:
     interface->name = in_.name();
     interface->lowered = in_.accept("lowered");
     in_.expect("{");
-    while (next_line() && declaration(*interface)) end_line();
+    while (next_line() && parse_declaration(in_, read_, *interface)) end_line();
     Block body = statements();
     interface->host_functions.resize(host_functions_);
     in_.skip_lines();
@@ -65,63 +65,6 @@ private:
 
   void end_line() {
     if (in_.peek() != '\n' && in_.peek() != '}') in_.fail_expected("the end of the line");
-  }
-
-  /// Gives false if no declaration comes next.
-  bool declaration(Interface &interface) {
-    Location at = in_.here();
-    if (in_.accept("size")) {
-      Expr variable = read_.declare_variable(read_.name(), i64);
-      int64_t maximum = in_.accept("max") ? int64_t(read_.literal(i64)) : max_size;
-      interface.sizes.push_back({variable, maximum, at});
-    } else if (in_.accept("scalar")) {
-      Name name = read_.name();
-      in_.expect(":");
-      interface.parameters.push_back({.kind = Parameter::Kind::Scalar,
-                                      .variable = read_.declare_variable(name, read_.type()),
-                                      .location = at});
-    } else if (bool is_input = in_.accept("input"); is_input || in_.accept("output")) {
-      auto [memory, extents] = array();
-      interface.parameters.push_back(
-          {.kind = is_input ? Parameter::Kind::Input : Parameter::Kind::Output,
-           .memory = memory,
-           .extents = extents,
-           .layout = in_.accept(layout_keywords).value_or(Layout::Dense),
-           .location = at});
-    } else if (in_.accept("table")) {
-      interface.tables.push_back(table(at));
-    } else if (in_.accept("warp_size")) {
-      if (interface.warp_size) fail(at, "the warp size is declared twice");
-      interface.warp_size = is_digit(in_.peek()) ? make_constant(i64, read_.literal(i64))
-                                                 : read_.declare_variable(read_.name(), i64);
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  /// "T: i32 = [1, 2]"
-  Table table(const Location &at) {
-    Name name = read_.name();
-    in_.expect(":");
-    Type type = read_.type();
-    in_.expect("=");
-    std::string elements;
-    read_.list("[", "]", [&] {
-      Bits element = read_.literal(type.element);
-      elements.append(reinterpret_cast<const char *>(&element), bytes(type.element));
-    });
-    return {read_.declare_memory(name, type, 1),
-            std::make_shared<const std::string>(std::move(elements)), at};
-  }
-
-  /// "A: f32[n, m]"
-  std::pair<Memory, Exprs> array() {
-    Name name = read_.name();
-    in_.expect(":");
-    Type type = read_.type();
-    Exprs extents = read_.subscript();
-    return {read_.declare_memory(name, type, int(extents.size())), extents};
   }
 
   Block block() {
@@ -182,7 +125,7 @@ private:
       fail(in_.here(), "a function may have only ", max_statements, " statements");
     if (auto reader = in_.accept(readers)) return *reader;
     Location at = in_.here();
-    if (Interface late; declaration(late))
+    if (Interface late; parse_declaration(in_, read_, late))
       fail(at, "sizes and parameters must be declared before the first statement");
     in_.fail_expected("a statement");
   }
@@ -220,7 +163,7 @@ private:
   }
 
   template <Scope scope> Stmt allocate(const Location &at) {
-    auto [memory, extents] = array();
+    auto [memory, extents] = read_.array();
     return {Allocate{memory, scope, extents}, at};
   }
 

@@ -63,6 +63,14 @@ Exprs ExprParser::subscript() {
   return exprs;
 }
 
+std::pair<Memory, Exprs> ExprParser::array() {
+  Name declared = name();
+  in_.expect(":");
+  Type element = type();
+  Exprs extents = subscript();
+  return {declare_memory(declared, element, int(extents.size())), extents};
+}
+
 Expr ExprParser::expr(int depth) {
   if (!in_.at_word_before("(<")) return leaf();
   if (auto type = read_type(in_.peek_word())) return typed_constant(*type);

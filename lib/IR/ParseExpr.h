@@ -39,6 +39,8 @@ public:
   Memory memory();
   Expr declare_variable(const Name &, Type);
   Memory declare_memory(const Name &, Type, int rank);
+  /// Reads "A: f32[n, m]", and declares the memory.
+  std::pair<Memory, Exprs> array();
   /// What is declared while the result lives is visible only so long.
   Symbols::Scope open_scope() { return Symbols::Scope(symbols_); }
   /// Reads "$x = ...".
