@@ -52,6 +52,7 @@ heddle_layer(Transforms USES Analysis SOURCES
   Tiles/InnerLoop.cpp
   Tiles/Layout.cpp
   Tiles/LowerTiles.cpp
+  Tiles/Planner.cpp
   Tiles/Reducers.cpp
   TrimLoops.cpp
   Unroll.cpp

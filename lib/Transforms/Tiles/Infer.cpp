@@ -1,288 +1,19 @@
-// A tile operation takes its layout from the fragments that it touches and that have one, and deals
-// out its other dimensions itself. Its other fragments then take theirs from it, so a layout
-// spreads as far as it can before another is chosen. Operations of more dimensions go first, so the
-// result of a reduction follows its source. When an access does not fit, its fragment goes to
-// shared memory, and all is done again without it.
+// Operations that have a fragment's layout to follow are planned first, so a layout spreads as far
+// as it can before another is chosen. Then come those of more dimensions, so the result of a
+// reduction follows its source. When an access does not fit, its fragment goes to shared memory,
+// and all is done again without it.
 #include "Transforms/Tiles/Infer.h"
 
-#include "IR/Loops.h"
 #include "IR/Make.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
 #include "Transforms/Tiles/InnerLoop.h"
 
-#include <ranges>
 #include <set>
 
 namespace heddle::ir {
 namespace {
-
-constexpr int64_t widest_access_bytes = 16;
-/// Of one fragment in one thread, which has 255 on NVIDIA's chips.
-constexpr int64_t most_registers = 128;
-/// Of an operation's body in one thread. Past that, AMD's back end takes minutes.
-constexpr int64_t most_copies = 1024;
-
-using Shapes = std::unordered_map<Memory, std::vector<int64_t>>;
-using Dimension = TilePlan::Dimension;
-
-struct Misfit {
-  Memory fragment;
-  Location at;
-  std::string why;
-};
-
-/// Plans one ForEach. A step gives false once it has found a misfit.
-class Planner {
-public:
-  Planner(const ForEach &each, LaunchLayouts &layouts, int warp_size, Ranges &ranges)
-      : each_(each), shapes_(layouts.shapes), layouts_(layouts), warp_size_(warp_size),
-        ranges_(ranges) {
-    plan.shared_reduction = find_shared_reduction(each);
-    for (size_t i = 0; i < each.variables.size(); ++i)
-      add_dimension(each.variables[i], each.extents[i]);
-    if (!plan.shared_reduction) return;
-    inner_ = InnerLoop::of(each.body[*plan.shared_reduction]);
-    add_dimension(inner_->variable, inner_->end);
-  }
-
-  bool run() {
-    if (!collect(each_.body, each_.variables.size(), 0) || !adopt_spreads() || !find_bounds())
-      return false;
-    deal_out();
-    return hand_on_spreads() && check_copies() && check_writes();
-  }
-
-  TilePlan plan;
-  Misfit misfit;
-
-private:
-  static constexpr int none = -1;
-
-  struct Use {
-    const Stmt *stmt;
-    Memory fragment;
-    std::vector<int> dimensions; ///< Ours, for each of the fragment's; `none` for an extent of 1.
-    size_t visible;              ///< How many of our dimensions stand around it.
-    size_t first_sure;           ///< It happens for each index of those from this one on.
-  };
-
-  void add_dimension(const Expr &variable, const Expr &extent) {
-    std::optional<int64_t> bound = constant_int(extent);
-    plan.dimensions.push_back(
-        {variable, extent,
-         bound ? std::optional(std::clamp<int64_t>(*bound, 0, max_size)) : bound});
-    is_fixed_.push_back(false);
-  }
-
-  bool refuse(const Stmt &stmt, std::string why) {
-    misfit = {*accessed_memory(stmt), stmt.location(), std::move(why)};
-    return false;
-  }
-
-  bool collect(const Block &block, size_t visible, size_t first_sure) {
-    for (const Stmt &stmt : block) {
-      if (!note_access(stmt, visible, first_sure)) return false;
-      bool fits = true;
-      for_each_block(stmt, [&](const Block &inner) {
-        bool is_shared = inner_ && &inner == inner_->body;
-        fits = fits && collect(inner, visible + is_shared, is_shared ? visible : SIZE_MAX);
-      });
-      if (!fits) return false;
-      if (jumps_in({stmt}).any()) first_sure = SIZE_MAX;
-    }
-    return true;
-  }
-
-  bool note_access(const Stmt &stmt, size_t visible, size_t first_sure) {
-    if (stmt.as<Allocate>()) own_.insert(stmt.get<Allocate>().memory);
-    const Exprs *indices = accessed_indices(stmt);
-    if (!indices || own_.contains(*accessed_memory(stmt))) return true;
-    const Memory &memory = *accessed_memory(stmt);
-    if (!indices->empty()) narrowest_ = std::min(narrowest_, bytes(memory.type().element));
-    auto shape = shapes_.find(memory);
-    if (shape == shapes_.end()) {
-      if (!stmt.as<Store>()) read_.insert(memory);
-      if (!stmt.as<Load>()) written_.insert(memory);
-      return true;
-    }
-
-    if (stmt.as<Atomic>()) return refuse(stmt, "an atomic works on it");
-    bool is_masked = bool(stmt.as<Load>() ? stmt.get<Load>().mask : stmt.get<Store>().mask);
-    Use use{&stmt, memory, {}, visible, is_masked ? SIZE_MAX : first_sure};
-    int last = none;
-    for (size_t d = 0; d < indices->size(); ++d) {
-      int own = int(std::ranges::find(plan.dimensions, (*indices)[d], &Dimension::variable) -
-                    plan.dimensions.begin());
-      if (shape->second[d] == 1) own = none;
-      if (own >= int(visible))
-        return refuse(stmt, "an index is not just a variable of the tile operation");
-      bool is_outer = own != none && own < std::ssize(each_.variables);
-      if (is_outer ? own <= last : own != none && std::ranges::count(use.dimensions, own) != 0)
-        return refuse(stmt, "its indices are not in the order of the tile operation's");
-      if (is_outer) last = own;
-      use.dimensions.push_back(own);
-    }
-    uses_.push_back(std::move(use));
-    return true;
-  }
-
-  /// `action(use, d, own)` for each dimension `d` of each use, and ours that indexes it.
-  template <class Action> bool all_indices(const Action &action) {
-    for (const Use &use : uses_)
-      for (size_t d = 0; d < use.dimensions.size(); ++d)
-        if (use.dimensions[d] != none && !action(use, d, size_t(use.dimensions[d]))) return false;
-    return true;
-  }
-
-  int64_t used_bits(size_t dimensions = SIZE_MAX) const {
-    int64_t bits = 0;
-    for (const Dimension &dimension :
-         plan.dimensions | std::views::take(std::min(dimensions, plan.dimensions.size())))
-      bits |= dimension.spread.thread_bits;
-    return bits;
-  }
-
-  bool adopt_spreads() {
-    return all_indices([&](const Use &use, size_t d, size_t own) {
-      auto layout = layouts_.fragments.find(use.fragment);
-      if (layout == layouts_.fragments.end()) return true;
-      const Spread &spread = layout->second[d];
-      if (is_fixed_[own] ? plan.dimensions[own].spread != spread
-                         : (used_bits() & spread.thread_bits) != 0)
-        return refuse(*use.stmt,
-                      "its elements lie in other threads than this operation needs them in");
-      plan.dimensions[own].spread = spread;
-      is_fixed_[own] = true;
-      return true;
-    });
-  }
-
-  /// A loop that is sure to touch a fragment cannot rightly count past its end.
-  bool find_bounds() {
-    all_indices([&](const Use &use, size_t d, size_t own) {
-      std::optional<int64_t> &bound = plan.dimensions[own].bound;
-      int64_t extent = shapes_.at(use.fragment)[d];
-      if (own >= use.first_sure || ranges_.of(plan.dimensions[own].extent).high <= extent)
-        bound = std::min(bound.value_or(extent), extent);
-      return true;
-    });
-    return all_indices([&](const Use &use, size_t d, size_t own) {
-      return plan.dimensions[own].bound.value_or(INT64_MAX) <= shapes_.at(use.fragment)[d] ||
-             refuse(*use.stmt, "the operation may count past its end");
-    });
-  }
-
-  /// The dimension that walks along memory gets wide runs and the lanes of a warp. The others get
-  /// the other threads, so that a row's reduction stays in a warp if it can.
-  void deal_out() {
-    std::vector<size_t> order;
-    for (size_t own = each_.variables.size(); own-- > 0;) order.push_back(own);
-    bool inner_walks = inner_ && inner_->walks_memory();
-    if (inner_) order.insert(inner_walks ? order.begin() : order.end(), each_.variables.size());
-    std::erase_if(order, [&](size_t own) { return !is_fixed_[own] && reach(own) == 1; });
-    if (order.empty()) return;
-
-    size_t first = order[0];
-    // A thread's runs of a column's reduction would be read one after another.
-    if (!is_fixed_[first] && (!inner_ || inner_walks || !uses_.empty()))
-      plan.dimensions[first].spread.run = widest_run(first, order);
-    give_threads(first, warp_size_);
-    for (size_t own : order | std::views::drop(1)) give_threads(own, layouts_.threads);
-    give_threads(first, layouts_.threads);
-  }
-
-  /// How many indices the dimension should be laid out for.
-  int64_t reach(size_t own) {
-    int64_t most = plan.dimensions[own].bound.value_or(max_size);
-    all_indices([&](const Use &use, size_t d, size_t other) {
-      if (other == own) most = std::max(most, shapes_.at(use.fragment)[d]);
-      return true;
-    });
-    return most;
-  }
-
-  /// Runs shorten to fill a warp, and where rows of a known length would leave them misaligned.
-  int64_t widest_run(size_t own, const std::vector<size_t> &all) {
-    double elements = 1;
-    for (size_t each : all) elements *= double(reach(each));
-    int64_t run = widest_access_bytes / narrowest_;
-    bool has_rows = all.size() > 1 && reach(own) != max_size;
-    while (run > 1 && ((has_rows && reach(own) % run != 0) ||
-                       elements < double(run * std::min<int64_t>(layouts_.threads, warp_size_))))
-      run /= 2;
-    return run;
-  }
-
-  void give_threads(size_t own, int64_t most) {
-    Spread &spread = plan.dimensions[own].spread;
-    for (int64_t bit = 1; bit < layouts_.threads && !is_fixed_[own]; bit *= 2)
-      if (!(used_bits() & bit) && spread.span() < reach(own) && spread.threads() < most)
-        spread.thread_bits |= bit;
-  }
-
-  bool hand_on_spreads() {
-    for (const Use &use : uses_) {
-      FragmentLayout layout;
-      double slots = 1;
-      for (size_t d = 0; d < use.dimensions.size(); ++d) {
-        layout.push_back(use.dimensions[d] == none ? Spread()
-                                                   : plan.dimensions[use.dimensions[d]].spread);
-        slots *= double(layout[d].slots(shapes_.at(use.fragment)[d]));
-      }
-      if (layouts_.fragments.try_emplace(use.fragment, layout).first->second != layout)
-        return refuse(*use.stmt, "this operation would need each element in two places");
-      if (slots * std::max(bytes(use.fragment.type().element) / 4, 1) > most_registers)
-        return refuse(*use.stmt,
-                      concat("it would take a thread more than ", most_registers, " registers"));
-    }
-    return all_indices([&](const Use &, size_t, size_t own) {
-      return plan.dimensions[own].indexes_fragment = true;
-    });
-  }
-
-  /// Each dimension that indexes a fragment is unrolled.
-  bool check_copies() {
-    double copies = 1;
-    for (const Dimension &d : plan.dimensions)
-      if (d.indexes_fragment) copies *= double(d.spread.slots(d.bound.value_or(1)));
-    return copies <= most_copies ||
-           refuse(*uses_.back().stmt, concat("a thread would need more than ", most_copies,
-                                             " copies of this operation's code"));
-  }
-
-  /// All copies of an element must change alike.
-  bool check_writes() {
-    bool has_copies = used_bits(each_.variables.size()) != layouts_.threads - 1;
-    bool updates_memory =
-        any_stmt(each_.body, [](const Stmt &stmt) { return stmt.as<CallOut>(); }) ||
-        std::ranges::any_of(written_, [&](auto &memory) { return read_.contains(memory); });
-    for (const Use &use : uses_) {
-      if (!use.stmt->as<Store>()) continue;
-      plan.writes_fragments = true;
-      for (size_t own = 0; own < use.visible; ++own)
-        if (std::ranges::count(use.dimensions, int(own)) == 0 &&
-            plan.dimensions[own].spread.thread_bits != 0)
-          return refuse(*use.stmt, "several threads store to one element of it");
-      if (has_copies && updates_memory)
-        return refuse(*use.stmt, "the operation that writes it also prints or updates memory, "
-                                 "which only one thread may do");
-    }
-    return true;
-  }
-
-  const ForEach &each_;
-  const Shapes &shapes_;
-  LaunchLayouts &layouts_;
-  int warp_size_;
-  Ranges &ranges_;
-  std::optional<InnerLoop> inner_;
-  std::vector<bool> is_fixed_; ///< For each dimension, whether a fragment has settled its spread.
-  std::vector<Use> uses_;
-  std::unordered_set<Memory> own_, read_, written_; ///< The last two are not fragments.
-  int narrowest_ = 8;
-};
 
 class Inference {
 public:
@@ -359,12 +90,10 @@ private:
     while (!waiting.empty() || !ready.empty()) {
       std::set<size_t> &from = ready.empty() ? waiting : ready;
       const Operation &operation = operations_[from.extract(from.begin()).value()];
-      Planner planner(*operation.each, layouts, warp_size, ranges);
-      if (!planner.run()) {
-        give_up(planner.misfit);
+      if (auto misfit = plan_operation(*operation.each, layouts, warp_size, ranges)) {
+        give_up(*misfit);
         return false;
       }
-      layouts.plans.insert_or_assign(operation.each, std::move(planner.plan));
       for (const Memory &fragment : operation.fragments)
         if (layouts.fragments.contains(fragment) && settled.insert(fragment).second)
           for (size_t user : users_[fragment]) ready.insert(waiting.extract(user));

@@ -1,40 +1,10 @@
 // Chooses the layouts of a launch's fragments and tile operations.
 #pragma once
 
-#include "Analysis/Ranges.h"
 #include "Transforms/Pass.h"
-#include "Transforms/Tiles/Layout.h"
-
-#include <unordered_map>
+#include "Transforms/Tiles/Planner.h"
 
 namespace heddle::ir {
-
-struct TilePlan {
-  struct Dimension {
-    Expr variable, extent;
-    std::optional<int64_t> bound; ///< A constant that the loop need not count past.
-    Spread spread;
-    bool indexes_fragment = false;
-  };
-
-  /// The ForEach's, and then that of the shared reduction, if there is one.
-  std::vector<Dimension> dimensions;
-  std::optional<size_t> shared_reduction; ///< Its position in the body.
-
-  /// Then each thread that holds a copy runs the iteration. Else only the first does.
-  bool writes_fragments = false;
-};
-
-struct LaunchLayouts {
-  /// How many threads take part: a power of two, or 0 if the count is not a constant.
-  int64_t threads = 0;
-  /// Of the fragments that stay in registers.
-  std::unordered_map<Memory, std::vector<int64_t>> shapes;
-  /// Of those that an operation uses.
-  std::unordered_map<Memory, FragmentLayout> fragments;
-  /// Empty if `threads` is 0.
-  std::unordered_map<const ForEach *, TilePlan> plans;
-};
 
 /// Each fragment that it leaves out gets a remark that says why.
 LaunchLayouts infer_layouts(const Launch &, int warp_size, Ranges &, PassContext &);
