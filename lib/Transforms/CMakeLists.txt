@@ -54,6 +54,8 @@ heddle_layer(Transforms USES Analysis SOURCES
   Tiles/LowerTiles.cpp
   Tiles/Planner.cpp
   Tiles/Reducers.cpp
+  Tiles/SharedReduction.cpp
+  Tiles/ThreadLoops.cpp
   TrimLoops.cpp
   Unroll.cpp
   Vectorize/Aligned.cpp

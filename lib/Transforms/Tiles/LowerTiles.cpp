@@ -20,6 +20,7 @@
 #include "Transforms/Tiles/Distribute.h"
 #include "Transforms/Tiles/Edges.h"
 #include "Transforms/Tiles/Fuse.h"
+#include "Transforms/Tiles/Infer.h"
 #include "Transforms/Tiles/InnerLoop.h"
 #include "Transforms/Tiles/Reducers.h"
 

@@ -1,0 +1,151 @@
+#include "Transforms/Tiles/ThreadLoops.h"
+
+#include "IR/Rewrite.h"
+#include "IR/Walk.h"
+#include "Support/Limits.h"
+
+namespace heddle::ir {
+namespace {
+
+/// Puts registers in place of fragments, and keeps all but the `owner` from storing to other
+/// memory.
+class ToRegisters final : public Rewriter {
+public:
+  ToRegisters(const TileBlock &block, const std::unordered_map<Expr, Expr> &slots,
+              const std::unordered_set<Memory> &own, Expr owner)
+      : block_(block), slots_(slots), own_(own), owner_(std::move(owner)) {}
+
+private:
+  Expr visit(const Expr &e) override { return e; }
+
+  void visit(const Stmt &stmt) override {
+    if (const auto *load = stmt.as<Load>()) return emit(moved(*load));
+    if (stmt.as<Prefetch>()) return;
+    if (!stmt.as<Store>()) return Rewriter::visit(stmt);
+    Store store = stmt.get<Store>();
+    if (!block_.registers.contains(store.memory) && !own_.contains(store.memory))
+      store.mask = both(store.mask, owner_);
+    emit(moved(std::move(store)));
+  }
+
+  template <class Access> Access moved(Access access) const {
+    auto registers = block_.registers.find(access.memory);
+    if (registers == block_.registers.end()) return access;
+    const std::vector<int64_t> &shape = block_.layouts.shapes.at(access.memory);
+    for (size_t d = 0; d < shape.size(); ++d)
+      access.indices[d] = shape[d] == 1 ? index_constant(0) : slots_.at(access.indices[d]);
+    access.memory = registers->second;
+    return access;
+  }
+
+  const TileBlock &block_;
+  const std::unordered_map<Expr, Expr> &slots_;
+  const std::unordered_set<Memory> &own_;
+  Expr owner_;
+};
+
+bool has_whole_runs(const TilePlan::Dimension &d) {
+  return d.spread.run == 1 || constant_int(d.extent % d.spread.run) == 0;
+}
+
+} // namespace
+
+ThreadLoops::ThreadLoops(Writer &out, const ForEach &each, const TileBlock &block)
+    : plan(block.layouts.plans.at(&each)),
+      outer(std::span(plan.dimensions).first(each.variables.size())), out_(out), block_(block) {
+  for (const Dimension &dimension : outer) outer_bits |= dimension.spread.thread_bits;
+  if (plan.shared_reduction) inner_bits = plan.dimensions.back().spread.thread_bits;
+  walk(each.body, [&](const Stmt &stmt) {
+    if (stmt.as<Allocate>()) own_.insert(stmt.get<Allocate>().memory);
+  });
+}
+
+Expr ThreadLoops::takes_part() const {
+  return plan.writes_fragments ? lt(block_.launch.thread, block_.layouts.threads)
+                               : is_first(outer_bits | inner_bits);
+}
+
+Expr ThreadLoops::first_index(const Dimension &d) const {
+  return d.spread.index(block_.launch.thread, rounds_.at(d.variable), index_constant(0));
+}
+
+void ThreadLoops::for_rounds(Dimensions dimensions, const Expr &guard, const Guarded &body) {
+  if (dimensions.empty()) return body(guard);
+  const Dimension &d = dimensions[0];
+  Expr count = d.bound
+                   ? index_constant(d.spread.rounds(*d.bound))
+                   : (min(max(d.extent, 0), max_size) + (d.spread.span() - 1)) / d.spread.span();
+  // A register has no address, so an index into a fragment must be a constant.
+  constexpr int64_t few = 4;
+  bool unrolls = is_constant(count) && (d.indexes_fragment || *constant_int(count) <= few);
+  out_.loop(
+      "round", index_constant(0), count, index_constant(1),
+      [&](const Expr &round) {
+        rounds_[d.variable] = round;
+        for_rounds(dimensions.subspan(1),
+                   has_whole_runs(d) ? guard & lt(first_index(d), d.extent) : guard, body);
+      },
+      unrolls ? Loop::Unroll : Loop::Serial);
+}
+
+void ThreadLoops::for_runs(Dimensions dimensions, const Expr &guard, const Guarded &body) {
+  if (dimensions.empty()) return body(guard);
+  const Dimension &d = dimensions[0];
+  out_.loop(
+      "offset", index_constant(0), index_constant(d.spread.run), index_constant(1),
+      [&](const Expr &offset) {
+        out_.emit(Let{d.variable, first_index(d) + offset});
+        slots_[d.variable] = rounds_.at(d.variable) * d.spread.run + offset;
+        for_runs(dimensions.subspan(1),
+                 has_whole_runs(d) ? guard : guard & lt(d.variable, d.extent), body);
+      },
+      Loop::Unroll);
+}
+
+// A guard for a whole run stands outside it, so that its accesses can become one. Only a run
+// that is cut short has a guard for each element.
+void ThreadLoops::emit_loops(Dimensions dimensions, const Block &body, int64_t bits) {
+  for_rounds(dimensions, bool_constant(true), [&](const Expr &has_round) {
+    Substitution unguarded;
+    Block runs = out_.build([&] {
+      for_runs(dimensions, bool_constant(true), [&](const Expr &has_element) {
+        if (!is_constant(has_element))
+          unguarded.exprs.emplace_back(has_element, bool_constant(true));
+        out_.when(has_element, [&] { out_.iteration(in_registers(body, bits)); });
+      });
+    });
+    Expr is_whole = bool_constant(true);
+    for (const Dimension &d : dimensions)
+      if (!has_whole_runs(d)) is_whole = is_whole & le(first_index(d) + d.spread.run, d.extent);
+    out_.when(has_round, [&] {
+      if (unguarded.exprs.empty()) return out_.emit(runs);
+      out_.emit(If{fold(Op::Likely, {is_whole}), clone(runs, unguarded), runs});
+    });
+  });
+}
+
+void ThreadLoops::for_iterations(const Expr &takes_part, const Guarded &body) {
+  for_rounds(outer, bool_constant(true), [&](const Expr &has_round) {
+    for_runs(outer, bool_constant(true), [&](const Expr &has_element) {
+      body(out_.let("active", takes_part & has_round & has_element));
+    });
+  });
+}
+
+Expr ThreadLoops::own_slot() const {
+  Expr slot = index_constant(0);
+  for (const Dimension &d : outer)
+    slot = slot * d.spread.slots(d.bound.value_or(0)) + slots_.at(d.variable);
+  return slot;
+}
+
+Block ThreadLoops::in_registers(const Block &code, int64_t bits) const {
+  bool has_copies = plan.writes_fragments && bits != block_.layouts.threads - 1;
+  return ToRegisters(block_, slots_, own_, has_copies ? is_first(bits) : Expr()).rewrite(code);
+}
+
+Block ThreadLoops::in_registers(const Block &code) const {
+  return ToRegisters(block_, slots_, own_, {}).rewrite(code);
+}
+
+} // namespace heddle::ir
