@@ -5,6 +5,11 @@
 
 namespace heddle::ir {
 
+For serial_loop(const For &loop, Block body) {
+  Loop kind = without(loop.kind, independent_kinds);
+  return {loop.variable, loop.begin, loop.end, loop.step, kind, {}, std::move(body)};
+}
+
 Expr trip_count(const Expr &begin, const Expr &end, const Expr &step) {
   Expr rises = lt(0, step);
   Expr low = select(rises, begin, end), high = select(rises, end, begin);

@@ -19,6 +19,9 @@ inline bool is_loop(const Stmt &stmt) {
 }
 inline bool is_jump(const Stmt &stmt) { return stmt.as<Break>() || stmt.as<Continue>(); }
 
+/// The same counting around another body, with no promise of independence and no reductions.
+For serial_loop(const For &, Block body);
+
 /// How often a For runs, as a u64, which never overflows.
 Expr trip_count(const Expr &begin, const Expr &end, const Expr &step);
 

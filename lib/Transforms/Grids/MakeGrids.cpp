@@ -63,13 +63,7 @@ private:
                       "depends on what the loop writes");
     }
     // Its cells may come to be in the device's memory, which no reduction can name.
-    emit(For{loop->variable,
-             loop->begin,
-             loop->end,
-             loop->step,
-             without(loop->kind, independent_kinds),
-             {},
-             rewrite(loop->body)});
+    emit(serial_loop(*loop, rewrite(loop->body)));
   }
 
   Ranges ranges_;

@@ -136,8 +136,7 @@ private:
     });
     const auto *loop = stmt.as<For>();
     if (!loop) return emit(While{std::move(body)});
-    Loop kind = without(loop->kind, independent_kinds);
-    emit(For{loop->variable, loop->begin, loop->end, loop->step, kind, {}, std::move(body)});
+    emit(serial_loop(*loop, std::move(body)));
   }
 
   void visit_divergent_loop(const Stmt &stmt) {

@@ -47,13 +47,7 @@ private:
     }
     size_t before = requires_in_order.size();
     if (const auto *loop = stmt.as<For>(); loop && may_fail(stmt))
-      emit(For{loop->variable,
-               loop->begin,
-               loop->end,
-               loop->step,
-               without(loop->kind, independent_kinds),
-               {},
-               rewrite(loop->body)});
+      emit(serial_loop(*loop, rewrite(loop->body)));
     else
       Rewriter::visit(stmt);
     if (is_loop(stmt) && requires_in_order.size() != before)
