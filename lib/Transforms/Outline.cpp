@@ -1,8 +1,8 @@
-// Turns each Parallel loop into a Task, whose ranges the thread pool shares out.
+// outline: turns each Parallel loop into a Task, whose ranges the thread pool shares out.
 //
-// It leaves no Parallel loop but those that will run within SIMD lanes. A vector loop is cut at
-// whole groups of lanes. A reduction is cut into chunks whose number depends on the work alone, so
-// that its result does not depend on the threads.
+// Needs nothing. Leaves no Parallel loop but those that will run within SIMD lanes. A vector loop
+// is cut at whole groups of lanes. A reduction is cut into chunks whose number depends on the work
+// alone, so that its result does not depend on the threads.
 //
 //   for i in 0..n parallel         task first, last in n grain 4000
 //     B[i] = A[i] + 1        =>      for i in first..last

@@ -3,8 +3,8 @@
 // Needs nothing. Leaves each launch behind checks of the chip's limits, which stand at the top of
 // the function where the arguments decide them. A launch takes the host's cells by value.
 //
-//   store A[0] = 1                     require le(n, 1024) else "the extent of ThreadX is {}..."
-//   [n] launch threads(t in n) {     =>    store A[0] = 1
+//   store A[0] = 1                     require le(n, 1024) else "the extent of ThreadX..." [n]
+//   launch threads(t in n) {     =>    store A[0] = 1
 //     load v = cell                    load c = cell
 //     ...                              launch threads(t in n) { let v = c; ... }
 #include "IR/Fold.h"
