@@ -8,7 +8,7 @@ usage: tools/dev.sh COMMAND [ARGUMENTS]
 
   demo [FILE.png]    draw a Julia set, and time it against a plain C++ loop
   test [CTEST ARGS]  run the tests; for example, test -R Runtime
-  bench [ROWS]       run the benchmark; bench --help lists its rows and options
+  bench [ROWS]       install the peers and race them; bench --help lists the rows and options
   package            make a .deb and a tarball in the build folder
   gpu-bundle         pack the tests and the benchmark for a GPU machine that has no LLVM
   lint               run clang-format, clang-tidy, ruff and mypy
@@ -30,6 +30,7 @@ packages=(
 )
 [[ $preset == release ]] || packages+=(clang-22 libclang-rt-22-dev)
 python_tools=(ruff==0.17.5 mypy==2.4.1)
+python_peers=(halide==21.0.0 numba==0.68.1 apache-tvm==0.27.0.post1)
 # Only one lesson of the tutorial needs these.
 mpi=(libopenmpi-dev openmpi-bin)
 
@@ -58,6 +59,13 @@ install_packages() {
 install_python_packages() {
   [[ -x $1/bin/pip ]] || python3 -m venv "$1"
   "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+# Sets `ispc` to the one on PATH, or else to conda-forge's. Debian 12 has none.
+install_ispc() {
+  ispc=$(command -v ispc) && return
+  ispc=$root/build/bench-ispc/bin/ispc
+  [[ -x $ispc ]] || micromamba create -qy -p "$root/build/bench-ispc" -c conda-forge ispc
 }
 
 configure() {
@@ -100,9 +108,12 @@ test)
 bench)
   install_packages clang-22 pocl-opencl-icd ocl-icd-libopencl1 libopenblas0-serial python3-venv
   venv=$root/build/bench-venv
-  install_python_packages "$venv" halide==21.0.0 || echo "Going on without Halide" >&2
+  for peer in "${python_peers[@]}"; do
+    install_python_packages "$venv" "$peer" || echo "Going on without $peer" >&2
+  done
+  install_ispc || echo "Going on without ISPC, which takes micromamba to install" >&2
   build_target heddle-bench
-  "$build/bin/heddle-bench" --python="$venv/bin/python" "$@"
+  "$build/bin/heddle-bench" --python="$venv/bin/python" --ispc="$ispc" --out="$build/figures" "$@"
   ;;
 package)
   install_packages

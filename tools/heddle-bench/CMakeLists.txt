@@ -1,15 +1,12 @@
 # The peers' sources are part of the program, which compiles them when it runs.
-file(READ peers/plain.c plain_c)
-file(READ peers/spmd.ispc spmd_ispc)
-file(READ peers/threads.cl threads_cl)
-file(READ peers/kernels.cu kernels_cu)
-file(READ peers/programs.cpp programs_cpp)
-file(READ peers/blur.py blur_py)
 set(tutorial ${PROJECT_SOURCE_DIR}/docs/tutorial)
-file(READ ${tutorial}/plain.h plain_h)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-             peers/plain.c peers/spmd.ispc peers/threads.cl peers/kernels.cu peers/programs.cpp
-             peers/blur.py ${tutorial}/plain.h)
+foreach(source peers/plain.c peers/spmd.ispc peers/threads.cl peers/kernels.cu peers/programs.cpp
+               peers/halide.cpp peers/jits.py ${tutorial}/plain.h)
+  cmake_path(GET source FILENAME name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  file(READ ${source} ${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+endforeach()
 configure_file(PeerSources.h.in PeerSources.h @ONLY)
 
 add_library(bench_kernels OBJECT Kernels.cpp)
@@ -32,12 +29,13 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
   INSTALL_RPATH $ORIGIN/${helpers_to_lib})
 
 add_executable(heddle-bench
-  CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp Pocl.cpp Process.cpp Programs.cpp
-  Ptx.cpp Race.cpp Throughput.cpp Toolkit.cpp Workshop.cpp)
+  Chart.cpp CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp Pocl.cpp Process.cpp
+  Programs.cpp Ptx.cpp Race.cpp Report.cpp Throughput.cpp Toolkit.cpp Variety.cpp Workshop.cpp)
 heddle_compile_by_folder(heddle-bench)
 # The GPU bundle links the rest.
 set_source_files_properties(Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(heddle-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${tutorial})
+target_include_directories(heddle-bench SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(heddle-bench PRIVATE bench_kernels bench_orc ${CMAKE_DL_LIBS})
 set_target_properties(heddle-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(heddle-bench first-compile-heddle first-compile-orc)

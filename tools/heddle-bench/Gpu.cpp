@@ -41,7 +41,7 @@ std::optional<std::string> peers_image(const Bench &bench, const Device &gpu) {
 /// What the contenders of a row share. All elements have 4 bytes.
 class Track {
 public:
-  Track(const Bench &bench, const Device &gpu)
+  Track(Bench &bench, const Device &gpu)
       : gpu(gpu), bench_(bench), stream_(gpu.create_stream()),
         peers_(peers_image(bench, gpu), stream_) {}
 
@@ -86,7 +86,7 @@ public:
     race_->enter_turns("copying", "", turns(copy), spoil, check);
   }
 
-  void run() { race_->run(bench_.rounds); }
+  void run(const Goal &goal) { bench_.run(*race_, {goal}); }
 
 private:
   template <class T, class IsRight>
@@ -102,20 +102,22 @@ private:
     };
   }
 
-  const Bench &bench_;
+  Bench &bench_;
   Stream stream_;
   CudaPeers peers_;
   std::optional<Race> race_;
 };
 
-void on_gpu(const Bench &bench, const char *title, void (*prepare)(Track &)) {
+void on_gpu(Bench &bench, const char *title, const Goal &goal, void (*prepare)(Track &)) {
   std::vector<Device> devices = Device::available();
   auto gpu = std::ranges::find(devices, "cuda:0", &Device::name);
-  if (gpu == devices.end())
-    return void(std::printf("\n%s on a GPU: absent, as there is no cuda:0\n", title));
+  if (gpu == devices.end()) {
+    std::printf("\n%s on a GPU: absent, as there is no cuda:0\n", title);
+    return bench.report.add({title + std::string(" on a GPU")}, {goal});
+  }
   Track track(bench, *gpu);
   prepare(track);
-  track.run();
+  track.run(goal);
 }
 
 std::string counted(const std::string &title, int64_t count, const char *things) {
@@ -138,7 +140,7 @@ constexpr int gibibyte_of_floats = 1 << 28;
 } // namespace
 
 void gpu_add_row(Bench &bench) {
-  on_gpu(bench, "add", [](Track &track) {
+  on_gpu(bench, "add", ahead_of({"copying"}, 0.95), [](Track &track) {
     int fours = track.shrunk(gibibyte_of_floats / 4), n = 4 * fours;
     auto [a, b, c] = GpuAddition(track, "add", n);
     track.enter_heddle(add(), a, b, c);
@@ -149,7 +151,7 @@ void gpu_add_row(Bench &bench) {
 }
 
 void gpu_clamp_row(Bench &bench) {
-  on_gpu(bench, "clamp", [](Track &track) {
+  on_gpu(bench, "clamp", ahead_of({"copying"}, 0.95), [](Track &track) {
     int fours = track.shrunk(gibibyte_of_floats / 4), n = 4 * fours;
     Floats values = random_floats(n, 1);
     Tensor x = Tensor::from(values, track.gpu), y = Tensor::empty(f32, {n}, track.gpu);
@@ -162,7 +164,7 @@ void gpu_clamp_row(Bench &bench) {
 }
 
 void gpu_row_maximum_row(Bench &bench) {
-  on_gpu(bench, "row maximum", [](Track &track) {
+  on_gpu(bench, "row maximum", ahead_of({"copying"}, 0.95), [](Track &track) {
     int cols = 4096, rows = track.shrunk(gibibyte_of_floats / cols);
     Floats cells = random_floats(int64_t(rows) * cols, 1), wanted;
     for (auto row = cells.begin(); row != cells.end(); row += cols)
@@ -178,7 +180,7 @@ void gpu_row_maximum_row(Bench &bench) {
 }
 
 void gpu_escape_time_row(Bench &bench) {
-  on_gpu(bench, "escape time", [](Track &track) {
+  on_gpu(bench, "escape time", ahead_of({"nvcc"}, 1), [](Track &track) {
     int cols = int(std::sqrt(track.shrunk(2560 * 2560))), rows = 2 * cols;
     Tensor steps = Tensor::empty(i32, {rows, cols}, track.gpu);
     auto is_right = [=](const auto &got) { return is_escape_picture(got.data(), rows, cols); };
@@ -190,7 +192,7 @@ void gpu_escape_time_row(Bench &bench) {
 }
 
 void gpu_binary_search_row(Bench &bench) {
-  on_gpu(bench, "binary search", [](Track &track) {
+  on_gpu(bench, "binary search", ahead_of({"nvcc"}, 1), [](Track &track) {
     int n = track.shrunk(1 << 22);
     Floats values = random_floats(n, 1), sought = random_floats(n, 3);
     std::ranges::sort(values);
@@ -207,7 +209,7 @@ void gpu_binary_search_row(Bench &bench) {
 }
 
 void gpu_tree_sum_row(Bench &bench) {
-  on_gpu(bench, "tree sum", [](Track &track) {
+  on_gpu(bench, "tree sum", ahead_of({"nvcc"}, 1), [](Track &track) {
     int threads = 256, blocks = track.shrunk(gibibyte_of_floats / threads);
     Floats terms = random_floats(int64_t(blocks) * threads, 1), wanted;
     for (size_t first = 0; first < terms.size(); first += threads)
@@ -221,7 +223,7 @@ void gpu_tree_sum_row(Bench &bench) {
 }
 
 void gpu_launch_row(Bench &bench) {
-  on_gpu(bench, "a launch", [](Track &track) {
+  on_gpu(bench, "a launch", ahead_of({"cuLaunchKernel"}), [](Track &track) {
     auto [a, b, c] = GpuAddition(track, "a launch of add", 8);
     track.enter_peer("cuLaunchKernel", "add", {1}, a.data(), b.data(), c.data(), 8);
     track.enter_heddle(add(), a, b, c);

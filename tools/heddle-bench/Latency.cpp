@@ -53,12 +53,13 @@ void compare_lengths(Bench &bench, const std::string &noun, Function (*build)(in
   };
   auto spoil = [&] { x[0] = 1; };
   Race race("build and compile many " + noun, spoil, is_right);
+  auto name_of = [&](int count) { return std::to_string(count) + ' ' + noun; };
   for (int count : {length, 10 * length})
-    race.enter(std::to_string(count) + ' ' + noun, "", [&, count] {
+    race.enter(name_of(count), "", [&, count] {
       last_length = count;
       compile(build(count), bench.device)(x);
     });
-  race.run(bench.rounds);
+  bench.run(race, {within(name_of(length), 12, name_of(10 * length))});
 }
 
 } // namespace
@@ -75,7 +76,9 @@ void compile_row(Bench &bench) {
     });
   });
   adds.enter("Heddle", "", [&] { compile(add(), bench.device)(sum.a, sum.b, sum.c); });
-  adds.run(bench.rounds);
+  bench.peers.enter_halide(adds, "compile_add", sum.a.data(), sum.b.data(), sum.c.data(), 100);
+  bench.peers.enter_python(adds, "compile");
+  bench.run(adds, {within("bare ORC", 2), ahead_of({"Halide"}, 5), ahead_of({"Numba", "TVM"})});
 
   Picture picture;
   Race escapes = picture.race("build and compile, warm: escape time");
@@ -87,7 +90,9 @@ void compile_row(Bench &bench) {
   });
   escapes.enter("Heddle", "",
                 [&] { compile(escape_time(), bench.device)(julia_re, julia_im, picture.view); });
-  escapes.run(bench.rounds);
+  bench.peers.enter_halide(escapes, "compile_escape_time", julia_re, julia_im, picture.steps.data(),
+                           Picture::rows, Picture::cols);
+  bench.run(escapes, {within("bare ORC", 2), ahead_of({"Halide"}, 5)});
 }
 
 void first_compile_row(Bench &bench) {
@@ -100,7 +105,7 @@ void first_compile_row(Bench &bench) {
                 {chip_name(target), std::to_string(target.vector_lanes(f32))});
   });
   race.enter("Heddle", "", [&] { run_program(helpers / "first-compile-heddle", {target.name()}); });
-  race.run(bench.rounds);
+  bench.run(race, {within("bare ORC", 2.5)});
 }
 
 void cache_row(Bench &bench) {
@@ -112,7 +117,7 @@ void cache_row(Bench &bench) {
     race.enter("hit on disk", "", [&] { run(workshop.folder()); });
 
     race.enter("warm compile", "", [&] { run({}); });
-    race.run(bench.rounds);
+    bench.run(race, {ahead_of({"warm compile"}, 20, "hit on disk")});
   };
   Addition sum(100);
   compare(sum.race("build, and compile or find: add"), add, std::span(sum.a), std::span(sum.b),
@@ -131,7 +136,10 @@ void call_row(Bench &bench) {
              [&] { pointer(sum.a.data(), sum.b.data(), sum.c.data(), sum.c.size()); });
   race.enter("Heddle, bound", "", kernel.bind(sum.a, sum.b, sum.c));
   race.enter("Heddle, checked", "", [&] { kernel(sum.a, sum.b, sum.c); });
-  race.run(bench.rounds);
+  bench.peers.enter_halide(race, "call_add", sum.a.data(), sum.b.data(), sum.c.data(), 8);
+  bench.peers.enter_python(race, "call");
+  bench.run(race, {within("function pointer", 4, "Heddle, bound"),
+                   ahead_of({"Halide"}, 2, "Heddle, checked")});
 }
 
 void scaling_row(Bench &bench) {
@@ -150,13 +158,16 @@ void check_row(Bench &bench) {
   constexpr int n = 1 << 18;
   Addition sum(n);
   Function function = add();
-  Race race = sum.race("the check device: add, 256K floats");
+  const char *title = "the check device: add, 256K floats";
+  Race race = sum.race(title);
   race.enter("check", "", compile(function, Device::open("check")).bind(sum.a, sum.b, sum.c));
-  double seconds = race.run(bench.rounds);
+  double seconds = bench.run(race, {});
 
   // Two loads and a store, each checked for bounds and races.
   double statements = double(n) * double(function.body().back().as<ir::For>()->body.size());
-  std::printf("  %.1fM checked statements a second\n", statements / seconds / 1e6);
+  double millions = statements / seconds / 1e6;
+  std::printf("  %.1fM checked statements a second\n", millions);
+  bench.report.add({title, "statements a second", millions, 20, false, "M"});
 }
 
 } // namespace heddle::bench

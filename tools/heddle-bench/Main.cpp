@@ -36,10 +36,15 @@ constexpr Row all_rows[] = {
     {"blur", "its blur, against the same and Halide", blur_row},
     {"compact", "a filter that keeps few rows or many, against a loop with no branch", compact_row},
     {"wide-filter", "the compile time of a filter over 100 columns, against 10", wide_filter_row},
-    {"compile", "a warm build and compile, against bare ORC", compile_row},
+    {"hash-probe", "lookups in a hash table: gathers in a divergent loop", hash_probe_row},
+    {"ray-march", "a distance field: a long body in a divergent loop", ray_march_row},
+    {"stencil", "seven points in three dimensions", stencil_row},
+    {"bitonic", "blocks of threads that sort in shared memory", bitonic_row},
+    {"histogram", "atomics, on global and on shared memory", histogram_row},
+    {"compile", "a warm build and compile, against bare ORC, Halide, Numba and TVM", compile_row},
     {"first-compile", "the first compile in a process, against bare ORC", first_compile_row},
     {"cache", "a hit in the disk cache, against a warm compile", cache_row},
-    {"call", "a bound call and a checked one, against a function pointer", call_row},
+    {"call", "a bound call and a checked one, against a function pointer and those", call_row},
     {"scaling", "compile time at ten times the statements", scaling_row},
     {"check", "the speed of the check device", check_row},
     {"registers", "what ptxas gives each kernel, against nvcc's; needs no GPU", registers_row},
@@ -54,7 +59,7 @@ constexpr Row all_rows[] = {
 };
 
 struct Options {
-  std::string target = "cpu", ispc = "ispc", clang = "clang-22", python = "python3", fatbin;
+  std::string target = "cpu", ispc = "ispc", clang = "clang-22", python = "python3", fatbin, out;
   std::string openblas = "libopenblas.so.0";
   Toolkit toolkit;
   int rounds = 11, shrink = 1;
@@ -66,18 +71,20 @@ void print_help() {
   std::puts(R"(Usage: heddle-bench [OPTIONS] [ROW...]
 
 Checks each contender's result, lets them take turns, and prints each one's best time and that
-time over the first contender's. With no ROW it runs them all.
+time over the first contender's. It ends with a table of figures and targets. With no ROW it runs
+them all.
 
+  --out=FOLDER     write that table, JSON and a chart there, as figures.md, .json and .svg
   --target=NAME    "cpu" (the default) or a lesser chip, such as "cpu:x86-64-v3", for the peers too
   --rounds=N       the turns that each contender gets (11)
   --ispc=PROGRAM   where ISPC is ("ispc", on PATH)
   --clang=PROGRAM  where clang is ("clang-22", on PATH)
-  --python=PROGRAM a Python that has the package halide ("python3", on PATH)
+  --python=PROGRAM a Python that has halide, numba and apache-tvm ("python3", on PATH)
   --openblas=FILE  where OpenBLAS is ("libopenblas.so.0", on the loader's path)
   --nvcc=PROGRAM   where nvcc is ("nvcc", on PATH or in /usr/local/cuda/bin)
   --ptxas=PROGRAM  where ptxas is (likewise)
   --fatbin=FILE    peers/kernels.cu as nvcc compiled it elsewhere, for the rows on cuda:0
-  --shrink=N       divide the sizes of those rows, and of those from tpch to compact, by N
+  --shrink=N       divide the sizes of those rows, and of those from tpch to histogram, by N
   -h, --help       print this help
 
 Rows:)");
@@ -104,6 +111,8 @@ Options parse_options(std::span<char *> arguments) {
     const Row *row = std::ranges::find(all_rows, argument, &Row::name);
     if (row != std::end(all_rows))
       options.rows.push_back(*row);
+    else if (name == "--out")
+      options.out = value();
     else if (name == "--target")
       options.target = value();
     else if (name == "--rounds")
@@ -139,16 +148,28 @@ void run(const Options &options) {
   setenv("HEDDLE_MEMORY_CACHE_BYTES", "0", true);
   unsetenv("HEDDLE_CACHE_DIR");
   Target target = Target::parse(options.target);
+  if (!options.out.empty()) std::filesystem::create_directories(options.out);
+  std::string setting = target.name() + " on " + host_chip_name() + ", " +
+                        std::to_string(target.vector_lanes(f32)) + " f32 lanes, best of " +
+                        std::to_string(options.rounds) + '.';
   Bench bench{Device::open(target.name(), {.threads = 1}),
               Peers(target, options.ispc, options.clang, options.python),
               options.rounds,
               options.toolkit,
               options.fatbin,
               options.shrink,
-              options.openblas};
-  std::printf("%s, %d f32 lanes, best of %d. A ratio is a time over the first line's.\n",
-              target.name().c_str(), target.vector_lanes(f32), options.rounds);
-  for (const Row &row : options.rows) row.run(bench);
+              options.openblas,
+              Report(setting)};
+  std::printf("%s A ratio is a time over the first line's.\n", setting.c_str());
+  for (size_t i = 0; i < options.rows.size(); ++i) {
+    std::printf("\n[%zu/%zu] %s\n", i + 1, options.rows.size(), options.rows[i].name);
+    std::fflush(stdout);
+    options.rows[i].run(bench);
+  }
+  std::printf("\n%s", bench.report.table().c_str());
+  if (options.out.empty()) return;
+  bench.report.write(options.out);
+  std::printf("\nThis table, JSON and a chart are in %s.\n", options.out.c_str());
 }
 
 } // namespace

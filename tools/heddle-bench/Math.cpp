@@ -83,7 +83,8 @@ void math_row(Bench &bench) {
     Value (*function)(Operand);
     double (*truth)(double);
     float low, high;
-  } functions[] = {{"exp", exp, std::exp, -20, 20},
+    double target = 1;
+  } functions[] = {{"exp", exp, std::exp, -20, 20, 1.3},
                    {"log", log, std::log, 0.001f, 1000},
                    {"tanh", tanh, std::tanh, -5, 5},
                    {"erf", erf, std::erf, -4, 4}};
@@ -100,7 +101,7 @@ void math_row(Bench &bench) {
                compile(kernel, bench.device, {.fast_math = true}).bind(x, y));
     enter_libmvec(race, bench.device.target(), each.name, static_cast<float *>(x.data()),
                   static_cast<float *>(y.data()), n);
-    race.run(bench.rounds);
+    bench.run(race, {ahead_of({"libmvec"}, each.target)});
   }
 }
 
@@ -118,7 +119,7 @@ void softmax_row(Bench &bench) {
   race.enter("Heddle", "", compile(softmax(), bench.device).bind(x, y));
   bench.peers.enter(race, "softmax", static_cast<const float *>(x.data()),
                     static_cast<float *>(y.data()), rows, cols);
-  race.run(bench.rounds);
+  bench.run(race, {level_with_peers(), ahead_of({"ISPC, 32+ lanes"})});
 }
 
 } // namespace heddle::bench

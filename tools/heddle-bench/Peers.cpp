@@ -1,10 +1,11 @@
 #include "Peers.h"
 
 #include "PeerSources.h"
-#include "Process.h"
 #include "Workshop.h"
 
 #include <dlfcn.h>
+#include <llvm/ADT/StringRef.h>
+#include <llvm/TargetParser/Host.h>
 
 namespace heddle::bench {
 namespace {
@@ -45,15 +46,6 @@ std::vector<IspcTarget> ispc_targets(const Target &target) {
   return targets;
 }
 
-std::string halide_target(const Target &target) {
-  if (chip_name(target) == "native") return "host";
-  switch (target.vector_lanes(f32)) {
-  case 16: return "x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake";
-  case 8: return "x86-64-linux-sse41-avx-f16c-fma-avx2";
-  default: return chip_name(target) == "x86-64" ? "x86-64-linux" : "x86-64-linux-sse41";
-  }
-}
-
 /// With AVX-512, either width may win.
 std::vector<PeerBuild> clang_builds(Workshop &workshop, const std::optional<fs::path> &clang,
                                     const Target &target, const std::vector<std::string> &inputs) {
@@ -77,6 +69,8 @@ std::string chip_name(const Target &target) {
   std::string name = target.name();
   return name == "cpu" ? "native" : name.substr(name.find(':') + 1);
 }
+
+std::string host_chip_name() { return llvm::sys::getHostCPUName().str(); }
 
 void *PeerBuild::symbol(const char *name) const {
   void *address = dlsym(library.get(), name);
@@ -115,23 +109,53 @@ const std::vector<PeerBuild> &Peers::programs() {
                                    workshop.new_file(".cpp", programs_cpp), "-lstdc++"});
 }
 
-void Peers::enter_halide_blur(Race &race, void *image, void *blurred) const {
-  Workshop workshop;
-  fs::path folder = workshop.folder() / "objects";
-  fs::create_directory(folder);
-  auto python = find_program(python_), linker = find_program("cc");
-  if (python && linker)
-    run_program(*python, {workshop.new_file(".py", blur_py), halide_target(target_), folder});
-  std::vector<std::string> objects;
-  for (const fs::path &object : fs::directory_iterator(folder)) objects.push_back(object);
-  if (objects.empty()) return race.enter_absent("Halide");
+std::string Peers::halide_target() const {
+  if (chip_name(target_) == "native") return "host";
+  switch (target_.vector_lanes(f32)) {
+  case 16: return "x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake";
+  case 8: return "x86-64-linux-sse41-avx-f16c-fma-avx2";
+  default: return chip_name(target_) == "x86-64" ? "x86-64-linux" : "x86-64-linux-sse41";
+  }
+}
 
-  PeerBuild build{"Halide", "", link_and_load(workshop, *linker, objects)};
-  for (fs::path object : objects) {
-    std::string schedule = object.stem();
-    if (schedule == "runtime") continue;
-    auto *function = reinterpret_cast<int (*)(void *, void *)>(build.symbol(schedule.c_str()));
-    race.enter("Halide", schedule, [=, loaded = build.library] { function(image, blurred); });
+const PeerBuild &Peers::halide() {
+  if (halide_) return *halide_;
+  halide_ = PeerBuild{"Halide"};
+  std::string package = ask_python("folder halide");
+  auto compiler = find_program(clang_);
+  if (package.empty() || !compiler) return *halide_;
+  Workshop workshop;
+  halide_->library =
+      link_and_load(workshop, *compiler,
+                    {workshop.new_file(".cpp", halide_cpp), "-std=c++20", "-O2", "-fPIC",
+                     "-isystem", package + "/include", package + "/lib64/libHalide.so", "-lstdc++",
+                     "-Xlinker", "-rpath", "-Xlinker", package + "/lib64"});
+  return *halide_;
+}
+
+std::string Peers::ask_python(const std::string &line) {
+  if (!dialogue_) {
+    auto python = find_program(python_);
+    if (!python) return "";
+    dialogue_.emplace(*python, std::vector<std::string>{"-c", std::string(jits_py)});
+  }
+  return dialogue_->ask(line);
+}
+
+void Peers::enter_python(Race &race, const std::string &work) {
+  for (auto [peer, package] : {std::pair("Numba", "numba:"), {"TVM", "tvm:"}}) {
+    std::string name = package + work;
+    if (ask_python("ready " + name) != "yes") {
+      race.enter_absent(peer);
+      continue;
+    }
+    auto answer = std::make_shared<std::string>();
+    race.enter_turns(
+        peer, "from Python",
+        [=, this](int64_t times) {
+          *answer = ask_python("run " + name + ' ' + std::to_string(times));
+        },
+        [=] { answer->clear(); }, [=] { return *answer == "right"; });
   }
 }
 

@@ -1,6 +1,7 @@
 // The other compilers. They are looked for and run only when a row asks for them.
 #pragma once
 
+#include "Process.h"
 #include "Race.h"
 #include "heddle/Support/Target.h"
 
@@ -41,8 +42,18 @@ public:
     for (const PeerBuild &build : programs()) enter(race, build, build.peer, name, args...);
   }
 
-  /// Enters each schedule in peers/blur.py. Its arguments are two `halide_buffer_t`s.
-  void enter_halide_blur(Race &, void *image, void *blurred) const;
+  /// Enters each schedule of a function in peers/halide.cpp.
+  template <class... Args> void enter_halide(Race &race, const char *name, Args... args) {
+    using Enter = std::function<void(const std::string &, std::function<void()>)>;
+    if (!halide().library) return race.enter_absent("Halide");
+    reinterpret_cast<void (*)(const char *, const Enter &, Args...)>(halide().symbol(name))(
+        halide_target().c_str(),
+        [&](const std::string &schedule, auto work) { race.enter("Halide", schedule, work); },
+        args...);
+  }
+
+  /// Enters Numba's and TVM's "compile" or "call" of an addition, from peers/jits.py.
+  void enter_python(Race &, const std::string &work);
 
 private:
   template <class... Args>
@@ -55,13 +66,21 @@ private:
 
   const std::vector<PeerBuild> &builds();
   const std::vector<PeerBuild> &programs();
+  const PeerBuild &halide();
+  std::string halide_target() const;
+  /// Empty if there is no Python.
+  std::string ask_python(const std::string &line);
 
   Target target_;
   std::string ispc_, clang_, python_;
   std::vector<PeerBuild> builds_, programs_;
+  std::optional<PeerBuild> halide_;
+  std::optional<Dialogue> dialogue_;
 };
 
 /// The chip's name as LLVM and clang spell it, or "native".
 std::string chip_name(const Target &);
+/// The same for the chip that runs this.
+std::string host_chip_name();
 
 } // namespace heddle::bench

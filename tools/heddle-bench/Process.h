@@ -15,4 +15,19 @@ void run_program(const std::filesystem::path &, std::vector<std::string> argumen
 /// The same, giving what it wrote to its standard error.
 std::string messages_of(const std::filesystem::path &, std::vector<std::string> arguments);
 
+/// A running program that answers each line of its input with a line.
+class Dialogue {
+public:
+  Dialogue(const std::filesystem::path &, std::vector<std::string> arguments);
+  Dialogue(const Dialogue &) = delete;
+  ~Dialogue();
+
+  /// If the program has ended, that is an exception.
+  std::string ask(const std::string &line);
+
+private:
+  std::filesystem::path program_;
+  int socket_ = -1, child_ = 0;
+};
+
 } // namespace heddle::bench

@@ -16,27 +16,10 @@
 namespace heddle::bench {
 namespace {
 
-/// Whole numbers from 0 to `end - 1`.
-template <class T> Tensor random_numbers(const std::vector<int64_t> &shape, unsigned end) {
-  Tensor tensor = Tensor::empty(dtype_of<T>, shape, Device::cpu());
-  std::minstd_rand engine(end);
-  std::generate_n(data<T>(tensor), tensor.size(), [&] { return T(engine() % end); });
-  return tensor;
-}
-
-/// A race to leave in `output` what it holds now.
-Race race_to_match(std::string title, const Tensor &output) {
-  return race_for(std::move(title), output, [output, wanted = output.to(Device::cpu())] {
-    return std::ranges::equal(bytes_of(output), bytes_of(wanted));
-  });
-}
-
 bool holds(const Tensor &places, const Tensor &count, const std::vector<int64_t> &wanted) {
   return *data<int64_t>(count) == std::ssize(wanted) &&
          std::equal(wanted.begin(), wanted.end(), data<int64_t>(places));
 }
-
-int64_t shrunk(const Bench &bench, int64_t size) { return ceildiv(size, bench.shrink); }
 
 std::string by(int64_t rows, int64_t cols) {
   return std::to_string(rows) + " x " + std::to_string(cols);
@@ -59,33 +42,10 @@ void enter_openblas(Race &race, const Bench &bench, const float *A, const float 
              [=] { sgemm(row_major, as_it_is, as_it_is, n, n, n, 1, A, n, B, n, 0, C, n); });
 }
 
-/// A halide_buffer_t over a dense matrix of bytes.
-struct HalideImage {
-  explicit HalideImage(const Tensor &tensor) : host(tensor.data()) {
-    int32_t rows = tensor.shape()[0], cols = tensor.shape()[1];
-    axes[0] = {.extent = cols, .stride = 1};
-    axes[1] = {.extent = rows, .stride = cols};
-  }
-  HalideImage(const HalideImage &) = delete;
-
-  struct Axis {
-    int32_t min, extent, stride, flags;
-  };
-  uint64_t device = 0;
-  void *device_interface = nullptr, *host;
-  uint64_t flags = 0;
-  uint8_t unsigned_code = 1, bits = 8;
-  uint16_t lanes = 1;
-  int32_t rank = 2;
-  Axis *dim = axes;
-  void *padding = nullptr;
-  Axis axes[2];
-};
-
 } // namespace
 
 void tpch_row(Bench &bench) {
-  tutorial::Table table = tutorial::generate_line_items(shrunk(bench, 6'000'000));
+  tutorial::Table table = tutorial::generate_line_items(bench.shrunk(6'000'000));
   const LineItems items = tutorial::pointers_to(table);
   auto compare = [&](const std::string &title, const tutorial::Query &query, const char *name,
                      auto *plain) {
@@ -94,7 +54,7 @@ void tpch_row(Bench &bench) {
     Race race = race_to_match(title + ", " + std::to_string(items.rows) + " rows", totals);
     race.enter("Heddle", "", prepare(table, query, totals, bench.device));
     bench.peers.enter_program(race, name, &items, data<int64_t>(totals));
-    race.run(bench.rounds);
+    bench.run(race, {ahead_of({"clang"}, 1)});
   };
   compare("TPC-H Q1", tutorial::q1(), "plain_q1", plain_q1);
   compare("TPC-H Q6", tutorial::q6(), "plain_q6", plain_q6);
@@ -105,7 +65,7 @@ void jacobi_row(Bench &bench) {
   // cell starts at 0, so that none becomes subnormal.
   constexpr float tolerance = -1;
   constexpr int32_t limit = 100;
-  const int64_t rows = shrunk(bench, 510) + 2, cols = 512;
+  const int64_t rows = bench.shrunk(510) + 2, cols = 512;
   Tensor start = random_numbers<float>({2, rows, cols}, 100), plates = start.to(bench.device);
   std::for_each_n(data<float>(start), start.size(), [](float &cell) { ++cell; });
   Tensor wanted = start.to(bench.device), sweeps = Tensor::empty(i32, {1}, bench.device);
@@ -119,24 +79,24 @@ void jacobi_row(Bench &bench) {
              compile(tutorial::jacobi(), bench.device).bind(tolerance, limit, plates, sweeps));
   bench.peers.enter_program(race, "plain_jacobi", tolerance, limit, data<float>(plates), rows, cols,
                             data<int32_t>(sweeps));
-  race.run(bench.rounds);
+  bench.run(race, {ahead_of({"clang"}, 1)});
 }
 
 void prefix_sum_row(Bench &bench) {
   Kernel kernel = compile(tutorial::prefix_sum(bench.device.threads()), bench.device);
-  for (int64_t n : {shrunk(bench, 1 << 16), shrunk(bench, 1 << 24)}) {
+  for (int64_t n : {bench.shrunk(1 << 16), bench.shrunk(1 << 24)}) {
     Tensor values = random_numbers<int32_t>({n}, 100), sums = Tensor::empty(i32, {n}, bench.device);
     plain_prefix_sum(data<int32_t>(values), data<int32_t>(sums), n);
     Race race = race_to_match("prefix sum, " + std::to_string(n) + " i32s", sums);
     race.enter("Heddle", "", kernel.bind(values, sums));
     bench.peers.enter_program(race, "plain_prefix_sum", data<const int32_t>(values),
                               data<int32_t>(sums), n);
-    race.run(bench.rounds);
+    bench.run(race, {ahead_of({"clang"}, 1)});
   }
 }
 
 void argmax_row(Bench &bench) {
-  const int64_t n = shrunk(bench, 1 << 20);
+  const int64_t n = bench.shrunk(1 << 20);
   Tensor values = random_numbers<float>({n}, 100'000),
          place = Tensor::empty(i64, {1}, bench.device);
   plain_argmax(data<float>(values), n, data<int64_t>(place));
@@ -144,11 +104,11 @@ void argmax_row(Bench &bench) {
   race.enter("Heddle", "", compile(tutorial::argmax(), bench.device).bind(values, place));
   bench.peers.enter_program(race, "plain_argmax", data<const float>(values), n,
                             data<int64_t>(place));
-  race.run(bench.rounds);
+  bench.run(race, {ahead_of({"clang"}, 1)});
 }
 
 void sgemm_row(Bench &bench) {
-  const int64_t n = std::max<int64_t>(shrunk(bench, 1024), 100);
+  const int64_t n = std::max<int64_t>(bench.shrunk(1024), 100);
   Tensor A = random_numbers<float>({n, n}, 10), B = random_numbers<float>({n, n}, 11);
   Tensor C = Tensor::empty(f32, {n, n}, bench.device);
   const float *left = data<float>(A), *right = data<float>(B);
@@ -158,36 +118,37 @@ void sgemm_row(Bench &bench) {
   race.enter("Heddle", "", compile(sgemm, bench.device).bind(A, B, C));
   enter_openblas(race, bench, left, right, data<float>(C), n);
   bench.peers.enter_program(race, "plain_sgemm", left, right, data<float>(C), n, n, n);
-  std::printf("  %.1f GFLOP/s by Heddle\n", 2e-9 * double(n * n * n) / race.run(bench.rounds));
+  double seconds = bench.run(race, {ahead_of({"OpenBLAS"}, 0.9), ahead_of({"clang"}, 1)});
+  std::printf("  %.1f GFLOP/s by Heddle\n", 2e-9 * double(n * n * n) / seconds);
 }
 
 void monte_carlo_row(Bench &bench) {
   constexpr uint32_t seed = 1;
-  const int64_t pairs = shrunk(bench, 1 << 20);
+  const int64_t pairs = bench.shrunk(1 << 20);
   Tensor hits = Tensor::empty(i64, {1}, bench.device);
   plain_darts(seed, pairs, data<int64_t>(hits));
   Race race = race_to_match("Monte Carlo, " + std::to_string(2 * pairs) + " darts", hits);
   race.enter("Heddle", "", compile(tutorial::darts(), bench.device).bind(seed, pairs, hits));
   bench.peers.enter_program(race, "plain_darts", seed, pairs, data<int64_t>(hits));
-  race.run(bench.rounds);
+  bench.run(race, {ahead_of({"clang"}, 1)});
 }
 
 void blur_row(Bench &bench) {
-  const int64_t rows = shrunk(bench, 2160), cols = 3840;
+  const int64_t rows = bench.shrunk(2160), cols = 3840;
   Tensor image = random_numbers<uint8_t>({rows, cols}, 256);
   Tensor blurred = Tensor::empty(u8, {rows, cols}, bench.device);
   plain_blur(data<uint8_t>(image), data<uint8_t>(blurred), rows, cols);
   Race race = race_to_match("blur, " + by(rows, cols) + " bytes", blurred);
   race.enter("Heddle", "", compile(tutorial::blur(), bench.device).bind(image, blurred));
-  HalideImage from(image), to(blurred);
-  bench.peers.enter_halide_blur(race, &from, &to);
+  bench.peers.enter_halide(race, "blur", data<uint8_t>(image), data<uint8_t>(blurred), int(rows),
+                           int(cols));
   bench.peers.enter_program(race, "plain_blur", data<const uint8_t>(image), data<uint8_t>(blurred),
                             rows, cols);
-  race.run(bench.rounds);
+  bench.run(race, {ahead_of({"clang"}, 1), ahead_of({"Halide"})});
 }
 
 void compact_row(Bench &bench) {
-  const int64_t n = shrunk(bench, 1 << 20);
+  const int64_t n = bench.shrunk(1 << 20);
   Tensor values = random_numbers<float>({n}, 100);
   Tensor places = Tensor::empty(i64, {n}, bench.device),
          count = Tensor::empty(i64, {1}, bench.device);
@@ -205,7 +166,7 @@ void compact_row(Bench &bench) {
     race.enter("Heddle", "", kernel.bind(float(percent), values, places, count));
     bench.peers.enter_program(race, "places_below", float(percent), data<const float>(values), n,
                               data<int64_t>(places), data<int64_t>(count));
-    race.run(bench.rounds);
+    bench.run(race, {ahead_of({"clang"})});
   }
 }
 
@@ -248,7 +209,7 @@ void wide_filter_row(Bench &bench) {
         },
         [&] { *data<int64_t>(count) = -1; }, [&, wanted] { return holds(places, count, wanted); });
   }
-  race.run(bench.rounds);
+  bench.run(race, {within("10 columns", 12, "100 columns")});
 }
 
 } // namespace heddle::bench

@@ -57,7 +57,13 @@ void registers_row(Bench &bench) {
     if (kernels->size() > 1) std::printf(", the most of Heddle's %zu kernels", kernels->size());
     std::printf("\n");
     print("nvcc", peer, std::nullopt);
-    print("Heddle", most_of(*kernels), peer);
+    Resources own = most_of(*kernels);
+    print("Heddle", own, peer);
+    std::string title = std::string("ptxas -v: ") + name;
+    auto ratio = peer ? std::optional(double(own.registers) / peer->registers) : std::nullopt;
+    bench.report.add({title, "registers against nvcc", ratio, 1.25, true});
+    if (int bytes = own.spilled_bytes + own.local_bytes)
+      bench.report.add({title, "spilled and local", bytes, 0, true, " bytes"});
   }
 }
 
@@ -73,7 +79,7 @@ void to_ptx_row(Bench &bench) {
     race.enter("NVRTC", "", [&] { ptx = add_by_nvrtc(chip).value_or(""); });
   else
     race.enter_absent("NVRTC");
-  race.run(bench.rounds);
+  bench.run(race, {ahead_of({"NVRTC"}, 1.5)});
 }
 
 } // namespace heddle::bench

@@ -40,7 +40,7 @@ void Race::qualify(Contender &contender) const {
   contender.best = std::numeric_limits<double>::infinity();
 }
 
-double Race::run(int rounds) {
+Outcome Race::run(int rounds) {
   for (Contender &contender : contenders_)
     if (contender.repeat) qualify(contender);
 
@@ -52,28 +52,40 @@ double Race::run(int rounds) {
       double seconds = seconds_for([&] { contender.repeat(contender.times); });
       contender.best = std::min(contender.best, seconds / double(contender.times));
     }
-  print();
-  return contenders_.front().best;
+
+  Outcome outcome{title_};
+  for (const Contender &contender : contenders_) {
+    Lap lap{contender.name, contender.variant, contender.best};
+    auto same = std::ranges::find(outcome.laps, lap.name, &Lap::name);
+    if (same == outcome.laps.end())
+      outcome.laps.push_back(lap);
+    else if (!lap.is_absent() && lap.seconds < same->seconds)
+      *same = lap;
+  }
+  return outcome;
 }
 
-void Race::print() const {
-  std::printf("\n%s\n", title_.c_str());
-  const Contender &first = contenders_.front();
-  for (const Contender &contender : contenders_) {
-    auto beats = [&](const Contender &other) {
-      return other.name == contender.name &&
-             std::pair(other.best, &other) < std::pair(contender.best, &contender);
-    };
-    if (std::ranges::any_of(contenders_, beats)) continue;
+const Lap *Outcome::fastest(const std::vector<std::string> &names) const {
+  const Lap *best = nullptr;
+  for (const Lap &lap : laps)
+    if (!lap.is_absent() && std::ranges::count(names, lap.name) &&
+        (!best || lap.seconds < best->seconds))
+      best = &lap;
+  return best;
+}
 
-    std::printf("  %-18s", contender.name.c_str());
-    if (!contender.repeat) {
+void Outcome::print() const {
+  std::printf("\n%s\n", title.c_str());
+  const Lap &first = laps.front();
+  for (const Lap &lap : laps) {
+    std::printf("  %-18s", lap.name.c_str());
+    if (lap.is_absent()) {
       std::printf("    absent\n");
       continue;
     }
-    print_time(contender.best);
-    if (&contender != &first && first.repeat) std::printf("  %7.2fx", contender.best / first.best);
-    if (!contender.variant.empty()) std::printf("  %s", contender.variant.c_str());
+    print_time(lap.seconds);
+    if (&lap != &first && !first.is_absent()) std::printf("  %7.2fx", lap.seconds / first.seconds);
+    if (!lap.variant.empty()) std::printf("  %s", lap.variant.c_str());
     std::printf("\n");
   }
   std::fflush(stdout);

@@ -3,10 +3,28 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace heddle::bench {
+
+/// A contender's best time.
+struct Lap {
+  std::string name, variant;
+  double seconds = 0;
+
+  bool is_absent() const { return seconds == 0; }
+};
+
+struct Outcome {
+  std::string title;
+  std::vector<Lap> laps; ///< One for each name, in the order of entry.
+
+  /// Null if all of these are absent.
+  const Lap *fastest(const std::vector<std::string> &names) const;
+  void print() const;
+};
 
 class Race {
 public:
@@ -31,9 +49,8 @@ public:
   }
   void enter_absent(std::string name) { contenders_.push_back({std::move(name)}); }
 
-  /// Prints a line for each name, and gives the first contender's best time in seconds. A wrong
-  /// result is an exception, and nothing is timed.
-  double run(int rounds);
+  /// A wrong result is an exception, and nothing is timed.
+  Outcome run(int rounds);
 
 private:
   struct Contender {
@@ -46,7 +63,6 @@ private:
   };
 
   void qualify(Contender &) const;
-  void print() const;
 
   std::string title_;
   std::function<void()> spoil_;

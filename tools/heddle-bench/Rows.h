@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Peers.h"
+#include "Report.h"
 #include "Toolkit.h"
 #include "heddle/Runtime/Device.h"
 
@@ -15,7 +16,24 @@ struct Bench {
   std::string fatbin;   ///< A file that holds peers/kernels.cu, compiled; or empty.
   int shrink;           ///< Divides the sizes on a GPU, and those of the tutorial's kernels.
   std::string openblas; ///< The library's name or path.
+  Report report;
+
+  int64_t shrunk(int64_t size) const { return (size + shrink - 1) / shrink; }
+  /// Prints and records the race. It gives the first contender's time in seconds.
+  double run(Race &race, const std::vector<Goal> &goals) {
+    Outcome outcome = race.run(rounds);
+    outcome.print();
+    report.add(outcome, goals);
+    return outcome.laps.front().seconds;
+  }
 };
+
+/// Level with the fastest of the compilers that every CPU row has.
+inline Goal level_with_peers() { return ahead_of({"ISPC", "clang", "Halide", "PoCL"}, 1); }
+/// Ahead of ISPC. Its wider targets are shown beside that.
+inline std::vector<Goal> ahead_of_ispc(double target) {
+  return {ahead_of({"ISPC"}, target), ahead_of({"ISPC, 32+ lanes"})};
+}
 
 /// The Julia set that is drawn.
 inline constexpr float julia_re = -0.8f, julia_im = -0.0044f;
@@ -45,6 +63,12 @@ void monte_carlo_row(Bench &);
 void blur_row(Bench &);
 void compact_row(Bench &);
 void wide_filter_row(Bench &);
+
+void hash_probe_row(Bench &);
+void ray_march_row(Bench &);
+void stencil_row(Bench &);
+void bitonic_row(Bench &);
+void histogram_row(Bench &);
 
 void compile_row(Bench &);
 void first_compile_row(Bench &);

@@ -48,14 +48,14 @@ Race collatz_race(const std::string &title, const Tensor &steps) {
   });
 }
 
-void add_row(Bench &bench, std::string title, int n) {
+void add_row(Bench &bench, std::string title, int n, const Goal &goal) {
   Tensor a = random_tensor({n}, 1), b = random_tensor({n}, 2);
   Tensor c = Tensor::empty(f32, {n}, bench.device);
   const float *left = data<float>(a), *right = data<float>(b);
   Race race = race_for_each(std::move(title), c, [=](int i) { return left[i] + right[i]; });
   race.enter("Heddle", "", compile(add(), bench.device).bind(a, b, c));
   bench.peers.enter(race, "add", left, right, data<float>(c), n);
-  race.run(bench.rounds);
+  bench.run(race, {goal});
 }
 
 } // namespace
@@ -88,7 +88,9 @@ void escape_time_row(Bench &bench) {
   race.enter("Heddle", "", compile(escape_time(), bench.device).bind(julia_re, julia_im, steps));
   bench.peers.enter(race, "escape_time", julia_re, julia_im, data<int32_t>(steps), picture_rows,
                     picture_cols);
-  race.run(bench.rounds);
+  bench.peers.enter_halide(race, "escape_time", julia_re, julia_im, data<int32_t>(steps),
+                           picture_rows, picture_cols);
+  bench.run(race, ahead_of_ispc(1.5));
 }
 
 void collatz_row(Bench &bench) {
@@ -96,7 +98,7 @@ void collatz_row(Bench &bench) {
   Race race = collatz_race("Collatz steps", steps);
   race.enter("Heddle", "", compile(collatz(), bench.device).bind(steps));
   bench.peers.enter(race, "collatz", data<int32_t>(steps), collatz_starts);
-  race.run(bench.rounds);
+  bench.run(race, ahead_of_ispc(1.5));
 }
 
 void binary_search_row(Bench &bench) {
@@ -110,11 +112,13 @@ void binary_search_row(Bench &bench) {
   });
   race.enter("Heddle", "", compile(binary_search(), bench.device).bind(sorted, keys, places));
   bench.peers.enter(race, "binary_search", first, n, key, data<int32_t>(places), n);
-  race.run(bench.rounds);
+  bench.run(race, ahead_of_ispc(1.2));
 }
 
-void small_add_row(Bench &bench) { add_row(bench, "add, 4,096 floats", 4096); }
-void large_add_row(Bench &bench) { add_row(bench, "add, 16M floats", 1 << 24); }
+void small_add_row(Bench &bench) { add_row(bench, "add, 4,096 floats", 4096, level_with_peers()); }
+void large_add_row(Bench &bench) {
+  add_row(bench, "add, 16M floats", 1 << 24, ahead_of({"ISPC"}, 1.2));
+}
 
 void row_maximum_row(Bench &bench) {
   constexpr int rows = 16384, cols = 4096;
@@ -128,7 +132,7 @@ void row_maximum_row(Bench &bench) {
   bench.peers.enter(race, "row_maximum", cells, data<float>(maxima), rows, cols);
   bench.peers.enter_plain(race, "reading", "read_rows", data<int32_t>(a), data<int32_t>(maxima),
                           rows, cols);
-  race.run(bench.rounds);
+  bench.run(race, {ahead_of({"reading"}, 0.9), ahead_of({"reading"}, 0.9, "Heddle, tiles")});
 }
 
 void clamp_row(Bench &bench) {
@@ -142,7 +146,7 @@ void clamp_row(Bench &bench) {
   race.enter("Heddle", "",
              compile(tiled_clamp(f16, Scope::Shared, 128, 128), bench.device).bind(x, y));
   bench.peers.enter(race, "clamp_halves", x.data(), y.data(), n);
-  race.run(bench.rounds);
+  bench.run(race, {ahead_of({"ISPC"}, 1)});
 }
 
 void tree_sum_row(Bench &bench) {
@@ -154,7 +158,7 @@ void tree_sum_row(Bench &bench) {
   });
   race.enter("Heddle", "", compile(tree_sum(), bench.device).bind(values, sums));
   enter_pocl(race, {"tree_sum", {bytes_of(values), bytes_of(sums)}, blocks * threads, threads});
-  race.run(bench.rounds);
+  bench.run(race, {ahead_of({"PoCL"}, 10)});
 }
 
 void threads_row(Bench &bench) {
@@ -165,7 +169,7 @@ void threads_row(Bench &bench) {
     else
       race.enter_absent("2 threads");
     race.enter("1 thread", "", compile(function, bench.device).bind(args...));
-    race.run(bench.rounds);
+    bench.run(race, {ahead_of({"1 thread"}, 1.8, "2 threads")});
   };
   Tensor picture = Tensor::empty(i32, {picture_rows, picture_cols}, two);
   compare(escape_race("threads: escape time", picture), escape_time(), julia_re, julia_im, picture);

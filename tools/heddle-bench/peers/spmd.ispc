@@ -1,4 +1,4 @@
-// The kernels of Kernels.cpp, in ISPC.
+// The kernels of Kernels.cpp and Variety.cpp, in ISPC.
 
 export void add(uniform const float a[], uniform const float b[], uniform float c[],
                 uniform int n) {
@@ -72,4 +72,79 @@ export void softmax(uniform const float x[], uniform float y[], uniform int rows
 
 export void clamp_halves(uniform const int16 x[], uniform int16 y[], uniform int n) {
   foreach (i = 0 ... n) y[i] = float_to_half(clamp(half_to_float(x[i]), 0.25f, 0.5f));
+}
+
+export void hash_probe(uniform const unsigned int32 keys[], uniform const int32 values[],
+                       uniform int slots, uniform const unsigned int32 sought[],
+                       uniform int32 found[], uniform int n) {
+  uniform unsigned int32 last = slots - 1;
+  foreach (i = 0 ... n) {
+    unsigned int32 key = sought[i], slot = (key * 2654435761u >> 8) & last, held = keys[slot];
+    while (and(held != key, held != 0)) {
+      slot = (slot + 1) & last;
+      held = keys[slot];
+    }
+    int32 value = -1;
+    if (held == key) value = values[slot];
+    found[i] = value;
+  }
+}
+
+export void ray_march(uniform int32 steps[], uniform int rows, uniform int cols) {
+  for (uniform int row = 0; row < rows; ++row)
+    foreach (col = 0 ... cols) {
+      float right = (float)col / cols - 0.5f, up = 0.25f - (uniform float)row / cols;
+      float ahead = 1 / sqrt(right * right + up * up + 1), depth = 0;
+      int32 n = 0;
+      for (; n < 64; ++n) {
+        float x = depth * ahead * right, y = depth * ahead * up + 2, z = depth * ahead;
+        float dx = x - 4 * floor(x * 0.25f) - 2, dy = y - 1, dz = z - 4 * floor(z * 0.25f) - 2;
+        float gap = min(y, sqrt(dx * dx + dy * dy + dz * dz) - 1);
+        if (or(gap < 0.01f, depth > 60)) break;
+        depth += gap;
+      }
+      steps[row * cols + col] = n;
+    }
+}
+
+export void stencil(uniform const float box[], uniform float laplacian[], uniform int planes,
+                    uniform int rows, uniform int cols) {
+  uniform int row = cols + 2, plane = (rows + 2) * row;
+  for (uniform int z = 1; z <= planes; ++z)
+    for (uniform int y = 1; y <= rows; ++y, laplacian += cols) {
+      const uniform float *uniform u = box + z * plane + y * row + 1;
+      foreach (x = 0 ... cols)
+        laplacian[x] =
+            u[x - plane] + u[x + plane] + u[x - row] + u[x + row] + u[x - 1] + u[x + 1] - 6 * u[x];
+    }
+}
+
+// A partner is in the same vector or in the same lane of another, so there is no gather.
+export void bitonic_sort(uniform const int32 values[], uniform int32 sorted[], uniform int blocks) {
+  for (uniform int block = 0; block < blocks; ++block, values += 256, sorted += 256) {
+    uniform int32 held[2][256];
+    uniform int from = 0;
+    foreach (t = 0 ... 256) held[0][t] = values[t];
+    for (uniform int run = 2; run <= 256; run *= 2)
+      for (uniform int gap = run / 2; gap > 0; gap /= 2, from ^= 1)
+        for (uniform int first = 0; first < 256; first += programCount) {
+          int t = first + programIndex;
+          int32 own = held[from][t], other;
+          if (gap < programCount)
+            other = shuffle(own, programIndex ^ gap);
+          else
+            other = held[from][(first ^ gap) + programIndex];
+          bool keeps_less = ((t & gap) == 0) == ((t & run) == 0);
+          held[from ^ 1][t] = select(keeps_less, min(own, other), max(own, other));
+        }
+    foreach (t = 0 ... 256) sorted[t] = held[from][t];
+  }
+}
+
+// Each lane has counts of its own.
+export void histogram(uniform const unsigned int8 bytes[], uniform int n, uniform int32 counts[]) {
+  int32 own[256];
+  for (uniform int bin = 0; bin < 256; ++bin) own[bin] = 0;
+  foreach (i = 0 ... n) ++own[bytes[i]];
+  for (uniform int bin = 0; bin < 256; ++bin) counts[bin] = reduce_add(own[bin]);
 }

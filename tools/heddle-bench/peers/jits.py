@@ -1,0 +1,78 @@
+"""The peers that live in Python. It answers each line of its input with one line.
+
+folder PACKAGE  ->  where the package is installed, or nothing
+ready WORK      ->  "yes" once the work has run, or "no" if its package is absent
+run WORK TIMES  ->  "right" or "wrong"
+"""
+
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+Adder = Callable[[Any, Any, Any], None]
+Work = Callable[[int], bool]
+
+
+def folder(package: str) -> str:
+    spec = importlib.util.find_spec(package)
+    return os.path.dirname(spec.origin) if spec and spec.origin else ""
+
+
+def numba_adder(numba: Any) -> Adder:
+    def add(a: Any, b: Any, c: Any) -> None:
+        for i in range(len(c)):
+            c[i] = a[i] + b[i]
+
+    compiled: Adder = numba.njit(add)
+    return compiled
+
+
+def tvm_adder(tvm: Any) -> Adder:
+    te = importlib.import_module("tvm.te")
+    n = te.var("n")
+    a, b = te.placeholder((n,), "float32"), te.placeholder((n,), "float32")
+    c = te.compute((n,), lambda i: a[i] + b[i])
+    compiled: Adder = tvm.compile(te.create_prim_func([a, b, c]), target="llvm")["main"]
+    return compiled
+
+
+def addition(package: str, compiles: bool) -> Work:
+    numpy, module = importlib.import_module("numpy"), importlib.import_module(package)
+    build = {"numba": numba_adder, "tvm": tvm_adder}[package]
+    own = {"numba": numpy.asarray, "tvm": lambda array: module.runtime.from_dlpack(array)}[package]
+    arrays = [numpy.arange(100 if compiles else 8, dtype="float32") for _ in range(3)]
+    a, b, c = map(own, arrays)
+    add = build(module)
+
+    def work(times: int) -> bool:
+        arrays[2][:] = -1
+        for _ in range(times):
+            (build(module) if compiles else add)(a, b, c)
+        return bool((arrays[2] == 2 * arrays[0]).all())
+
+    return work
+
+
+def main() -> None:
+    works: dict[str, Work] = {}
+    for line in sys.stdin:
+        match line.split():
+            case ["folder", package]:
+                answer = folder(package)
+            case ["ready", name]:
+                package, kind = name.split(":")
+                if folder(package):
+                    works[name] = addition(package, kind == "compile")
+                    works[name](1)
+                answer = "yes" if name in works else "no"
+            case ["run", name, times]:
+                answer = "right" if works[name](int(times)) else "wrong"
+            case _:
+                raise ValueError(line)
+        print(answer, flush=True)
+
+
+main()
