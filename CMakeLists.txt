@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(heddle VERSION 0.1.0 DESCRIPTION "Build compute kernels at run time" LANGUAGES C CXX)
 
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  message(FATAL_ERROR
+          "Heddle needs Linux on x86-64, not ${CMAKE_SYSTEM_NAME} on ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
 option(HEDDLE_BUILD_TOOLS "Build the tools" ${PROJECT_IS_TOP_LEVEL})
 option(HEDDLE_BUILD_TESTS "Build the tests, and the tools" OFF)
 option(HEDDLE_WERROR "Treat warnings as errors" OFF)

@@ -52,7 +52,7 @@ all() {
   done <<<"$gpus"
   if [[ $gpus == *cuda:0* ]]; then
     step "benchmark on cuda:0" bench "${@:2}" registers to-ptx \
-      gpu-{add,row-max,escape-time,search,tree-sum,launch}
+      gpu-{add,clamp,row-max,escape-time,search,tree-sum,launch}
   fi
   printf '\n== summary\n%s' "$summary"
   exit $status

@@ -80,6 +80,9 @@ void write_png(const std::string &path, const std::vector<uint8_t> &steps) {
 }
 
 void run(const std::string &path) {
+  // The later compiles are timed too, so they must not be found in a cache.
+  setenv("HEDDLE_MEMORY_CACHE_BYTES", "0", true);
+  unsetenv("HEDDLE_CACHE_DIR");
   std::vector<uint8_t> wanted(height * width), steps(height * width);
   TensorView picture = TensorView::wrap(steps, {height, width});
   Device all_threads = Device::cpu();
