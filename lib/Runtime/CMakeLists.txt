@@ -25,6 +25,7 @@ heddle_layer(Runtime USES Support SOURCES
   Tensor.cpp
   TensorView.cpp
   ThreadPool.cpp
+  UsualCall.cpp
   Worker.cpp
 )
 target_link_libraries(heddle_Runtime PUBLIC TBB::tbb ZLIB::ZLIB ${CMAKE_DL_LIBS})

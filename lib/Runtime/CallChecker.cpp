@@ -106,16 +106,6 @@ private:
     Extents shape = argument.view ? argument.view->shape() : Extents(&argument.length, 1);
     if (!argument.view && parameter.shape.size() != 1)
       shape = unflatten(parameter, argument.length, constants);
-    // The commonest rank gets a copy of the checks with no loops in it.
-    if (shape.size() == 1)
-      check_array(parameter, argument, shape.first<1>(), slot);
-    else
-      check_array(parameter, argument, shape, slot);
-  }
-
-  template <class Shape>
-  void check_array(const Parameter &parameter, const Argument &argument, Shape shape,
-                   uint64_t *slot) {
     bool is_empty = check_shape(parameter, shape);
 
     slot[0] = argument.bits;
@@ -147,7 +137,7 @@ private:
   }
 
   /// Reads the sizes off `shape`. Gives whether it has no elements.
-  template <class Shape> bool check_shape(const Parameter &parameter, Shape shape) const {
+  bool check_shape(const Parameter &parameter, Extents shape) const {
     if (shape.size() != parameter.shape.size())
       refuse([&] {
         return concat("has rank ", shape.size(), " and shape ", braced(shape),
@@ -169,7 +159,7 @@ private:
     return is_empty;
   }
 
-  template <class Shape> void check_size(Shape shape, size_t dim, int64_t index) const {
+  void check_size(Extents shape, size_t dim, int64_t index) const {
     const Signature::Size &size = signature_.sizes[index];
     const Source &source = checker_.sources_[index];
     if (source.parameter == index_ && source.dim == dim) {
@@ -194,8 +184,7 @@ private:
   }
 
   /// Where the extent is 1 the stride means nothing, and the code gets one that fits the layout.
-  template <class Shape>
-  void check_strides(const Parameter &parameter, Shape shape, const TensorView *view,
+  void check_strides(const Parameter &parameter, Extents shape, const TensorView *view,
                      int64_t *strides) const {
     int64_t dense = 1;
     for (size_t dim = shape.size(); dim-- > 0;) {
@@ -221,8 +210,7 @@ private:
     }
   }
 
-  template <class Shape>
-  void check_addresses(const Parameter &parameter, const Argument &argument, Shape shape,
+  void check_addresses(const Parameter &parameter, const Argument &argument, Extents shape,
                        const int64_t *strides) {
     uint64_t address = argument.bits, size = bytes(parameter.dtype);
     if (address == 0) refuse([&] { return concat("has shape ", braced(shape), ", but is null"); });
@@ -300,7 +288,7 @@ private:
 CallChecker::CallChecker(Signature signature, const Device &device)
     : signature_(std::move(signature)), device_name_(device.name()),
       space_(&RuntimeAccess::driver(device).memory), runs_on_host_(space_ == &host_memory()),
-      slot_count_(signature_.sizes.size()) {
+      slot_count_(signature_.sizes.size()), usual_(signature_, *space_) {
   size_t count = signature_.parameters.size();
   sources_.assign(signature_.sizes.size(), {count, 0});
   for (size_t index = 0; index < count; ++index) {
@@ -316,8 +304,8 @@ CallChecker::CallChecker(Signature signature, const Device &device)
       internal_error("no parameter gives the size ", quote(signature_.sizes[size].name));
 }
 
-void CallChecker::check(std::span<const Arg> args, const Executable &code, uint64_t *slots,
-                        std::source_location at) const {
+void CallChecker::check_in_full(std::span<const Arg> args, const Executable &code, uint64_t *slots,
+                                std::source_location at) const {
   if (args.size() != signature_.parameters.size())
     fail(location_of(at), quote(signature_.name), " takes ",
          counted(std::ssize(signature_.parameters), "argument"), parameter_names(signature_),

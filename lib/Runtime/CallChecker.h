@@ -3,6 +3,7 @@
 
 #include "Runtime/Executable.h"
 #include "Runtime/Signature.h"
+#include "Runtime/UsualCall.h"
 #include "heddle/Runtime/Arg.h"
 
 namespace heddle::detail {
@@ -15,11 +16,17 @@ public:
   size_t slot_count() const { return slot_count_; }
 
   /// Fills in `slot_count()` slots, or throws an Error at `at`. `code` only derives extents.
-  void check(std::span<const Arg>, const Executable &code, uint64_t *slots,
-             std::source_location at) const;
+  void check(std::span<const Arg> args, const Executable &code, uint64_t *slots,
+             std::source_location at) const {
+    if (args.size() != signature_.parameters.size() || !usual_.matches(args, slots)) [[unlikely]]
+      check_in_full(args, code, slots, at);
+  }
 
 private:
   class Check;
+
+  void check_in_full(std::span<const Arg>, const Executable &code, uint64_t *slots,
+                     std::source_location at) const;
 
   /// The first dimension that is a given size. Any later one must agree with it.
   struct Source {
@@ -32,6 +39,7 @@ private:
   bool runs_on_host_;
   std::vector<Source> sources_;
   size_t slot_count_;
+  UsualCall usual_;
 };
 
 } // namespace heddle::detail

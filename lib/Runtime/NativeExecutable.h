@@ -42,6 +42,6 @@ struct NativeCode : HostCode {
 };
 
 /// The code's parallel loops run on `device`'s threads. A GPU loads the image, which may throw.
-HEDDLE_API std::shared_ptr<Executable> make_native_executable(NativeCode, const Device &device);
+std::shared_ptr<Executable> make_native_executable(NativeCode, const Device &device);
 
 } // namespace heddle::detail
