@@ -28,7 +28,9 @@ void run(llvm::ModulePassManager given, llvm::Module &module, llvm::TargetMachin
     llvm::CGSCCAnalysisManager call_graph;
     llvm::ModuleAnalysisManager modules;
   };
-  llvm::PassBuilder builder(&machine);
+  // No pass here reads files. The default file system is shared by all threads, behind a guard that
+  // ThreadSanitizer cannot see.
+  llvm::PassBuilder builder(&machine, {}, std::nullopt, nullptr, nullptr);
   Fragile<Managers> managers;
   auto &[passes, loops, functions, call_graph, modules] = *managers;
   passes = std::move(given);
