@@ -18,6 +18,7 @@ inline bool is_loop(const Stmt &stmt) {
   return stmt.as<For>() || stmt.as<While>() || stmt.as<ForEach>() || stmt.as<Accumulate>();
 }
 inline bool is_jump(const Stmt &stmt) { return stmt.as<Break>() || stmt.as<Continue>(); }
+inline bool ends_in_jump(const Block &block) { return !block.empty() && is_jump(block.back()); }
 
 /// The same counting around another body, with no promise of independence and no reductions.
 For serial_loop(const For &, Block body);

@@ -8,8 +8,6 @@
 namespace heddle::ir {
 namespace {
 
-bool ends_in_jump(const Block &block) { return !block.empty() && is_jump(block.back()); }
-
 void drop_last_continue(Block &body) {
   if (!body.empty() && body.back().as<Continue>()) body.pop_back();
 }

@@ -13,8 +13,6 @@ std::optional<AtomicOp> commuting_op(const Atomic &atomic) {
   return atomic.variable || replaces || rounds ? std::nullopt : std::optional(atomic.op);
 }
 
-bool ends_in_jump(const Block &block) { return !block.empty() && is_jump(block.back()); }
-
 class Collector {
 public:
   Collector(Accesses &accesses, const Launch &launch) : out_(accesses) {
