@@ -17,6 +17,7 @@ heddle_layer(Transforms USES Analysis SOURCES
   Outline.cpp
   Pipeline.cpp
   Prepare.cpp
+  PrivatizeAtomics.cpp
   Simplify/Algebra.cpp
   Simplify/Arrays.cpp
   Simplify/Bounds.cpp

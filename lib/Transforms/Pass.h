@@ -39,5 +39,6 @@ Function unroll(const Function &, PassContext &);
 Function trim_loops(const Function &, PassContext &);
 Function vectorize(const Function &, PassContext &);
 Function outline(const Function &, PassContext &);
+Function privatize_atomics(const Function &, PassContext &);
 
 } // namespace heddle::ir

@@ -27,24 +27,27 @@ const std::vector<Pass> passes = {
     {"hoist-to-host", "compute before a launch what all of its threads share", hoist_to_host},
     {"unroll", "copy the bodies of Unroll loops", unroll},
     {"outline", "turn Parallel loops into tasks for the thread pool", outline},
+    {"privatize-atomics", "give each task a copy of the small arrays that it adds to",
+     privatize_atomics},
     {"trim-loops", "turn guards on a loop's variable into its bounds", trim_loops},
     {"vectorize", "put the iterations of Vectorize loops on SIMD lanes", vectorize},
 };
 
 constexpr std::string_view cpu_pipeline[] = {
-    "lower-intrin",   // first, while products are shared as the author wrote them
-    "lower-tiles",    // leaves vector loops
-    "split-host",     // sees each launch as the author wrote it
-    "lower-prefetch", // makes loops, which the next passes tidy
-    "simplify",       // finds constant counts
-    "storage-sync",   // needs equal values to be one node
-    "lower-launch",   // leaves plain loops
-    "unroll",         // makes indices constant
-    "simplify",       // indices into small arrays are constants by now
-    "outline",        // cuts vector loops at whole groups of lanes
-    "trim-loops",     // after outlining, whose costs need plain bounds
-    "vectorize",      // works on each task's range
-    "simplify",       // forwards the masks
+    "lower-intrin",      // first, while products are shared as the author wrote them
+    "lower-tiles",       // leaves vector loops
+    "split-host",        // sees each launch as the author wrote it
+    "lower-prefetch",    // makes loops, which the next passes tidy
+    "simplify",          // finds constant counts
+    "storage-sync",      // needs equal values to be one node
+    "lower-launch",      // leaves plain loops
+    "unroll",            // makes indices constant
+    "simplify",          // indices into small arrays are constants by now
+    "outline",           // cuts vector loops at whole groups of lanes
+    "privatize-atomics", // works on tasks
+    "trim-loops",        // after outlining, whose costs need plain bounds
+    "vectorize",         // works on each task's range
+    "simplify",          // forwards the masks
 };
 
 constexpr std::string_view gpu_pipeline[] = {

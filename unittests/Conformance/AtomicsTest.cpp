@@ -224,5 +224,49 @@ TEST_P(Atomics, WorkOnTheLocalMemoryOfEachThreadOrIteration) {
   }
 }
 
+TEST_P(Atomics, AVastTallyOfNothingTakesNoTime) {
+  IRBuilder b("vast");
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer counts = b.output("counts", i32, {rows, cols}), out = b.output("out", i32, {9000});
+  b.for_range(0, 9000, Loop::Parallel, [&](Value i) {
+    b.if_scope(i < cols, [&] { b.atomic_add(counts(0, i), 1); });
+    out[i] = 1;
+  });
+  Ints got(9000);
+  compiled(b)(Tensor::empty(i32, {int64_t(1) << 40, 0}, device()), got);
+  EXPECT_EQ(got, Ints(9000, 1));
+}
+
+TEST_P(Atomics, TalliesOfAnySizeKeepWhatTheyHeld) {
+  for (Loop kind : {Loop::Parallel, Loop::Parallel | Loop::Vectorize}) {
+    IRBuilder b("tallies");
+    Value n = b.size_var("n"), bins = b.size_var("bins");
+    Buffer X = b.input("X", i32, {n}), counts = b.output("counts", i32, {bins});
+    Buffer least = b.output("least", f32, {3, 5}), parity = b.output("parity", i64, {});
+    b.for_range(0, n, kind, [&](Value i) {
+      Value x = X[i];
+      b.atomic_add(counts[cast(i64, x) % bins], 1);
+      b.if_scope(x % 7 != 0, [&] { b.atomic_min(least(x % 3, x % 4), cast(f32, x)); });
+      b.atomic_xor(parity.at(Values()), cast(i64, x));
+    });
+    Staged kernel = compiled(b);
+    for (auto [count, size] : {std::pair(0, 3), {9000, 1}, {9000, 1500}, {9000, 300'000}}) {
+      Ints x = random_ints(count, 0, 1'000'000), got_counts(size, 5), want_counts = got_counts;
+      std::vector<float> got_least(15, 9000), want_least = got_least;
+      Longs got_parity = {1}, want_parity = got_parity;
+      for (int value : x) {
+        ++want_counts[value % size];
+        float &cell = want_least[value % 3 * 5 + value % 4];
+        if (value % 7 != 0) cell = std::min(cell, float(value));
+        want_parity[0] ^= value;
+      }
+      kernel(x, got_counts, TensorView::wrap(got_least, {3, 5}), TensorView::wrap(got_parity, {}));
+      ASSERT_EQ(got_counts, want_counts) << size;
+      ASSERT_EQ(got_least, want_least) << size;
+      ASSERT_EQ(got_parity, want_parity) << size;
+    }
+  }
+}
+
 } // namespace
 } // namespace heddle
