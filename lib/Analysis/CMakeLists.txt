@@ -1,10 +1,12 @@
 heddle_layer(Analysis USES IR SOURCES
   Affine.cpp
+  Alignments.cpp
   Cost.cpp
   Interleaving.cpp
   Linear.cpp
   Ranges.cpp
   Solver.cpp
+  Sweeps.cpp
   TileRules.cpp
   Trips.cpp
   Uniformity.cpp

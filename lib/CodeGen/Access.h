@@ -1,4 +1,5 @@
-// Loads, stores, atomics and prefetches of arrays.
+// Loads, stores, atomics and prefetches of arrays. Access.cpp picks a form, WholeMoves.cpp has
+// those that move whole registers, and LaneMoves.cpp those that address each lane.
 #pragma once
 
 #include "CodeGen/Address.h"
@@ -16,10 +17,15 @@ public:
   llvm::Value *origin() const { return origin_; }
   Pieces load();
   void store(const ir::Expr &value);
+  /// The same for adjacent lanes with no mask. If the condition holds and the address is aligned,
+  /// it goes past the cache, and other threads may not see it before a store fence.
+  void stream(const ir::Expr &value, llvm::Value *condition);
+  /// The width and alignment of those stores. It is all that `malloc` promises.
+  static constexpr int streamed_bytes = 16;
   /// Each lane stores one element of each field, from its address on. The lanes' records touch.
   void store_interleaved(const ir::Exprs &fields);
-  /// Gives the old values. Either operand may be absent.
-  Pieces update(ir::AtomicOp, const ir::Expr &value, const ir::Expr &expected);
+  /// Gives the old values, if the atomic has a variable for them.
+  Pieces update(const ir::Atomic &);
   void prefetch();
   /// Moves `count` scalars, from this one on along the last dimension. It reads if `values` is
   /// empty.
@@ -30,6 +36,7 @@ private:
   /// below.
   Pieces transfer(const Pieces &values);
   Pieces transfer_adjacent(const Pieces &values, bool falling);
+  Pieces transfer_flipped(const Pieces &values);
   Pieces transfer_scattered(const Pieces &values);
   Pieces transfer_lane_by_lane(const Pieces &values);
   bool write_halves(llvm::Value *piece, llvm::Value *pointer);
@@ -45,6 +52,7 @@ private:
   Pieces to_stored(const ir::Expr &);
   Pieces from_stored(const Pieces &);
   bool has_masked_moves() const;
+  void fetch(llvm::Value *pointer);
   llvm::Value *element_at(llvm::Value *offset);
   llvm::Value *element_at(int64_t offset) { return element_at(b_.getInt64(offset)); }
   /// A null `condition` stands for all lanes.

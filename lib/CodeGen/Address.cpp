@@ -41,6 +41,15 @@ public:
       irregular.emplace_back(index, scale);
   }
 
+  std::optional<Address::Flip> flip() const {
+    if (irregular.size() != 1 || constant_int(irregular[0].second) != 1 ||
+        constant_int(stride) != 0)
+      return std::nullopt;
+    auto lanes =
+        as_flipped_ramp(irregular[0].first, [&](const Expr &e) { return exprs_.definition(e); });
+    return lanes ? std::optional(Address::Flip{offset, lanes->first, lanes->bits}) : std::nullopt;
+  }
+
 private:
   void add_linear(const Expr &index, const Expr &scale) {
     offset = offset + (index.type().is_vector() ? index[0] : index) * scale;
@@ -73,9 +82,10 @@ Address address_of(const Array &array, const Exprs &indices, ExprEmitter &exprs)
     sum = sum + index * scale;
     short_sum = short_sum + low_half(index) * cast(i32, scale);
   }
-  if (exprs.range(sum).fits(i32)) return {parts.offset, {}, short_sum};
-  if (array.is_small) return {index_constant(0), {}, short_sum + cast(i32, parts.offset)};
-  return {parts.offset, {}, sum};
+  if (exprs.range(sum).fits(i32)) return {parts.offset, {}, short_sum, parts.flip()};
+  if (array.is_small)
+    return {index_constant(0), {}, short_sum + cast(i32, parts.offset), parts.flip()};
+  return {parts.offset, {}, sum, parts.flip()};
 }
 
 } // namespace heddle::codegen

@@ -22,6 +22,11 @@ struct Array {
   /// A GPU's host code runs on past a requirement that fails on the device, and that was to guard
   /// its indices. Their offsets are then held below this count.
   std::optional<int64_t> kept_below;
+  /// A variable: the least bytes that a loop must write for its stores to go past the cache. Absent
+  /// if they never should.
+  ir::Expr streams_from;
+  /// It is an input whose last stride is 1, and which may not fit the cache.
+  bool may_be_distant = false;
 };
 
 /// Lane k is at element `offset + k * stride + irregular[k]`.
@@ -29,6 +34,13 @@ struct Address {
   ir::Expr offset;
   ir::Expr stride;    ///< Absent if there is an irregular part.
   ir::Expr irregular; ///< A vector of i32 or i64, or absent.
+
+  /// Another way to say the same, where it holds: `base` plus a `FlippedRamp`, which may be
+  /// narrower.
+  struct Flip {
+    ir::Expr base, first, bits;
+  };
+  std::optional<Flip> flip;
 
   /// What each lane adds to `offset`.
   ir::Expr lane_offsets(int lanes) const;

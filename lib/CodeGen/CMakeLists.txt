@@ -21,6 +21,7 @@ heddle_layer(CodeGen USES Analysis Runtime SOURCES
   HostCalls.cpp
   Integers.cpp
   Jit.cpp
+  LaneMoves.cpp
   Lld.cpp
   Machine.cpp
   MaskWidths.cpp
@@ -34,6 +35,7 @@ heddle_layer(CodeGen USES Analysis Runtime SOURCES
   Statements.cpp
   Storage.cpp
   Tasks.cpp
+  WholeMoves.cpp
 )
 
 # Debian's CMake files for lld would bring in the shared LLVM.

@@ -20,6 +20,7 @@ Captures::Captures(const Block &body, const Exprs &own, Storage &storage) {
     (array ? arrays : cells).push_back(memory);
     if (!array) continue;
     add(array->base);
+    if (array->streams_from) add(array->streams_from);
     std::ranges::for_each(array->strides, add);
   }
 }

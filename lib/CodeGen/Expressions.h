@@ -1,6 +1,7 @@
 // Emits expressions, each at its first use in a block.
 #pragma once
 
+#include "Analysis/Alignments.h"
 #include "Analysis/Ranges.h"
 #include "CodeGen/Pieces.h"
 #include "Support/ScopedMap.h"
@@ -9,7 +10,8 @@ namespace heddle::codegen {
 
 class ExprEmitter {
 public:
-  ExprEmitter(PieceBuilder &builder, ir::Ranges &ranges) : b_(builder), ranges_(ranges) {}
+  ExprEmitter(PieceBuilder &builder, ir::Ranges &ranges, ir::Alignments &alignments)
+      : b_(builder), ranges_(ranges), alignments_(alignments) {}
 
   /// A mask has whatever width comes cheapest.
   Pieces value(const ir::Expr &);
@@ -25,6 +27,7 @@ public:
   /// What a Let of this function bound `e` to; else `e`.
   const ir::Expr &definition(const ir::Expr &e) const;
   ir::Range range(const ir::Expr &);
+  int low_zeros(const ir::Expr &e) { return alignments_.low_zeros(e); }
   /// True for a 64-bit integer that a GPU can work on in one of its registers, which have 32.
   bool fits_register(const ir::Expr &);
 
@@ -48,6 +51,7 @@ private:
 
   PieceBuilder &b_;
   ir::Ranges &ranges_;
+  ir::Alignments &alignments_;
   ScopedMap<ir::Expr, Pieces> values_;
   std::unordered_map<ir::Expr, ir::Expr> definitions_;
 };

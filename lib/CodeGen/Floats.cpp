@@ -8,6 +8,7 @@
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
 
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include <cmath>
@@ -24,6 +25,17 @@ bool is_ordinary_constant(llvm::Value *value) {
          !number->isNaN() && !number->isZero();
 }
 
+/// AVX-512's `vrange` orders the zeros, but passes over a quiet NaN.
+llvm::Value *greatest_by_range(PieceBuilder &b, llvm::Value *x, llvm::Value *y) {
+  constexpr int signed_maximum = 0b0101, usual_rounding = 4;
+  llvm::Value *ordered = b.CreateBitCast(b.CreateFCmpORD(x, y), b.getIntNTy(lanes_of(x)));
+  return b.CreateIntrinsic(lanes_of(x) == 16 ? intrinsic::x86_avx512_mask_range_ps_512
+                                             : intrinsic::x86_avx512_mask_range_pd_512,
+                           {x, y, b.getInt32(signed_maximum),
+                            llvm::ConstantFP::getNaN(x->getType()), ordered,
+                            b.getInt32(usual_rounding)});
+}
+
 /// A CPU's instruction gives its second operand if the two are zeros or either is NaN. Asking it
 /// both ways round and merging the bits is shorter than what LLVM makes of `llvm.minimum`.
 llvm::Value *extreme(PieceBuilder &b, bool greatest, llvm::Value *x, llvm::Value *y) {
@@ -34,6 +46,8 @@ llvm::Value *extreme(PieceBuilder &b, bool greatest, llvm::Value *x, llvm::Value
   };
   if (is_ordinary_constant(x)) return instruction(x, y);
   if (is_ordinary_constant(y)) return instruction(y, x);
+  if (greatest && b.chip.isa >= Isa::Avx512 && x->getType()->getPrimitiveSizeInBits() == 512)
+    return greatest_by_range(b, x, y);
 
   llvm::Value *one = b.encoding_of(instruction(x, y));
   llvm::Value *other = b.encoding_of(instruction(y, x));

@@ -10,8 +10,14 @@ using detail::HostApi;
 
 void HostCalls::parallel_for(llvm::Function *task, llvm::Value *captures, llvm::Value *count,
                              llvm::Value *grain) {
-  fail_if(b_.CreateIsNotNull(call_host(offsetof(HostApi, parallel_for), b_.getInt32Ty(),
-                                       {call_, task, captures, count, grain})));
+  auto here = [&] { return Pieces{b_.CreateCall(task, {call_, captures, b_.getInt64(0), count})}; };
+  auto shared = [&] {
+    return Pieces{call_host(offsetof(HostApi, parallel_for), b_.getInt32Ty(),
+                            {call_, task, captures, count, grain})};
+  };
+  llvm::Value *is_short =
+      b_.CreateAnd(b_.CreateICmpSGT(count, b_.getInt64(0)), b_.CreateICmpSLE(count, grain));
+  fail_if(b_.CreateIsNotNull(b_.choose(is_short, here, shared)[0]));
 }
 
 llvm::Value *HostCalls::reserve(int64_t site, int element_bytes,

@@ -1,6 +1,7 @@
 // The functions that the runtime calls, and how they unpack their arguments.
 #include "CodeGen/Module.h"
 
+#include "Analysis/Sweeps.h"
 #include "CodeGen/DebugInfo.h"
 #include "CodeGen/Statements.h"
 #include "IR/Allocations.h"
@@ -82,14 +83,16 @@ bool is_launch_that_may_fail(const Stmt &stmt) {
 Emitted emit_modules(const Function &function, Output host, Output device, bool debug_info) {
   const Interface &interface = *function.interface();
   Ranges ranges(function);
+  Alignments alignments(function);
   Emitted emitted;
-  Unit unit{*host.module, *host.chip, ranges, emitted.sites};
+  Unit unit{*host.module, *host.chip, ranges, alignments, emitted.sites};
   unit.mask_widths = choose_mask_widths(function.body());
+  unit.write_only = write_only_outputs(function);
   for (const Table &table : interface.tables) unit.tables.emplace(table.memory, table);
   std::optional<Unit> kernels;
   if (device.module) {
-    unit.device =
-        &kernels.emplace(Unit{*device.module, *device.chip, ranges, emitted.sites, unit.tables});
+    unit.device = &kernels.emplace(
+        Unit{*device.module, *device.chip, ranges, alignments, emitted.sites, unit.tables});
     unit.kernels_may_fail = any_stmt(function.body(), is_launch_that_may_fail);
   }
   std::optional<DebugInfo> debug;

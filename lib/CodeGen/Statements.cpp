@@ -1,5 +1,6 @@
 #include "CodeGen/Statements.h"
 
+#include "Analysis/Sweeps.h"
 #include "CodeGen/DebugInfo.h"
 #include "CodeGen/Gpu/Gpu.h"
 #include "IR/Fold.h"
@@ -7,6 +8,7 @@
 #include "IR/Walk.h"
 #include "Support/Fail.h"
 
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
@@ -48,7 +50,7 @@ llvm::Function *declare_function(Unit &unit, const char *name, llvm::Type *resul
 }
 
 FunctionEmitter::FunctionEmitter(Unit &unit, llvm::Function *function, const Location &location)
-    : b(function->getContext(), unit.chip), exprs(b, unit.ranges),
+    : b(function->getContext(), unit.chip), exprs(b, unit.ranges, unit.alignments),
       host(b, function->arg_empty() ? nullptr : function->getArg(0)), storage(unit, b, exprs, host),
       unit_(unit) {
   b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "entry", function));
@@ -75,11 +77,14 @@ void FunctionEmitter::emit(const Block &block) {
   llvm::DebugLoc outer = b.getCurrentDebugLocation();
   for (const Stmt &stmt : block) {
     move_to(stmt.location());
+    if (prefetched_.erase(&stmt) != 0) storage.prefetch_ahead(stmt.get<Load>());
     if (auto record = interleaved.find(&stmt); record != interleaved.end()) {
       if (record->second->site == &stmt) storage.store(*record->second);
     } else if (auto run = runs.find(&stmt);
                run != runs.end() && !storage.array_of(*accessed_memory(stmt))->is_private) {
       if (run->second->site == &stmt) storage.transfer(*run->second);
+    } else if (auto stream = streams_.extract(&stmt)) {
+      storage.stream(stmt.get<Store>(), stream.mapped());
     } else {
       emit(stmt);
     }
@@ -162,6 +167,7 @@ void FunctionEmitter::emit_for(const For &loop) {
     return rises ? b.CreateICmpSLT(index, limit) : b.CreateICmpSGT(index, limit);
   };
 
+  llvm::Value *streams = open_sweeps(loop);
   llvm::BasicBlock *before = b.GetInsertBlock(), *body = b.make_block("for");
   LoopTargets targets{b.make_block("next"), b.make_block("done")};
   b.CreateCondBr(goes_on(begin, limit), body, targets.done);
@@ -183,6 +189,23 @@ void FunctionEmitter::emit_for(const For &loop) {
   llvm::Value *next_left = compares ? nullptr : advance(left, limit, b.getInt64(-1));
   b.CreateCondBr(goes_on(next_index, next_left), body, targets.done);
   b.continue_in(targets.done);
+  if (!streams) return;
+  auto fence = [&] {
+    b.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {});
+    return Pieces();
+  };
+  b.choose(b.CreateNot(streams), [] { return Pieces(); }, fence, true);
+}
+
+llvm::Value *FunctionEmitter::open_sweeps(const For &loop) {
+  for (const Stmt *load : loads_to_prefetch(loop, unit_.ranges)) prefetched_.insert(load);
+  llvm::Value *any = nullptr;
+  for (const Stmt *store : sweeping_stores(loop, unit_.ranges))
+    if (llvm::Value *is_on = storage.should_stream(store->get<Store>(), loop)) {
+      streams_[store] = is_on;
+      any = any ? b.CreateOr(any, is_on) : is_on;
+    }
+  return any;
 }
 
 void FunctionEmitter::emit_while(const While &loop) {

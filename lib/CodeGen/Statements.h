@@ -38,6 +38,8 @@ private:
   void emit_call_out(const ir::CallOut &, const Location &);
   void emit_if(const ir::If &);
   void emit_for(const ir::For &);
+  /// Notes the loop's sweeps. It gives whether any store goes past the cache, or null if none can.
+  llvm::Value *open_sweeps(const ir::For &);
   void emit_while(const ir::While &);
   void emit_task(const ir::Task &, const Location &);
   void emit_launch(const ir::Launch &, const Location &);
@@ -49,6 +51,9 @@ private:
 
   Unit &unit_;
   std::vector<LoopTargets> loops_;
+  /// The stores of those loops that may go past the cache, and whether they should.
+  std::unordered_map<const ir::Stmt *, llvm::Value *> streams_;
+  std::unordered_set<const ir::Stmt *> prefetched_;
   const WarpShape *warp_ = nullptr; ///< In a GPU's kernel.
   const LogWriter *log_ = nullptr;  ///< In one that needs it.
 };

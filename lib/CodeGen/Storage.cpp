@@ -19,6 +19,13 @@ namespace {
 /// Kernels run on the application's threads, whose stacks may be small. The rest is on the heap.
 constexpr int64_t most_frame_bytes = 64 << 10;
 
+/// An array of this size leaves the cache before anyone comes back to it.
+constexpr int64_t vast_bytes = 32 << 20;
+/// A shorter run would not pay for the fence at its end.
+constexpr int64_t least_streamed_bytes = 16 << 10;
+/// Far enough ahead to hide the latency of memory.
+constexpr int64_t prefetch_distance_bytes = 2 << 10;
+
 /// Absent unless all extents are constants, and each offset fits an i32.
 std::optional<int64_t> small_count(const Exprs &extents) {
   int64_t count = 1;
@@ -48,6 +55,16 @@ void Storage::add_argument(const Parameter &parameter, llvm::Value *base,
   Array array = make_array(parameter.memory.type().element, base, std::move(strides),
                            is_dense && small_count(parameter.extents));
   array.is_remote = unit_.device;
+  Expr size = index_constant(bytes(array.element));
+  for (const Expr &extent : parameter.extents) size = size * extent;
+  if (!array.is_remote && parameter.layout != Layout::Strided &&
+      exprs_.range(size).high >= vast_bytes) {
+    array.may_be_distant = parameter.kind == Parameter::Kind::Input;
+    Expr least = select(lt(size, vast_bytes), index_constant(INT64_MAX),
+                        index_constant(least_streamed_bytes));
+    if (unit_.write_only.contains(parameter.memory))
+      array.streams_from = exprs_.name(exprs_.scalar(least), i64);
+  }
   arrays_.emplace(parameter.memory, std::move(array));
 }
 
@@ -184,6 +201,22 @@ void Storage::store(const Store &store) {
     b_.CreateStore(piece, slot);
 }
 
+llvm::Value *Storage::should_stream(const Store &store, const For &loop) {
+  auto found = arrays_.find(store.memory);
+  if (found == arrays_.end() || !found->second.streams_from ||
+      store.value.lanes() * bytes(found->second.element) < Access::streamed_bytes)
+    return nullptr;
+  const Array &array = found->second;
+  Expr iterations = (loop.end - loop.begin) / loop.step;
+  return exprs_.scalar(
+      le(array.streams_from, iterations * (store.value.lanes() * bytes(array.element))));
+}
+
+void Storage::stream(const Store &store, llvm::Value *condition) {
+  Access(b_, exprs_, *array_of(store.memory), store.indices, store.value.lanes())
+      .stream(store.value, condition);
+}
+
 std::optional<int64_t> Storage::lane_stride(const Stmt &stmt) const {
   const auto &store = stmt.get<Store>();
   auto array = arrays_.find(store.memory);
@@ -220,8 +253,7 @@ void Storage::atomic(const Atomic &atomic) {
   const Array &array = *array_of(atomic.memory);
   if (array.is_remote) internal_error("host code has an atomic on the device's memory");
   int lanes = (atomic.value ? atomic.value : atomic.variable).lanes();
-  Pieces old = Access(b_, exprs_, array, atomic.indices, lanes, atomic.mask)
-                   .update(atomic.op, atomic.value, atomic.expected);
+  Pieces old = Access(b_, exprs_, array, atomic.indices, lanes, atomic.mask).update(atomic);
   if (atomic.variable) exprs_.bind(atomic.variable, std::move(old));
 }
 
@@ -233,6 +265,14 @@ void Storage::prefetch(const Prefetch &prefetch) {
   int lanes = 1;
   for (const Expr &index : origin) lanes = std::max(lanes, index.lanes());
   Access(b_, exprs_, *array, origin, lanes).prefetch();
+}
+
+void Storage::prefetch_ahead(const Load &load) {
+  const Array *array = array_of(load.memory);
+  if (!array->may_be_distant) return;
+  Exprs ahead = load.indices;
+  ahead.back() = ahead.back() + prefetch_distance_bytes / bytes(array->element);
+  Access(b_, exprs_, *array, ahead, load.variable.lanes()).prefetch();
 }
 
 Pieces Storage::for_cell(const Memory &memory, const Expr &value) {

@@ -35,10 +35,16 @@ public:
   void load(const ir::Load &);
   void store(const ir::Store &);
   void store(const ir::Interleaving &);
+  /// Whether this run of the loop should send its sweeping store past the cache. Null if none
+  /// should.
+  llvm::Value *should_stream(const ir::Store &, const ir::For &);
+  void stream(const ir::Store &, llvm::Value *condition);
   /// One wide access where the address allows it, and else the members one by one.
   void transfer(const Run &);
   void atomic(const ir::Atomic &);
   void prefetch(const ir::Prefetch &);
+  /// Asks for what this sweeping load will read some iterations on.
+  void prefetch_ahead(const ir::Load &);
 
 private:
   /// `value`, cut as the cell is.

@@ -1,12 +1,14 @@
 // What the functions of one LLVM module share.
 #pragma once
 
+#include "Analysis/Alignments.h"
 #include "Analysis/Ranges.h"
 #include "IR/Interface.h"
 #include "Runtime/NativeExecutable.h"
 #include "Support/Chip.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
 namespace llvm {
 class GlobalVariable;
@@ -24,10 +26,12 @@ struct Unit {
   llvm::Module &module;
   const Chip &chip;
   ir::Ranges &ranges;
+  ir::Alignments &alignments;
   std::vector<detail::FailureSite> &sites;
   std::unordered_map<ir::Memory, ir::Table> tables;
   std::unordered_map<ir::Memory, int> mask_widths;
   std::unordered_map<ir::Memory, llvm::GlobalVariable *> emitted_tables;
+  std::unordered_set<ir::Memory> write_only;
   int array_count = 0;
   DebugInfo *debug = nullptr;
 

@@ -51,6 +51,8 @@ struct Chip {
   int vector_registers() const { return isa == Isa::Avx512 ? 32 : 16; }
   /// Without them, a mask is an integer vector of zeros and minus ones.
   bool has_mask_registers() const { return isa == Isa::Avx512; }
+  /// By an order that is known only at run time.
+  bool can_permute(int element_bits) const { return isa >= Isa::Avx2 && element_bits >= 32; }
   bool runs_on(const Chip &other) const {
     return is_gpu() || other.is_gpu() ? this == &other : isa <= other.isa;
   }

@@ -1,4 +1,5 @@
 // Kernels that would take forever, or overflow the stack, if a step were not linear and flat.
+#include "Conformance/Guarded.h"
 #include "Conformance/Suite.h"
 #include "SmallStack.h"
 
@@ -124,6 +125,29 @@ TEST_P(LargeKernels, CodeDoesNotGrowWithAConstantSize) {
   if (!on_check()) {
     EXPECT_LT(lengths[1], lengths[0] * 2);
   }
+}
+
+TEST_P(LargeKernels, AnOutputThatOutgrowsTheCacheIsWrittenAtAnyAlignment) {
+  if (on_check() || on_gpu()) GTEST_SKIP() << "only a CPU's code stores past the cache";
+  auto fill = [&]<class T>(T) {
+    IRBuilder b("fill");
+    Value rows = b.size_var("rows"), cols = b.size_var("cols");
+    Buffer out = b.output("out", dtype_of<T>, {rows, cols});
+    b.for_range(0, rows, Loop::Parallel, [&](Value r) {
+      b.for_range(0, cols, Loop::Vectorize,
+                  [&](Value c) { out(r, c) = cast(dtype_of<T>, (r * cols + c) % 101); });
+    });
+    // The rows are of an odd length, so they start at every alignment.
+    constexpr int64_t length = 50'001, count = (33 << 20) / sizeof(T) / length;
+    Guarded<T> got(std::vector<T>(count * length, 111));
+    compiled(b)(TensorView::wrap(got.span().data(), dtype_of<T>, {count, length}, Device::cpu()));
+    int64_t place = 0;
+    EXPECT_TRUE(std::ranges::all_of(got.span(), [&](T value) { return value == T(place++ % 101); }))
+        << "element " << place - 1;
+  };
+  fill(uint8_t());
+  fill(float());
+  fill(int64_t());
 }
 
 } // namespace

@@ -423,5 +423,40 @@ TEST_P(VectorMemory, AnAllocationCarriesDataFromOneLoopToTheNext) {
   }
 }
 
+TEST_P(VectorMemory, AnIndexMayDifferFromTheLanesByAnExclusiveOr) {
+  for_each_width([&]<class T>(T) {
+    for (DType index_type : {i64, i32, u8}) {
+      IRBuilder b("butterfly");
+      Value first = b.scalar("first", i64), gap = b.scalar("gap", index_type);
+      Value n = b.size_var("n");
+      Buffer X = b.input("X", dtype_of<T>, {n}), read = b.output("read", dtype_of<T>, {n});
+      Buffer written = b.output("written", dtype_of<T>, {n});
+      b.for_range(first, n, Loop::Vectorize, [&](Value i) {
+        Value partner = cast(index_type, i) ^ gap;
+        b.if_scope(cast(i64, partner) < n, [&] {
+          read[i] = X[partner];
+          written[partner] = X[i] + 1;
+        });
+      });
+      Staged kernel = compiled(b);
+      for (auto [begin, count] : {std::pair(0, 128), {0, 101}, {16, 120}, {3, 128}})
+        for (int flipped : {0, 1, 6, 8, 21, 64, 127}) {
+          Ints numbers(count), want_read(count, 0), want_written(count, 0);
+          std::iota(numbers.begin(), numbers.end(), 1);
+          for (int i = begin; i < count; ++i)
+            if (int partner = i ^ flipped; partner < count) {
+              want_read[i] = numbers[partner];
+              want_written[partner] = numbers[i] + 1;
+            }
+          std::vector<T> zeros(count);
+          Guarded<T> x(as<T>(numbers)), got_read(zeros), got_written(zeros);
+          kernel(begin, flipped, x.span(), got_read.span(), got_written.span());
+          ASSERT_EQ(got_read.to_vector(), as<T>(want_read)) << begin << ", " << flipped;
+          ASSERT_EQ(got_written.to_vector(), as<T>(want_written)) << begin << ", " << flipped;
+        }
+    }
+  });
+}
+
 } // namespace
 } // namespace heddle

@@ -60,38 +60,6 @@ Expr test_bits_together(const Expr &e, Ranges &ranges) {
 
 } // namespace
 
-void Alignments::declare(const Stmt &stmt) {
-  if (const auto *let = stmt.as<Let>()) declare(let->variable, low_zeros(let->value));
-  if (const auto *loop = stmt.as<For>())
-    declare(loop->variable, std::min(low_zeros(loop->begin), low_zeros(loop->step)));
-}
-
-int Alignments::low_zeros(const Expr &e) {
-  if (!is_integer(e.dtype()) || e.type().is_vector()) return 0;
-  if (is_constant(e)) return std::min(std::countr_zero(e.bits()), bits(e.dtype()));
-  if (auto known = zeros_.find(e); known != zeros_.end()) return known->second;
-  if (is_variable(e)) return 0;
-  int zeros = std::min(of_operation(e), bits(e.dtype()));
-  return zeros_[e] = zeros;
-}
-
-int Alignments::of_operation(const Expr &e) {
-  switch (e.op()) {
-  case Op::Add:
-  case Op::Sub:
-  case Op::Min:
-  case Op::Max:
-  case Op::Or: return std::min(low_zeros(e[0]), low_zeros(e[1]));
-  case Op::Select: return std::min(low_zeros(e[1]), low_zeros(e[2]));
-  case Op::And: return std::max(low_zeros(e[0]), low_zeros(e[1]));
-  case Op::Mul: return low_zeros(e[0]) + low_zeros(e[1]);
-  case Op::Shl: return low_zeros(e[0]) + int(std::min<Bits>(constant_bits(e[1]).value_or(0), 64));
-  case Op::Neg:
-  case Op::Cast: return low_zeros(e[0]);
-  default: return 0;
-  }
-}
-
 Expr use_alignment(const Expr &e, Alignments &alignments, Ranges &ranges) {
   if (!e.type().is_vector() || !is_operation(e) || !is_integer(e[0].dtype())) return e;
   if (e.is(Op::Shr) || e.is(Op::And)) return split_ramp(e, alignments);

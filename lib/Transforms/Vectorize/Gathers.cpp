@@ -1,5 +1,6 @@
 #include "Transforms/Vectorize/Gathers.h"
 
+#include "Analysis/Alignments.h"
 #include "Analysis/Interleaving.h"
 #include "IR/Fold.h"
 #include "IR/Interface.h"
@@ -7,6 +8,20 @@
 #include "Support/Chip.h"
 
 namespace heddle::ir {
+
+namespace {
+
+bool is_permuted(const Stmt &access, const Chip &chip) {
+  const Exprs &indices = *accessed_indices(access);
+  auto varies = [](const Expr &index) {
+    return index.type().is_vector() && !index.is(Op::Broadcast);
+  };
+  return chip.can_permute(bits(accessed_memory(access)->type().element)) &&
+         std::ranges::count_if(indices, varies) == 1 &&
+         as_flipped_ramp(indices.back(), std::identity());
+}
+
+} // namespace
 
 GatherRemarks::GatherRemarks(const Function &function, PassContext &context) : context_(context) {
   for (const Parameter &parameter : function.interface()->parameters)
@@ -36,7 +51,7 @@ void GatherRemarks::add_for(const Block &vector_code) {
 }
 
 bool GatherRemarks::is_scattered(const Stmt &access) const {
-  if (has_irregular_index(access)) return true;
+  if (has_irregular_index(access)) return !is_permuted(access, Chip::of(context_.target));
   if (!extents_.contains(*accessed_memory(access))) return false;
   std::optional<int64_t> stride = lane_stride(access);
   return !stride || stride < -1 || stride > (access.as<Load>() ? longest_shuffled_stride : 1);

@@ -1,4 +1,4 @@
-// Puts the iterations of each Vectorize loop on SIMD lanes, whatever its body.
+// vectorize: puts the iterations of each Vectorize loop on SIMD lanes, whatever its body.
 //
 // It needs prefetches lowered, and leaves no Vectorize loop. A Parallel one stays parallel.
 //
@@ -35,9 +35,7 @@ Expr lanes_before(const Expr &count, int lanes, int element_bits) {
 class Vectorizer final : public Rewriter {
 public:
   Vectorizer(const Function &function, PassContext &context)
-      : ranges_(function), gathers_(function, context), context_(context) {
-    walk(function.body(), [&](const Stmt &stmt) { alignments_.declare(stmt); });
-  }
+      : ranges_(function), alignments_(function), gathers_(function, context), context_(context) {}
 
 private:
   Expr visit(const Expr &e) override { return e; }
@@ -105,8 +103,11 @@ private:
     if (!premise) {
       Expr whole = count & -plan.lanes;
       emit_loop(loop, group, zero, whole, kind, std::move(block));
-      if (!fills(plan.lanes)) emit_masked(whole, count, plan.tail_lanes, Loop::Serial);
-      return;
+      if (fills(plan.lanes)) return;
+      auto emit_tail = [&] { emit_masked(whole, count, plan.tail_lanes, Loop::Serial); };
+      // Joining a reduction's lanes is a long chain of steps.
+      return loop.reductions.empty() || known ? emit_tail()
+                                              : emit(If{lt(whole, count), build(emit_tail)});
     }
     // The body of the tail also runs the groups for which the premise fails.
     Expr next = group.counter + plan.lanes;
