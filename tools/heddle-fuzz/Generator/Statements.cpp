@@ -91,7 +91,7 @@ void Generator::ordinary_statement(Dice dice, int size) {
                             {Feature::RecordStore, 3 * simple},
                             {Feature::Prefetch, simple},
                             {Feature::Atomic, (launch_ ? 10 : 5) * simple},
-                            {Feature::ReachOut, 7 * simple},
+                            {Feature::ReachOut, (launch_ ? 21 : 7) * simple},
                             {Feature::Break, 3 * may_break * (simple ? branchy * branchy : 1)},
                             {Feature::Continue, 2 * in_loop * (simple ? branchy * branchy : 1)},
                             {Feature::If, 4 * compound},
