@@ -29,7 +29,7 @@ void enter_openblas(Race &race, const Bench &bench, const float *A, const float 
                     int n) {
   // It takes a chip that is newer than itself for one of the oldest.
   int lanes = bench.device.target().vector_lanes(f32);
-  setenv("OPENBLAS_CORETYPE", lanes == 16 ? "SkylakeX" : lanes == 8 ? "Haswell" : "Nehalem", false);
+  setenv("OPENBLAS_CORETYPE", lanes == 16 ? "SkylakeX" : lanes == 8 ? "Haswell" : "Nehalem", true);
   setenv("OPENBLAS_NUM_THREADS", "1", true);
   Library library({bench.openblas.c_str()});
   auto *core = reinterpret_cast<const char *(*)()>(library.symbol("openblas_get_corename"));

@@ -50,7 +50,10 @@ void registers_row(Bench &bench) {
       {"tree_sum", tree_sum()}};
   for (const auto &[name, function] : functions) {
     auto kernels = bench.toolkit.resources(chip, ptx_of(function));
-    if (!kernels) return void(std::printf("\nptxas -v on %s: ptxas is absent\n", chip));
+    if (!kernels) {
+      std::printf("\nptxas -v on %s: ptxas is absent\n", chip);
+      return bench.report.add({"ptxas -v", "registers against nvcc", {}, 1.25, true});
+    }
     std::optional<Resources> peer;
     if (peers) peer = peers->at(name);
     std::printf("\nptxas -v on %s: %s", chip, name);

@@ -22,7 +22,7 @@ std::string Figure::verdict() const {
   if (!value) return "absent";
   if (!target) return "";
   double share = is_cost ? *target / *value : *value / *target;
-  return share >= 1 ? "met" : share >= 1 - noise ? "level" : "missed";
+  return share >= 1 ? "met" : target == 1 && share >= 1 - noise ? "level" : "missed";
 }
 
 std::string Figure::shown() const {

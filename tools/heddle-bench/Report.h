@@ -32,7 +32,8 @@ struct Figure {
   bool is_cost = false;
   std::string unit = "x";
 
-  /// "met", "level" (within 3% of it), "missed" or "absent"; empty if there is no target.
+  /// "met", "level" (within 3% of a target of 1), "missed" or "absent"; empty if there is no
+  /// target.
   std::string verdict() const;
   /// The value and the target, as text.
   std::string shown() const;

@@ -62,21 +62,26 @@ Callable blurrer(const Target &target, bool by_rows, int vectors) {
 extern "C" {
 
 void compile_add(const char *target, const Enter &enter, float *a, float *b, float *c, int n) {
-  enter("", [=] {
-    adder(Target(target))(Buffer<float>(a, n), Buffer<float>(b, n), Buffer<float>(c, n));
+  enter("", [=, chip = Target(target)] {
+    adder(chip)(Buffer<float>(a, n), Buffer<float>(b, n), Buffer<float>(c, n));
   });
 }
 
 void call_add(const char *target, const Enter &enter, float *a, float *b, float *c, int n) {
   Buffer<float> left(a, n), right(b, n), sums(c, n);
-  auto add = adder(Target(target)).make_std_function<Buffer<float>, Buffer<float>, Buffer<float>>();
-  enter("", [=] { add(left, right, sums); });
+  Callable add = adder(Target(target));
+  enter("Callable", [=] { add(left, right, sums); });
+  using Raw = const halide_buffer_t *;
+  enter("std::function", [=, typed = add.make_std_function<Raw, Raw, Raw>()] {
+    typed(left.raw_buffer(), right.raw_buffer(), sums.raw_buffer());
+  });
 }
 
 void compile_escape_time(const char *target, const Enter &enter, float c_re, float c_im,
                          int32_t *steps, int rows, int cols) {
-  enter("",
-        [=] { escaper(Target(target), 1)(c_re, c_im, cols, Buffer<int32_t>(steps, cols, rows)); });
+  enter("", [=, chip = Target(target)] {
+    escaper(chip, 1)(c_re, c_im, cols, Buffer<int32_t>(steps, cols, rows));
+  });
 }
 
 void escape_time(const char *target, const Enter &enter, float c_re, float c_im, int32_t *steps,

@@ -42,16 +42,16 @@ def tvm_adder(tvm: Any) -> Adder:
 def addition(package: str, compiles: bool) -> Work:
     numpy, module = importlib.import_module("numpy"), importlib.import_module(package)
     build = {"numba": numba_adder, "tvm": tvm_adder}[package]
-    own = {"numba": numpy.asarray, "tvm": lambda array: module.runtime.from_dlpack(array)}[package]
-    arrays = [numpy.arange(100 if compiles else 8, dtype="float32") for _ in range(3)]
-    a, b, c = map(own, arrays)
+    own = numpy.array if package == "numba" else module.runtime.tensor
+    terms = numpy.arange(100 if compiles else 8, dtype="float32")
+    a, b = own(terms), own(terms)
     add = build(module)
 
     def work(times: int) -> bool:
-        arrays[2][:] = -1
+        c = own(-terms)
         for _ in range(times):
             (build(module) if compiles else add)(a, b, c)
-        return bool((arrays[2] == 2 * arrays[0]).all())
+        return bool((numpy.from_dlpack(c) == 2 * terms).all())
 
     return work
 

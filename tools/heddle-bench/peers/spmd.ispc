@@ -79,7 +79,9 @@ export void hash_probe(uniform const unsigned int32 keys[], uniform const int32 
                        uniform int32 found[], uniform int n) {
   uniform unsigned int32 last = slots - 1;
   foreach (i = 0 ... n) {
-    unsigned int32 key = sought[i], slot = (key * 2654435761u >> 8) & last, held = keys[slot];
+    unsigned int32 key = sought[i];
+    unsigned int32 slot = (key * 2654435761u >> 8) & last;
+    unsigned int32 held = keys[slot];
     while (and(held != key, held != 0)) {
       slot = (slot + 1) & last;
       held = keys[slot];
@@ -109,7 +111,7 @@ export void ray_march(uniform int32 steps[], uniform int rows, uniform int cols)
 
 export void stencil(uniform const float box[], uniform float laplacian[], uniform int planes,
                     uniform int rows, uniform int cols) {
-  uniform int row = cols + 2, plane = (rows + 2) * row;
+  uniform int row = cols + 2, plane = (rows + 2) * (cols + 2);
   for (uniform int z = 1; z <= planes; ++z)
     for (uniform int y = 1; y <= rows; ++y, laplacian += cols) {
       const uniform float *uniform u = box + z * plane + y * row + 1;
