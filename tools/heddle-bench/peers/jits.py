@@ -9,10 +9,11 @@ import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, MutableSequence
+from types import ModuleType
 
-Adder = Callable[[Any, Any, Any], None]
+Floats = MutableSequence[float]
+Adder = Callable[[Floats, Floats, Floats], None]
 Work = Callable[[int], bool]
 
 
@@ -21,8 +22,8 @@ def folder(package: str) -> str:
     return os.path.dirname(spec.origin) if spec and spec.origin else ""
 
 
-def numba_adder(numba: Any) -> Adder:
-    def add(a: Any, b: Any, c: Any) -> None:
+def numba_adder(numba: ModuleType) -> Adder:
+    def add(a: Floats, b: Floats, c: Floats) -> None:
         for i in range(len(c)):
             c[i] = a[i] + b[i]
 
@@ -30,7 +31,7 @@ def numba_adder(numba: Any) -> Adder:
     return compiled
 
 
-def tvm_adder(tvm: Any) -> Adder:
+def tvm_adder(tvm: ModuleType) -> Adder:
     te = importlib.import_module("tvm.te")
     n = te.var("n")
     a, b = te.placeholder((n,), "float32"), te.placeholder((n,), "float32")
