@@ -65,7 +65,7 @@ private:
     if (const auto *loop = stmt.as<For>(); loop && !slices_.empty()) {
       // Its iterations may now use one slice in turn.
       For serial = *loop;
-      serial.kind = without(loop->kind, Loop::Parallel | Loop::Vectorize);
+      serial.kind = without(loop->kind, independent_kinds);
       serial.body = rewrite(loop->body);
       return emit(std::move(serial));
     }
