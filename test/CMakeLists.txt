@@ -12,3 +12,5 @@ foreach(entry IN LISTS entries)
              COMMAND ${HEDDLE_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR}/${entry})
   endif()
 endforeach()
+# It builds the library again, through FetchContent.
+set_tests_properties(lit.Project PROPERTIES TIMEOUT 1200)
