@@ -98,8 +98,7 @@ test:
   %re2 = fmul contract <# x float> %re, %re
   %im2 = fmul contract <# x float> %im, %im
   %norm = fadd contract <# x float> %re2, %im2
-  %radius = call <# x float> @llvm.sqrt(<# x float> %norm)
-  %near = fcmp olt <# x float> %radius, splat (float 20.0)
+  %near = fcmp olt <# x float> %norm, splat (float 400.0)
   %young = icmp slt <# x i32> %n, splat (i32 50)
   %goes_on = and <# x i1> %near, %young
   %on = and <# x i1> %was_on, %goes_on

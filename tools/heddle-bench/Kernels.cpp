@@ -25,7 +25,7 @@ Function escape_time() {
       Var re = b.var("re", f32, 2 * (row / width - 1));
       Var im = b.var("im", f32, 2 * (col / width - 0.5f));
       Var n = b.var("n", i32, 0);
-      auto is_near = [&] { return all(sqrt(re * re + im * im) < 20, n < 50); };
+      auto is_near = [&] { return all(re * re + im * im < 400, n < 50); };
       b.while_loop(is_near, [&] {
         Value next_re = re * re - im * im + c_re;
         im = 2 * re * im + c_im;

@@ -166,6 +166,7 @@ void run(const Options &options) {
     std::fflush(stdout);
     options.rows[i].run(bench);
   }
+  bench.report.sum_up();
   std::printf("\n%s", bench.report.table().c_str());
   if (options.out.empty()) return;
   bench.report.write(options.out);

@@ -101,7 +101,7 @@ void math_row(Bench &bench) {
                compile(kernel, bench.device, {.fast_math = true}).bind(x, y));
     enter_libmvec(race, bench.device.target(), each.name, static_cast<float *>(x.data()),
                   static_cast<float *>(y.data()), n);
-    bench.run(race, {ahead_of({"libmvec"}, each.target)});
+    bench.run(race, {ahead_of_all(each.target)});
   }
 }
 
@@ -119,7 +119,7 @@ void softmax_row(Bench &bench) {
   race.enter("Heddle", "", compile(softmax(), bench.device).bind(x, y));
   bench.peers.enter(race, "softmax", static_cast<const float *>(x.data()),
                     static_cast<float *>(y.data()), rows, cols);
-  bench.run(race, {level_with_peers(), ahead_of({"ISPC, 32+ lanes"})});
+  bench.run(race, {ahead_of_all(1)});
 }
 
 } // namespace heddle::bench

@@ -22,44 +22,36 @@ std::shared_ptr<void> link_and_load(Workshop &workshop, const fs::path &compiler
   return {handle, dlclose};
 }
 
-struct IspcTarget {
-  const char *peer, *name;
-};
-
-/// Those of 32 lanes and more are meant for narrow integers, but they keep more vectors in flight,
-/// as Heddle does, so they get a line of their own.
-std::vector<IspcTarget> ispc_targets(const Target &target) {
-  const char *usual = "ISPC", *wide = "ISPC, 32+ lanes";
+/// The targets for narrow integers are among them, because they keep more vectors in flight.
+std::vector<std::string> ispc_targets(const Target &target) {
   int lanes = target.vector_lanes(f32);
-  if (lanes == 4) {
-    if (chip_name(target) == "x86-64") return {{usual, "sse2-i32x4"}, {usual, "sse2-i32x8"}};
-    return {{usual, "sse4-i32x4"}, {usual, "sse4-i32x8"}, {usual, "sse4-i8x16"}};
-  }
-  std::vector<IspcTarget> targets = {{usual, "avx2-i32x8"}, {usual, "avx2-i32x16"}};
-  if (lanes == 8)
-    targets.insert(targets.end(), {{usual, "avx2-i16x16"}, {wide, "avx2-i8x32"}});
-  else
-    targets.insert(targets.end(), {{usual, "avx512skx-i32x8"},
-                                   {usual, "avx512skx-i32x16"},
-                                   {wide, "avx512skx-i16x32"},
-                                   {wide, "avx512skx-i8x64"}});
+  if (chip_name(target) == "x86-64") return {"sse2-i32x4", "sse2-i32x8"};
+  if (lanes == 4) return {"sse4-i32x4", "sse4-i32x8", "sse4-i16x8", "sse4-i8x16"};
+  std::vector<std::string> targets = {"avx2-i64x4",  "avx2-i32x4",  "avx2-i32x8",
+                                      "avx2-i32x16", "avx2-i16x16", "avx2-i8x32"};
+  if (lanes == 16)
+    targets.insert(targets.end(),
+                   {"avx512skx-i32x8", "avx512skx-i32x16", "avx512skx-i16x32", "avx512skx-i8x64"});
   return targets;
 }
 
-/// With AVX-512, either width may win.
+/// The widest vectors, those of half that width, and none: any of them may win.
 std::vector<PeerBuild> clang_builds(Workshop &workshop, const std::optional<fs::path> &clang,
                                     const Target &target, const std::vector<std::string> &inputs) {
   if (!clang) return {{"clang"}};
   std::vector<PeerBuild> builds;
   std::string arch = "-march=" + chip_name(target);
-  int widest = target.vector_lanes(f32);
-  for (int lanes = widest; lanes >= std::min(8, widest); lanes /= 2) {
-    std::string width = "-mprefer-vector-width=" + std::to_string(32 * lanes);
+  auto build = [&](const std::vector<std::string> &flags) {
     std::vector<std::string> arguments = inputs;
     arguments.insert(arguments.end(),
-                     {"-O3", arch, width, "-fno-math-errno", "-fveclib=libmvec", "-fPIC", "-lm"});
-    builds.push_back({"clang", arch + ' ' + width, link_and_load(workshop, *clang, arguments)});
-  }
+                     {"-O3", arch, "-fno-math-errno", "-fveclib=libmvec", "-fPIC", "-lm"});
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+    builds.push_back({"clang", arch + ' ' + flags[0], link_and_load(workshop, *clang, arguments)});
+  };
+  int widest = 32 * target.vector_lanes(f32);
+  for (int bits = widest; bits >= std::max(128, widest / 2); bits /= 2)
+    build({"-mprefer-vector-width=" + std::to_string(bits)});
+  build({"-fno-vectorize", "-fno-slp-vectorize"});
   return builds;
 }
 
@@ -85,11 +77,11 @@ const std::vector<PeerBuild> &Peers::builds() {
 
   if (auto linker = clang ? clang : find_program("cc"); ispc && linker) {
     std::string source = workshop.new_file(".ispc", spmd_ispc);
-    for (auto [peer, name] : ispc_targets(target_)) {
+    for (const std::string &name : ispc_targets(target_)) {
       std::string object = workshop.new_file(".o");
       run_program(*ispc, {source, "-O3", "--pic", "--woff", "--opt=disable-assertions",
-                          std::string("--target=") + name, "-o", object});
-      builds_.push_back({peer, name, link_and_load(workshop, *linker, {object})});
+                          "--target=" + name, "-o", object});
+      builds_.push_back({"ISPC", name, link_and_load(workshop, *linker, {object})});
     }
   } else {
     builds_.push_back({"ISPC"});

@@ -37,6 +37,12 @@ public:
       if (build.peer == "clang") enter(race, build, title, name, args...);
   }
 
+  /// The same for a function that only ISPC builds.
+  template <class... Args> void enter_ispc(Race &race, const char *name, Args... args) {
+    for (const PeerBuild &build : builds())
+      if (build.peer == "ISPC") enter(race, build, build.peer, name, args...);
+  }
+
   /// The same for a function of the tutorial's plain.h, or of peers/programs.cpp.
   template <class... Args> void enter_program(Race &race, const char *name, Args... args) {
     for (const PeerBuild &build : programs()) enter(race, build, build.peer, name, args...);

@@ -54,7 +54,7 @@ void tpch_row(Bench &bench) {
     Race race = race_to_match(title + ", " + std::to_string(items.rows) + " rows", totals);
     race.enter("Heddle", "", prepare(table, query, totals, bench.device));
     bench.peers.enter_program(race, name, &items, data<int64_t>(totals));
-    bench.run(race, {ahead_of({"clang"}, 1)});
+    bench.run(race, {ahead_of_all(1)});
   };
   compare("TPC-H Q1", tutorial::q1(), "plain_q1", plain_q1);
   compare("TPC-H Q6", tutorial::q6(), "plain_q6", plain_q6);
@@ -79,7 +79,9 @@ void jacobi_row(Bench &bench) {
              compile(tutorial::jacobi(), bench.device).bind(tolerance, limit, plates, sweeps));
   bench.peers.enter_program(race, "plain_jacobi", tolerance, limit, data<float>(plates), rows, cols,
                             data<int32_t>(sweeps));
-  bench.run(race, {ahead_of({"clang"}, 1)});
+  bench.peers.enter_ispc(race, "jacobi", tolerance, limit, data<float>(plates), int(rows),
+                         int(cols), data<int32_t>(sweeps));
+  bench.run(race, {ahead_of_all(1)});
 }
 
 void prefix_sum_row(Bench &bench) {
@@ -91,7 +93,8 @@ void prefix_sum_row(Bench &bench) {
     race.enter("Heddle", "", kernel.bind(values, sums));
     bench.peers.enter_program(race, "plain_prefix_sum", data<const int32_t>(values),
                               data<int32_t>(sums), n);
-    bench.run(race, {ahead_of({"clang"}, 1)});
+    bench.peers.enter_ispc(race, "prefix_sum", values.data(), sums.data(), int(n));
+    bench.run(race, {ahead_of_all(1)});
   }
 }
 
@@ -104,7 +107,8 @@ void argmax_row(Bench &bench) {
   race.enter("Heddle", "", compile(tutorial::argmax(), bench.device).bind(values, place));
   bench.peers.enter_program(race, "plain_argmax", data<const float>(values), n,
                             data<int64_t>(place));
-  bench.run(race, {ahead_of({"clang"}, 1)});
+  bench.peers.enter_ispc(race, "argmax", values.data(), int(n), place.data());
+  bench.run(race, {ahead_of_all(1)});
 }
 
 void sgemm_row(Bench &bench) {
@@ -118,7 +122,7 @@ void sgemm_row(Bench &bench) {
   race.enter("Heddle", "", compile(sgemm, bench.device).bind(A, B, C));
   enter_openblas(race, bench, left, right, data<float>(C), n);
   bench.peers.enter_program(race, "plain_sgemm", left, right, data<float>(C), n, n, n);
-  double seconds = bench.run(race, {ahead_of({"OpenBLAS"}, 0.9), ahead_of({"clang"}, 1)});
+  double seconds = bench.run(race, {ahead_of_all(0.9), ahead_of({"clang"}, 1)});
   std::printf("  %.1f GFLOP/s by Heddle\n", 2e-9 * double(n * n * n) / seconds);
 }
 
@@ -130,7 +134,7 @@ void monte_carlo_row(Bench &bench) {
   Race race = race_to_match("Monte Carlo, " + std::to_string(2 * pairs) + " darts", hits);
   race.enter("Heddle", "", compile(tutorial::darts(), bench.device).bind(seed, pairs, hits));
   bench.peers.enter_program(race, "plain_darts", seed, pairs, data<int64_t>(hits));
-  bench.run(race, {ahead_of({"clang"}, 1)});
+  bench.run(race, {ahead_of_all(1)});
 }
 
 void blur_row(Bench &bench) {
@@ -144,7 +148,7 @@ void blur_row(Bench &bench) {
                            int(cols));
   bench.peers.enter_program(race, "plain_blur", data<const uint8_t>(image), data<uint8_t>(blurred),
                             rows, cols);
-  bench.run(race, {ahead_of({"clang"}, 1), ahead_of({"Halide"})});
+  bench.run(race, {ahead_of_all(1)});
 }
 
 void compact_row(Bench &bench) {
@@ -166,7 +170,7 @@ void compact_row(Bench &bench) {
     race.enter("Heddle", "", kernel.bind(float(percent), values, places, count));
     bench.peers.enter_program(race, "places_below", float(percent), data<const float>(values), n,
                               data<int64_t>(places), data<int64_t>(count));
-    bench.run(race, {ahead_of({"clang"})});
+    bench.run(race, {ahead_of_all()});
   }
 }
 

@@ -1,5 +1,7 @@
 #include "Report.h"
 
+#include <algorithm>
+#include <cmath>
 #include <fstream>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -45,8 +47,20 @@ void Report::add(Outcome outcome, const std::vector<Goal> &goals) {
     if (subject && peer)
       ratio = goal.is_cost ? subject->seconds / peer->seconds : peer->seconds / subject->seconds;
     add({outcome.title, measure, ratio, goal.target, goal.is_cost});
+    if (goal.is_in_headline && ratio) headline_.push_back(figures_.back());
   }
   outcomes_.push_back(std::move(outcome));
+}
+
+void Report::sum_up() {
+  if (headline_.size() < 2) return;
+  double logarithms = 0;
+  for (const Figure &figure : headline_) logarithms += std::log(*figure.value);
+  const Figure &worst = *std::ranges::min_element(headline_, {}, &Figure::value);
+  std::string title = std::to_string(headline_.size()) + " kernels, against the best peer of each";
+  figures_.insert(figures_.begin(),
+                  {{title, "geometric mean", std::exp(logarithms / double(headline_.size()))},
+                   {title, "the worst: " + worst.title, worst.value}});
 }
 
 std::string Report::table() const {

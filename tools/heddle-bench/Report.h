@@ -13,6 +13,7 @@ struct Goal {
   std::optional<double> target;
   std::string subject;
   bool is_cost; ///< The subject's time over the peer's, which should be low. Else the inverse.
+  bool is_in_headline = false;
 };
 
 /// The subject should be `target` times as fast as the fastest of the peers.
@@ -46,6 +47,8 @@ public:
 
   void add(Outcome, const std::vector<Goal> &);
   void add(Figure figure) { figures_.push_back(std::move(figure)); }
+  /// Puts the geometric mean of the headline's figures first, and then the worst of them.
+  void sum_up();
 
   /// In Markdown.
   std::string table() const;
@@ -57,7 +60,7 @@ private:
 
   std::string setting_;
   std::vector<Outcome> outcomes_;
-  std::vector<Figure> figures_;
+  std::vector<Figure> figures_, headline_;
 };
 
 /// An SVG with a bar for each figure that is a ratio.

@@ -28,11 +28,11 @@ struct Bench {
   }
 };
 
-/// Level with the fastest of the compilers that every CPU row has.
-inline Goal level_with_peers() { return ahead_of({"ISPC", "clang", "Halide", "PoCL"}, 1); }
-/// Ahead of ISPC. Its wider targets are shown beside that.
-inline std::vector<Goal> ahead_of_ispc(double target) {
-  return {ahead_of({"ISPC"}, target), ahead_of({"ISPC, 32+ lanes"})};
+/// A kernel against the fastest peer in its race. These figures make the headline.
+inline Goal ahead_of_all(std::optional<double> target = {}) {
+  Goal goal = ahead_of({"ISPC", "clang", "Halide", "PoCL", "OpenBLAS", "libmvec"}, target);
+  goal.is_in_headline = true;
+  return goal;
 }
 
 /// The Julia set that is drawn.

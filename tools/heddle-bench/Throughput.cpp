@@ -90,7 +90,7 @@ void escape_time_row(Bench &bench) {
                     picture_cols);
   bench.peers.enter_halide(race, "escape_time", julia_re, julia_im, data<int32_t>(steps),
                            picture_rows, picture_cols);
-  bench.run(race, ahead_of_ispc(1.5));
+  bench.run(race, {ahead_of_all(1.5)});
 }
 
 void collatz_row(Bench &bench) {
@@ -98,7 +98,7 @@ void collatz_row(Bench &bench) {
   Race race = collatz_race("Collatz steps", steps);
   race.enter("Heddle", "", compile(collatz(), bench.device).bind(steps));
   bench.peers.enter(race, "collatz", data<int32_t>(steps), collatz_starts);
-  bench.run(race, ahead_of_ispc(1.5));
+  bench.run(race, {ahead_of_all(1.5)});
 }
 
 void binary_search_row(Bench &bench) {
@@ -112,13 +112,11 @@ void binary_search_row(Bench &bench) {
   });
   race.enter("Heddle", "", compile(binary_search(), bench.device).bind(sorted, keys, places));
   bench.peers.enter(race, "binary_search", first, n, key, data<int32_t>(places), n);
-  bench.run(race, ahead_of_ispc(1.2));
+  bench.run(race, {ahead_of_all(1.2)});
 }
 
-void small_add_row(Bench &bench) { add_row(bench, "add, 4,096 floats", 4096, level_with_peers()); }
-void large_add_row(Bench &bench) {
-  add_row(bench, "add, 16M floats", 1 << 24, ahead_of({"ISPC"}, 1.2));
-}
+void small_add_row(Bench &bench) { add_row(bench, "add, 4,096 floats", 4096, ahead_of_all(1)); }
+void large_add_row(Bench &bench) { add_row(bench, "add, 16M floats", 1 << 24, ahead_of_all(1.2)); }
 
 void row_maximum_row(Bench &bench) {
   constexpr int rows = 16384, cols = 4096;
@@ -132,7 +130,8 @@ void row_maximum_row(Bench &bench) {
   bench.peers.enter(race, "row_maximum", cells, data<float>(maxima), rows, cols);
   bench.peers.enter_plain(race, "reading", "read_rows", data<int32_t>(a), data<int32_t>(maxima),
                           rows, cols);
-  bench.run(race, {ahead_of({"reading"}, 0.9), ahead_of({"reading"}, 0.9, "Heddle, tiles")});
+  bench.run(race, {ahead_of_all(), ahead_of({"reading"}, 0.9),
+                   ahead_of({"reading"}, 0.9, "Heddle, tiles")});
 }
 
 void clamp_row(Bench &bench) {
@@ -146,7 +145,7 @@ void clamp_row(Bench &bench) {
   race.enter("Heddle", "",
              compile(tiled_clamp(f16, Scope::Shared, 128, 128), bench.device).bind(x, y));
   bench.peers.enter(race, "clamp_halves", x.data(), y.data(), n);
-  bench.run(race, {ahead_of({"ISPC"}, 1)});
+  bench.run(race, {ahead_of_all(1)});
 }
 
 void tree_sum_row(Bench &bench) {
@@ -158,7 +157,8 @@ void tree_sum_row(Bench &bench) {
   });
   race.enter("Heddle", "", compile(tree_sum(), bench.device).bind(values, sums));
   enter_pocl(race, {"tree_sum", {bytes_of(values), bytes_of(sums)}, blocks * threads, threads});
-  bench.run(race, {ahead_of({"PoCL"}, 10)});
+  bench.peers.enter(race, "tree_sum", data<const float>(values), data<float>(sums), int(blocks));
+  bench.run(race, {ahead_of_all(), ahead_of({"PoCL"}, 10)});
 }
 
 void threads_row(Bench &bench) {

@@ -137,8 +137,6 @@ Function shared_histogram() {
   return b.finish();
 }
 
-std::vector<Goal> level_with_all() { return {level_with_peers(), ahead_of({"ISPC, 32+ lanes"})}; }
-
 } // namespace
 
 void hash_probe_row(Bench &bench) {
@@ -171,7 +169,7 @@ void hash_probe_row(Bench &bench) {
   race.enter("Heddle", "", compile(hash_probe(), bench.device).bind(keys, values, sought, found));
   bench.peers.enter(race, "hash_probe", keys.data(), values.data(), slots, sought.data(),
                     found.data(), n);
-  bench.run(race, level_with_all());
+  bench.run(race, {ahead_of_all(1)});
 }
 
 void ray_march_row(Bench &bench) {
@@ -191,7 +189,7 @@ void ray_march_row(Bench &bench) {
   });
   race.enter("Heddle", "", compile(ray_march(), bench.device).bind(steps));
   bench.peers.enter(race, "ray_march", steps.data(), rows, cols);
-  bench.run(race, level_with_all());
+  bench.run(race, {ahead_of_all(1)});
 }
 
 void stencil_row(Bench &bench) {
@@ -207,7 +205,7 @@ void stencil_row(Bench &bench) {
   Race race = race_to_match("stencil, " + std::to_string(planes) + " x 100 x 100 floats", L);
   race.enter("Heddle", "", compile(stencil(), bench.device).bind(U, L));
   bench.peers.enter(race, "stencil", U.data(), L.data(), planes, rows, cols);
-  bench.run(race, level_with_all());
+  bench.run(race, {ahead_of_all(1)});
 }
 
 void bitonic_row(Bench &bench) {
@@ -224,7 +222,7 @@ void bitonic_row(Bench &bench) {
   enter_pocl(
       race,
       {"bitonic_sort", {bytes_of(values), bytes_of(sorted)}, size_t(values.size()), sort_threads});
-  bench.run(race, level_with_all());
+  bench.run(race, {ahead_of_all(1)});
 }
 
 void histogram_row(Bench &bench) {
@@ -237,7 +235,7 @@ void histogram_row(Bench &bench) {
   race.enter("Heddle", "", compile(histogram(), bench.device).bind(bytes, counts));
   race.enter("Heddle, shared", "", compile(shared_histogram(), bench.device).bind(bytes, counts));
   bench.peers.enter(race, "histogram", bytes.data(), n, counts.data());
-  bench.run(race, {level_with_peers(), ahead_of({"ISPC", "clang"}, {}, "Heddle, shared")});
+  bench.run(race, {ahead_of_all(1), ahead_of({"ISPC", "clang"}, {}, "Heddle, shared")});
 }
 
 } // namespace heddle::bench

@@ -58,7 +58,7 @@ KERNEL escape_time(float c_re, float c_im, int *__restrict__ steps, int cols) {
   if (col >= cols) return;
   float re = 2 * (float(row) / cols - 1), im = 2 * (float(col) / cols - 0.5f);
   int n = 0;
-  for (; sqrtf(re * re + im * im) < 20 && n < 50; ++n) {
+  for (; re * re + im * im < 400 && n < 50; ++n) {
     float next_re = re * re - im * im + c_re;
     im = 2 * re * im + c_im;
     re = next_re;

@@ -10,7 +10,7 @@ void escape_time(float c_re, float c_im, int32_t *steps, int rows, int cols) {
     for (int col = 0; col < cols; ++col) {
       float re = 2 * ((float)row / cols - 1), im = 2 * ((float)col / cols - 0.5f);
       int32_t n = 0;
-      for (; __builtin_sqrtf(re * re + im * im) < 20 && n < 50; ++n) {
+      for (; re * re + im * im < 400 && n < 50; ++n) {
         float next_re = re * re - im * im + c_re;
         im = 2 * re * im + c_im;
         re = next_re;
@@ -59,6 +59,16 @@ void read_rows(const int32_t *a, int32_t *restrict maxima, int rows, int cols) {
       most = bits > most ? bits : most;
     }
     maxima[row] = most;
+  }
+}
+
+void tree_sum(const float *values, float *restrict sums, int blocks) {
+  for (int block = 0; block < blocks; ++block, values += 256) {
+    float partial[128];
+    for (int t = 0; t < 128; ++t) partial[t] = values[t] + values[t + 128];
+    for (int reach = 64; reach > 0; reach /= 2)
+      for (int t = 0; t < reach; ++t) partial[t] += partial[t + reach];
+    sums[block] = partial[0];
   }
 }
 

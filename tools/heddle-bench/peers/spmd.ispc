@@ -1,4 +1,4 @@
-// The kernels of Kernels.cpp and Variety.cpp, in ISPC.
+// The kernels of Kernels.cpp and Variety.cpp, and some of the tutorial's, in ISPC.
 
 export void add(uniform const float a[], uniform const float b[], uniform float c[],
                 uniform int n) {
@@ -11,7 +11,7 @@ export void escape_time(uniform float c_re, uniform float c_im, uniform int32 st
     foreach (col = 0 ... cols) {
       float re = 2 * ((uniform float)row / cols - 1), im = 2 * ((float)col / cols - 0.5f);
       int32 n = 0;
-      while (and(sqrt(re * re + im * im) < 20, n < 50)) {
+      while (and(re * re + im * im < 400, n < 50)) {
         float next_re = re * re - im * im + c_re;
         im = 2 * re * im + c_im;
         re = next_re;
@@ -52,6 +52,16 @@ export void row_maximum(uniform const float a[], uniform float maxima[], uniform
     float most = floatbits(0xff800000);
     foreach (col = 0 ... cols) most = max(most, a[row * cols + col]);
     maxima[row] = reduce_max(most);
+  }
+}
+
+export void tree_sum(uniform const float values[], uniform float sums[], uniform int blocks) {
+  for (uniform int block = 0; block < blocks; ++block, values += 256) {
+    uniform float partial[128];
+    foreach (t = 0 ... 128) partial[t] = values[t] + values[t + 128];
+    for (uniform int reach = 64; reach > 0; reach /= 2)
+      foreach (t = 0 ... reach) partial[t] += partial[t + reach];
+    sums[block] = partial[0];
   }
 }
 
@@ -149,4 +159,43 @@ export void histogram(uniform const unsigned int8 bytes[], uniform int n, unifor
   for (uniform int bin = 0; bin < 256; ++bin) own[bin] = 0;
   foreach (i = 0 ... n) ++own[bytes[i]];
   for (uniform int bin = 0; bin < 256; ++bin) counts[bin] = reduce_add(own[bin]);
+}
+
+export void jacobi(uniform float tolerance, uniform int32 limit, uniform float plates[],
+                   uniform int rows, uniform int cols, uniform int32 sweeps[]) {
+  uniform float change = floatbits(0x7f800000);
+  uniform int32 done = 0;
+  for (; change > tolerance && done < limit; ++done) {
+    const uniform float *uniform from = plates + done % 2 * rows * cols;
+    uniform float *uniform to = plates + (done + 1) % 2 * rows * cols;
+    float most = 0;
+    for (uniform int row = 1; row < rows - 1; ++row)
+      foreach (i = row * cols + 1 ... (row + 1) * cols - 1) {
+        float mean = (from[i - cols] + from[i + cols] + from[i - 1] + from[i + 1]) * 0.25f;
+        most = max(most, abs(mean - from[i]));
+        to[i] = mean;
+      }
+    change = reduce_max(most);
+  }
+  sweeps[0] = done;
+}
+
+export void prefix_sum(uniform const int32 values[], uniform int32 sums[], uniform int n) {
+  uniform int32 before = 0;
+  foreach (i = 0 ... n) {
+    int32 sum = before + exclusive_scan_add(values[i]) + values[i];
+    sums[i] = sum;
+    before = extract(sum, programCount - 1);
+  }
+}
+
+export void argmax(uniform const float values[], uniform int n, uniform int64 place[]) {
+  float best = floatbits(0xff800000);
+  int32 at = programIndex;
+  foreach (i = 0 ... n) {
+    bool wins = values[i] > best;
+    best = select(wins, values[i], best);
+    at = select(wins, i, at);
+  }
+  place[0] = reduce_min(select(best == reduce_max(best), at, n));
 }
