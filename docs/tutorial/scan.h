@@ -43,7 +43,8 @@ inline Function prefix_sum(int parts) {
   return b.finish();
 }
 
-/// The place of the greatest value, and of several the first. There must be no NaN.
+/// The place of the greatest number, and of several the first. It skips NaNs, where the library's
+/// Reducer::argmax would give the first of them.
 inline Function argmax() {
   IRBuilder b("argmax");
   // Places of 32 bits fill a vector as the values do. A call with more values is refused.
@@ -52,8 +53,8 @@ inline Function argmax() {
 
   // Terms are combined in any order, so a tie must be decided by the places themselves.
   auto better = [](const Values &x, const Values &y) {
-    Value keeps = any(x[0] > y[0], all(x[0] == y[0], x[1] < y[1]));
-    return Values{select(keeps, x[0], y[0]), select(keeps, x[1], y[1])};
+    Value takes = any(y[0] > x[0], all(y[0] == x[0], y[1] < x[1]));
+    return Values{select(takes, y[0], x[0]), select(takes, y[1], x[1])};
   };
   Reducer best{{lowest(f32), highest(i32)}, better};
   Values winner = b.reduce(best, 0, n, Loop::Parallel | Loop::Vectorize,

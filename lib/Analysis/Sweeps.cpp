@@ -71,8 +71,13 @@ template <class Access> std::vector<const Stmt *> sweeps(const For &loop, Expr A
   return found;
 }
 
-/// In cycles, of the body's arithmetic on vectors.
-int64_t vector_work(const Block &body) {
+/// In cycles, of the arithmetic on vectors that a usual iteration does.
+int64_t vector_work(Block body) {
+  std::erase_if(body, [](const Stmt &stmt) {
+    const auto *branch = stmt.as<If>();
+    return branch && branch->else_body.empty() && branch->condition.is(Op::Not) &&
+           branch->condition[0].is(Op::Likely);
+  });
   int64_t work = 0;
   ExprWalker([&](const Expr &e) {
     if (!is_operation(e) || !e[0].type().is_vector()) return;

@@ -1,5 +1,6 @@
 heddle_layer(Builder USES Analysis SOURCES
   Accumulation.cpp
+  ArgExtremes.cpp
   Atomics.cpp
   Box.cpp
   Buffer.cpp
@@ -11,6 +12,7 @@ heddle_layer(Builder USES Analysis SOURCES
   Handle.cpp
   IRBuilder.cpp
   Launch.cpp
+  NarrowTotals.cpp
   Operations.cpp
   Placement.cpp
   Reducers.cpp

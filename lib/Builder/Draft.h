@@ -57,6 +57,15 @@ struct Region {
   ir::Block sealed(ir::Block) const;
 };
 
+/// An integer sum or product that may wrap. See NarrowTotals.h.
+struct NarrowTotal {
+  Location location;
+  ir::Op op;
+  ir::Expr term;
+  ir::Memory cell; ///< Absent for a warp's.
+  bool is_widened = false;
+};
+
 class Draft {
 public:
   Draft(std::string_view name, Site);
@@ -107,6 +116,8 @@ public:
   ir::Interface interface;
   /// The variables of the sizes and the scalar parameters.
   std::unordered_set<ir::Expr> arguments;
+  /// By their results.
+  std::unordered_map<ir::Expr, NarrowTotal> narrow_totals;
 
 private:
   /// Runs the user's code for this draft, and undoes what was pushed for it.

@@ -4,6 +4,7 @@
 #include "Analysis/TileRules.h"
 #include "Builder/Accumulation.h"
 #include "Builder/Array.h"
+#include "Builder/NarrowTotals.h"
 #include "Builder/Placement.h"
 #include "IR/DeadCode.h"
 #include "IR/Make.h"
@@ -65,8 +66,8 @@ Function IRBuilder::finish(Site site) {
   if (region.depth > 0) call.fail("finish was called inside the scope at ", region.location);
   check_sizes(draft_->interface);
   return sheltered([&] {
-    ir::Block body =
-        detail::place_allocations(ir::drop_unused_bindings(region.sealed(region.block)));
+    ir::Block body = detail::with_wraps_checked(*draft_, region.sealed(region.block));
+    body = detail::place_allocations(ir::drop_unused_bindings(body));
     ir::check_tile_rules(body);
     detail::refuse_accumulations(draft_->interface, ir::plain_meaning(body));
     Function function(std::make_shared<const ir::Interface>(draft_->interface), std::move(body));

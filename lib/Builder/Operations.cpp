@@ -1,5 +1,6 @@
 #include "heddle/Builder/Operations.h"
 
+#include "Builder/NarrowTotals.h"
 #include "Builder/Typing.h"
 #include "IR/Fold.h"
 
@@ -23,7 +24,7 @@ Value apply_to_condition(Op op, const Operand &x) {
 Value conversion(Op op, DType to, const Operand &x) {
   Call call(x.site());
   ir::Expr e = call.read(x).expr;
-  if (call.checked(to) == e.dtype()) return call.result(e);
+  if (call.checked(to) == e.dtype()) return call.result(accept_wrapping(call, e));
   if (op == Op::Bitcast && (to == boolean || e.dtype() == boolean || bits(to) != bits(e.dtype())))
     call.fail("bitcast needs two number types of one width, not ", e.dtype(), " and ", to);
   return call.result(ir::convert(op, to, shallow(call, e)));

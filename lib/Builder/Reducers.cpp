@@ -1,10 +1,13 @@
 #include "Builder/Reducers.h"
 
 #include "Builder/Launch.h"
+#include "Builder/NarrowTotals.h"
+#include "IR/DeadCode.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Tiles.h"
+#include "IR/Walk.h"
 
 namespace heddle {
 namespace {
@@ -24,6 +27,49 @@ ir::Block loop_body(const Call &call, const ir::Expr &index, Loop kind, const Ac
 Span span_of(Call &call, const Operand &begin, const Operand &end, Loop kind) {
   return {as_index(call, begin, "a loop bound"), as_index(call, end, "a loop bound"),
           checked(call, kind)};
+}
+
+/// Makes a built-in reduction of each float that the combiner only adds to its own term. That sum
+/// is then as accurate and as fast as Reduce::Sum, and fuses a product. Gives their totals.
+std::unordered_set<ir::Memory> take_out_float_sums(ir::Accumulate &loop) {
+  std::unordered_map<ir::Expr, ir::Memory> sources;
+  std::unordered_map<ir::Memory, ir::Expr> results;
+  for (const ir::Stmt &stmt : loop.combine) {
+    if (const auto *load = stmt.as<ir::Load>()) sources[load->variable] = load->memory;
+    if (const auto *store = stmt.as<ir::Store>()) results[store->memory] = store->value;
+  }
+  std::unordered_set<ir::Memory> sums;
+  for (size_t i = 0; i < loop.totals.size(); ++i) {
+    const ir::Expr &result = results.at(loop.totals[i]);
+    if (result.is(ir::Op::Add) && is_float(result.dtype()) &&
+        std::ranges::is_permutation(std::array{sources[result[0]], sources[result[1]]},
+                                    std::array{loop.totals[i], loop.terms[i]}))
+      sums.insert(loop.totals[i]);
+  }
+  auto the_rest = [&] {
+    ir::Block rest = loop.combine;
+    std::erase_if(rest, [&](const ir::Stmt &stmt) {
+      return stmt.as<ir::Store>() && sums.contains(stmt.get<ir::Store>().memory);
+    });
+    return ir::drop_unused_bindings(rest);
+  };
+
+  // The rest of the combiner may need a sum, as Welford's needs its count.
+  std::vector<ir::Memory> used = ir::free_symbols(the_rest()).memories, totals, terms;
+  std::unordered_set<ir::Memory> is_used(used.begin(), used.end());
+  for (size_t i = 0; i < loop.totals.size(); ++i) {
+    if (is_used.contains(loop.totals[i]) || is_used.contains(loop.terms[i])) {
+      sums.erase(loop.totals[i]);
+      totals.push_back(loop.totals[i]);
+      terms.push_back(loop.terms[i]);
+    } else {
+      loop.reductions.push_back({ir::Op::Add, loop.totals[i]});
+    }
+  }
+  loop.combine = the_rest();
+  loop.totals = std::move(totals);
+  loop.terms = std::move(terms);
+  return sums;
 }
 
 } // namespace
@@ -58,13 +104,18 @@ detail::ReducerCells::ReducerCells(Call &call, const Reducer &reducer)
   }
 }
 
-void detail::ReducerCells::store(const std::vector<ir::Memory> &cells, const ir::Exprs &values,
-                                 std::string_view what) const {
-  if (values.size() != cells.size())
-    call_.fail("the Reducer's identity has ", cells.size(),
-               cells.size() == 1 ? " value" : " values", ", but ", what, " has ", values.size());
-  for (size_t i = 0; i < cells.size(); ++i)
-    call_.emit(ir::Store{cells[i], {}, convert(call_, {values[i]}, cells[i].type().element)});
+ir::Exprs detail::ReducerCells::converted(ir::Exprs values, std::string_view what) const {
+  if (values.size() != totals.size())
+    call_.fail("the Reducer's identity has ", totals.size(),
+               totals.size() == 1 ? " value" : " values", ", but ", what, " has ", values.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = convert(call_, {values[i]}, totals[i].type().element);
+  return values;
+}
+
+void detail::ReducerCells::store(const std::vector<ir::Memory> &cells,
+                                 const ir::Exprs &values) const {
+  for (size_t i = 0; i < cells.size(); ++i) call_.emit(ir::Store{cells[i], {}, values[i]});
 }
 
 ir::Exprs detail::ReducerCells::load(const std::vector<ir::Memory> &cells) const {
@@ -87,7 +138,7 @@ ir::Block detail::ReducerCells::combine() const {
     if (std::optional<Location> effect = ir::first_effect(call_.draft().innermost()->block, {}))
       fail(*effect, "the combiner of the reduction at ", call_.location(),
            " must only compute a result: it runs in any order, and any number of times");
-    store(totals, combined, "the result of its combine");
+    store(totals, converted(combined, "the result of its combine"));
   });
 }
 
@@ -96,9 +147,9 @@ ir::Expr detail::emit_reduction(Call &call, Reduce how, const Span &span,
   Combiner combiner = combiner_for(call, how);
   // The cell takes the term's type, so it is declared only once the body has been built.
   ir::Memory cell;
-  ir::Expr index = ir::make_variable("i", i64);
+  ir::Expr index = ir::make_variable("i", i64), value;
   ir::Block body = loop_body(call, index, span.kind, [&] {
-    ir::Expr value = accumulated(term(index));
+    value = accumulated(term(index));
     check_accepts(call, combiner.op, value.dtype(), combiner.spelling);
     cell = ir::make_memory("total", value.type(), 0);
     call.emit(ir::Store{cell, {}, operate(call, combiner.op, {{call.load(cell)}, {value}})});
@@ -112,7 +163,10 @@ ir::Expr detail::emit_reduction(Call &call, Reduce how, const Span &span,
                     span.kind,
                     {{combiner.op, cell}},
                     std::move(body)});
-  return call.load(cell);
+  ir::Expr total = call.load(cell);
+  note_total(call, total, combiner, value,
+             ir::trip_count(span.begin, span.end, ir::index_constant(1)), cell);
+  return total;
 }
 
 ir::Exprs detail::emit_reduction(Call &call, const Reducer &reducer, const Span &span,
@@ -120,10 +174,17 @@ ir::Exprs detail::emit_reduction(Call &call, const Reducer &reducer, const Span 
   ReducerCells cells(call, reducer);
   ir::Accumulate loop{ir::make_variable("i", i64),          span.begin,   span.end,
                       ir::without(span.kind, Loop::Unroll), cells.totals, cells.terms};
-  loop.body = loop_body(call, loop.variable, span.kind,
-                        [&] { cells.store(cells.terms, terms(loop.variable), "its term"); });
   loop.combine = cells.combine();
-  if (ir::is_independent(span.kind)) {
+  std::unordered_set<ir::Memory> sums = take_out_float_sums(loop);
+  loop.body = loop_body(call, loop.variable, span.kind, [&] {
+    ir::Exprs values = cells.converted(terms(loop.variable), "its term");
+    for (size_t i = 0; i < values.size(); ++i)
+      if (const ir::Memory &total = cells.totals[i]; sums.contains(total))
+        call.emit(ir::Store{total, {}, call.load(total) + shallow(call, values[i])});
+      else
+        call.emit(ir::Store{cells.terms[i], {}, values[i]});
+  });
+  if (ir::is_independent(span.kind) && !loop.totals.empty()) {
     call.emit(std::move(loop));
   } else {
     ir::For serial = in_order(loop);

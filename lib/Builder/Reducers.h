@@ -27,9 +27,9 @@ public:
 
   std::vector<ir::Memory> totals, terms;
 
-  /// `what` is the user's name for the values.
-  void store(const std::vector<ir::Memory> &cells, const ir::Exprs &values,
-             std::string_view what) const;
+  /// The values in the types of the cells. `what` is the user's name for them.
+  ir::Exprs converted(ir::Exprs values, std::string_view what) const;
+  void store(const std::vector<ir::Memory> &cells, const ir::Exprs &values) const;
   ir::Exprs load(const std::vector<ir::Memory> &cells) const;
   ir::Block combine() const;
   /// The totals, in the types of the identity.

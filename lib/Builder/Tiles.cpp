@@ -3,6 +3,7 @@
 #include "Builder/Box.h"
 #include "Builder/Launch.h"
 #include "Builder/Reducers.h"
+#include "IR/Evaluate.h"
 #include "IR/Fold.h"
 
 namespace heddle {
@@ -25,10 +26,22 @@ void emit_each(Call &call, const Exprs &extents,
   call.emit(std::move(each));
 }
 
-Expr read(Call &call, const Box &box, const Exprs &indices, const Expr &pad = {}) {
+/// An element of a tile, which is 0 where the tile overhangs.
+struct TileElement {
+  Expr value;
+  Expr is_inside; ///< Absent if the tile cannot overhang.
+
+  /// With `pad` in place of that 0.
+  Expr padded(const Expr &pad) const {
+    Expr converted = ir::cast(pad.dtype(), value);
+    return is_inside && ir::constant_bits(pad) != 0 ? select(is_inside, converted, pad) : converted;
+  }
+};
+
+TileElement read(Call &call, const Box &box, const Exprs &indices) {
   Expr value = ir::make_variable(box.array.memory.name(), box.type()), guard = box.guard(indices);
   call.emit(ir::Load{value, box.array.memory, indices, guard});
-  return guard && pad ? select(guard, ir::cast(pad.dtype(), value), pad) : value;
+  return {value, guard};
 }
 
 void write(Call &call, const Box &box, const Exprs &places, const Expr &value) {
@@ -55,7 +68,7 @@ DType combining_type(Reduce how, DType from, DType to) {
   return from == boolean || bits(to) > bits(from) ? to : from;
 }
 
-using TileTerm = std::function<Expr(const Expr &)>;
+using TileTerm = std::function<TileElement(const Expr &)>;
 
 void emit_tile_reduction(
     Call &call, const Box &from, const Box &to, int dim,
@@ -104,13 +117,13 @@ void IRBuilder::copy(const Tile &source, const Tile &target, const CopyOptions &
   if (from.provably_overlaps(to))
     call.fail("the two sides of this copy overlap in ", quote(to.array.memory.name()),
               "; copy by way of another buffer");
-  Expr pad;
+  Expr pad = ir::make_constant(to.type(), 0);
   if (options.pad) {
     detail::Term given = call.read(*options.pad);
     pad = given.is_number ? convert(call, given, to.type()) : ir::cast(to.type(), given.expr);
   }
   emit_each(call, to.extents(), [&](const Exprs &places) {
-    write(call, to, places, read(call, from, from.indices(places), pad));
+    write(call, to, places, read(call, from, from.indices(places)).padded(pad));
   });
 }
 
@@ -129,10 +142,11 @@ void IRBuilder::reduce(Reduce how, const Tile &source, const Tile &target,
   detail::Combiner combiner = combiner_for(call, how);
   DType type = combining_type(how, from.type(), to.type());
   check_accepts(call, combiner.op, type, combiner.spelling);
+  Expr identity = ir::make_constant(type, ir::identity_of(combiner.op, type));
   emit_tile_reduction(
       call, from, to, options.dim, [&](const detail::Span &span, const TileTerm &term) {
         return emit_reduction(call, how, span,
-                              [&](const Expr &i) { return ir::cast(type, term(i)); });
+                              [&](const Expr &i) { return term(i).padded(identity); });
       });
 }
 
@@ -143,8 +157,12 @@ void IRBuilder::reduce(const Reducer &reducer, const Tile &source, const Tile &t
       to = target.box(call, "the reduce of a tile");
   emit_tile_reduction(call, from, to, options.dim,
                       [&](const detail::Span &span, const TileTerm &term) {
-                        return emit_reduction(call, reducer, span,
-                                              [&](const Expr &i) { return Exprs{term(i)}; })[0];
+                        return emit_reduction(call, reducer, span, [&](const Expr &i) {
+                          Expr identity = detail::accumulated(call.read(reducer.identity[0]));
+                          TileElement element = term(i);
+                          element.value = convert(call, {element.value}, identity.dtype());
+                          return Exprs{element.padded(identity)};
+                        })[0];
                       });
 }
 

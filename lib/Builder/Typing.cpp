@@ -1,5 +1,6 @@
 #include "Builder/Typing.h"
 
+#include "Builder/NarrowTotals.h"
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
 
@@ -75,6 +76,7 @@ ir::Expr convert(const Call &call, const Term &term, DType to) {
   if (!term.is_number) {
     if (!converts_implicitly(from, to))
       call.fail(from, " does not convert implicitly to ", to, "; write cast(", to, ", ...)");
+    check_widening(call, term.expr, to);
     return ir::cast(to, term.expr);
   }
   if (auto converted = convert_number(to, from, term.expr.bits()))
@@ -108,7 +110,9 @@ ir::Expr as_index(Call &call, const Operand &operand, std::string_view what) {
   if (!is_integer(term.dtype()))
     call.fail(what, " must be an integer, not ", term.dtype(), "; write cast(i64, ...)");
   if (ir::is_constant(term.expr)) return convert(call, {term.expr, true}, i64);
-  return term.dtype() == i64 ? term.expr : ir::cast(i64, term.expr);
+  if (term.dtype() == i64) return term.expr;
+  check_widening(call, term.expr, i64);
+  return ir::cast(i64, term.expr);
 }
 
 Combiner combiner_for(const Call &call, Reduce kind) {

@@ -1,6 +1,8 @@
 #include "Builder/Launch.h"
+#include "Builder/NarrowTotals.h"
 #include "Builder/Reducers.h"
 #include "IR/Fold.h"
+#include "Support/Limits.h"
 
 namespace heddle {
 namespace {
@@ -77,6 +79,7 @@ Value IRBuilder::warp_reduce(Reduce how, Operand operand) {
   ir::Expr total = emit_warp(
       call, "warp_reduce",
       {.op = WarpOp::Reduce, .value = detail::accumulated(value), .combiner = combiner.op});
+  note_total(call, total, combiner, value, ir::index_constant(max_warp_size));
   return call.result(ir::cast(value.dtype(), total));
 }
 
@@ -87,7 +90,7 @@ Values IRBuilder::warp_reduce(const Reducer &reducer, const Values &values, Site
   ir::Expr thread = required_launch(call, "warp_reduce").header.thread,
            size = declare_warp_size(call);
   detail::ReducerCells cells(call, reducer);
-  cells.store(cells.totals, read_all(call, values), "its operand");
+  cells.store(cells.totals, cells.converted(read_all(call, values), "its operand"));
   ir::Expr active =
       emit_warp(call, "warp_reduce", {.op = WarpOp::Ballot, .value = ir::bool_constant(true)});
 
@@ -106,8 +109,8 @@ Values IRBuilder::warp_reduce(const Reducer &reducer, const Values &values, Site
       lower.push_back(select(is_upper, theirs, own));
       upper.push_back(select(is_upper, own, theirs));
     }
-    cells.store(cells.totals, lower, "");
-    cells.store(cells.terms, upper, "");
+    cells.store(cells.totals, lower);
+    cells.store(cells.terms, upper);
     call.emit(ir::If{ne(others, 0), cells.combine()});
   });
   call.emit(std::move(steps));

@@ -14,6 +14,7 @@ heddle_layer(IR USES Support SOURCES
   Rewrite.cpp
   Scanner.cpp
   Spelling.cpp
+  Sums.cpp
   Threads.cpp
   Tiles.cpp
   Verify.cpp

@@ -68,11 +68,11 @@ private:
 
   void visit(const Stmt &stmt) override {
     if (!live_.contains(&stmt)) return;
-    if (const auto *loop = stmt.as<For>(); loop && !loop->reductions.empty()) {
-      For swept = *loop;
-      std::erase_if(swept.reductions, [&](auto &r) { return servants_.contains(r.cell.get()); });
-      swept.body = rewrite(loop->body);
-      return emit(std::move(swept));
+    if (!reductions_of(stmt).empty()) {
+      if (stmt.as<For>()) return emit(swept(stmt.get<For>()));
+      Accumulate loop = swept(stmt.get<Accumulate>());
+      loop.combine = rewrite(stmt.get<Accumulate>().combine);
+      return emit(std::move(loop));
     }
     if (const auto *atomic = stmt.as<Atomic>();
         atomic && servants_.contains(atomic->variable.get())) {
@@ -81,6 +81,13 @@ private:
       return emit(std::move(unread));
     }
     Rewriter::visit(stmt);
+  }
+
+  template <class Node> Node swept(const Node &old) {
+    Node loop = old;
+    std::erase_if(loop.reductions, [&](auto &r) { return servants_.contains(r.cell.get()); });
+    loop.body = rewrite(old.body);
+    return loop;
   }
 
   bool sweep_memory_;

@@ -154,6 +154,7 @@ struct Accumulate {
   std::vector<Memory> terms;  ///< As many, of the same types. They hold nothing afterwards.
   Block body;
   Block combine;
+  std::vector<Reduction> reductions; ///< Further cells, as for a For.
 };
 
 /// Hands scalars to the world outside the kernel, once for each thread or iteration that gets here.

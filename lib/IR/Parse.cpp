@@ -197,10 +197,16 @@ private:
     node.end = read_.expr();
     node.step = in_.accept("step") ? read_.expr() : make_constant(i64, 1);
     while (auto flag = in_.accept(loop_keywords)) node.kind = node.kind | *flag;
-    if (in_.accept("reduce"))
-      read_.list("(", ")", [&] { node.reductions.push_back({read_.op(), read_.memory()}); });
+    node.reductions = reductions();
     node.variable = read_.declare_variable(name, i64);
     return node;
+  }
+
+  std::vector<Reduction> reductions() {
+    std::vector<Reduction> all;
+    if (in_.accept("reduce"))
+      read_.list("(", ")", [&] { all.push_back({read_.op(), read_.memory()}); });
+    return all;
   }
 
   Stmt task(const Location &at) {
@@ -380,6 +386,7 @@ private:
       in_.expect("from");
       node.terms.push_back(read_.memory());
     });
+    node.reductions = reductions();
     node.variable = read_.declare_variable(name, i64);
   }
 

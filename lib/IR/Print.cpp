@@ -242,9 +242,13 @@ private:
     put("for ", loop.variable, " in ", loop.begin, "..", loop.end);
     if (constant_int(loop.step) != 1) put(" step ", loop.step);
     put_kind(loop.kind);
-    if (loop.reductions.empty()) return;
+    put_reductions(loop.reductions);
+  }
+
+  void put_reductions(const std::vector<Reduction> &reductions) {
+    if (reductions.empty()) return;
     const char *separator = " reduce(";
-    for (const auto &[op, cell] : loop.reductions)
+    for (const auto &[op, cell] : reductions)
       put(std::exchange(separator, ", "), info(op).name, ' ', cell);
     put(')');
   }
@@ -267,6 +271,7 @@ private:
     for (size_t i = 0; i < loop.totals.size(); ++i)
       put(i == 0 ? " into(" : ", ", loop.totals[i], " from ", loop.terms[i]);
     put(')');
+    put_reductions(loop.reductions);
   }
 
   /// Each list ends at its last axis that matters.

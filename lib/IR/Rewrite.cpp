@@ -158,6 +158,7 @@ template <class Node> void Rewriter::rebuild(const Stmt &stmt) {
   } else if constexpr (std::is_same_v<Node, Accumulate>) {
     use(node.begin, node.end);
     for (size_t i = 0; i < node.totals.size(); ++i) use(node.totals[i], node.terms[i]);
+    for (Reduction &reduction : node.reductions) use(reduction.cell);
     bind(node.variable);
     set(node.body, rewrite(old.body));
     set(node.combine, rewrite(old.combine));

@@ -2,7 +2,6 @@
 
 #include "IR/Fold.h"
 #include "IR/Loops.h"
-#include "IR/Rewrite.h"
 #include "IR/Walk.h"
 
 namespace heddle::ir {
@@ -22,7 +21,7 @@ class PlainMeaning final : public Rewriter {
       For loop = in_order(*accumulate);
       loop.kind = accumulate->kind;
       for (const auto *cells : {&accumulate->totals, &accumulate->terms})
-        for (const Memory &cell : *cells) loop.reductions.push_back({Op::Add, cell});
+        for (const Memory &cell : *cells) loop.reductions.push_back({Op::Select, cell});
       loop.body = rewrite(loop.body);
       emit(std::move(loop));
     } else {
@@ -76,8 +75,18 @@ std::optional<Location> first_effect(const Block &combiner, const std::vector<Me
 For in_order(const Accumulate &loop) {
   Block body = loop.body;
   body.insert(body.end(), loop.combine.begin(), loop.combine.end());
-  return {loop.variable, loop.begin, loop.end,       index_constant(1),
-          Loop::Serial,  {},         std::move(body)};
+  return {loop.variable, loop.begin,      loop.end,       index_constant(1),
+          Loop::Serial,  loop.reductions, std::move(body)};
+}
+
+Substitution with_cells(const Accumulate &loop, const std::vector<Memory> &totals,
+                        const std::vector<Memory> &terms) {
+  Substitution substitution;
+  for (size_t i = 0; i < totals.size(); ++i) {
+    substitution.memories.emplace_back(loop.totals[i], totals[i]);
+    substitution.memories.emplace_back(loop.terms[i], terms[i]);
+  }
+  return substitution;
 }
 
 Block plain_meaning(const Block &block) {

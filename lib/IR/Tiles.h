@@ -1,7 +1,7 @@
 // What tile operations and the author's own reductions mean, in plainer statements.
 #pragma once
 
-#include "IR/Nodes.h"
+#include "IR/Rewrite.h"
 
 #include <optional>
 #include <span>
@@ -24,6 +24,9 @@ std::optional<Location> first_effect(const Block &combiner, const std::vector<Me
 
 /// The loop that combines each term as soon as it has it.
 For in_order(const Accumulate &);
+/// Puts other cells in place of the loop's totals and terms.
+Substitution with_cells(const Accumulate &, const std::vector<Memory> &totals,
+                        const std::vector<Memory> &terms);
 
 /// Each ForEach becomes Parallel loops that thread 0 runs between two barriers, and each Accumulate
 /// a loop of its own kind. That is for readers that run loops in order, and is not valid IR: such a

@@ -55,6 +55,8 @@ private:
   void check(const Allocate &allocate);
   void check(const Prefetch &prefetch);
   void check(const For &loop);
+  /// With the rules of its reductions.
+  void check_body(const For &loop, const Context &body);
   MemoryFacts &check(const Reduction &reduction, const For &loop);
   void check(const Task &task);
 

@@ -201,7 +201,10 @@ void Verifier::check(const For &loop) {
   Context body =
       inside(is_independent(loop.kind) ? Enclosure::IndependentLoop : Enclosure::SerialLoop);
   body.in_vectorize |= has(loop.kind, Loop::Vectorize);
+  check_body(loop, body);
+}
 
+void Verifier::check_body(const For &loop, const Context &body) {
   std::vector<MemoryFacts> before;
   for (const Reduction &reduction : loop.reductions) {
     MemoryFacts &facts = check(reduction, loop);

@@ -38,6 +38,9 @@ void Verifier::check(const Accumulate &loop) {
     }
   if (std::optional<Location> effect = first_effect(loop.combine, loop.totals))
     fail(*effect, "a combiner may write only the totals, and do nothing else");
+  for (const Memory &memory : free_symbols(loop.combine).memories)
+    if (std::ranges::count(loop.reductions, memory, &Reduction::cell) != 0)
+      refuse("the combiner may not use ", quote(memory.name()), ", which the body reduces into");
   for (const Memory &memory : free_symbols(loop.body).memories)
     if (std::ranges::count(loop.totals, memory) != 0)
       refuse("only the combiner may use the total ", quote(memory.name()));
@@ -45,7 +48,10 @@ void Verifier::check(const Accumulate &loop) {
   Context inner = inside(Enclosure::IndependentLoop);
   inner.in_vectorize = true; // A target may put it on lanes.
   for (const Memory &cell : cells) use(cell).concurrency = inner.concurrency;
-  check(loop.body, inner, {loop.variable});
+  for (const Reduction &reduction : loop.reductions)
+    if (cells.contains(reduction.cell))
+      refuse(quote(reduction.cell.name()), " is in two reductions of this loop");
+  check_body({loop.variable, {}, {}, {}, loop.kind, loop.reductions, loop.body}, inner);
   check(loop.combine, inner);
   for (const Memory &cell : cells) use(cell).concurrency = here_.concurrency;
 }

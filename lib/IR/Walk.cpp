@@ -120,6 +120,12 @@ void for_each_block(const Stmt &stmt, const std::function<void(const Block &)> &
   }
 }
 
+std::span<const Reduction> reductions_of(const Stmt &stmt) {
+  if (const auto *loop = stmt.as<For>()) return loop->reductions;
+  if (const auto *loop = stmt.as<Accumulate>()) return loop->reductions;
+  return {};
+}
+
 const Memory *accessed_memory(const Stmt &stmt) {
   if (const auto *load = stmt.as<Load>()) return &load->memory;
   if (const auto *store = stmt.as<Store>()) return &store->memory;
@@ -176,8 +182,7 @@ FreeSymbols free_symbols(const Block &block) {
     for_each_binding(stmt, [&](const Expr &variable) { bound.insert(variable); });
     if (const auto *allocate = stmt.as<Allocate>()) known.insert(allocate->memory);
     if (const Memory *memory = accessed_memory(stmt)) use_memory(*memory);
-    if (const auto *loop = stmt.as<For>())
-      for (const Reduction &reduction : loop->reductions) use_memory(reduction.cell);
+    for (const Reduction &reduction : reductions_of(stmt)) use_memory(reduction.cell);
   });
   return free;
 }

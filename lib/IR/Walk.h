@@ -4,6 +4,7 @@
 #include "IR/Nodes.h"
 
 #include <functional>
+#include <span>
 #include <unordered_set>
 
 namespace heddle::ir {
@@ -13,6 +14,8 @@ void for_each_use(const Stmt &stmt, const std::function<void(const Expr &)> &);
 /// The variables that `stmt` binds, for what follows it or for its body.
 void for_each_binding(const Stmt &stmt, const std::function<void(const Expr &)> &);
 void for_each_block(const Stmt &stmt, const std::function<void(const Block &)> &);
+/// The `reduce` clause of a For or an Accumulate; else none.
+std::span<const Reduction> reductions_of(const Stmt &);
 /// What a Load, Store, Atomic or Prefetch addresses; else null.
 const Memory *accessed_memory(const Stmt &);
 /// Those of a Load, Store or Atomic; else null.

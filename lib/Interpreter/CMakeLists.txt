@@ -1,5 +1,6 @@
 heddle_layer(Interpreter USES IR Runtime SOURCES
   Array.cpp
+  Combiners.cpp
   Computation.cpp
   Interpreter.cpp
   Lockstep.cpp

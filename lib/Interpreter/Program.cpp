@@ -4,8 +4,10 @@
 #include "IR/Interface.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
+#include "IR/Sums.h"
 #include "IR/Threads.h"
 #include "IR/Tiles.h"
+#include "Interpreter/Combiners.h"
 
 #include <algorithm>
 #include <limits>
@@ -26,7 +28,8 @@ public:
     all_lanes_ = use(make_constant(boolean, 1));
     translate(*function.interface());
     program_.prologue = std::exchange(pending_[0], {});
-    program_.body = translate(allocations_first(plain_meaning(function.body())));
+    Block plain = plain_meaning(with_combiners_checked(function.body()));
+    program_.body = translate(allocations_first(compensate_sums_in_place(plain)));
   }
 
 private:

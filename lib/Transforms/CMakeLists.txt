@@ -13,6 +13,7 @@ heddle_layer(Transforms USES Analysis SOURCES
   Grids/Teams.cpp
   LowerIntrin.cpp
   LowerPrefetch.cpp
+  LowerSums.cpp
   Math/Inline.cpp
   Outline.cpp
   Pipeline.cpp

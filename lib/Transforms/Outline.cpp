@@ -13,6 +13,7 @@
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
+#include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Transforms/Prepare.h"
 #include "Transforms/Vectorize/Plan.h"
@@ -137,19 +138,23 @@ private:
       });
     });
 
-    emit_for(index_constant(0), chunks, [&](const Expr &chunk) {
-      for (size_t i = 0; i < partials.size(); ++i) {
-        const auto &[op, cell] = loop.reductions[i];
-        emit(Store{cell, {}, fold(op, {emit_load(cell), emit_load(partials[i], {chunk})})});
-      }
-    });
+    emit_for(
+        index_constant(0), chunks,
+        [&](const Expr &chunk) {
+          for (size_t i = 0; i < partials.size(); ++i) {
+            const auto &[op, cell] = loop.reductions[i];
+            emit(Store{cell, {}, fold(op, {emit_load(cell), emit_load(partials[i], {chunk})})});
+          }
+        },
+        float_sums(loop.reductions));
   }
 
   void emit_for(const Expr &begin, const Expr &end,
-                const std::function<void(const Expr &)> &emit_body) {
+                const std::function<void(const Expr &)> &emit_body,
+                std::vector<Reduction> sums = {}) {
     Expr chunk = make_variable("chunk", i64);
     Block body = build([&] { emit_body(chunk); });
-    emit(For{chunk, begin, end, index_constant(1), Loop::Serial, {}, std::move(body)});
+    emit(For{chunk, begin, end, index_constant(1), Loop::Serial, std::move(sums), std::move(body)});
   }
 
   Ranges ranges_;

@@ -38,6 +38,7 @@ Function hoist_to_host(const Function &, PassContext &);
 Function unroll(const Function &, PassContext &);
 Function trim_loops(const Function &, PassContext &);
 Function vectorize(const Function &, PassContext &);
+Function lower_sums(const Function &, PassContext &);
 Function outline(const Function &, PassContext &);
 Function privatize_atomics(const Function &, PassContext &);
 

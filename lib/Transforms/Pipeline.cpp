@@ -31,6 +31,7 @@ const std::vector<Pass> passes = {
      privatize_atomics},
     {"trim-loops", "turn guards on a loop's variable into its bounds", trim_loops},
     {"vectorize", "put the iterations of Vectorize loops on SIMD lanes", vectorize},
+    {"lower-sums", "compensate the float sums of loops that run in order", lower_sums},
 };
 
 constexpr std::string_view cpu_pipeline[] = {
@@ -47,6 +48,7 @@ constexpr std::string_view cpu_pipeline[] = {
     "privatize-atomics", // works on tasks
     "trim-loops",        // after outlining, whose costs need plain bounds
     "vectorize",         // works on each task's range
+    "lower-sums",        // once each lane and task has a loop of its own
     "simplify",          // forwards the masks
 };
 
@@ -56,6 +58,7 @@ constexpr std::string_view gpu_pipeline[] = {
     "make-grids",    // leaves the host only control flow
     "split-host",    // checks the author's launches and those of make-grids alike
     "simplify",      // finds constant counts
+    "lower-sums",    // once each thread has a loop of its own
     "storage-sync",  // needs equal values to be one node
     "lower-warps",   // after storage-sync, which may put masks on them
     "unroll",        // makes indices constant

@@ -8,6 +8,7 @@
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
+#include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Transforms/Prepare.h"
 #include "Transforms/Vectorize/Plan.h"
@@ -21,6 +22,8 @@ constexpr int64_t modest = int64_t(1) << 60;
 const If *guard_of(const Stmt &stmt) {
   const auto *loop = stmt.as<For>();
   if (!loop || constant_int(loop->step) != 1 || loop->body.size() != 1) return nullptr;
+  // A later start would move the runs of a serial sum, and so change how it rounds.
+  if (has_long_sum(stmt) && !is_independent(loop->kind)) return nullptr;
   const auto *guard = loop->body[0].as<If>();
   return guard && guard->else_body.empty() ? guard : nullptr;
 }

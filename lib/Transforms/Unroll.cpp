@@ -12,6 +12,7 @@
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
+#include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
 #include "Transforms/Prepare.h"
@@ -82,14 +83,14 @@ private:
     JumpPlan outer_jumps = std::exchange(jumps_, {});
     double outer_copies = copies_;
     if (is_unrolled(stmt))
-      unroll_loop(stmt.get<For>());
+      unroll_loop(stmt.get<For>(), has_long_sum(stmt) && is_independent(stmt.get<For>().kind));
     else
       Rewriter::visit(stmt);
     copies_ = outer_copies;
     jumps_ = outer_jumps;
   }
 
-  void unroll_loop(const For &loop) {
+  void unroll_loop(const For &loop, bool is_long_sum) {
     auto bound = [&](const Expr &e) { return shallow(rewrite(e)); };
     For header{loop.variable, bound(loop.begin), bound(loop.end), bound(loop.step),
                without(loop.kind, Loop::Unroll)};
@@ -102,6 +103,7 @@ private:
       return leave("it is vectorized, which already puts several vectors in one iteration");
     if (has(loop.kind, Loop::Parallel) && any_stmt(loop.body, is_loop))
       return leave("its iterations hold loops, and are better spread over threads");
+    if (is_long_sum) return leave("it is a long float sum, whose parts go to threads");
     Weight body = weigh(loop.body);
     if (depth_ + body.depth > max_nesting) return leave("it is nested too deep");
 
@@ -230,6 +232,10 @@ private:
 Function unroll(const Function &function, PassContext &context) {
   if (!any_stmt(function.body(), is_unrolled)) return function;
   Function settled = with_fusion_settled(function, context);
+  // Copies of a body would not show that they form a sum.
+  settled = {settled.interface(), compensate_sums(settled.body(), [](const Stmt &stmt) {
+               return is_unrolled(stmt) && !is_independent(stmt.get<For>().kind);
+             })};
   return Unroller(settled, context).rewrite(settled);
 }
 

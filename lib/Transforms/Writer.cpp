@@ -61,8 +61,9 @@ void Writer::when(const Expr &condition, const Body &body) {
 }
 
 void Writer::loop(const std::string &name, const Expr &begin, const Expr &end, const Expr &step,
-                  const std::function<void(const Expr &)> &body, Loop kind) {
-  For loop{make_variable(name, i64), begin, end, step, kind};
+                  const std::function<void(const Expr &)> &body, Loop kind,
+                  std::vector<Reduction> reductions) {
+  For loop{make_variable(name, i64), begin, end, step, kind, std::move(reductions)};
   ranges.declare(Stmt(loop, at));
   loop.body = build([&] { body(loop.variable); });
   emit(std::move(loop));

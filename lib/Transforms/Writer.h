@@ -29,7 +29,8 @@ public:
   Memory global(const std::string &name, Type, Exprs extents);
   void when(const Expr &condition, const Body &);
   void loop(const std::string &name, const Expr &begin, const Expr &end, const Expr &step,
-            const std::function<void(const Expr &)> &body, Loop = Loop::Serial);
+            const std::function<void(const Expr &)> &body, Loop = Loop::Serial,
+            std::vector<Reduction> = {});
   /// A loop's body on its own, where a `continue` goes to its end.
   void iteration(Block body);
 

@@ -3,6 +3,7 @@ heddle_unittest(Builder USES Builder SOURCES
   AtomicsTest.cpp
   EffectsTest.cpp
   HandlesTest.cpp
+  NarrowTotalsTest.cpp
   StatementsTest.cpp
   ThreadsTest.cpp
   TilesTest.cpp

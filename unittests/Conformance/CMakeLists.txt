@@ -1,6 +1,7 @@
 heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   AtomicsTest.cpp
   CallsTest.cpp
+  CombinerOrderTest.cpp
   ControlFlowTest.cpp
   DivergenceTest.cpp
   EffectsTest.cpp
@@ -20,6 +21,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   ShortFloatsTest.cpp
   StreamsTest.cpp
   Suite.cpp
+  SumsTest.cpp
   Threads.cpp
   TilesTest.cpp
   VectorMemoryTest.cpp

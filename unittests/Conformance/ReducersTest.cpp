@@ -2,6 +2,8 @@
 #include "Conformance/Threads.h"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <numeric>
 
 namespace heddle {
@@ -9,13 +11,7 @@ namespace {
 
 THREAD_SUITE(Reducers);
 
-/// The greatest value, and the first place that has it.
-Reducer argmax() {
-  return {{lowest(i32), highest(i64)}, [](const Values &a, const Values &b) {
-            Value keeps = any(a[0] > b[0], all(a[0] == b[0], a[1] < b[1]));
-            return Values{select(keeps, a[0], b[0]), select(keeps, a[1], b[1])};
-          }};
-}
+Reducer argmax() { return Reducer::argmax(i32); }
 
 /// The count, the mean and the sum of squared distances from it. Two identities would give NaN.
 Reducer welford() {
@@ -41,6 +37,39 @@ TEST_P(Reducers, ALoopFindsAnArgmax) {
       if (auto most = std::ranges::max_element(x); count > 0) want = {*most, most - x.begin()};
       kernel(x, got);
       EXPECT_EQ(got, want) << to_string(kind) << ", " << count;
+    }
+  }
+}
+
+TEST_P(Reducers, ArgmaxAndArgminGiveTheFirstNanOrElseTheFirstExtreme) {
+  struct Case {
+    float rest;
+    std::map<int64_t, float> others;
+    Longs want;
+  };
+  const Case cases[] = {{1, {{17, 9}, {150, NAN}}, {150, 150}},
+                        {1, {{3, INFINITY}, {70, NAN}, {71, NAN}, {199, NAN}}, {70, 70}},
+                        {1, {{40, 9}, {168, 9}, {90, -9}, {91, -9}}, {40, 90}},
+                        {0, {{0, -0.f}, {5, -0.f}}, {0, 0}},
+                        {NAN, {{0, 1}}, {1, 1}},
+                        {INFINITY, {}, {0, 0}},
+                        {-INFINITY, {}, {0, 0}}};
+  for (Loop kind : loop_kinds) {
+    IRBuilder b("extremes");
+    Value n = b.size_var("n");
+    Buffer X = b.input("X", f32, {n}), out = b.output("out", i64, {3, 2});
+    for (int row = 0; DType type : {f16, f32, f64}) {
+      auto terms = [&](Value i) { return Values{cast(type, X[i]), i}; };
+      out(row, 0) = b.reduce(Reducer::argmax(type), 0, n, kind, terms)[1];
+      out(row++, 1) = b.reduce(Reducer::argmin(type), 0, n, kind, terms)[1];
+    }
+    Staged kernel = compiled(b);
+    for (const auto &[rest, others, want] : cases) {
+      std::vector<float> x(200, rest);
+      for (auto [place, value] : others) x[place] = value;
+      Longs got(6);
+      kernel(x, TensorView::wrap(got, {3, 2}));
+      EXPECT_EQ(got, each(6, [&](int64_t i) { return want[i % 2]; })) << to_string(kind);
     }
   }
 }
@@ -104,6 +133,33 @@ TEST_P(Reducers, ATileTakesACombinerWithALoopInIt) {
     Ints got(3);
     compiled(b)(got);
     EXPECT_EQ(got, (Ints{2, 3, 4})) << threads;
+  }
+}
+
+TEST_P(Reducers, WhatATileOverhangsAddsNothing) {
+  for (DType type : {i8, f16, f32}) {
+    IRBuilder b("edges");
+    Value n = b.size_var("n");
+    Buffer given = b.input("given", i32, {n}), out = b.output("out", f32, {6});
+    Buffer X = b.allocate("X", type, {n}, Scope::Global),
+           Y = b.allocate("Y", type, {n}, Scope::Global);
+    b.for_range(0, n, Loop::Parallel, [&](Value i) {
+      X[i] = cast(type, given[i]);
+      Y[i] = -X[i];
+    });
+    b.thread_axis(Axis::ThreadX, 32);
+    Reducer greatest{{lowest(type)}, [](const Values &x, const Values &y) {
+                       return Values{select(x[0] > y[0], x[0], y[0])};
+                     }};
+    b.reduce(Reduce::Max, X.tile({4}, {4}), out.tile({0}, {1}), {});
+    b.reduce(Reduce::Max, X.tile({-3}, {5}), out.tile({1}, {1}), {});
+    b.reduce(Reduce::Min, Y.tile({3}, {100}), out.tile({2}, {1}), {});
+    b.reduce(Reduce::Product, X.tile({4}, {4}), out.tile({3}, {1}), {});
+    b.reduce(Reduce::Sum, X.tile({3}, {4}), out.tile({4}, {1}), {});
+    b.reduce(greatest, X.tile({4}, {4}), out.tile({5}, {1}), {});
+    std::vector<float> got(6);
+    compiled(b)(Ints{-90, -91, -92, -93, -100}, got);
+    EXPECT_EQ(got, (std::vector<float>{-100, -90, 93, -100, -193, -100})) << to_string(type);
   }
 }
 

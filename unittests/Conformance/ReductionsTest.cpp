@@ -117,6 +117,46 @@ TEST_P(Reductions, ATermMayBranchSkipAndStore) {
   }
 }
 
+TEST_P(Reductions, ANarrowSumWrapsOnlyWhereTheAuthorAsks) {
+  IRBuilder b("bytes");
+  Buffer X = b.input("X", u8, {300}), wide = b.output("wide", i32, {3}),
+         narrow = b.output("narrow", u8, {1});
+  Value sum = b.reduce(Reduce::Sum, 0, 300, Loop::Vectorize, [&](Value i) { return X[i]; });
+  EXPECT_THAT(error_of([&] { wide[0] = sum; }), HasSubstr("cast the terms to i32"));
+  wide[0] = cast(i32, sum);
+  wide[1] = cast(u8, sum);
+  wide[2] =
+      b.reduce(Reduce::Sum, 0, 300, Loop::Vectorize, [&](Value i) { return cast(i32, X[i]); });
+  narrow[0] = sum;
+  Ints got(3);
+  std::vector<uint8_t> byte(1);
+  compiled(b)(std::vector<uint8_t>(300, 200), got, byte);
+  EXPECT_EQ(got, (Ints{96, 96, 60'000}));
+  EXPECT_EQ(byte[0], 96);
+}
+
+TEST_P(Reductions, ASumOf32BitsThatIsWidenedFailsIfItHasWrapped) {
+  auto check = [&](const std::function<void(IRBuilder &, const Buffer &, const Buffer &)> &build) {
+    IRBuilder b("totals");
+    Buffer X = b.input("X", i32, {32});
+    build(b, X, b.output("out", i64, {1}));
+    Staged kernel = compiled(b);
+    Longs got(1);
+    kernel(Ints(32, -(1 << 26)), got);
+    EXPECT_EQ(got[0], INT32_MIN);
+    EXPECT_THAT(
+        error_of([&] { kernel(Ints(32, 1 << 26), got); }),
+        AllOf(HasSubstr(__FILE__), HasSubstr("has wrapped in i32"), HasSubstr("cast the terms")));
+  };
+  for (Loop kind : loop_kinds)
+    check([&](IRBuilder &b, const Buffer &X, const Buffer &out) {
+      out[0] = b.reduce(Reduce::Sum, 0, 32, kind, [&](Value i) { return X[i]; });
+    });
+  check([&](IRBuilder &b, const Buffer &X, const Buffer &out) {
+    out[0] = b.warp_reduce(Reduce::Sum, X[b.thread_axis(Axis::ThreadX, 32)]);
+  });
+}
+
 TEST_P(Reductions, GiveTheSameBitsOnAnyNumberOfThreads) {
   const int64_t cols = 257, rows = on_check() ? 9 : 2003;
   std::vector<float> x;
@@ -136,7 +176,7 @@ TEST_P(Reductions, GiveTheSameBitsOnAnyNumberOfThreads) {
 
   std::vector<float> first(3), again(3);
   Staged(function, Device::open(GetParam(), {.threads = 1}))(x, first);
-  EXPECT_THAT(first, testing::Each(testing::FloatNear(float(exact), float(exact) / 100)));
+  EXPECT_THAT(first, testing::Each(testing::FloatNear(float(exact), float(exact) * 4e-6f)));
   // The host's threads have no part in a GPU's work.
   for (int threads : on_gpu() ? Ints{0} : Ints{0, 2, 3}) {
     Staged kernel(function, Device::open(GetParam(), {.threads = threads}));

@@ -19,6 +19,12 @@ enum class Reduce { Sum, Product, Min, Max, And, Or };
 struct Reducer {
   Values identity;
   std::function<Values(const Values &, const Values &)> combine;
+
+  /// The terms are a value of this type and its i64 index. The result is the first NaN, or else the
+  /// first greatest value; "first" means with the least index.
+  HEDDLE_API static Reducer argmax(DType);
+  /// The same for the least value.
+  HEDDLE_API static Reducer argmin(DType);
 };
 
 struct ReduceOptions {

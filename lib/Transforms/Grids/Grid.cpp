@@ -10,6 +10,7 @@
 #include "Transforms/Grids/Grid.h"
 
 #include "Analysis/Trips.h"
+#include "IR/Sums.h"
 #include "Support/Chip.h"
 #include "Transforms/Grids/Slices.h"
 #include "Transforms/Grids/Teams.h"
@@ -220,6 +221,11 @@ private:
       bind_variables(d, position);
       emit_iterations(axes - 1);
     };
+    auto emit_loop = [&](const std::string &name, const Expr &first, const auto &emit_body) {
+      std::vector<Reduction> own = nest_.reductions();
+      for (size_t i = 0; i < own.size(); ++i) own[i].cell = parts_[i];
+      out_.loop(name, first, d.count, d.stride, emit_body, Loop::Serial, float_sums(own));
+    };
 
     if (team_) {
       // All threads go on, as the teams of a block meet at barriers.
@@ -228,9 +234,9 @@ private:
         bind_variables(d, position);
         emit_team(out_, threads_, *team_, body(), out_.let("live", lt(position, d.count)), parts_);
       };
-      return d.stride ? out_.loop("tile", base, d.count, d.stride, emit_tile) : emit_tile(base);
+      return d.stride ? emit_loop("tile", base, emit_tile) : emit_tile(base);
     }
-    if (d.stride) return out_.loop(name, base + offset, d.count, d.stride, emit_inner);
+    if (d.stride) return emit_loop(name, base + offset, emit_inner);
     Expr position = out_.let(name, base + offset);
     out_.when(lt(position, d.count), [&] { emit_inner(position); });
   }

@@ -13,6 +13,7 @@
 #include "IR/Loops.h"
 #include "IR/OpTable.h"
 #include "IR/Rewrite.h"
+#include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
 #include "Transforms/Grids/Grid.h"
@@ -63,7 +64,12 @@ private:
                       "depends on what the loop writes");
     }
     // Its cells may come to be in the device's memory, which no reduction can name.
-    emit(serial_loop(*loop, rewrite(loop->body)));
+    Block serial = compensate_sums({stmt}, [&](const Stmt &any) { return any == stmt; });
+    for (const Stmt &part : serial)
+      if (const auto *own = part.as<For>())
+        emit(serial_loop(*own, rewrite(own->body)));
+      else
+        emit(part);
   }
 
   Ranges ranges_;

@@ -12,6 +12,7 @@
 #include "Analysis/Trips.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
+#include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Transforms/Grids/Effects.h"
 
@@ -170,19 +171,23 @@ private:
   }
 
   void share(const For &loop) {
-    std::vector<Reduction> joined;
+    std::vector<Reduction> joined, own = loop.reductions;
     std::vector<std::pair<Memory, Memory>> parts;
-    for (const Reduction &reduction : loop.reductions) {
+    for (Reduction &reduction : own) {
       if (!own_.contains(reduction.cell)) continue; // The whole grid joins that one.
       joined.push_back(reduction);
       parts.emplace_back(reduction.cell, make_part(out_, reduction));
+      reduction.cell = parts.back().second;
     }
     out_.when(live_, [&] {
       Expr count = out_.let("count", count_trips(loop, out_.ranges));
-      out_.loop(loop.variable.name(), lane_, count, width_, [&](const Expr &trip) {
-        out_.emit(Let{loop.variable, loop.begin + trip * loop.step});
-        out_.emit(with_memories(loop.body, parts));
-      });
+      out_.loop(
+          loop.variable.name(), lane_, count, width_,
+          [&](const Expr &trip) {
+            out_.emit(Let{loop.variable, loop.begin + trip * loop.step});
+            out_.emit(with_memories(loop.body, parts));
+          },
+          Loop::Serial, float_sums(own));
     });
     for (size_t i = 0; i < joined.size(); ++i) {
       const auto &[op, cell] = joined[i];

@@ -12,6 +12,7 @@
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
+#include "IR/Sums.h"
 #include "Transforms/Threads/Meetings.h"
 
 #include <limits>
@@ -191,9 +192,13 @@ private:
 } // namespace
 
 Launch converge(const Launch &launch, Converging who) {
+  Meetings meetings(launch.body, who != Converging::BarriersOnly);
+  if (!meetings.any()) return launch;
   Launch result = launch;
-  if (Meetings(launch.body, who != Converging::BarriersOnly).any())
-    result.body = Converger(launch, who).rewrite(launch.body);
+  // A loop that holds a meeting loses its reductions.
+  result.body =
+      compensate_sums(launch.body, [&](const Stmt &loop) { return meetings.holds_one(loop); });
+  result.body = Converger(result, who).rewrite(result.body);
   return result;
 }
 

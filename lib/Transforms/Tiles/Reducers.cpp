@@ -46,7 +46,7 @@ public:
                                          lanes_ > 1 ? least_vectors_a_chunk : 1));
     Expr chunks = out_.let("chunks", pieces(rows, length));
     Cells parts = arrays(Scope::Local, index_constant(most_chunks));
-    count_to(chunks, Loop::Parallel, [&](const Expr &chunk) {
+    over_terms("k", zero_, chunks, one_, Loop::Parallel, [&](const Expr &chunk) {
       Expr first = max(chunk * length, 0); // This changes nothing, but shows the sign.
       store(parts, reduce_rows(first, first + min(length, rows - first)), {chunk});
     });
@@ -57,10 +57,10 @@ public:
   void emit_for_gpu() {
     Expr threads = out_.let("parts", min(count_, gpu_parts));
     Cells parts = arrays(Scope::Global, threads), results = arrays(Scope::Global, one_);
-    count_to(threads, Loop::Parallel, [&](const Expr &part) {
+    over_terms("k", zero_, threads, one_, Loop::Parallel, [&](const Expr &part) {
       Cells totals = cells(identity_);
-      out_.loop("place", part, count_, threads,
-                [&](const Expr &place) { add_term(totals, place); });
+      over_terms("place", part, count_, threads, Loop::Serial,
+                 [&](const Expr &place) { add_term(totals, place); });
       store(parts, load(totals), {part});
     });
 
@@ -71,7 +71,7 @@ public:
           Accumulate join{make_variable("part", i64), zero_,           threads, Loop::Vectorize,
                           cells(identity_),           cells(identity_)};
           join.body = out_.build([&] { store(join.terms, load(parts, {join.variable})); });
-          join.combine = clone(loop_.combine, on(join.totals, join.terms));
+          join.combine = clone(loop_.combine, with_cells(loop_, join.totals, join.terms));
           out_.emit(join);
           store(results, load(join.totals), {zero_});
         })},
@@ -83,7 +83,7 @@ public:
 private:
   /// What the vectoriser will pick. With more, it would walk the terms' memory several times.
   int lanes_at_once(const Target &target) {
-    For probe{make_variable("lane", i64), zero_, count_, one_, Loop::Vectorize};
+    For probe{make_variable("lane", i64), zero_, count_, one_, Loop::Vectorize, loop_.reductions};
     probe.body = out_.build([&] {
       Cells totals = cells(identity_);
       out_.loop("row", zero_, count_, one_,
@@ -96,15 +96,16 @@ private:
   Exprs reduce_rows(const Expr &first, const Expr &last) {
     if (lanes_ == 1) {
       Cells totals = cells(identity_);
-      out_.loop("place", first, last, one_, [&](const Expr &place) { add_term(totals, place); });
+      over_terms("place", first, last, one_, Loop::Serial,
+                 [&](const Expr &place) { add_term(totals, place); });
       return load(totals);
     }
     Cells parts = arrays(Scope::Local, index_constant(lanes_));
     Expr whole = count_ / lanes_;
-    count_to(index_constant(lanes_), Loop::Vectorize, [&](const Expr &lane) {
+    over_terms("k", zero_, index_constant(lanes_), one_, Loop::Vectorize, [&](const Expr &lane) {
       Cells totals = cells(identity_);
-      out_.loop("row", first, min(last, whole), one_,
-                [&](const Expr &row) { add_term(totals, row * lanes_ + lane); });
+      over_terms("row", first, min(last, whole), one_, Loop::Serial,
+                 [&](const Expr &row) { add_term(totals, row * lanes_ + lane); });
       out_.when(lt(whole, last) & lt(lane, count_ % lanes_),
                 [&] { add_term(totals, whole * lanes_ + lane); });
       store(parts, load(totals), {lane});
@@ -124,22 +125,19 @@ private:
   }
 
   void add_term(const Cells &totals, const Expr &place) {
-    Substitution own = on(totals, cells(identity_));
+    Substitution own = with_cells(loop_, totals, cells(identity_));
     own.exprs.emplace_back(loop_.variable, out_.let(loop_.variable.name(), loop_.begin + place));
     out_.iteration(clone(in_order(loop_).body, own));
   }
 
   void combine(const Cells &totals, const Exprs &terms) {
-    out_.emit(clone(loop_.combine, on(totals, cells(terms))));
+    out_.emit(clone(loop_.combine, with_cells(loop_, totals, cells(terms))));
   }
 
-  Substitution on(const Cells &totals, const Cells &terms) const {
-    Substitution substitution;
-    for (size_t i = 0; i < totals.size(); ++i) {
-      substitution.memories.emplace_back(loop_.totals[i], totals[i]);
-      substitution.memories.emplace_back(loop_.terms[i], terms[i]);
-    }
-    return substitution;
+  /// A loop around `add_term`. It names the built-in reductions, which later passes deal out.
+  void over_terms(const std::string &name, const Expr &begin, const Expr &end, const Expr &step,
+                  Loop kind, const std::function<void(const Expr &)> &body) {
+    out_.loop(name, begin, end, step, body, kind, loop_.reductions);
   }
 
   void count_to(const Expr &end, Loop kind, const std::function<void(const Expr &)> &body) {

@@ -4,6 +4,7 @@
 
 #include "IR/Evaluate.h"
 #include "IR/Rewrite.h"
+#include "IR/Sums.h"
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
 
@@ -83,12 +84,11 @@ private:
       out_.emit(Stmt(std::move(load), stmt.location()));
     }
     Exprs before;
-    if (const auto *loop = reduction().as<For>())
-      for (const auto &[op, cell] : loop->reductions) {
-        before.push_back(out_.load(cell));
-        out_.emit(Store{
-            cell, {}, make_constant(cell.type().element, identity_of(op, cell.type().element))});
-      }
+    for (const auto &[op, cell] : built_in()) {
+      before.push_back(out_.load(cell));
+      out_.emit(Store{
+          cell, {}, make_constant(cell.type().element, identity_of(op, cell.type().element))});
+    }
     return before;
   }
 
@@ -96,9 +96,9 @@ private:
     const auto *custom = reduction().as<Accumulate>();
     part_phases();
     out_.when(active, [&] {
-      loops_.emit_loops({&inner(), 1},
-                        custom ? in_order(*custom).body : reduction().get<For>().body,
-                        outer_bits_ | inner_bits_);
+      loops_.emit_loops(
+          {&inner(), 1}, custom ? in_order(*custom).body : reduction().get<For>().body,
+          outer_bits_ | inner_bits_, float_sums({built_in().begin(), built_in().end()}));
     });
     for (int64_t bit = 1; bit < block_.warp_size; bit *= 2) {
       if (!(inner_bits_ & bit)) continue;
@@ -124,7 +124,7 @@ private:
   void end_iteration(const Expr &active, const Expr &slot, const Exprs &before) {
     if (!parts_.empty()) out_.when(active, [&] { join_warps(slot); });
     for (size_t i = 0; i < before.size(); ++i) {
-      const auto &[op, cell] = reduction().get<For>().reductions[i];
+      const auto &[op, cell] = built_in()[i];
       out_.emit(Store{cell, {}, fold(op, {before[i], out_.load(cell)})});
     }
     part_phases();
@@ -160,24 +160,27 @@ private:
   int64_t across_warps() const { return inner_bits_ & -block_.warp_size; }
   Expr has_terms(const Expr &place) const { return lt(place * inner().spread.run, inner().extent); }
 
+  std::span<const Reduction> built_in() const { return reductions_of(reduction()); }
+
+  /// The cells of the built-in combiners, and then those of the author's.
   std::vector<Memory> totals() const {
-    if (const auto *custom = reduction().as<Accumulate>()) return custom->totals;
     std::vector<Memory> cells;
-    for (const Reduction &each : reduction().get<For>().reductions) cells.push_back(each.cell);
+    for (const Reduction &each : built_in()) cells.push_back(each.cell);
+    if (const auto *custom = reduction().as<Accumulate>())
+      cells.insert(cells.end(), custom->totals.begin(), custom->totals.end());
     return cells;
   }
 
   /// The author's combiner is spared a part that has no terms.
   void combine(const Exprs &part, const Expr &is_filled) {
+    auto value = part.begin();
+    for (const auto &[op, cell] : built_in())
+      out_.emit(Store{cell, {}, fold(op, {out_.load(cell), *value++})});
     if (const auto *custom = reduction().as<Accumulate>())
-      return out_.when(is_filled, [&] {
-        for (size_t i = 0; i < part.size(); ++i) out_.emit(Store{custom->terms[i], {}, part[i]});
+      out_.when(is_filled, [&] {
+        for (const Memory &term : custom->terms) out_.emit(Store{term, {}, *value++});
         out_.emit(clone(loops_.in_registers(custom->combine)));
       });
-    for (size_t i = 0; i < part.size(); ++i) {
-      const auto &[op, cell] = reduction().get<For>().reductions[i];
-      out_.emit(Store{cell, {}, fold(op, {out_.load(cell), part[i]})});
-    }
   }
 
   Writer &out_;

@@ -69,7 +69,8 @@ Expr ThreadLoops::first_index(const Dimension &d) const {
   return d.spread.index(block_.launch.thread, rounds_.at(d.variable), index_constant(0));
 }
 
-void ThreadLoops::for_rounds(Dimensions dimensions, const Expr &guard, const Guarded &body) {
+void ThreadLoops::for_rounds(Dimensions dimensions, const Expr &guard, const Guarded &body,
+                             const std::vector<Reduction> &sums) {
   if (dimensions.empty()) return body(guard);
   const Dimension &d = dimensions[0];
   Expr count = d.bound
@@ -83,9 +84,9 @@ void ThreadLoops::for_rounds(Dimensions dimensions, const Expr &guard, const Gua
       [&](const Expr &round) {
         rounds_[d.variable] = round;
         for_rounds(dimensions.subspan(1),
-                   has_whole_runs(d) ? guard & lt(first_index(d), d.extent) : guard, body);
+                   has_whole_runs(d) ? guard & lt(first_index(d), d.extent) : guard, body, sums);
       },
-      unrolls ? Loop::Unroll : Loop::Serial);
+      unrolls ? Loop::Unroll : Loop::Serial, sums);
 }
 
 void ThreadLoops::for_runs(Dimensions dimensions, const Expr &guard, const Guarded &body) {
@@ -104,24 +105,28 @@ void ThreadLoops::for_runs(Dimensions dimensions, const Expr &guard, const Guard
 
 // A guard for a whole run stands outside it, so that its accesses can become one. Only a run
 // that is cut short has a guard for each element.
-void ThreadLoops::emit_loops(Dimensions dimensions, const Block &body, int64_t bits) {
-  for_rounds(dimensions, bool_constant(true), [&](const Expr &has_round) {
-    Substitution unguarded;
-    Block runs = out_.build([&] {
-      for_runs(dimensions, bool_constant(true), [&](const Expr &has_element) {
-        if (!is_constant(has_element))
-          unguarded.exprs.emplace_back(has_element, bool_constant(true));
-        out_.when(has_element, [&] { out_.iteration(in_registers(body, bits)); });
-      });
-    });
-    Expr is_whole = bool_constant(true);
-    for (const Dimension &d : dimensions)
-      if (!has_whole_runs(d)) is_whole = is_whole & le(first_index(d) + d.spread.run, d.extent);
-    out_.when(has_round, [&] {
-      if (unguarded.exprs.empty()) return out_.emit(runs);
-      out_.emit(If{fold(Op::Likely, {is_whole}), clone(runs, unguarded), runs});
-    });
-  });
+void ThreadLoops::emit_loops(Dimensions dimensions, const Block &body, int64_t bits,
+                             const std::vector<Reduction> &sums) {
+  for_rounds(
+      dimensions, bool_constant(true),
+      [&](const Expr &has_round) {
+        Substitution unguarded;
+        Block runs = out_.build([&] {
+          for_runs(dimensions, bool_constant(true), [&](const Expr &has_element) {
+            if (!is_constant(has_element))
+              unguarded.exprs.emplace_back(has_element, bool_constant(true));
+            out_.when(has_element, [&] { out_.iteration(in_registers(body, bits)); });
+          });
+        });
+        Expr is_whole = bool_constant(true);
+        for (const Dimension &d : dimensions)
+          if (!has_whole_runs(d)) is_whole = is_whole & le(first_index(d) + d.spread.run, d.extent);
+        out_.when(has_round, [&] {
+          if (unguarded.exprs.empty()) return out_.emit(runs);
+          out_.emit(If{fold(Op::Likely, {is_whole}), clone(runs, unguarded), runs});
+        });
+      },
+      sums);
 }
 
 void ThreadLoops::for_iterations(const Expr &takes_part, const Guarded &body) {

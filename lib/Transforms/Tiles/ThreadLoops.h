@@ -35,8 +35,10 @@ public:
   /// True for what the operation's body allocates.
   bool is_own(const Memory &memory) const { return own_.contains(memory); }
 
-  /// Runs `body` for the thread's indices. Threads that agree in `bits` hold copies.
-  void emit_loops(Dimensions, const Block &body, int64_t bits);
+  /// Runs `body` for the thread's indices. Threads that agree in `bits` hold copies. `sums` are the
+  /// float sums that the body adds to.
+  void emit_loops(Dimensions, const Block &body, int64_t bits,
+                  const std::vector<Reduction> &sums = {});
   /// All threads go through each iteration of the outer dimensions. The guard tells the active
   /// ones.
   void for_iterations(const Expr &takes_part, const Guarded &);
@@ -56,7 +58,8 @@ public:
 
 private:
   Expr first_index(const Dimension &) const;
-  void for_rounds(Dimensions, const Expr &guard, const Guarded &);
+  void for_rounds(Dimensions, const Expr &guard, const Guarded &,
+                  const std::vector<Reduction> &sums = {});
   void for_runs(Dimensions, const Expr &guard, const Guarded &);
 
   Writer &out_;

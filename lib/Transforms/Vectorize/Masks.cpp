@@ -4,6 +4,7 @@
 #include "Analysis/Trips.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Transforms/Vectorize/Widener.h"
 
@@ -118,8 +119,11 @@ void Widener::widen_loop(const Stmt &stmt) {
 
 void Widener::widen_for(const For &loop, const Memory &alive) {
   Expr counter = make_variable(loop.variable.name(), i64);
+  std::vector<Reduction> sums = float_sums(loop.reductions);
+  for (Reduction &sum : sums) sum.cell = rewrite(sum.cell);
   if (!uniformity_.varies(loop.variable) && !uniformity_.varies(loop.end)) {
-    For same{counter, rewrite(loop.begin), rewrite(loop.end), rewrite(loop.step), Loop::Serial};
+    For same{counter, rewrite(loop.begin), rewrite(loop.end), rewrite(loop.step), Loop::Serial,
+             sums};
     alignments_.declare(Stmt(same, location()));
     same.body = build([&] {
       replace(loop.variable, counter);
@@ -139,7 +143,8 @@ void Widener::widen_for(const For &loop, const Memory &alive) {
     replace(loop.variable, rewrite(loop.begin + counter * loop.step));
     widen_iteration(loop.body, alive);
   });
-  emit(For{counter, index_constant(0), most, index_constant(1), Loop::Serial, {}, std::move(body)});
+  emit(For{counter, index_constant(0), most, index_constant(1), Loop::Serial, sums,
+           std::move(body)});
 }
 
 void Widener::widen_iteration(const Block &body, const Memory &alive) {

@@ -134,7 +134,9 @@ private:
   /// in `reductions`.
   void emit_loop(const For &loop, const LaneGroup &group, const Expr &first, const Expr &last,
                  Loop kind, Block body, std::vector<Reduction> reductions = {}) {
-    reductions.insert(reductions.end(), group.accumulators.begin(), group.accumulators.end());
+    // A tail, which starts past 0, is too short for its sums to need compensation.
+    if (constant_int(first) == 0)
+      reductions.insert(reductions.end(), group.accumulators.begin(), group.accumulators.end());
     emit(For{group.counter, first, last, index_constant(group.index.lanes()), kind,
              std::move(reductions), std::move(body)});
     for (size_t i = 0; i < loop.reductions.size(); ++i) {

@@ -1,0 +1,26 @@
+// Reducer::argmax and Reducer::argmin.
+#include "heddle/Builder/IRBuilder.h"
+
+namespace heddle {
+namespace {
+
+/// `is_as_good(x, y)` is false if either is NaN.
+template <class Compare> Reducer first_best(const Value &worst, Compare is_as_good) {
+  auto holds_out = [=](const Value &x, const Value &y) { return is_as_good(x, y) | isnan(x); };
+  return {{worst, highest(i64, {})}, [=](const Values &a, const Values &b) {
+            Value keeps = select(a.at(1) < b.at(1), holds_out(a[0], b[0]), !holds_out(b[0], a[0]));
+            return Values{select(keeps, a[0], b[0]), select(keeps, a[1], b[1])};
+          }};
+}
+
+} // namespace
+
+Reducer Reducer::argmax(DType type) {
+  return first_best(lowest(type, {}), [](const Value &x, const Value &y) { return x >= y; });
+}
+
+Reducer Reducer::argmin(DType type) {
+  return first_best(highest(type, {}), [](const Value &x, const Value &y) { return x <= y; });
+}
+
+} // namespace heddle

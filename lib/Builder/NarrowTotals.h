@@ -1,0 +1,24 @@
+// An integer sum or product wraps in the type of its terms. An author who lets it convert to a
+// wider type expects the exact total, so that conversion must not hide a wrap.
+#pragma once
+
+#include "Builder/Typing.h"
+
+namespace heddle::detail {
+
+/// Notes the `result` of a reduction of `count` terms, if it may have wrapped. `cell` is absent for
+/// a warp's.
+void note_total(const Call &, const ir::Expr &result, Combiner, const ir::Expr &term,
+                const ir::Expr &count, const ir::Memory &cell = {});
+
+/// Call it before `e` converts implicitly to a wider type. It refuses a value that is computed from
+/// a total which may have wrapped. Sums of 32 bits seldom do, so they are checked as they run.
+void check_widening(const Call &, const ir::Expr &e, DType to);
+
+/// The result of an explicit conversion, after which a wrap is the author's choice.
+ir::Expr accept_wrapping(const Call &, const ir::Expr &);
+
+/// Adds the checks that `check_widening` has left to run time.
+ir::Block with_wraps_checked(const Draft &, const ir::Block &);
+
+} // namespace heddle::detail
