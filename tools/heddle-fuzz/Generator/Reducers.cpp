@@ -13,15 +13,12 @@ ir::Op op_of(Feature reduction) {
 
 OwnReducer::OwnReducer(Feature how, DType type, bool ranks) {
   identity.push_back(constant_of(type, ir::identity_of(op_of(how), type)));
-  if (ranks) {
-    identity.push_back(lowest(i8));
-    identity.push_back(highest(i64));
-  }
-  combine = [=](const Values &a, const Values &b) {
+  Reducer best = is_signed(type) ? argmax(i8) : argmin(i8);
+  if (ranks) identity.insert(identity.end(), best.identity.begin(), best.identity.end());
+  combine = [=, pick = best.combine](const Values &a, const Values &b) {
     Values both = {spell(op_of(how), a[0].dtype(), {a[0], b[0]}, false)};
     if (!ranks) return both;
-    Value keeps = any(a[1] > b[1], all(a[1] == b[1], a[2] < b[2]));
-    for (size_t i : {1, 2}) both.push_back(select(keeps, a[i], b[i]));
+    for (const Value &winner : pick({a[1], a[2]}, {b[1], b[2]})) both.push_back(winner);
     return both;
   };
 }

@@ -9,7 +9,7 @@ namespace heddle::fuzz {
 ir::Op op_of(Feature reduction);
 
 /// Does what a built-in combiner does. If it `ranks`, two more values find the first of the
-/// positions with the greatest key.
+/// positions with the greatest or the least key.
 class OwnReducer : public Reducer {
 public:
   OwnReducer(Feature how, DType, bool ranks);

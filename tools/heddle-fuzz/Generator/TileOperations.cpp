@@ -7,7 +7,8 @@ namespace heddle::fuzz {
 using Kind = Parameter::Kind;
 
 /// A box of a new argument, which is this block's and this iteration's own. It may overhang.
-Tile Generator::Tiles::window(Dice dice, Kind kind, DType type, const Lengths &lengths) {
+Generator::Tiles::Window Generator::Tiles::window(Dice dice, Kind kind, DType type,
+                                                  const Lengths &lengths) {
   Shape shape;
   Values origin, extents;
   for (const Counter &counter : g_.counters_) {
@@ -37,20 +38,21 @@ Tile Generator::Tiles::window(Dice dice, Kind kind, DType type, const Lengths &l
     origin.push_back(first);
     extents.push_back(constant(i64, lengths[d]));
   }
-  return g_.declare(dice, kind, type, shape).buffer.tile(origin, extents);
+  return {g_.declare(dice, kind, type, shape).buffer.tile(origin, extents),
+          int(origin.size() - lengths.size())};
 }
 
 void Generator::Tiles::copy_in(Dice dice, const Sheet &sheet) {
   DType type = dice["converts"].one_in(4) ? g_.some_type(dice["from"]) : sheet.buffer.dtype();
   CopyOptions options;
   if (dice["padded"].one_in(2)) options.pad.emplace(g_.expression(dice["pad"], type, 0));
-  b_.copy(window(dice["window"], Kind::Input, type, sheet.shape), sheet.whole(), options);
+  b_.copy(window(dice["window"], Kind::Input, type, sheet.shape).tile, sheet.whole(), options);
   is_fenced_ = true;
 }
 
 void Generator::Tiles::copy_out(Dice dice, const Sheet &sheet) {
   DType type = dice["converts"].one_in(6) ? g_.some_type(dice["to"]) : sheet.buffer.dtype();
-  b_.copy(sheet.whole(), window(dice["window"], Kind::Output, type, sheet.shape));
+  b_.copy(sheet.whole(), window(dice["window"], Kind::Output, type, sheet.shape).tile);
   is_fenced_ = true;
 }
 
@@ -96,11 +98,15 @@ void Generator::Tiles::reduce(Dice dice, const Sheet &given) {
     shape.erase(shape.begin() + dim);
   Sheet result =
       allocate(dice, dice["converts"].one_in(6) ? g_.some_type(dice["to"]) : type, shape);
-  ReduceOptions options{.dim = dim + source->block.has_value()};
+  // Terms that need no preparing may come straight from an argument, and so may overhang.
+  auto [from, first_dim] = source == &given && dice["direct"].one_in(3)
+                               ? window(dice["window"], Kind::Input, type, given.shape)
+                               : Window{source->whole(), source->block.has_value()};
+  ReduceOptions options{.dim = first_dim + dim};
   if (g_.takes_own_reducer(dice))
-    b_.reduce(OwnReducer(how, type, false), source->whole(), result.whole(), options);
+    b_.reduce(OwnReducer(how, type, false), from, result.whole(), options);
   else
-    b_.reduce(combiner_of(how), source->whole(), result.whole(), options);
+    b_.reduce(combiner_of(how), from, result.whole(), options);
   sheets_.push_back(std::move(result));
   is_fenced_ = true;
 }

@@ -47,7 +47,11 @@ private:
   void enter(Dice, const Value &position, int64_t length, Loop = Loop::Parallel);
 
   // TileOperations.cpp
-  Tile window(Dice, Parameter::Kind, DType, const Lengths &);
+  struct Window {
+    Tile tile;
+    int first_dim; ///< Of those that were asked for. The ones before it have an extent of 1.
+  };
+  Window window(Dice, Parameter::Kind, DType, const Lengths &);
   void copy_in(Dice, const Sheet &);
   void copy_out(Dice, const Sheet &);
   void copy_between(Dice, const Sheet &from, const Sheet &to);
