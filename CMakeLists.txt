@@ -36,6 +36,17 @@ find_package(ZLIB REQUIRED)
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
+# Heddle calls SLEEF's deterministic functions, which SLEEF 4 lacks. The result is not cached, so
+# that another SLEEF_LIBRARY is tried afresh.
+try_compile(sleef_is_usable
+  SOURCE_FROM_CONTENT sleef.c
+    "void Sleef_cinz_sinf4_u10sse2(void);\nint main(void) { Sleef_cinz_sinf4_u10sse2(); }\n"
+  LINK_LIBRARIES ${SLEEF_LIBRARY} m NO_CACHE)
+if(NOT sleef_is_usable)
+  message(FATAL_ERROR "Heddle needs SLEEF 3.5 or a later 3.x, but ${SLEEF_LIBRARY} has no "
+                      "Sleef_cinz_ functions. Set SLEEF_LIBRARY to another.")
+endif()
+
 # Compiles the target's sources in each folder as one file. Alone, a source spends most of its time
 # on the standard library's templates.
 function(heddle_compile_by_folder target)
