@@ -30,6 +30,8 @@ std::string last_mistake();
 /// The chip and its limits. Change them before the device is opened.
 Model &model(Vendor, int ordinal);
 uint64_t &memory_capacity(Vendor, int ordinal);
+/// Before ROCm 6.1, HIP refuses every wait during a capture, whatever the thread's capture mode.
+void act_as_rocm_6_0(bool);
 /// Lets the devices work again after a kernel faulted, which no real driver would.
 void recover(Vendor);
 

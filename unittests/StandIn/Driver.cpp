@@ -76,10 +76,11 @@ CaptureMode &Driver::capture_mode() {
   return modes[int(vendor_)];
 }
 
-void Driver::check_no_capture() {
+void Driver::check_no_capture(bool is_wait) {
+  bool is_relaxed =
+      capture_mode() == CaptureMode::Relaxed && !(is_wait && waits_ignore_capture_mode);
   for (const auto &[handle, stream] : streams.live)
-    require(!stream.queue->captured || capture_mode() == CaptureMode::Relaxed, Status::Capturing,
-            "a stream is being captured");
+    require(!stream.queue->captured || is_relaxed, Status::Capturing, "a stream is being captured");
 }
 
 Address Driver::allocate(Side side, uint64_t size) {

@@ -11,6 +11,9 @@ namespace stand_in {
 
 using Handle = void *;
 
+/// CU_STREAM_LEGACY and hipStreamLegacy: another name for the null stream.
+inline constexpr Address legacy_stream = 1;
+
 /// No handle is given twice, so a freed one stays invalid.
 template <class T> class Handles {
 public:
@@ -58,6 +61,7 @@ struct Stream {
 struct Event {
   Handle context;
   bool is_timed, is_captured = false;
+  Handle stream = nullptr; ///< Where it was last recorded.
   std::optional<Mark> mark;
   std::shared_ptr<std::chrono::steady_clock::time_point> time;
 };
@@ -118,6 +122,7 @@ public:
   void launch(Handle function, Dim3 grid, Dim3 block, uint32_t dynamic_shared_bytes, Handle stream,
               void **parameters, void **extra);
 
+  bool waits_ignore_capture_mode = false;
   std::deque<Gpu> gpus;
   Memory pinned;
   Handles<Context> contexts;
@@ -131,7 +136,7 @@ private:
   void enqueue(Handle stream, Work);
   char *find(Address, uint64_t size);
   Event &uncaptured(Handle event);
-  void check_no_capture();
+  void check_no_capture(bool is_wait = false);
 
   Vendor vendor_;
   std::map<uint64_t, std::vector<Handle>> context_stacks_;

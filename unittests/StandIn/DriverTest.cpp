@@ -59,6 +59,39 @@ TEST_P(StandInDriver, MemoryFreedUnderQueuedWorkBreaksTheDevice) {
   EXPECT_EQ(synchronize(stream), 700);
 }
 
+TEST_P(StandInDriver, OnlyHipAbortsOnAFault) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe"); // a forked child cannot use the driver
+  auto fault = [&] {
+    TearDown();
+    unsetenv("HIP_SKIP_ABORT_ON_GPU_ERROR");
+    void *memory = allocate(1);
+    fill(memory, 0, 1, stream);
+    call("cuMemFree_v2", "hipFree", memory);
+    _exit(synchronize(stream) == 700 ? 0 : 1);
+  };
+  auto is_expected = [&](int status) {
+    return on_nvidia() ? status == 0 : testing::KilledBySignal(SIGABRT)(status);
+  };
+  EXPECT_EXIT(fault(), is_expected, "one live allocation");
+}
+
+TEST_P(StandInDriver, OnlyHipKeepsAFailureUntilItIsRead) {
+  void *memory = nullptr;
+  auto last_error = [&] { return call("hipGetLastError", "hipGetLastError"); };
+  last_error();
+  call("cuMemAlloc_v2", "hipMalloc", &memory, size_t(1) << 40);
+  allocate(1);
+  EXPECT_EQ(last_error(), on_nvidia() ? 0 : 2);
+  EXPECT_EQ(last_error(), 0);
+}
+
+TEST_P(StandInDriver, OnlyHipsEventsNeedTheirStream) {
+  void *event = make("cuEventCreate", "hipEventCreateWithFlags", 0);
+  call("cuEventRecord", "hipEventRecord", event, stream);
+  call("cuStreamDestroy_v2", "hipStreamDestroy", stream);
+  EXPECT_EQ(call("cuEventSynchronize", "hipEventSynchronize", event), on_nvidia() ? 0 : 400);
+}
+
 TEST_P(StandInDriver, AHandleMustBeLiveAndTheCurrentDevices) {
   use_device(1);
   EXPECT_THAT(synchronize(stream), IsRefused(400, "another context's"));

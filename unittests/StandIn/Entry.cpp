@@ -3,6 +3,7 @@
 #include "StandIn/Control.h"
 
 #include <cstdio>
+#include <cstdlib>
 #include <mutex>
 #include <utility>
 
@@ -18,9 +19,15 @@ struct Ledger {
 };
 Ledger &ledger = *new Ledger;
 
-} // namespace
+thread_local int last_hip_error = 0;
 
-int enter(Vendor vendor, const char *symbol, const std::function<void(Driver &)> &body) {
+/// ROCm ends the process when a kernel faults. Its newer versions can be told not to.
+bool aborts_on_fault() {
+  const char *skip = std::getenv("HIP_SKIP_ABORT_ON_GPU_ERROR");
+  return !skip || std::string_view(skip) == "0";
+}
+
+int status_of(Vendor vendor, const char *symbol, const std::function<void(Driver &)> &body) {
   std::lock_guard lock(ledger.mutex);
   ++ledger.calls[symbol];
   if (auto planned = ledger.planned_failures.extract(symbol)) return planned.mapped();
@@ -33,9 +40,22 @@ int enter(Vendor vendor, const char *symbol, const std::function<void(Driver &)>
       ledger.last_mistake = concat(symbol, ": ", refusal.reason);
       std::fprintf(stderr, "stand-in: %s\n", ledger.last_mistake.c_str());
     }
+    if (vendor == Vendor::Amd && refusal.status == Status::IllegalAddress && aborts_on_fault())
+      std::abort();
     return int(refusal.status);
   }
 }
+
+} // namespace
+
+int enter(Vendor vendor, const char *symbol, const std::function<void(Driver &)> &body) {
+  int status = status_of(vendor, symbol, body);
+  if (vendor == Vendor::Amd && status != 0 && status != int(Status::NotReady))
+    last_hip_error = status;
+  return status;
+}
+
+int take_last_hip_error() { return std::exchange(last_hip_error, 0); }
 
 const StatusText *text_of(int status) {
   switch (status) {
@@ -87,6 +107,11 @@ Model &control::model(Vendor vendor, int ordinal) {
 
 uint64_t &control::memory_capacity(Vendor vendor, int ordinal) {
   return Driver::of(vendor).gpus.at(ordinal).memory.capacity;
+}
+
+void control::act_as_rocm_6_0(bool does) {
+  std::lock_guard lock(ledger.mutex);
+  Driver::of(Vendor::Amd).waits_ignore_capture_mode = does;
 }
 
 void control::recover(Vendor vendor) {

@@ -10,6 +10,9 @@ namespace stand_in {
 /// Calls `body` under the one lock, and gives the status.
 int enter(Vendor, const char *symbol, const std::function<void(Driver &)> &body);
 
+/// As in ROCm 7, a failure stays set for its thread, whatever succeeds later, until this reads it.
+int take_last_hip_error();
+
 /// Where an entry point puts a result.
 template <class T> T &out(T *pointer) {
   require(pointer, Status::InvalidValue, "a null pointer for a result");

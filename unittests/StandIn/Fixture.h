@@ -21,6 +21,7 @@ protected:
     folder_ = mkdtemp(folder.data());
     setenv("HEDDLE_DUMP", folder.c_str(), true);
     setenv("HEDDLE_STAND_IN", "sm_90,gfx942,sm_75,gfx1100", true);
+    setenv("HIP_SKIP_ABORT_ON_GPU_ERROR", "1", true);
     ASSERT_EQ(call("cuInit", "hipInit", 0), 0);
     use_device(0);
     stream = new_stream();

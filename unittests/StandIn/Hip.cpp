@@ -1,4 +1,4 @@
-// The HIP runtime, as version 6 has it.
+// The HIP runtime, with the strictest rules of versions 6 and 7.
 #include "StandIn/Entry.h"
 
 #include <cstring>
@@ -38,6 +38,8 @@ ENTRY const char *hipGetErrorName(int status) {
 ENTRY const char *hipGetErrorString(int status) {
   return text_of(status) ? text_of(status)->description : "unknown error";
 }
+
+ENTRY int hipGetLastError() { return take_last_hip_error(); }
 
 ENTRY int hipInit(unsigned flags) { CALL(d.initialize(flags)); }
 ENTRY int hipGetDeviceCount(int *count) { CALL(out(count) = d.gpu_count()); }
@@ -96,8 +98,11 @@ ENTRY int hipStreamIsCapturing(Handle stream, int *status) {
 /// It gives the device in place of a status.
 ENTRY int hipGetStreamDeviceId(Handle stream) {
   int ordinal = -1;
-  enter(Vendor::Amd, __func__,
-        [&](Driver &d) { ordinal = d.contexts[d.stream(stream).context].ordinal; });
+  enter(Vendor::Amd, __func__, [&](Driver &d) {
+    require(address_of(stream) != legacy_stream, Status::InvalidHandle,
+            "hipStreamLegacy would be dereferenced");
+    ordinal = d.contexts[d.stream(stream).context].ordinal;
+  });
   return ordinal;
 }
 

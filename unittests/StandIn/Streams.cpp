@@ -5,19 +5,24 @@ namespace stand_in {
 
 constexpr unsigned non_blocking = 1, blocking_sync = 1, disable_timing = 2;
 
+static bool is_null_stream(Handle handle) {
+  return !handle || reinterpret_cast<Address>(handle) == legacy_stream;
+}
+
 Handle Driver::create_stream(unsigned flags) {
   require(flags <= non_blocking, Status::InvalidValue, "unknown flags");
   return streams.add({context(), std::make_shared<Queue>(), flags != non_blocking});
 }
 
-// Its work goes on, which only an event can now see.
+// Its work goes on, which only an event can now see, and only on CUDA.
 void Driver::destroy_stream(Handle handle) {
   context();
   streams.remove(handle);
 }
 
 Stream Driver::stream(Handle handle) {
-  return handle ? streams[handle] : Stream{context(), contexts[context()].null_stream, true};
+  if (!is_null_stream(handle)) return streams[handle];
+  return {context(), contexts[context()].null_stream, true};
 }
 
 void Driver::enqueue(Handle handle, Work work) {
@@ -27,7 +32,7 @@ void Driver::enqueue(Handle handle, Work work) {
     require(!queue->captured, Status::Capturing, "the null stream would join a capture");
     if (Mark mark(queue); !mark.is_reached() && !target.queue->captured) target.queue->push(mark);
   };
-  if (!handle) {
+  if (is_null_stream(handle)) {
     for (const auto &[_, other] : streams.live)
       if (other.is_blocking && other.context == target.context) wait_for(other.queue);
   } else if (target.is_blocking) {
@@ -50,7 +55,7 @@ void Driver::enqueue(Handle handle, Work work) {
 void Driver::synchronize_stream(Handle handle) {
   std::shared_ptr<Queue> queue = stream(handle).queue;
   require(!queue->captured, Status::Capturing, "the stream is being captured");
-  check_no_capture();
+  check_no_capture(true);
   enqueue(handle, [] {});
   queue->run_until(queue->pushed());
 }
@@ -78,6 +83,7 @@ void Driver::record_event(Handle handle, Handle on) {
   auto time = std::make_shared<std::chrono::steady_clock::time_point>();
   enqueue(on, [time] { *time = std::chrono::steady_clock::now(); });
   event.time = time;
+  event.stream = on;
   event.mark = Mark(stream(on).queue);
   event.is_captured = event.mark->queue->captured.has_value();
 }
@@ -86,6 +92,9 @@ Event &Driver::uncaptured(Handle handle) {
   context();
   Event &event = events[handle];
   require(!event.is_captured, Status::CapturedEvent, "the event was recorded in a capture");
+  require(vendor_ != Vendor::Amd || is_null_stream(event.stream) ||
+              streams.live.contains(event.stream),
+          Status::InvalidHandle, "HIP would read the event's stream, which has been destroyed");
   return event;
 }
 
@@ -97,7 +106,7 @@ void Driver::query_event(Handle handle) {
 
 void Driver::synchronize_event(Handle handle) {
   std::optional<Mark> mark = uncaptured(handle).mark;
-  check_no_capture();
+  check_no_capture(true);
   if (mark) (*mark)();
 }
 
