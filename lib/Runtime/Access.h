@@ -15,7 +15,7 @@ struct RuntimeAccess {
   static const auto &data(const Artifact &artifact) { return artifact.data_; }
   static const KernelState &state(const Kernel &kernel) { return *kernel.state_; }
   static StreamState &state(const Stream &stream) { return *stream.state_; }
-  static PendingWrites *writes(const TensorView &view) { return view.writes_.get(); }
+  static const TensorStorage *storage(const TensorView &view) { return view.storage_.get(); }
 };
 
 /// A Location allocates, so callers' lines travel as they are until something fails.

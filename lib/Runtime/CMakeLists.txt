@@ -16,6 +16,7 @@ heddle_layer(Runtime USES Support SOURCES
   Gpu/GpuStream.cpp
   Gpu/Hip.cpp
   Gpu/Vendor.cpp
+  History.cpp
   HostMemory.cpp
   HostStream.cpp
   Kernel.cpp

@@ -4,6 +4,7 @@
 
 #include "Runtime/Driver.h"
 #include "Runtime/Shapes.h"
+#include "Runtime/Worker.h"
 #include "Support/Fail.h"
 #include "Support/Lines.h"
 
@@ -24,9 +25,11 @@ int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, in
     TaskFunction task;
     const void *captures;
     std::atomic<bool> failed = false;
+    const Milestone *job = InJob::current();
   } loop{call, task, captures};
   auto body = [](void *context, int64_t first, int64_t last) {
     auto &loop = *static_cast<Loop *>(context);
+    InJob in_job(loop.job);
     if (!loop.failed && call_generated(loop.task, loop.call, loop.captures, first, last) != 0)
       loop.failed = true;
   };

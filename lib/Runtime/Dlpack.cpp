@@ -1,8 +1,11 @@
 // Tensors to and from other libraries, with no copy.
+#include "Runtime/Dlpack.h"
+
 #include "Runtime/Access.h"
+#include "Runtime/Forks.h"
 #include "Runtime/Gpu/Gpu.h"
+#include "Runtime/History.h"
 #include "Runtime/Shapes.h"
-#include "Runtime/Streams.h"
 #include "Support/Fail.h"
 #include "Support/Limits.h"
 #include "Support/Scalars.h"
@@ -10,11 +13,14 @@
 
 #include <algorithm>
 #include <dlpack/dlpack.h>
+#include <map>
 
 namespace heddle {
 namespace {
 
+using detail::AddressRange;
 using detail::Gpu;
+using detail::History;
 using detail::location_of;
 
 /// kDLBool, which headers before DLPack 0.8 lack.
@@ -44,13 +50,15 @@ DLDevice exported(const detail::AddressSpace &space) {
   return {gpu.chip().family == Family::Cuda ? kDLCUDA : kDLROCM, gpu.ordinal()};
 }
 
-Device imported(const DLDevice &given, std::source_location at) {
+Device imported(const DLDevice &given, const void *data, std::source_location at) {
   switch (given.device_type) {
   case kDLCPU:
   case kDLCUDAHost:
   case kDLROCMHost: return Device::cpu();
-  case kDLCUDA:
-  case kDLCUDAManaged: return Device::open(Gpu::name_of(Family::Cuda, given.device_id), {}, at);
+  case kDLCUDA: return Device::open(Gpu::name_of(Family::Cuda, given.device_id), {}, at);
+  case kDLCUDAManaged: // DLPack sets `device_id` to 0, whichever GPU the memory belongs to.
+    return Device::open(Gpu::name_of(Family::Cuda, Gpu::owner_of(Family::Cuda, data).value_or(0)),
+                        {}, at);
   case kDLROCM: return Device::open(Gpu::name_of(Family::Hip, given.device_id), {}, at);
   default:
     fail(location_of(at), "DLPack's device type ", int(given.device_type),
@@ -58,7 +66,96 @@ Device imported(const DLDevice &given, std::source_location at) {
   }
 }
 
+/// The histories of all memory that has passed through DLPack. One array may be imported twice, or
+/// exported and then imported, and each of its Tensors has to know of the work on the others.
+class SharedHistories {
+public:
+  static SharedHistories &instance() {
+    static auto *shared = new SharedHistories; // tensors may be imported while the process exits
+    return *shared;
+  }
+
+  /// The histories that overlap `range`, and new ones for the gaps between them.
+  std::vector<std::shared_ptr<History>> cover(AddressRange range) {
+    std::vector<std::shared_ptr<History>> parts;
+    std::lock_guard lock(detail::fork_safe_mutex());
+    uintptr_t covered = range.begin;
+    auto fill_up_to = [&](uintptr_t end) {
+      if (covered < end)
+        insert(parts.emplace_back(std::make_shared<History>(AddressRange{covered, end})));
+    };
+    for (const auto &known : find_live(range, parts)) {
+      fill_up_to(known.begin);
+      covered = known.end;
+    }
+    fill_up_to(range.end);
+    return parts;
+  }
+
+  /// For a history that is already known, or that covers one of Heddle's own allocations.
+  void publish(const std::shared_ptr<History> &history) {
+    auto [begin, end] = history->range;
+    if (begin == end) return;
+    std::lock_guard lock(detail::fork_safe_mutex());
+    auto stale = by_end_.upper_bound(begin);
+    while (stale != by_end_.end() && stale->second.begin < end) stale = by_end_.erase(stale);
+    insert(history);
+  }
+
+private:
+  struct Known {
+    uintptr_t begin;
+    std::weak_ptr<History> history;
+  };
+
+  /// Adds the live histories that overlap `range` to `found`, and gives their ranges in order.
+  std::vector<AddressRange> find_live(AddressRange range,
+                                      std::vector<std::shared_ptr<History>> &found) {
+    std::vector<AddressRange> ranges;
+    auto next = by_end_.upper_bound(range.begin);
+    while (next != by_end_.end() && next->second.begin < range.end) {
+      if (auto history = next->second.history.lock()) {
+        ranges.push_back(found.emplace_back(std::move(history))->range);
+        ++next;
+      } else {
+        next = by_end_.erase(next);
+      }
+    }
+    return ranges;
+  }
+
+  void insert(const std::shared_ptr<History> &history) {
+    if (by_end_.size() >= sweep_at_) {
+      std::erase_if(by_end_, [](const auto &known) { return known.second.history.expired(); });
+      sweep_at_ = 2 * by_end_.size() + 16;
+    }
+    by_end_[history->range.end] = {history->range.begin, history};
+  }
+
+  std::map<uintptr_t, Known> by_end_; ///< No two ranges overlap.
+  size_t sweep_at_ = 0;               ///< The size at which the dead ones are next removed.
+};
+
+/// The outermost of this thread's.
+thread_local detail::PostponedDeleters *postponing = nullptr;
+
 } // namespace
+
+detail::PostponedDeleters::PostponedDeleters() {
+  if (!postponing) postponing = this;
+}
+
+detail::PostponedDeleters::~PostponedDeleters() {
+  if (postponing != this) return;
+  postponing = nullptr;
+  for (DLManagedTensor *tensor : tensors_) tensor->deleter(tensor);
+}
+
+void detail::PostponedDeleters::release(DLManagedTensor *tensor) {
+  if (!tensor->deleter) return;
+  bool is_postponed = postponing && !attempt([&] { postponing->tensors_.push_back(tensor); });
+  if (!is_postponed) tensor->deleter(tensor);
+}
 
 Tensor Tensor::from_dlpack(DLManagedTensor *managed, std::source_location at) {
   if (!managed) fail(location_of(at), "the DLManagedTensor is null");
@@ -73,16 +170,19 @@ Tensor Tensor::from_dlpack(DLManagedTensor *managed, std::source_location at) {
 
   void *data = given.data ? static_cast<char *>(given.data) + given.byte_offset : nullptr;
   TensorView view = TensorView::wrap(data, imported(given.dtype, at), std::move(shape),
-                                     imported(given.device, at), std::move(strides), at);
+                                     imported(given.device, data, at), std::move(strides), at);
   if (!detail::product(view.shape(), bytes(view.dtype())))
     fail(location_of(at), "the shape ", detail::braced(view.shape()), " has more than 2^63 bytes");
-  return adopt(std::move(view), {managed, [](DLManagedTensor *owned) {
-                                   if (owned->deleter) owned->deleter(owned);
-                                 }});
+  auto histories = SharedHistories::instance().cover(detail::range_of(view));
+  return adopt(std::move(view),
+               {{managed, detail::PostponedDeleters::release}, std::move(histories)});
 }
 
 DLManagedTensor *Tensor::to_dlpack(std::source_location at) const {
-  view_->writes_->wait(at);
+  // The consumer may write to it, so running readers count too.
+  view_->storage_->wait(detail::Use::Update, at);
+  for (const auto &history : view_->storage_->histories)
+    SharedHistories::instance().publish(history);
   DLTensor header{data(),
                   exported(*view_->space_),
                   int(view_->shape().size()),

@@ -14,24 +14,37 @@ std::mutex turnstile;
 std::atomic<int> guarded_threads = 0;
 thread_local int own_guards = 0;
 
+/// A fork takes this last, since a guarded thread may need it.
+std::mutex brief_mutex;
+
 void before_fork() {
   turnstile.lock();
   for (int count = 0; (count = guarded_threads) != (own_guards > 0);) guarded_threads.wait(count);
+  brief_mutex.lock();
+}
+
+void after_fork() {
+  brief_mutex.unlock();
+  turnstile.unlock();
 }
 
 void in_child() {
   ++depth;
-  turnstile.unlock();
+  after_fork();
 }
 
 } // namespace
 
 void watch_for_forks() {
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(before_fork, [] { turnstile.unlock(); }, in_child);
+  [[maybe_unused]] static const int registered = pthread_atfork(before_fork, after_fork, in_child);
 }
 
 int fork_depth() { return depth; }
+
+std::mutex &fork_safe_mutex() {
+  watch_for_forks();
+  return brief_mutex;
+}
 
 ForkGuard::ForkGuard() {
   if (own_guards++ > 0) return;

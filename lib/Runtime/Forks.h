@@ -3,6 +3,8 @@
 
 #include "heddle/Support/Export.h"
 
+#include <mutex>
+
 namespace heddle::detail {
 
 /// Call it before starting a thread.
@@ -10,6 +12,9 @@ void watch_for_forks();
 
 /// How many forks lie between this process and the one that began to watch.
 int fork_depth();
+
+/// A mutex that a forked child finds free. Its holder must not wait, or run the application's code.
+std::mutex &fork_safe_mutex();
 
 /// Another thread that forks waits until there is none of these, so the child finds free whatever
 /// locks are taken under one. Any number of threads may hold one, and they nest.

@@ -7,33 +7,21 @@
 namespace heddle::detail {
 namespace {
 
-Outcome succeeded(Outcome outcome) {
-  if (outcome.error) std::rethrow_exception(outcome.error);
-  return outcome;
+void finish(const Milestone &point) {
+  if (std::exception_ptr held = point.outcome().held) std::rethrow_exception(held);
 }
 
-struct JobEnd final : Completion {
-  explicit JobEnd(Milestone end) : end(std::move(end)) {}
-
-  bool is_reached() const override { return end.is_reached(); }
-  void wait(std::source_location) const override {
-    Outcome outcome = end.wait();
-    if (!end.is_reached()) std::rethrow_exception(outcome.error); // it was lost to a fork
-  }
-
-  const Milestone end;
-};
-
 struct HostEvent final : EventState {
-  explicit HostEvent(Milestone point) : EventState("cpu"), point(std::move(point)) {}
+  explicit HostEvent(std::shared_ptr<const Milestone> point)
+      : EventState("cpu"), point(std::move(point)) {}
 
-  void synchronize() const override { succeeded(point.wait()); }
+  void synchronize() const override { finish(*point); }
   double seconds_since(const EventState &start) const override {
-    auto from = static_cast<const HostEvent &>(start).point.wait().time;
-    return std::chrono::duration<double>(point.wait().time - from).count();
+    auto from = static_cast<const HostEvent &>(start).point->outcome().time;
+    return std::chrono::duration<double>(point->outcome().time - from).count();
   }
 
-  const Milestone point;
+  const std::shared_ptr<const Milestone> point;
 };
 
 class HostStream final : public StreamState {
@@ -45,36 +33,43 @@ public:
     if (!worker_.load()->is_lost()) delete worker_;
   }
 
-  void synchronize() override { succeeded(submit({.takes_error = true}).wait()); }
+  void synchronize() override { finish(*worker().submit({.takes_error = true})); }
 
   std::shared_ptr<const EventState> record() override {
-    return std::make_shared<HostEvent>(submit({}));
+    return std::make_shared<HostEvent>(worker().submit({}));
   }
 
   void wait(const std::shared_ptr<const EventState> &event) override {
-    submit({[event] { event->synchronize(); }});
+    Job job{[event] { event->synchronize(); }};
+    if (const auto *own = dynamic_cast<const HostEvent *>(event.get()))
+      job.prerequisites.push_back({own->point});
+    worker().submit(std::move(job));
   }
 
   void *native() override { return nullptr; }
 
-  std::shared_ptr<const Completion> launch(const Executable &code, const uint64_t *slots,
-                                           const Owner &owner, std::source_location) override {
-    return std::make_shared<JobEnd>(submit({[&code, slots, owner] { code.run(slots); }}));
+  std::shared_ptr<const Work> launch(const Executable &code, const uint64_t *slots,
+                                     const Owner &owner, const Prerequisites &earlier,
+                                     std::source_location) override {
+    return worker().submit({[&code, slots, owner] { code.run(slots); }, earlier});
   }
 
-  std::shared_ptr<const Completion> copy(const Transfer &transfer, const Owner &owner,
-                                         std::source_location at) override {
-    return std::make_shared<JobEnd>(
-        submit({[transfer, owner, at] { host_memory().copy(transfer, at); }}));
+  std::shared_ptr<const Work> copy(const Transfer &transfer, const Owner &owner,
+                                   const Prerequisites &earlier, std::source_location at) override {
+    return worker().submit({[transfer, owner, at] { host_memory().copy(transfer, at); }, earlier});
+  }
+
+  bool overtakes_postponed_work() override {
+    return InJob::current() && !worker().follows_caller();
   }
 
 private:
-  Milestone submit(Job job) {
+  Worker &worker() {
     if (Worker *old = worker_; old->is_lost()) {
-      auto *own = new Worker(old->legacy());
+      Worker *own = old->successor().release();
       if (!worker_.compare_exchange_strong(old, own)) delete own;
     }
-    return worker_.load()->submit(std::move(job));
+    return *worker_;
   }
 
   /// Owned. A forked child replaces it, and can take no lock to do so.

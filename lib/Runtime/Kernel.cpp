@@ -1,8 +1,8 @@
 #include "Runtime/Access.h"
 #include "Runtime/CallChecker.h"
+#include "Runtime/History.h"
 #include "Runtime/Kernels.h"
 #include "Runtime/Scratch.h"
-#include "Runtime/Streams.h"
 #include "Support/Fail.h"
 
 namespace heddle {
@@ -18,7 +18,38 @@ struct detail::Binding {
   std::shared_ptr<const KernelState> kernel;
   std::vector<Arg> args;
   std::vector<uint64_t> slots;
+  const Executable &executable;
+  Uses uses;
 };
+
+namespace {
+
+/// Calls `visit` with each view among arguments that have passed their checks, and its use.
+template <class Visit>
+void for_each_view(const detail::KernelState &kernel, std::span<const Arg> args, Visit visit) {
+  using namespace detail;
+  const auto &parameters = kernel.checker.signature().parameters;
+  for (size_t i = 0; i < args.size(); ++i)
+    if (const TensorView *view = RuntimeAccess::argument(args[i]).view)
+      visit(*view,
+            parameters[i].kind == Signature::Parameter::Kind::Output ? Use::Update : Use::Read);
+}
+
+// These two are out of line, so that a call with nothing pending saves no registers for them.
+
+[[gnu::noinline]] void wait_for_arguments(const detail::KernelState &kernel,
+                                          std::span<const Arg> args, std::source_location at) {
+  for_each_view(kernel, args, [&](const TensorView &view, detail::Use use) {
+    if (const auto *storage = detail::RuntimeAccess::storage(view)) storage->wait(use, at);
+  });
+}
+
+[[gnu::noinline]] void wait_and_run(const detail::Binding &binding) {
+  binding.uses.wait({});
+  binding.executable.run(binding.slots.data());
+}
+
+} // namespace
 
 Kernel detail::make_kernel(Signature signature, std::shared_ptr<Executable> executable,
                            const Device &device, std::shared_ptr<const ArtifactData> artifact) {
@@ -51,22 +82,31 @@ detail::KernelParts detail::parts_of(const Kernel &kernel) {
 void Kernel::call(std::span<const Arg> args, std::source_location at) const {
   detail::Scratch<uint64_t, 1024> slots(state_->checker.slot_count());
   state_->checker.check(args, *state_->executable, slots.data(), at);
+  if (!detail::Timeline::are_all_settled()) [[unlikely]]
+    wait_for_arguments(*state_, args, at);
   state_->executable->run(slots.data());
 }
 
 BoundKernel Kernel::bind_all(std::span<const Arg> args, std::source_location at) const {
-  auto binding = std::make_shared<detail::Binding>(detail::Binding{
-      state_, {args.begin(), args.end()}, std::vector<uint64_t>(state_->checker.slot_count())});
+  auto binding = std::make_shared<detail::Binding>(
+      detail::Binding{state_,
+                      {args.begin(), args.end()},
+                      std::vector<uint64_t>(state_->checker.slot_count()),
+                      *state_->executable});
   state_->checker.check(args, *state_->executable, binding->slots.data(), at);
+  for_each_view(*state_, args,
+                [&](const TensorView &view, detail::Use use) { binding->uses.add(view, use); });
 
   BoundKernel bound;
-  bound.executable_ = state_->executable.get();
-  bound.slots_ = binding->slots.data();
   bound.binding_ = std::move(binding);
   return bound;
 }
 
-void BoundKernel::operator()() const { executable_->run(slots_); }
+void BoundKernel::operator()() const {
+  if (!detail::Timeline::are_all_settled()) [[unlikely]]
+    return wait_and_run(*binding_);
+  binding_->executable.run(binding_->slots.data());
+}
 
 void BoundKernel::launch(const Stream &stream, std::source_location at) const {
   using namespace detail;
@@ -76,12 +116,9 @@ void BoundKernel::launch(const Stream &stream, std::source_location at) const {
     fail(location_of(at), quote(signature.name), " was compiled for the device ", quote(own),
          ", but the stream belongs to ", quote(queue.device_name));
 
-  std::shared_ptr<const Completion> end = queue.launch(*executable_, slots_, binding_, at);
-  for (size_t i = 0; i < binding_->args.size(); ++i) {
-    const TensorView *view = RuntimeAccess::argument(binding_->args[i]).view;
-    if (!view || signature.parameters[i].kind != Signature::Parameter::Kind::Output) continue;
-    if (PendingWrites *writes = RuntimeAccess::writes(*view)) writes->add(end);
-  }
+  binding_->uses.schedule(queue, at, [&](const Prerequisites &earlier) {
+    return queue.launch(binding_->executable, binding_->slots.data(), binding_, earlier, at);
+  });
 }
 
 std::vector<std::string> Kernel::remarks() const {

@@ -4,23 +4,6 @@
 
 namespace heddle {
 
-void detail::PendingWrites::add(const std::shared_ptr<const Completion> &end) {
-  std::lock_guard lock(mutex_);
-  if (!end || (!writes_.empty() && writes_.back() == end)) return;
-  if (writes_.size() >= sweep_at_) {
-    std::erase_if(writes_, [](const auto &write) { return write->is_reached(); });
-    sweep_at_ = 2 * writes_.size() + 4;
-  }
-  writes_.push_back(end);
-}
-
-void detail::PendingWrites::wait(std::source_location at) {
-  std::unique_lock lock(mutex_);
-  auto writes = writes_;
-  lock.unlock();
-  for (const auto &write : writes) write->wait(at);
-}
-
 Stream Device::create_stream(std::source_location at) const {
   return detail::RuntimeAccess::make<Stream>(driver_->gpu ? create_gpu_stream(*driver_->gpu, at)
                                                           : detail::create_host_stream(name()));

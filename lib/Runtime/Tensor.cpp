@@ -1,7 +1,7 @@
 #include "Runtime/Access.h"
 #include "Runtime/Driver.h"
+#include "Runtime/History.h"
 #include "Runtime/Shapes.h"
-#include "Runtime/Streams.h"
 #include "Support/Fail.h"
 #include "Support/Scalars.h"
 
@@ -10,7 +10,9 @@ namespace {
 
 using detail::host_memory;
 using detail::location_of;
+using detail::range_of;
 using detail::Transfer;
+using detail::Use;
 
 int64_t bytes_of(const Tensor &tensor) { return tensor.size() * bytes(tensor.dtype()); }
 
@@ -39,12 +41,11 @@ void download_strided(const TensorView &view, const detail::AddressSpace &space,
                       std::source_location at) {
   const auto *first = static_cast<const char *>(view.data());
   if (&space == &host_memory()) return gather(view, 0, first, out);
-  int64_t size = bytes(view.dtype()), low = 0, high = size;
-  for (size_t d = 0; d < view.shape().size(); ++d)
-    (view.strides()[d] < 0 ? low : high) += (view.shape()[d] - 1) * view.strides()[d] * size;
-  std::vector<char> all(high - low);
-  space.copy({Transfer::Kind::ToHost, all.data(), first + low, high - low}, at);
-  gather(view, 0, all.data() - low, out);
+  auto [begin, end] = range_of(view);
+  std::vector<char> all(end - begin);
+  auto before = ptrdiff_t(reinterpret_cast<uintptr_t>(first) - begin);
+  space.copy({Transfer::Kind::ToHost, all.data(), first - before, std::ssize(all)}, at);
+  gather(view, 0, all.data() + before, out);
 }
 
 /// What a copy is to `mover`. Nothing if it is not one that `mover` can make.
@@ -59,15 +60,9 @@ std::optional<Transfer::Kind> direction(const detail::AddressSpace &from,
 
 } // namespace
 
-struct Tensor::Storage {
-  TensorView view;
-  std::shared_ptr<void> memory;
-};
-
-Tensor Tensor::adopt(TensorView view, std::shared_ptr<void> memory) {
-  view.writes_ = std::make_shared<detail::PendingWrites>();
-  auto storage = std::make_shared<Storage>(Storage{std::move(view), std::move(memory)});
-  return Tensor({storage, &storage->view});
+Tensor Tensor::adopt(TensorView view, detail::TensorStorage storage) {
+  view.storage_ = std::make_shared<const detail::TensorStorage>(std::move(storage));
+  return Tensor(std::make_shared<const TensorView>(std::move(view)));
 }
 
 Tensor Tensor::allocate(DType type, const std::vector<int64_t> &shape, const Device &device,
@@ -83,7 +78,8 @@ Tensor Tensor::allocate(DType type, const std::vector<int64_t> &shape, const Dev
          size ? concat(*size) : "more than 2^63", " bytes");
   if (is_pinned) view.space_ = &host_memory();
   view.data_ = memory.get();
-  return adopt(std::move(view), std::move(memory));
+  auto history = std::make_shared<detail::History>(range_of(view));
+  return adopt(std::move(view), {std::move(memory), {std::move(history)}});
 }
 
 Tensor Tensor::empty(DType type, const std::vector<int64_t> &shape, const Device &device,
@@ -115,7 +111,7 @@ Tensor Tensor::upload(const void *values, int64_t count, DType type,
 
 void Tensor::download(void *values, DType type, std::source_location at) const {
   if (type != dtype()) fail(location_of(at), "the tensor holds ", dtype(), ", not ", type);
-  view_->writes_->wait(at);
+  view_->storage_->wait(Use::Read, at);
   if (!is_dense(*view_))
     return download_strided(*view_, *view_->space_, static_cast<char *>(values), at);
   view_->space_->copy({Transfer::Kind::ToHost, values, data(), bytes_of(*this)}, at);
@@ -133,7 +129,7 @@ Tensor Tensor::to(const Device &device, std::source_location at) const {
   std::optional<Transfer::Kind> kind = direction(from, to, mover);
   if (!kind) return this->to(Device::cpu(), at).to(device, at); // from one GPU to another
 
-  view_->writes_->wait(at);
+  view_->storage_->wait(Use::Read, at);
   Tensor copy = empty(dtype(), shape(), device, at);
   mover.copy({*kind, copy.data(), data(), bytes_of(*this)}, at);
   return copy;
@@ -152,10 +148,17 @@ void Tensor::copy_to(const Tensor &other, const Stream &stream, std::source_loca
   if (!kind)
     fail(location_of(at), "a stream of ", quote(queue.device_name), " cannot copy from ",
          view_->space_->name(), " to ", other.view_->space_->name());
-  if (other.view_ == view_) return;
+  if (other.data() == data()) return;
+  if (range_of(*view_).overlaps(range_of(*other.view_)))
+    fail(location_of(at), "cannot copy a tensor to one that overlaps it");
 
   auto both = std::make_shared<const std::pair<Tensor, Tensor>>(*this, other);
-  other.view_->writes_->add(queue.copy({*kind, other.data(), data(), bytes_of(*this)}, both, at));
+  detail::Uses uses;
+  uses.add(*view_, Use::Read);
+  uses.add(*other.view_, Use::Overwrite);
+  uses.schedule(queue, at, [&](const detail::Prerequisites &earlier) {
+    return queue.copy({*kind, other.data(), data(), bytes_of(*this)}, both, earlier, at);
+  });
 }
 
 int64_t Tensor::size() const { return *detail::product(view_->shape()); }

@@ -1,9 +1,7 @@
 #include "Runtime/Worker.h"
 
-#include "Runtime/Streams.h"
+#include "Runtime/Access.h"
 #include "Support/Fail.h"
-
-#include <utility>
 
 namespace heddle::detail {
 namespace {
@@ -14,18 +12,54 @@ std::exception_ptr left_in_parent() {
                   "finishes; synchronize the stream before the fork"));
 }
 
+/// True if the job with that place in a timeline, and that horizon, is or comes after `job`.
+bool follows(const Milestone *job, const Timeline &timeline, uint64_t number,
+             const Horizon &horizon) {
+  if (!job) return false;
+  if (job->timeline.get() == &timeline) return number >= job->number;
+  auto last = horizon.find(job->timeline);
+  return last != horizon.end() && last->second >= job->number;
+}
+
+std::pair<const Timeline *, uint64_t> place_of(const Milestone *job) {
+  if (!job) return {};
+  return {job->timeline.get(), job->number};
+}
+
+[[noreturn]] void refuse_deadlock(std::source_location at) {
+  fail(at.line() != 0 ? location_of(at) : Location(),
+       "a call_host cannot wait for work that comes after its own launch");
+}
+
 } // namespace
 
-bool Milestone::is_reached() const {
+Milestone::Milestone(std::shared_ptr<Timeline> timeline, std::shared_future<Outcome> outcome,
+                     std::shared_ptr<const Horizon> horizon,
+                     std::weak_ptr<const Prerequisites> prerequisites)
+    : Work(std::move(timeline)), outcome_(std::move(outcome)), horizon_(std::move(horizon)),
+      prerequisites_(std::move(prerequisites)), parent_(place_of(InJob::current())) {}
+
+bool Milestone::has_ended() const {
   return outcome_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
-Outcome Milestone::wait() const {
-  if (fork_depth_ != fork_depth() && !is_reached()) return {{}, left_in_parent()};
+bool Milestone::follows_caller() const {
+  return follows(InJob::current(), *timeline, number, *horizon_);
+}
+
+std::shared_ptr<const Prerequisites> Milestone::if_postponed() const {
+  if (!follows_caller() || parent_ == place_of(InJob::current())) return nullptr;
+  return prerequisites_.lock();
+}
+
+Outcome Milestone::outcome(std::source_location at) const {
+  if (fork_depth_ != fork_depth() && !has_ended()) return {{}, left_in_parent(), left_in_parent()};
+  if (follows_caller()) refuse_deadlock(at);
   return outcome_.get();
 }
 
-Worker::Worker(std::exception_ptr error) : error_(std::move(error)) {
+Worker::Worker(std::shared_ptr<Timeline> timeline, std::exception_ptr error)
+    : timeline_(std::move(timeline)), error_(std::move(error)) {
   watch_for_forks();
   try {
     thread_ = std::thread(&Worker::work, this);
@@ -42,40 +76,83 @@ Worker::~Worker() {
   thread_.join();
 }
 
-Milestone Worker::submit(Job job) {
-  std::promise<Outcome> outcome;
-  Milestone end(outcome.get_future());
+std::shared_ptr<const Milestone> Worker::submit(Job job) {
+  if (job.takes_error && follows_caller()) refuse_deadlock({});
+  Queued queued{std::move(job.action),
+                std::make_shared<const Prerequisites>(std::move(job.prerequisites)),
+                job.takes_error};
   std::unique_lock lock(mutex_);
-  jobs_.emplace_back(std::move(job), std::move(outcome));
+  widen_horizon(*queued.prerequisites);
+  auto end = queued.end = std::make_shared<const Milestone>(timeline_, queued.outcome.get_future(),
+                                                            horizon_, queued.prerequisites);
+  jobs_.push_back(std::move(queued));
   ++unfinished_;
   lock.unlock();
   changed_.notify_one();
   return end;
 }
 
-std::exception_ptr Worker::legacy() const { return unfinished_ != 0 ? left_in_parent() : error_; }
+// Work on a GPU is left out: it never waits for a job, since the thread that submits it does.
+void Worker::widen_horizon(const Prerequisites &prerequisites) {
+  for (const Prerequisite &earlier : prerequisites) {
+    if (earlier.work->timeline == timeline_) continue;
+    const auto *job = dynamic_cast<const Milestone *>(earlier.work.get());
+    if (!job) continue;
+    Horizon wider = *horizon_;
+    auto include = [&](const std::weak_ptr<Timeline> &timeline, uint64_t number) {
+      wider[timeline] = std::max(wider[timeline], number);
+    };
+    include(job->timeline, job->number);
+    for (const auto &[timeline, number] : *job->horizon_) include(timeline, number);
+    std::erase_if(wider, [](const auto &last) { return last.first.expired(); });
+    horizon_ = std::make_shared<const Horizon>(std::move(wider));
+  }
+}
+
+bool Worker::follows_caller() {
+  std::lock_guard lock(mutex_);
+  return follows(InJob::current(), *timeline_, UINT64_MAX, *horizon_);
+}
+
+std::unique_ptr<Worker> Worker::successor() const {
+  return std::make_unique<Worker>(timeline_, unfinished_ != 0 ? left_in_parent() : error_);
+}
 
 void Worker::work() {
-  std::unique_lock lock(mutex_);
   while (true) {
+    std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
     if (jobs_.empty()) return;
-    auto [job, outcome] = std::move(jobs_.front());
+    Queued job = std::move(jobs_.front());
     jobs_.pop_front();
     lock.unlock();
 
-    std::exception_ptr error = job.action ? attempt(job.action) : nullptr;
+    std::exception_ptr inherited;
+    std::exception_ptr own = attempt([&] {
+      inherited = wait_for(*job.prerequisites, {});
+      InJob in_job(job.end.get());
+      if (job.action) job.action();
+    });
     auto time = std::chrono::steady_clock::now();
 
     // This may call the application's deleter, which may wait for a thread that forks.
-    job.action = nullptr;
-    // A child must see a job as pending or as done.
-    ForkGuard guard;
-    lock.lock();
-    if (!error_) error_ = error;
-    --unfinished_;
-    outcome.set_value({time, job.takes_error ? std::exchange(error_, nullptr) : error_});
+    {
+      InJob in_job(job.end.get());
+      job.action = nullptr;
+    }
+    finish(job, {time, inherited ? inherited : own});
   }
+}
+
+void Worker::finish(Queued &job, Outcome outcome) {
+  // A child must see a job as pending or as done.
+  ForkGuard guard;
+  std::lock_guard lock(mutex_);
+  if (!error_) error_ = outcome.error;
+  outcome.held = job.takes_error ? std::exchange(error_, nullptr) : error_;
+  if (!error_) timeline_->settle(job.end->number);
+  --unfinished_;
+  job.outcome.set_value(std::move(outcome));
 }
 
 } // namespace heddle::detail

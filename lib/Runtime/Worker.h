@@ -2,61 +2,111 @@
 #pragma once
 
 #include "Runtime/Forks.h"
+#include "Runtime/Work.h"
 
 #include <condition_variable>
 #include <deque>
 #include <functional>
 #include <future>
+#include <map>
 #include <thread>
+#include <utility>
 
 namespace heddle::detail {
 
 /// What a stream's state was when a job had ended.
 struct Outcome {
   std::chrono::steady_clock::time_point time;
-  std::exception_ptr error;
-};
-
-/// The end of one job.
-class Milestone {
-public:
-  explicit Milestone(std::shared_future<Outcome> outcome) : outcome_(std::move(outcome)) {}
-
-  bool is_reached() const;
-  /// A child never reaches what was pending when it was forked. It gets an error.
-  Outcome wait() const;
-
-private:
-  std::shared_future<Outcome> outcome_;
-  int fork_depth_ = fork_depth();
+  std::exception_ptr error; ///< The job's.
+  std::exception_ptr held;  ///< The stream's.
 };
 
 struct Job {
   std::function<void()> action; ///< May be empty.
-  bool takes_error = false;     ///< Later outcomes no longer show what this one does.
+  Prerequisites prerequisites;
+  bool takes_error = false; ///< Later outcomes no longer hold what this one does.
+};
+
+/// A vector clock: for each of the host's other streams, the last job that a job comes after.
+using Horizon = std::map<std::weak_ptr<Timeline>, uint64_t, std::owner_less<>>;
+
+/// The end of one job.
+class Milestone final : public Work {
+public:
+  Milestone(std::shared_ptr<Timeline>, std::shared_future<Outcome>, std::shared_ptr<const Horizon>,
+            std::weak_ptr<const Prerequisites>);
+
+  bool has_ended() const override;
+  std::exception_ptr wait(std::source_location at) const override { return outcome(at).error; }
+  std::shared_ptr<const Prerequisites> if_postponed() const override;
+
+  /// Waits. A child never reaches what was pending when it was forked, and gets an error.
+  Outcome outcome(std::source_location = {}) const;
+
+private:
+  friend class Worker;
+
+  /// True if it cannot end before the job that the calling thread is a part of.
+  bool follows_caller() const;
+
+  std::shared_future<Outcome> outcome_;
+  std::shared_ptr<const Horizon> horizon_;
+  std::weak_ptr<const Prerequisites> prerequisites_; ///< They last until the job has ended.
+  /// The job whose call_host submitted this one. It is only compared.
+  std::pair<const Timeline *, uint64_t> parent_;
+  int fork_depth_ = fork_depth();
+};
+
+/// While this lives, the calling thread is a part of a job, or of none if that is null.
+class InJob {
+public:
+  explicit InJob(const Milestone *job) : outer_(std::exchange(job_, job)) {}
+  InJob(const InJob &) = delete;
+  ~InJob() { job_ = outer_; }
+
+  static const Milestone *current() { return job_; }
+
+private:
+  static inline thread_local const Milestone *job_ = nullptr;
+  const Milestone *outer_;
 };
 
 /// Runs jobs in order. A job that throws stops no later one; the first error is held until taken.
 class Worker {
 public:
-  explicit Worker(std::exception_ptr error = nullptr);
+  explicit Worker(std::shared_ptr<Timeline> = std::make_shared<Timeline>(),
+                  std::exception_ptr error = nullptr);
   /// Finishes the jobs.
   ~Worker();
 
-  Milestone submit(Job);
+  std::shared_ptr<const Milestone> submit(Job);
+  /// True if a new job could not start before the job that the calling thread is a part of ends.
+  bool follows_caller();
 
-  /// True in a forked child, which has no such thread. It may then call only `legacy`, and must not
-  /// destroy the worker.
+  /// True in a forked child, which has no such thread. It may then call only `successor`, and must
+  /// not destroy the worker.
   bool is_lost() const { return fork_depth_ != fork_depth(); }
-  /// The error that the child's own worker starts with, if any.
-  std::exception_ptr legacy() const;
+  /// The child's own worker. It holds an error if this one did, or had jobs.
+  std::unique_ptr<Worker> successor() const;
 
 private:
-  void work();
+  struct Queued {
+    std::function<void()> action;
+    std::shared_ptr<const Prerequisites> prerequisites;
+    bool takes_error;
+    std::shared_ptr<const Milestone> end;
+    std::promise<Outcome> outcome;
+  };
 
+  void widen_horizon(const Prerequisites &);
+  void work();
+  void finish(Queued &, Outcome);
+
+  const std::shared_ptr<Timeline> timeline_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::pair<Job, std::promise<Outcome>>> jobs_;
+  std::deque<Queued> jobs_;
+  std::shared_ptr<const Horizon> horizon_ = std::make_shared<Horizon>();
   int64_t unfinished_ = 0;
   bool closing_ = false;
   std::exception_ptr error_;

@@ -57,6 +57,24 @@ TEST(Kernel, ACallAllocatesNothing) {
   EXPECT_EQ(probe.recorder->runs, 2);
 }
 
+TEST(Kernel, ACallAllocatesNothingThoughAStreamReadsItsInputsOrHasWrittenThem) {
+  struct Failing : Recorder {
+    void run(const uint64_t *) const override { throw Error(Location(), "never reported"); }
+  };
+  Probe probe{input("A", {n}), output("B", {n})};
+  Tensor a = Tensor::zeros(f32, {4}, Device::cpu()), b = Tensor::zeros(f32, {4}, Device::cpu());
+  Stream stream = Device::cpu().create_stream();
+  make_probe({input("A", {n})}, std::make_shared<Failing>()).launch(stream, a);
+  BoundKernel bound = probe.kernel.bind(a, b);
+  bound.launch(stream);
+  b.to_vector<float>();
+
+  int before = allocations;
+  probe.kernel(a, b);
+  bound();
+  EXPECT_EQ(allocations, before);
+}
+
 TEST(Kernel, TakesThousandsOfArguments) {
   std::vector<float> cells(3000);
   std::vector<Arg> args;

@@ -206,6 +206,87 @@ TEST_F(Streams, ReadingATensorWaitsForTheLaunchesThatWriteIt) {
   }
 }
 
+TEST_F(Streams, ATensorHoldsBackAnotherStreamButNotTheCallerOrOtherReaders) {
+  Stream other = device.create_stream();
+  Tensor one = Tensor::from(std::vector{1.0f}, device), a = one.to(device), b = one.to(device);
+  Gate gate(stream);
+  adder().launch(stream, one, a);
+  adder().launch(other, one, b);
+  adder()(one, b);
+  other.synchronize();
+  adder().launch(other, a, b);
+  b.copy_to(one, other);
+  gate.open();
+  EXPECT_THAT(one.to_vector<float>(), ElementsAre(5));
+}
+
+TEST_F(Streams, ThreadsMayWriteSlicesOfOneTensorOnTheirOwnStreams) {
+  Tensor one = Tensor::from(std::vector{1.0f}, device), sums = Tensor::zeros(f32, {3}, device);
+  auto add_up = [&](int64_t cell) {
+    Stream own = device.create_stream();
+    TensorView slice = sums.view().sliced(0, cell, cell + 1);
+    for (int round = 1; round <= 200; ++round) {
+      adder().launch(own, one, slice);
+      std::vector<float> seen = {0};
+      adder()(slice, seen);
+      ASSERT_EQ(seen[0], round);
+    }
+  };
+  std::jthread threads[] = {std::jthread(add_up, 0), std::jthread(add_up, 1),
+                            std::jthread(add_up, 2)};
+}
+
+TEST_F(Streams, ACallInsideALaunchSeesEarlierWorkButNotLaterWork) {
+  Stream other = device.create_stream();
+  Tensor one = Tensor::from(std::vector{1.0f}, device), sum = Tensor::zeros(f32, {1}, device);
+  std::vector<float> called = {0}, launched = {0}, read;
+  std::promise<void> started;
+  Gate gate(stream), other_gate(other);
+  adder().launch(other, one, sum);
+  doing([&] {
+    started.set_value();
+    adder()(sum, called);
+    read = sum.to_vector<float>();
+    Stream inner = device.create_stream();
+    adder().launch(inner, sum, launched);
+    inner.synchronize();
+  }).launch(stream);
+  adder().launch(stream, one, sum);
+  adder().launch(other, one, sum); // only the tensor puts this one behind the launch
+  gate.open();
+  started.get_future().wait();
+  other_gate.open();
+  EXPECT_EQ(sync(), "no error");
+  for (const auto &seen : {called, read, launched}) EXPECT_THAT(seen, ElementsAre(1));
+  EXPECT_THAT(sum.to_vector<float>(), ElementsAre(3));
+}
+
+TEST_F(Streams, ACallInsideALaunchCannotWaitForWhatItQueuesBehindThatLaunch) {
+  Tensor sum = Tensor::zeros(f32, {1}, device);
+  std::vector<std::string> errors;
+  doing([&] {
+    adder().launch(stream, std::vector{1.0f}, sum);
+    errors = {error_of([&] { sum.to_vector<float>(); }), sync(),
+              error_of([&] { stream.record().synchronize(); })};
+  }).launch(stream);
+  EXPECT_EQ(sync(), "no error");
+  EXPECT_THAT(errors,
+              testing::AllOf(testing::SizeIs(3), testing::Each(HasSubstr("its own launch"))));
+  EXPECT_THAT(sum.to_vector<float>(), ElementsAre(1));
+}
+
+TEST_F(Streams, AForkedChildMayOverwriteWhatLostWorkWouldHaveRead) {
+  Tensor in = Tensor::zeros(f32, {1}, device), out = Tensor::zeros(f32, {1}, device);
+  Gate gate(stream);
+  adder().launch(stream, in, out);
+  auto call = [&] {
+    adder()(std::vector{2.0f}, in);
+    return in.to_vector<float>()[0] == 2 &&
+           error_of([&] { adder()(out, in); }).find("forked") != std::string::npos;
+  };
+  EXPECT_EQ(in_child(call), 0);
+}
+
 TEST_F(Streams, ManyThreadsShareOne) {
   auto use = [&] {
     for (int k = 0; k < 200; ++k) note.launch(stream, k);

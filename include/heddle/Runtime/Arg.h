@@ -27,7 +27,7 @@ class Arg {
 public:
   /// Keeps the tensor alive.
   Arg(const Tensor &tensor) : argument_(describe(tensor)), owner_(tensor.view_) {}
-  /// Keeps the view, but only borrows its memory.
+  /// Keeps the view, and with it the Tensor that it came from, if any.
   Arg(const TensorView &view) { keep(view); }
   /// Converts to the parameter's type at the call, as a number in a kernel does.
   template <Scalar T> Arg(T number) : argument_(describe(number)) {}

@@ -6,13 +6,12 @@
 namespace heddle {
 
 namespace detail {
-class Executable;
 struct Binding;
 struct KernelState;
 } // namespace detail
 
-/// A kernel with arguments that were checked once. It keeps the kernel and its Tensors alive, but
-/// not borrowed memory. It is cheap to copy.
+/// A kernel with arguments that were checked once. It keeps the kernel and its Tensors alive, also
+/// those given as views, but not borrowed memory. It is cheap to copy.
 class HEDDLE_API BoundKernel {
 public:
   /// Runs the kernel and waits for it.
@@ -24,8 +23,6 @@ private:
   friend class Kernel;
   BoundKernel() = default;
 
-  const detail::Executable *executable_ = nullptr;
-  const uint64_t *slots_ = nullptr;
   std::shared_ptr<const detail::Binding> binding_;
 };
 
@@ -33,7 +30,8 @@ private:
 /// is freed with its last copy.
 ///
 /// A call takes the function's inputs, outputs and scalars in the order declared. One that does not
-/// match them is an Error, and writes nothing.
+/// match them is an Error, and writes nothing. Calls and launches come after the pending work on
+/// their Tensors, as Tensor describes.
 class HEDDLE_API Kernel {
   /// No default argument can follow a pack, so the first argument captures the caller's line.
   template <bool owning> struct First {

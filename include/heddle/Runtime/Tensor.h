@@ -7,9 +7,13 @@ struct DLManagedTensor;
 namespace heddle {
 
 /// An array that lives on a device: dense and row-major, unless it came from DLPack. A copy is
-/// another handle to the same memory, which is freed with the last one. Each function here but
-/// `copy_to` has finished its work when it returns, and reads the elements only after the launches
-/// and copies that write to them.
+/// another handle to the same memory, which is freed with the last handle or view.
+///
+/// A tensor knows the launches and copies that use it. Whatever reads it comes after those that
+/// write it, and whatever writes it comes after them all. If one that wrote it failed, reading it
+/// throws that error until the stream's `synchronize` has reported it.
+///
+/// Each function here but `copy_to` has finished its work when it returns.
 class HEDDLE_API Tensor {
 public:
   /// The elements are uninitialised.
@@ -46,7 +50,8 @@ public:
   /// the last handle, on any thread. After an Error it is still the caller's.
   static Tensor from_dlpack(DLManagedTensor *,
                             std::source_location = std::source_location::current());
-  /// Keeps the memory alive until its deleter is called.
+  /// Waits for all work that reads or writes the tensor. The result keeps the memory alive until
+  /// its deleter is called.
   DLManagedTensor *to_dlpack(std::source_location = std::source_location::current()) const;
 
   /// The elements, in row-major order. `T` must be their type: nothing is converted.
@@ -67,10 +72,10 @@ public:
   void copy_to(const Tensor &destination, const Stream &,
                std::source_location = std::source_location::current()) const;
 
-  /// The view does not keep the memory alive.
   TensorView view() const { return *view_; }
 
-  /// The address of element (0, ..., 0). Heddle aligns its own to 64 bytes.
+  /// The address of element (0, ..., 0). Heddle aligns its own to 64 bytes. Access through it
+  /// waits for no pending work.
   void *data() const { return const_cast<void *>(view_->data()); }
   DType dtype() const { return view_->dtype(); }
   std::vector<int64_t> shape() const { return view_->shape(); }
@@ -79,16 +84,15 @@ public:
 
 private:
   friend class Arg;
-  struct Storage;
   explicit Tensor(std::shared_ptr<const TensorView> view) : view_(std::move(view)) {}
-  static Tensor adopt(TensorView, std::shared_ptr<void> memory);
+  static Tensor adopt(TensorView, detail::TensorStorage);
   static Tensor allocate(DType, const std::vector<int64_t> &shape, const Device &, bool is_pinned,
                          std::source_location);
   static Tensor upload(const void *values, int64_t count, DType, const std::vector<int64_t> &shape,
                        const Device &, std::source_location);
   void download(void *values, DType, std::source_location) const;
 
-  std::shared_ptr<const TensorView> view_; ///< Shares ownership of the Storage around it.
+  std::shared_ptr<const TensorView> view_;
 };
 
 } // namespace heddle

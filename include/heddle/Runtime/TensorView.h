@@ -8,7 +8,7 @@ namespace heddle {
 
 namespace detail {
 class AddressSpace;
-class PendingWrites;
+struct TensorStorage;
 
 template <class T> using SpanOf = decltype(std::span(std::declval<T &>()));
 
@@ -17,7 +17,8 @@ template <class T>
 concept HostArray = Scalar<typename SpanOf<T>::value_type>;
 } // namespace detail
 
-/// An array in memory that someone else owns. Strides count elements, and may be 0 or negative.
+/// An array with any strides, which count elements and may be 0 or negative. A view of a Tensor
+/// keeps its memory alive, and shares its pending work. A view made by `wrap` borrows its memory.
 class HEDDLE_API TensorView {
 public:
   /// `data` is the address of element (0, ..., 0). With no strides the array is dense, row-major.
@@ -63,7 +64,7 @@ private:
   const void *data_ = nullptr;
   const detail::AddressSpace *space_ = nullptr;
   std::vector<int64_t> shape_, strides_;
-  std::shared_ptr<detail::PendingWrites> writes_; ///< Only for the memory of a Tensor.
+  std::shared_ptr<const detail::TensorStorage> storage_; ///< Null if the memory is borrowed.
   DType dtype_{};
   bool writable_ = false;
 };

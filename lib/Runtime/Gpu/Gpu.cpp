@@ -29,6 +29,14 @@ int Gpu::count(Family family) {
   }
 }
 
+std::optional<int> Gpu::owner_of(Family family, const void *data) {
+  if (!data || count(family) == 0) return std::nullopt;
+  const Vendor &api = Vendor::of(family);
+  int ordinal = 0;
+  if (api.pointer_attribute(&ordinal, api.pointer_device, data).failed()) return std::nullopt;
+  return ordinal;
+}
+
 std::string Gpu::name_of(Family family, int ordinal) {
   return concat(family == Family::Cuda ? "cuda:" : "hip:", ordinal);
 }
@@ -188,10 +196,10 @@ bool Gpu::Scope::owns_stream(GpuHandle stream) const {
   return result;
 }
 
-Resource Gpu::Scope::create_event(int flags) const {
+Resource Gpu::Scope::create_event(int flags, Resource stream) const {
   GpuHandle event = nullptr;
   check(api.create_event(&event, flags));
-  return gpu.own(event, api.destroy_event);
+  return gpu.own(event, api.destroy_event, std::move(stream));
 }
 
 Gpu::Quiet::Quiet() { ++quiet_depth; }

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -26,6 +27,8 @@ public:
   static const Gpu &open(Family, int ordinal);
   /// 0 if the driver is missing or does not start.
   static int count(Family);
+  /// The ordinal of the GPU that `data` was allocated for, if the driver knows it.
+  static std::optional<int> owner_of(Family, const void *data);
   /// "cuda:0"
   static std::string name_of(Family, int ordinal);
 
@@ -98,7 +101,8 @@ public:
   [[noreturn]] void refuse(std::string_view cause) const;
 
   bool owns_stream(GpuHandle stream) const;
-  Resource create_event(int flags) const;
+  /// HIP's events point at the stream that they were recorded on, so this one keeps `stream`.
+  Resource create_event(int flags, Resource stream) const;
   void enqueue(const Transfer &, GpuHandle stream) const;
 
   const Gpu &gpu;

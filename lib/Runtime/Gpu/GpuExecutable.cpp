@@ -170,7 +170,8 @@ void GpuExecutable::derive(const uint64_t *slots, int64_t *extents) const {
 void GpuExecutable::run(const uint64_t *slots) const {
   Gpu::Scope scope(gpu_);
   gpu_.run(scope, [&](GpuQueue &queue) {
-    std::exception_ptr on_host = attempt([&] { enqueue(scope, queue, slots, false); });
+    bool may_stop = false;
+    std::exception_ptr on_host = attempt([&] { enqueue(scope, queue, slots, false, may_stop); });
     // The device's work came before whatever stopped the host.
     queue.log.collect(scope);
     if (on_host) std::rethrow_exception(on_host);
@@ -178,9 +179,10 @@ void GpuExecutable::run(const uint64_t *slots) const {
 }
 
 void GpuExecutable::enqueue(const Gpu::Scope &scope, GpuQueue &queue, const uint64_t *slots,
-                            bool is_captured) const {
+                            bool is_captured, bool &may_stop) const {
   Run run(*this, scope, queue, is_captured);
   int32_t failed = call_generated(code_.entry, &run, slots);
+  may_stop = run.may_stop;
   for (const GpuQueue::Block &block : run.blocks) queue.give_back(block);
   if (run.error) std::rethrow_exception(run.error);
   if (failed) run.report();

@@ -16,8 +16,10 @@ public:
   void run(const uint64_t *slots) const override;
 
   /// Runs the host code on this thread, which adds its work to `queue`. If a graph is capturing
-  /// that work, it is an Error for the code to allocate or to wait.
-  void enqueue(const Gpu::Scope &, GpuQueue &, const uint64_t *slots, bool is_captured) const;
+  /// that work, it is an Error for the code to allocate or to wait. Sets `may_stop` if the work
+  /// can fail on the device, even if the host code then throws.
+  void enqueue(const Gpu::Scope &, GpuQueue &, const uint64_t *slots, bool is_captured,
+               bool &may_stop) const;
 
 private:
   struct Run;

@@ -9,6 +9,9 @@ namespace heddle::detail {
 namespace {
 
 constexpr size_t word_bytes = sizeof(uint64_t);
+/// The words that tell of a failure come first in the log.
+constexpr size_t verdict_words = DeviceLog::stopped_by + 1, page_words = 4096;
+static_assert(DeviceLog::failure < verdict_words && DeviceLog::used >= verdict_words);
 
 const FailureSite &site_of(const std::vector<GpuLog::Sites> &writers, uint64_t number) {
   uint64_t writer = (number >> 32) - 1, site = uint32_t(number);
@@ -20,6 +23,12 @@ const FailureSite &site_of(const std::vector<GpuLog::Sites> &writers, uint64_t n
 
 } // namespace
 
+void GpuLog::Verdict::check() const {
+  if (!words || words[ptrdiff_t(telling_word)] == 0) return;
+  const FailureSite &site = site_of(*writers, words[DeviceLog::failure]);
+  fail(site.location, site.text);
+}
+
 LogTicket GpuLog::open(const Gpu::Scope &scope, const Sites &sites, bool is_captured) {
   if (!memory_) {
     Gpu::Quiet quiet;
@@ -27,16 +36,54 @@ LogTicket GpuLog::open(const Gpu::Scope &scope, const Sites &sites, bool is_capt
     if (!memory) scope.refuse("there is no memory left for the log of a require or a print");
     // On another stream, since a graph may be capturing this one.
     scope.gpu.clear(memory.get(), DeviceLog::lines * word_bytes, {});
+    turn_page(scope);
     memory_ = std::move(memory);
   }
   is_in_graph_ |= is_captured;
-  auto writer = uint64_t(std::ranges::find(writers_, sites) - writers_.begin());
-  if (writer == writers_.size()) writers_.push_back(sites);
+  if (!writers_) writers_ = std::make_shared<const std::vector<Sites>>();
+  auto writer = uint64_t(std::ranges::find(*writers_, sites) - writers_->begin());
+  if (writer == writers_->size()) {
+    auto more = std::make_shared<std::vector<Sites>>(*writers_);
+    more->push_back(sites);
+    writers_ = std::move(more);
+  }
   return {memory_.get(), (writer + 1) << 32, 0};
 }
 
 void GpuLog::begin_call(const Gpu::Scope &scope) const {
-  scope.check(scope.api.fill(word(DeviceLog::stopped_by), 0, word_bytes, stream_));
+  // A graph's runs have no verdicts of their own, so their first failure stays until `collect`.
+  size_t first = is_in_graph_ ? DeviceLog::stopped_by : DeviceLog::failure;
+  scope.check(scope.api.fill(word(first), 0, (verdict_words - first) * word_bytes, stream_));
+}
+
+GpuLog::Verdict GpuLog::judge_call(const Gpu::Scope &scope) {
+  return judge(scope, DeviceLog::stopped_by);
+}
+
+GpuLog::Verdict GpuLog::judge_graphs(const Gpu::Scope &scope) {
+  return is_in_graph_ ? judge(scope, DeviceLog::failure) : Verdict();
+}
+
+GpuLog::Verdict GpuLog::judge(const Gpu::Scope &scope, size_t telling_word) {
+  if (!writers_) return {};
+  if (used_words_ == page_words) turn_page(scope);
+  uint64_t *words = static_cast<uint64_t *>(pages_.back().get()) + used_words_;
+  used_words_ += verdict_words;
+  scope.enqueue({Transfer::Kind::ToHost, words, word(0), verdict_words * word_bytes}, stream_);
+  return {{pages_.back(), words}, writers_, telling_word};
+}
+
+void GpuLog::turn_page(const Gpu::Scope &scope) {
+  auto idle = std::ranges::find(pages_, 1, &Resource::use_count);
+  if (idle != pages_.end()) {
+    std::swap(*idle, pages_.back());
+  } else {
+    Gpu::Quiet quiet;
+    Resource page = scope.gpu.allocate_pinned(page_words * word_bytes, {});
+    if (!page) scope.refuse("there is no pinned memory left for the log of a require or a print");
+    pages_.push_back(std::move(page));
+  }
+  used_words_ = 0;
 }
 
 bool GpuLog::has_stopped(const Gpu::Scope &scope) const {
@@ -44,10 +91,11 @@ bool GpuLog::has_stopped(const Gpu::Scope &scope) const {
 }
 
 void GpuLog::collect(const Gpu::Scope &scope) {
-  if (writers_.empty()) return;
+  if (!writers_) return;
   std::vector<uint64_t> header = read(scope, 0, DeviceLog::lines);
   uint64_t failure = header[DeviceLog::failure], used = header[DeviceLog::used];
-  std::vector<Sites> writers = is_in_graph_ ? writers_ : std::exchange(writers_, {});
+  std::vector<Sites> writers = *writers_;
+  if (!is_in_graph_) writers_ = nullptr;
   if (failure == 0 && used == 0) return;
   std::vector<uint64_t> lines =
       read(scope, DeviceLog::lines, std::min(used, DeviceLog::words - DeviceLog::lines));

@@ -1,89 +1,143 @@
 #include "Runtime/Gpu/GpuQueue.h"
 
+#include "Support/Fail.h"
+
 #include <algorithm>
 
 namespace heddle::detail {
 namespace {
 
-/// How many objects a batch holds before it is closed.
-constexpr size_t batch_size = 16;
+/// How many objects, and how many steps, a batch holds before it is closed.
+constexpr size_t batch_size = 16, batch_steps = 256;
 /// What an idle queue may save for later temporaries.
 constexpr int64_t spare_bytes = int64_t(64) << 20;
 
 } // namespace
 
-class GpuQueue::BatchEnd final : public Completion {
+class GpuQueue::StepEnd final : public Work {
 public:
-  BatchEnd(std::weak_ptr<GpuQueue> queue, uint64_t batch)
-      : queue_(std::move(queue)), batch_(batch) {}
+  StepEnd(GpuQueue &of, uint64_t batch)
+      : Work(of.timeline_), gpu(of.gpu), queue(of.weak_from_this()), batch(batch) {}
 
-  bool is_reached() const override {
-    auto queue = queue_.lock();
-    return !queue || queue->retired_ >= batch_;
+  bool has_ended() const override { return has_ended_; }
+
+  std::exception_ptr wait(std::source_location at) const override {
+    if (auto held = has_ended_ ? nullptr : queue.lock()) held->wait(Scope(gpu, at), batch);
+    if (has_ended_) return error_;
+    // A stream drains its queue before it drops it, unless the driver fails or is gone.
+    return attempt([&] { Scope(gpu, at).refuse("a stream was dropped with its work unfinished"); });
   }
 
-  void wait(std::source_location at) const override {
-    if (auto queue = queue_.lock(); queue && queue->retired_ < batch_)
-      queue->wait(Scope(queue->gpu, at), batch_);
+  void end(std::exception_ptr error) {
+    error_ = std::move(error);
+    has_ended_ = true;
   }
+
+  const Gpu &gpu;
+  const std::weak_ptr<GpuQueue> queue;
+  const uint64_t batch;
 
 private:
-  std::weak_ptr<GpuQueue> queue_; ///< It is drained before it is dropped.
-  uint64_t batch_;
+  std::exception_ptr error_;
+  std::atomic<bool> has_ended_ = false;
 };
 
-std::shared_ptr<const Completion> GpuQueue::keep(const std::shared_ptr<const void> &object) {
+void GpuQueue::keep(const std::shared_ptr<const void> &object) {
   std::lock_guard lock(mutex_);
   if (std::ranges::find(open_.kept, object) == open_.kept.end()) open_.kept.push_back(object);
-  if (!open_end_)
-    open_end_ = std::make_shared<BatchEnd>(weak_from_this(), retired_ + closed_.size() + 1);
-  return open_end_;
+}
+
+std::shared_ptr<const Work> GpuQueue::append(Step step, bool is_event) {
+  auto end = std::make_shared<StepEnd>(*this, retired_ + closed_.size() + 1);
+  open_.steps.push_back({std::move(step), end, is_event});
+  return end;
+}
+
+std::shared_ptr<const Work> GpuQueue::add(Step step) {
+  std::lock_guard lock(mutex_);
+  return append(std::move(step), false);
+}
+
+// The event also ends the batch, so that waiting for it waits for no later work.
+std::pair<std::shared_ptr<const Work>, Resource> GpuQueue::add_event(const Scope &scope,
+                                                                     Step step) {
+  Resource event = scope.create_event(scope.api.timed_event, stream_);
+  std::lock_guard lock(mutex_);
+  scope.check(scope.api.record_event(event.get(), stream()));
+  std::shared_ptr<const Work> end = append(std::move(step), true);
+  open_.end = event;
+  closed_.push_back(std::exchange(open_, {}));
+  return {end, event};
+}
+
+Resource GpuQueue::record_captured_event(const Scope &scope) const {
+  Resource event = scope.create_event(scope.api.timed_event, stream_);
+  scope.check(scope.api.record_event(event.get(), stream()));
+  return event;
+}
+
+bool GpuQueue::can_follow(const Work &work) const {
+  const auto *step = dynamic_cast<const StepEnd *>(&work);
+  return step && &step->gpu.api == &gpu.api;
+}
+
+void GpuQueue::follow(const Scope &scope, const Work &work) {
+  if (owns(work) || work.has_ended()) return;
+  const auto &step = static_cast<const StepEnd &>(work);
+  std::shared_ptr<GpuQueue> other = step.queue.lock();
+  if (Resource end = other ? other->end_of(Scope(other->gpu), step.batch) : nullptr)
+    scope.check(scope.api.wait_for_event(stream(), end.get(), 0));
 }
 
 uint64_t GpuQueue::close(const Scope &scope) {
   std::lock_guard lock(mutex_);
-  if (!open_.kept.empty()) {
-    if (idle_events_.empty()) idle_events_.push_back(scope.create_event(scope.api.untimed_event));
+  if (!open_.kept.empty() || !open_.steps.empty()) {
+    if (idle_events_.empty())
+      idle_events_.push_back(scope.create_event(scope.api.untimed_event, stream_));
     scope.check(scope.api.record_event(idle_events_.back().get(), stream()));
-    closed_.push_back({std::exchange(open_.kept, {}), std::move(idle_events_.back())});
+    open_.end = std::move(idle_events_.back());
     idle_events_.pop_back();
-    open_end_ = nullptr;
+    closed_.push_back(std::exchange(open_, {}));
   }
   return retired_ + closed_.size();
 }
 
 void GpuQueue::tidy(const Scope &scope) {
   std::unique_lock lock(mutex_);
-  if (open_.kept.size() >= batch_size) {
+  if (open_.kept.size() >= batch_size || open_.steps.size() >= batch_steps) {
     lock.unlock();
     close(scope);
     lock.lock();
   } else if (closed_.size() < batch_size) {
     return;
   }
-  // After a fault the driver gives that for every event, and runs no more of the work.
-  uint64_t last = retired_;
+  uint64_t ended = retired_, all = retired_ + closed_.size();
+  Status status;
   for (const Batch &batch : closed_) {
-    if (scope.api.query_event(batch.end.get()).code == scope.api.not_ready) break;
-    ++last;
+    status = scope.api.query_event(batch.end.get());
+    if (status.failed()) break;
+    ++ended;
   }
   lock.unlock();
   Gpu::Quiet quiet;
-  retire(last);
+  retire(ended);
+  // After a fault the driver gives that for every event, and runs no more of the work.
+  if (status.failed() && status.code != scope.api.not_ready)
+    retire(all, attempt([&] { scope.check(status); }));
 }
 
-void GpuQueue::wait(const Scope &scope, uint64_t batch) {
+Resource GpuQueue::end_of(const Scope &scope, uint64_t batch) {
   std::unique_lock lock(mutex_);
   if (batch > retired_ + closed_.size()) {
     lock.unlock();
     close(scope);
     lock.lock();
   }
-  if (batch <= retired_) return;
-  Resource end = closed_[batch - retired_ - 1].end;
-  lock.unlock();
-  scope.check(scope.api.synchronize_event(end.get()));
-  end = nullptr;
+  return batch <= retired_ ? nullptr : closed_[batch - retired_ - 1].end;
+}
+
+void GpuQueue::wait(const Scope &scope, uint64_t batch) {
+  if (Resource end = end_of(scope, batch)) scope.check(scope.api.synchronize_event(end.get()));
   retire(batch);
 }
 
@@ -97,18 +151,66 @@ void GpuQueue::synchronize(const Scope &scope) {
   gpu.empty_trash();
 }
 
-void GpuQueue::retire(uint64_t last_batch) {
+void GpuQueue::retire(uint64_t last_batch, const std::exception_ptr &fault) {
   while (true) {
     Batch batch;
-    std::lock_guard lock(mutex_);
-    if (retired_ >= last_batch) return;
+    Prerequisites foreign;
+    std::unique_lock lock(mutex_);
+    uint64_t retired = retired_;
+    if (retired >= last_batch) return;
+
+    // The other queues' steps that this batch followed have ended on the device too, but their
+    // errors are known only once those queues have retired them.
+    for (const PendingStep &step : closed_.front().steps)
+      for (const Prerequisite &earlier : step.prerequisites)
+        if (!owns(*earlier.work) && !earlier.work->has_ended()) foreign.push_back(earlier);
+    std::exception_ptr error = fault;
+    if (!foreign.empty() && !fault) {
+      lock.unlock();
+      error = attempt([&] {
+        for (const Prerequisite &earlier : foreign)
+          if (std::exception_ptr lost = earlier.work->wait({}); !earlier.work->has_ended())
+            std::rethrow_exception(lost);
+      });
+      lock.lock();
+      if (retired_ != retired) continue;
+    }
+
     batch = std::move(closed_.front());
     closed_.pop_front();
+    for (const PendingStep &step : batch.steps) conclude(step, error);
+    if (!first_error_.error) timeline_->settle(concluded_);
     ++retired_;
     // An event that another thread still waits for must not be recorded again.
     if (batch.end.use_count() == 1 && idle_events_.size() < batch_size)
       idle_events_.push_back(std::move(batch.end));
   }
+}
+
+void GpuQueue::conclude(const PendingStep &step, const std::exception_ptr &fault) {
+  std::exception_ptr error = fault;
+  for (const Prerequisite &earlier : step.prerequisites)
+    if (!error && earlier.hands_on_error() && earlier.work->has_ended())
+      error = earlier.work->wait({});
+  // The device's work came before whatever stopped the host.
+  if (!error) error = attempt([&] { step.verdict.check(); });
+  if (!error) error = step.host_error;
+
+  concluded_ = step.end->number;
+  if (error) last_error_ = {error, concluded_};
+  if (error && !first_error_.error) first_error_ = last_error_;
+  step.end->end(step.is_event ? first_error_.error : error);
+}
+
+std::exception_ptr GpuQueue::take_error(uint64_t last_step) {
+  std::lock_guard lock(mutex_);
+  if (first_error_.step > last_step) return nullptr;
+  std::exception_ptr error = first_error_.error;
+  // Another thread may have added a step since, whose error is for the next time.
+  if (last_error_.step <= last_step) last_error_ = {};
+  first_error_ = last_error_;
+  timeline_->settle(first_error_.error ? last_step : concluded_);
+  return error;
 }
 
 GpuQueue::Block GpuQueue::take(int64_t bytes) {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "Runtime/Gpu/GpuLog.h"
-#include "Runtime/Streams.h"
+#include "Runtime/Work.h"
 
 #include <deque>
 
@@ -22,6 +22,13 @@ public:
     int64_t bytes = 0;
   };
 
+  /// A launch, a copy or an event. Its error is the first that these give, once it has ended.
+  struct Step {
+    Prerequisites prerequisites; ///< The stream already follows them.
+    GpuLog::Verdict verdict;
+    std::exception_ptr host_error;
+  };
+
   GpuQueue(const Gpu &gpu, Resource stream)
       : gpu(gpu), log(stream.get()), stream_(std::move(stream)) {}
 
@@ -29,8 +36,25 @@ public:
   GpuLog log;
   GpuHandle stream() const { return stream_.get(); }
 
-  /// Holds `object` until the work so far has ended, which is the point that it gives.
-  std::shared_ptr<const Completion> keep(const std::shared_ptr<const void> &object);
+  /// Holds `object` until the work so far has ended.
+  void keep(const std::shared_ptr<const void> &object);
+  /// For a step whose work has just been added to the stream.
+  std::shared_ptr<const Work> add(Step);
+  /// As `add`, and records a timed event. The result's error is the one that the queue then holds.
+  std::pair<std::shared_ptr<const Work>, Resource> add_event(const Scope &, Step);
+  /// An event for a graph that is being captured.
+  Resource record_captured_event(const Scope &) const;
+
+  /// True for work that the driver can order this queue after: that of the same vendor's queues.
+  bool can_follow(const Work &) const;
+  /// Holds later work back until such work has ended. It does not wait.
+  void follow(const Scope &, const Work &);
+  bool owns(const Work &work) const { return work.timeline == timeline_; }
+
+  uint64_t last_step() const { return timeline_->issued(); }
+  /// The first error since the last time among the steps up to `last_step`, which have ended.
+  std::exception_ptr take_error(uint64_t last_step);
+
   /// Closes the open batch, and gives the number of the last one.
   uint64_t close(const Scope &);
   /// Bounds what the queue holds. It neither waits nor frees.
@@ -49,22 +73,40 @@ public:
   void trim_spares(int64_t bytes);
 
 private:
-  class BatchEnd;
+  class StepEnd;
+  struct PendingStep : Step {
+    std::shared_ptr<StepEnd> end;
+    bool is_event;
+  };
   struct Batch {
     std::vector<std::shared_ptr<const void>> kept;
+    std::vector<PendingStep> steps;
     Resource end;
   };
+  struct StepError {
+    std::exception_ptr error;
+    uint64_t step = 0;
+  };
 
+  /// The event after a batch, which is closed if need be. Null if the batch has been retired.
+  Resource end_of(const Scope &, uint64_t batch);
   void wait(const Scope &, uint64_t batch);
-  void retire(uint64_t last_batch);
+  /// The batches have ended, or else the device has failed with `fault`.
+  void retire(uint64_t last_batch, const std::exception_ptr &fault = nullptr);
 
+  // These need the lock.
+  std::shared_ptr<const Work> append(Step, bool is_event);
+  void conclude(const PendingStep &, const std::exception_ptr &fault);
+
+  const std::shared_ptr<Timeline> timeline_ = std::make_shared<Timeline>();
   const Resource stream_;
   std::atomic<uint64_t> retired_ = 0; ///< Batches are numbered from 1.
 
   std::mutex mutex_; ///< Guards what follows. Nothing is dropped while it is held.
   std::deque<Batch> closed_;
   Batch open_;
-  std::shared_ptr<const Completion> open_end_;
+  StepError first_error_, last_error_; ///< Of those that have not been taken.
+  uint64_t concluded_ = 0;             ///< The last step that has ended.
   std::vector<Resource> idle_events_;
   std::vector<Block> spares_; ///< The smallest first.
 };

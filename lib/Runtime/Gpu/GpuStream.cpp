@@ -1,6 +1,8 @@
 #include "Runtime/Gpu/GpuStream.h"
 
+#include "Runtime/Dlpack.h"
 #include "Runtime/Gpu/GpuExecutable.h"
+#include "Runtime/Worker.h"
 #include "Support/Fail.h"
 
 #include <set>
@@ -10,14 +12,15 @@ namespace {
 
 using Scope = Gpu::Scope;
 
+/// CU_STREAM_LEGACY and hipStreamLegacy, which are other names for the null stream.
+constexpr intptr_t legacy_stream = 1;
+
 struct GpuEvent final : EventState {
   explicit GpuEvent(const Gpu &gpu) : EventState(gpu.device_name), gpu(gpu) {}
 
   void synchronize() const override {
-    Scope scope(gpu);
-    Status status = gpu.api.synchronize_event(event.get());
-    if (error) std::rethrow_exception(error);
-    scope.check(status);
+    if (!point) Scope(gpu).refuse("an event that a graph has captured cannot be waited for");
+    if (std::exception_ptr error = point->wait({})) std::rethrow_exception(error);
   }
 
   double seconds_since(const EventState &start) const override {
@@ -30,112 +33,168 @@ struct GpuEvent final : EventState {
 
   const Gpu &gpu;
   Resource event;
-  std::exception_ptr error; ///< What the stream held.
-  bool is_captured = false;
+  /// Its error is the one that the stream held. Null if a graph has captured the event.
+  std::shared_ptr<const Work> point;
 };
 
 class GpuStream final : public StreamState {
 public:
-  GpuStream(std::shared_ptr<GpuQueue> queue, bool is_shared)
+  GpuStream(std::shared_ptr<GpuQueue> queue, GpuHandle native, bool is_shared)
       : StreamState(queue->gpu.device_name, queue->gpu), gpu_(queue->gpu), queue_(std::move(queue)),
-        is_shared_(is_shared) {}
+        native_(native), is_shared_(is_shared) {}
 
   ~GpuStream() override {
     try {
-      queue_->drain(Scope(gpu_));
+      Scope scope(gpu_);
+      queue_->drain(scope);
+      if (!captured_.empty() && !is_capturing(scope)) queue_->synchronize(scope);
       gpu_.empty_trash();
-      queue_->log.collect(Scope(gpu_));
+      queue_->log.collect(scope);
     } catch (const std::exception &) {
-      return; // as with any error that a dropped stream holds
+      return; // the tensors that failed work wrote keep its error
     }
   }
 
   void synchronize() override {
     Scope scope(gpu_);
-    std::unique_lock lock(mutex_);
-    std::exception_ptr error = std::exchange(error_, nullptr);
-    lock.unlock();
-    try {
-      queue_->synchronize(scope);
-      lock.lock();
+    uint64_t last = queue_->last_step();
+    queue_->synchronize(scope);
+    // The log holds the last step's failure too, and a graph's.
+    std::exception_ptr logged = attempt([&] {
+      std::lock_guard lock(mutex_);
       queue_->log.collect(scope);
-    } catch (const Error &) {
-      if (!error) throw;
-    }
-    if (error) std::rethrow_exception(error);
+    });
+    if (std::exception_ptr error = queue_->take_error(last)) std::rethrow_exception(error);
+    if (logged) std::rethrow_exception(logged);
   }
 
   std::shared_ptr<const EventState> record() override {
-    Scope scope(gpu_);
-    auto point = std::make_shared<GpuEvent>(gpu_);
-    point->event = scope.create_event(gpu_.api.timed_event);
-    std::lock_guard lock(mutex_);
-    scope.check(gpu_.api.record_event(point->event.get(), queue_->stream()));
-    point->error = error_;
-    point->is_captured = is_capturing(scope);
-    return point;
+    Turn turn(*this, {});
+    auto made = std::make_shared<GpuEvent>(gpu_);
+    if (turn.is_captured) {
+      made->event = queue_->record_captured_event(turn.scope);
+    } else {
+      std::tie(made->point, made->event) =
+          queue_->add_event(turn.scope, {.verdict = queue_->log.judge_graphs(turn.scope)});
+      queue_->tidy(turn.scope);
+    }
+    return made;
   }
 
   void wait(const std::shared_ptr<const EventState> &event) override {
-    Scope scope(gpu_);
-    std::exception_ptr error;
     const auto *native = dynamic_cast<const GpuEvent *>(event.get());
-    if (native && &native->gpu.api == &gpu_.api) {
-      if (native->is_captured) share(scope); // this stream joins the capture
-      scope.check(gpu_.api.wait_for_event(queue_->stream(), native->event.get(), 0));
-      error = native->error;
-    } else {
+    if (!native || &native->gpu.api != &gpu_.api) {
       // The driver cannot wait for what it does not know, so the caller must.
-      error = attempt([&] { event->synchronize(); });
+      if (std::exception_ptr error = attempt([&] { event->synchronize(); }))
+        submit({}, nullptr, {}, [&](const Turn &, auto &) { std::rethrow_exception(error); });
+    } else if (native->point) {
+      submit({}, nullptr, {{native->point}}, [](const Turn &, auto &) {});
+    } else {
+      Scope scope(gpu_);
+      share(scope); // this stream joins the capture
+      scope.check(gpu_.api.wait_for_event(queue_->stream(), native->event.get(), 0));
     }
-    std::lock_guard lock(mutex_);
-    hold(error);
   }
 
-  std::shared_ptr<const Completion> launch(const Executable &code, const uint64_t *slots,
-                                           const Owner &owner, std::source_location at) override {
-    Scope scope(gpu_, at);
-    return submit(scope, owner, [&](bool is_captured) {
-      dynamic_cast<const GpuExecutable &>(code).enqueue(scope, *queue_, slots, is_captured);
+  std::shared_ptr<const Work> launch(const Executable &code, const uint64_t *slots,
+                                     const Owner &owner, const Prerequisites &earlier,
+                                     std::source_location at) override {
+    return submit(at, owner, earlier, [&](const Turn &turn, bool &may_stop) {
+      dynamic_cast<const GpuExecutable &>(code).enqueue(turn.scope, *queue_, slots,
+                                                        turn.is_captured, may_stop);
     });
   }
 
-  std::shared_ptr<const Completion> copy(const Transfer &transfer, const Owner &owner,
-                                         std::source_location at) override {
-    Scope scope(gpu_, at);
-    return submit(scope, owner, [&](bool) { scope.enqueue(transfer, queue_->stream()); });
+  std::shared_ptr<const Work> copy(const Transfer &transfer, const Owner &owner,
+                                   const Prerequisites &earlier, std::source_location at) override {
+    return submit(at, owner, earlier, [&](const Turn &turn, bool &) {
+      turn.scope.enqueue(transfer, queue_->stream());
+    });
   }
+
+  std::shared_ptr<const Work> graph_runs_so_far(std::source_location at) override {
+    Turn turn(*this, at);
+    if (turn.is_captured) return nullptr;
+    queue_->tidy(turn.scope);
+    auto end = queue_->add({.verdict = queue_->log.judge_graphs(turn.scope)});
+    queue_->close(turn.scope);
+    return end;
+  }
+
+  // Work here never waits for a launch on the host.
+  bool overtakes_postponed_work() override { return InJob::current(); }
 
   void *native() override {
     share(Scope(gpu_));
-    return queue_->stream();
+    return native_;
   }
 
 private:
-  template <class Work>
-  std::shared_ptr<const Completion> submit(const Scope &scope, const Owner &owner, Work work) {
-    std::lock_guard lock(mutex_);
-    if (is_capturing(scope)) {
+  /// One thread's turn at adding work to the stream.
+  struct Turn {
+    Turn(GpuStream &stream, std::source_location at)
+        : scope(stream.gpu_, at), lock(stream.mutex_), is_captured(stream.is_capturing(scope)) {}
+
+    PostponedDeleters deleters; ///< It is first, so that they run after the unlock.
+    Scope scope;
+    std::lock_guard<std::mutex> lock;
+    bool is_captured;
+  };
+
+  /// `enqueue` adds the work, and sets its second argument if that can fail on the device.
+  template <class Enqueue>
+  std::shared_ptr<const Work> submit(std::source_location at, const Owner &owner,
+                                     const Prerequisites &earlier, Enqueue enqueue) {
+    GpuQueue::Step step{earlier};
+    std::exception_ptr inherited = wait_on_caller(step.prerequisites, at);
+    Turn turn(*this, at);
+    bool may_stop = false;
+    if (turn.is_captured) {
       // Nothing runs now, and no `synchronize` will come to tell that the graph lacks a part.
-      captured_.insert(owner);
-      work(true);
+      if (inherited) std::rethrow_exception(inherited);
+      prepare_capture(owner, step.prerequisites, at);
+      enqueue(turn, may_stop);
       return nullptr;
     }
-    queue_->tidy(scope);
-    hold(attempt([&] { work(false); }));
-    std::shared_ptr<const Completion> end = queue_->keep(owner);
-    if (is_shared_) hold(attempt([&] { queue_->close(scope); }));
+
+    queue_->tidy(turn.scope);
+    for (const Prerequisite &each : step.prerequisites) queue_->follow(turn.scope, *each.work);
+    std::exception_ptr own = attempt([&] { enqueue(turn, may_stop); }), unjudged;
+    if (may_stop) unjudged = attempt([&] { step.verdict = queue_->log.judge_call(turn.scope); });
+    step.host_error = inherited ? inherited : own ? own : unjudged;
+    if (owner) queue_->keep(owner);
+    std::shared_ptr<const Work> end = queue_->add(std::move(step));
+    if (!is_shared_) return end;
+    // The work is queued, so its tensors have to learn of it even if this fails.
+    if (std::exception_ptr error = attempt([&] { queue_->close(turn.scope); }))
+      queue_->add({.host_error = error});
     return end;
+  }
+
+  /// Waits for the prerequisites that the driver cannot wait for, and removes them. Returns the
+  /// error that they hand on.
+  std::exception_ptr wait_on_caller(Prerequisites &all, std::source_location at) const {
+    Prerequisites foreign;
+    std::erase_if(all, [&](const Prerequisite &each) {
+      if (queue_->owns(*each.work) || queue_->can_follow(*each.work)) return false;
+      foreign.push_back(each);
+      return true;
+    });
+    return wait_for(foreign, at);
+  }
+
+  void prepare_capture(const Owner &owner, Prerequisites earlier, std::source_location at) {
+    // A graph cannot refer to work outside it, so the caller waits for that of other streams.
+    std::erase_if(earlier, [&](const Prerequisite &each) { return queue_->owns(*each.work); });
+    if (std::exception_ptr error = wait_for(earlier, at)) std::rethrow_exception(error);
+    if (graphs_.issued() == 0) graphs_.issue();
+    if (owner) captured_.insert(owner);
   }
 
   void share(const Scope &scope) {
     std::lock_guard lock(mutex_);
-    queue_->close(scope);
+    if (!is_shared_) queue_->close(scope);
     is_shared_ = true;
-  }
-
-  void hold(const std::exception_ptr &error) {
-    if (!error_) error_ = error;
   }
 
   bool is_capturing(const Scope &scope) const {
@@ -147,30 +206,34 @@ private:
 
   const Gpu &gpu_;
   const std::shared_ptr<GpuQueue> queue_;
+  const GpuHandle native_;
 
   /// Guards what follows. It is held while host code runs, so that launches do not interleave.
   std::mutex mutex_;
   /// The application has the handle, and may begin a capture at any time. No event can be recorded
   /// then, so no batch is left open.
   bool is_shared_;
-  std::exception_ptr error_;
   std::set<Owner> captured_; ///< What graphs refer to.
+  Timeline graphs_;          ///< A graph may run at any time, so it is work that never settles.
 };
 
 } // namespace
 
 std::shared_ptr<StreamState> create_gpu_stream(const Gpu &gpu, std::source_location at) {
-  return std::make_shared<GpuStream>(gpu.make_queue(Scope(gpu, at)), false);
+  std::shared_ptr<GpuQueue> queue = gpu.make_queue(Scope(gpu, at));
+  return std::make_shared<GpuStream>(queue, queue->stream(), false);
 }
 
-std::shared_ptr<StreamState> wrap_gpu_stream(const Gpu &gpu, GpuHandle stream,
+std::shared_ptr<StreamState> wrap_gpu_stream(const Gpu &gpu, GpuHandle native,
                                              std::source_location at) {
   Scope scope(gpu, at);
+  // Some versions of HIP take hipStreamLegacy for the address of a stream, and crash.
+  GpuHandle stream = reinterpret_cast<intptr_t>(native) == legacy_stream ? nullptr : native;
   if (reinterpret_cast<intptr_t>(stream) == gpu.api.per_thread_stream)
     scope.refuse("the per-thread stream cannot be wrapped, since each thread has another");
   if (!scope.owns_stream(stream))
     scope.refuse("the stream cannot be wrapped: it belongs to another device or context");
-  return std::make_shared<GpuStream>(gpu.make_queue(Resource(Resource(), stream)), true);
+  return std::make_shared<GpuStream>(gpu.make_queue(Resource(Resource(), stream)), native, true);
 }
 
 } // namespace heddle::detail

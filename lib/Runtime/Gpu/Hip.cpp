@@ -8,11 +8,19 @@ namespace heddle::detail {
 
 Hip::Hip() {
   Library library("the HIP runtime", {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
-#define CALL(member, symbol) library.find(member, #symbol);
+  // Since ROCm 7 a failure stays set until hipGetLastError reads it, and the application would take
+  // one of Heddle's for its own.
+  auto find = [&](auto &entry, const char *symbol) {
+    library.find(entry, symbol);
+    if constexpr (requires { entry.clear_error; }) entry.clear_error = last_error;
+  };
+#define CALL(member, symbol) find(member, #symbol);
 #define CONSTANT(member, name, value) member = value;
 #include "Runtime/Gpu/Hip.def"
   properties_ = library.has(since_6.symbol) ? since_6 : before_6;
-  library.find(get_properties, properties_.symbol);
+  find(get_properties, properties_.symbol);
+  // HIP does not keep hipErrorNotReady, so clearing it would lose an error of the application's.
+  query_event.clear_error = {};
   start();
 }
 

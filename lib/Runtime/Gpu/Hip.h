@@ -28,6 +28,7 @@ public:
   Status allow_dynamic_shared(GpuHandle, int) const override { return {}; }
 
   Symbol<const char *, int> error_name, error_description;
+  Symbol<int> last_error;
   DriverCall<int *> get_device;
   DriverCall<int> set_device;
   DriverCall<void *, int> get_properties;

@@ -35,8 +35,12 @@ template <class Result, class... Parameters> struct Symbol {
 /// One that gives an error code.
 template <class... Parameters> struct DriverCall : Symbol<int, Parameters...> {
   Status operator()(Parameters... arguments) const {
-    return {this->name, Symbol<int, Parameters...>::operator()(arguments...)};
+    Status status{this->name, Symbol<int, Parameters...>::operator()(arguments...)};
+    if (status.failed() && clear_error.address) clear_error();
+    return status;
   }
+
+  Symbol<int> clear_error; ///< If the driver keeps a failure for the thread, this removes it.
 };
 
 /// A driver's shared library. It is never closed.

@@ -213,6 +213,27 @@ TEST_P(GpuDevices, AnyCallThatFailsIsNamedAndLeavesTheDeviceUsable) {
   work();
 }
 
+TEST_P(GpuDevices, HipsLastErrorIsTheApplicationsAlone) {
+  auto last_error = [&] { return call_driver("hipGetLastError", "hipGetLastError"); };
+  Kernel step = compile(step_function(), gpu());
+  Stream stream = gpu().create_stream();
+  Tensor out = tensor({0});
+  Ints host(1);
+  last_error();
+  EXPECT_THROW(TensorView::wrap(host.data(), i32, {1}, gpu()), Error);
+  EXPECT_EQ(last_error(), 0);
+  EXPECT_THROW(Tensor::empty(u8, {int64_t(1) << 50}, gpu()), Error);
+  EXPECT_EQ(last_error(), 0);
+
+  // Asking about work that is not ready must not clear the application's own error.
+  control::fail_next(either("cuInit", "hipInit"), 1);
+  call_driver("cuInit", "hipInit", 0);
+  int64_t queries = calls("cuEventQuery", "hipEventQuery");
+  for (int i = 0; i < 20; ++i) step.launch(stream, out, 0);
+  EXPECT_GT(calls("cuEventQuery", "hipEventQuery"), queries);
+  EXPECT_EQ(last_error(), GetParam() == Vendor::Amd ? 1 : 0);
+}
+
 TEST_P(GpuDevices, AForkedChildGetsAnErrorAndCanDropItsHandles) {
   GTEST_FLAG_SET(death_test_style, "fast");
   std::optional<Stream> stream = gpu().create_stream();

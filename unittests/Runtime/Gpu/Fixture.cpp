@@ -54,6 +54,14 @@ Function sized_function() {
   return b.finish();
 }
 
+Function count_down_function() {
+  IRBuilder b("count_down");
+  Buffer X = b.output("X", i32, {1});
+  b.require(X[0] > 0, "none left");
+  X[0] -= 1;
+  return b.finish();
+}
+
 void OnGpu::SetUp() {
   install_devices();
   std::string pattern = testing::TempDir() + "gpu-runtime-XXXXXX";
@@ -70,6 +78,8 @@ void OnGpu::TearDown() {
   set_capacity(uint64_t(1) << 34);
   std::filesystem::remove_all(dump_folder_);
 }
+
+void OnGpu::let_device_run() const { gpu().wrap_stream(nullptr).synchronize(); }
 
 int64_t OnGpu::blocking_calls() const {
   return calls("cuMemAlloc_v2", "hipMalloc") + calls("cuMemFree_v2", "hipFree") +

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Errors.h"
+#include "Runtime/Gpu/Vendor.h"
 #include "StandIn/Control.h"
 #include "heddle/heddle.h"
 
@@ -29,6 +30,9 @@ Function counted_function();
 /// sets out[1] to 31.
 Function sized_function();
 
+/// Fails on the device unless X[0] is above 0, and then takes 1 from it.
+Function count_down_function();
+
 /// A test fails if the driver refused a call, or if memory or a module is left.
 class OnGpu : public testing::TestWithParam<Vendor> {
 protected:
@@ -49,6 +53,14 @@ protected:
   int64_t calls(const char *cuda, const char *hip) const {
     return control::calls(either(cuda, hip));
   }
+  /// Calls the driver as an application would, and gives the status.
+  template <class... Args> int call_driver(const char *cuda, const char *hip, Args... args) const {
+    detail::DriverCall<Args...> call;
+    detail::Library("a driver", {"libcuda.so.1"}).find(call, either(cuda, hip).c_str());
+    return call(args...).code;
+  }
+  /// Runs the work of all of device 0's streams, without Heddle learning of it.
+  void let_device_run() const;
   /// Of all the calls that allocate, free or wait.
   int64_t blocking_calls() const;
   void set_capacity(uint64_t bytes) const { control::memory_capacity(GetParam(), 0) = bytes; }

@@ -1,6 +1,7 @@
 // Tensors, copies and Global temporaries.
 #include "Fixture.h"
 
+#include <dlpack/dlpack.h>
 #include <thread>
 
 namespace heddle {
@@ -56,6 +57,15 @@ TEST_P(GpuMemory, WrapTakesOnlyItsOwnDevicesAddresses) {
   compile(step_function(),
           gpu())(TensorView::wrap(static_cast<int32_t *>(own.data()) + 1, i32, {2}, gpu()), 10);
   EXPECT_EQ(read(own), (Ints{1, 14, 16}));
+}
+
+TEST_P(GpuMemory, ManagedMemoryBelongsToTheGpuThatTheDriverNames) {
+  if (GetParam() != Vendor::Nvidia) GTEST_SKIP() << "DLPack has managed memory only for CUDA";
+  DLManagedTensor *managed = Tensor::from(Ints{1}, gpu(1)).to_dlpack();
+  managed->dl_tensor.device = {kDLCUDAManaged, 0};
+  Tensor imported = Tensor::from_dlpack(managed);
+  compile(step_function(), gpu(1))(imported, 1);
+  EXPECT_EQ(read(imported), Ints{3});
 }
 
 TEST_P(GpuMemory, CopiesRunInTheStreamsOrderWhileTheCallerGoesOn) {

@@ -1,6 +1,9 @@
 // Streams, events, what a launch keeps alive, and capture by a graph.
 #include "Fixture.h"
 
+#include <dlpack/dlpack.h>
+#include <future>
+
 namespace heddle {
 namespace {
 
@@ -69,8 +72,7 @@ TEST_P(GpuStreams, LaunchesLetGoOfFinishedWorkButNeverFreeIt) {
     Tensor out = tensor({0});
     step.launch(stream, tensor({1}), 1);
     for (int i = 0; i < 20; ++i) step.launch(stream, out, 0);
-    Event finished = stream.record();
-    finished.synchronize();
+    let_device_run();
 
     int64_t before = blocking_calls();
     for (int i = 0; i < 20; ++i) step.launch(stream, out, 0);
@@ -143,8 +145,9 @@ TEST_P(GpuStreams, HostCodesErrorIsHeldAsOnTheCpu) {
   Event after = stream.record();
   other.wait(after);
 
-  EXPECT_EQ(read(out), (Ints{7, 31}));
+  EXPECT_THAT(error_of([&] { read(out); }), HasSubstr("70000"));
   EXPECT_THAT(error_of([&] { stream.synchronize(); }), HasSubstr("70000"));
+  EXPECT_EQ(read(out), (Ints{7, 31}));
   EXPECT_THAT(error_of([&] { other.synchronize(); }), HasSubstr("70000"));
   EXPECT_THAT(error_of([&] { after.synchronize(); }), HasSubstr("70000"));
   before.synchronize();
@@ -152,6 +155,7 @@ TEST_P(GpuStreams, HostCodesErrorIsHeldAsOnTheCpu) {
 }
 
 TEST_P(GpuStreams, AFaultOnTheDeviceIsAnError) {
+  setenv("HIP_SKIP_ABORT_ON_GPU_ERROR", "1", true);
   Kernel counted = compile(counted_function(), gpu());
   Stream stream = gpu().create_stream();
   Tensor count = tensor({5}), out = tensor(Ints(4));
@@ -219,11 +223,7 @@ TEST_P(GpuStreams, AGraphCapturesLaunchesAndCopies) {
 }
 
 TEST_P(GpuStreams, AGraphsRequirementsAreCheckedEachTimeItRuns) {
-  IRBuilder b("count_down");
-  Buffer X = b.output("X", i32, {1});
-  b.require(X[0] > 0, "none left");
-  X[0] -= 1;
-  Kernel kernel = compile(b.finish(), gpu());
+  Kernel kernel = compile(count_down_function(), gpu());
   Stream stream = gpu().create_stream();
   Tensor left = tensor({1});
   control::begin_capture(GetParam(), stream.native());
@@ -237,6 +237,158 @@ TEST_P(GpuStreams, AGraphsRequirementsAreCheckedEachTimeItRuns) {
   int64_t before = blocking_calls();
   kernel.launch(stream, left);
   EXPECT_EQ(blocking_calls(), before);
+}
+
+TEST_P(GpuStreams, ATensorKnowsTheGraphsThatRunOnItsStream) {
+  Kernel kernel = compile(count_down_function(), gpu()), step = compile(step_function(), gpu());
+  Stream stream = gpu().create_stream(), other = gpu().create_stream();
+  Tensor left = tensor({3}), copy = tensor({0});
+  control::begin_capture(GetParam(), stream.native());
+  kernel.launch(stream, left);
+  std::function<void()> graph = control::end_capture(GetParam(), stream.native());
+  graph();
+  EXPECT_EQ(read(left), Ints{2});
+  graph();
+  left.copy_to(copy, other);
+  EXPECT_EQ(read(copy), Ints{1});
+  stream.synchronize();
+  other.synchronize();
+  graph();
+  step(left, 0);
+  EXPECT_EQ(read(left), Ints{0});
+
+  graph();
+  kernel.launch(stream, copy); // it must not wipe out the graph's failure, nor share it
+  EXPECT_EQ(read(copy), Ints{0});
+  EXPECT_THAT(error_of([&] { read(left); }), HasSubstr("none left"));
+  EXPECT_THAT(error_of([&] { stream.synchronize(); }), HasSubstr("none left"));
+  EXPECT_EQ(read(left), Ints{0});
+}
+
+TEST_P(GpuStreams, ACaptureWaitsForOtherStreamsWorkOnItsTensors) {
+  Kernel step = compile(step_function(), gpu());
+  Stream stream = gpu().create_stream(), other = gpu().create_stream();
+  Tensor out = tensor({0});
+  step.launch(other, out, 1);
+  control::begin_capture(GetParam(), stream.native());
+  step.launch(stream, out, 0);
+  control::end_capture(GetParam(), stream.native())();
+  stream.synchronize();
+  EXPECT_EQ(read(out), Ints{2});
+}
+
+TEST_P(GpuStreams, BeforeRocm61AWaitDuringACaptureIsAnError) {
+  Kernel kernel = compile(count_down_function(), gpu());
+  Stream stream = gpu().create_stream();
+  Tensor out = tensor({1});
+  control::act_as_rocm_6_0(true);
+  control::begin_capture(GetParam(), stream.native());
+  EXPECT_THAT(error_of([&] { kernel.launch(stream, out); }), // it waits for its log to be cleared
+              HasSubstr(either("no error", "hipErrorStreamCaptureUnsupported")));
+  control::end_capture(GetParam(), stream.native());
+  control::act_as_rocm_6_0(false);
+  expected_mistakes = control::mistakes();
+  let_device_run();
+}
+
+TEST_P(GpuStreams, ATensorOrdersTwoStreamsWithoutHoldingTheCaller) {
+  Kernel step = compile(step_function(), gpu());
+  Stream streams[] = {gpu().create_stream(), gpu().create_stream()};
+  Tensor out = tensor({0});
+  int64_t before = blocking_calls();
+  for (int i = 0; i < 30; ++i) step.launch(streams[i % 2], out, i % 2);
+  EXPECT_EQ(blocking_calls(), before);
+  EXPECT_EQ(read(out), Ints{0x15555555});
+}
+
+TEST_P(GpuStreams, ATensorOrdersAStreamOfAnyDevice) {
+  for (const Device &from : Device::available()) {
+    if (from.name().back() > '1' && from.name() != "cpu") continue;
+    for (bool is_reversed : {false, true}) {
+      Device first = is_reversed ? gpu() : from, second = is_reversed ? from : gpu();
+      Stream producer = first.create_stream(), consumer = second.create_stream();
+      Tensor between = Tensor::pinned(i32, {1}, gpu()), out = Tensor::zeros(i32, {1}, second);
+      Tensor source = Tensor::zeros(i32, {1}, first);
+      Tensor::from(Ints{8}, first).copy_to(between, producer);
+      between.copy_to(out, consumer);
+      ASSERT_EQ(read(out), Ints{8}) << first.name() << " to " << second.name();
+
+      compile(count_down_function(), first).launch(producer, source);
+      source.copy_to(between, producer);
+      between.copy_to(out, consumer);
+      EXPECT_THAT(error_of([&] { read(out); }), HasSubstr("none left"));
+    }
+  }
+}
+
+TEST_P(GpuStreams, EachOfManyLaunchesHasItsOwnVerdict) {
+  Kernel kernel = compile(count_down_function(), gpu());
+  Stream stream = gpu().create_stream();
+  Tensor none = tensor({0}), plenty = tensor({10'000});
+  kernel.launch(stream, none);
+  for (int round = 1; round <= 3; ++round) {
+    for (int i = 0; i < 2100; ++i) kernel.launch(stream, plenty);
+    EXPECT_EQ(read(plenty), Ints{10'000 - 2100 * round});
+  }
+  EXPECT_LE(census().pinned_blocks, 2);
+  EXPECT_THAT(error_of([&] { read(none); }), HasSubstr("none left"));
+}
+
+TEST_P(GpuStreams, ACopyThatAFaultPreventedIsNotReadAsData) {
+  setenv("HIP_SKIP_ABORT_ON_GPU_ERROR", "1", true);
+  Tensor out = tensor(Ints(4)), host = Tensor::pinned(i32, {4}, gpu());
+  {
+    Kernel counted = compile(counted_function(), gpu());
+    Stream stream = gpu().create_stream();
+    counted.launch(stream, tensor({5}), out);
+    out.copy_to(host, stream);
+    EXPECT_THAT(error_of([&] { stream.synchronize(); }), HasSubstr("illegal memory access"));
+    control::recover(GetParam());
+    control::fail_next(either("cuEventSynchronize", "hipEventSynchronize"), 700);
+  }
+  EXPECT_THAT(error_of([&] { read(host); }), HasSubstr("dropped with its work unfinished"));
+  ++expected_mistakes;
+}
+
+TEST_P(GpuStreams, ADeleterMayWaitForAThreadThatUsesTheStream) {
+  Kernel step = compile(step_function(), gpu());
+  Stream stream = gpu().create_stream();
+  Tensor memory = tensor({0}), out = tensor({0});
+  std::future<void> other_thread;
+  std::optional<std::future_status> status;
+  std::function<void()> on_delete = [&] {
+    other_thread = std::async(std::launch::async, [&] { step.launch(stream, out, 0); });
+    status = other_thread.wait_for(std::chrono::seconds(20)); // a deadlock fails the test
+  };
+  DLManagedTensor *exported = memory.to_dlpack();
+  DLManagedTensor foreign{exported->dl_tensor, &on_delete, [](DLManagedTensor *self) {
+                            (*static_cast<std::function<void()> *>(self->manager_ctx))();
+                          }};
+  step.launch(stream, Tensor::from_dlpack(&foreign), 1);
+  exported->deleter(exported);
+  for (int i = 0; i < 100 && !status; ++i) {
+    let_device_run();
+    step.launch(stream, out, 0);
+  }
+  EXPECT_EQ(status, std::future_status::ready);
+}
+
+TEST_P(GpuStreams, AnEventOutlivesItsStream) {
+  Event start = gpu().create_stream().record(), end = gpu().create_stream().record();
+  gpu().create_stream().wait(end);
+  end.synchronize();
+  EXPECT_EQ(error_of([&] { end.seconds_since(start); }), "no error");
+}
+
+TEST_P(GpuStreams, TheLegacyStreamIsTheDefaultStream) {
+  void *legacy = reinterpret_cast<void *>(1);
+  Stream stream = gpu().wrap_stream(legacy);
+  Tensor out = tensor({1});
+  compile(step_function(), gpu()).launch(stream, out, 1);
+  let_device_run();
+  EXPECT_EQ(census().queued, 0);
+  EXPECT_EQ(read(out), Ints{3});
+  EXPECT_EQ(stream.native(), legacy);
 }
 
 TEST_P(GpuStreams, AFullLogSaysSoAndThenServesAgain) {
