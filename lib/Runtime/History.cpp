@@ -52,6 +52,11 @@ void History::wait_slowly(Use use, std::source_location at) {
   if (std::exception_ptr error = wait_for(earlier, at)) std::rethrow_exception(error);
 }
 
+void History::add_writer(const std::shared_ptr<const Work> &work) {
+  Lock lock;
+  record(lock, work, true);
+}
+
 void History::add_prerequisites(Use use, Prerequisites &all, std::source_location at) {
   Lock lock;
   drop_entries(lock, [](const Entry &entry) {
@@ -112,6 +117,7 @@ void History::record(Lock &lock, const std::shared_ptr<StreamState> &capturing, 
     captures_.push_back({capturing, writes});
   else
     known->writes |= writes;
+  if (writes) capturing->graph_outputs.insert(this);
   update_flags(lock);
 }
 

@@ -33,6 +33,9 @@ public:
     if (may_hold_up(use)) wait_slowly(use, at);
   }
 
+  /// For work that writes to the memory, and was not scheduled through `Uses`.
+  void add_writer(const std::shared_ptr<const Work> &);
+
 private:
   friend class Uses;
 

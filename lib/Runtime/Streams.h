@@ -5,6 +5,8 @@
 #include "Runtime/Executable.h"
 #include "Runtime/Work.h"
 
+#include <set>
+
 namespace heddle::detail {
 
 class EventState {
@@ -31,6 +33,8 @@ public:
 
   const std::string device_name;
   const AddressSpace &memory;
+  /// What the graphs that it captured write, and so it keeps alive. History's lock guards this.
+  std::set<History *> graph_outputs;
 
   virtual void synchronize() = 0;
   virtual std::shared_ptr<const EventState> record() = 0;

@@ -31,11 +31,12 @@ private:
 };
 
 /// Runs launches one after the other, while the caller goes on. It is cheap to copy, and may be
-/// shared between threads. Dropping the last copy waits for the work, and discards any error.
+/// shared between threads. Dropping the last copy waits for the work. An error that it has not
+/// reported stays with the Tensors that the failed work wrote.
 class HEDDLE_API Stream {
 public:
   /// Waits for all work so far. Throws the first error since the last time; the stream stays
-  /// usable.
+  /// usable, and the outputs of failed work can be read again.
   void synchronize() const;
   /// The point after all work so far.
   Event record() const;

@@ -2,6 +2,7 @@
 
 #include "Runtime/Dlpack.h"
 #include "Runtime/Gpu/GpuExecutable.h"
+#include "Runtime/History.h"
 #include "Runtime/Worker.h"
 #include "Support/Fail.h"
 
@@ -46,8 +47,10 @@ public:
   ~GpuStream() override {
     try {
       Scope scope(gpu_);
+      // The graphs' outputs can no longer ask this stream whether a run has failed.
+      if (auto runs = captured_.empty() ? nullptr : GpuStream::graph_runs_so_far({}))
+        for (History *output : graph_outputs) output->add_writer(runs);
       queue_->drain(scope);
-      if (!captured_.empty() && !is_capturing(scope)) queue_->synchronize(scope);
       gpu_.empty_trash();
       queue_->log.collect(scope);
     } catch (const std::exception &) {

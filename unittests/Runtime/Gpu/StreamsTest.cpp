@@ -263,6 +263,10 @@ TEST_P(GpuStreams, ATensorKnowsTheGraphsThatRunOnItsStream) {
   EXPECT_THAT(error_of([&] { read(left); }), HasSubstr("none left"));
   EXPECT_THAT(error_of([&] { stream.synchronize(); }), HasSubstr("none left"));
   EXPECT_EQ(read(left), Ints{0});
+
+  graph();
+  stream = other;
+  EXPECT_THAT(error_of([&] { read(left); }), HasSubstr("none left"));
 }
 
 TEST_P(GpuStreams, ACaptureWaitsForOtherStreamsWorkOnItsTensors) {
