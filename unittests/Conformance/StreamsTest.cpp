@@ -199,10 +199,12 @@ TEST_P(Streams, ATensorOrdersTheWorkOfTwo) {
 TEST_P(Streams, ACallHostOnAnyThreadWaitsForNoLaterLaunch) {
   if (on_gpu()) GTEST_SKIP() << "a GPU cannot call the host";
   // Each task runs on a thread other than the stream's.
-  Device pooled =
-      Device::open(GetParam(), {.threads = 2, .parallel_for = [](int64_t count, const auto &task) {
-                                  for (int64_t i = 0; i < count; ++i) std::jthread(task, i).join();
-                                }});
+  int64_t tasks = 0;
+  auto on_new_threads = [&](int64_t count, const std::function<void(int64_t)> &task) {
+    tasks += count;
+    for (int64_t i = 0; i < count; ++i) std::jthread(task, i).join();
+  };
+  Device pooled = Device::open(GetParam(), {.threads = 2, .parallel_for = on_new_threads});
   Tensor table = Tensor::from(Ints{7}, device());
   IRBuilder b("look_up");
   Buffer out = b.output("out", i32, {1 << 18});
@@ -218,6 +220,7 @@ TEST_P(Streams, ACallHostOnAnyThreadWaitsForNoLaterLaunch) {
   add_one.launch(stream, Tensor::from(Ints{0}, device()), table);
   EXPECT_EQ(read(got)[0], 7);
   EXPECT_EQ(read(table), Ints{1});
+  EXPECT_EQ(tasks > 0, !on_check());
 }
 
 TEST_P(Streams, AnExportWaitsForReadersToo) {
