@@ -25,7 +25,7 @@ bool is_users(Site site) {
 }
 
 std::string at_line(Site site) {
-  return is_users(site) ? concat(" at ", site.file_name(), ':', site.line()) : "";
+  return is_users(site) ? concat(" at ", Location(site.file_name(), int(site.line()))) : "";
 }
 
 void refuse_carry(const Location &at, std::string_view change, const LoopRead &read) {

@@ -108,7 +108,8 @@ std::string cache_key(const Function &function, const Places &places, const Targ
   for (int number : places.pattern()) out.put(number);
   // The lines are then in the code itself.
   if (debug_info)
-    for (const Location &at : places.distinct()) out.put(to_string(at));
+    for (const Location &at : places.distinct())
+      out.put(concat(at.file(), ':', at.line(), ':', at.column()));
   return codegen::digest(out.bytes());
 }
 

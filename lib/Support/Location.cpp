@@ -16,7 +16,7 @@ Location Location::at(int line, int column) const {
 
 std::string to_string(const Location &at) {
   if (!at.known()) return "<unknown>";
-  std::string text = concat(at.file(), ':', at.line());
+  std::string text = concat(detail::on_one_line(at.file()), ':', at.line());
   return at.column() ? concat(text, ':', at.column()) : text;
 }
 

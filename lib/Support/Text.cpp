@@ -1,31 +1,55 @@
 #include "Support/Text.h"
 
 namespace heddle::detail {
+namespace {
+
+constexpr std::string_view escaped_brace = "\\x7b";
+
+void append_visibly(std::string &text, char c) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  if (auto byte = static_cast<unsigned char>(c); byte < 0x20 || byte == 0x7f)
+    text += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
+  else
+    text += c;
+}
+
+} // namespace
+
+std::string on_one_line(std::string_view name) {
+  std::string text;
+  for (char c : name) append_visibly(text, c);
+  return text;
+}
 
 std::string quote(std::string_view name, char mark) {
-  constexpr std::string_view digits = "0123456789abcdef";
   std::string text(1, mark);
   for (char c : name) {
-    auto byte = static_cast<unsigned char>(c);
-    if (c == mark || c == '\\')
-      text += {'\\', c};
-    else if (byte < 0x20 || byte == 0x7f)
-      text += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
-    else
-      text += c;
+    if (c == mark || c == '\\') text += '\\';
+    append_visibly(text, c);
   }
   return text + mark;
 }
 
 std::string fill_in(std::string_view message, std::span<const int64_t> values) {
+  if (values.empty()) return std::string(message);
   std::string text;
-  for (int64_t value : values) {
-    size_t blank = message.find("{}");
-    if (blank == std::string_view::npos) break;
-    text += concat(message.substr(0, blank), value);
-    message.remove_prefix(blank + 2);
+  auto replace = [&](std::string_view start, std::string_view with) {
+    text += with;
+    message.remove_prefix(start.size());
+  };
+  while (!message.empty()) {
+    if (message.starts_with("{}") && !values.empty()) {
+      replace("{}", concat(values.front()));
+      values = values.subspan(1);
+    } else if (message.starts_with(escaped_brace)) {
+      replace(escaped_brace, "{");
+    } else {
+      // The second backslash of a pair starts no escape.
+      std::string_view plain = message.substr(0, message.starts_with("\\\\") ? 2 : 1);
+      replace(plain, plain);
+    }
   }
-  return text += message;
+  return text;
 }
 
 size_t count_blanks(std::string_view message) {

@@ -28,7 +28,7 @@ private:
   int column_ = 0;
 };
 
-/// "file:line", or "file:line:column".
+/// "file:line", or "file:line:column". A control character in the name is shown as `\xNN`.
 HEDDLE_API std::string to_string(const Location &);
 
 } // namespace heddle

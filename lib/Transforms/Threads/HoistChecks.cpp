@@ -80,10 +80,10 @@ private:
 
 bool is_false(const Expr &condition) { return condition && constant_int(condition) == 0; }
 
-[[noreturn]] void fail_now(const Location &at, std::string message, const Exprs &constants) {
-  for (const Expr &value : constants)
-    message.replace(message.find("{}"), 2, concat(int64_t(value.bits())));
-  fail(at, message);
+[[noreturn]] void fail_now(const Location &at, std::string_view message, const Exprs &constants) {
+  std::vector<int64_t> values(constants.size());
+  std::ranges::transform(constants, values.begin(), &Expr::bits);
+  fail(at, fill_in(message, values));
 }
 
 class CheckHoister final : public Rewriter {
