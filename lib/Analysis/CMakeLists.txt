@@ -4,6 +4,7 @@ heddle_layer(Analysis USES IR SOURCES
   Cost.cpp
   Interleaving.cpp
   Linear.cpp
+  Overflow.cpp
   Ranges.cpp
   Solver.cpp
   Sweeps.cpp

@@ -4,6 +4,7 @@
 #include "CodeGen/CodeGen.h"
 #include "Compiler/Cache.h"
 #include "Compiler/CacheKey.h"
+#include "Compiler/CheckedExtents.h"
 #include "Compiler/Describe.h"
 #include "Compiler/Dump.h"
 #include "Interpreter/Interpreter.h"
@@ -36,6 +37,7 @@ ir::PassContext context_for(const Target &target, const CompileOptions &options)
 ir::PassObserver pass_observer(const Dump &dump, const CompileOptions &options) {
   return [&](const ir::Pass &pass, const Function &output, double seconds) {
     if (dump.after_pass) dump.after_pass(pass, output, seconds);
+    DefaultFloats floats;
     if (options.on_pass) options.on_pass(pass.name, output);
   };
 }
@@ -97,8 +99,10 @@ private:
   }
 
   codegen::Request lower(ir::PassContext &context, const ir::PassObserver &observer = {}) const {
-    return {ir::run_pipeline(function_, ir::pipeline_for(context.target), context, observer),
-            context.target, debug_info_};
+    Function lowered =
+        ir::run_pipeline(function_, ir::pipeline_for(context.target), context, observer);
+    return {with_checked_extents(lowered, *function_.interface(), context), context.target,
+            debug_info_};
   }
 
   std::string listing(std::string (*write)(const codegen::Request &)) const {
@@ -133,6 +137,7 @@ Kernel interpreting(const Function &function, const Device &device, const Compil
   ir::PassContext context = context_for(device.target(), options);
   Function lowered = ir::run_pipeline(function, ir::parse_pipeline("lower-intrin,split-host"),
                                       context, pass_observer(Dump(function), options));
+  lowered = with_checked_extents(lowered, *function.interface(), context);
   Signature signature = describe(*function.interface(), *lowered.interface());
   check_addresses(signature, function.interface()->host_functions);
   return make_kernel(std::move(signature),

@@ -24,7 +24,8 @@ Signature describe(const ir::Interface &written, const ir::Interface &lowered) {
   };
 
   for (size_t i = 0; i < lowered.parameters.size(); ++i) {
-    const auto &[kind, variable, memory, extents, layout, location] = lowered.parameters[i];
+    const auto &[kind, variable, memory, plain, layout, location, checked] = lowered.parameters[i];
+    const ir::Exprs &extents = lowered.parameters[i].extents_to_check();
     if (kind == ir::Parameter::Kind::Scalar) {
       signature.parameters.push_back(
           {Kind::Scalar, variable.name(), variable.dtype(), layout, {}, location});

@@ -11,7 +11,7 @@ Exprs derived_extents(const Interface &interface) {
   for (const Size &size : interface.sizes) sizes.insert(size.variable);
   Exprs derived;
   for (const Parameter &parameter : interface.parameters)
-    for (const Expr &extent : parameter.extents)
+    for (const Expr &extent : parameter.extents_to_check())
       if (!is_constant(extent) && !sizes.contains(extent)) derived.push_back(extent);
   return derived;
 }

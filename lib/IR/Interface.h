@@ -23,6 +23,13 @@ struct Parameter {
   Exprs extents; ///< Each an i64 that uses only sizes and scalar parameters.
   Layout layout = Layout::Dense;
   Location location;
+  /// What a call compares the shape with, if that is more than `extents`: each also tells whether
+  /// it has overflowed. The compiler sets them after the last pass.
+  Exprs checked_extents = {};
+
+  const Exprs &extents_to_check() const {
+    return checked_extents.empty() ? extents : checked_extents;
+  }
 };
 
 /// A read-only array of rank 1 that is part of the function.
@@ -52,7 +59,8 @@ struct Interface {
   std::vector<detail::HostFunction> host_functions;
 };
 
-/// The parameters' extents that are neither a constant nor a size, in order of declaration.
+/// The parameters' extents to check that are neither a constant nor a size, in order of
+/// declaration.
 Exprs derived_extents(const Interface &);
 
 } // namespace heddle::ir

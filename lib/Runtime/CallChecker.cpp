@@ -255,7 +255,9 @@ private:
         Extents shape = argument.view ? argument.view->shape() : Extents(&argument.length, 1);
         if (int64_t wanted = derived.data()[dimensions[dim].value]; shape[dim] != wanted)
           refuse_extent(shape, dim, [&] {
-            return concat("it must be ", dimensions[dim].text, ", which is ", wanted);
+            return concat("it must be ", dimensions[dim].text, ", which ",
+                          wanted == overflowed_extent ? "overflows; compute it in a wider type"
+                                                      : concat("is ", wanted));
           });
       }
     }

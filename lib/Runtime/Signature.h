@@ -9,6 +9,9 @@
 
 namespace heddle::detail {
 
+/// What Executable::derive gives for an extent whose computation overflows.
+inline constexpr int64_t overflowed_extent = INT64_MIN;
+
 /// Arguments travel as an array of 64-bit slots: the value of each size, then each parameter in
 /// order. A scalar takes one slot, its Bits. A tensor takes the address of its element (0, ..., 0)
 /// and then a stride for each dimension, in elements, whatever its layout.

@@ -154,6 +154,9 @@ void infer_shapes(Call &call, const detail::KernelParts &kernel) {
   for (Operand &operand : call.operands) {
     for (const Dimension &dimension : operand.parameter.shape) {
       int64_t extent = extent_of(dimension, call.sizes, derived);
+      if (extent == detail::overflowed_extent)
+        fail({}, "in ", operand.declaration(), ", ", dimension.text, " overflows",
+             origins(operand, call.sizes));
       if (extent < 0 || extent > max_size)
         fail({}, "in ", operand.declaration(), ", ", dimension.text, " is ", extent,
              ", but an extent is from 0 to ", max_size, origins(operand, call.sizes));

@@ -157,5 +157,23 @@ TEST(Limits, ALoopTooLongToUnrollStaysALoop) {
   EXPECT_THAT(kernel.remarks(), testing::Contains(HasSubstr("unroll")));
 }
 
+TEST(Extents, OneInTextThatAlwaysOverflowsDoesNotCompile) {
+  Function function = parse("heddle 1\nfunction f {\n"
+                            "output x: u8[cast<i64>(mul(i32(65537), i32(65536)))]\n}");
+  EXPECT_THAT(error_of([&] { compile(function, Device::cpu()); }),
+              AllOf(HasSubstr("<text>:3"), HasSubstr("an extent of 'x' overflows")));
+}
+
+TEST(Extents, AreCheckedAlsoInAFunctionThatIsAlreadyLowered) {
+  IRBuilder b("lowered");
+  Value rows = b.scalar("rows", i32), cols = b.scalar("cols", i32);
+  b.output("x", i32, {floordiv(rows * cols, 3) + cast(i64, log(cast(f32, rows)))});
+  Function lowered = parse(to_string(run_passes(b.finish(), "lower-intrin", Target::host())));
+  Kernel kernel = compile(lowered, Device::cpu());
+  Ints x(11);
+  EXPECT_EQ(error_of([&] { kernel(4, 8, x); }), "no error");
+  EXPECT_THAT(error_of([&] { kernel(4, (1 << 30) + 8, x); }), HasSubstr("overflows"));
+}
+
 } // namespace
 } // namespace heddle

@@ -4,6 +4,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   ControlFlowTest.cpp
   DivergenceTest.cpp
   EffectsTest.cpp
+  ExtentsTest.cpp
   FloatsTest.cpp
   Formula.cpp
   Guarded.cpp
