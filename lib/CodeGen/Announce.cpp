@@ -4,12 +4,12 @@
 #include "CodeGen/DebugInfo.h"
 #include "Runtime/Forks.h"
 #include "Support/Fail.h"
+#include "Support/Files.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ExecutionEngine/Orc/TargetProcess/JITLoaderGDB.h>
 #include <llvm/Object/ELF.h>
 
-#include <fcntl.h>
 #include <mutex>
 #include <unistd.h>
 
@@ -61,11 +61,11 @@ private:
 
 /// perf fixes the file's name. If it cannot be written, the kernel runs as well without it.
 void append_to_perf_map(std::string_view lines) {
-  int file = open(concat("/tmp/perf-", getpid(), ".map").c_str(),
-                  O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
-  if (file < 0) return;
-  std::ignore = write(file, lines.data(), lines.size());
-  close(file);
+  try {
+    detail::append_to_private_file(concat("/tmp/perf-", getpid(), ".map"), lines);
+  } catch (const Error &) {
+    return;
+  }
 }
 
 } // namespace

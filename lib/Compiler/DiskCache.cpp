@@ -57,12 +57,12 @@ std::optional<std::string> DiskCache::find(const std::string &key) const {
   fs::path path = folder / concat(key, suffix);
   if (std::error_code error; !fs::is_regular_file(path, error)) return std::nullopt;
   try {
-    std::string bytes = read_file(path, most_bytes), own_key, value;
+    std::string bytes = read_private_file(path, most_bytes), own_key, value;
     Decoder in(bytes, magic, "the entry");
     in.get(own_key);
     in.get(value);
     if (own_key != key) return std::nullopt;
-    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+    utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
     return value;
   } catch (const Error &) {
     return std::nullopt;
@@ -77,17 +77,17 @@ void DiskCache::keep(const std::string &key, std::string_view value) const {
   int64_t size = in_blocks(std::ssize(bytes)), kept = most_bytes / 4 * 3;
   if (size > kept) return;
 
-  std::error_code ignored;
-  fs::create_directories(folder, ignored);
+  if (make_private_folder(folder)) return;
   fs::path path = folder / concat(key, suffix);
-  if (!fs::is_regular_file(path, ignored)) fs::remove(path, ignored);
+  if (std::error_code ignored; fs::is_directory(path, ignored)) fs::remove(path, ignored);
   try {
-    replace_file(path, bytes);
+    // An entry that a power failure cuts short fails its checksum, so it need not be on disk yet.
+    write_private_file(path, bytes);
   } catch (const Error &) {
     return;
   }
-  // Listing the folder is slow, and processes share no count. So the key throws dice, which come up
-  // once in each 64th of the bound that is written.
+  // Listing the folder is slow, and processes share no count. So a write triggers eviction only
+  // with probability size / (most_bytes / 64).
   if (std::hash<std::string>()(key) % uint64_t(most_bytes / 64) < uint64_t(size))
     shrink(folder, kept);
 }

@@ -2,10 +2,10 @@
 
 #include "IR/Interface.h"
 #include "Support/Fail.h"
+#include "Support/Files.h"
 
+#include <algorithm>
 #include <atomic>
-#include <filesystem>
-#include <fstream>
 #include <unistd.h>
 
 namespace heddle::detail {
@@ -23,10 +23,12 @@ std::string stem_for(std::string name) {
 }
 
 void write_file(const std::string &path, std::string_view bytes) {
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << bytes).flush())
-    fail({}, "HEDDLE_DUMP: cannot write ", quote(path), ": ",
-         std::generic_category().message(errno));
+  try {
+    write_private_file(path, bytes);
+  } catch (const Error &error) {
+    std::string_view cause = error.what();
+    fail({}, "HEDDLE_DUMP: ", cause.substr(cause.find("cannot")));
+  }
 }
 
 } // namespace
@@ -34,9 +36,8 @@ void write_file(const std::string &path, std::string_view bytes) {
 Dump::Dump(const Function &function) {
   const char *folder = std::getenv("HEDDLE_DUMP");
   if (!folder || !*folder) return;
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) fail({}, "HEDDLE_DUMP: cannot make the folder ", quote(folder), ": ", error.message());
+  if (std::error_code error = make_private_folder(folder))
+    fail({}, "HEDDLE_DUMP: cannot make the folder ", quote(folder), ": ", error.message());
 
   std::string stem = concat(folder, '/', stem_for(function.interface()->name), '.');
   write_file(stem + "00-input.ir", to_string(function));

@@ -3,77 +3,209 @@
 #include "Support/Fail.h"
 
 #include <cstdio>
+#include <fcntl.h>
 #include <random>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utility>
 
 namespace heddle::detail {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Close {
-  void operator()(std::FILE *file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, Close>;
+constexpr mode_t private_file_mode = 0600, private_folder_mode = 0700, usual_file_mode = 0666;
 
-[[noreturn]] void fail_to(const char *verb, const fs::path &path, const Location &at, int cause) {
-  fail(at, "cannot ", verb, ' ', quote(path.native()), ": ",
-       std::generic_category().message(cause));
+/// An open file. A failure is an Error that says what could not be done to `shown`.
+class File {
+public:
+  struct Purpose {
+    const char *verb;
+    fs::path shown;
+    Location at = {};
+
+    [[noreturn]] void refuse(std::string_view cause) const {
+      fail(at, "cannot ", verb, ' ', quote(shown.native()), ": ", cause);
+    }
+    void check(bool succeeded) const {
+      if (!succeeded) refuse(std::generic_category().message(errno));
+    }
+  };
+
+  File(const Purpose &purpose, const fs::path &path, int flags, mode_t mode = 0)
+      : purpose_(purpose), number_(open(path.c_str(), flags | O_CLOEXEC, mode)) {
+    purpose_.check(number_ >= 0);
+  }
+  File(const File &) = delete;
+  ~File() {
+    if (number_ >= 0) ::close(number_);
+  }
+
+  int number() const { return number_; }
+
+  /// It asks the open file, since another user may change what its name stands for.
+  void check_private() const {
+    struct stat own = status();
+    if (!S_ISREG(own.st_mode) || own.st_uid != geteuid() || (own.st_mode & (S_IWGRP | S_IWOTH)))
+      purpose_.refuse("it is not a file that only this user may write");
+  }
+
+  std::string read_all(int64_t most_bytes) const {
+    auto check_length = [&](int64_t length) {
+      if (length > most_bytes)
+        fail(purpose_.at, quote(purpose_.shown.native()), " is longer than the limit of ",
+             most_bytes, " bytes");
+    };
+    int64_t expected = status().st_size;
+    check_length(expected);
+
+    std::string bytes;
+    bytes.reserve(expected);
+    char piece[1 << 14];
+    while (ssize_t length = TEMP_FAILURE_RETRY(read(number_, piece, sizeof piece))) {
+      purpose_.check(length > 0);
+      check_length(std::ssize(bytes) + length);
+      bytes.append(piece, length);
+    }
+    return bytes;
+  }
+
+  void write_all(std::string_view bytes) const {
+    while (!bytes.empty()) {
+      ssize_t length = TEMP_FAILURE_RETRY(write(number_, bytes.data(), bytes.size()));
+      purpose_.check(length > 0);
+      bytes.remove_prefix(length);
+    }
+  }
+
+  /// EINVAL says that this kind of file has no disk to wait for.
+  void wait_for_disk() const {
+    purpose_.check(TEMP_FAILURE_RETRY(fsync(number_)) == 0 || errno == EINVAL);
+  }
+
+  /// A network file system may report a failed write only now.
+  void close() { purpose_.check(::close(std::exchange(number_, -1)) == 0); }
+
+private:
+  struct stat status() const {
+    struct stat result{};
+    purpose_.check(fstat(number_, &result) == 0);
+    return result;
+  }
+
+  const Purpose &purpose_;
+  int number_;
+};
+
+/// Has `fill` write a new file beside `target`, and then renames that to it.
+template <class Fill>
+void write_and_rename(const File::Purpose &purpose, const fs::path &target, mode_t mode,
+                      const Fill &fill) {
+  std::random_device random;
+  fs::path unfinished = target.parent_path() / concat(unfinished_prefix, random(), '-', random());
+  File file(purpose, unfinished, O_WRONLY | O_CREAT | O_EXCL, mode);
+  try {
+    fill(file);
+    file.close();
+    purpose.check(std::rename(unfinished.c_str(), target.c_str()) == 0);
+  } catch (...) {
+    unlink(unfinished.c_str());
+    throw;
+  }
 }
 
-bool write_all(const fs::path &path, const char *mode, std::string_view bytes) {
-  File file(std::fopen(path.c_str(), mode));
-  return file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-         std::fclose(file.release()) == 0;
+bool names_a_stream(const fs::path &path) {
+  const std::string &name = path.native();
+  std::error_code ignored;
+  return (name.starts_with("/dev/") || name.starts_with("/proc/")) &&
+         !name.starts_with("/dev/shm/") && fs::is_symlink(path, ignored);
+}
+
+/// Unlike `canonical`, it also follows a link to a file that does not exist yet.
+fs::path end_of_links(fs::path path) {
+  for (std::error_code error;;) {
+    fs::path next = fs::read_symlink(path, error);
+    if (error) return path;
+    path = path.parent_path() / next;
+  }
+}
+
+/// Makes a rename last. The file is whole either way, so a folder that refuses is no failure.
+void wait_for_folder_of(const fs::path &file) {
+  int folder = open((file.parent_path() / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
 }
 
 } // namespace
 
 std::string read_file(const fs::path &path, int64_t most_bytes, const Location &at) {
-  File file(std::fopen(path.c_str(), "rbe"));
-  struct stat status{};
-  if (!file || fstat(fileno(file.get()), &status) != 0) fail_to("read", path, at, errno);
-  auto check_length = [&](int64_t length) {
-    if (length > most_bytes)
-      fail(at, quote(path.native()), " is longer than the limit of ", most_bytes, " bytes");
-  };
-  check_length(status.st_size);
-
-  std::string bytes;
-  bytes.reserve(status.st_size);
-  char piece[1 << 14];
-  while (size_t length = std::fread(piece, 1, sizeof piece, file.get())) {
-    check_length(int64_t(bytes.size() + length));
-    bytes.append(piece, length);
-  }
-  if (std::ferror(file.get())) fail_to("read", path, at, errno);
-  return bytes;
+  File::Purpose purpose{"read", path, at};
+  return File(purpose, path, O_RDONLY).read_all(most_bytes);
 }
 
 void replace_file(const fs::path &path, std::string_view bytes, const Location &at) {
-  std::error_code ignored;
-  fs::file_status old = fs::status(path, ignored);
-  // A pipe, a device or a stream such as /dev/stdout is to be written to, and not replaced.
-  bool is_link = fs::is_symlink(path, ignored);
-  bool is_stream =
-      is_link && (path.native().starts_with("/dev/") || path.native().starts_with("/proc/"));
-  if (is_stream || (fs::exists(old) ? !fs::is_regular_file(old) : is_link)) {
-    if (!write_all(path, "abe", bytes)) fail_to("write", path, at, errno);
-    return;
-  }
-  if (fs::exists(old) && access(path.c_str(), W_OK) != 0) fail_to("write", path, at, errno);
+  File::Purpose purpose{"write", path, at};
+  struct stat old{};
+  bool exists = stat(path.c_str(), &old) == 0;
+  purpose.check(exists || errno == ENOENT);
 
-  fs::path target = fs::exists(old) ? fs::canonical(path, ignored) : path;
-  std::random_device random;
-  fs::path unfinished = target.parent_path() / concat(unfinished_prefix, random(), '-', random());
-  if (write_all(unfinished, "wbxe", bytes)) {
-    if (fs::exists(old)) fs::permissions(unfinished, old.permissions(), ignored);
-    if (std::rename(unfinished.c_str(), target.c_str()) == 0) return;
+  // A pipe, a device or a stream such as /dev/stdout is to be written to, and not replaced.
+  if (names_a_stream(path) || (exists && !S_ISREG(old.st_mode))) {
+    File stream(purpose, path, O_WRONLY | O_APPEND);
+    stream.write_all(bytes);
+    return stream.close();
   }
-  int cause = errno;
-  fs::remove(unfinished, ignored);
-  fail_to("write", path, at, cause);
+  purpose.check(!exists || access(path.c_str(), W_OK) == 0);
+
+  fs::path target = end_of_links(path);
+  write_and_rename(purpose, target, exists ? private_file_mode : usual_file_mode,
+                   [&](const File &file) {
+                     if (exists) fchmod(file.number(), old.st_mode & ALLPERMS);
+                     file.write_all(bytes);
+                     file.wait_for_disk();
+                   });
+  wait_for_folder_of(target);
+}
+
+std::error_code make_private_folder(const fs::path &folder) {
+  fs::path made;
+  std::error_code error;
+  for (const fs::path &part : folder) {
+    made /= part;
+    if (mkdir(made.c_str(), private_folder_mode) == 0) {
+      chmod(made.c_str(), private_folder_mode); // the umask may have taken the owner's rights
+    } else if (int cause = errno; !fs::is_directory(made, error)) {
+      return {cause == EEXIST ? ENOTDIR : cause, std::generic_category()};
+    }
+  }
+  return {};
+}
+
+void write_private_file(const fs::path &path, std::string_view bytes) {
+  write_and_rename({"write", path}, path, private_file_mode, [&](const File &file) {
+    fchmod(file.number(), private_file_mode);
+    file.write_all(bytes);
+  });
+}
+
+// With O_NONBLOCK, opening a named pipe does not wait for its other end.
+
+std::string read_private_file(const fs::path &path, int64_t most_bytes) {
+  File::Purpose purpose{"read", path};
+  File file(purpose, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  file.check_private();
+  return file.read_all(most_bytes);
+}
+
+void append_to_private_file(const fs::path &path, std::string_view bytes) {
+  File::Purpose purpose{"write", path};
+  File file(purpose, path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK,
+            private_file_mode);
+  file.check_private();
+  fchmod(file.number(), private_file_mode);
+  file.write_all(bytes);
 }
 
 } // namespace heddle::detail

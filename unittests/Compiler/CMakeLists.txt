@@ -4,6 +4,7 @@ heddle_unittest(Compiler USES Compiler SOURCES
   CompileForTest.cpp
   DebuggingTest.cpp
   FailuresTest.cpp
+  FilesTest.cpp
   ProcessTest.cpp
 )
 target_include_directories(CompilerTests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
