@@ -4,6 +4,7 @@
 #include "Interpreter/Program.h"
 #include "Support/Limits.h"
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -51,6 +52,27 @@ public:
       }
       return changed;
     });
+  }
+
+  /// Replaces a scalar element with `update(element)`, and gives the old value. It is one step for
+  /// other calls that share an argument. An element that would not change is only read.
+  template <class Update> Bits update_atomically(int64_t offset, const Update &update) {
+    if (tracks_initialisation_) mark_initialised(offset);
+    auto as_words = [&]<class Word>(Word) {
+      std::atomic_ref element(reinterpret_cast<Word *>(data_)[offset]);
+      for (Word held = element.load(std::memory_order_relaxed);;) {
+        Bits old = wrap(type_.element, held), next = update(old);
+        if (next == old ||
+            element.compare_exchange_weak(held, Word(next), std::memory_order_relaxed))
+          return old;
+      }
+    };
+    switch (bytes(type_.element)) {
+    case 1: return as_words(uint8_t());
+    case 2: return as_words(uint16_t());
+    case 4: return as_words(uint32_t());
+    default: return as_words(uint64_t());
+    }
   }
 
   bool is_initialised(int64_t offset) const {

@@ -127,12 +127,11 @@ Thread::Access Thread::atomic(const Step &step) {
     if (read(step.mask, lane)) {
       Element element = locate(step, target, lane);
       if (reads && !target.is_initialised(element.offset)) report_uninitialised(fault(step, lane));
-      target.read(element.offset, &old);
-      if (step.touch == Touch::AtomicWrite) {
-        Bits value = updated(step, target.type().element, old, read(step.value, lane),
-                             read(step.expected, lane));
-        target.write(element.offset, &value);
-      }
+      old = target.update_atomically(element.offset, [&](Bits held) {
+        if (step.touch != Touch::AtomicWrite) return held;
+        return updated(step, target.type().element, held, read(step.value, lane),
+                       read(step.expected, lane));
+      });
       access = {element.number, true};
       if (step.may_race) check_iterations(step, lane, access);
     }

@@ -6,6 +6,7 @@ heddle_unittest(Compiler USES Compiler SOURCES
   FailuresTest.cpp
   FilesTest.cpp
   ProcessTest.cpp
+  SharedAtomicsTest.cpp
 )
 target_include_directories(CompilerTests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 set_property(SOURCE ArtifactTest.cpp PROPERTY
