@@ -3,6 +3,7 @@
 #include "Runtime/ThreadPool.h"
 
 #include "Runtime/Forks.h"
+#include "Support/Text.h"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -11,9 +12,11 @@
 #include <algorithm>
 #include <atomic>
 #include <climits>
+#include <stdexcept>
 #include <thread>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 namespace heddle::detail {
 namespace {
@@ -36,7 +39,9 @@ struct Pieces {
   ThreadPool::Body body;
   void *context;
 
-  void run(int64_t first, int64_t last) const { body(context, start(first), start(last)); }
+  void run(int64_t first, int64_t last) const {
+    body(context, start(first), start(last));
+  }
   int64_t start(int64_t piece) const {
     return piece * (iterations / count) + std::min(piece, iterations % count);
   }
@@ -45,12 +50,74 @@ struct Pieces {
 /// A plain pool would deadlock if its own threads waited for it.
 thread_local bool is_in_executor = false;
 
-void run_on(const ThreadPool::Executor &executor, const Pieces &pieces) {
-  executor(pieces.count, [&](int64_t piece) {
+/// Holds the application's executor to its contract: it runs each task once, and waits for all.
+class TaskLedger {
+public:
+  explicit TaskLedger(const Pieces &pieces) : pieces_(pieces), states_(pieces.count) {}
+
+  /// A task that is not due is only noted. To throw into the executor might end the process.
+  void run(int64_t task) {
+    if (task < 0 || task >= pieces_.count || !claim(states_[task], State::Running)) {
+      stray_task_ = task;
+      has_stray_task_ = true;
+      return;
+    }
     bool was_in = std::exchange(is_in_executor, true);
-    pieces.run(piece, piece + 1);
+    pieces_.run(task, task + 1);
     is_in_executor = was_in;
-  });
+    states_[task] = State::Over;
+  }
+
+  /// Cancels the tasks that have not started, and waits for those that are running, since both
+  /// would use the call's memory after it has returned. Gives how many had finished by themselves.
+  int64_t close() {
+    int64_t finished = 0;
+    for (std::atomic<State> &state : states_)
+      finished += !claim(state, State::Over) && state == State::Over;
+    for (const std::atomic<State> &state : states_)
+      while (state != State::Over) std::this_thread::sleep_for(std::chrono::microseconds(100));
+    return finished;
+  }
+
+  void close_and_check() {
+    bool has_stray = has_stray_task_; // read first, as a task that close cancels is a stray too
+    int64_t stray = stray_task_, finished = close();
+    if (has_stray && (stray < 0 || stray >= pieces_.count))
+      refuse("called task ", stray, ", but the tasks are 0 to ", pieces_.count - 1);
+    if (finished != pieces_.count)
+      refuse("returned when only ", finished, " of its ", pieces_.count, " tasks had run");
+    if (has_stray) refuse("called task ", stray, " twice");
+  }
+
+private:
+  enum class State : uint8_t { Due, Running, Over };
+
+  static bool claim(std::atomic<State> &state, State next) {
+    State due = State::Due;
+    return state.compare_exchange_strong(due, next);
+  }
+
+  template <class... Parts> [[noreturn]] static void refuse(const Parts &...parts) {
+    throw std::logic_error(concat("the application's parallel_for ", parts...));
+  }
+
+  const Pieces pieces_;
+  std::vector<std::atomic<State>> states_;
+  std::atomic<int64_t> stray_task_ = 0;
+  std::atomic<bool> has_stray_task_ = false;
+};
+
+void run_on(const ThreadPool::Executor &executor, const Pieces &pieces) {
+  // The executor may keep a copy of `task`, and call it after this function has returned.
+  auto ledger = std::make_shared<TaskLedger>(pieces);
+  const std::function<void(int64_t)> task = [ledger](int64_t number) { ledger->run(number); };
+  try {
+    executor(pieces.count, task);
+  } catch (...) {
+    ledger->close();
+    throw;
+  }
+  ledger->close_and_check();
 }
 
 void run_on_tbb(const Pieces &pieces) {

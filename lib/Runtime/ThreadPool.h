@@ -22,8 +22,8 @@ public:
   int threads() const;
 
   /// Runs `body` over ranges that partition [0, count), and no more of them than ranges of `grain`
-  /// would make. `body` may start loops of its own. Throws only if memory runs out, or the executor
-  /// does.
+  /// would make. `body` may start loops of its own. Throws only if memory runs out, or if the
+  /// executor throws or does not run each task once. No call of `body` outlasts this one.
   void run(int64_t count, int64_t grain, Body body, void *context) const;
 
 private:

@@ -1,6 +1,7 @@
 // The thread pool and the rest of the HostApi, used as generated code uses them.
 #include "Errors.h"
 #include "Runtime/NativeExecutable.h"
+#include "Runtime/ThreadPool.h"
 
 #include <gmock/gmock.h>
 #include <oneapi/tbb/task_arena.h>
@@ -151,6 +152,61 @@ TEST(ThreadPool, AForkedChildWaitsForNoWorker) {
   ASSERT_EQ(waitpid(child, &status, 0), child);
   EXPECT_EQ(status, 0);
   EXPECT_TRUE(all_run());
+}
+
+using PoolTask = std::function<void(int64_t)>;
+
+/// Why a loop of 8 tasks fails on this pool. No task may run twice.
+std::string refusal_of(const ThreadPool::Executor &pool) {
+  std::atomic<int> runs[8] = {};
+  return error_of([&] {
+    run_on(Device::cpu({.threads = 2, .parallel_for = pool}), [&](HostCall *call) {
+      return parallel_for(call, 8, 1, [&](int64_t first, int64_t) {
+        EXPECT_TRUE(first >= 0 && first < 8 && runs[first]++ == 0) << first;
+        return 0;
+      });
+    });
+  });
+}
+
+TEST(ThreadPool, TheApplicationsPoolMustRunEachTaskOnce) {
+  auto running = [](const std::vector<int64_t> &numbers) {
+    return refusal_of([&](int64_t, const PoolTask &task) { std::ranges::for_each(numbers, task); });
+  };
+  EXPECT_EQ(running({7, 6, 5, 4, 3, 2, 1, 0}), "no error");
+  EXPECT_THAT(running({}), HasSubstr("only 0 of its 8 tasks"));
+  EXPECT_THAT(running({0, 1, 2, 3}), HasSubstr("only 4 of its 8 tasks"));
+  EXPECT_THAT(running({0, 1, 2, 3, 4, 5, 6, 6}), HasSubstr("only 7 of its 8 tasks"));
+  EXPECT_THAT(running({0, 1, 2, 3, 4, 5, 6, 7, 3}), HasSubstr("task 3 twice"));
+  EXPECT_THAT(running({1, 2, 3, 4, 5, 6, 7, 8}), HasSubstr("task 8, but the tasks are 0 to 7"));
+  EXPECT_THAT(running({-1, 0, 1, 2, 3, 4, 5, 6, 7}), HasSubstr("task -1, but"));
+}
+
+TEST(ThreadPool, NoTaskOutlastsTheCallThoughThePoolDoesNotWait) {
+  for (bool throws : {false, true}) {
+    std::atomic<int> started = 0, finished = 0;
+    PoolTask kept;
+    std::jthread worker;
+    auto pool = [&](int64_t, const PoolTask &task) {
+      kept = task;
+      worker = std::jthread(task, 0);
+      while (started == 0) std::this_thread::yield();
+      if (throws) throw std::runtime_error("the queue is full");
+    };
+    auto loop = [&](HostCall *call) {
+      return parallel_for(call, 8, 1, [&](int64_t, int64_t) {
+        ++started;
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        ++finished;
+        return 0;
+      });
+    };
+    EXPECT_THAT(error_of([&] { run_on(Device::cpu({.threads = 2, .parallel_for = pool}), loop); }),
+                HasSubstr(throws ? "the queue is full" : "of its 8 tasks had run"));
+    ASSERT_EQ(finished, 1);
+    kept(1);
+    EXPECT_EQ(started, 1);
+  }
 }
 
 TEST(HostApi, ABlockGrowsOnlyWhenItMust) {
