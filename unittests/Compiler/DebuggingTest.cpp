@@ -30,6 +30,13 @@ TEST_F(Debugging, OnPassSeesEachPassAlsoOfAKernelThatIsCached) {
   EXPECT_THAT(passes, testing::Contains("make-grids"));
 }
 
+TEST_F(Debugging, AStatementIsNotReadAsAnotherKind) {
+  Function function = plus(1);
+  const ir::Stmt &loop = function.body().back();
+  EXPECT_EQ(&loop.get<ir::For>(), loop.as<ir::For>());
+  EXPECT_THAT(error_of([&] { loop.get<ir::Store>(); }), HasSubstr("another kind of node"));
+}
+
 TEST_F(Debugging, WhatOnPassThrowsReachesTheCaller) {
   CompileOptions options{.on_pass = [](std::string_view, const Function &) { throw 7; }};
   EXPECT_THROW(compile(plus(1), Device::cpu(), options), int);

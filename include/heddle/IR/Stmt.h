@@ -3,7 +3,7 @@
 #pragma once
 
 #include "heddle/IR/Expr.h"
-#include "heddle/Support/Location.h"
+#include "heddle/Support/Error.h"
 
 namespace heddle {
 
@@ -92,8 +92,9 @@ public:
   template <class Node> const Node *as() const {
     return kind() == Node::stmt_kind ? &get<Node>() : nullptr;
   }
-  /// The node, which must be of this kind.
+  /// The node. It is an Error if that is of another kind.
   template <class Node> const Node &get() const {
+    if (kind() != Node::stmt_kind) refuse_kind();
     return static_cast<const Held<Node> &>(*header_).node;
   }
 
@@ -107,6 +108,11 @@ private:
   template <class Node> struct Held : Header {
     Node node;
   };
+
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse_kind() const {
+    throw Error(location(), "Stmt::get was asked for another kind of node than this statement's");
+  }
+
   std::shared_ptr<const Header> header_;
 };
 
