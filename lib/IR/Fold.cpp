@@ -3,6 +3,7 @@
 #include "IR/Evaluate.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
+#include "Support/FloatModes.h"
 
 #include <algorithm>
 
@@ -95,6 +96,7 @@ Expr fold_ramps(const Expr &e) {
 Expr fold_lanewise(const Expr &e) {
   const Exprs &operands = e.operands();
   if (std::ranges::all_of(operands, is_constant) && info(e.op()).is_exact()) {
+    detail::DefaultFloats floats; // the builder folds under the application's modes
     Bits values[3] = {};
     std::ranges::transform(operands, values, &Expr::bits);
     return make_constant(e.dtype(), evaluate(e.op(), types_of(e), values[0], values[1], values[2]));

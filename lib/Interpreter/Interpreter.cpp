@@ -2,6 +2,7 @@
 
 #include "Interpreter/Lockstep.h"
 #include "Support/Fail.h"
+#include "Support/FloatModes.h"
 
 #include <algorithm>
 
@@ -98,12 +99,14 @@ public:
       : program_(function, options) {}
 
   void derive(const uint64_t *slots, int64_t *extents) const override {
+    detail::DefaultFloats floats;
     Registers registers = initial_registers(program_, slots);
     for (const Operand &extent : program_.derived_extents)
       *extents++ = int64_t(extent.read(registers.get()));
   }
 
   void run(const uint64_t *slots) const override {
+    detail::DefaultFloats floats;
     try {
       Walker(program_, slots).run(program_.body);
     } catch (const std::bad_alloc &) {

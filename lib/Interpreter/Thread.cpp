@@ -1,6 +1,7 @@
 #include "Interpreter/Thread.h"
 
 #include "Support/Fail.h"
+#include "Support/FloatModes.h"
 #include "Support/Lines.h"
 
 #include <algorithm>
@@ -160,6 +161,7 @@ void Thread::call_out(const Step &step) {
     words.push_back(read(step.operands[i]));
   }
   if (!step.function) return detail::write_lines(detail::printed_line(step.message, words));
+  detail::DefaultFloats floats;
   uint64_t result = step.function->invoke(*step.function, words.data());
   if (step.result_is_used) set(step.result, wrap(step.element, result));
 }

@@ -5,6 +5,7 @@
 #include "Runtime/Driver.h"
 #include "Runtime/Shapes.h"
 #include "Support/Fail.h"
+#include "Support/FloatModes.h"
 #include "Support/Lines.h"
 
 #include <cstdlib>
@@ -91,10 +92,12 @@ int32_t print(HostCall *call, int64_t site, int64_t count, const uint64_t *value
 
 int32_t call_application(HostCall *call, int64_t number, const uint64_t *arguments,
                          uint64_t *result) noexcept {
-  return carry_exception(call, [&](const NativeCode &code) {
+  int32_t failed = carry_exception(call, [&](const NativeCode &code) {
     const HostFunction &function = code.host_functions[number];
     *result = function.invoke(function, arguments);
   });
+  return_to_default_modes();
+  return failed;
 }
 
 } // namespace

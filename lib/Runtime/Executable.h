@@ -7,7 +7,7 @@
 namespace heddle::detail {
 
 /// What a Kernel runs. Both functions take slots as Signature lays them out, and may be called from
-/// many threads at once.
+/// many threads at once, under any floating-point modes.
 class HEDDLE_API Executable {
 public:
   virtual ~Executable() = default;

@@ -33,6 +33,9 @@ struct HostCode {
   EntryFunction entry;
   DeriveFunction derive;       ///< Null if the Signature's `derived_count` is 0.
   std::shared_ptr<void> owner; ///< Keeps the code mapped.
+
+  /// As Executable::derive.
+  void derive_extents(const uint64_t *slots, int64_t *extents) const;
 };
 
 struct NativeCode : HostCode {

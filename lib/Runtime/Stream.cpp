@@ -1,6 +1,7 @@
 #include "Runtime/Access.h"
 #include "Runtime/Gpu/GpuStream.h"
 #include "Support/Fail.h"
+#include "Support/FloatModes.h"
 
 namespace heddle {
 
@@ -46,6 +47,7 @@ double Event::seconds_since(const Event &start, std::source_location at) const {
          quote(state_->clock), " are timed by different clocks");
   start.synchronize();
   synchronize();
+  detail::DefaultFloats floats;
   return state_->seconds_since(*start.state_);
 }
 

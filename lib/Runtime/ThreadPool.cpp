@@ -3,6 +3,7 @@
 #include "Runtime/ThreadPool.h"
 
 #include "Runtime/Forks.h"
+#include "Support/FloatModes.h"
 #include "Support/Text.h"
 
 #include <oneapi/tbb/global_control.h>
@@ -40,6 +41,8 @@ struct Pieces {
   void *context;
 
   void run(int64_t first, int64_t last) const {
+    // A worker has modes of its own, or those that its oneTBB arena was made under.
+    DefaultFloats floats;
     body(context, start(first), start(last));
   }
   int64_t start(int64_t piece) const {
@@ -112,6 +115,7 @@ void run_on(const ThreadPool::Executor &executor, const Pieces &pieces) {
   auto ledger = std::make_shared<TaskLedger>(pieces);
   const std::function<void(int64_t)> task = [ledger](int64_t number) { ledger->run(number); };
   try {
+    DefaultFloats floats;
     executor(pieces.count, task);
   } catch (...) {
     ledger->close();

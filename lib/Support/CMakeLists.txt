@@ -2,6 +2,7 @@ heddle_layer(Support SOURCES
   DType.cpp
   Error.cpp
   Files.cpp
+  FloatModes.cpp
   Lines.cpp
   Location.cpp
   MemoryFile.cpp

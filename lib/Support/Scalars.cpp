@@ -1,5 +1,8 @@
 #include "Support/Scalars.h"
 
+#include "Support/FloatModes.h"
+
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -9,17 +12,26 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-template <class To, Number From> To cast_to(From value) {
-  if constexpr (std::is_floating_point_v<From> && is_integer(dtype_of<To>)) {
-    using Limits = std::numeric_limits<To>;
-    if (std::isnan(value)) return 0;
-    if (value <= From(Limits::min())) return Limits::min();
-    if (value >= From(Limits::max())) return Limits::max();
+[[gnu::always_inline]] inline Unpacked unpacked(DType type, Bits value) {
+  switch (type) {
+  case f16: return Binary16::decode(value);
+  case bf16: return Brain16::decode(value);
+  case f32: return Binary32::decode(value);
+  case f64: return Binary64::decode(value);
+  default: return is_signed(type) ? unpack(int64_t(value)) : unpack(value);
   }
-  return To(value);
 }
 
-bool is_finite(DType type, Bits value) { return std::isfinite(real_value(type, value)); }
+/// Rounds towards 0, and saturates.
+Bits truncated(DType to, const Unpacked &number) {
+  if (number.is_nan() || number.exponent < 0) return 0;
+  Bits magnitude = number.is_negative ? -lowest_bits(to) : highest_bits(to);
+  if (number.exponent < 64)
+    magnitude = std::min(magnitude, number.digits >> (63 - number.exponent));
+  return number.is_negative ? -magnitude : magnitude;
+}
+
+bool is_finite(DType type, Bits value) { return unpacked(type, value).is_finite(); }
 
 /// The C++ library prints only its own floats, so this tries more and more digits.
 double with_fewest_digits(DType type, Bits value) {
@@ -47,10 +59,17 @@ Bits highest_bits(DType type) {
 
 Bits cast_bits(DType to, DType from, Bits value) {
   if (to == from) return value;
-  return with_type(from, [&]<class From>(From) {
-    std::conditional_t<Number<From>, From, float> number = from_bits<From>(value);
-    return with_type(to, [&]<class To>(To) { return to_bits(cast_to<To>(number)); });
-  });
+  if (!is_float(from)) value = wrap(from, value);
+  if (!is_float(to) && !is_float(from)) return wrap(to, value);
+  Unpacked number = unpacked(from, value);
+  switch (to) {
+  case boolean: return number.digits != 0;
+  case f16: return Binary16::encode(number);
+  case bf16: return Brain16::encode(number);
+  case f32: return Binary32::encode(number);
+  case f64: return Binary64::encode(number);
+  default: return truncated(to, number);
+  }
 }
 
 std::optional<Bits> convert_number(DType to, DType from, Bits value) {
@@ -58,7 +77,7 @@ std::optional<Bits> convert_number(DType to, DType from, Bits value) {
   if (from == boolean) return std::nullopt;
   Bits result = cast_bits(to, from, value);
   if (is_float(to)) {
-    if (is_finite(from, value) && !is_finite(to, result)) return std::nullopt;
+    if (!is_finite(to, result) && is_finite(from, value)) return std::nullopt;
     return result;
   }
   bool changes_sign = int64_t(value) < 0 && is_signed(from) != is_signed(to);
@@ -67,6 +86,8 @@ std::optional<Bits> convert_number(DType to, DType from, Bits value) {
 }
 
 std::string number_text(DType type, Bits value) {
+  std::optional<DefaultFloats> floats;
+  if (is_float(type)) floats.emplace();
   return with_type(type, [&]<class T>(T) -> std::string {
     if constexpr (std::is_same_v<T, bool>) {
       return value ? "true" : "false";

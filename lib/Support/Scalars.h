@@ -1,4 +1,5 @@
-// Scalars of a type known only at run time.
+// Scalars of a type known only at run time. Nothing here depends on the thread's floating-point
+// modes.
 #pragma once
 
 #include "heddle/Support/DType.h"

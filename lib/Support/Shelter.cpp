@@ -4,13 +4,6 @@
 
 namespace heddle::detail {
 
-DefaultFloats::DefaultFloats() {
-  std::fegetenv(&callers_);
-  std::fesetenv(FE_DFL_ENV);
-}
-
-DefaultFloats::~DefaultFloats() { std::fesetenv(&callers_); }
-
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): there may be no room for it later
 static const Error &lack_of_memory = *new Error({}, "out of memory");
 

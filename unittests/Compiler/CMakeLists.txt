@@ -5,9 +5,10 @@ heddle_unittest(Compiler USES Compiler SOURCES
   DebuggingTest.cpp
   FailuresTest.cpp
   FilesTest.cpp
+  HostModesTest.cpp
   ProcessTest.cpp
   SharedAtomicsTest.cpp
 )
 target_include_directories(CompilerTests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-set_property(SOURCE ArtifactTest.cpp PROPERTY
+set_property(SOURCE ArtifactTest.cpp HostModesTest.cpp PROPERTY
   COMPILE_DEFINITIONS HEDDLE_STORED="${CMAKE_CURRENT_SOURCE_DIR}/Stored")

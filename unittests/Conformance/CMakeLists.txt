@@ -8,6 +8,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   FloatsTest.cpp
   Formula.cpp
   Guarded.cpp
+  HostModesTest.cpp
   IntegersTest.cpp
   InterchangeTest.cpp
   LargeKernelsTest.cpp

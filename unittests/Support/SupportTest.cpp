@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <random>
 
 namespace heddle {
 namespace {
@@ -71,6 +72,12 @@ TEST(Location, OwnsItsFileName) {
   EXPECT_EQ(to_string(Location()), "<unknown>");
 }
 
+TEST(Location, KeepsAMessageOnOneLine) {
+  Location at("C:\\two\r\nlines", 1);
+  EXPECT_EQ(to_string(at), R"(C:\two\x0d\x0alines:1)");
+  EXPECT_EQ(at.file(), "C:\\two\r\nlines");
+}
+
 TEST(Text, QuoteKeepsANameOnOneLineAndInsideItsMarks) {
   EXPECT_EQ(quote("it's \"λ\""), R"('it\'s "λ"')");
   EXPECT_EQ(quote("it's \"λ\"", '"'), R"("it's \"λ\"")");
@@ -106,6 +113,24 @@ TEST(Scalars, AnIntegerRoundsOnceToAFloat) {
   Bits value = (Bits(1) << 60) + (Bits(1) << 36) + 1;
   EXPECT_EQ(cast_bits(f32, i64, value), to_bits(0x1.000002p60f));
   EXPECT_EQ(cast_bits(f64, u64, ~Bits(0)), to_bits(0x1p64));
+}
+
+TEST(Scalars, ConversionsInIntegerArithmeticGiveWhatTheHardwareDoes) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 100'000; ++round) {
+    Bits digits = random() << random() % 64; // with low zeros, many are ties
+    auto check = [&]<class From>(From x) {
+      ASSERT_EQ(cast_bits(f32, dtype_of<From>, to_bits(x)), to_bits(float(x))) << x;
+      ASSERT_EQ(cast_bits(f64, dtype_of<From>, to_bits(x)), to_bits(double(x))) << x;
+    };
+    check(digits);
+    check(int64_t(digits));
+    check(from_bits<double>(digits));
+    check(from_bits<float>(digits >> 32));
+    check(std::ldexp(double(digits), int(random() % 320) - 230));
+    long double extended = std::ldexp(1.0L * digits, int(random() % 2200) - 1180);
+    ASSERT_EQ(detail::nearest_double(extended), to_bits(double(extended)));
+  }
 }
 
 TEST(Scalars, AllButZeroIsTrue) {

@@ -75,7 +75,7 @@ private:
     else if constexpr (std::is_same_v<T, float>)
       return {f32, std::bit_cast<uint32_t>(number)};
     else
-      return {f64, std::bit_cast<uint64_t>(double(number))};
+      return {f64, detail::nearest_double(number)};
   }
   Operand(Encoded, detail::Site);
 

@@ -91,7 +91,7 @@ private:
     else if constexpr (std::is_same_v<T, float>)
       return {kind, f32, false, std::bit_cast<uint32_t>(number)};
     else
-      return {kind, f64, false, std::bit_cast<uint64_t>(double(number))};
+      return {kind, f64, false, detail::nearest_double(number)};
   }
 
   Argument argument_;

@@ -22,6 +22,7 @@ int count_devices(const Vendor &api) {
 } // namespace
 
 int Gpu::count(Family family) {
+  DefaultFloats floats;
   try {
     return count_devices(Vendor::of(family));
   } catch (const Error &) {
@@ -34,6 +35,7 @@ std::string Gpu::name_of(Family family, int ordinal) {
 }
 
 const Gpu &Gpu::open(Family family, int ordinal) {
+  DefaultFloats floats;
   if (int count = count_devices(Vendor::of(family)); ordinal >= count)
     fail({}, count == 0 ? "the driver finds no device"
                         : "the last device is " + quote(name_of(family, count - 1)));

@@ -3,6 +3,7 @@
 
 #include "Runtime/Driver.h"
 #include "Runtime/Gpu/Vendor.h"
+#include "Support/FloatModes.h"
 
 #include <atomic>
 #include <functional>
@@ -105,6 +106,7 @@ public:
   const Vendor &api;
 
 private:
+  DefaultFloats floats_; ///< For the driver, and for a kernel's host code.
   std::source_location at_;
   int previous_device_ = 0, capture_mode_;
 };

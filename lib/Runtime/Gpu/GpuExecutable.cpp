@@ -164,7 +164,7 @@ GpuExecutable::GpuExecutable(NativeCode code, const Gpu &gpu)
 GpuExecutable::~GpuExecutable() { gpu_.drop_spares(); }
 
 void GpuExecutable::derive(const uint64_t *slots, int64_t *extents) const {
-  if (code_.derive) call_generated(code_.derive, slots, extents);
+  code_.derive_extents(slots, extents);
 }
 
 void GpuExecutable::run(const uint64_t *slots) const {
