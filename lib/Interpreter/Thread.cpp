@@ -1,6 +1,7 @@
 #include "Interpreter/Thread.h"
 
 #include "Support/Fail.h"
+#include "Support/FloatModes.h"
 #include "Support/Lines.h"
 
 #include <algorithm>
@@ -127,12 +128,11 @@ Thread::Access Thread::atomic(const Step &step) {
     if (read(step.mask, lane)) {
       Element element = locate(step, target, lane);
       if (reads && !target.is_initialised(element.offset)) report_uninitialised(fault(step, lane));
-      target.read(element.offset, &old);
-      if (step.touch == Touch::AtomicWrite) {
-        Bits value = updated(step, target.type().element, old, read(step.value, lane),
-                             read(step.expected, lane));
-        target.write(element.offset, &value);
-      }
+      old = target.update_atomically(element.offset, [&](Bits held) {
+        if (step.touch != Touch::AtomicWrite) return held;
+        return updated(step, target.type().element, held, read(step.value, lane),
+                       read(step.expected, lane));
+      });
       access = {element.number, true};
       if (step.may_race) check_iterations(step, lane, access);
     }
@@ -161,6 +161,7 @@ void Thread::call_out(const Step &step) {
     words.push_back(read(step.operands[i]));
   }
   if (!step.function) return detail::write_lines(detail::printed_line(step.message, words));
+  detail::DefaultFloats floats;
   uint64_t result = step.function->invoke(*step.function, words.data());
   if (step.result_is_used) set(step.result, wrap(step.element, result));
 }

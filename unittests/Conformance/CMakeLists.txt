@@ -5,9 +5,11 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   ControlFlowTest.cpp
   DivergenceTest.cpp
   EffectsTest.cpp
+  ExtentsTest.cpp
   FloatsTest.cpp
   Formula.cpp
   Guarded.cpp
+  HostModesTest.cpp
   IntegersTest.cpp
   InterchangeTest.cpp
   LargeKernelsTest.cpp
