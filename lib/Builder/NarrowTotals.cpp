@@ -4,7 +4,7 @@
 #include "IR/Fold.h"
 #include "IR/Rewrite.h"
 
-#include <cmath>
+#include <bit>
 
 namespace heddle::detail {
 namespace {
@@ -13,8 +13,8 @@ using namespace ir;
 
 bool may_wrap(Op op, DType type, Range term, WideInt count) {
   if (op == Op::Add) return !Range{term.low * count, term.high * count}.fits(type);
-  return std::pow(double(std::max(-term.low, term.high)), double(count)) >
-         double(Range::of(type).high);
+  auto magnitude = uint64_t(std::max(-term.low, term.high));
+  return count > 1 && magnitude > 1 && std::bit_width(magnitude) * count >= bits(type);
 }
 
 /// The noted totals that `e` is computed from without a change of type. A mask ends the search,
