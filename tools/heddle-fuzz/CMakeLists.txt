@@ -21,6 +21,8 @@ add_library(heddle_Fuzz STATIC
   Generator/Generate.cpp
   Generator/Launches.cpp
   Generator/Loops.cpp
+  Generator/Miscompiles.cpp
+  Generator/NvptxMiscompiles.cpp
   Generator/Operations.cpp
   Generator/Patterns.cpp
   Generator/Reducers.cpp

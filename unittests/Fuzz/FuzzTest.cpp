@@ -1,6 +1,7 @@
 // The fuzzer must find what is planted for it.
 #include "Campaign.h"
 #include "Generator/Generate.h"
+#include "Generator/Miscompiles.h"
 #include "GuardedTensor.h"
 #include "Isolation.h"
 
@@ -9,6 +10,7 @@
 #include "IR/Walk.h"
 
 #include <gmock/gmock.h>
+#include <span>
 #include <sstream>
 
 namespace heddle::fuzz {
@@ -111,6 +113,30 @@ TEST(Fuzz, CasesReadBackAsTheyPrint) {
     std::string text = to_string(generate(script, Kernels(seed % 2), coverage));
     ASSERT_EQ(to_string(parse_case(text, "case")), text);
   }
+}
+
+// The GPU bundle runs this many seeds.
+TEST(Fuzz, FirstSeedsGiveEachKnownMiscompileItsTriggers) {
+  const std::vector<Miscompile> &known = known_miscompiles();
+  auto has_triggers = [](const Miscompile &shape, std::span<const Argument> arguments) {
+    for (size_t row = 0; row < shape.triggers.size(); ++row)
+      for (size_t k = 0; k < shape.operands.size(); ++k)
+        if (k >= arguments.size() || 3 * row >= arguments[k].values.size() ||
+            arguments[k].values[3 * row] != wrap(shape.operands[k], shape.triggers[row][k]))
+          return false;
+    return true;
+  };
+  std::vector<bool> is_tried(known.size());
+  Coverage coverage;
+  for (uint64_t seed = 1; seed <= 500; ++seed) {
+    Script script{seed};
+    Case test = generate(script, Kernels::Loops, coverage);
+    for (const Call &call : test.calls)
+      for (size_t first = 0; first < call.arguments.size(); ++first)
+        for (size_t k = 0; k < known.size(); ++k)
+          if (has_triggers(known[k], std::span(call.arguments).subspan(first))) is_tried[k] = true;
+  }
+  for (size_t k = 0; k < known.size(); ++k) EXPECT_TRUE(is_tried[k]) << known[k].name << ' ' << k;
 }
 
 TEST(Fuzz, TensorsLieAgainstAGuard) {

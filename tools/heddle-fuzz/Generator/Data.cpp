@@ -101,6 +101,8 @@ std::vector<Bits> make_values(const Parameter &parameter, Dice dice, int64_t cou
     if (type == boolean && parameter.kind == Parameter::Kind::Input)
       values[i] *= own["byte"].pick({1, 1, 2, 128, 255});
   }
+  if (const std::vector<Bits> &planted = parameter.planted; !planted.empty())
+    for (size_t i = 0; i < values.size(); i += 3) values[i] = planted[i / 3 % planted.size()];
   return values;
 }
 

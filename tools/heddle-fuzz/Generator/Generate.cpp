@@ -95,6 +95,8 @@ Function Generator::build() {
     block(dice_["body"], size);
   else
     for_loop(dice_["body"], style_ == Feature::Branchy ? size + 2 : 4);
+  if (Dice own = dice_["miscompiled"]; kernels_ == Kernels::Loops && own["present"].one_in(5))
+    miscompiled_loop(own);
   return b_.finish();
 }
 

@@ -223,6 +223,9 @@ private:
   Value look_up(Dice, DType);
   Value compaction(Dice, int size);
 
+  // Miscompiles.cpp
+  void miscompiled_loop(Dice);
+
   // Launches.cpp
   struct PlannedAxis;
   void host_code(Dice);

@@ -60,6 +60,8 @@ struct Parameter {
   Layout layout;
   Dice dice;             ///< Makes its arguments.
   bool is_small = false; ///< It holds only small multiples of a half.
+  /// Every third element is one of these, in turn, so that inputs get their values together.
+  std::vector<Bits> planted;
 };
 
 struct Sizes {

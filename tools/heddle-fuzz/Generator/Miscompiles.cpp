@@ -1,0 +1,39 @@
+#include "Generator/Miscompiles.h"
+
+#include "Generator/Generator.h"
+
+namespace heddle::fuzz {
+
+const std::vector<Miscompile> &known_miscompiles() {
+  static const std::vector<Miscompile> known = [] {
+    std::vector<Miscompile> list;
+    add_nvptx_miscompiles(list);
+    return list;
+  }();
+  return known;
+}
+
+/// A loop of its own, because what stands around an expression can keep the fault from showing.
+void Generator::miscompiled_loop(Dice dice) {
+  const Shape shape{{{long_}}};
+  auto add = [&](Dice own, const Value &i) {
+    const Miscompile &known = own["which"].pick(known_miscompiles());
+    coverage_.count(Feature::KnownMiscompile);
+    Values operands;
+    for (size_t k = 0; k < known.operands.size(); ++k) {
+      Array input = declare(own[k], Parameter::Kind::Input, known.operands[k], shape);
+      for (const std::vector<Bits> &row : known.triggers)
+        parameters_.back().planted.push_back(wrap(known.operands[k], row.at(k)));
+      operands.push_back(input.buffer[i]);
+    }
+    Value result = known.make(operands);
+    declare(own["result"], Parameter::Kind::Output, result.dtype(), shape).buffer[i] = result;
+  };
+  Loop kind = dice["kind"].pick({Loop::Parallel, Loop::Vectorize});
+  b_.for_range(0, *long_size_, kind, [&](const Value &i) {
+    for (int k = 0; k < 8; ++k)
+      if (Dice own = dice[k]; own.bits() != 0) add(own, i);
+  });
+}
+
+} // namespace heddle::fuzz

@@ -1,0 +1,27 @@
+// Expressions that a vendor's compiler is known to have got wrong. Free choices would hardly ever
+// make one, or give it the operands that show the fault.
+#pragma once
+
+#include "Support/Scalars.h"
+#include "heddle/Builder/Operations.h"
+
+#include <functional>
+
+namespace heddle::fuzz {
+
+struct Miscompile {
+  /// That of the workaround in lib/CodeGen, if there is one. Its relatives share it.
+  std::string_view name;
+  std::vector<DType> operands;
+  /// Each row has a value for every operand, and is likely to give a wrong result.
+  std::vector<std::vector<Bits>> triggers;
+  std::function<Value(const Values &operands)> make;
+};
+
+/// Those of every back end. Each is tried on every device.
+const std::vector<Miscompile> &known_miscompiles();
+
+// Each back end's are in a file of their own.
+void add_nvptx_miscompiles(std::vector<Miscompile> &);
+
+} // namespace heddle::fuzz
