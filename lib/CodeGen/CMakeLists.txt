@@ -12,10 +12,12 @@ heddle_layer(CodeGen USES Analysis Runtime SOURCES
   Failures.cpp
   Floats.cpp
   Gpu/Amdgpu.cpp
+  Gpu/AmdgpuWorkarounds.cpp
   Gpu/Launches.cpp
   Gpu/Log.cpp
   Gpu/Math.cpp
   Gpu/Nvptx.cpp
+  Gpu/NvptxWorkarounds.cpp
   Gpu/Runs.cpp
   Gpu/Warps.cpp
   HostCalls.cpp
@@ -36,6 +38,8 @@ heddle_layer(CodeGen USES Analysis Runtime SOURCES
   Storage.cpp
   Tasks.cpp
   WholeMoves.cpp
+  Workarounds.cpp
+  X86Workarounds.cpp
 )
 
 # Debian's CMake files for lld would bring in the shared LLVM.

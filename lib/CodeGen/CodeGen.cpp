@@ -49,8 +49,9 @@ private:
 /// The code for one chip.
 class Part {
 public:
-  Part(Context &context, const Chip &chip)
-      : module("heddle", context), chip(chip), context_(context), machine_(borrow_machine(chip)) {
+  Part(Context &context, const Chip &chip, std::span<const std::string> without_workarounds)
+      : module("heddle", context), chip(chip), context_(context),
+        machine_(borrow_machine(chip, without_workarounds)) {
     module.setTargetTriple(machine_->target().getTargetTriple());
     module.setDataLayout(machine_->target().createDataLayout());
   }
@@ -62,7 +63,10 @@ public:
     std::string problems;
     llvm::raw_string_ostream stream(problems);
     if (llvm::verifyModule(module, &stream)) internal_error("in code generation: ", problems);
-    run_with_stack_for(module, [&] { chip.is_gpu() ? optimize_kernels() : optimize_host(); });
+    run_with_stack_for(module, [&] {
+      chip.is_gpu() ? optimize_kernels() : optimize_host();
+      machine_->work_around(module);
+    });
   }
 
   std::string text() const {
@@ -108,8 +112,10 @@ const Chip &host_of(const Chip &chip) {
 }
 
 struct Translation {
-  explicit Translation(const Chip &chip) : host(context, host_of(chip)) {
-    if (chip.is_gpu()) device.emplace(context, chip);
+  using Names = std::span<const std::string>;
+  Translation(const Chip &chip, Names without_workarounds)
+      : host(context, host_of(chip), chip.is_gpu() ? Names() : without_workarounds) {
+    if (chip.is_gpu()) device.emplace(context, chip, without_workarounds);
   }
 
   /// What a reader wants to see.
@@ -127,7 +133,8 @@ struct Translation {
 
 template <class Use> auto translate(const Request &request, const Use &use) {
   LlvmUse llvm;
-  Fragile translation(std::make_unique<Translation>(Chip::of(request.target)));
+  Fragile translation(
+      std::make_unique<Translation>(Chip::of(request.target), request.without_workarounds));
   try {
     auto &[context, host, device, emitted] = *translation;
     emitted = emit_modules(request.function, {&host.module, &host.chip},

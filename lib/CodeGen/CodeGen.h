@@ -13,6 +13,8 @@ struct Request {
   Function function; ///< The output of the target's pipeline.
   Target target;
   bool debug_info = false; ///< For the host's code.
+  /// Names of the target's workarounds to turn off, for tests. No cache key includes them.
+  std::vector<std::string> without_workarounds = {};
 };
 
 struct Objects {

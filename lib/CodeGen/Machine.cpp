@@ -29,15 +29,19 @@ const char *register_x86() {
   return "x86_64-unknown-linux-gnu";
 }
 
-std::string x86_features(const Chip &chip) {
+std::string features_of(const Chip &chip, std::span<const Workaround> workarounds) {
   llvm::SubtargetFeatures features;
-  for (std::string_view extension : chip.extensions) features.AddFeature(extension);
-  // The emitter has chosen to gather. LLVM would branch for each lane.
-  features.AddFeature("fast-gather");
+  if (!chip.is_gpu()) {
+    for (std::string_view extension : chip.extensions) features.AddFeature(extension);
+    // The emitter has chosen to gather. LLVM would branch for each lane.
+    features.AddFeature("fast-gather");
+  }
+  for (const Workaround &workaround : workarounds) features.AddFeature(workaround.features);
   return features.getString();
 }
 
-std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip) {
+std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip,
+                                                 std::span<const Workaround> workarounds) {
   // A back end is registered once, when it is first needed.
   static std::mutex registry;
   static const char *triples[3];
@@ -54,9 +58,8 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip) {
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
-      triple, chip.is_gpu() ? chip.name : levels[int(chip.isa)],
-      chip.is_gpu() ? "" : x86_features(chip), options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
-      llvm::CodeGenOptLevel::Default));
+      triple, chip.is_gpu() ? chip.name : levels[int(chip.isa)], features_of(chip, workarounds),
+      options, llvm::Reloc::PIC_, llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
 
 /// The passes that would take this module time in the square of its size. They only tune addresses.
@@ -72,13 +75,21 @@ std::vector<llvm::StringRef> too_slow_for(const llvm::Module &module) {
   return passes;
 }
 
+std::vector<llvm::StringRef> passes_to_skip(const llvm::Module &module,
+                                            std::span<const Workaround> workarounds) {
+  std::vector<llvm::StringRef> passes = too_slow_for(module);
+  for (const Workaround &workaround : workarounds)
+    if (!workaround.skipped_pass.empty()) passes.emplace_back(workaround.skipped_pass);
+  return passes;
+}
+
 class Pool {
 public:
   std::unique_ptr<Machine> take(const Chip &chip) {
     std::unique_lock lock(mutex_);
     if (auto entry = idle_.extract(&chip)) return std::move(entry.mapped());
     lock.unlock();
-    return std::make_unique<Machine>(chip);
+    return std::make_unique<Machine>(chip, workarounds_for(chip, {}));
   }
 
   void give_back(const Chip &chip, Machine *machine) noexcept {
@@ -135,8 +146,9 @@ private:
 /// The passes from a module to a file. They can run any number of times.
 class Machine::Writer {
 public:
-  Writer(llvm::TargetMachine &target, llvm::CodeGenFileType kind, const llvm::Module &module)
-      : passes_(target.getTargetTriple().isX86(), too_slow_for(module)) {
+  Writer(Machine &machine, llvm::CodeGenFileType kind, const llvm::Module &module)
+      : passes_(!machine.chip_.is_gpu(), passes_to_skip(module, machine.workarounds_)) {
+    llvm::TargetMachine &target = machine.target();
     llvm::TargetPassConfig *config = target.createPassConfig(passes_);
     auto *functions = new llvm::MachineModuleInfoWrapperPass(&target);
     passes_.add(config);
@@ -165,27 +177,41 @@ private:
   LeanPassManager passes_;
 };
 
-Machine::Machine(const Chip &chip) : target_(make_target(chip)) {}
+Machine::Machine(const Chip &chip, std::vector<Workaround> workarounds)
+    : chip_(chip), workarounds_(std::move(workarounds)), target_(make_target(chip, workarounds_)) {}
 Machine::~Machine() = default;
+
+void Machine::work_around(llvm::Module &module) const {
+  for (const Workaround &workaround : workarounds_)
+    for (llvm::Function &function : module)
+      if (workaround.rewrite_ir && !function.isDeclaration())
+        workaround.rewrite_ir(function, chip_);
+}
 
 std::string Machine::object(llvm::Module &module) {
   // A GPU's printer keeps what it has learnt of a module.
   bool is_usual = target_->getTargetTriple().isX86() && too_slow_for(module).empty();
-  Fragile writer(
-      is_usual && object_writer_
-          ? std::move(object_writer_)
-          : std::make_unique<Writer>(*target_, llvm::CodeGenFileType::ObjectFile, module));
+  Fragile writer(is_usual && object_writer_
+                     ? std::move(object_writer_)
+                     : std::make_unique<Writer>(*this, llvm::CodeGenFileType::ObjectFile, module));
   std::string bytes = writer->write(module);
   if (is_usual) object_writer_ = writer.take();
   return bytes;
 }
 
 std::string Machine::assembly(llvm::Module &module) {
-  return Fragile(std::make_unique<Writer>(*target_, llvm::CodeGenFileType::AssemblyFile, module))
-      ->write(module);
+  std::string text =
+      Fragile(std::make_unique<Writer>(*this, llvm::CodeGenFileType::AssemblyFile, module))
+          ->write(module);
+  for (const Workaround &workaround : workarounds_)
+    if (workaround.rewrite_assembly) workaround.rewrite_assembly(text, chip_);
+  return text;
 }
 
-std::shared_ptr<Machine> borrow_machine(const Chip &chip) {
+std::shared_ptr<Machine> borrow_machine(const Chip &chip,
+                                        std::span<const std::string> without_workarounds) {
+  if (!without_workarounds.empty())
+    return std::make_shared<Machine>(chip, workarounds_for(chip, without_workarounds));
   // Never destroyed: another thread may be compiling while the process exits.
   static Pool &pool = *new Pool;
   return {pool.take(chip).release(), [&chip](Machine *machine) { pool.give_back(chip, machine); }};

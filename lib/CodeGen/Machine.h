@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Support/Chip.h"
+#include "CodeGen/Workarounds.h"
 
 #include <memory>
 
@@ -14,20 +14,26 @@ namespace heddle::codegen {
 /// LLVM's back end for one chip. It serves one thread at a time.
 class Machine {
 public:
-  explicit Machine(const Chip &);
+  Machine(const Chip &, std::vector<Workaround>);
   ~Machine();
 
   llvm::TargetMachine &target() { return *target_; }
+  /// Applies the workarounds that rewrite IR. Call it once, after optimising.
+  void work_around(llvm::Module &) const;
   std::string object(llvm::Module &);
   std::string assembly(llvm::Module &);
 
 private:
   class Writer;
+  const Chip &chip_;
+  std::vector<Workaround> workarounds_;
   std::unique_ptr<llvm::TargetMachine> target_;
   std::unique_ptr<Writer> object_writer_;
 };
 
 /// When dropped it goes back to a pool: making one takes as long as compiling a small kernel.
-std::shared_ptr<Machine> borrow_machine(const Chip &);
+/// One that lacks a workaround is never pooled.
+std::shared_ptr<Machine> borrow_machine(const Chip &,
+                                        std::span<const std::string> without_workarounds);
 
 } // namespace heddle::codegen

@@ -83,7 +83,9 @@ std::string process(const Function &input, const Options &options) {
   if (options.emit == Emit::Ir) return to_string(function);
   if (options.emit == Emit::Artifact)
     return timed("the whole artifact", options, [&] { return artifact_bytes(function, options); });
-  codegen::Request request{lowered, options.target};
+  codegen::Request request{.function = lowered,
+                           .target = options.target,
+                           .without_workarounds = options.without_workarounds};
   return timed("code generation", options, [&] {
     return options.emit == Emit::Llvm ? codegen::llvm_ir(request) : codegen::assembly(request);
   });

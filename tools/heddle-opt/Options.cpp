@@ -23,6 +23,8 @@ runs passes on it and prints the result.
   --no-insert-barriers
                       keep only the author's barriers
   --warp-size=32|64   the lanes of a warp; 32 by default
+  --without-workaround=NAME
+                      let a known fault of the back end show in "llvm" or "asm", for tests
   --print-after-all   print the function after each pass, to standard error
   --time-passes       print the time that each pass takes, to standard error
   --remarks           print the compiler's remarks, to standard error
@@ -67,6 +69,8 @@ Options parse_options(std::span<const char *const> arguments) {
       options.emit = parse_emit(*form);
     else if (auto path = next.value("-o"))
       options.output = *path;
+    else if (auto workaround = next.value("--without-workaround"))
+      options.without_workarounds.emplace_back(*workaround);
     else if (next.flag("--print-after-all"))
       options.print_after_all = true;
     else if (next.flag("--time-passes"))
@@ -91,6 +95,9 @@ Options parse_options(std::span<const char *const> arguments) {
     fail({}, "an artifact holds one function, so it cannot be made with --split-input-file");
   if (options.emit == Emit::Artifact && options.output == "-" && isatty(STDOUT_FILENO))
     fail({}, "an artifact is not text; name a file for it with -o");
+  if (!options.without_workarounds.empty() && options.emit != Emit::Llvm &&
+      options.emit != Emit::Asm)
+    fail({}, "--without-workaround gives wrong code, so it needs --emit=llvm or --emit=asm");
   options.input = files[0];
   options.passes = parse_passes(passes, options.target);
   return options;

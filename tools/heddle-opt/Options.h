@@ -14,6 +14,7 @@ struct Options {
   ir::Pipeline passes;
   Target target = Target::host();
   CompileOptions compile;
+  std::vector<std::string> without_workarounds;
   Emit emit = Emit::Ir;
   bool help = false;
   bool list_passes = false;

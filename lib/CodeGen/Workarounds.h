@@ -1,0 +1,36 @@
+// Ways around faults in LLVM and in the vendors' compilers. docs/workarounds.md lists them.
+#pragma once
+
+#include "Support/Chip.h"
+
+#include <vector>
+
+namespace llvm {
+class Function;
+}
+
+namespace heddle::codegen {
+
+/// A row of a back end's table. It sets whichever of the members after `name` it needs.
+struct Workaround {
+  std::string_view name;
+  /// Follows the chip's own target features, as in "-dot7-insts,-dot8-insts".
+  std::string_view features = {};
+  /// A pass of LLVM's code generator to leave out, named as for `llc -stop-after`.
+  std::string_view skipped_pass = {};
+  /// Changes each optimised function, just before code generation.
+  void (*rewrite_ir)(llvm::Function &, const Chip &) = nullptr;
+  /// Changes the finished assembly. Only PTX is run from its text, so only NVIDIA's table has
+  /// these.
+  void (*rewrite_assembly)(std::string &, const Chip &) = nullptr;
+};
+
+std::span<const Workaround> x86_workarounds();
+std::span<const Workaround> nvptx_workarounds();
+std::span<const Workaround> amdgpu_workarounds();
+
+/// The table of the chip's back end, in order, less the rows named in `without`. A name that the
+/// table lacks is an Error.
+std::vector<Workaround> workarounds_for(const Chip &, std::span<const std::string> without);
+
+} // namespace heddle::codegen
