@@ -6,7 +6,9 @@
 
 #include <llvm/CodeGen/MachineModuleInfo.h>
 #include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetLowering.h>
 #include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -75,14 +77,6 @@ std::vector<llvm::StringRef> too_slow_for(const llvm::Module &module) {
   return passes;
 }
 
-std::vector<llvm::StringRef> passes_to_skip(const llvm::Module &module,
-                                            std::span<const Workaround> workarounds) {
-  std::vector<llvm::StringRef> passes = too_slow_for(module);
-  for (const Workaround &workaround : workarounds)
-    if (!workaround.skipped_pass.empty()) passes.emplace_back(workaround.skipped_pass);
-  return passes;
-}
-
 class Pool {
 public:
   std::unique_ptr<Machine> take(const Chip &chip) {
@@ -109,11 +103,13 @@ private:
 } // namespace
 
 /// Leaves out the x86 passes that wait for what the emitter never writes. They and the analyses
-/// that they ask for would take a tenth of a small kernel's compile.
+/// that they ask for would take a tenth of a small kernel's compile. It also drops and adds the
+/// passes that workarounds name.
 class LeanPassManager final : public llvm::legacy::PassManager {
 public:
-  LeanPassManager(bool is_x86, std::vector<llvm::StringRef> also)
-      : is_x86_(is_x86), also_(std::move(also)) {}
+  LeanPassManager(const Chip &chip, std::span<const Workaround> workarounds,
+                  std::vector<llvm::StringRef> also)
+      : chip_(chip), workarounds_(workarounds), also_(std::move(also)) {}
 
   void add(llvm::Pass *pass) override {
     constexpr llvm::StringLiteral idle[] = {
@@ -131,15 +127,22 @@ public:
         // It costs time, and CPUs reorder instructions themselves.
         "post-RA-sched"};
     const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
-    llvm::StringRef name = info ? info->getPassArgument() : "";
-    if ((is_x86_ && llvm::is_contained(idle, name)) || llvm::is_contained(also_, name))
+    std::string_view name = info ? info->getPassArgument() : "unregistered";
+    bool skips = (!chip_.is_gpu() && llvm::is_contained(idle, llvm::StringRef(name))) ||
+                 llvm::is_contained(also_, llvm::StringRef(name));
+    for (const Workaround &row : workarounds_) {
+      if (row.before_pass == name) PassManager::add(make_pass(row, chip_));
+      skips |= row.skipped_pass == name;
+    }
+    if (skips)
       delete pass;
     else
       PassManager::add(pass);
   }
 
 private:
-  bool is_x86_;
+  const Chip &chip_;
+  std::span<const Workaround> workarounds_;
   std::vector<llvm::StringRef> also_;
 };
 
@@ -147,7 +150,7 @@ private:
 class Machine::Writer {
 public:
   Writer(Machine &machine, llvm::CodeGenFileType kind, const llvm::Module &module)
-      : passes_(!machine.chip_.is_gpu(), passes_to_skip(module, machine.workarounds_)) {
+      : passes_(machine.chip_, machine.workarounds_, too_slow_for(module)) {
     llvm::TargetMachine &target = machine.target();
     llvm::TargetPassConfig *config = target.createPassConfig(passes_);
     auto *functions = new llvm::MachineModuleInfoWrapperPass(&target);
@@ -181,11 +184,17 @@ Machine::Machine(const Chip &chip, std::vector<Workaround> workarounds)
     : chip_(chip), workarounds_(std::move(workarounds)), target_(make_target(chip, workarounds_)) {}
 Machine::~Machine() = default;
 
-void Machine::work_around(llvm::Module &module) const {
-  for (const Workaround &workaround : workarounds_)
-    for (llvm::Function &function : module)
-      if (workaround.rewrite_ir && !function.isDeclaration())
-        workaround.rewrite_ir(function, chip_);
+void Machine::work_around(llvm::Module &module) {
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration()) continue;
+    for (const Workaround &row : workarounds_) {
+      if (row.rewrite_ir && row.before_pass.empty()) row.rewrite_ir(function, chip_);
+      // The lowering belongs to this Machine alone, though LLVM lends it only as a constant.
+      if (row.adjust_lowering)
+        row.adjust_lowering(const_cast<llvm::TargetLowering &>(
+            *target_->getSubtargetImpl(function)->getTargetLowering()));
+    }
+  }
 }
 
 std::string Machine::object(llvm::Module &module) {

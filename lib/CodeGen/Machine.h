@@ -18,8 +18,8 @@ public:
   ~Machine();
 
   llvm::TargetMachine &target() { return *target_; }
-  /// Applies the workarounds that rewrite IR. Call it once, after optimising.
-  void work_around(llvm::Module &) const;
+  /// Applies the workarounds that precede code generation. Call it once, after optimising.
+  void work_around(llvm::Module &);
   std::string object(llvm::Module &);
   std::string assembly(llvm::Module &);
 

@@ -7,7 +7,10 @@
 
 namespace llvm {
 class Function;
-}
+class MachineFunction;
+class Pass;
+class TargetLoweringBase;
+} // namespace llvm
 
 namespace heddle::codegen {
 
@@ -18,8 +21,14 @@ struct Workaround {
   std::string_view features = {};
   /// A pass of LLVM's code generator to leave out, named as for `llc -stop-after`.
   std::string_view skipped_pass = {};
-  /// Changes each optimised function, just before code generation.
+  /// Changes the tables that guide instruction selection. It may see one table many times.
+  void (*adjust_lowering)(llvm::TargetLoweringBase &) = nullptr;
+  /// The pass of the code generator that the next two run before. If this is empty, `rewrite_ir`
+  /// runs before all of them, so that its result shows in listings and the stand-ins run it.
+  std::string_view before_pass = {};
+  /// Changes each optimised function.
   void (*rewrite_ir)(llvm::Function &, const Chip &) = nullptr;
+  void (*rewrite_machine_code)(llvm::MachineFunction &, const Chip &) = nullptr;
   /// Changes the finished assembly. Only PTX is run from its text, so only NVIDIA's table has
   /// these.
   void (*rewrite_assembly)(std::string &, const Chip &) = nullptr;
@@ -32,5 +41,8 @@ std::span<const Workaround> amdgpu_workarounds();
 /// The table of the chip's back end, in order, less the rows named in `without`. A name that the
 /// table lacks is an Error.
 std::vector<Workaround> workarounds_for(const Chip &, std::span<const std::string> without);
+
+/// Runs the rewrite of a row that has a `before_pass`. A pass manager takes it over.
+llvm::Pass *make_pass(const Workaround &, const Chip &);
 
 } // namespace heddle::codegen

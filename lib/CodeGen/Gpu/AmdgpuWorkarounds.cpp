@@ -1,8 +1,229 @@
-// Ways around faults in LLVM's AMDGPU back end.
+// Ways around faults in LLVM 22's AMDGPU back end. The table is at the end. The reproducer of the
+// row NAME is test/Workarounds/Amdgpu/NAME.ir.
+//
+// A report "llvm#N" is at https://github.com/llvm/llvm-project/issues/N, and "FuzzX mN" is under
+// https://github.com/SemiAnalysisAI/FuzzX/tree/HEAD/amdgpu/known-miscompiles.
 #include "CodeGen/Workarounds.h"
 
-namespace heddle::codegen {
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/CodeGen/MachineInstrBuilder.h>
+#include <llvm/CodeGen/TargetInstrInfo.h>
+#include <llvm/CodeGen/TargetLowering.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/IR/PatternMatch.h>
 
-std::span<const Workaround> amdgpu_workarounds() { return {}; }
+namespace heddle::codegen {
+namespace {
+
+// LLVM cannot take back a DAG combine that a target has asked for, and the set of them is private.
+// C++ lets an explicit instantiation name a private member.
+unsigned char *target_combines(llvm::TargetLoweringBase &);
+template <auto member> struct TargetCombines {
+  friend unsigned char *target_combines(llvm::TargetLoweringBase &lowering) {
+    return lowering.*member;
+  }
+};
+template struct TargetCombines<&llvm::TargetLoweringBase::TargetDAGCombineArray>;
+
+/// Turns off the target's own combines for these nodes. The generic ones still run.
+template <llvm::ISD::NodeType... nodes> void skip_combines(llvm::TargetLoweringBase &lowering) {
+  ((target_combines(lowering)[nodes / CHAR_BIT] &= ~(1 << nodes % CHAR_BIT)), ...);
+}
+
+/// The same constant, in a scalar register whose contents LLVM does not know. It is still known to
+/// be the same in all lanes.
+llvm::Value *opaque_constant(llvm::IRBuilderBase &b, llvm::Constant *constant) {
+  auto *type = llvm::FunctionType::get(constant->getType(), constant->getType(), false);
+  llvm::CallInst *call = b.CreateCall(llvm::InlineAsm::get(type, "", "=s,0", false), constant);
+  call->setDoesNotAccessMemory();
+  call->setDoesNotThrow();
+  call->addFnAttr(llvm::Attribute::WillReturn);
+  return call;
+}
+
+void hide_operand(llvm::Use &operand) {
+  llvm::IRBuilder<> b(llvm::cast<llvm::Instruction>(operand.getUser()));
+  operand = opaque_constant(b, llvm::cast<llvm::Constant>(operand));
+}
+
+bool is_signed_division(const llvm::Instruction &division) {
+  return division.getOpcode() == llvm::Instruction::SDiv ||
+         division.getOpcode() == llvm::Instruction::SRem;
+}
+
+/// True if LLVM will shift or multiply, or if the operands are small enough for its f32 reciprocal.
+bool divides_exactly(const llvm::Instruction &division) {
+  auto *divisor = llvm::dyn_cast<llvm::ConstantInt>(division.getOperand(1));
+  if (divisor && (divisor->getBitWidth() <= 32 || divisor->getValue().isPowerOf2())) return true;
+  return llvm::all_of(division.operands(), [&](const llvm::Value *x) {
+    const llvm::DataLayout &layout = division.getDataLayout();
+    return is_signed_division(division)
+               ? llvm::ComputeMaxSignificantBits(x, layout) <= 23
+               : llvm::computeKnownBits(x, layout).countMaxActiveBits() <= 22;
+  });
+}
+
+/// Hides the low 32 bits only, so that a 64-bit division of 32-bit numbers is still narrowed.
+void hide_dividends(llvm::Function &function, const Chip &) {
+  for (llvm::Instruction &division : llvm::instructions(function)) {
+    if (!division.isIntDivRem() || divides_exactly(division)) continue;
+    llvm::IRBuilder<> b(&division);
+    llvm::Value *zero = b.CreateIntCast(opaque_constant(b, b.getInt32(0)), division.getType(),
+                                        is_signed_division(division));
+    division.setOperand(0, b.CreateXor(division.getOperand(0), zero));
+  }
+}
+
+/// The operands fit in 24 bits here. Only later does LLVM drop the masks that make them fit.
+void restore_wide_products(llvm::Function &function, const Chip &) {
+  for (llvm::Instruction &instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto *product = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (!product || product->getIntrinsicID() != llvm::Intrinsic::amdgcn_mul_u24 ||
+        !product->getType()->isIntegerTy(64))
+      continue;
+    llvm::IRBuilder<> b(product);
+    llvm::Value *left = b.CreateZExt(product->getArgOperand(0), b.getInt64Ty());
+    product->replaceAllUsesWith(
+        b.CreateMul(left, b.CreateZExt(product->getArgOperand(1), b.getInt64Ty())));
+    product->eraseFromParent();
+  }
+}
+
+/// The operand that would be subtracted from, if the DAG combiner made a subtraction of this. It
+/// does so for `-x + y` and `fma(x, -1, y)`.
+llvm::Use *possible_minuend(llvm::Instruction &instruction) {
+  using namespace llvm::PatternMatch;
+  if (match(&instruction, m_FSub(m_PosZeroFP(), m_Value())) ||
+      match(&instruction, m_FAdd(m_PosZeroFP(), m_Value())))
+    return &instruction.getOperandUse(0);
+  if (match(&instruction, m_FAdd(m_Value(), m_PosZeroFP())) ||
+      match(&instruction, m_FSub(m_Value(), m_NegZeroFP())))
+    return &instruction.getOperandUse(1);
+  auto fma = [&](auto x, auto y) {
+    return match(&instruction, m_Intrinsic<llvm::Intrinsic::fma>(x, y, m_PosZeroFP()));
+  };
+  return fma(m_Constant(), m_Value()) || fma(m_Value(), m_Constant())
+             ? &instruction.getOperandUse(2)
+             : nullptr;
+}
+
+void hide_zero_minuends(llvm::Function &function, const Chip &) {
+  for (llvm::Instruction &instruction : llvm::instructions(function))
+    if (llvm::Use *zero = possible_minuend(instruction)) hide_operand(*zero);
+}
+
+/// False only for a comparison that the DAG combiner cannot turn into "ordered and unequal".
+bool may_test_ordered_inequality(const llvm::Value *condition) {
+  auto *comparison = llvm::dyn_cast<llvm::FCmpInst>(condition);
+  return !comparison || comparison->getPredicate() == llvm::CmpInst::FCMP_ONE ||
+         comparison->getPredicate() == llvm::CmpInst::FCMP_UEQ;
+}
+
+/// Hides a constant that a select gives, if the function also compares with it or its negation.
+void hide_selected_comparands(llvm::Function &function, const Chip &) {
+  auto magnitude = [](llvm::Value *value) -> llvm::Constant * {
+    auto *constant = llvm::dyn_cast<llvm::ConstantFP>(value);
+    if (!constant || !constant->getValue().isNormal()) return nullptr;
+    return llvm::ConstantFP::get(constant->getType(), abs(constant->getValue()));
+  };
+  llvm::SmallPtrSet<llvm::Constant *, 8> comparands;
+  for (llvm::Instruction &comparison : llvm::instructions(function))
+    if (llvm::isa<llvm::FCmpInst>(comparison))
+      for (llvm::Value *operand : comparison.operands())
+        if (llvm::Constant *constant = magnitude(operand)) comparands.insert(constant);
+  for (llvm::Instruction &select : llvm::instructions(function))
+    if (llvm::isa<llvm::SelectInst>(select) && may_test_ordered_inequality(select.getOperand(0)))
+      for (llvm::Use &operand : select.operands())
+        if (comparands.contains(magnitude(operand))) hide_operand(operand);
+}
+
+/// True if two vector instructions read registers of one parity as their first source, or as their
+/// second.
+bool share_source_parity(const llvm::MachineInstr &x, const llvm::MachineInstr &y) {
+  const llvm::TargetSubtargetInfo &target = x.getMF()->getSubtarget();
+  auto parity = [&](const llvm::MachineInstr &instruction, unsigned source) -> std::optional<int> {
+    if (!target.getInstrInfo()->getName(instruction.getOpcode()).ends_with("_e32") &&
+        !target.getInstrInfo()->getName(instruction.getOpcode()).starts_with("V_FMA"))
+      return {};
+    if (source >= instruction.getNumExplicitOperands() || !instruction.getOperand(source).isReg())
+      return {};
+    llvm::MCRegister reg = instruction.getOperand(source).getReg().asMCReg();
+    if (!llvm::StringRef(target.getRegisterInfo()->getName(reg)).starts_with("VGPR")) return {};
+    return target.getRegisterInfo()->getEncodingValue(reg) % 2;
+  };
+  return llvm::any_of(std::array{1u, 2u}, [&](unsigned source) {
+    return parity(x, source) && parity(x, source) == parity(y, source);
+  });
+}
+
+/// LLVM pairs only neighbours, so a marker that emits nothing keeps two instructions apart.
+void separate_hazardous_pairs(llvm::MachineFunction &function, const Chip &chip) {
+  if (!chip.name.starts_with("gfx11")) return;
+  const llvm::MCInstrDesc &marker =
+      function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::KILL);
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &second : block)
+      if (const llvm::MachineInstr *first = second.getPrevNode();
+          first && share_source_parity(*first, second))
+        llvm::BuildMI(block, second, second.getDebugLoc(), marker);
+}
+
+/// The last pass that computes new values in IR.
+constexpr std::string_view late_ir_pass = "amdgpu-late-codegenprepare";
+
+} // namespace
+
+std::span<const Workaround> amdgpu_workarounds() {
+  static constexpr Workaround table[] = {
+      // The combine that forms v_dot4 takes any operation in a sum of byte products for an
+      // addition,
+      // and drops the upper half of a 64-bit sum. llvm#198412, llvm#216015.
+      {.name = "byte-dot-product", .features = "-dot7-insts"},
+      // The combine that forms v_perm_b32 takes the sign bytes of an arithmetic shift for zeros or
+      // for other bytes. llvm#198708, FuzzX m039 and m041. The combine for `or` also loses an
+      // operand of a two-lane vector. FuzzX m031.
+      {.name = "byte-permute", .adjust_lowering = skip_combines<llvm::ISD::OR, llvm::ISD::FSHR>},
+      // The carry out of `(x + y) + carry` becomes that of all three terms, and likewise for a
+      // borrow. llvm#204362.
+      {.name = "carry-out",
+       .adjust_lowering = skip_combines<llvm::ISD::UADDO_CARRY, llvm::ISD::USUBO_CARRY>},
+      // Operands that seem to fit in 24 bits are divided by an f32 reciprocal, which is exact only
+      // for 22 and a sign. An unsigned operand with many leading ones seems to fit too.
+      // llvm#201186,
+      // llvm#202753, llvm#209711, llvm#196418.
+      {.name = "short-division", .rewrite_ir = hide_dividends},
+      // A 24-bit product that is added to a 64-bit number becomes a 32-bit one, after the masks on
+      // its operands have been dropped. llvm#198729, FuzzX m054.
+      {.name = "short-product", .before_pass = late_ir_pass, .rewrite_ir = restore_wide_products},
+      // `0 - x` becomes a source modifier that flips the sign, which gives -0 for +0. FuzzX m106.
+      {.name = "zero-minus", .before_pass = late_ir_pass, .rewrite_ir = hide_zero_minuends},
+      // `select(x < K or x > K, y, K)` gives x in place of K, though x may be NaN. llvm#213029,
+      // FuzzX m092.
+      {.name = "select-comparand",
+       .before_pass = late_ir_pass,
+       .rewrite_ir = hide_selected_comparands},
+      // The pass that folds shifts and masks into operands extends a 16-bit shift's sign to 32
+      // bits,
+      // and combines two selections wrongly. llvm#198491, llvm#218512.
+      {.name = "sub-dword-operand", .skipped_pass = "si-peephole-sdwa"},
+      // A scalar that each lane copied as it left a loop is read after the loop, when it holds the
+      // last lane's value. The phi at the loop's exit stops that fold, so it must stay.
+      // llvm#203256, FuzzX m051.
+      {.name = "divergent-loop-exit", .skipped_pass = "opt-phis"},
+      // An `s_and` before a branch is deleted, though a later select reads its condition code.
+      // llvm#215745.
+      {.name = "live-condition-code", .skipped_pass = "si-pre-emit-peephole"},
+      // On gfx11, a dual-issue pair whose sources have one parity can read one of them before it
+      // has been written. llvm#220348.
+      {.name = "dual-issue",
+       .before_pass = "gcn-create-vopd",
+       .rewrite_machine_code = separate_hazardous_pairs},
+  };
+  return table;
+}
 
 } // namespace heddle::codegen
