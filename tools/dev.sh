@@ -31,6 +31,7 @@ packages=(
 [[ $preset == release ]] || packages+=(clang-22 libclang-rt-22-dev)
 python_tools=(ruff==0.17.5 mypy==2.4.1)
 python_peers=(halide==21.0.0 numba==0.68.1 apache-tvm==0.27.0.post1)
+nvdisasm=nvidia-cuda-nvdisasm==13.5.76
 # Only one lesson of the tutorial needs these.
 mpi=(libopenmpi-dev openmpi-bin)
 
@@ -68,6 +69,14 @@ install_ispc() {
   [[ -x $ispc ]] || micromamba create -qy -p "$root/build/bench-ispc" -c conda-forge ispc
 }
 
+# Some tests read the machine code that ptxas makes, and not every CUDA toolkit has nvdisasm.
+install_disassembler() {
+  command -v ptxas >/dev/null && ! command -v nvdisasm >/dev/null || return 0
+  local venv=$root/build/nvdisasm
+  install_python_packages "$venv" "$nvdisasm"
+  PATH=$PATH:$(dirname "$venv"/lib/python*/site-packages/nvidia/cu13/bin/nvdisasm)
+}
+
 configure() {
   cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null
 }
@@ -100,7 +109,8 @@ demo)
   "$build/bin/heddle-demo" "$@"
   ;;
 test)
-  install_packages gdb "${mpi[@]}"
+  install_packages gdb python3-venv "${mpi[@]}"
+  install_disassembler
   build_target all
   cd "$root"
   ctest --preset "$preset" --parallel "$jobs" "$@"

@@ -3,45 +3,9 @@
 #include "CodeGen/Atomics.h"
 #include "IR/Fold.h"
 
-#include <llvm/Analysis/VectorUtils.h>
-
 namespace heddle::codegen {
 
 using namespace ir;
-
-namespace {
-
-/// The same bits, which LLVM cannot see through. It costs no instruction.
-llvm::Value *fenced(PieceBuilder &b, llvm::Value *piece) {
-  llvm::Type *type = piece->getType();
-  auto *floats = llvm::FixedVectorType::get(b.getFloatTy(), type->getPrimitiveSizeInBits() / 32);
-  return b.CreateBitCast(b.CreateArithmeticFence(b.CreateBitCast(piece, floats), floats), type);
-}
-
-/// LLVM 22 merges a truncation into a masked store, and if it then finds that one lane is active,
-/// stores that lane at its old width.
-llvm::Value *hide_truncation(PieceBuilder &b, llvm::Value *piece) {
-  return b.chip.has_mask_registers() && piece->getType()->isIntOrIntVectorTy() ? fenced(b, piece)
-                                                                               : piece;
-}
-
-/// LLVM 22 makes a masked move of 8 bytes one of 16. It clears the mask's upper half with a move
-/// that it takes for a copy, and drops when it spills. So such a move is widened here.
-bool is_eight_bytes(llvm::Type *type) {
-  return type->getScalarSizeInBits() == 8 && type->getPrimitiveSizeInBits() == 64;
-}
-
-llvm::Value *padded(PieceBuilder &b, llvm::Value *eight_bytes) {
-  return llvm::concatenateVectors(
-      b, {eight_bytes, llvm::Constant::getNullValue(eight_bytes->getType())});
-}
-
-llvm::Value *padded_condition(PieceBuilder &b, llvm::Value *condition) {
-  llvm::Value *bytes = b.CreateSExt(condition, condition->getType()->getWithNewBitWidth(8));
-  return b.CreateIsNeg(fenced(b, padded(b, bytes)));
-}
-
-} // namespace
 
 Access::Access(PieceBuilder &builder, ExprEmitter &exprs, const Array &array, const Exprs &indices,
                int lanes, const Expr &mask)
@@ -175,10 +139,6 @@ llvm::Value *Access::element_at(llvm::Value *offset) {
 }
 
 llvm::Value *Access::read(llvm::Type *type, llvm::Value *pointer, llvm::Value *condition) {
-  if (condition && is_eight_bytes(type))
-    return b_.regroup({read(llvm::FixedVectorType::get(element_type_, 16), pointer,
-                            padded_condition(b_, condition))},
-                      8)[0];
   llvm::Align align(bits_ / 8);
   llvm::Instruction *load = nullptr;
   if (condition)
@@ -190,12 +150,10 @@ llvm::Value *Access::read(llvm::Type *type, llvm::Value *pointer, llvm::Value *c
 }
 
 void Access::write(llvm::Value *value, llvm::Value *pointer, llvm::Value *condition) {
-  if (condition && is_eight_bytes(value->getType()))
-    return write(padded(b_, value), pointer, padded_condition(b_, condition));
   llvm::Align align(bits_ / 8);
   llvm::Instruction *store = nullptr;
   if (condition)
-    store = b_.CreateMaskedStore(hide_truncation(b_, value), pointer, align, condition);
+    store = b_.CreateMaskedStore(value, pointer, align, condition);
   else
     store = b_.CreateAlignedStore(value, pointer, align);
   store->setMetadata(llvm::LLVMContext::MD_tbaa, array_.alias_tag);

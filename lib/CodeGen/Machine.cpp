@@ -157,9 +157,6 @@ public:
     passes_.add(config);
     passes_.add(functions);
     config->setDisableVerify(true);
-    // It may put the prologue where r11 is live, which the loop that probes a large frame
-    // overwrites.
-    config->disablePass(&llvm::ShrinkWrapID);
     bool failed = config->addISelPasses();
     config->addMachinePasses();
     config->setInitialized();

@@ -13,6 +13,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   LaunchesTest.cpp
   LockstepTest.cpp
   MathTest.cpp
+  NvptxAndX86FaultsTest.cpp
   ReducersTest.cpp
   ReductionsTest.cpp
   SelectionTest.cpp
