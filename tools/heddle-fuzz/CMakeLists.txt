@@ -31,6 +31,7 @@ add_library(heddle_Fuzz STATIC
   Generator/Threads.cpp
   Generator/TileOperations.cpp
   Generator/Tiles.cpp
+  Generator/X86Miscompiles.cpp
   GuardedTensor.cpp
   Isolation.cpp
   Shrink.cpp

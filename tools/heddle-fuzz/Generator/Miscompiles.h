@@ -3,7 +3,7 @@
 #pragma once
 
 #include "Support/Scalars.h"
-#include "heddle/Builder/Operations.h"
+#include "heddle/Builder/IRBuilder.h"
 
 #include <functional>
 
@@ -16,6 +16,9 @@ struct Miscompile {
   /// Each row has a value for every operand, and is likely to give a wrong result.
   std::vector<std::vector<Bits>> triggers;
   std::function<Value(const Values &operands)> make;
+  /// In place of `make`, for a shape that needs statements. A call of `side_effect` keeps a
+  /// branch from becoming a select.
+  std::function<Value(IRBuilder &, const Values &operands, const Body &side_effect)> build;
 };
 
 /// Those of every back end. Each is tried on every device.
@@ -23,5 +26,6 @@ const std::vector<Miscompile> &known_miscompiles();
 
 // Each back end's are in a file of their own.
 void add_nvptx_miscompiles(std::vector<Miscompile> &);
+void add_x86_miscompiles(std::vector<Miscompile> &);
 
 } // namespace heddle::fuzz
