@@ -128,19 +128,23 @@ public:
         "post-RA-sched"};
     const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
     std::string_view name = info ? info->getPassArgument() : "unregistered";
-    bool skips = (!chip_.is_gpu() && llvm::is_contained(idle, llvm::StringRef(name))) ||
-                 llvm::is_contained(also_, llvm::StringRef(name));
-    for (const Workaround &row : workarounds_) {
-      if (row.before_pass == name) PassManager::add(make_pass(row, chip_));
-      skips |= row.skipped_pass == name;
-    }
-    if (skips)
+    add_rewrites(name, &Workaround::rewrite_ir);
+    add_rewrites(name, &Workaround::rewrite_machine_code);
+    if ((!chip_.is_gpu() && llvm::is_contained(idle, llvm::StringRef(name))) ||
+        llvm::is_contained(also_, llvm::StringRef(name)) ||
+        std::ranges::count(workarounds_, name, &Workaround::skipped_pass))
       delete pass;
     else
       PassManager::add(pass);
+    add_rewrites(name, &Workaround::restore_machine_code);
   }
 
 private:
+  template <class Rewrite> void add_rewrites(std::string_view pass, Rewrite Workaround::*rewrite) {
+    for (const Workaround &row : workarounds_)
+      if (row.before_pass == pass && row.*rewrite) PassManager::add(make_pass(row.*rewrite, chip_));
+  }
+
   const Chip &chip_;
   std::span<const Workaround> workarounds_;
   std::vector<llvm::StringRef> also_;

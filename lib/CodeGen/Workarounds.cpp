@@ -51,9 +51,12 @@ std::vector<Workaround> workarounds_for(const Chip &chip, std::span<const std::s
   return rows;
 }
 
-llvm::Pass *make_pass(const Workaround &row, const Chip &chip) {
-  if (row.rewrite_ir) return new IrPass(row.rewrite_ir, chip);
-  return new MachineCodePass(row.rewrite_machine_code, chip);
+llvm::Pass *make_pass(IrPass::Rewrite rewrite, const Chip &chip) {
+  return new IrPass(rewrite, chip);
+}
+
+llvm::Pass *make_pass(MachineCodePass::Rewrite rewrite, const Chip &chip) {
+  return new MachineCodePass(rewrite, chip);
 }
 
 } // namespace heddle::codegen

@@ -29,6 +29,8 @@ struct Workaround {
   /// Changes each optimised function.
   void (*rewrite_ir)(llvm::Function &, const Chip &) = nullptr;
   void (*rewrite_machine_code)(llvm::MachineFunction &, const Chip &) = nullptr;
+  /// Runs after `before_pass`, to undo what only that pass should see.
+  void (*restore_machine_code)(llvm::MachineFunction &, const Chip &) = nullptr;
   /// Changes the finished assembly. Only PTX is run from its text, so only NVIDIA's table has
   /// these.
   void (*rewrite_assembly)(std::string &, const Chip &) = nullptr;
@@ -42,7 +44,8 @@ std::span<const Workaround> amdgpu_workarounds();
 /// table lacks is an Error.
 std::vector<Workaround> workarounds_for(const Chip &, std::span<const std::string> without);
 
-/// Runs the rewrite of a row that has a `before_pass`. A pass manager takes it over.
-llvm::Pass *make_pass(const Workaround &, const Chip &);
+/// Passes that run a row's rewrites. A pass manager takes them over.
+llvm::Pass *make_pass(void (*rewrite)(llvm::Function &, const Chip &), const Chip &);
+llvm::Pass *make_pass(void (*rewrite)(llvm::MachineFunction &, const Chip &), const Chip &);
 
 } // namespace heddle::codegen

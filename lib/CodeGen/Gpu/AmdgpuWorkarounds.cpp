@@ -6,7 +6,9 @@
 #include "CodeGen/Workarounds.h"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/CodeGen/MachineDominators.h>
 #include <llvm/CodeGen/MachineInstrBuilder.h>
+#include <llvm/CodeGen/MachineLoopInfo.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetLowering.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
@@ -141,35 +143,123 @@ void hide_selected_comparands(llvm::Function &function, const Chip &) {
         if (comparands.contains(magnitude(operand))) hide_operand(operand);
 }
 
-/// True if two vector instructions read registers of one parity as their first source, or as their
-/// second.
-bool share_source_parity(const llvm::MachineInstr &x, const llvm::MachineInstr &y) {
-  const llvm::TargetSubtargetInfo &target = x.getMF()->getSubtarget();
-  auto parity = [&](const llvm::MachineInstr &instruction, unsigned source) -> std::optional<int> {
-    if (!target.getInstrInfo()->getName(instruction.getOpcode()).ends_with("_e32") &&
-        !target.getInstrInfo()->getName(instruction.getOpcode()).starts_with("V_FMA"))
-      return {};
-    if (source >= instruction.getNumExplicitOperands() || !instruction.getOperand(source).isReg())
-      return {};
-    llvm::MCRegister reg = instruction.getOperand(source).getReg().asMCReg();
-    if (!llvm::StringRef(target.getRegisterInfo()->getName(reg)).starts_with("VGPR")) return {};
-    return target.getRegisterInfo()->getEncodingValue(reg) % 2;
-  };
-  return llvm::any_of(std::array{1u, 2u}, [&](unsigned source) {
-    return parity(x, source) && parity(x, source) == parity(y, source);
-  });
+llvm::StringRef name_of(const llvm::MachineInstr &instruction) {
+  return instruction.getMF()->getSubtarget().getInstrInfo()->getName(instruction.getOpcode());
 }
 
-/// LLVM pairs only neighbours, so a marker that emits nothing keeps two instructions apart.
+llvm::StringRef name_of(const llvm::MachineFunction &function, llvm::Register physical) {
+  return function.getSubtarget().getRegisterInfo()->getName(physical);
+}
+
+/// An instruction that takes any operands and emits nothing.
+const llvm::MCInstrDesc &marker(const llvm::MachineFunction &function) {
+  return function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::KILL);
+}
+
+/// LLVM does not constant-fold an instruction that has a live implicit result, so each `or` gets
+/// one, in no register. One that already has a harmless constant may fold.
+void guard_ors(llvm::MachineFunction &function, const Chip &) {
+  auto is_harmless = [](const llvm::MachineOperand &x) {
+    return x.isImm() && int32_t(x.getImm()) != -1;
+  };
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &instruction : block)
+      if (name_of(instruction).contains("_OR_B32") &&
+          llvm::none_of(instruction.explicit_uses(), is_harmless))
+        llvm::MachineInstrBuilder(function, instruction).addReg(0, llvm::RegState::ImplicitDefine);
+}
+
+void unguard_ors(llvm::MachineFunction &function, const Chip &) {
+  auto is_guard = [](const llvm::MachineOperand &x) {
+    return x.isReg() && x.isImplicit() && !x.getReg();
+  };
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &instruction : block)
+      if (auto guard = llvm::find_if(instruction.operands(), is_guard);
+          guard != instruction.operands_end())
+        instruction.removeOperand(guard->getOperandNo());
+}
+
+/// True if the instruction's result, or a copy of it, is used outside the loop.
+bool escapes(const llvm::MachineInstr &instruction, const llvm::MachineLoop &loop) {
+  llvm::Register result = instruction.getOperand(0).getReg();
+  return result.isVirtual() &&
+         llvm::any_of(instruction.getMF()->getRegInfo().use_instructions(result),
+                      [&](const llvm::MachineInstr &user) {
+                        return !loop.contains(&user) ||
+                               ((user.isCopy() || user.isRegSequence()) && escapes(user, loop));
+                      });
+}
+
+/// Finds the copies from a scalar to a vector register that carry a value out of the loop that
+/// computes it. LLVM does not fold them if they pose as KILLs, of which there are no others at this
+/// stage.
+void disguise_escaping_copies(llvm::MachineFunction &function, const Chip &) {
+  const llvm::MachineRegisterInfo &registers = function.getRegInfo();
+  auto is_vector = [&](llvm::Register reg) {
+    return registers.getTargetRegisterInfo()->isDivergentRegClass(registers.getRegClass(reg));
+  };
+  llvm::MachineDominatorTree dominators(function);
+  llvm::MachineLoopInfo loops(dominators);
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &copy : block) {
+      if (!copy.isCopy()) continue;
+      llvm::Register to = copy.getOperand(0).getReg(), from = copy.getOperand(1).getReg();
+      if (!to.isVirtual() || !from.isVirtual() || !is_vector(to) || is_vector(from)) continue;
+      const llvm::MachineInstr *source = registers.getVRegDef(from);
+      const llvm::MachineLoop *loop = source ? loops.getLoopFor(source->getParent()) : nullptr;
+      if (loop && loop->contains(&copy) && escapes(copy, *loop)) copy.setDesc(marker(function));
+    }
+}
+
+void reveal_copies(llvm::MachineFunction &function, const Chip &) {
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &copy : block)
+      if (copy.isKill())
+        copy.setDesc(function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::COPY));
+}
+
+/// LLVM finds the `s_and` as the last write of the branch's mask, so a marker that claims to write
+/// the mask hides it.
+void keep_condition_codes(llvm::MachineFunction &function, const Chip &) {
+  for (llvm::MachineBasicBlock &block : function)
+    for (llvm::MachineInstr &mask : block) {
+      if (!name_of(mask).starts_with("S_AND_B") || mask.isTerminator() ||
+          mask.allImplicitDefsAreDead())
+        continue;
+      llvm::Register result = mask.getOperand(0).getReg();
+      if (name_of(function, result).starts_with("VCC"))
+        llvm::BuildMI(block, std::next(mask.getIterator()), mask.getDebugLoc(), marker(function),
+                      result)
+            .addReg(result);
+    }
+}
+
+/// The parity of the vector register that is this operand, if the instruction may be half of a
+/// pair.
+std::optional<int> source_parity(const llvm::MachineInstr &instruction, unsigned index) {
+  llvm::StringRef name = name_of(instruction);
+  bool may_pair = name.ends_with("_e32") || name == "V_FMAAK_F32" || name == "V_FMAMK_F32";
+  if (!may_pair || index >= instruction.getNumExplicitOperands()) return {};
+  const llvm::MachineOperand &source = instruction.getOperand(index);
+  const llvm::MachineFunction &function = *instruction.getMF();
+  if (!source.isReg() || !name_of(function, source.getReg()).starts_with("VGPR")) return {};
+  return function.getSubtarget().getRegisterInfo()->getEncodingValue(source.getReg()) % 2;
+}
+
+/// LLVM pairs only neighbours, so a marker keeps two instructions apart.
 void separate_hazardous_pairs(llvm::MachineFunction &function, const Chip &chip) {
   if (!chip.name.starts_with("gfx11")) return;
-  const llvm::MCInstrDesc &marker =
-      function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::KILL);
   for (llvm::MachineBasicBlock &block : function)
-    for (llvm::MachineInstr &second : block)
-      if (const llvm::MachineInstr *first = second.getPrevNode();
-          first && share_source_parity(*first, second))
-        llvm::BuildMI(block, second, second.getDebugLoc(), marker);
+    for (llvm::MachineInstr &second : block) {
+      const llvm::MachineInstr *first = second.getPrevNode();
+      auto clash = [&](unsigned index) {
+        std::optional<int> parity = source_parity(second, index);
+        return parity && parity == source_parity(*first, index);
+      };
+      if (first && (clash(1) || clash(2)))
+        llvm::BuildMI(block, second, second.getDebugLoc(), marker(function));
+    }
 }
 
 /// The last pass that computes new values in IR.
@@ -184,9 +274,14 @@ std::span<const Workaround> amdgpu_workarounds() {
       // and drops the upper half of a 64-bit sum. llvm#198412, llvm#216015.
       {.name = "byte-dot-product", .features = "-dot7-insts"},
       // The combine that forms v_perm_b32 takes the sign bytes of an arithmetic shift for zeros or
-      // for other bytes. llvm#198708, FuzzX m039 and m041. The combine for `or` also loses an
-      // operand of a two-lane vector. FuzzX m031.
+      // for other bytes. llvm#198708, FuzzX m039 and m041.
       {.name = "byte-permute", .adjust_lowering = skip_combines<llvm::ISD::OR, llvm::ISD::FSHR>},
+      // `x | -1` is folded to x. It arises from halves of 64-bit operands, as in `y | ~u64(x)` for
+      // a u32 x. llvm#189655, FuzzX m031.
+      {.name = "or-with-ones",
+       .before_pass = "si-fold-operands",
+       .rewrite_machine_code = guard_ors,
+       .restore_machine_code = unguard_ors},
       // The carry out of `(x + y) + carry` becomes that of all three terms, and likewise for a
       // borrow. llvm#204362.
       {.name = "carry-out",
@@ -210,13 +305,17 @@ std::span<const Workaround> amdgpu_workarounds() {
       // bits,
       // and combines two selections wrongly. llvm#198491, llvm#218512.
       {.name = "sub-dword-operand", .skipped_pass = "si-peephole-sdwa"},
-      // A scalar that each lane copied as it left a loop is read after the loop, when it holds the
-      // last lane's value. The phi at the loop's exit stops that fold, so it must stay.
-      // llvm#203256, FuzzX m051.
-      {.name = "divergent-loop-exit", .skipped_pass = "opt-phis"},
+      // Each lane copies a scalar as it leaves a loop. A use after the loop is made to read the
+      // scalar itself, which by then holds the last lane's value. llvm#203256, FuzzX m051.
+      {.name = "divergent-loop-exit",
+       .before_pass = "si-fold-operands",
+       .rewrite_machine_code = disguise_escaping_copies,
+       .restore_machine_code = reveal_copies},
       // An `s_and` before a branch is deleted, though a later select reads its condition code.
       // llvm#215745.
-      {.name = "live-condition-code", .skipped_pass = "si-pre-emit-peephole"},
+      {.name = "live-condition-code",
+       .before_pass = "si-pre-emit-peephole",
+       .rewrite_machine_code = keep_condition_codes},
       // On gfx11, a dual-issue pair whose sources have one parity can read one of them before it
       // has been written. llvm#220348.
       {.name = "dual-issue",
