@@ -11,6 +11,7 @@ add_library(heddle_Fuzz STATIC
   Compare.cpp
   Coverage.cpp
   Dice.cpp
+  Generator/AmdgpuMiscompiles.cpp
   Generator/Accesses.cpp
   Generator/Atomics.cpp
   Generator/Common.cpp

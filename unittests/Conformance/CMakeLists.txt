@@ -1,4 +1,5 @@
 heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
+  AmdgpuFaultsTest.cpp
   AtomicsTest.cpp
   CallsTest.cpp
   ControlFlowTest.cpp

@@ -76,7 +76,12 @@ void hide_dividends(llvm::Function &function, const Chip &) {
     llvm::IRBuilder<> b(&division);
     llvm::Value *zero = b.CreateIntCast(opaque_constant(b, b.getInt32(0)), division.getType(),
                                         is_signed_division(division));
-    division.setOperand(0, b.CreateXor(division.getOperand(0), zero));
+    // LLVM takes a 64-bit xor for a hash, and then adds no quick path for operands that turn out to
+    // fit in 32 bits. An `or` keeps that path, but does not hide leading ones.
+    llvm::Value *dividend = division.getOperand(0);
+    bool may_or = dividend->getType()->isIntegerTy(64) &&
+                  !llvm::computeKnownBits(dividend, function.getDataLayout()).One[31];
+    division.setOperand(0, may_or ? b.CreateOr(dividend, zero) : b.CreateXor(dividend, zero));
   }
 }
 

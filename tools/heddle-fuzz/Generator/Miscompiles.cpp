@@ -7,6 +7,7 @@ namespace heddle::fuzz {
 const std::vector<Miscompile> &known_miscompiles() {
   static const std::vector<Miscompile> known = [] {
     std::vector<Miscompile> list;
+    add_amdgpu_miscompiles(list);
     add_nvptx_miscompiles(list);
     return list;
   }();

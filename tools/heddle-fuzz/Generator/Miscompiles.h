@@ -22,6 +22,7 @@ struct Miscompile {
 const std::vector<Miscompile> &known_miscompiles();
 
 // Each back end's are in a file of their own.
+void add_amdgpu_miscompiles(std::vector<Miscompile> &);
 void add_nvptx_miscompiles(std::vector<Miscompile> &);
 
 } // namespace heddle::fuzz
