@@ -2,7 +2,11 @@
 
 #include "Support/Fail.h"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/CodeGen/MachineFunctionPass.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include <algorithm>
 
@@ -36,7 +40,32 @@ struct MachineCodePass final : RewritePass<llvm::MachineFunctionPass, llvm::Mach
   bool runOnMachineFunction(llvm::MachineFunction &function) override { return rewrite(function); }
 };
 
+/// True if LLVM takes the select for a minimum or a maximum, and both operands may be zeros.
+bool chooses_between_zeros(llvm::SelectInst &select) {
+  using namespace llvm::PatternMatch;
+  llvm::Value *left = nullptr, *right = nullptr;
+  llvm::SelectPatternFlavor flavor = llvm::matchSelectPattern(&select, left, right).Flavor;
+  return (flavor == llvm::SPF_FMINNUM || flavor == llvm::SPF_FMAXNUM) &&
+         !match(left, m_NonZeroFP()) && !match(right, m_NonZeroFP());
+}
+
 } // namespace
+
+/// A select of integers is the same instruction, and LLVM leaves it alone.
+void select_zeros_by_bits(llvm::Function &function, const Chip &) {
+  for (llvm::Instruction &instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto *select = llvm::dyn_cast<llvm::SelectInst>(&instruction);
+    if (!select || !select->getType()->isFloatingPointTy() || !chooses_between_zeros(*select))
+      continue;
+    llvm::IRBuilder<> b(select);
+    llvm::Type *encoding = b.getIntNTy(select->getType()->getScalarSizeInBits());
+    llvm::Value *if_true = b.CreateBitCast(select->getTrueValue(), encoding);
+    llvm::Value *if_false = b.CreateBitCast(select->getFalseValue(), encoding);
+    select->replaceAllUsesWith(b.CreateBitCast(
+        b.CreateSelect(select->getCondition(), if_true, if_false), select->getType()));
+    select->eraseFromParent();
+  }
+}
 
 std::vector<Workaround> workarounds_for(const Chip &chip, std::span<const std::string> without) {
   std::span<const Workaround> table = chip.family == Family::Cuda  ? nvptx_workarounds()

@@ -275,8 +275,7 @@ constexpr std::string_view late_ir_pass = "amdgpu-late-codegenprepare";
 std::span<const Workaround> amdgpu_workarounds() {
   static constexpr Workaround table[] = {
       // The combine that forms v_dot4 takes any operation in a sum of byte products for an
-      // addition,
-      // and drops the upper half of a 64-bit sum. llvm#198412, llvm#216015.
+      // addition, and drops the upper half of a 64-bit sum. llvm#198412, llvm#216015.
       {.name = "byte-dot-product", .features = "-dot7-insts"},
       // The combine that forms v_perm_b32 takes the sign bytes of an arithmetic shift for zeros or
       // for other bytes. llvm#198708, FuzzX m039 and m041.
@@ -293,8 +292,7 @@ std::span<const Workaround> amdgpu_workarounds() {
        .adjust_lowering = skip_combines<llvm::ISD::UADDO_CARRY, llvm::ISD::USUBO_CARRY>},
       // Operands that seem to fit in 24 bits are divided by an f32 reciprocal, which is exact only
       // for 22 and a sign. An unsigned operand with many leading ones seems to fit too.
-      // llvm#201186,
-      // llvm#202753, llvm#209711, llvm#196418.
+      // llvm#201186, llvm#202753, llvm#209711, llvm#196418.
       {.name = "short-division", .rewrite_ir = hide_dividends},
       // A 24-bit product that is added to a 64-bit number becomes a 32-bit one, after the masks on
       // its operands have been dropped. llvm#198729, FuzzX m054.
@@ -306,9 +304,10 @@ std::span<const Workaround> amdgpu_workarounds() {
       {.name = "select-comparand",
        .before_pass = late_ir_pass,
        .rewrite_ir = hide_selected_comparands},
+      // `select(x < 0, x, 0)` becomes a minimum, which gives -0 for -0. llvm#93414.
+      {.name = "select-of-zeros", .rewrite_ir = select_zeros_by_bits},
       // The pass that folds shifts and masks into operands extends a 16-bit shift's sign to 32
-      // bits,
-      // and combines two selections wrongly. llvm#198491, llvm#218512.
+      // bits, and combines two selections wrongly. llvm#198491, llvm#218512.
       {.name = "sub-dword-operand", .skipped_pass = "si-peephole-sdwa"},
       // Each lane copies a scalar as it leaves a loop. A use after the loop is made to read the
       // scalar itself, which by then holds the last lane's value. llvm#203256, FuzzX m051.

@@ -7,8 +7,6 @@
 #include "CodeGen/Workarounds.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -21,31 +19,6 @@ void forget_that_sign_shifts_fit(llvm::Function &function, const Chip &) {
   for (llvm::Instruction &shift : llvm::instructions(function))
     if (match(&shift, m_Shl(m_Value(), m_SpecificInt(shift.getType()->getScalarSizeInBits() - 1))))
       shift.setHasNoSignedWrap(false);
-}
-
-/// True if LLVM takes the select for a minimum or a maximum, and both operands may be zeros.
-bool chooses_between_zeros(llvm::SelectInst &select) {
-  using namespace llvm::PatternMatch;
-  llvm::Value *left = nullptr, *right = nullptr;
-  llvm::SelectPatternFlavor flavor = llvm::matchSelectPattern(&select, left, right).Flavor;
-  return (flavor == llvm::SPF_FMINNUM || flavor == llvm::SPF_FMAXNUM) &&
-         !match(left, m_NonZeroFP()) && !match(right, m_NonZeroFP());
-}
-
-/// A select of integers is the same instruction, and LLVM leaves it alone.
-void select_zeros_by_bits(llvm::Function &function, const Chip &) {
-  for (llvm::Instruction &instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    auto *select = llvm::dyn_cast<llvm::SelectInst>(&instruction);
-    if (!select || !select->getType()->isFloatingPointTy() || !chooses_between_zeros(*select))
-      continue;
-    llvm::IRBuilder<> b(select);
-    llvm::Type *encoding = b.getIntNTy(select->getType()->getScalarSizeInBits());
-    llvm::Value *if_true = b.CreateBitCast(select->getTrueValue(), encoding);
-    llvm::Value *if_false = b.CreateBitCast(select->getFalseValue(), encoding);
-    select->replaceAllUsesWith(b.CreateBitCast(
-        b.CreateSelect(select->getCondition(), if_true, if_false), select->getType()));
-    select->eraseFromParent();
-  }
 }
 
 // The rest rewrite the finished PTX, because LLVM would fold their results back.

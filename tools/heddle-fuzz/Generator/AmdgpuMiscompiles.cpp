@@ -63,12 +63,32 @@ void add_float_shapes(std::vector<Miscompile> &list) {
                     }});
 }
 
+/// The lanes leave the inner loop at different times, each with its own power of 3.
+Value nested_powers(IRBuilder &b, const Values &x, const Body &) {
+  Var last = b.var("last", u32, x[0]);
+  b.for_range(0, cast(i64, x[1] & 3) + 1, [&](const Value &) {
+    Value limit = last & 255;
+    Var power = b.var("power", u32, 1);
+    b.while_loop([] { return constant(boolean, true); },
+                 [&] {
+                   power *= 3;
+                   // LLVM learns that this is 0 only after it has chosen a vector register for the
+                   // sum.
+                   Value before = last, zero = (before / 3) ^ (mulhi(before, 0xaaaaaaab) >> 1);
+                   last = power + zero;
+                   b.if_scope(limit < power, [&] { b.break_loop(); });
+                 });
+  });
+  return last;
+}
+
 } // namespace
 
 void add_amdgpu_miscompiles(std::vector<Miscompile> &list) {
   add_byte_shapes(list);
   add_word_shapes(list);
   add_float_shapes(list);
+  list.push_back({"divergent-loop-exit", {u32, u32}, {{1, 1}, {100, 1}}, {}, nested_powers});
 }
 
 } // namespace heddle::fuzz
