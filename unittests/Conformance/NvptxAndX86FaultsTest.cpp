@@ -78,6 +78,18 @@ TEST_P(NvptxAndX86Faults, LoopAddsAHighProductEachTime) {
   EXPECT_EQ(out, (Ints{in[0] + 300, in[1] + 1200}));
 }
 
+TEST_P(NvptxAndX86Faults, BranchOnEqualityKeepsBothHalves) {
+  IRBuilder b("equal");
+  Buffer A = b.input("A", i64, {2}), B = b.output("B", i64, {2});
+  b.for_range(0, 2, Loop::Parallel, [&](const Value &i) {
+    Value a = A[i];
+    b.if_scope(a == -5, [&] { B[i] += popcount(a); });
+  });
+  Longs in = {-5, 5}, out(2);
+  compiled(b)(in, out);
+  EXPECT_EQ(out, (Longs{63, 0}));
+}
+
 TEST_P(NvptxAndX86Faults, BranchesKeepFloatOneApartFromAllOnes) {
   constexpr int32_t float_one = 0x3f800000;
   IRBuilder b("join");

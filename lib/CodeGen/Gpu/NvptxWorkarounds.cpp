@@ -5,8 +5,10 @@
 // A report "llvm#N" is at https://github.com/llvm/llvm-project/issues/N, and "FuzzX mN" is under
 // https://github.com/SemiAnalysisAI/FuzzX/tree/HEAD/ptx/known-miscompiles.
 #include "CodeGen/Workarounds.h"
+#include "Support/Text.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringSet.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -44,9 +46,10 @@ struct PtxInstruction {
 
   /// In the pattern, {0} is the kind and {1} the bits. {2} is the result, and {3} and {4} are the
   /// first and last sources. The text gets a scope of its own, so it may declare registers.
-  std::string expand(const char *pattern) const {
+  std::string expand(const std::string &pattern) const {
     return "{ " +
-           llvm::formatv(false, pattern, kind, bits, operands[0], operands[1], operands.back())
+           llvm::formatv(false, pattern.c_str(), kind, bits, operands[0], operands[1],
+                         operands.back())
                .str() +
            " }";
   }
@@ -86,9 +89,8 @@ void expand_abs(std::string &ptx, const Chip &) {
 void widen_short_extremes(std::string &ptx, const Chip &) {
   replace_instructions(ptx, [](const PtxInstruction &old) -> std::string {
     if (old.bits != 16 || (old.name != "min" && old.name != "max")) return "";
-    std::string pattern = ".reg .b32 %x, %y; cvt.{0}32.{0}16 %x, {3}; cvt.{0}32.{0}16 %y, {4}; " +
-                          old.name.str() + ".{0}32 %x, %x, %y; cvt.u16.u32 {2}, %x;";
-    return old.expand(pattern.c_str());
+    return old.expand(concat(".reg .b32 %x, %y; cvt.{0}32.{0}16 %x, {3}; cvt.{0}32.{0}16 %y, {4}; ",
+                             old.name.str(), ".{0}32 %x, %x, %y; cvt.u16.u32 {2}, %x;"));
   });
 }
 
@@ -98,6 +100,30 @@ void take_high_halves_of_wide_products(std::string &ptx, const Chip &) {
                ? old.expand(".reg .b64 %wide; mul.wide.{0}32 %wide, {3}, {4}; "
                             "mov.b64 {{_, {2}}, %wide;")
                : "";
+  });
+}
+
+/// The predicates that a branch tests, or that go into another predicate.
+llvm::StringSet<> branch_predicates(llvm::StringRef ptx) {
+  llvm::StringSet<> predicates;
+  for (llvm::StringRef line : llvm::split(ptx, '\n')) {
+    if (!line.starts_with("\t@") && !llvm::getToken(line).first.ends_with(".pred")) continue;
+    llvm::SmallVector<llvm::StringRef, 4> words;
+    llvm::SplitString(line, words, "\t @!,;");
+    predicates.insert_range(words);
+  }
+  return predicates;
+}
+
+/// ptxas learns nothing about `x` from an ordering of `x ^ y`. Where `y` is 0, this costs nothing.
+void branch_on_differences(std::string &ptx, const Chip &) {
+  llvm::StringSet<> predicates = branch_predicates(ptx);
+  replace_instructions(ptx, [&](const PtxInstruction &old) -> std::string {
+    if ((old.name != "setp.eq" && old.name != "setp.ne") || !predicates.contains(old.operands[0]))
+      return "";
+    return old.expand(concat(".reg .b{1} %difference; xor.b{1} %difference, {3}, {4}; ",
+                             old.name == "setp.eq" ? "setp.lt" : "setp.ge",
+                             ".u{1} {2}, %difference, 1;"));
   });
 }
 
@@ -153,6 +179,9 @@ std::span<const Workaround> nvptx_workarounds() {
       // When ptxas deletes a loop that adds the same `mul.hi` each time, it keeps only a few of the
       // additions. FuzzX m004.
       {.name = "high-product-sum", .rewrite_assembly = take_high_halves_of_wide_products},
+      // In a branch where `x` equals a constant, ptxas puts the constant in place of `~x`, and its
+      // low half in place of the high one. FuzzX m006, m030, m031, m033, m035 and m039.
+      {.name = "known-equal", .rewrite_assembly = branch_on_differences},
       // Where control flow joins, ptxas takes the bits of 1.0f and a word of ones for one value.
       // FuzzX m085.
       {.name = "one-or-all-ones", .rewrite_assembly = hide_float_ones},

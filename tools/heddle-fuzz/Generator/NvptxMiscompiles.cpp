@@ -37,6 +37,15 @@ Value sum_high_products(IRBuilder &b, const Values &x, const Body &) {
   return sum;
 }
 
+Value count_known_bits(IRBuilder &b, const Values &x, const Body &side_effect) {
+  Var count = b.var("count", x[0].dtype(), 0);
+  b.if_scope(x[0] == -5, [&] {
+    side_effect();
+    count = x[1] + popcount(x[0]);
+  });
+  return count;
+}
+
 Value one_or_all_ones(IRBuilder &b, const Values &x, const Body &side_effect) {
   Var word = b.var("word", i32, 0x3f800000);
   b.if_scope(x[0] != 42, [&] {
@@ -69,6 +78,7 @@ void add_nvptx_miscompiles(std::vector<Miscompile> &list) {
     list.push_back({"shift-into-sign", {type}, {{Bits(-1)}, {0}}, {}, shift_into_sign});
   for (DType type : {i32, u32})
     list.push_back({"high-product-sum", {type}, {{1 << 17}}, {}, sum_high_products});
+  list.push_back({"known-equal", {i64, i64}, {{Bits(-5), 9}}, {}, count_known_bits});
   list.push_back({"one-or-all-ones", {i32}, {{42}, {7}}, {}, one_or_all_ones});
 }
 
