@@ -47,9 +47,9 @@ llvm::Value *opaque_constant(llvm::IRBuilderBase &b, llvm::Constant *constant) {
   return call;
 }
 
-void hide_operand(llvm::Use &operand) {
-  llvm::IRBuilder<> b(llvm::cast<llvm::Instruction>(operand.getUser()));
-  operand = opaque_constant(b, llvm::cast<llvm::Constant>(operand));
+llvm::Value *opaque_copy(const llvm::Use &constant) {
+  llvm::IRBuilder<> b(llvm::cast<llvm::Instruction>(constant.getUser()));
+  return opaque_constant(b, llvm::cast<llvm::Constant>(constant));
 }
 
 bool is_signed_division(const llvm::Instruction &division) {
@@ -119,8 +119,15 @@ llvm::Use *possible_minuend(llvm::Instruction &instruction) {
 }
 
 void hide_zero_minuends(llvm::Function &function, const Chip &) {
-  for (llvm::Instruction &instruction : llvm::instructions(function))
-    if (llvm::Use *zero = possible_minuend(instruction)) hide_operand(*zero);
+  for (llvm::BasicBlock &block : function) {
+    llvm::SmallDenseMap<llvm::Value *, llvm::Value *> hidden_zeros;
+    for (llvm::Instruction &instruction : block)
+      if (llvm::Use *zero = possible_minuend(instruction)) {
+        llvm::Value *&hidden = hidden_zeros[*zero];
+        if (!hidden) hidden = opaque_copy(*zero);
+        *zero = hidden;
+      }
+  }
 }
 
 /// False only for a comparison that the DAG combiner cannot turn into "ordered and unequal".
@@ -145,7 +152,7 @@ void hide_selected_comparands(llvm::Function &function, const Chip &) {
   for (llvm::Instruction &select : llvm::instructions(function))
     if (llvm::isa<llvm::SelectInst>(select) && may_test_ordered_inequality(select.getOperand(0)))
       for (llvm::Use &operand : select.operands())
-        if (comparands.contains(magnitude(operand))) hide_operand(operand);
+        if (comparands.contains(magnitude(operand))) operand = opaque_copy(operand);
 }
 
 llvm::StringRef name_of(const llvm::MachineInstr &instruction) {
@@ -156,33 +163,48 @@ llvm::StringRef name_of(const llvm::MachineFunction &function, llvm::Register ph
   return function.getSubtarget().getRegisterInfo()->getName(physical);
 }
 
+const llvm::MCInstrDesc &describe(const llvm::MachineFunction &function, unsigned opcode) {
+  return function.getSubtarget().getInstrInfo()->get(opcode);
+}
+
 /// An instruction that takes any operands and emits nothing.
 const llvm::MCInstrDesc &marker(const llvm::MachineFunction &function) {
-  return function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::KILL);
+  return describe(function, llvm::TargetOpcode::KILL);
+}
+
+bool is_word_or(const llvm::MachineInstr &instruction) {
+  llvm::StringRef name = name_of(instruction);
+  return name == "S_OR_B32" || name == "V_OR_B32_e32" || name == "V_OR_B32_e64";
 }
 
 /// LLVM does not constant-fold an instruction that has a live implicit result, so each `or` gets
-/// one, in no register. One that already has a harmless constant may fold.
+/// one, in no register.
 void guard_ors(llvm::MachineFunction &function, const Chip &) {
-  auto is_harmless = [](const llvm::MachineOperand &x) {
-    return x.isImm() && int32_t(x.getImm()) != -1;
-  };
   for (llvm::MachineBasicBlock &block : function)
     for (llvm::MachineInstr &instruction : block)
-      if (name_of(instruction).contains("_OR_B32") &&
-          llvm::none_of(instruction.explicit_uses(), is_harmless))
+      if (is_word_or(instruction))
         llvm::MachineInstrBuilder(function, instruction).addReg(0, llvm::RegState::ImplicitDefine);
 }
 
+/// Also folds `x | 0`, which is common in the halves of 64-bit values, as LLVM would have.
 void unguard_ors(llvm::MachineFunction &function, const Chip &) {
-  auto is_guard = [](const llvm::MachineOperand &x) {
-    return x.isReg() && x.isImplicit() && !x.getReg();
-  };
+  auto is_guard = [](const llvm::MachineOperand &x) { return x.isReg() && !x.getReg(); };
   for (llvm::MachineBasicBlock &block : function)
-    for (llvm::MachineInstr &instruction : block)
-      if (auto guard = llvm::find_if(instruction.operands(), is_guard);
-          guard != instruction.operands_end())
-        instruction.removeOperand(guard->getOperandNo());
+    for (llvm::MachineInstr &instruction : llvm::make_early_inc_range(block)) {
+      if (!is_word_or(instruction)) continue;
+      auto guard = llvm::find_if(instruction.implicit_operands(), is_guard);
+      if (guard != instruction.operands_end()) instruction.removeOperand(guard->getOperandNo());
+
+      const llvm::MachineOperand *x = &instruction.getOperand(1), *y = &instruction.getOperand(2);
+      if (x->isImm()) std::swap(x, y);
+      if (!x->isReg() || !y->isImm() || y->getImm() != 0 || !instruction.allImplicitDefsAreDead())
+        continue;
+      llvm::BuildMI(block, instruction, instruction.getDebugLoc(),
+                    describe(function, llvm::TargetOpcode::COPY),
+                    instruction.getOperand(0).getReg())
+          .add(*x);
+      instruction.eraseFromParent();
+    }
 }
 
 /// True if the instruction's result, or a copy of it, is used outside the loop.
@@ -220,8 +242,7 @@ void disguise_escaping_copies(llvm::MachineFunction &function, const Chip &) {
 void reveal_copies(llvm::MachineFunction &function, const Chip &) {
   for (llvm::MachineBasicBlock &block : function)
     for (llvm::MachineInstr &copy : block)
-      if (copy.isKill())
-        copy.setDesc(function.getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::COPY));
+      if (copy.isKill()) copy.setDesc(describe(function, llvm::TargetOpcode::COPY));
 }
 
 /// LLVM finds the `s_and` as the last write of the branch's mask, so a marker that claims to write
