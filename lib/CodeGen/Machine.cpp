@@ -6,7 +6,9 @@
 
 #include <llvm/CodeGen/MachineModuleInfo.h>
 #include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetLowering.h>
 #include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -29,15 +31,19 @@ const char *register_x86() {
   return "x86_64-unknown-linux-gnu";
 }
 
-std::string x86_features(const Chip &chip) {
+std::string features_of(const Chip &chip, std::span<const Workaround> workarounds) {
   llvm::SubtargetFeatures features;
-  for (std::string_view extension : chip.extensions) features.AddFeature(extension);
-  // The emitter has chosen to gather. LLVM would branch for each lane.
-  features.AddFeature("fast-gather");
+  if (!chip.is_gpu()) {
+    for (std::string_view extension : chip.extensions) features.AddFeature(extension);
+    // The emitter has chosen to gather. LLVM would branch for each lane.
+    features.AddFeature("fast-gather");
+  }
+  for (const Workaround &workaround : workarounds) features.AddFeature(workaround.features);
   return features.getString();
 }
 
-std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip) {
+std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip,
+                                                 std::span<const Workaround> workarounds) {
   // A back end is registered once, when it is first needed.
   static std::mutex registry;
   static const char *triples[3];
@@ -54,9 +60,8 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip) {
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
-      triple, chip.is_gpu() ? chip.name : levels[int(chip.isa)],
-      chip.is_gpu() ? "" : x86_features(chip), options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
-      llvm::CodeGenOptLevel::Default));
+      triple, chip.is_gpu() ? chip.name : levels[int(chip.isa)], features_of(chip, workarounds),
+      options, llvm::Reloc::PIC_, llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
 
 /// The passes that would take this module time in the square of its size. They only tune addresses.
@@ -78,7 +83,7 @@ public:
     std::unique_lock lock(mutex_);
     if (auto entry = idle_.extract(&chip)) return std::move(entry.mapped());
     lock.unlock();
-    return std::make_unique<Machine>(chip);
+    return std::make_unique<Machine>(chip, workarounds_for(chip, {}));
   }
 
   void give_back(const Chip &chip, Machine *machine) noexcept {
@@ -98,11 +103,13 @@ private:
 } // namespace
 
 /// Leaves out the x86 passes that wait for what the emitter never writes. They and the analyses
-/// that they ask for would take a tenth of a small kernel's compile.
+/// that they ask for would take a tenth of a small kernel's compile. It also drops and adds the
+/// passes that workarounds name.
 class LeanPassManager final : public llvm::legacy::PassManager {
 public:
-  LeanPassManager(bool is_x86, std::vector<llvm::StringRef> also)
-      : is_x86_(is_x86), also_(std::move(also)) {}
+  LeanPassManager(const Chip &chip, std::span<const Workaround> workarounds,
+                  std::vector<llvm::StringRef> also)
+      : chip_(chip), workarounds_(workarounds), also_(std::move(also)) {}
 
   void add(llvm::Pass *pass) override {
     constexpr llvm::StringLiteral idle[] = {
@@ -120,31 +127,40 @@ public:
         // It costs time, and CPUs reorder instructions themselves.
         "post-RA-sched"};
     const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
-    llvm::StringRef name = info ? info->getPassArgument() : "";
-    if ((is_x86_ && llvm::is_contained(idle, name)) || llvm::is_contained(also_, name))
+    std::string_view name = info ? info->getPassArgument() : "unregistered";
+    add_rewrites(name, &Workaround::rewrite_ir);
+    add_rewrites(name, &Workaround::rewrite_machine_code);
+    if ((!chip_.is_gpu() && llvm::is_contained(idle, llvm::StringRef(name))) ||
+        llvm::is_contained(also_, llvm::StringRef(name)) ||
+        std::ranges::count(workarounds_, name, &Workaround::skipped_pass))
       delete pass;
     else
       PassManager::add(pass);
+    add_rewrites(name, &Workaround::restore_machine_code);
   }
 
 private:
-  bool is_x86_;
+  template <class Rewrite> void add_rewrites(std::string_view pass, Rewrite Workaround::*rewrite) {
+    for (const Workaround &row : workarounds_)
+      if (row.before_pass == pass && row.*rewrite) PassManager::add(make_pass(row.*rewrite, chip_));
+  }
+
+  const Chip &chip_;
+  std::span<const Workaround> workarounds_;
   std::vector<llvm::StringRef> also_;
 };
 
 /// The passes from a module to a file. They can run any number of times.
 class Machine::Writer {
 public:
-  Writer(llvm::TargetMachine &target, llvm::CodeGenFileType kind, const llvm::Module &module)
-      : passes_(target.getTargetTriple().isX86(), too_slow_for(module)) {
+  Writer(Machine &machine, llvm::CodeGenFileType kind, const llvm::Module &module)
+      : passes_(machine.chip_, machine.workarounds_, too_slow_for(module)) {
+    llvm::TargetMachine &target = machine.target();
     llvm::TargetPassConfig *config = target.createPassConfig(passes_);
     auto *functions = new llvm::MachineModuleInfoWrapperPass(&target);
     passes_.add(config);
     passes_.add(functions);
     config->setDisableVerify(true);
-    // It may put the prologue where r11 is live, which the loop that probes a large frame
-    // overwrites.
-    config->disablePass(&llvm::ShrinkWrapID);
     bool failed = config->addISelPasses();
     config->addMachinePasses();
     config->setInitialized();
@@ -165,27 +181,47 @@ private:
   LeanPassManager passes_;
 };
 
-Machine::Machine(const Chip &chip) : target_(make_target(chip)) {}
+Machine::Machine(const Chip &chip, std::vector<Workaround> workarounds)
+    : chip_(chip), workarounds_(std::move(workarounds)), target_(make_target(chip, workarounds_)) {}
 Machine::~Machine() = default;
+
+void Machine::work_around(llvm::Module &module) {
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration()) continue;
+    for (const Workaround &row : workarounds_) {
+      if (row.rewrite_ir && row.before_pass.empty()) row.rewrite_ir(function, chip_);
+      // The lowering belongs to this Machine alone, though LLVM lends it only as a constant.
+      if (row.adjust_lowering)
+        row.adjust_lowering(const_cast<llvm::TargetLowering &>(
+            *target_->getSubtargetImpl(function)->getTargetLowering()));
+    }
+  }
+}
 
 std::string Machine::object(llvm::Module &module) {
   // A GPU's printer keeps what it has learnt of a module.
   bool is_usual = target_->getTargetTriple().isX86() && too_slow_for(module).empty();
-  Fragile writer(
-      is_usual && object_writer_
-          ? std::move(object_writer_)
-          : std::make_unique<Writer>(*target_, llvm::CodeGenFileType::ObjectFile, module));
+  Fragile writer(is_usual && object_writer_
+                     ? std::move(object_writer_)
+                     : std::make_unique<Writer>(*this, llvm::CodeGenFileType::ObjectFile, module));
   std::string bytes = writer->write(module);
   if (is_usual) object_writer_ = writer.take();
   return bytes;
 }
 
 std::string Machine::assembly(llvm::Module &module) {
-  return Fragile(std::make_unique<Writer>(*target_, llvm::CodeGenFileType::AssemblyFile, module))
-      ->write(module);
+  std::string text =
+      Fragile(std::make_unique<Writer>(*this, llvm::CodeGenFileType::AssemblyFile, module))
+          ->write(module);
+  for (const Workaround &workaround : workarounds_)
+    if (workaround.rewrite_assembly) workaround.rewrite_assembly(text, chip_);
+  return text;
 }
 
-std::shared_ptr<Machine> borrow_machine(const Chip &chip) {
+std::shared_ptr<Machine> borrow_machine(const Chip &chip,
+                                        std::span<const std::string> without_workarounds) {
+  if (!without_workarounds.empty())
+    return std::make_shared<Machine>(chip, workarounds_for(chip, without_workarounds));
   // Never destroyed: another thread may be compiling while the process exits.
   static Pool &pool = *new Pool;
   return {pool.take(chip).release(), [&chip](Machine *machine) { pool.give_back(chip, machine); }};

@@ -11,6 +11,7 @@ add_library(heddle_Fuzz STATIC
   Compare.cpp
   Coverage.cpp
   Dice.cpp
+  Generator/AmdgpuMiscompiles.cpp
   Generator/Accesses.cpp
   Generator/Atomics.cpp
   Generator/Common.cpp
@@ -21,6 +22,8 @@ add_library(heddle_Fuzz STATIC
   Generator/Generate.cpp
   Generator/Launches.cpp
   Generator/Loops.cpp
+  Generator/Miscompiles.cpp
+  Generator/NvptxMiscompiles.cpp
   Generator/Operations.cpp
   Generator/Patterns.cpp
   Generator/Reducers.cpp
@@ -29,6 +32,7 @@ add_library(heddle_Fuzz STATIC
   Generator/Threads.cpp
   Generator/TileOperations.cpp
   Generator/Tiles.cpp
+  Generator/X86Miscompiles.cpp
   GuardedTensor.cpp
   Isolation.cpp
   Shrink.cpp

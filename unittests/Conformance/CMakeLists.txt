@@ -1,4 +1,5 @@
 heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
+  AmdgpuFaultsTest.cpp
   AtomicsTest.cpp
   CallsTest.cpp
   CombinerOrderTest.cpp
@@ -16,6 +17,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   LaunchesTest.cpp
   LockstepTest.cpp
   MathTest.cpp
+  NvptxAndX86FaultsTest.cpp
   ReducersTest.cpp
   ReductionsTest.cpp
   SelectionTest.cpp
