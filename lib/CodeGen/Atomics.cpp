@@ -21,6 +21,7 @@ public:
     if (!b_.chip.is_gpu()) return;
     bool is_shared = pointer->getType()->getPointerAddressSpace() == shared_space;
     scope_ = b_.getContext().getOrInsertSyncScopeID(Gpu::of(b_.chip).sync_scope(is_shared));
+    add_flushes_ = type == f32 && !is_shared && Gpu::of(b_.chip).atomic_add_flushes();
   }
 
   llvm::Value *emit_plain() {
@@ -37,6 +38,7 @@ public:
       return b_.CreateExtractValue(exchange(expected_, value_), 0);
     if (is_integer(type_) && (op_ == AtomicOp::Add || b_.chip.is_gpu()))
       return modify(integer_operation(), value_);
+    if (op_ == AtomicOp::Add && add_flushes_) return add_keeping_subnormals();
     if (op_ == AtomicOp::Add && b_.chip.is_gpu())
       if (llvm::Value *term = is_short_float(type_) ? as_native(b_, type_, value_) : decode(value_))
         return modify(Rmw::FAdd, term);
@@ -55,6 +57,16 @@ private:
     case AtomicOp::Xor: return Rmw::Xor;
     default: return Rmw::Add;
     }
+  }
+
+  /// A term of at least 2^-100 swallows any subnormal, and cannot cancel to one.
+  llvm::Value *add_keeping_subnormals() {
+    llvm::Value *term = decode(value_);
+    llvm::Value *is_large = b_.CreateFCmpUGE(b_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, term),
+                                             llvm::ConstantFP::get(term->getType(), 0x1p-100));
+    return b_.choose(
+        is_large, [&] { return Pieces{modify(Rmw::FAdd, term)}; },
+        [&] { return Pieces{retry_until_stored()}; }, true)[0];
   }
 
   llvm::Value *modify(Rmw::BinOp op, llvm::Value *operand) {
@@ -110,6 +122,7 @@ private:
   llvm::Align align_;
   llvm::Value *pointer_, *value_, *expected_;
   llvm::SyncScope::ID scope_ = llvm::SyncScope::System;
+  bool add_flushes_ = false;
 };
 
 } // namespace

@@ -268,5 +268,23 @@ TEST_P(Atomics, TalliesOfAnySizeKeepWhatTheyHeld) {
   }
 }
 
+TEST_P(Atomics, AFloatSumKeepsSubnormals) {
+  const std::vector<float> start = {0,           0x1p-140f,         0x1.8p-126f, 0x1p-140f,
+                                    0x1.fp-127f, -0x1.000002p-104f, 0x1.fp-127f};
+  const std::vector<float> terms = {0x1p-149f,  0,         -0x1p-126f, 0x1p-120f,
+                                    -0x1p-102f, 0x1p-104f, -0x1p-100f};
+  std::vector<float> want(start.size());
+  std::ranges::transform(start, terms, want.begin(), std::plus());
+  for (Form form : forms) {
+    IRBuilder b("tiny");
+    Value n = b.size_var("n");
+    Buffer X = b.input("X", f32, {n}), sums = b.output("sums", f32, {n});
+    for_each_index(b, form, n, [&](Value i) { b.atomic_add(sums[i], X[i]); });
+    std::vector<float> got = start;
+    compiled(b)(terms, got);
+    EXPECT_EQ(got, want) << name_of(form);
+  }
+}
+
 } // namespace
 } // namespace heddle

@@ -119,6 +119,20 @@ private:
       for (uint64_t size : kernel.shared_arrays) kernel.static_shared_bytes += size;
   }
 
+  /// NVIDIA's `atom.global.add.f32` takes a subnormal operand or result for a zero.
+  void lower_flushing_add(llvm::AtomicRMWInst &add) {
+    b_.SetInsertPoint(&add);
+    auto flushed = [&](llvm::Value *x) {
+      llvm::Value *zero = b_.CreateCopySign(llvm::ConstantFP::get(x->getType(), 0), x);
+      return b_.CreateSelect(b_.createIsFPClass(x, llvm::fcSubnormal), zero, x);
+    };
+    llvm::Value *old = b_.CreateLoad(add.getType(), add.getPointerOperand());
+    llvm::Value *left = flushed(old), *right = flushed(add.getValOperand());
+    b_.CreateStore(flushed(b_.CreateFAdd(left, right)), add.getPointerOperand());
+    add.replaceAllUsesWith(old);
+    add.eraseFromParent();
+  }
+
   void port(llvm::Instruction &instruction) {
     b_.SetInsertPoint(&instruction);
     // Threads take turns only where they yield, so nothing needs to be atomic.
@@ -129,8 +143,13 @@ private:
       translate(*store, store->getValueOperand()->getType());
       store->setAtomic(llvm::AtomicOrdering::NotAtomic);
     } else if (auto *update = dyn_cast<llvm::AtomicRMWInst>(&instruction)) {
+      bool flushes = module_.getTargetTriple().isNVPTX() && update->getType()->isFloatTy() &&
+                     update->getPointerAddressSpace() != Shared;
       translate(*update, update->getType());
-      llvm::lowerAtomicRMWInst(update);
+      if (flushes)
+        lower_flushing_add(*update);
+      else
+        llvm::lowerAtomicRMWInst(update);
     } else if (auto *exchange = dyn_cast<llvm::AtomicCmpXchgInst>(&instruction)) {
       // Others get in between the read and the exchange, so that it sometimes fails.
       call_host(this_thread::pause, b_.getVoidTy(), {});

@@ -43,6 +43,7 @@ class Amdgpu final : public Gpu {
   const char *sync_scope(bool is_shared) const override {
     return is_shared ? "workgroup" : "agent";
   }
+  bool atomic_add_flushes() const override { return false; }
 
   llvm::Value *coordinate(llvm::IRBuilderBase &b, Axis axis) const override {
     constexpr intrinsic::ID registers[] = {

@@ -40,6 +40,8 @@ public:
   virtual void mark_kernel(llvm::Function &, const BlockBounds &) const = 0;
   /// Whose atomics must agree: those of a block, or of the whole device.
   virtual const char *sync_scope(bool is_shared) const = 0;
+  /// True if the f32 atomic addition on global memory flushes subnormals, and LLVM uses it anyway.
+  virtual bool atomic_add_flushes() const = 0;
 
   /// An i32.
   virtual llvm::Value *coordinate(llvm::IRBuilderBase &, Axis) const = 0;

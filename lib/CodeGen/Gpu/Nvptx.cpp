@@ -50,6 +50,7 @@ class Nvptx final : public Gpu {
   }
 
   const char *sync_scope(bool is_shared) const override { return is_shared ? "block" : "device"; }
+  bool atomic_add_flushes() const override { return true; }
 
   llvm::Value *coordinate(llvm::IRBuilderBase &b, Axis axis) const override {
     constexpr intrinsic::ID registers[] = {
