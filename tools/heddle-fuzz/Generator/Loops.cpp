@@ -182,8 +182,12 @@ Value Generator::reduction(Dice dice, int size) {
 Value Generator::reduce(Dice dice, DType type, const Value &first, const Value &last, Loop kind,
                         const Value &origin, const std::function<Value(const Value &)> &term) {
   Feature how = some_reduction(dice["how"], type);
+  // A serial sum rounds alike on every device.
+  bool rounds = how == Feature::Sum && is_float(type) && !ir::is_independent(kind);
+  if (rounds) coverage_.count(Feature::RoundedSum);
   auto term_at = [&](const Value &i) {
     Value position = i - origin;
+    if (rounds) return cast(type, cast(i16, term(position)) ^ cast(i16, position)) / 7;
     return order_free(dice["term"], how, term(position), position);
   };
   if (!takes_own_reducer(dice))
