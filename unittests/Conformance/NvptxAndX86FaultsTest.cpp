@@ -26,6 +26,20 @@ TEST_P(NvptxAndX86Faults, NegatingTheLowestNumberWraps) {
                    {{i64, {cast_bits(i64, t, lowest_bits(t))}}, {t, {highest_bits(t)}}});
 }
 
+TEST_P(NvptxAndX86Faults, CountingDownByTheLowestNumberWraps) {
+  IRBuilder b("down");
+  Buffer A = b.input("A", i16, {2}), B = b.output("B", i16, {2});
+  b.for_range(0, 2, Loop::Parallel, [&](const Value &i) {
+    Value step = A[i];
+    Var most = b.var("most", i16, 5);
+    b.for_range(0, 40, [&](const Value &k) { most = max(most, cast(i16, k) * -step); });
+    B[i] = most;
+  });
+  std::vector<int16_t> in = {INT16_MIN, -1}, out(2);
+  compiled(b)(in, out);
+  EXPECT_EQ(out, (std::vector<int16_t>{5, 39}));
+}
+
 TEST_P(NvptxAndX86Faults, AbsOfTheLowestNumberIsNegative) {
   auto formula = [](const Values &v) -> Values {
     return {cast(i64, abs(v[0])), saturating_add(abs(v[0]), abs(v[0]))};

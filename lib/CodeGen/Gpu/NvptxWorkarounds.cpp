@@ -74,6 +74,10 @@ void replace_instructions(std::string &ptx,
 /// ptxas would turn `sub 0, x` and `mul x, -1` into a negation again.
 void negate_by_complement(std::string &ptx, const Chip &) {
   replace_instructions(ptx, [](const PtxInstruction &old) {
+    // The minuend may prove to be 0, as it does when ptxas unrolls a loop that counts down from 0.
+    if (old.name == "sub" && old.bits == 16)
+      return old.expand(".reg .b16 %negated; not.b16 %negated, {4}; add.s16 %negated, %negated, 1; "
+                        "add.s16 {2}, {3}, %negated;");
     return old.name == "neg" ? old.expand("not.b{1} {2}, {3}; add.s{1} {2}, {2}, 1;") : "";
   });
 }
@@ -173,8 +177,9 @@ std::span<const Workaround> nvptx_workarounds() {
       // ptxas assumes that `abs` gives no negative number, but it does for the lowest of each type.
       // FuzzX m057.
       {.name = "abs-of-lowest", .rewrite_assembly = expand_abs},
-      // ptxas gives a 16-bit minimum to an instruction that works on two halves. It then takes a
-      // comparison with the result from the wrong half. FuzzX m058, m059 and m064.
+      // ptxas gives a 16-bit minimum to an instruction that works on two halves. A comparison with
+      // the result is merged into it, and both halves then write that one predicate.
+      // FuzzX m058, m059 and m064.
       {.name = "short-extreme", .rewrite_assembly = widen_short_extremes},
       // When ptxas deletes a loop that adds the same `mul.hi` each time, it keeps only a few of the
       // additions. FuzzX m004.
