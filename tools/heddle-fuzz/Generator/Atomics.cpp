@@ -59,8 +59,9 @@ void Generator::atomic(Dice dice, const Array *array) {
                                           {Feature::AtomicLoad, 4 * !commutes}});
   Value value = form == Feature::AtomicTickets ? constant_of(type, any_value(dice["value"], type))
                                                : expression(dice["value"], type, 1);
-  // These are neither subnormal, which an add may flush, nor can they make a subnormal.
-  if (op == Feature::AtomicAdd && is_float(type)) value = cast(type, cast(i8, value) | 1) * 0.25;
+  // These add up without rounding, so their order does not matter.
+  if (op == Feature::AtomicAdd && is_float(type) && !is_own)
+    value = cast(type, cast(i8, value) | 1) * 0.25;
 
   Place place = is_own ? locate_own(dice["place"], *array) : locate(dice["place"], *array);
   Value expected = op == Feature::AtomicCas && is_own && dice["hits"].below(3) != 0
