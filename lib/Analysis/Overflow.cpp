@@ -17,6 +17,11 @@ bool keeps_low_bits(const Expr &e) {
          });
 }
 
+/// `-x` of an unsigned `x` always wraps. That is meant in `n & -alignment` and `-n % alignment`.
+const Expr &without_unsigned_negation(const Expr &e) {
+  return e.is(Op::Neg) && !is_signed(e.dtype()) ? e[0] : e;
+}
+
 class OverflowFinder {
 public:
   explicit OverflowFinder(const Interface &interface)
@@ -53,6 +58,8 @@ private:
     if (!is_integer(e.dtype())) return {any_overflows(e.operands())};
     if (e.is(Op::Add) || e.is(Op::Sub)) return status_of_sum(e.op(), e[0], e[1]);
     if (e.is(Op::Neg)) return status_of_sum(Op::Sub, int_constant(e.type(), 0), e[0]);
+    if (e.is(Op::And) || e.is(Op::Rem) || e.is(Op::FloorMod))
+      return {any_overflows({without_unsigned_negation(e[0]), without_unsigned_negation(e[1])})};
     return {any_overflows(e.operands()) | pruned(step_overflows(e))};
   }
 

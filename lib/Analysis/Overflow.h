@@ -10,7 +10,7 @@ namespace heddle::ir {
 ///
 /// A chain of sums and differences counts as one step, so an unsigned `a - b + c` overflows only if
 /// its exact value does not fit. The arm that a select does not choose does not count, nor does the
-/// operand of a bitcast or of a mask such as `& 7`.
+/// operand of a bitcast or of a mask such as `& 7`, nor an unsigned negation under `&` or `%`.
 Expr overflows(const Exprs &extents, const Interface &);
 
 } // namespace heddle::ir

@@ -1,4 +1,3 @@
-#include "Analysis/Overflow.h"
 #include "Builder/Array.h"
 #include "Builder/Launch.h"
 #include "Builder/Typing.h"
@@ -62,18 +61,6 @@ void check_shared(const Call &call, const Array &array, Scope scope) {
   for (const ir::Expr &extent : array.extents) check.visit(extent);
 }
 
-/// The extents must be known before the launch, if one is open.
-void require_no_overflow(const Call &call, const Array &array) {
-  ir::Expr overflows = ir::overflows(array.extents, call.draft().interface);
-  if (ir::constant_int(overflows) == 0) return;
-  ir::Require check{~overflows, concat("cannot allocate ", quote(array.memory.name()),
-                                       ": an extent overflows; compute it in a wider type")};
-  if (detail::OpenLaunch *launch = call.draft().launch())
-    launch->before.emplace_back(std::move(check), call.location());
-  else
-    call.emit(std::move(check));
-}
-
 } // namespace
 
 const ir::Memory &detail::reach(const Call &call, const Array &array) {
@@ -107,7 +94,8 @@ Buffer IRBuilder::allocate(std::string_view name, DType type, Extents extents, S
   if (scope == Scope::Shared || scope == Scope::Fragment) check_shared(call, array, scope);
   if (scope == Scope::Global || scope == Scope::SharedDyn) {
     compute_before_launch(call, array.extents, concat("an extent of ", quote(name)));
-    require_no_overflow(call, array);
+    require_no_overflow(call, array.extents,
+                        concat("cannot allocate ", quote(name), ": an extent"));
   }
   array.is_shared = ir::is_shared(scope);
   array.is_threads_own = scope == Scope::Local && draft_->launch();

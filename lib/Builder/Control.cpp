@@ -1,5 +1,6 @@
 // Scopes, branches and loops.
 #include "Builder/Launch.h"
+#include "Builder/NarrowTotals.h"
 #include "Builder/Reducers.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -101,7 +102,9 @@ Value IRBuilder::if_then_else(Operand condition, const Lazy &if_true, const Lazy
   end_with(branch.else_body, arms[1]);
   call.declare_cell(cell);
   call.emit(std::move(branch));
-  return call.result(call.load(cell));
+  ir::Expr chosen = call.load(cell);
+  for (const Term &arm : arms) pass_totals_on(call, arm.expr, chosen);
+  return call.result(chosen);
 }
 
 void IRBuilder::for_range(Operand begin, Operand end, const LoopBody &body) {

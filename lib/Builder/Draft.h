@@ -118,6 +118,8 @@ public:
   std::unordered_set<ir::Expr> arguments;
   /// By their results.
   std::unordered_map<ir::Expr, NarrowTotal> narrow_totals;
+  /// For a variable that may hold such a total, the expressions that it takes its value from.
+  std::unordered_multimap<ir::Expr, ir::Expr> total_sources;
 
 private:
   /// Runs the user's code for this draft, and undoes what was pushed for it.

@@ -1,6 +1,7 @@
 // Opening a launch and adding its axes. `Region::sealed` closes it.
 #include "Builder/Launch.h"
 
+#include "Analysis/Overflow.h"
 #include "Builder/Typing.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -111,6 +112,17 @@ void detail::compute_before_launch(const Call &call, const ir::Exprs &extents,
     });
 }
 
+void detail::require_no_overflow(const Call &call, const ir::Exprs &extents,
+                                 std::string_view what) {
+  ir::Expr overflows = ir::overflows(extents, call.draft().interface);
+  if (ir::constant_int(overflows) == 0) return;
+  ir::Require check{~overflows, concat(what, " overflows; compute it in a wider type")};
+  if (OpenLaunch *launch = call.draft().launch())
+    launch->before.emplace_back(std::move(check), call.location());
+  else
+    call.emit(std::move(check));
+}
+
 Value IRBuilder::thread_axis(Axis axis, Operand extent) {
   Call call(*draft_, extent.site());
   if (axis < Axis::BlockX || axis > Axis::ThreadZ) call.fail(int(axis), " is not an Axis");
@@ -123,6 +135,7 @@ Value IRBuilder::thread_axis(Axis axis, Operand extent) {
   if (std::optional<int64_t> known = ir::constant_int(count); known && *known < 0)
     call.fail(what, " is ", *known, ", and cannot be negative");
   compute_before_launch(call, {count}, what);
+  require_no_overflow(call, {count}, what);
 
   if (!region.launch) open_launch(region, call.location());
   region.launch->axes[size_t(axis)] = call.location();

@@ -13,5 +13,8 @@ void refuse_open_launch(const Call &, std::string_view what);
 /// Makes the extents usable ahead of the open launch, if there is one. They are refused, as `what`,
 /// if only its threads can know them.
 void compute_before_launch(const Call &, const ir::Exprs &extents, std::string_view what);
+/// Makes the call fail if `what`, one of the extents, overflows. They must be known before the
+/// launch, if one is open.
+void require_no_overflow(const Call &, const ir::Exprs &extents, std::string_view what);
 
 } // namespace heddle::detail

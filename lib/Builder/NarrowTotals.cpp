@@ -1,6 +1,7 @@
 #include "Builder/NarrowTotals.h"
 
 #include "Analysis/Ranges.h"
+#include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Rewrite.h"
 
@@ -11,30 +12,40 @@ namespace {
 
 using namespace ir;
 
+const char *name_of(Op op) { return op == Op::Add ? "sum" : "product"; }
+
 bool may_wrap(Op op, DType type, Range term, WideInt count) {
   if (op == Op::Add) return !Range{term.low * count, term.high * count}.fits(type);
   auto magnitude = uint64_t(std::max(-term.low, term.high));
   return count > 1 && magnitude > 1 && std::bit_width(magnitude) * count >= bits(type);
 }
 
-/// The noted totals that `e` is computed from without a change of type. A mask ends the search,
-/// because the low bits are right whether or not a total has wrapped.
+/// True for the operations that make a checksum or a bucket of a total, which is meant to wrap.
+bool takes_as_bits(const Expr &e) {
+  return e.is(Op::And) || e.is(Op::Xor) || e.is(Op::Rem) || e.is(Op::FloorMod) || e.is(Op::Rotl) ||
+         e.is(Op::Rotr);
+}
+
+/// The noted totals that `e` is computed from without a change of type.
 std::vector<NarrowTotal *> totals_in(const Call &call, const Expr &e) {
   std::vector<NarrowTotal *> found;
-  if (!call.has_builder() || call.draft().narrow_totals.empty()) return found;
+  if (!is_integer(e.dtype()) || !call.has_builder() || call.draft().narrow_totals.empty())
+    return found;
   auto &totals = call.draft().narrow_totals;
   std::unordered_set<Expr> seen;
   for (Exprs pending = {e}; !pending.empty();) {
     Expr part = std::move(pending.back());
     pending.pop_back();
-    if (part.dtype() != e.dtype() || part.is(Op::And) || !seen.insert(part).second) continue;
+    if (part.dtype() != e.dtype() || takes_as_bits(part) || !seen.insert(part).second) continue;
     if (auto total = totals.find(part); total != totals.end()) found.push_back(&total->second);
     pending.insert(pending.end(), part.operands().begin(), part.operands().end());
+    auto [first, last] = call.draft().total_sources.equal_range(part);
+    for (auto source = first; source != last; ++source) pending.push_back(source->second);
   }
   return found;
 }
 
-/// Computes each widened sum in 64 bits too, and requires that the two agree.
+/// Computes each widened total a second time, in 64 bits, and requires that the two agree.
 class WrapChecker final : public Rewriter {
 public:
   explicit WrapChecker(const Draft &draft) {
@@ -65,33 +76,38 @@ private:
     emit(std::move(accumulate));
   }
 
+  /// A product could wrap in an i64 too. An f64 is exact for any product that fits 32 bits.
+  static DType wide_type(Op op) { return op == Op::Add ? i64 : f64; }
+
   void check(const For &old) {
-    const Memory &cell = old.reductions[0].cell;
-    Expr term = cast(i64, terms_.at(cell));
-    Memory exact = emit_cell("exact", index_constant(0));
+    const Reduction &reduction = old.reductions[0];
+    DType type = wide_type(reduction.op);
+    Memory exact = emit_cell("exact", make_constant(type, identity_of(reduction.op, type)));
     For loop = old;
-    loop.reductions.push_back({Op::Add, exact});
+    loop.reductions.push_back({reduction.op, exact});
     loop.body = build([&] {
       splice(old.body);
-      emit(Store{exact, {}, emit_load(exact) + term});
+      Expr term = cast(type, terms_.at(reduction.cell));
+      emit(Store{exact, {}, fold(reduction.op, {emit_load(exact), term})});
     });
     emit(std::move(loop));
-    Expr total = emit_load(cell);
-    require_equal(total, emit_load(exact));
+    Expr total = emit_load(reduction.cell);
+    require_equal(reduction.op, total, emit_load(exact));
   }
 
   void check(const Warp &warp) {
     Warp exact = warp;
-    exact.variable = make_variable("exact", i64);
-    exact.value = cast(i64, warp.value);
+    exact.value = cast(wide_type(warp.combiner), warp.value);
+    exact.variable = make_variable("exact", exact.value.type());
     emit(warp);
     emit(exact);
-    require_equal(warp.variable, exact.variable);
+    require_equal(warp.combiner, warp.variable, exact.variable);
   }
 
-  void require_equal(const Expr &total, const Expr &exact) {
-    emit(Require{eq(cast(i64, total), exact),
-                 concat("this Reduce::Sum has wrapped in ", total.dtype(),
+  /// A NaN passes. It is an infinite product times 0, whose total is rightly 0.
+  void require_equal(Op op, const Expr &total, const Expr &exact) {
+    emit(Require{eq(cast(exact.dtype(), total), exact) | ne(exact, exact),
+                 concat("this ", name_of(op), " has wrapped in ", total.dtype(),
                         ", the type of its terms, before it was widened; cast the terms to a wider "
                         "type, or cast the result to let it wrap")});
   }
@@ -105,6 +121,7 @@ private:
 void note_total(const Call &call, const Expr &result, Combiner combiner, const Expr &term,
                 const Expr &count, const Memory &cell) {
   DType type = term.dtype();
+  pass_totals_on(call, term, result);
   if (!is_integer(type) || bits(type) == 64 || (combiner.op != Op::Add && combiner.op != Op::Mul))
     return;
   Ranges ranges(call.draft().interface);
@@ -113,11 +130,14 @@ void note_total(const Call &call, const Expr &result, Combiner combiner, const E
                                        NarrowTotal{call.location(), combiner.op, term, cell});
 }
 
+void pass_totals_on(const Call &call, const Expr &source, const Expr &result) {
+  if (!totals_in(call, source).empty()) call.draft().total_sources.emplace(result, source);
+}
+
 void check_widening(const Call &call, const Expr &e, DType to) {
   for (NarrowTotal *total : totals_in(call, e)) {
-    if (total->op != Op::Add || bits(e.dtype()) != 32)
-      call.fail("the ", total->op == Op::Add ? "sum" : "product", " at ", total->location,
-                " is computed in ", e.dtype(),
+    if (bits(e.dtype()) < 32)
+      call.fail("the ", name_of(total->op), " at ", total->location, " is computed in ", e.dtype(),
                 ", the type of its terms, and may wrap before it "
                 "converts to ",
                 to, "; cast the terms to ", to, ", or write cast(", to,

@@ -6,13 +6,16 @@
 
 namespace heddle::detail {
 
-/// Notes the `result` of a reduction of `count` terms, if it may have wrapped. `cell` is absent for
-/// a warp's.
+/// Notes the `result` of a reduction of `count` terms, if it may have wrapped. A total of 32 bits
+/// is a Warp's, or else that of the For which reduces into `cell`.
 void note_total(const Call &, const ir::Expr &result, Combiner, const ir::Expr &term,
                 const ir::Expr &count, const ir::Memory &cell = {});
 
+/// Notes that the variable `result` may take its value from `source`, and so any total in that.
+void pass_totals_on(const Call &, const ir::Expr &source, const ir::Expr &result);
+
 /// Call it before `e` converts implicitly to a wider type. It refuses a value that is computed from
-/// a total which may have wrapped. Sums of 32 bits seldom do, so they are checked as they run.
+/// a total which may have wrapped. Totals of 32 bits seldom do, so they are checked as they run.
 void check_widening(const Call &, const ir::Expr &e, DType to);
 
 /// The result of an explicit conversion, after which a wrap is the author's choice.

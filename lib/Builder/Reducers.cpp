@@ -29,29 +29,48 @@ Span span_of(Call &call, const Operand &begin, const Operand &end, Loop kind) {
           checked(call, kind)};
 }
 
-/// Makes a built-in reduction of each float that the combiner only adds to its own term. That sum
-/// is then as accurate and as fast as Reduce::Sum, and fuses a product. Gives their totals.
-std::unordered_set<ir::Memory> take_out_float_sums(ir::Accumulate &loop) {
-  std::unordered_map<ir::Expr, ir::Memory> sources;
-  std::unordered_map<ir::Memory, ir::Expr> results;
+/// The totals to which the combiner gives the sum of the total and its term, directly or by
+/// way of variables.
+std::unordered_set<ir::Memory> added_totals(const ir::Accumulate &loop) {
+  std::unordered_map<ir::Memory, ir::Expr> held;    // by a cell, where that is known
+  std::unordered_map<ir::Expr, ir::Expr> forwarded; // by the variable of a load
+  std::unordered_map<ir::Expr, ir::Memory> sources; // the same
+  auto resolved = [&](const ir::Expr &e) { return forwarded.contains(e) ? forwarded[e] : e; };
   for (const ir::Stmt &stmt : loop.combine) {
-    if (const auto *load = stmt.as<ir::Load>()) sources[load->variable] = load->memory;
-    if (const auto *store = stmt.as<ir::Store>()) results[store->memory] = store->value;
+    if (const auto *load = stmt.as<ir::Load>()) {
+      sources[load->variable] = load->memory;
+      if (held.contains(load->memory)) forwarded[load->variable] = held[load->memory];
+    }
+    ir::walk({stmt}, [&](const ir::Stmt &any) {
+      if (const auto *store = any.as<ir::Store>()) held.erase(store->memory);
+    });
+    if (const auto *store = stmt.as<ir::Store>(); store && store->indices.empty())
+      held[store->memory] = resolved(store->value);
   }
+
   std::unordered_set<ir::Memory> sums;
   for (size_t i = 0; i < loop.totals.size(); ++i) {
-    const ir::Expr &result = results.at(loop.totals[i]);
-    if (result.is(ir::Op::Add) && is_float(result.dtype()) &&
-        std::ranges::is_permutation(std::array{sources[result[0]], sources[result[1]]},
-                                    std::array{loop.totals[i], loop.terms[i]}))
+    const ir::Expr &result = held.at(loop.totals[i]);
+    if (result.is(ir::Op::Add) &&
+        std::ranges::is_permutation(
+            std::array{sources[resolved(result[0])], sources[resolved(result[1])]},
+            std::array{loop.totals[i], loop.terms[i]}))
       sums.insert(loop.totals[i]);
   }
+  return sums;
+}
+
+/// Makes a built-in reduction of each float that the combiner only adds to its own term. That sum
+/// is then as accurate and as fast as Reduce::Sum, and fuses a product. Gives their totals.
+std::unordered_set<ir::Memory> take_out_float_sums(ir::Accumulate &loop,
+                                                   std::unordered_set<ir::Memory> sums) {
+  std::erase_if(sums, [](const ir::Memory &total) { return !is_float(total.type().element); });
   auto the_rest = [&] {
     ir::Block rest = loop.combine;
     std::erase_if(rest, [&](const ir::Stmt &stmt) {
       return stmt.as<ir::Store>() && sums.contains(stmt.get<ir::Store>().memory);
     });
-    return ir::drop_unused_bindings(rest);
+    return ir::drop_dead_code(rest);
   };
 
   // The rest of the combiner may need a sum, as Welford's needs its count.
@@ -73,6 +92,8 @@ std::unordered_set<ir::Memory> take_out_float_sums(ir::Accumulate &loop) {
 }
 
 } // namespace
+
+ir::Expr Span::count() const { return ir::trip_count(begin, end, ir::index_constant(1)); }
 
 Loop detail::checked(const Call &call, Loop kind) {
   if (ir::without(kind, Loop::Parallel | Loop::Vectorize | Loop::Unroll) != Loop::Serial)
@@ -164,8 +185,7 @@ ir::Expr detail::emit_reduction(Call &call, Reduce how, const Span &span,
                     {{combiner.op, cell}},
                     std::move(body)});
   ir::Expr total = call.load(cell);
-  note_total(call, total, combiner, value,
-             ir::trip_count(span.begin, span.end, ir::index_constant(1)), cell);
+  note_total(call, total, combiner, value, span.count(), cell);
   return total;
 }
 
@@ -175,9 +195,11 @@ ir::Exprs detail::emit_reduction(Call &call, const Reducer &reducer, const Span 
   ir::Accumulate loop{ir::make_variable("i", i64),          span.begin,   span.end,
                       ir::without(span.kind, Loop::Unroll), cells.totals, cells.terms};
   loop.combine = cells.combine();
-  std::unordered_set<ir::Memory> sums = take_out_float_sums(loop);
+  std::unordered_set<ir::Memory> added = added_totals(loop),
+                                 sums = take_out_float_sums(loop, added);
+  ir::Exprs values;
   loop.body = loop_body(call, loop.variable, span.kind, [&] {
-    ir::Exprs values = cells.converted(terms(loop.variable), "its term");
+    values = cells.converted(terms(loop.variable), "its term");
     for (size_t i = 0; i < values.size(); ++i)
       if (const ir::Memory &total = cells.totals[i]; sums.contains(total))
         call.emit(ir::Store{total, {}, call.load(total) + shallow(call, values[i])});
@@ -191,7 +213,11 @@ ir::Exprs detail::emit_reduction(Call &call, const Reducer &reducer, const Span 
     serial.kind = span.kind;
     call.emit(std::move(serial));
   }
-  return cells.results();
+  ir::Exprs results = cells.results();
+  for (size_t i = 0; i < results.size(); ++i)
+    if (added.contains(cells.totals[i]) && bits(values[i].dtype()) < 32)
+      note_total(call, results[i], combiner_for(call, Reduce::Sum), values[i], span.count());
+  return results;
 }
 
 Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const LoopTerm &term) {

@@ -8,6 +8,8 @@ namespace heddle::detail {
 struct Span {
   ir::Expr begin, end;
   Loop kind;
+
+  ir::Expr count() const;
 };
 
 /// Refuses a number that was cast to a Loop and names none.

@@ -2,6 +2,7 @@
 #include "IR/Tiles.h"
 #include "Builder/Box.h"
 #include "Builder/Launch.h"
+#include "Builder/NarrowTotals.h"
 #include "Builder/Reducers.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
@@ -81,8 +82,9 @@ void emit_tile_reduction(
     auto term = [&](const Expr &along) {
       return read(call, from, from.indices(places, dim, along));
     };
-    write(call, to, places,
-          emit_loop({ir::index_constant(0), from.shape[dim], Loop::Vectorize}, term));
+    Expr total = emit_loop({ir::index_constant(0), from.shape[dim], Loop::Vectorize}, term);
+    if (bits(total.dtype()) < std::min(bits(to.type()), 32)) check_widening(call, total, to.type());
+    write(call, to, places, total);
   });
 }
 
@@ -155,6 +157,9 @@ void IRBuilder::reduce(const Reducer &reducer, const Tile &source, const Tile &t
   Call call(*draft_, site);
   Box from = source.box(call, "the reduce of a tile"),
       to = target.box(call, "the reduce of a tile");
+  if (reducer.identity.size() > 1)
+    call.fail("a tile's elements are single terms, but the Reducer's identity has ",
+              reducer.identity.size(), " values; reduce with a loop inside a for_each");
   emit_tile_reduction(call, from, to, options.dim,
                       [&](const detail::Span &span, const TileTerm &term) {
                         return emit_reduction(call, reducer, span, [&](const Expr &i) {

@@ -175,7 +175,11 @@ ir::Expr operate(const Call &call, Op op, std::initializer_list<Term> list) {
 
 ir::Expr shallow(const Call &call, const ir::Expr &e) {
   if (e.depth() < ir::bind_depth) return e;
-  if (call.has_builder()) return call.let(e);
+  if (call.has_builder()) {
+    ir::Expr bound = call.let(e);
+    pass_totals_on(call, e, bound);
+    return bound;
+  }
   // An inexact function of constants does not fold, and has no builder to bind its result in.
   constexpr int limit = ir::max_depth / 2;
   if (e.depth() >= limit)

@@ -22,6 +22,7 @@ ir::Expr emit_warp(const Call &call, std::string_view what, ir::Warp warp) {
   declare_warp_size(call);
   ir::Expr result = ir::make_variable("w", warp.op == WarpOp::Ballot ? u64 : warp.value.dtype());
   warp.variable = result;
+  pass_totals_on(call, warp.value, result);
   call.emit(std::move(warp));
   return result;
 }

@@ -5,10 +5,12 @@
 //   part + total                    where part = identity + term
 //   earlier + (last part + term)    where earlier + last part = total
 //
-// A value that no float rounding can reach must be equal. One that it can reach must be close.
+// The results must be equal. Where they may round differently, floats must be close, and integers
+// are not compared.
 #include "Interpreter/Combiners.h"
 
 #include "IR/Fold.h"
+#include "IR/Loops.h"
 #include "IR/OpTable.h"
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
@@ -21,48 +23,74 @@ namespace {
 
 using namespace ir;
 
-/// Of the largest float in a step. It is far above any rounding, even to a bf16.
-constexpr double tolerance = 1.0 / 64;
-
 bool rounds(const Expr &e) {
   if (!is_operation(e) || !is_float(e.dtype())) return false;
   return e.is(Op::Add) || e.is(Op::Sub) || e.is(Op::Mul) || e.is(Op::Div) || e.is(Op::Fma) ||
          e.is(Op::Sqrt) || e.is(Op::Cast) || !info(e.op()).is_exact();
 }
 
-/// The memories of a combiner whose contents may depend on how a float was rounded.
-std::unordered_set<Memory> reached_by_rounding(const Accumulate &loop) {
-  std::unordered_set<Memory> memories;
-  for (size_t known = -1; std::exchange(known, memories.size()) != memories.size();) {
-    std::unordered_set<Expr> values;
+/// What a value of the combiner depends on.
+enum Source { Totals = 1, Terms = 2, Rounding = 4 };
+
+/// The totals that may round differently in another order. Rounding counts only in an operation on
+/// both operands: `abs(a - 0.5)` rounds alike whichever side `a` is on.
+std::unordered_set<Memory> rounded_totals(const Accumulate &loop) {
+  std::unordered_map<const void *, int> sources; // of expressions and memories
+  bool has_changed = true;
+  auto add = [&](const void *node, int more) {
+    has_changed |= (more & ~sources[node]) != 0;
+    sources[node] |= more;
+  };
+  while (std::exchange(has_changed, false)) {
+    std::unordered_map<Memory, Source> operands;
+    for (size_t i = 0; i < loop.totals.size(); ++i) {
+      operands.insert({{loop.totals[i], Totals}, {loop.terms[i], Terms}});
+      // A total may come back as the second operand.
+      add(loop.terms[i].get(), sources[loop.totals[i].get()]);
+    }
     ExprWalker spreader([&](const Expr &e) {
-      auto is_reached = [&](const Expr &operand) { return values.contains(operand); };
-      if (rounds(e) || std::ranges::any_of(e.operands(), is_reached)) values.insert(e);
+      for (const Expr &operand : e.operands()) add(e.get(), sources[operand.get()]);
+      if (rounds(e) && sources[e.get()] == (Totals | Terms)) add(e.get(), Rounding);
     });
     walk(loop.combine, [&](const Stmt &stmt) {
-      bool is_reached = stmt.as<Load>() && memories.contains(stmt.get<Load>().memory);
+      int used = 0;
+      if (const auto *load = stmt.as<Load>()) {
+        used = sources[load->memory.get()];
+        if (operands.contains(load->memory)) used = (used & Rounding) | operands[load->memory];
+      }
       for_each_use(stmt, [&](const Expr &e) {
         spreader.visit(e);
-        is_reached |= values.contains(e);
+        used |= sources[e.get()];
       });
-      if (!is_reached) return;
-      for_each_binding(stmt, [&](const Expr &variable) { values.insert(variable); });
-      if (stmt.as<Store>())
-        memories.insert(stmt.get<Store>().memory);
-      else if (!stmt.as<Load>() && !stmt.as<Let>()) // Control flow, which may decide anything.
-        memories.insert(loop.totals.begin(), loop.totals.end());
+      for_each_binding(stmt, [&](const Expr &variable) { add(variable.get(), used); });
+      // A branch or a loop decides all that is stored inside it, and one with a jump may decide
+      // more.
+      walk(jumps_in({stmt}).any() ? loop.combine : Block{stmt}, [&](const Stmt &inner) {
+        if (const auto *store = inner.as<Store>()) add(store->memory.get(), used);
+      });
     });
-    // A total may come back as the second operand.
-    for (size_t i = 0; i < loop.totals.size(); ++i)
-      if (memories.contains(loop.totals[i])) memories.insert(loop.terms[i]);
   }
-  return memories;
+  std::unordered_set<Memory> rounded;
+  for (const Memory &total : loop.totals)
+    if (sources[total.get()] & Rounding) rounded.insert(total);
+  return rounded;
+}
+
+/// How far rounded results may differ, as a share of the largest float in a step. It is half of the
+/// digits of the narrowest float in the combiner, which is far more than a step's rounding.
+double tolerance_of(const Block &combine) {
+  double tolerance = 0x1p-26;
+  ExprWalker([&](const Expr &e) {
+    if (is_float(e.dtype()) && e.dtype() != f64)
+      tolerance = std::max(tolerance, e.dtype() == f32 ? 0x1p-12 : 0x1p-4);
+  }).visit(combine);
+  return tolerance;
 }
 
 /// The largest constant that the combiner adds. In `1 - (1 - a) * (1 - b)` it sets the size of the
 /// rounding error, however small the operands are.
 double largest_addend(const Block &combine) {
-  double largest = 0;
+  double largest = 0x1p-48; // below this, a square may underflow
   auto note = [&](const Expr &e) {
     if (is_constant(e) && is_float(e.dtype()))
       largest = std::fmax(largest, std::abs(std::bit_cast<double>(cast(f64, e).bits())));
@@ -100,7 +128,8 @@ class CombinerChecker final : public Rewriter {
   };
 
   void emit_step(const Accumulate &loop, const Exprs &identity, const History &history) {
-    const std::unordered_set<Memory> rounded = reached_by_rounding(loop);
+    const std::unordered_set<Memory> rounded = rounded_totals(loop);
+    const Expr tolerance = float_constant(f64, tolerance_of(loop.combine));
     Exprs total = load(loop.totals), term = load(loop.terms), result = combine(loop, total, term);
     Expr scale = float_constant(f64, largest_addend(loop.combine));
     auto widen_scale = [&](const Exprs &values) {
@@ -111,7 +140,7 @@ class CombinerChecker final : public Rewriter {
       for (size_t i = 0; i < result.size(); ++i) {
         bool is_rounded = rounded.contains(loop.totals[i]);
         if (is_rounded && !(tests_rounded && is_float(result[i].dtype()))) continue;
-        emit(Require{is_rounded ? are_close(result[i], other[i], scale)
+        emit(Require{is_rounded ? are_close(result[i], other[i], scale * tolerance)
                                 : are_equal(result[i], other[i]),
                      concat("the combiner of this Reducer depends on the order of the terms, which "
                             "differs between devices\n  at the term with index {}, value ",
@@ -155,10 +184,9 @@ class CombinerChecker final : public Rewriter {
   static Expr are_equal(const Expr &a, const Expr &b) { return eq(a, b) | (ne(a, a) & ne(b, b)); }
 
   /// An infinity or a NaN passes, since one order may overflow where another does not.
-  static Expr are_close(const Expr &a, const Expr &b, const Expr &scale) {
+  static Expr are_close(const Expr &a, const Expr &b, const Expr &slack) {
     Expr distance = magnitude(a - b);
-    return ~(lt(scale * float_constant(f64, tolerance), distance) &
-             lt(distance, float_constant(f64, INFINITY)));
+    return ~(lt(slack, distance) & lt(distance, float_constant(f64, INFINITY)));
   }
 
   Exprs combine(const Accumulate &loop, const Exprs &left, const Exprs &right) {

@@ -19,9 +19,24 @@ TEST_F(NarrowTotals, DoNotWidenImplicitly) {
   EXPECT_REFUSED(bytes * 0.5, "cast the terms to f64");
   EXPECT_REFUSED(out[0] = select(flag, bytes / 2 + 1, 0), "the sum at");
   EXPECT_REFUSED(out[bytes] = 1, "the sum at");
-  EXPECT_REFUSED(total(Reduce::Product, i32, n) + n, "the product at");
+  EXPECT_REFUSED(total(Reduce::Product, i16, n) + n, "the product at");
+  Value chosen = b.if_then_else(flag, [&] { return bytes; }, [] { return 0; });
+  EXPECT_REFUSED(out[0] = chosen, "the sum at");
+  Value most =
+      b.reduce(Reduce::Max, 0, n, Loop::Serial, [&](Value i) { return total(Reduce::Sum, u8, i); });
+  EXPECT_REFUSED(out[0] = most, "the sum at");
+  Value deep = bytes;
+  for (int k = 0; k < 100; ++k) deep = max(deep, bytes + 1);
+  EXPECT_REFUSED(out[0] = deep, "the sum at");
+  Reducer adding{{constant(u8, 0)},
+                 [](const Values &x, const Values &y) { return Values{x[0] + y[0]}; }};
+  auto byte = [&](Value i) { return Values{cast(u8, A[i])}; };
+  EXPECT_REFUSED(out[0] = b.reduce(adding, 0, n, Loop::Parallel, byte)[0], "is computed in u8");
+  Buffer B = b.input("B", u8, {300});
   Value t = b.thread_axis(Axis::ThreadX, 32);
+  EXPECT_REFUSED(b.reduce(adding, B, out.tile({0}, {1}), {}), "is computed in u8");
   EXPECT_REFUSED(out[t] = b.warp_reduce(Reduce::Sum, cast(u8, A[t])), "is computed in u8");
+  EXPECT_REFUSED(out[t] = b.shuffle(bytes, 0), "is computed in u8");
 }
 
 TEST_F(NarrowTotals, WidenIfTheyCannotWrapOrTheAuthorSaysSo) {
@@ -33,6 +48,7 @@ TEST_F(NarrowTotals, WidenIfTheyCannotWrapOrTheAuthorSaysSo) {
   out[1] = total(Reduce::Max, u8, n);
   out[2] = total(Reduce::Sum, u8, 1);
   out[3] = total(Reduce::Sum, u8, n) & 15;
+  out[total(Reduce::Sum, u8, n) % 5] = 1;
   out[4] = cast(u8, total(Reduce::Sum, u8, n));
   out[5] = cast(i32, total(Reduce::Product, i8, n));
   b.var("ones", i64,

@@ -23,6 +23,7 @@ TEST_F(Launches, AxesComeInAnyOrder) {
   out[row + z] = 2;
   EXPECT_EQ(body(), R"(
   store out[0] = i32(1)
+  require not(lt(2147483647, n)) else "the extent of BlockZ overflows; compute it in a wider type"
   launch blocks(bx in 1, by in 1, bz in cast<i64>(cast<i32>(n))) threads(tx in 1, ty in 2) {
     barrier
     store out[add(mul(ty, 2), bz)] = i32(2)

@@ -49,8 +49,7 @@ TEST(CombinerOrder, OneThatKeepsItsFirstOperandIsReportedUnlessTheLoopIsSerial) 
 
 TEST(CombinerOrder, EachLawIsTested) {
   Value zero = constant(f32, 0);
-  EXPECT_THAT(
-      report(zero, [](Value a, Value b) { return a * 0.9 + b * 0.1; }, 1e-9), says("identity"));
+  EXPECT_THAT(report(zero, [](Value a, Value b) { return a * 0.999 + b; }, 1e-9), says("swapped"));
   EXPECT_THAT(report(zero, [](Value a, Value b) { return (a + b) / 2; }), says("identity"));
   EXPECT_THAT(report(zero, [](Value a, Value b) { return abs(a - b); }), says("combined first"));
   EXPECT_THAT(report(constant(i32, 1), std::plus()), says("identity"));
@@ -66,6 +65,12 @@ TEST(CombinerOrder, ATieThatNothingDecidesIsReported) {
   auto terms = [](const Value &x, const Value &i) { return Values{cast(f32, x / 100), i}; };
   EXPECT_THAT(report(careless, terms), says("value 1 of its result"));
   EXPECT_EQ(report(Reducer::argmax(f32), terms), "");
+
+  Reducer nearest{{highest(f32), highest(i64)}, [](const Values &a, const Values &b) {
+                    Value keeps = abs(a[0] - 0.1) <= abs(b[0] - 0.1);
+                    return Values{select(keeps, a[0], b[0]), select(keeps, a[1], b[1])};
+                  }};
+  EXPECT_THAT(report(nearest, terms), says("value 1 of its result"));
 }
 
 TEST(CombinerOrder, ANanIsReportedOnlyIfItCanReachATotal) {

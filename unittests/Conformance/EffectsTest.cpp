@@ -169,6 +169,20 @@ TEST_P(Effects, TileOperationsPrintInTheirOrder) {
   EXPECT_THAT(printed_by([&] { compiled(b)(); }), ElementsAre("127", "0", "64"));
 }
 
+TEST_P(Effects, ADroppedWrapperLeavesNoWorkOnItsLog) {
+  if (!on_gpu()) GTEST_SKIP() << "only a GPU's stream can be wrapped";
+  IRBuilder b("greeting");
+  b.print("{}", {b.thread_axis(Axis::ThreadX, 1)});
+  Kernel kernel = compile(b.finish(), device());
+  auto on_wrapper = [&] {
+    Stream wrapper = device().wrap_stream(nullptr);
+    kernel.launch(wrapper);
+    wrapper.synchronize();
+  };
+  EXPECT_THAT(printed_by(on_wrapper), ElementsAre("0"));
+  EXPECT_THAT(printed_by([&] { kernel(); }), ElementsAre("0"));
+}
+
 TEST_P(Effects, AFailureEndsTheLoopAroundItsParallelOne) {
   IRBuilder b("steps");
   Buffer X = b.input("X", i32, {2});

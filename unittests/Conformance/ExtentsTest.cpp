@@ -148,6 +148,33 @@ TEST_P(ExtentChecks, AnAllocationWhoseExtentOverflowsFailsTheCall) {
   }
 }
 
+TEST_P(ExtentChecks, AnUnsignedNegationMayAlign) {
+  for (const Extent &aligned :
+       std::vector<Extent>{[](auto n, auto a) { return (n + a - 1) & -a; },
+                           [](auto n, auto a) { return n + (-n & (a - 1)); },
+                           [](auto n, auto a) { return n + -n % a; }}) {
+    Sized padded(device(), u32, aligned);
+    EXPECT_EQ(padded.refusal(100, 64, 128), "no error");
+    EXPECT_THAT(padded.refusal(0xffffffff, 64, 0), overflows());
+  }
+}
+
+TEST_P(ExtentChecks, ALaunchWhoseExtentOverflowsIsRefused) {
+  for (bool comes_first : {true, false}) {
+    IRBuilder b("grid");
+    Value rows = b.scalar("rows", i32), cols = b.scalar("cols", i32);
+    Buffer out = b.output("out", i32, {1});
+    if (!comes_first) b.thread_axis(Axis::ThreadX, 1);
+    b.thread_axis(Axis::BlockX, rows * cols);
+    b.atomic_add(out[0], 1);
+    Staged kernel = compiled(b);
+    Ints got(1);
+    EXPECT_THAT(error_of([&] { kernel((1 << 30) + 1, 4, got); }), HasSubstr("BlockX overflows"));
+    kernel(2, 3, got);
+    EXPECT_EQ(got[0], 6);
+  }
+}
+
 TEST_P(ExtentChecks, ARefusalShowsTheNameAsGivenOnOneLine) {
   for (auto [name, shown] : {std::pair("{}", "'{}'"), {"a{}{}\\x7b", "'a{}{}\\\\x7b'"}}) {
     auto refusal = [&, name = name](Scope scope, std::optional<int64_t> constant_extent = {}) {

@@ -157,6 +157,22 @@ TEST_P(Reductions, ASumOf32BitsThatIsWidenedFailsIfItHasWrapped) {
   });
 }
 
+TEST_P(Reductions, AProductOf32BitsThatIsWidenedFailsIfItHasWrapped) {
+  IRBuilder b("volume");
+  Value n = b.size_var("n");
+  Buffer X = b.input("X", i32, {n}), out = b.output("out", i64, {1});
+  out[0] = b.reduce(Reduce::Product, 0, n, Loop::Serial, [&](Value i) { return X[i]; });
+  Staged kernel = compiled(b);
+  Longs got(1);
+  kernel(Ints{-2, 3, 4}, got);
+  EXPECT_EQ(got[0], -24);
+  Ints vast(99, 1 << 16);
+  EXPECT_THAT(error_of([&] { kernel(vast, got); }), HasSubstr("product has wrapped in i32"));
+  vast.push_back(0);
+  kernel(vast, got);
+  EXPECT_EQ(got[0], 0);
+}
+
 TEST_P(Reductions, GiveTheSameBitsOnAnyNumberOfThreads) {
   const int64_t cols = 257, rows = on_check() ? 9 : 2003;
   std::vector<float> x;

@@ -65,13 +65,19 @@ TEST_P(Sums, AReducerThatAddsIsAsAccurate) {
   for (Loop kind : loop_kinds) {
     IRBuilder b("reducers");
     Value n = b.scalar("n", i64), term = b.scalar("term", f32);
-    Buffer out = b.output("out", f32, {2}), last = b.output("last", i64, {1});
+    Buffer out = b.output("out", f32, {3}), last = b.output("last", i64, {1});
     out[0] = b.reduce(adding(f32), 0, n, kind, [&](Value) { return Values{term}; })[0];
     Values both =
         b.reduce(sum_and_greatest(), 0, n, kind, [&](Value i) { return Values{i, term}; });
+    Reducer in_steps{{constant(f32, 0)}, [&](const Values &x, const Values &y) {
+                       Var sum = b.var("sum", f32, x[0]);
+                       sum += y[0];
+                       return Values{sum};
+                     }};
+    out[2] = b.reduce(in_steps, 0, n, kind, [&](Value) { return Values{term}; })[0];
     last[0] = both[0];
     out[1] = both[1];
-    Floats got(2);
+    Floats got(3);
     Longs greatest(1);
     compiled(b)(count, 0.1f, got, greatest);
     EXPECT_THAT(got, testing::Each(is_sum_of(count, 0.1f))) << to_string(kind);

@@ -10,8 +10,8 @@ namespace {
 
 constexpr size_t word_bytes = sizeof(uint64_t);
 /// The words that tell of a failure come first in the log.
-constexpr size_t verdict_words = DeviceLog::stopped_by + 1, page_words = 4096;
-static_assert(DeviceLog::failure < verdict_words && DeviceLog::used >= verdict_words);
+constexpr size_t snapshot_words = DeviceLog::stopped_by + 1, page_words = 4096;
+static_assert(DeviceLog::failure < snapshot_words && DeviceLog::used >= snapshot_words);
 
 const FailureSite &site_of(const std::vector<GpuLog::Sites> &writers, uint64_t number) {
   uint64_t writer = (number >> 32) - 1, site = uint32_t(number);
@@ -23,8 +23,8 @@ const FailureSite &site_of(const std::vector<GpuLog::Sites> &writers, uint64_t n
 
 } // namespace
 
-void GpuLog::Verdict::check() const {
-  if (!words || words[ptrdiff_t(telling_word)] == 0) return;
+void GpuLog::Snapshot::check() const {
+  if (!words || words[ptrdiff_t(flag_word)] == 0) return;
   const FailureSite &site = site_of(*writers, words[DeviceLog::failure]);
   fail(site.location, site.text);
 }
@@ -36,7 +36,7 @@ LogTicket GpuLog::open(const Gpu::Scope &scope, const Sites &sites, bool is_capt
     if (!memory) scope.refuse("there is no memory left for the log of a require or a print");
     // On another stream, since a graph may be capturing this one.
     scope.gpu.clear(memory.get(), DeviceLog::lines * word_bytes, {});
-    turn_page(scope);
+    start_page(scope);
     memory_ = std::move(memory);
   }
   is_in_graph_ |= is_captured;
@@ -51,29 +51,29 @@ LogTicket GpuLog::open(const Gpu::Scope &scope, const Sites &sites, bool is_capt
 }
 
 void GpuLog::begin_call(const Gpu::Scope &scope) const {
-  // A graph's runs have no verdicts of their own, so their first failure stays until `collect`.
+  // A graph's runs have no snapshots of their own, so their first failure stays until `collect`.
   size_t first = is_in_graph_ ? DeviceLog::stopped_by : DeviceLog::failure;
-  scope.check(scope.api.fill(word(first), 0, (verdict_words - first) * word_bytes, stream_));
+  scope.check(scope.api.fill(word(first), 0, (snapshot_words - first) * word_bytes, stream_));
 }
 
-GpuLog::Verdict GpuLog::judge_call(const Gpu::Scope &scope) {
-  return judge(scope, DeviceLog::stopped_by);
+GpuLog::Snapshot GpuLog::snapshot_call(const Gpu::Scope &scope) {
+  return snapshot(scope, DeviceLog::stopped_by);
 }
 
-GpuLog::Verdict GpuLog::judge_graphs(const Gpu::Scope &scope) {
-  return is_in_graph_ ? judge(scope, DeviceLog::failure) : Verdict();
+GpuLog::Snapshot GpuLog::snapshot_graphs(const Gpu::Scope &scope) {
+  return is_in_graph_ ? snapshot(scope, DeviceLog::failure) : Snapshot();
 }
 
-GpuLog::Verdict GpuLog::judge(const Gpu::Scope &scope, size_t telling_word) {
+GpuLog::Snapshot GpuLog::snapshot(const Gpu::Scope &scope, size_t flag_word) {
   if (!writers_) return {};
-  if (used_words_ == page_words) turn_page(scope);
+  if (used_words_ == page_words) start_page(scope);
   uint64_t *words = static_cast<uint64_t *>(pages_.back().get()) + used_words_;
-  used_words_ += verdict_words;
-  scope.enqueue({Transfer::Kind::ToHost, words, word(0), verdict_words * word_bytes}, stream_);
-  return {{pages_.back(), words}, writers_, telling_word};
+  used_words_ += snapshot_words;
+  scope.enqueue({Transfer::Kind::ToHost, words, word(0), snapshot_words * word_bytes}, stream_);
+  return {{pages_.back(), words}, writers_, flag_word};
 }
 
-void GpuLog::turn_page(const Gpu::Scope &scope) {
+void GpuLog::start_page(const Gpu::Scope &scope) {
   auto idle = std::ranges::find(pages_, 1, &Resource::use_count);
   if (idle != pages_.end()) {
     std::swap(*idle, pages_.back());
@@ -97,9 +97,10 @@ void GpuLog::collect(const Gpu::Scope &scope) {
   std::vector<Sites> writers = *writers_;
   if (!is_in_graph_) writers_ = nullptr;
   if (failure == 0 && used == 0) return;
+  // The read also waits for the fill, so the log may be freed afterwards.
+  scope.check(scope.api.fill(word(0), 0, DeviceLog::lines * word_bytes, stream_));
   std::vector<uint64_t> lines =
       read(scope, DeviceLog::lines, std::min(used, DeviceLog::words - DeviceLog::lines));
-  scope.check(scope.api.fill(word(0), 0, DeviceLog::lines * word_bytes, stream_));
 
   std::string text;
   size_t at = 0;

@@ -13,12 +13,12 @@ public:
 
   using Writers = std::shared_ptr<const std::vector<Sites>>;
 
-  /// Whether one call failed on the device. The next call clears the log's words, so the stream
-  /// copies them to the host in between.
-  struct Verdict {
+  /// A copy of the words that say whether a call failed on the device. The next call clears them,
+  /// so the stream copies them to the host in between.
+  struct Snapshot {
     std::shared_ptr<const uint64_t[]> words; ///< Null if nothing could fail.
     Writers writers;
-    size_t telling_word = 0; ///< Not 0 after a failure.
+    size_t flag_word = 0; ///< The index of the word that is not 0 after a failure.
 
     /// Throws the failure, if any. The stream must have made the copy.
     void check() const;
@@ -33,26 +33,26 @@ public:
   /// Waits, and tells whether a launch has failed since `begin_call`.
   bool has_stopped(const Gpu::Scope &) const;
   /// For the call whose work has just been added.
-  Verdict judge_call(const Gpu::Scope &);
+  Snapshot snapshot_call(const Gpu::Scope &);
   /// For all runs of graphs since the last `collect`.
-  Verdict judge_graphs(const Gpu::Scope &);
+  Snapshot snapshot_graphs(const Gpu::Scope &);
   /// If there may be anything: waits, prints the lines, empties the log, and throws the failure.
   void collect(const Gpu::Scope &);
 
 private:
   uint64_t *word(size_t index) const { return static_cast<uint64_t *>(memory_.get()) + index; }
   std::vector<uint64_t> read(const Gpu::Scope &, size_t first, size_t count) const;
-  Verdict judge(const Gpu::Scope &, size_t telling_word);
-  void turn_page(const Gpu::Scope &);
+  Snapshot snapshot(const Gpu::Scope &, size_t flag_word);
+  void start_page(const Gpu::Scope &);
 
   GpuHandle stream_;
   Resource memory_;
-  /// The high half of a site's number counts these from 1. Verdicts share it, so it is replaced
+  /// The high half of a site's number counts these from 1. Snapshots share it, so it is replaced
   /// and never changed. Null if there are none.
   Writers writers_;
   bool is_in_graph_ = false; ///< Then any `collect` may find something.
 
-  /// Pinned memory for verdicts, which are taken from the last page in order.
+  /// Pinned memory for snapshots, which are taken from the last page in order.
   std::vector<Resource> pages_;
   size_t used_words_ = 0;
 };

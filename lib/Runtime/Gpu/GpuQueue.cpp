@@ -193,7 +193,7 @@ void GpuQueue::conclude(const PendingStep &step, const std::exception_ptr &fault
     if (!error && earlier.hands_on_error() && earlier.work->has_ended())
       error = earlier.work->wait({});
   // The device's work came before whatever stopped the host.
-  if (!error) error = attempt([&] { step.verdict.check(); });
+  if (!error) error = attempt([&] { step.snapshot.check(); });
   if (!error) error = step.host_error;
 
   concluded_ = step.end->number;

@@ -25,7 +25,7 @@ public:
   /// A launch, a copy or an event. Its error is the first that these give, once it has ended.
   struct Step {
     Prerequisites prerequisites; ///< The stream already follows them.
-    GpuLog::Verdict verdict;
+    GpuLog::Snapshot snapshot;
     std::exception_ptr host_error;
   };
 

@@ -78,7 +78,7 @@ public:
       made->event = queue_->record_captured_event(turn.scope);
     } else {
       std::tie(made->point, made->event) =
-          queue_->add_event(turn.scope, {.verdict = queue_->log.judge_graphs(turn.scope)});
+          queue_->add_event(turn.scope, {.snapshot = queue_->log.snapshot_graphs(turn.scope)});
       queue_->tidy(turn.scope);
     }
     return made;
@@ -119,7 +119,7 @@ public:
     Turn turn(*this, at);
     if (turn.is_captured) return nullptr;
     queue_->tidy(turn.scope);
-    auto end = queue_->add({.verdict = queue_->log.judge_graphs(turn.scope)});
+    auto end = queue_->add({.snapshot = queue_->log.snapshot_graphs(turn.scope)});
     queue_->close(turn.scope);
     return end;
   }
@@ -162,9 +162,10 @@ private:
 
     queue_->tidy(turn.scope);
     for (const Prerequisite &each : step.prerequisites) queue_->follow(turn.scope, *each.work);
-    std::exception_ptr own = attempt([&] { enqueue(turn, may_stop); }), unjudged;
-    if (may_stop) unjudged = attempt([&] { step.verdict = queue_->log.judge_call(turn.scope); });
-    step.host_error = inherited ? inherited : own ? own : unjudged;
+    std::exception_ptr own = attempt([&] { enqueue(turn, may_stop); }), snapshot_error;
+    if (may_stop)
+      snapshot_error = attempt([&] { step.snapshot = queue_->log.snapshot_call(turn.scope); });
+    step.host_error = inherited ? inherited : own ? own : snapshot_error;
     if (owner) queue_->keep(owner);
     std::shared_ptr<const Work> end = queue_->add(std::move(step));
     if (!is_shared_) return end;

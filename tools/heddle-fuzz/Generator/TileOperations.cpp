@@ -103,7 +103,9 @@ void Generator::Tiles::reduce(Dice dice, const Sheet &given) {
                                ? window(dice["window"], Kind::Input, type, given.shape)
                                : Window{source->whole(), source->block.has_value()};
   ReduceOptions options{.dim = first_dim + dim};
-  if (g_.takes_own_reducer(dice))
+  // The builder refuses to widen the total of a Reducer that adds narrow integers.
+  bool may_widen = how == Feature::Sum && is_integer(type) && result.buffer.dtype() != type;
+  if (!may_widen && g_.takes_own_reducer(dice))
     b_.reduce(OwnReducer(how, type, false), from, result.whole(), options);
   else
     b_.reduce(combiner_of(how), from, result.whole(), options);

@@ -325,7 +325,7 @@ TEST_P(GpuStreams, ATensorOrdersAStreamOfAnyDevice) {
   }
 }
 
-TEST_P(GpuStreams, EachOfManyLaunchesHasItsOwnVerdict) {
+TEST_P(GpuStreams, EachOfManyLaunchesHasItsOwnError) {
   Kernel kernel = compile(count_down_function(), gpu());
   Stream stream = gpu().create_stream();
   Tensor none = tensor({0}), plenty = tensor({10'000});
