@@ -18,7 +18,7 @@ bool keeps_low_bits(const Expr &e) {
 }
 
 /// `-x` of an unsigned `x` always wraps. That is meant in `n & -alignment` and `-n % alignment`.
-const Expr &without_unsigned_negation(const Expr &e) {
+Expr without_unsigned_negation(const Expr &e) {
   return e.is(Op::Neg) && !is_signed(e.dtype()) ? e[0] : e;
 }
 

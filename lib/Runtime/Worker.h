@@ -60,14 +60,14 @@ private:
 /// While this lives, the calling thread is a part of a job, or of none if that is null.
 class InJob {
 public:
-  explicit InJob(const Milestone *job) : outer_(std::exchange(job_, job)) {}
+  explicit InJob(const Milestone *job) : outer_(std::exchange(current_job, job)) {}
   InJob(const InJob &) = delete;
-  ~InJob() { job_ = outer_; }
+  ~InJob() { current_job = outer_; }
 
-  static const Milestone *current() { return job_; }
+  static const Milestone *current() { return current_job; }
 
 private:
-  static inline thread_local const Milestone *job_ = nullptr;
+  static inline thread_local const Milestone *current_job = nullptr;
   const Milestone *outer_;
 };
 
