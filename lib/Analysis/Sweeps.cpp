@@ -75,8 +75,7 @@ template <class Access> std::vector<const Stmt *> sweeps(const For &loop, Expr A
 int64_t vector_work(Block body) {
   std::erase_if(body, [](const Stmt &stmt) {
     const auto *branch = stmt.as<If>();
-    return branch && branch->else_body.empty() && branch->condition.is(Op::Not) &&
-           branch->condition[0].is(Op::Likely);
+    return branch && branch->else_body.empty() && is_unlikely(branch->condition);
   });
   int64_t work = 0;
   ExprWalker([&](const Expr &e) {

@@ -19,10 +19,6 @@ namespace {
 
 using namespace ir;
 
-std::optional<Bits> constant_count(const For &loop) {
-  return constant_bits(trip_count(loop.begin, loop.end, loop.step));
-}
-
 /// Finds the stores by which all iterations of one loop update one place, if any of them does.
 class SharedUpdates {
 public:
@@ -97,7 +93,8 @@ private:
   }
 
   void visit(const For &inner) {
-    if (!number({}, {inner.begin, inner.end, inner.step}) || constant_count(inner) == 0) return;
+    if (!number({}, {inner.begin, inner.end, inner.step}) || constant_trip_count(inner) == 0)
+      return;
     // After a break, the outer iterations may not all see the same values of its variable.
     if (jumps_in(inner.body).breaks) numbers_[inner.variable] = std::nullopt;
     visit(inner.body);
@@ -147,7 +144,7 @@ template <class Action> void walk_live(const Block &block, const Action &action)
     const auto *branch = stmt.as<If>();
     if (branch && is_constant(branch->condition))
       walk_live(branch->condition.bits() ? branch->then_body : branch->else_body, action);
-    else if (!stmt.as<For>() || constant_count(stmt.get<For>()) != 0)
+    else if (!stmt.as<For>() || constant_trip_count(stmt.get<For>()) != 0)
       for_each_block(stmt, [&](const Block &inner) { walk_live(inner, action); });
   }
 }
@@ -159,7 +156,7 @@ void refuse_accumulations(const Interface &interface, const Block &body) {
   // Bounds and guards that are known only at run time may allow just one iteration between them, so
   // it takes a call with two to show that the store is wrong.
   auto runs_twice = [&](const Stmt &loop, const Stmt &store) {
-    if (std::optional<Bits> count = constant_count(loop.get<For>())) return *count > 1;
+    if (std::optional<Bits> count = constant_trip_count(loop.get<For>())) return *count > 1;
     if (!sample) sample.emplace(interface, body);
     return sample->repeats(loop) && sample->reaches(store);
   };

@@ -21,8 +21,7 @@ namespace {
 
 llvm::MDNode *branch_weights(llvm::LLVMContext &context, const Expr &condition) {
   if (condition.is(Op::Likely)) return llvm::MDBuilder(context).createLikelyBranchWeights();
-  if (condition.is(Op::Not) && condition[0].is(Op::Likely))
-    return llvm::MDBuilder(context).createUnlikelyBranchWeights();
+  if (is_unlikely(condition)) return llvm::MDBuilder(context).createUnlikelyBranchWeights();
   return nullptr;
 }
 

@@ -19,6 +19,10 @@ Expr trip_count(const Expr &begin, const Expr &end, const Expr &step) {
   return select(ne(distance, 0) & ne(step, 0), (distance - 1) / stride + 1, int_constant(u64, 0));
 }
 
+std::optional<uint64_t> constant_trip_count(const For &loop) {
+  return constant_bits(trip_count(loop.begin, loop.end, loop.step));
+}
+
 Jumps jumps_in(const Block &block) {
   Jumps jumps;
   for (const Stmt &stmt : block) {

@@ -25,6 +25,8 @@ For serial_loop(const For &, Block body);
 
 /// How often a For runs, as a u64, which never overflows.
 Expr trip_count(const Expr &begin, const Expr &end, const Expr &step);
+/// The same, if it is a constant.
+std::optional<uint64_t> constant_trip_count(const For &);
 
 /// The jumps in a block that belong to the loop around it.
 struct Jumps {

@@ -21,6 +21,8 @@ Memory make_memory(std::string name, Type, int rank);
 inline bool is_constant(const Expr &e) { return e.kind() == ExprKind::Constant; }
 inline bool is_variable(const Expr &e) { return e.kind() == ExprKind::Variable; }
 inline bool is_operation(const Expr &e) { return e.kind() == ExprKind::Operation; }
+/// True for a condition that is hinted to be false.
+inline bool is_unlikely(const Expr &e) { return e.is(Op::Not) && e[0].is(Op::Likely); }
 
 /// The value of a constant, or of a broadcast of one.
 std::optional<Bits> constant_bits(const Expr &);

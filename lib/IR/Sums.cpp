@@ -17,10 +17,6 @@ bool is_float_sum(const Reduction &reduction) {
   return reduction.op == Op::Add && is_float(reduction.cell.type().element);
 }
 
-std::optional<Bits> constant_trip_count(const For &loop) {
-  return constant_bits(trip_count(loop.begin, loop.end, loop.step));
-}
-
 /// The most stores to `cell` on one path through the block, up to `sum_run`. A loop of unknown
 /// length counts once, because it compensates its own terms.
 Bits most_stores(const Block &block, const Memory &cell) {

@@ -20,6 +20,7 @@ class PlainMeaning final : public Rewriter {
     } else if (const auto *accumulate = stmt.as<Accumulate>()) {
       For loop = in_order(*accumulate);
       loop.kind = accumulate->kind;
+      // Any op but Add will do. With Add, a float cell would be taken for a sum and compensated.
       for (const auto *cells : {&accumulate->totals, &accumulate->terms})
         for (const Memory &cell : *cells) loop.reductions.push_back({Op::Select, cell});
       loop.body = rewrite(loop.body);

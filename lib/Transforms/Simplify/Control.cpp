@@ -35,7 +35,7 @@ void Simplifier::visit_once(const Block &block) {
 
 void Simplifier::visit_if(const If &old) {
   // The hint is set aside, so that it stays at the root whatever becomes of the rest.
-  bool unlikely = old.condition.is(Op::Not) && old.condition[0].is(Op::Likely);
+  bool unlikely = is_unlikely(old.condition);
   const Expr &hinted = unlikely ? old.condition[0] : old.condition;
   bool has_hint = hinted.is(Op::Likely);
   Expr condition = value_of(has_hint ? hinted[0] : hinted);

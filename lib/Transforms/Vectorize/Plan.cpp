@@ -21,7 +21,7 @@ constexpr int64_t widest_body_cost = 384;
 bool is_long_vector_loop(const Stmt &stmt) {
   const auto *loop = stmt.as<For>();
   if (!loop || !has(loop->kind, Loop::Vectorize)) return false;
-  return constant_bits(trip_count(loop->begin, loop->end, loop->step)).value_or(-1) >= 8;
+  return constant_trip_count(*loop).value_or(-1) >= 8;
 }
 
 /// True if a loop here would stay scalar should the long vector loops take the lanes.

@@ -9,6 +9,15 @@ namespace {
 
 GPU_SUITE(GpuStreams);
 
+/// `gpu` before and after the CPU and each vendor's first two GPUs.
+std::vector<std::pair<Device, Device>> pairs_with(const Device &gpu) {
+  std::vector<std::pair<Device, Device>> pairs;
+  for (const Device &other : Device::available())
+    if (other.name().back() <= '1' || other.name() == "cpu")
+      pairs.insert(pairs.end(), {{other, gpu}, {gpu, other}});
+  return pairs;
+}
+
 TEST_P(GpuStreams, ALaunchReturnsAtOnceAndACallWaits) {
   Kernel step = compile(step_function(), gpu());
   Stream stream = gpu().create_stream();
@@ -102,17 +111,13 @@ TEST_P(GpuStreams, StreamsAndEventsDoNotPileUp) {
 }
 
 TEST_P(GpuStreams, AnEventOrdersAStreamOfAnyDevice) {
-  for (const Device &from : Device::available()) {
-    if (from.name().back() > '1' && from.name() != "cpu") continue;
-    for (bool is_reversed : {false, true}) {
-      Device first = is_reversed ? gpu() : from, second = is_reversed ? from : gpu();
-      Stream producer = first.create_stream(), consumer = second.create_stream();
-      Tensor between = Tensor::pinned(i32, {1}, gpu()), out = Tensor::zeros(i32, {1}, second);
-      Tensor::from(Ints{8}, first).copy_to(between, producer);
-      consumer.wait(producer.record());
-      between.copy_to(out, consumer);
-      EXPECT_EQ(read(out), Ints{8}) << first.name() << " to " << second.name();
-    }
+  for (const auto &[first, second] : pairs_with(gpu())) {
+    Stream producer = first.create_stream(), consumer = second.create_stream();
+    Tensor between = Tensor::pinned(i32, {1}, gpu()), out = Tensor::zeros(i32, {1}, second);
+    Tensor::from(Ints{8}, first).copy_to(between, producer);
+    consumer.wait(producer.record());
+    between.copy_to(out, consumer);
+    EXPECT_EQ(read(out), Ints{8}) << first.name() << " to " << second.name();
   }
 }
 
@@ -306,22 +311,18 @@ TEST_P(GpuStreams, ATensorOrdersTwoStreamsWithoutHoldingTheCaller) {
 }
 
 TEST_P(GpuStreams, ATensorOrdersAStreamOfAnyDevice) {
-  for (const Device &from : Device::available()) {
-    if (from.name().back() > '1' && from.name() != "cpu") continue;
-    for (bool is_reversed : {false, true}) {
-      Device first = is_reversed ? gpu() : from, second = is_reversed ? from : gpu();
-      Stream producer = first.create_stream(), consumer = second.create_stream();
-      Tensor between = Tensor::pinned(i32, {1}, gpu()), out = Tensor::zeros(i32, {1}, second);
-      Tensor source = Tensor::zeros(i32, {1}, first);
-      Tensor::from(Ints{8}, first).copy_to(between, producer);
-      between.copy_to(out, consumer);
-      ASSERT_EQ(read(out), Ints{8}) << first.name() << " to " << second.name();
+  for (const auto &[first, second] : pairs_with(gpu())) {
+    Stream producer = first.create_stream(), consumer = second.create_stream();
+    Tensor between = Tensor::pinned(i32, {1}, gpu()), out = Tensor::zeros(i32, {1}, second);
+    Tensor source = Tensor::zeros(i32, {1}, first);
+    Tensor::from(Ints{8}, first).copy_to(between, producer);
+    between.copy_to(out, consumer);
+    ASSERT_EQ(read(out), Ints{8}) << first.name() << " to " << second.name();
 
-      compile(count_down_function(), first).launch(producer, source);
-      source.copy_to(between, producer);
-      between.copy_to(out, consumer);
-      EXPECT_THAT(error_of([&] { read(out); }), HasSubstr("none left"));
-    }
+    compile(count_down_function(), first).launch(producer, source);
+    source.copy_to(between, producer);
+    between.copy_to(out, consumer);
+    EXPECT_THAT(error_of([&] { read(out); }), HasSubstr("none left"));
   }
 }
 
