@@ -8,21 +8,22 @@ from pathlib import Path
 # A layer may include itself, what its row names, and what those may include.
 LAYERS: dict[str, list[str]] = {
     "Support": [],
-    "IR": ["Support"],
+    "Target": ["Support"],
+    "IR": ["Target"],
     "Builder": ["Analysis"],
     "Analysis": ["IR"],
     "Transforms": ["Analysis"],
-    "Runtime": ["Support"],
+    "Runtime": ["Target"],
     "Interpreter": ["IR", "Runtime"],
-    "CodeGen": ["Analysis", "Runtime"],
-    "Compiler": ["Builder", "Transforms", "Interpreter", "CodeGen"],
+    "Backends": ["Analysis", "Runtime"],
+    "Compiler": ["Builder", "Transforms", "Interpreter", "Backends"],
 }
 
 # The one layer whose private files may include each library.
 LIBRARIES: dict[str, str] = {
-    "llvm": "CodeGen",
-    "llvm-c": "CodeGen",
-    "lld": "CodeGen",
+    "llvm": "Backends",
+    "llvm-c": "Backends",
+    "lld": "Backends",
     "oneapi": "Runtime",
     "tbb": "Runtime",
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Staging.h"
-#include "Support/Chip.h"
+#include "Target/Chip.h"
 #include "heddle/Compiler/Compile.h"
 
 namespace heddle {

@@ -11,7 +11,7 @@ namespace heddle::ir {
 namespace {
 
 /// The fields of a longer record would not stay in registers.
-constexpr int64_t most_fields = 16;
+constexpr int64_t max_fields = 16;
 
 /// What `to - from` is in every lane, if that is a constant.
 std::optional<int64_t> constant_distance(const Expr &from, const Expr &to) {
@@ -95,7 +95,7 @@ Interleavings find_interleavings(const Block &block, const LaneStride &lane_stri
       std::optional<int64_t> length = own == own_arrays.end()
                                           ? lane_stride(stmt)
                                           : dense_lane_stride(stmt, own->second->extents);
-      if (length > 1 && length <= most_fields)
+      if (length > 1 && length <= max_fields)
         open.emplace(store->memory, PartialRecord{store, *length, {{0, &stmt}}});
     } else if (std::ssize(record->second.fields) == record->second.length) {
       auto whole = std::make_shared<Interleaving>(Interleaving{.site = &stmt});

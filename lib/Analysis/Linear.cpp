@@ -8,7 +8,7 @@
 namespace heddle::ir {
 namespace {
 
-constexpr int most_steps = 16;
+constexpr int max_steps = 16;
 constexpr int sum_cost = 1, product_cost = 2;
 
 bool is_lane_pattern(const Expr &e) { return e.is(Op::Ramp) || e.is(Op::Broadcast); }
@@ -20,7 +20,7 @@ public:
 
   void add(const Expr &e, Bits factor) {
     if (auto value = constant_bits(e)) return accumulate(form_.constant, factor * *value);
-    if (steps_ == most_steps || !is_linear_step(e)) return add_atom(e, factor);
+    if (steps_ == max_steps || !is_linear_step(e)) return add_atom(e, factor);
     bool is_new = std::count(seen_.begin(), seen_.begin() + steps_, e.get()) == 0;
     seen_[steps_++] = e.get();
     if (is_new) form_.cost += e.is(Op::Mul) ? product_cost : sum_cost;
@@ -54,7 +54,7 @@ private:
   }
 
   Linear form_;
-  std::array<const ExprNode *, most_steps> seen_{};
+  std::array<const ExprNode *, max_steps> seen_{};
   int steps_ = 0;
 };
 

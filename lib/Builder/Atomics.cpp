@@ -1,4 +1,4 @@
-#include "Builder/Array.h"
+#include "Builder/BufferState.h"
 #include "Builder/Typing.h"
 #include "IR/Make.h"
 
@@ -27,7 +27,7 @@ ir::Expr convert_for(Call &call, AtomicOp op, const Operand &operand, DType type
 } // namespace
 
 Value Element::atomic(Call call, AtomicOp op, const Operand *value, const Operand *expected) const {
-  const detail::Array &array = place(call);
+  const detail::BufferState &array = place(call);
   DType type = array.memory.type().element;
   ir::Expr old = ir::make_variable("old", type);
   ir::Atomic node{op, old, array.memory, indices_};

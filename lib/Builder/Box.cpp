@@ -2,7 +2,7 @@
 
 #include "Analysis/Linear.h"
 #include "IR/Fold.h"
-#include "IR/Print.h"
+#include "IR/Text/Print.h"
 
 #include <algorithm>
 #include <set>
@@ -58,7 +58,7 @@ std::string shape_text(const ir::Exprs &shape) {
   return '{' + text + '}';
 }
 
-Box::Box(Call &call, const Array &array, ir::Exprs origin_given, ir::Exprs shape_given)
+Box::Box(Call &call, const BufferState &array, ir::Exprs origin_given, ir::Exprs shape_given)
     : array(array), origin(std::move(origin_given)), shape(std::move(shape_given)) {
   std::string name = quote(array.memory.name());
   if (array.is_threads_own)

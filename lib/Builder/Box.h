@@ -1,16 +1,16 @@
 // A tile, as an operand of a tile operation.
 #pragma once
 
-#include "Builder/Array.h"
+#include "Builder/BufferState.h"
 
 namespace heddle::detail {
 
 class Box {
 public:
   /// Refuses a Local, and a tile that provably overhangs shared memory.
-  Box(Call &, const Array &, ir::Exprs origin, ir::Exprs shape);
+  Box(Call &, const BufferState &, ir::Exprs origin, ir::Exprs shape);
 
-  const Array &array;
+  const BufferState &array;
   ir::Exprs origin, shape;
 
   DType type() const { return array.memory.type().element; }

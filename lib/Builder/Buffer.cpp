@@ -1,4 +1,4 @@
-#include "Builder/Array.h"
+#include "Builder/BufferState.h"
 #include "Builder/Launch.h"
 #include "Builder/Typing.h"
 #include "IR/Fold.h"
@@ -12,7 +12,7 @@
 namespace heddle {
 namespace {
 
-using detail::Array;
+using detail::BufferState;
 using detail::Call;
 
 /// One i64 for each dimension of `memory`.
@@ -35,7 +35,7 @@ ir::Exprs extents_of(Call &call, const ir::Memory &memory, const Extents &extent
   return exprs;
 }
 
-void check_local(const Call &call, const Array &array) {
+void check_local(const Call &call, const BufferState &array) {
   int64_t size = bytes(array.memory.type().element);
   for (const ir::Expr &extent : array.extents) {
     std::optional<int64_t> count = ir::constant_int(extent);
@@ -50,7 +50,7 @@ void check_local(const Call &call, const Array &array) {
               max_local_bytes, " bytes; use Scope::Global");
 }
 
-void check_shared(const Call &call, const Array &array, Scope scope) {
+void check_shared(const Call &call, const BufferState &array, Scope scope) {
   ir::ExprWalker check([&](const ir::Expr &e) {
     if (is_variable(e) && e != call.draft().interface.warp_size)
       call.fail("the extents of the ", scope == Scope::Shared ? "Shared buffer " : "Fragment ",
@@ -63,7 +63,7 @@ void check_shared(const Call &call, const Array &array, Scope scope) {
 
 } // namespace
 
-const ir::Memory &detail::reach(const Call &call, const Array &array) {
+const ir::Memory &detail::reach(const Call &call, const BufferState &array) {
   if (array.is_shared && !call.draft().launch())
     call.fail("the shared buffer ", quote(array.memory.name()), ", made",
               detail::at_line(array.site),
@@ -71,14 +71,15 @@ const ir::Memory &detail::reach(const Call &call, const Array &array) {
   return array.memory;
 }
 
-Array detail::make_array(Call &call, std::string_view name, DType type, const Extents &extents) {
+BufferState detail::make_array(Call &call, std::string_view name, DType type,
+                               const Extents &extents) {
   size_t rank = Call::operands(extents).size();
   if (rank > max_rank) call.fail(quote(name), " has rank ", rank, "; the limit is ", max_rank);
   ir::Memory memory = ir::make_memory(std::string(name), call.checked(type), int(rank));
   return {memory, extents_of(call, memory, extents)};
 }
 
-void detail::check_writable(const Call &call, const Array &array) {
+void detail::check_writable(const Call &call, const BufferState &array) {
   if (array.is_table) call.fail(quote(array.memory.name()), " is a table, and cannot be stored to");
   if (array.is_input)
     call.fail(quote(array.memory.name()),
@@ -89,7 +90,7 @@ Buffer IRBuilder::allocate(std::string_view name, DType type, Extents extents, S
                            Site site) {
   Call call(*draft_, site);
   if (scope < Scope::Global || scope > Scope::Fragment) call.fail(int(scope), " is not a Scope");
-  Array array = make_array(call, name, type, extents);
+  BufferState array = make_array(call, name, type, extents);
   if (scope == Scope::Local) check_local(call, array);
   if (scope == Scope::Shared || scope == Scope::Fragment) check_shared(call, array, scope);
   if (scope == Scope::Global || scope == Scope::SharedDyn) {
@@ -103,7 +104,7 @@ Buffer IRBuilder::allocate(std::string_view name, DType type, Extents extents, S
   if (is_cell(allocation)) array.cell_region = draft_->innermost();
   array.site = site;
   call.emit(std::move(allocation));
-  return {std::make_shared<Array>(std::move(array)), *draft_, site};
+  return {std::make_shared<BufferState>(std::move(array)), *draft_, site};
 }
 
 Buffer IRBuilder::table_of_bytes(std::string_view name, DType type, std::string_view bytes,
@@ -115,8 +116,8 @@ Buffer IRBuilder::table_of_bytes(std::string_view name, DType type, std::string_
   const ir::Table &table = draft_->interface.tables.emplace_back(
       ir::Table{ir::make_memory(std::string(name), type, 1),
                 std::make_shared<const std::string>(bytes), call.location()});
-  Array array{.memory = table.memory, .extents = {table.length()}, .is_table = true};
-  return {std::make_shared<Array>(std::move(array)), *draft_, site};
+  BufferState array{.memory = table.memory, .extents = {table.length()}, .is_table = true};
+  return {std::make_shared<BufferState>(std::move(array)), *draft_, site};
 }
 
 void IRBuilder::prefetch(const Tile &tile, Site site) {
@@ -130,7 +131,7 @@ Buffer &Buffer::operator=(Buffer other) & {
   return *this;
 }
 
-const Array &Buffer::use(Call &call) const {
+const BufferState &Buffer::use(Call &call) const {
   if (!array_) call.fail("this buffer is empty: nothing was assigned to it");
   call.use(*this, "buffer");
   return *array_;
@@ -176,13 +177,13 @@ void Element::operator=(Value other) & {
   array_.reset();
 }
 
-const Array &Element::place(Call &call) const {
+const BufferState &Element::place(Call &call) const {
   if (!array_) call.fail("this element was rebound to a value, and names no place to store to");
   call.use(*this, "element");
   return *array_;
 }
 
-const Array &Element::target(Call &call) const {
+const BufferState &Element::target(Call &call) const {
   check_writable(call, place(call));
   if (array_->cell_region)
     call.check_cell_write(array_->memory, *array_->cell_region, array_->site);

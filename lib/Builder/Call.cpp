@@ -7,12 +7,12 @@
 
 namespace heddle::detail {
 
-Call::Call(Draft &draft, Site site) : draft_(&draft), site_(site) {
+Call::Call(BuilderState &draft, Site site) : draft_(&draft), site_(site) {
   if (draft.finished()) fail("the builder of ", quote(draft.interface.name), " has finished");
 }
 
 Location Call::location() const {
-  if (Draft *draft = draft_ ? draft_ : Draft::running()) return draft->locate(site_);
+  if (BuilderState *draft = draft_ ? draft_ : BuilderState::running()) return draft->locate(site_);
   return is_users(site_) ? Location(site_.file_name(), int(site_.line())) : Location();
 }
 
@@ -56,7 +56,7 @@ DType Call::checked(DType type) const {
 }
 
 Value Call::result(ir::Expr expr) const {
-  Draft *owner = ir::is_constant(expr) ? nullptr : draft_;
+  BuilderState *owner = ir::is_constant(expr) ? nullptr : draft_;
   return {std::move(expr), owner, site_};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Builder/Draft.h"
+#include "Builder/BuilderState.h"
 #include "Support/Fail.h"
 #include "heddle/Builder/Buffer.h"
 
@@ -22,7 +22,7 @@ class Call {
 public:
   /// An operator or a function, which learns its builder from its operands, if it has one.
   explicit Call(Site site) : site_(site) {}
-  Call(Draft &, Site);
+  Call(BuilderState &, Site);
 
   Location location() const;
   template <class... Parts> [[noreturn]] void fail(const Parts &...parts) const {
@@ -46,7 +46,7 @@ public:
 
   // The rest need a builder.
 
-  Draft &draft() const { return *draft_; }
+  BuilderState &draft() const { return *draft_; }
   template <class Node> void emit(Node node) const { draft_->emit(std::move(node), location()); }
   ir::Expr let(const ir::Expr &) const;
   ir::Expr load(const ir::Memory &, ir::Exprs indices = {}) const;
@@ -58,7 +58,7 @@ public:
 private:
   void check_open(const Region &, Site bound, std::string_view what) const;
 
-  Draft *draft_ = nullptr;
+  BuilderState *draft_ = nullptr;
   Site site_;
 };
 

@@ -3,7 +3,7 @@
 // Independent iterations first pack their answers into a word for each 64. Sums of the words' bit
 // counts, in two levels, then tell each word where its indices go.
 #include "Analysis/Linear.h"
-#include "Builder/Array.h"
+#include "Builder/BufferState.h"
 #include "Builder/Launch.h"
 #include "Builder/Reducers.h"
 #include "IR/Fold.h"
@@ -23,7 +23,7 @@ class Compactor {
 public:
   using Test = std::function<Expr(const Expr &index)>;
 
-  Compactor(Call &call, detail::Span span, const detail::Array &out)
+  Compactor(Call &call, detail::Span span, const detail::BufferState &out)
       : call_(call), span_(std::move(span)), out_(out),
         trips_(call.let(cast(i64, trip_count(span_.begin, span_.end, index_constant(1))))) {}
 
@@ -165,7 +165,7 @@ private:
 
   Call &call_;
   detail::Span span_;
-  const detail::Array &out_;
+  const detail::BufferState &out_;
   Expr trips_;
 };
 
@@ -176,7 +176,7 @@ Value IRBuilder::compact(Operand begin, Operand end, Loop kind, const Buffer &ou
   Call call(*draft_, begin.site());
   detail::Span span{as_index(call, begin, "a loop bound"), as_index(call, end, "a loop bound"),
                     checked(call, kind)};
-  const detail::Array &array = out.use(call);
+  const detail::BufferState &array = out.use(call);
   check_writable(call, array);
   reach(call, array);
   if (DType type = array.memory.type().element; array.memory.rank() != 1 || !is_integer(type))

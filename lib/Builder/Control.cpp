@@ -71,7 +71,7 @@ Else IRBuilder::if_scope(Operand condition, const Body &body) {
 
 void Else::else_scope(const Body &body, detail::Site site) && {
   if (!branch_) Call(site).fail("this else_scope has no if_scope");
-  detail::Draft *draft = region_->draft;
+  detail::BuilderState *draft = region_->draft;
   if (!draft || draft->innermost() != region_ || region_->block.empty() ||
       region_->block.back() != *branch_)
     Call(site).fail("else_scope must directly follow its if_scope, at ", branch_->location(),

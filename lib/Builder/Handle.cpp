@@ -8,7 +8,7 @@ namespace heddle::detail {
 
 constexpr auto relaxed = std::memory_order_relaxed;
 
-Handle::Handle(Draft *owner, Site site) noexcept : site_(site) { bind(owner); }
+Handle::Handle(BuilderState *owner, Site site) noexcept : site_(site) { bind(owner); }
 
 Handle::Handle(const Handle &other, Site site) noexcept {
   other.note_read(site);
@@ -26,7 +26,7 @@ Handle::Handle(Handle &&other, Site site) noexcept
 
 // `values = step(values)` assigns to no handle: the vector ends the old ones and keeps the new.
 Handle::~Handle() {
-  Draft *draft = Draft::running();
+  BuilderState *draft = BuilderState::running();
   if (moved_ || !draft || (owned_ && owner() != draft)) return;
   if (const Region *loop = loop_that_read(draft))
     for (const auto &region : draft->open_regions() | std::views::drop(loop->depth))
@@ -35,10 +35,10 @@ Handle::~Handle() {
 
 bool Handle::is_stale() const { return region_ && !region_->draft; }
 
-Draft *Handle::owner() const { return owned_ ? region_->draft : nullptr; }
+BuilderState *Handle::owner() const { return owned_ ? region_->draft : nullptr; }
 
-void Handle::bind(Draft *owner) {
-  Draft *draft = owner ? owner : Draft::running();
+void Handle::bind(BuilderState *owner) {
+  BuilderState *draft = owner ? owner : BuilderState::running();
   // A constant that is bound outside every scope outlives the builder.
   bool confined = owner || (draft && draft->innermost()->depth > 0);
   region_ = confined ? draft->innermost() : nullptr;
@@ -63,7 +63,7 @@ void Handle::note_read(Site site) const {
 }
 
 /// The outermost open loop that has read this handle, if that was bound outside it.
-const Region *Handle::loop_that_read(const Draft *draft) const {
+const Region *Handle::loop_that_read(const BuilderState *draft) const {
   uint64_t read_at = read_at_.load(relaxed);
   if (!draft || is_stale() || read_at <= bound_at_) return nullptr;
   for (const auto &region : draft->open_regions())
@@ -73,7 +73,7 @@ const Region *Handle::loop_that_read(const Draft *draft) const {
 }
 
 void Handle::rebind(const Handle &to) {
-  Draft *draft = owned_ ? owner() : Draft::running();
+  BuilderState *draft = owned_ ? owner() : BuilderState::running();
   if (const Region *loop = loop_that_read(draft)) {
     // A handle that was moved here, as by std::swap, does not know this line.
     Location at = to.bound_at_ >= loop->opened_at ? draft->locate(to.site_) : loop->location;

@@ -3,28 +3,28 @@
 
 #include "Analysis/TileRules.h"
 #include "Builder/Accumulation.h"
-#include "Builder/Array.h"
+#include "Builder/BufferState.h"
 #include "Builder/NarrowTotals.h"
 #include "Builder/Placement.h"
 #include "IR/DeadCode.h"
 #include "IR/Make.h"
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
+#include "Support/ApiBoundary.h"
 #include "Support/Limits.h"
-#include "Support/Shelter.h"
 
 namespace heddle {
 namespace {
 
-using detail::Array;
+using detail::BufferState;
 using detail::Call;
 using Kind = ir::Parameter::Kind;
 
-std::shared_ptr<Array> add_array(Call &call, Kind kind, std::string_view name, DType type,
-                                 const Extents &extents, Layout layout) {
+std::shared_ptr<BufferState> add_array(Call &call, Kind kind, std::string_view name, DType type,
+                                       const Extents &extents, Layout layout) {
   if (layout < Layout::Dense || layout > Layout::Strided)
     call.fail(int(layout), " is not a Layout");
-  Array array = make_array(call, name, type, extents);
+  BufferState array = make_array(call, name, type, extents);
   array.is_input = kind == Kind::Input;
   ir::ExprWalker check([&](const ir::Expr &e) {
     if (is_variable(e) && !call.draft().arguments.contains(e))
@@ -39,7 +39,7 @@ std::shared_ptr<Array> add_array(Call &call, Kind kind, std::string_view name, D
                                                .extents = array.extents,
                                                .layout = layout,
                                                .location = call.location()});
-  return std::make_shared<Array>(std::move(array));
+  return std::make_shared<BufferState>(std::move(array));
 }
 
 void check_sizes(const ir::Interface &interface) {
@@ -56,7 +56,7 @@ void check_sizes(const ir::Interface &interface) {
 } // namespace
 
 IRBuilder::IRBuilder(std::string_view name, Site site)
-    : draft_(std::make_unique<detail::Draft>(name, site)) {}
+    : draft_(std::make_unique<detail::BuilderState>(name, site)) {}
 
 IRBuilder::~IRBuilder() = default;
 
@@ -65,7 +65,7 @@ Function IRBuilder::finish(Site site) {
   const detail::Region &region = *draft_->innermost();
   if (region.depth > 0) call.fail("finish was called inside the scope at ", region.location);
   check_sizes(draft_->interface);
-  return sheltered([&] {
+  return at_api_boundary([&] {
     ir::Block body = detail::with_wraps_checked(*draft_, region.sealed(region.block));
     body = detail::place_allocations(ir::drop_unused_bindings(body));
     ir::check_tile_rules(body);

@@ -48,7 +48,7 @@ std::vector<NarrowTotal *> totals_in(const Call &call, const Expr &e) {
 /// Computes each widened total a second time, in 64 bits, and requires that the two agree.
 class WrapChecker final : public Rewriter {
 public:
-  explicit WrapChecker(const Draft &draft) {
+  explicit WrapChecker(const BuilderState &draft) {
     for (const auto &[result, total] : draft.narrow_totals) {
       if (!total.is_widened) continue;
       if (total.cell)
@@ -61,8 +61,6 @@ public:
   bool has_work() const { return !terms_.empty() || !warp_results_.empty(); }
 
 private:
-  Expr visit(const Expr &e) override { return e; }
-
   void visit(const Stmt &stmt) override {
     if (const auto *warp = stmt.as<Warp>(); warp && warp_results_.contains(warp->variable))
       return check(*warp);
@@ -150,7 +148,7 @@ Expr accept_wrapping(const Call &call, const Expr &e) {
   return totals_in(call, e).empty() ? e : call.let(e);
 }
 
-Block with_wraps_checked(const Draft &draft, const Block &block) {
+Block with_wraps_checked(const BuilderState &draft, const Block &block) {
   WrapChecker checker(draft);
   return checker.has_work() ? checker.rewrite(block) : block;
 }

@@ -22,6 +22,6 @@ void check_widening(const Call &, const ir::Expr &e, DType to);
 ir::Expr accept_wrapping(const Call &, const ir::Expr &);
 
 /// Adds the checks that `check_widening` has left to run time.
-ir::Block with_wraps_checked(const Draft &, const ir::Block &);
+ir::Block with_wraps_checked(const BuilderState &, const ir::Block &);
 
 } // namespace heddle::detail

@@ -23,8 +23,6 @@ public:
   }
 
 private:
-  Expr visit(const Expr &e) override { return e; }
-
   void visit(const Stmt &stmt) override {
     if (stmt.as<Allocate>()) return visit_allocate(stmt);
     if (const auto *launch = stmt.as<Launch>()) return visit_launch(*launch);

@@ -27,8 +27,8 @@ ir::Expr emit_warp(const Call &call, std::string_view what, ir::Warp warp) {
   return result;
 }
 
-Value emit_shuffle(detail::Draft &draft, std::string_view what, WarpOp op, const Operand &value,
-                   const Operand &source) {
+Value emit_shuffle(detail::BuilderState &draft, std::string_view what, WarpOp op,
+                   const Operand &value, const Operand &source) {
   Call call(draft, value.site());
   return call.result(
       emit_warp(call, what,

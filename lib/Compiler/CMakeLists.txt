@@ -1,9 +1,1 @@
-heddle_layer(Compiler USES Builder CodeGen Interpreter Transforms SOURCES
-  Cache.cpp
-  CacheKey.cpp
-  CheckedExtents.cpp
-  Compile.cpp
-  Describe.cpp
-  DiskCache.cpp
-  Dump.cpp
-)
+heddle_layer(Compiler USES Backends Builder Interpreter Transforms)

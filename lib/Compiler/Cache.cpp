@@ -13,7 +13,7 @@ namespace heddle::detail {
 namespace {
 
 constexpr int64_t default_memory_bytes = 32 << 20, default_disk_bytes = 256 << 20;
-constexpr size_t most_entries_in_memory = 1024;
+constexpr size_t max_entries_in_memory = 1024;
 
 std::string_view environment(const char *variable) {
   const char *text = std::getenv(variable);
@@ -31,11 +31,11 @@ int64_t bound_from(const char *variable, int64_t bytes) {
 /// Drops what was used least recently.
 class MemoryCache {
 public:
-  std::string get(const std::string &key, int64_t most_bytes,
+  std::string get(const std::string &key, int64_t max_bytes,
                   const std::function<std::string()> &make) {
     std::unique_lock lock(mutex_);
     made_.wait(lock, [&] { return !in_the_making_.contains(key); });
-    shrink_to(most_bytes);
+    shrink_to(max_bytes);
     if (auto found = index_.find(key); found != index_.end()) {
       entries_.splice(entries_.begin(), entries_, found->second);
       return found->second->value;
@@ -45,11 +45,11 @@ public:
     std::list<Entry> fresh = {{key, make()}};
     std::string value = fresh.front().value;
     lock.lock();
-    if (std::ssize(value) > most_bytes) return value;
+    if (std::ssize(value) > max_bytes) return value;
     index_.emplace(fresh.front().key, fresh.begin());
     entries_.splice(entries_.begin(), fresh);
     bytes_ += std::ssize(value);
-    shrink_to(most_bytes);
+    shrink_to(max_bytes);
     return value;
   }
 
@@ -78,8 +78,8 @@ private:
     std::set<std::string_view>::iterator key_;
   };
 
-  void shrink_to(int64_t most_bytes) {
-    for (; bytes_ > most_bytes || entries_.size() > most_entries_in_memory; entries_.pop_back()) {
+  void shrink_to(int64_t max_bytes) {
+    for (; bytes_ > max_bytes || entries_.size() > max_entries_in_memory; entries_.pop_back()) {
       bytes_ -= std::ssize(entries_.back().value);
       index_.erase(entries_.back().key);
     }

@@ -1,9 +1,9 @@
 #include "Compiler/CacheKey.h"
 
-#include "CodeGen/CodeGen.h"
+#include "Backends/Llvm/CodeGen.h"
 #include "IR/Interface.h"
 #include "IR/Walk.h"
-#include "Runtime/Format.h"
+#include "Runtime/Artifact/Format.h"
 #include "Support/Fail.h"
 
 #include <algorithm>
@@ -55,7 +55,7 @@ const std::string &build_identity() {
 
 } // namespace
 
-Places::Places(const Function &function) {
+LocationTable::LocationTable(const Function &function) {
   auto add = [&](const Location &at) {
     auto [entry, is_new] = numbers_.try_emplace(name_of(at), distinct_.size());
     if (is_new) distinct_.push_back(at);
@@ -70,7 +70,7 @@ Places::Places(const Function &function) {
   walk(function.body(), [&](const ir::Stmt &stmt) { add(stmt.location()); });
 }
 
-void Places::take_out_of(Compiled &compiled) const {
+void LocationTable::take_out_of(Compiled &compiled) const {
   for_each_location(compiled, [&](Location &at) {
     auto number = numbers_.find(name_of(at));
     if (number == numbers_.end()) internal_error("a pass has made up the location ", at);
@@ -78,11 +78,11 @@ void Places::take_out_of(Compiled &compiled) const {
   });
 }
 
-void Places::put_into(Compiled &compiled) const {
+void LocationTable::put_into(Compiled &compiled) const {
   for_each_location(compiled, [&](Location &at) { at = distinct_.at(at.line()); });
 }
 
-std::string cache_key(const Function &function, const Places &places, const Target &target,
+std::string cache_key(const Function &function, const LocationTable &places, const Target &target,
                       const CompileOptions &options) {
   Encoder out;
   out.put(build_identity());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Runtime/Compiled.h"
+#include "Runtime/Artifact/Compiled.h"
 #include "heddle/Compiler/Compile.h"
 
 #include <map>
@@ -9,9 +9,9 @@ namespace heddle::detail {
 
 /// A function's distinct locations. The cache knows them only by their numbers, so a kernel that is
 /// built again at other lines is found, and blames those.
-class Places {
+class LocationTable {
 public:
-  explicit Places(const Function &);
+  explicit LocationTable(const Function &);
 
   /// The number of each location that the function has, in order.
   const std::vector<int> &pattern() const { return pattern_; }
@@ -29,7 +29,8 @@ private:
 };
 
 /// A digest, in hexadecimal, of all that the code depends on.
-std::string cache_key(const Function &, const Places &, const Target &, const CompileOptions &);
+std::string cache_key(const Function &, const LocationTable &, const Target &,
+                      const CompileOptions &);
 inline constexpr size_t cache_key_length = 64;
 
 } // namespace heddle::detail

@@ -2,7 +2,7 @@
 
 #include "Analysis/Overflow.h"
 #include "IR/Fold.h"
-#include "Runtime/Signature.h"
+#include "Runtime/Abi/Signature.h"
 #include "Support/Fail.h"
 
 namespace heddle::detail {

@@ -1,19 +1,19 @@
 #include "heddle/Compiler/Compile.h"
 
-#include "CodeGen/Announce.h"
-#include "CodeGen/CodeGen.h"
+#include "Backends/Llvm/CodeGen.h"
+#include "Backends/Llvm/Toolchain/DebuggerRegistration.h"
 #include "Compiler/Cache.h"
 #include "Compiler/CacheKey.h"
 #include "Compiler/CheckedExtents.h"
 #include "Compiler/Describe.h"
 #include "Compiler/Dump.h"
 #include "Interpreter/Interpreter.h"
+#include "Runtime/Artifact/Format.h"
+#include "Runtime/Call/Kernels.h"
 #include "Runtime/Forks.h"
-#include "Runtime/Format.h"
-#include "Runtime/Kernels.h"
+#include "Support/ApiBoundary.h"
 #include "Support/Fail.h"
 #include "Support/Limits.h"
-#include "Support/Shelter.h"
 #include "Transforms/Pipeline.h"
 
 #include <mutex>
@@ -58,7 +58,7 @@ public:
 
   HostCode link() const {
     HostCode code = codegen::link(object_);
-    if (debug_info_) codegen::announce(code, object_, compiled.signature.name);
+    if (debug_info_) codegen::register_with_debuggers(code, object_, compiled.signature.name);
     return code;
   }
 
@@ -81,7 +81,7 @@ public:
 
 private:
   void take_from_cache(const CompileOptions &options) {
-    Places places(function_);
+    LocationTable places(function_);
     std::filesystem::path folder;
     if (function_.interface()->host_functions.empty()) folder = cache_folder(options.cache_dir);
     std::string entry = cached(cache_key(function_, places, context_.target, options), folder, [&] {
@@ -150,7 +150,7 @@ Kernel interpreting(const Function &function, const Device &device, const Compil
 
 Kernel compile(const Function &function, const Device &device, const CompileOptions &options) {
   ForkGuard guard;
-  return sheltered([&] {
+  return at_api_boundary([&] {
     if (is_check(device)) return interpreting(function, device, options);
     auto compilation = std::make_shared<const Compilation>(function, device.target(), options);
     return make_native_kernel(compilation->link(), device, compilation);
@@ -160,7 +160,7 @@ Kernel compile(const Function &function, const Device &device, const CompileOpti
 Artifact compile_for(const Function &function, const Target &target,
                      const CompileOptions &options) {
   ForkGuard guard;
-  return sheltered([&] {
+  return at_api_boundary([&] {
     return make_artifact(std::make_shared<const Compilation>(function, target, options));
   });
 }
@@ -168,7 +168,7 @@ Artifact compile_for(const Function &function, const Target &target,
 Function run_passes(const Function &function, std::string_view comma_separated,
                     const Target &target) {
   ForkGuard guard;
-  return sheltered([&] {
+  return at_api_boundary([&] {
     ir::PassContext context = context_for(target, {});
     return ir::run_pipeline(function, ir::parse_pipeline(comma_separated), context);
   });

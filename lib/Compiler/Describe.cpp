@@ -1,7 +1,7 @@
 #include "Compiler/Describe.h"
 
 #include "IR/Make.h"
-#include "IR/Print.h"
+#include "IR/Text/Print.h"
 
 #include <unordered_map>
 

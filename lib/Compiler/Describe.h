@@ -1,7 +1,7 @@
 #pragma once
 
 #include "IR/Interface.h"
-#include "Runtime/Signature.h"
+#include "Runtime/Abi/Signature.h"
 
 namespace heddle::detail {
 

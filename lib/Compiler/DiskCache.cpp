@@ -1,7 +1,7 @@
 #include "Compiler/DiskCache.h"
 
 #include "Compiler/CacheKey.h"
-#include "Runtime/Format.h"
+#include "Runtime/Artifact/Format.h"
 #include "Support/Fail.h"
 #include "Support/Files.h"
 
@@ -29,7 +29,7 @@ bool is_ours(std::string_view name) {
 }
 
 /// Removes the entries that were used least recently.
-void shrink(const fs::path &folder, int64_t most_bytes) {
+void shrink(const fs::path &folder, int64_t max_bytes) {
   struct Entry {
     std::pair<int64_t, int64_t> used;
     int64_t bytes;
@@ -46,8 +46,8 @@ void shrink(const fs::path &folder, int64_t most_bytes) {
                          file->d_name});
   std::ranges::sort(entries, std::greater(), &Entry::used);
   for (const Entry &entry : entries) {
-    most_bytes -= entry.bytes;
-    if (most_bytes < 0) unlinkat(dirfd(listing.get()), entry.name.c_str(), 0);
+    max_bytes -= entry.bytes;
+    if (max_bytes < 0) unlinkat(dirfd(listing.get()), entry.name.c_str(), 0);
   }
 }
 
@@ -57,7 +57,7 @@ std::optional<std::string> DiskCache::find(const std::string &key) const {
   fs::path path = folder / concat(key, suffix);
   if (std::error_code error; !fs::is_regular_file(path, error)) return std::nullopt;
   try {
-    std::string bytes = read_private_file(path, most_bytes), own_key, value;
+    std::string bytes = read_private_file(path, max_bytes), own_key, value;
     Decoder in(bytes, magic, "the entry");
     in.get(own_key);
     in.get(value);
@@ -74,7 +74,7 @@ void DiskCache::keep(const std::string &key, std::string_view value) const {
   out.put(key);
   out.put(value);
   std::string bytes = out.sealed(magic);
-  int64_t size = in_blocks(std::ssize(bytes)), kept = most_bytes / 4 * 3;
+  int64_t size = in_blocks(std::ssize(bytes)), kept = max_bytes / 4 * 3;
   if (size > kept) return;
 
   if (make_private_folder(folder)) return;
@@ -87,8 +87,8 @@ void DiskCache::keep(const std::string &key, std::string_view value) const {
     return;
   }
   // Listing the folder is slow, and processes share no count. So a write triggers eviction only
-  // with probability size / (most_bytes / 64).
-  if (std::hash<std::string>()(key) % uint64_t(most_bytes / 64) < uint64_t(size))
+  // with probability size / (max_bytes / 64).
+  if (std::hash<std::string>()(key) % uint64_t(max_bytes / 64) < uint64_t(size))
     shrink(folder, kept);
 }
 

@@ -10,7 +10,7 @@ namespace heddle::detail {
 /// may write is a miss too.
 struct DiskCache {
   std::filesystem::path folder;
-  int64_t most_bytes;
+  int64_t max_bytes;
 
   std::optional<std::string> find(const std::string &key) const;
   void keep(const std::string &key, std::string_view value) const;

@@ -1,7 +1,7 @@
 // What HEDDLE_DUMP asks for: a file for each form that a function takes.
 #pragma once
 
-#include "CodeGen/CodeGen.h"
+#include "Backends/Llvm/CodeGen.h"
 #include "Transforms/Pipeline.h"
 
 namespace heddle::detail {

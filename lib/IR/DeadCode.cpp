@@ -64,8 +64,6 @@ private:
     if (stmt && live_.insert(stmt).second) pending_.push_back(stmt);
   }
 
-  Expr visit(const Expr &e) override { return e; }
-
   void visit(const Stmt &stmt) override {
     if (!live_.contains(&stmt)) return;
     if (!reductions_of(stmt).empty()) {

@@ -1,7 +1,7 @@
 // The rows of Ops.def, and the type rules that they name.
 #pragma once
 
-#include "Support/Chip.h"
+#include "Target/Chip.h"
 #include "heddle/IR/Expr.h"
 
 #include <optional>

@@ -1,22 +1,12 @@
 #include "IR/Rewrite.h"
 
+#include "IR/Fields.h"
 #include "IR/Fold.h"
 #include "IR/Threads.h"
+#include "IR/Walk.h"
 
 namespace heddle::ir {
 namespace {
-
-/// Sets a variable until the end of the C++ scope.
-template <class T> class Override {
-public:
-  Override(T &place, T value) : place_(place), old_(std::exchange(place, std::move(value))) {}
-  Override(const Override &) = delete;
-  ~Override() { place_ = std::move(old_); }
-
-private:
-  T &place_;
-  T old_;
-};
 
 class Cloner final : public Rewriter {
 public:
@@ -49,17 +39,18 @@ void Rewriter::splice(const Block &block) {
 }
 
 void Rewriter::splice(const Stmt &stmt) {
-  Override at(location_, stmt.location());
-  visit(stmt);
+  emit_at(stmt.location(), [&] { visit(stmt); });
 }
 
-Block Rewriter::build(const std::function<void()> &emit_body) {
-  Block block;
-  Override into(output_, &block);
+Block Rewriter::build(const Body &emit_body) {
   ScopedMap<Expr, Expr>::Scope expr_scope(exprs_);
   ScopedMap<Memory, Memory>::Scope memory_scope(memories_);
-  emit_body();
-  return block;
+  return Emitter::build(emit_body);
+}
+
+void Rewriter::replace(const Expr &from, const Expr &to) {
+  exprs_.set(from, to);
+  has_replacements_ = true;
 }
 
 Expr Rewriter::rewrite(const Expr &e) {
@@ -83,138 +74,65 @@ Memory Rewriter::rewrite(const Memory &memory) const {
   return known ? *known : memory;
 }
 
-Expr Rewriter::visit(const Expr &e) {
+Expr Rewriter::visit(const Expr &e) { return has_replacements_ ? rewrite_operands(e) : e; }
+
+Expr Rewriter::rewrite_operands(const Expr &e) {
   Exprs operands = rewrite(e.operands());
   return operands == e.operands() ? e : refold(e, std::move(operands));
 }
 
-template <class Node> void Rewriter::rebuild(const Stmt &stmt) {
-  const Node &old = stmt.get<Node>();
-  Node node = old;
-  bool changed = false;
-  auto set = [&]<class Part>(Part &part, Part next) {
-    changed = changed || part != next;
-    part = std::move(next);
-  };
-  auto use = [&](auto &...parts) { (set(parts, rewrite(parts)), ...); };
-  auto bind = [&](auto &symbol) {
-    if (!symbol) return;
-    auto next = declare(symbol);
-    if (next != symbol) replace(symbol, next);
-    set(symbol, next);
-  };
+/// Rewrites each field of a copy of a node, in place.
+class Rewriter::FieldRewriter : public FieldVisitor {
+public:
+  FieldRewriter(Rewriter &rewriter, const Stmt &input) : rewriter_(rewriter), input_(input) {}
 
-  if constexpr (std::is_same_v<Node, Let>) {
-    use(node.value);
-    bind(node.variable);
-  } else if constexpr (std::is_same_v<Node, Load>) {
-    use(node.memory, node.indices, node.mask);
-    bind(node.variable);
-  } else if constexpr (std::is_same_v<Node, Store>) {
-    use(node.memory, node.indices, node.value, node.mask);
-  } else if constexpr (std::is_same_v<Node, Allocate>) {
-    use(node.extents);
-    bind(node.memory);
-  } else if constexpr (std::is_same_v<Node, Prefetch>) {
-    use(node.memory, node.origin, node.shape);
-  } else if constexpr (std::is_same_v<Node, If>) {
-    use(node.condition);
-    set(node.then_body, rewrite(old.then_body));
-    set(node.else_body, rewrite(old.else_body));
-  } else if constexpr (std::is_same_v<Node, For>) {
-    use(node.begin, node.end, node.step);
-    for (Reduction &reduction : node.reductions) use(reduction.cell);
-    bind(node.variable);
-    set(node.body, rewrite(old.body));
-  } else if constexpr (std::is_same_v<Node, Task>) {
-    use(node.count, node.grain);
-    bind(node.first);
-    bind(node.last);
-    set(node.body, rewrite(old.body));
-  } else if constexpr (std::is_same_v<Node, Launch>) {
-    for (Expr &extent : node.extents) use(extent);
-    rewrite_shared_extents(old);
-    for (Expr &variable : node.variables) bind(variable);
-    bind(node.thread);
-    set(node.body, rewrite(old.body));
-  } else if constexpr (std::is_same_v<Node, Barrier>) {
-    use(node.vote);
-    bind(node.variable);
-  } else if constexpr (std::is_same_v<Node, Atomic>) {
-    use(node.memory, node.indices, node.value, node.expected, node.mask);
-    bind(node.variable);
-  } else if constexpr (std::is_same_v<Node, Warp>) {
-    use(node.value, node.operand, node.mask);
-    bind(node.variable);
-  } else if constexpr (std::is_same_v<Node, Require>) {
-    use(node.condition, node.values);
-  } else if constexpr (std::is_same_v<Node, CallOut>) {
-    use(node.values);
-    bind(node.variable);
-  } else if constexpr (std::is_same_v<Node, ForEach>) {
-    use(node.extents);
-    for (Expr &variable : node.variables) bind(variable);
-    set(node.body, rewrite(old.body));
-  } else if constexpr (std::is_same_v<Node, Accumulate>) {
-    use(node.begin, node.end);
-    for (size_t i = 0; i < node.totals.size(); ++i) use(node.totals[i], node.terms[i]);
-    for (Reduction &reduction : node.reductions) use(reduction.cell);
-    bind(node.variable);
-    set(node.body, rewrite(old.body));
-    set(node.combine, rewrite(old.combine));
-  } else {
-    set(node.body, rewrite(old.body));
+  bool changed = false;
+
+  void use(Expr &e) { set(e, rewriter_.rewrite(e)); }
+  void bind(Expr &variable) { declare(variable); }
+  void allocate(Memory &memory) { declare(memory); }
+  void access(AccessMode, Memory &memory, const Exprs &) { mention(memory); }
+  void mention(Memory &memory) { set(memory, rewriter_.rewrite(memory)); }
+  void block(Block &block) {
+    // Passes key on the addresses of the input's statements, so the copy's will not do.
+    int skipped = blocks_done_++;
+    for_each_block(input_, [&](const Block &own) {
+      if (skipped-- == 0) set(block, rewriter_.rewrite(own));
+    });
   }
-  emit(changed ? Stmt(std::move(node), stmt.location()) : stmt);
-}
+
+private:
+  template <class Field> void set(Field &field, Field next) {
+    changed = changed || field != next;
+    field = std::move(next);
+  }
+  template <class Symbol> void declare(Symbol &symbol) {
+    if (!symbol) return;
+    Symbol next = rewriter_.declare(symbol);
+    if (next != symbol) rewriter_.replace(symbol, next);
+    set(symbol, next);
+  }
+
+  Rewriter &rewriter_;
+  const Stmt &input_;
+  int blocks_done_ = 0;
+};
 
 void Rewriter::visit(const Stmt &stmt) {
-  switch (stmt.kind()) {
-  case StmtKind::Let: return rebuild<Let>(stmt);
-  case StmtKind::Load: return rebuild<Load>(stmt);
-  case StmtKind::Store: return rebuild<Store>(stmt);
-  case StmtKind::Allocate: return rebuild<Allocate>(stmt);
-  case StmtKind::Prefetch: return rebuild<Prefetch>(stmt);
-  case StmtKind::If: return rebuild<If>(stmt);
-  case StmtKind::For: return rebuild<For>(stmt);
-  case StmtKind::While: return rebuild<While>(stmt);
-  case StmtKind::Scoped: return rebuild<Scoped>(stmt);
-  case StmtKind::Task: return rebuild<Task>(stmt);
-  case StmtKind::Launch: return rebuild<Launch>(stmt);
-  case StmtKind::Barrier: return rebuild<Barrier>(stmt);
-  case StmtKind::Atomic: return rebuild<Atomic>(stmt);
-  case StmtKind::Warp: return rebuild<Warp>(stmt);
-  case StmtKind::Require: return rebuild<Require>(stmt);
-  case StmtKind::CallOut: return rebuild<CallOut>(stmt);
-  case StmtKind::ForEach: return rebuild<ForEach>(stmt);
-  case StmtKind::Accumulate: return rebuild<Accumulate>(stmt);
-  case StmtKind::Break:
-  case StmtKind::Continue: return emit(stmt);
+  if (const auto *launch = stmt.as<Launch>()) {
+    for (const Expr &extent : launch->extents) rewrite(extent);
+    rewrite_shared_extents(*launch);
   }
+  dispatch(stmt, [&](auto node) {
+    FieldRewriter fields(*this, stmt);
+    Fields{fields}(node);
+    emit(fields.changed ? Stmt(std::move(node), stmt.location()) : stmt);
+  });
 }
 
 void Rewriter::rewrite_shared_extents(const Launch &launch) {
   for (const Stmt &stmt : launch.body)
     if (allocates_shared(stmt)) rewrite(stmt.get<Allocate>().extents);
-}
-
-Expr Rewriter::emit_let(const std::string &name, const Expr &value) {
-  Expr variable = make_variable(name, value.type());
-  emit(Let{variable, value});
-  return variable;
-}
-
-Expr Rewriter::emit_load(const Memory &memory, Exprs indices) {
-  Expr variable = make_variable(memory.name(), memory.type());
-  emit(Load{variable, memory, std::move(indices)});
-  return variable;
-}
-
-Memory Rewriter::emit_cell(const std::string &name, const Expr &initial) {
-  Memory cell = make_memory(name, initial.type(), 0);
-  emit(Allocate{cell, Scope::Local});
-  emit(Store{cell, {}, initial});
-  return cell;
 }
 
 Expr Rewriter::shallow(const Expr &e) {

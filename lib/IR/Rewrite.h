@@ -1,10 +1,8 @@
 // Making a changed copy of the tree.
 #pragma once
 
-#include "IR/Nodes.h"
+#include "IR/Emitter.h"
 #include "Support/ScopedMap.h"
-
-#include <functional>
 
 namespace heddle::ir {
 
@@ -13,14 +11,13 @@ namespace heddle::ir {
 /// Statements are emitted into the block under construction, so one may become none or many.
 /// `visit` is handed the input's own statements, so their addresses can serve as keys.
 /// Expressions are rewritten once a scope, and bound to a variable if they grow too deep.
-class Rewriter {
+class Rewriter : public Emitter {
 public:
-  virtual ~Rewriter() = default;
-
   Function rewrite(const Function &);
   Block rewrite(const Block &);
 
 protected:
+  /// By default an expression stays as it is, but for what `replace` has named in it.
   virtual Expr visit(const Expr &);
   virtual void visit(const Stmt &);
   /// What the output binds or allocates in place of this; by default, the same.
@@ -31,6 +28,8 @@ protected:
   Expr rewrite(const Expr &);
   Exprs rewrite(const Exprs &);
   Memory rewrite(const Memory &) const;
+  /// The same operation on rewritten operands.
+  Expr rewrite_operands(const Expr &);
   /// Visits the statements into the block under construction.
   void splice(const Block &);
   void splice(const Stmt &);
@@ -38,31 +37,19 @@ protected:
   void rewrite_shared_extents(const Launch &);
 
   /// Uses from here to the end of the block under construction become `to`.
-  void replace(const Expr &from, const Expr &to) { exprs_.set(from, to); }
+  void replace(const Expr &from, const Expr &to);
   void replace(const Memory &from, const Memory &to) { memories_.set(from, to); }
 
-  /// The block that `emit_body` emits.
-  virtual Block build(const std::function<void()> &emit_body);
-  void emit(const Stmt &stmt) { output_->push_back(stmt); }
-  /// Emits `node` at the location of the statement being visited.
-  template <class Node> void emit(Node node) { emit(Stmt(std::move(node), location_)); }
-  Expr emit_let(const std::string &name, const Expr &value);
-  Expr emit_load(const Memory &, Exprs indices = {});
-  /// Allocates a cell and stores `initial` to it.
-  Memory emit_cell(const std::string &name, const Expr &initial);
+  Block build(const Body &emit_body) override;
   /// `e`, or a variable bound to it if it is too deep to build on.
   Expr shallow(const Expr &e);
 
-  const Block &emitted() const { return *output_; }
-  const Location &location() const { return location_; }
-
 private:
-  template <class Node> void rebuild(const Stmt &);
+  class FieldRewriter;
 
   ScopedMap<Expr, Expr> exprs_;
   ScopedMap<Memory, Memory> memories_;
-  Block *output_ = nullptr;
-  Location location_;
+  bool has_replacements_ = false;
 };
 
 struct Substitution {

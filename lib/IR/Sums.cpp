@@ -19,12 +19,11 @@ bool is_float_sum(const Reduction &reduction) {
 
 /// The most stores to `cell` on one path through the block, up to `sum_run`. A loop of unknown
 /// length counts once, because it compensates its own terms.
-Bits most_stores(const Block &block, const Memory &cell) {
+Bits max_stores(const Block &block, const Memory &cell) {
   Bits count = 0;
   for (const Stmt &stmt : block) {
     Bits own = stmt.as<Store>() && stmt.get<Store>().memory == cell;
-    for_each_block(stmt,
-                   [&](const Block &inner) { own = std::max(own, most_stores(inner, cell)); });
+    for_each_block(stmt, [&](const Block &inner) { own = std::max(own, max_stores(inner, cell)); });
     if (own != 0 && stmt.as<For>())
       own *= std::min<Bits>(constant_trip_count(stmt.get<For>()).value_or(1), sum_run);
     count += own;
@@ -47,8 +46,6 @@ private:
     Memory left;
     int period;
   };
-
-  Expr visit(const Expr &e) override { return e; }
 
   void visit(const Stmt &stmt) override {
     const auto *loop = stmt.as<For>();
@@ -152,7 +149,7 @@ std::vector<Reduction> float_sums(std::vector<Reduction> reductions) {
 int iterations_a_run(const For &loop) {
   Bits terms = 1;
   for (const Reduction &sum : float_sums(loop.reductions))
-    terms = std::max(terms, most_stores(loop.body, sum.cell));
+    terms = std::max(terms, max_stores(loop.body, sum.cell));
   return sum_run / int(terms);
 }
 

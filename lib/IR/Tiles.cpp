@@ -8,8 +8,6 @@ namespace heddle::ir {
 namespace {
 
 class PlainMeaning final : public Rewriter {
-  Expr visit(const Expr &e) override { return e; }
-
   void visit(const Stmt &stmt) override {
     if (const auto *launch = stmt.as<Launch>()) thread_ = launch->thread;
     if (const auto *each = stmt.as<ForEach>()) {
@@ -66,7 +64,7 @@ std::optional<Location> first_effect(const Block &combiner, const std::vector<Me
     }
     if (const auto *store = stmt.as<Store>()) return !writable.contains(store->memory);
     return stmt.as<Atomic>() || stmt.as<Barrier>() || stmt.as<Warp>() || stmt.as<Launch>() ||
-           stmt.as<ForEach>() || reaches_out(stmt);
+           stmt.as<ForEach>() || has_side_effects(stmt);
   };
   for (const Stmt &stmt : combiner)
     if (any_stmt({stmt}, has_effect) || jumps_in({stmt}).any()) return stmt.location();

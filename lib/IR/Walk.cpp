@@ -1,123 +1,36 @@
 #include "IR/Walk.h"
 
+#include "IR/Fields.h"
 #include "IR/Make.h"
 
 namespace heddle::ir {
 
-void for_each_use(const Stmt &stmt, const std::function<void(const Expr &)> &action) {
-  auto each = [&](const Exprs &exprs) {
-    for (const Expr &e : exprs) action(e);
+void for_each_use(const Stmt &stmt, const ExprAction &action) {
+  struct Visitor : FieldVisitor {
+    const ExprAction &action;
+    void use(const Expr &e) {
+      if (e) action(e);
+    }
   };
-  auto those_present = [&](const auto &...exprs) { ((exprs ? action(exprs) : void()), ...); };
-  switch (stmt.kind()) {
-  case StmtKind::Let: return action(stmt.get<Let>().value);
-  case StmtKind::Load: {
-    const Load &load = stmt.get<Load>();
-    each(load.indices);
-    return those_present(load.mask);
-  }
-  case StmtKind::Store: {
-    const Store &store = stmt.get<Store>();
-    each(store.indices);
-    return those_present(store.value, store.mask);
-  }
-  case StmtKind::Allocate: return each(stmt.get<Allocate>().extents);
-  case StmtKind::Prefetch:
-    each(stmt.get<Prefetch>().origin);
-    return each(stmt.get<Prefetch>().shape);
-  case StmtKind::If: return action(stmt.get<If>().condition);
-  case StmtKind::For: {
-    const For &loop = stmt.get<For>();
-    return each({loop.begin, loop.end, loop.step});
-  }
-  case StmtKind::Task: return each({stmt.get<Task>().count, stmt.get<Task>().grain});
-  case StmtKind::Launch:
-    for (const Expr &extent : stmt.get<Launch>().extents) action(extent);
-    return;
-  case StmtKind::Barrier: return those_present(stmt.get<Barrier>().vote);
-  case StmtKind::Atomic: {
-    const Atomic &atomic = stmt.get<Atomic>();
-    each(atomic.indices);
-    return those_present(atomic.value, atomic.expected, atomic.mask);
-  }
-  case StmtKind::Warp: {
-    const Warp &warp = stmt.get<Warp>();
-    return those_present(warp.value, warp.operand, warp.mask);
-  }
-  case StmtKind::Require:
-    action(stmt.get<Require>().condition);
-    return each(stmt.get<Require>().values);
-  case StmtKind::CallOut: return each(stmt.get<CallOut>().values);
-  case StmtKind::ForEach: return each(stmt.get<ForEach>().extents);
-  case StmtKind::Accumulate:
-    return each({stmt.get<Accumulate>().begin, stmt.get<Accumulate>().end});
-  case StmtKind::While:
-  case StmtKind::Break:
-  case StmtKind::Continue:
-  case StmtKind::Scoped: return;
-  }
+  visit_fields(stmt, Visitor{{}, action});
 }
 
-void for_each_binding(const Stmt &stmt, const std::function<void(const Expr &)> &action) {
-  switch (stmt.kind()) {
-  case StmtKind::Let: return action(stmt.get<Let>().variable);
-  case StmtKind::Load: return action(stmt.get<Load>().variable);
-  case StmtKind::For: return action(stmt.get<For>().variable);
-  case StmtKind::Task: action(stmt.get<Task>().first); return action(stmt.get<Task>().last);
-  case StmtKind::Launch:
-    for (const Expr &variable : stmt.get<Launch>().variables) action(variable);
-    return action(stmt.get<Launch>().thread);
-  case StmtKind::Barrier:
-    if (const Expr &variable = stmt.get<Barrier>().variable) action(variable);
-    return;
-  case StmtKind::Atomic:
-    if (const Expr &variable = stmt.get<Atomic>().variable) action(variable);
-    return;
-  case StmtKind::CallOut:
-    if (const Expr &variable = stmt.get<CallOut>().variable) action(variable);
-    return;
-  case StmtKind::Warp: return action(stmt.get<Warp>().variable);
-  case StmtKind::ForEach:
-    for (const Expr &variable : stmt.get<ForEach>().variables) action(variable);
-    return;
-  case StmtKind::Accumulate: return action(stmt.get<Accumulate>().variable);
-  case StmtKind::Require:
-  case StmtKind::Store:
-  case StmtKind::Allocate:
-  case StmtKind::Prefetch:
-  case StmtKind::If:
-  case StmtKind::While:
-  case StmtKind::Break:
-  case StmtKind::Continue:
-  case StmtKind::Scoped: return;
-  }
+void for_each_binding(const Stmt &stmt, const ExprAction &action) {
+  struct Visitor : FieldVisitor {
+    const ExprAction &action;
+    void bind(const Expr &variable) {
+      if (variable) action(variable);
+    }
+  };
+  visit_fields(stmt, Visitor{{}, action});
 }
 
-void for_each_block(const Stmt &stmt, const std::function<void(const Block &)> &action) {
-  switch (stmt.kind()) {
-  case StmtKind::If: action(stmt.get<If>().then_body); return action(stmt.get<If>().else_body);
-  case StmtKind::For: return action(stmt.get<For>().body);
-  case StmtKind::While: return action(stmt.get<While>().body);
-  case StmtKind::Scoped: return action(stmt.get<Scoped>().body);
-  case StmtKind::Task: return action(stmt.get<Task>().body);
-  case StmtKind::Launch: return action(stmt.get<Launch>().body);
-  case StmtKind::ForEach: return action(stmt.get<ForEach>().body);
-  case StmtKind::Accumulate:
-    action(stmt.get<Accumulate>().body);
-    return action(stmt.get<Accumulate>().combine);
-  case StmtKind::Barrier:
-  case StmtKind::Atomic:
-  case StmtKind::Warp:
-  case StmtKind::Require:
-  case StmtKind::CallOut:
-  case StmtKind::Let:
-  case StmtKind::Load:
-  case StmtKind::Store:
-  case StmtKind::Allocate:
-  case StmtKind::Prefetch:
-  case StmtKind::Break:
-  case StmtKind::Continue: return;
-  }
+void for_each_block(const Stmt &stmt, const BlockAction &action) {
+  struct Visitor : FieldVisitor {
+    const BlockAction &action;
+    void block(const Block &block) { action(block); }
+  };
+  visit_fields(stmt, Visitor{{}, action});
 }
 
 std::span<const Reduction> reductions_of(const Stmt &stmt) {
@@ -181,7 +94,7 @@ FreeSymbols free_symbols(const Block &block) {
     for_each_use(stmt, [&](const Expr &e) { uses.visit(e); });
     for_each_binding(stmt, [&](const Expr &variable) { bound.insert(variable); });
     if (const auto *allocate = stmt.as<Allocate>()) known.insert(allocate->memory);
-    if (const Memory *memory = accessed_memory(stmt)) use_memory(*memory);
+    for_each_access(stmt, [&](const Access &access) { use_memory(access.memory); });
     for (const Reduction &reduction : reductions_of(stmt)) use_memory(reduction.cell);
   });
   return free;

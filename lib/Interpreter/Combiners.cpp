@@ -105,8 +105,6 @@ double largest_addend(const Block &combine) {
 class CombinerChecker final : public Rewriter {
   using Cells = std::vector<Memory>;
 
-  Expr visit(const Expr &e) override { return e; }
-
   void visit(const Stmt &stmt) override {
     if (!stmt.as<Accumulate>()) return Rewriter::visit(stmt);
     Accumulate loop = stmt.get<Accumulate>();

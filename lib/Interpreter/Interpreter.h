@@ -2,7 +2,7 @@
 #pragma once
 
 #include "IR/Nodes.h"
-#include "Runtime/Executable.h"
+#include "Runtime/Call/Executable.h"
 
 namespace heddle::ir {
 

@@ -3,7 +3,7 @@
 #include "IR/Threads.h"
 #include "Interpreter/Origins.h"
 #include "Interpreter/ThreadRaces.h"
-#include "Interpreter/Warps.h"
+#include "Interpreter/WarpOps.h"
 #include "Support/Fail.h"
 
 #include <algorithm>

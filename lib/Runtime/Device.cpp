@@ -1,8 +1,8 @@
 #include "Runtime/Access.h"
-#include "Runtime/Gpu/Gpu.h"
-#include "Runtime/Kernels.h"
-#include "Support/Chip.h"
+#include "Runtime/Call/Kernels.h"
+#include "Runtime/Drivers/CudaLike/Gpu.h"
 #include "Support/Fail.h"
+#include "Target/Chip.h"
 
 #include <charconv>
 

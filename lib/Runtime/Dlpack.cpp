@@ -2,8 +2,8 @@
 #include "Runtime/Dlpack.h"
 
 #include "Runtime/Access.h"
+#include "Runtime/Drivers/CudaLike/Gpu.h"
 #include "Runtime/Forks.h"
-#include "Runtime/Gpu/Gpu.h"
 #include "Runtime/History.h"
 #include "Runtime/Shapes.h"
 #include "Support/Fail.h"

@@ -1,5 +1,5 @@
 #include "Runtime/Access.h"
-#include "Runtime/Gpu/GpuStream.h"
+#include "Runtime/Drivers/CudaLike/GpuStream.h"
 #include "Support/Fail.h"
 #include "Support/FloatModes.h"
 

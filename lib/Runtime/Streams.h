@@ -1,8 +1,8 @@
 // What stands behind a Stream and an Event.
 #pragma once
 
-#include "Runtime/Driver.h"
-#include "Runtime/Executable.h"
+#include "Runtime/Call/Executable.h"
+#include "Runtime/Drivers/Driver.h"
 #include "Runtime/Work.h"
 
 #include <set>

@@ -1,5 +1,5 @@
 #include "Runtime/Access.h"
-#include "Runtime/Driver.h"
+#include "Runtime/Drivers/Driver.h"
 #include "Runtime/History.h"
 #include "Runtime/Shapes.h"
 #include "Support/Fail.h"

@@ -1,7 +1,7 @@
 // A view is refused here only if it describes no array on its device. Whether a kernel can take it
 // is for the call to say, which knows the argument's name.
 #include "Runtime/Access.h"
-#include "Runtime/Driver.h"
+#include "Runtime/Drivers/Driver.h"
 #include "Runtime/Shapes.h"
 #include "Support/Fail.h"
 #include "Support/Limits.h"

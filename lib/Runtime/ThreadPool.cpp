@@ -35,7 +35,7 @@ int process_limit() {
   return int(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
 }
 
-struct Pieces {
+struct VectorParts {
   int64_t iterations, count;
   ThreadPool::Body body;
   void *context;
@@ -56,7 +56,7 @@ thread_local bool is_in_executor = false;
 /// Holds the application's executor to its contract: it runs each task once, and waits for all.
 class TaskLedger {
 public:
-  explicit TaskLedger(const Pieces &pieces) : pieces_(pieces), states_(pieces.count) {}
+  explicit TaskLedger(const VectorParts &pieces) : pieces_(pieces), states_(pieces.count) {}
 
   /// A task that is not due is only noted. To throw into the executor might end the process.
   void run(int64_t task) {
@@ -104,13 +104,13 @@ private:
     throw std::logic_error(concat("the application's parallel_for ", parts...));
   }
 
-  const Pieces pieces_;
+  const VectorParts pieces_;
   std::vector<std::atomic<State>> states_;
   std::atomic<int64_t> stray_task_ = 0;
   std::atomic<bool> has_stray_task_ = false;
 };
 
-void run_on(const ThreadPool::Executor &executor, const Pieces &pieces) {
+void run_on(const ThreadPool::Executor &executor, const VectorParts &pieces) {
   // The executor may keep a copy of `task`, and call it after this function has returned.
   auto ledger = std::make_shared<TaskLedger>(pieces);
   const std::function<void(int64_t)> task = [ledger](int64_t number) { ledger->run(number); };
@@ -124,7 +124,7 @@ void run_on(const ThreadPool::Executor &executor, const Pieces &pieces) {
   ledger->close_and_check();
 }
 
-void run_on_tbb(const Pieces &pieces) {
+void run_on_tbb(const VectorParts &pieces) {
   // If the caller is a task of the application's, cancelling that must not skip iterations, and
   // waiting here must not run its other tasks.
   tbb::task_group_context own_group(tbb::task_group_context::isolated);
@@ -167,8 +167,8 @@ void ThreadPool::run(int64_t count, int64_t grain, Body body, void *context) con
   int64_t workers = count > grain ? threads() : 1;
   if (workers == 1) return body(context, 0, count);
 
-  Pieces pieces{count, std::min((count - 1) / grain + 1, workers * pieces_per_thread), body,
-                context};
+  VectorParts pieces{count, std::min((count - 1) / grain + 1, workers * pieces_per_thread), body,
+                     context};
   if (executor_) return run_on(executor_, pieces);
   watch_for_forks();
   if (started_at == INT_MAX) started_at = fork_depth();

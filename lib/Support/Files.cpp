@@ -50,11 +50,11 @@ public:
       purpose_.refuse("it is not a file that only this user may write");
   }
 
-  std::string read_all(int64_t most_bytes) const {
+  std::string read_all(int64_t max_bytes) const {
     auto check_length = [&](int64_t length) {
-      if (length > most_bytes)
+      if (length > max_bytes)
         fail(purpose_.at, quote(purpose_.shown.native()), " is longer than the limit of ",
-             most_bytes, " bytes");
+             max_bytes, " bytes");
     };
     int64_t expected = status().st_size;
     check_length(expected);
@@ -140,9 +140,9 @@ void wait_for_folder_of(const fs::path &file) {
 
 } // namespace
 
-std::string read_file(const fs::path &path, int64_t most_bytes, const Location &at) {
+std::string read_file(const fs::path &path, int64_t max_bytes, const Location &at) {
   File::Purpose purpose{"read", path, at};
-  return File(purpose, path, O_RDONLY).read_all(most_bytes);
+  return File(purpose, path, O_RDONLY).read_all(max_bytes);
 }
 
 void replace_file(const fs::path &path, std::string_view bytes, const Location &at) {
@@ -192,11 +192,11 @@ void write_private_file(const fs::path &path, std::string_view bytes) {
 
 // With O_NONBLOCK, opening a named pipe does not wait for its other end.
 
-std::string read_private_file(const fs::path &path, int64_t most_bytes) {
+std::string read_private_file(const fs::path &path, int64_t max_bytes) {
   File::Purpose purpose{"read", path};
   File file(purpose, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   file.check_private();
-  return file.read_all(most_bytes);
+  return file.read_all(max_bytes);
 }
 
 void append_to_private_file(const fs::path &path, std::string_view bytes) {

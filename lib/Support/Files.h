@@ -7,8 +7,8 @@
 
 namespace heddle::detail {
 
-/// One of more than `most_bytes` is refused; a regular file, without being read.
-HEDDLE_API std::string read_file(const std::filesystem::path &, int64_t most_bytes,
+/// One of more than `max_bytes` is refused; a regular file, without being read.
+HEDDLE_API std::string read_file(const std::filesystem::path &, int64_t max_bytes,
                                  const Location &at = {});
 
 /// A reader finds the old bytes or the new, also after a power failure, and an Error leaves the
@@ -27,7 +27,7 @@ HEDDLE_API std::error_code make_private_folder(const std::filesystem::path &);
 /// finds the old bytes or the new, but this does not wait for the disk.
 HEDDLE_API void write_private_file(const std::filesystem::path &, std::string_view bytes);
 /// These two refuse a link, and a file that another user owns or may write.
-HEDDLE_API std::string read_private_file(const std::filesystem::path &, int64_t most_bytes);
+HEDDLE_API std::string read_private_file(const std::filesystem::path &, int64_t max_bytes);
 HEDDLE_API void append_to_private_file(const std::filesystem::path &, std::string_view bytes);
 
 } // namespace heddle::detail

@@ -2,10 +2,10 @@
 
 #include "Analysis/TileRules.h"
 #include "IR/Tiles.h"
-#include "IR/Verify.h"
+#include "IR/Verify/Verify.h"
 #include "IR/Walk.h"
-#include "Support/Chip.h"
 #include "Support/Fail.h"
+#include "Target/Chip.h"
 
 #include <chrono>
 #include <utility>

@@ -21,7 +21,7 @@ using Pipeline = std::vector<const Pass *>;
 std::span<const Pass> all_passes();
 /// "simplify,unroll". An unknown name is an Error.
 Pipeline parse_pipeline(std::string_view comma_separated);
-/// Takes any valid function, the output of any pass included, to what CodeGen needs.
+/// Takes any valid function, the output of any pass included, to what the back end needs.
 Pipeline pipeline_for(const Target &);
 
 /// Sees each pass's output, once it is verified, and the time that the pass took.

@@ -3,8 +3,8 @@
 #include "IR/Interface.h"
 #include "IR/Make.h"
 #include "IR/Walk.h"
-#include "Support/Chip.h"
 #include "Support/Fail.h"
+#include "Target/Chip.h"
 
 namespace heddle::ir {
 

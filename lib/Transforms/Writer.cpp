@@ -6,50 +6,12 @@
 
 namespace heddle::ir {
 
-void Writer::emit(const Stmt &stmt) {
-  ranges.declare(stmt);
-  output_->push_back(stmt);
-}
-
-void Writer::emit(const Block &block) {
-  for (const Stmt &stmt : block) emit(stmt);
-}
-
-Block Writer::build(const Body &body) {
-  Block block;
-  Block *outer = std::exchange(output_, &block);
-  body();
-  output_ = outer;
-  return block;
-}
-
 Expr Writer::let(const std::string &name, const Expr &value) {
   if (!is_operation(value)) return value;
   if (value.dtype() == i64)
     if (Range range = ranges.of(value); range.low == range.high)
       return index_constant(int64_t(range.low));
-  Expr variable = make_variable(name, value.type());
-  emit(Let{variable, value});
-  return variable;
-}
-
-Expr Writer::load(const Memory &memory, Exprs indices) {
-  Expr variable = make_variable(memory.name(), memory.type());
-  emit(Load{variable, memory, std::move(indices)});
-  return variable;
-}
-
-Memory Writer::cell(const std::string &name, const Expr &initial) {
-  Memory cell = make_memory(name, initial.type(), 0);
-  emit(Allocate{cell, Scope::Local});
-  emit(Store{cell, {}, initial});
-  return cell;
-}
-
-Memory Writer::global(const std::string &name, Type type, Exprs extents) {
-  Memory memory = make_memory(name, type, int(extents.size()));
-  emit(Allocate{memory, Scope::Global, std::move(extents)});
-  return memory;
+  return emit_let(name, value);
 }
 
 void Writer::when(const Expr &condition, const Body &body) {
@@ -64,7 +26,7 @@ void Writer::loop(const std::string &name, const Expr &begin, const Expr &end, c
                   const std::function<void(const Expr &)> &body, Loop kind,
                   std::vector<Reduction> reductions) {
   For loop{make_variable(name, i64), begin, end, step, kind, std::move(reductions)};
-  ranges.declare(Stmt(loop, at));
+  ranges.declare(Stmt(loop, location()));
   loop.body = build([&] { body(loop.variable); });
   emit(std::move(loop));
 }

@@ -2,31 +2,21 @@
 #pragma once
 
 #include "Analysis/Ranges.h"
+#include "IR/Emitter.h"
 #include "IR/Fold.h"
 
 #include <functional>
 
 namespace heddle::ir {
 
-/// Appends statements to a block, all at one location, and tells `ranges` what they bind.
-class Writer {
+/// An Emitter that tells `ranges` what its statements bind, and leaves out what they decide.
+class Writer final : public Emitter {
 public:
-  using Body = std::function<void()>;
-
   Writer(Block &output, Location at, Ranges &ranges)
-      : at(std::move(at)), ranges(ranges), output_(&output) {}
+      : Emitter(output, std::move(at)), ranges(ranges) {}
 
-  void emit(const Stmt &stmt);
-  void emit(const Block &block);
-  template <class Node> void emit(Node node) { emit(Stmt(std::move(node), at)); }
-  /// The block that `body` emits.
-  Block build(const Body &body);
-
-  /// Gives a constant or a variable as it is.
+  /// As `emit_let`, but it gives a constant or a variable as it is.
   Expr let(const std::string &name, const Expr &value);
-  Expr load(const Memory &, Exprs indices = {});
-  Memory cell(const std::string &name, const Expr &initial);
-  Memory global(const std::string &name, Type, Exprs extents);
   void when(const Expr &condition, const Body &);
   void loop(const std::string &name, const Expr &begin, const Expr &end, const Expr &step,
             const std::function<void(const Expr &)> &body, Loop = Loop::Serial,
@@ -37,11 +27,10 @@ public:
   /// The product of two counts. It stops at 2^62, and takes a negative count as 0.
   Expr times(const Expr &, const Expr &);
 
-  const Location at;
   Ranges &ranges;
 
 private:
-  Block *output_;
+  void on_emit(const Stmt &stmt) override { ranges.declare(stmt); }
 };
 
 /// A launch of one thread, with no body yet.

@@ -34,7 +34,7 @@ endfunction()
 file(RELATIVE_PATH pc_to_include
      ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 
-set(runtime_layers heddle_Support heddle_Runtime)
+set(runtime_layers heddle_Support heddle_Target heddle_Runtime)
 get_property(other_layers GLOBAL PROPERTY HEDDLE_LAYERS)
 list(REMOVE_ITEM other_layers ${runtime_layers})
 

@@ -9,11 +9,11 @@ namespace heddle::bench {
 namespace {
 
 constexpr int chart_width = 1100, chart_top = 60, line_height = 18;
-constexpr int level_x = 760, doubling_width = 44, most_halvings = 4, most_doublings = 6;
+constexpr int level_x = 760, doubling_width = 44, max_halvings = 4, max_doublings = 6;
 
 double x_of(double speed) {
   return level_x +
-         doubling_width * std::clamp<double>(std::log2(speed), -most_halvings, most_doublings);
+         doubling_width * std::clamp<double>(std::log2(speed), -max_halvings, max_doublings);
 }
 
 void draw_text(llvm::raw_ostream &out, double x, int y, const char *anchor, llvm::StringRef text) {
@@ -57,7 +57,7 @@ std::string chart(const std::string &caption, const std::vector<Figure> &figures
   draw_text(out, 8, 18, "start", caption);
   draw_text(out, 8, 36, "start",
             "Right is faster. A black mark is the target, and an orange bar has missed it.");
-  for (int power = -most_halvings; power <= most_doublings; ++power) {
+  for (int power = -max_halvings; power <= max_doublings; ++power) {
     double x = x_of(std::exp2(power));
     draw_box(out, x, x + 1, chart_top, bottom - chart_top, power ? "#ddd" : "#888");
     draw_text(out, x, chart_top - 6, "middle",

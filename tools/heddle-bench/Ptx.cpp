@@ -16,7 +16,7 @@ std::string ptx_of(const Function &function) {
 }
 
 /// A function may become several kernels.
-Resources most_of(const std::map<std::string, Resources> &kernels) {
+Resources max_of(const std::map<std::string, Resources> &kernels) {
   Resources most;
   for (const auto &[_, used] : kernels)
     most = {std::max(most.registers, used.registers),
@@ -60,7 +60,7 @@ void registers_row(Bench &bench) {
     if (kernels->size() > 1) std::printf(", the most of Heddle's %zu kernels", kernels->size());
     std::printf("\n");
     print("nvcc", peer, std::nullopt);
-    Resources own = most_of(*kernels);
+    Resources own = max_of(*kernels);
     print("Heddle", own, peer);
     std::string title = std::string("ptxas -v: ") + name;
     auto ratio = peer ? std::optional(double(own.registers) / peer->registers) : std::nullopt;

@@ -12,7 +12,7 @@ using namespace heddle;
 
 namespace {
 
-constexpr int height = 1080, width = 1920, most_steps = 255;
+constexpr int height = 1080, width = 1920, max_steps = 255;
 constexpr float c_re = -0.8f, c_im = 0.156f, pixel = 3.4f / width;
 
 /// Counts, for each pixel z, the steps of z = z^2 + c that stay within a radius of 2.
@@ -25,7 +25,7 @@ Function julia() {
       Var re = b.var("re", f32, (col - cols / 2) * pixel);
       Var im = b.var("im", f32, (rows / 2 - row) * pixel);
       Var n = b.var("n", i32, 0);
-      auto stays = [&] { return all(re * re + im * im < 4, n < most_steps); };
+      auto stays = [&] { return all(re * re + im * im < 4, n < max_steps); };
       b.while_loop(stays, [&] {
         Value next_re = re * re - im * im + c_re;
         im = 2 * re * im + c_im;
@@ -43,7 +43,7 @@ void plain_julia(std::vector<uint8_t> &steps) {
     for (int col = 0; col < width; ++col) {
       int x = col - width / 2, y = height / 2 - row, n = 0;
       float re = float(x) * pixel, im = float(y) * pixel;
-      for (; re * re + im * im < 4 && n < most_steps; ++n) {
+      for (; re * re + im * im < 4 && n < max_steps; ++n) {
         float next_re = re * re - im * im + c_re;
         im = 2 * re * im + c_im;
         re = next_re;
@@ -64,9 +64,9 @@ template <class Work> double best_milliseconds(int runs, Work work) {
 }
 
 void write_png(const std::string &path, const std::vector<uint8_t> &steps) {
-  uint8_t palette[most_steps + 1][3];
-  for (int n = 0; n <= most_steps; ++n) {
-    double heat = double(n) / most_steps;
+  uint8_t palette[max_steps + 1][3];
+  for (int n = 0; n <= max_steps; ++n) {
+    double heat = double(n) / max_steps;
     double shades[] = {std::pow(heat, 0.7), heat, 0.12 + 0.8 * heat * heat};
     std::ranges::transform(shades, palette[n], [](double shade) { return uint8_t(255 * shade); });
   }
@@ -74,7 +74,7 @@ void write_png(const std::string &path, const std::vector<uint8_t> &steps) {
                   .width = width,
                   .height = height,
                   .format = PNG_FORMAT_RGB_COLORMAP,
-                  .colormap_entries = most_steps + 1};
+                  .colormap_entries = max_steps + 1};
   if (!png_image_write_to_file(&image, path.c_str(), 0, steps.data(), 0, palette))
     throw Error({}, "cannot write " + path + ": " + image.message);
 }

@@ -5,8 +5,8 @@
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Interpreter/Interpreter.h"
-#include "Support/Chip.h"
 #include "Support/Fail.h"
+#include "Target/Chip.h"
 #include "Trial.h"
 #include "heddle/Compiler/Compile.h"
 

@@ -13,7 +13,7 @@ namespace {
 
 /// Wide enough for the farthest lane of a strided vector.
 constexpr int64_t guard_bytes = 1 << 20;
-constexpr int64_t most_elements = 1 << 28;
+constexpr int64_t max_elements = 1 << 28;
 constexpr std::byte filler{0xa5};
 
 /// The least and the greatest offset of an element. For no elements, 0 and -1.
@@ -23,9 +23,9 @@ std::pair<int64_t, int64_t> offset_range(const Argument &argument) {
   for (size_t d = 0; d < argument.shape.size(); ++d) {
     int64_t extent = argument.shape[d], stride = argument.strides[d];
     count *= double(extent);
-    if (extent < 0 || extent > most_elements || stride < -most_elements || stride > most_elements ||
-        count > most_elements || high - low > most_elements)
-      fail({}, "an argument has a negative extent, or spans over ", most_elements, " elements");
+    if (extent < 0 || extent > max_elements || stride < -max_elements || stride > max_elements ||
+        count > max_elements || high - low > max_elements)
+      fail({}, "an argument has a negative extent, or spans over ", max_elements, " elements");
     (stride < 0 ? low : high) += (extent - 1) * stride;
   }
   return count == 0 ? std::pair<int64_t, int64_t>(0, -1) : std::pair(low, high);

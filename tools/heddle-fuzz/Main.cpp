@@ -2,8 +2,8 @@
 #include "Campaign.h"
 #include "Generator/Generate.h"
 #include "Isolation.h"
-#include "Support/Chip.h"
 #include "Support/Fail.h"
+#include "Target/Chip.h"
 #include "heddle/Runtime/Device.h"
 
 #include <charconv>

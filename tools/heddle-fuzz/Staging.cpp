@@ -1,9 +1,9 @@
 #include "Staging.h"
 
 #include "Runtime/Access.h"
-#include "Runtime/Driver.h"
-#include "Support/Chip.h"
+#include "Runtime/Drivers/Driver.h"
 #include "Support/Scalars.h"
+#include "Target/Chip.h"
 #include "heddle/Support/Error.h"
 
 #include <algorithm>

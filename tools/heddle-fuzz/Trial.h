@@ -3,7 +3,7 @@
 
 #include "Coverage.h"
 #include "GuardedTensor.h"
-#include "Runtime/Executable.h"
+#include "Runtime/Call/Executable.h"
 #include "Transcript.h"
 #include "heddle/Runtime/Kernel.h"
 

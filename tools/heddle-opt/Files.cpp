@@ -17,14 +17,14 @@ namespace {
 
 } // namespace
 
-std::string read_input(const std::string &path, int64_t most_bytes) {
-  if (path != "-") return detail::read_file(path, most_bytes);
+std::string read_input(const std::string &path, int64_t max_bytes) {
+  if (path != "-") return detail::read_file(path, max_bytes);
   // Opening /dev/stdin would rewind a file, and fail on a socket.
   std::string bytes;
   char piece[1 << 16];
   while (size_t length = std::fread(piece, 1, sizeof piece, stdin)) {
-    if (int64_t(bytes.size() + length) > most_bytes)
-      fail({}, "'-' is longer than the limit of ", most_bytes, " bytes");
+    if (int64_t(bytes.size() + length) > max_bytes)
+      fail({}, "'-' is longer than the limit of ", max_bytes, " bytes");
     bytes.append(piece, length);
   }
   if (std::ferror(stdin)) fail_to("read");

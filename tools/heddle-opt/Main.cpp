@@ -2,8 +2,8 @@
 #include "Files.h"
 #include "Options.h"
 
-#include "CodeGen/CodeGen.h"
-#include "IR/Parse.h"
+#include "Backends/Llvm/CodeGen.h"
+#include "IR/Text/Parse.h"
 #include "Support/Fail.h"
 
 #include <chrono>

@@ -13,7 +13,7 @@ namespace {
 using Real = long double;
 static_assert(std::numeric_limits<Real>::digits >= 64);
 
-constexpr size_t most_shown = 10;
+constexpr size_t max_shown = 10;
 
 struct Miss {
   int64_t position;
@@ -40,7 +40,7 @@ Miss measure(int64_t position, const Array &actual, const Array &golden, Toleran
 /// Of two that are as bad, the earlier comes first.
 void keep_if_among_worst(std::vector<Miss> &worst, const Miss &miss) {
   worst.insert(std::ranges::upper_bound(worst, miss.excess, std::greater(), &Miss::excess), miss);
-  if (worst.size() > most_shown) worst.pop_back();
+  if (worst.size() > max_shown) worst.pop_back();
 }
 
 std::string difference_text(DType type, Real difference) {

@@ -10,7 +10,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t fewest_runs = 3, most_runs = 1000;
+constexpr size_t fewest_runs = 3, max_runs = 1000;
 constexpr auto time_budget = std::chrono::milliseconds(500);
 
 Tensor starting_tensor(const Operand &operand, const Device &device) {
@@ -65,7 +65,7 @@ std::vector<double> Launch::time() const {
   Stream stream = device_.create_stream(nowhere);
   std::vector<double> seconds;
   Clock::time_point deadline = Clock::now() + time_budget;
-  while (seconds.size() < fewest_runs || (seconds.size() < most_runs && Clock::now() < deadline)) {
+  while (seconds.size() < fewest_runs || (seconds.size() < max_runs && Clock::now() < deadline)) {
     for (const auto &[start, output] : resets) start.copy_to(output, stream, nowhere);
     seconds.push_back(time_once(stream));
   }

@@ -1,6 +1,6 @@
 #include "Operands.h"
 
-#include "IR/Spelling.h"
+#include "IR/Text/Spelling.h"
 #include "Support/Fail.h"
 
 #include <algorithm>

@@ -4,7 +4,7 @@
 #include "ArrayFile.h"
 #include "Options.h"
 
-#include "Runtime/Signature.h"
+#include "Runtime/Abi/Signature.h"
 
 namespace heddle::run {
 

@@ -4,8 +4,8 @@
 #include "Nowhere.h"
 #include "Npy.h"
 
-#include "IR/Parse.h"
-#include "Runtime/Format.h"
+#include "IR/Text/Parse.h"
+#include "Runtime/Artifact/Format.h"
 #include "Support/Fail.h"
 
 #include <fstream>

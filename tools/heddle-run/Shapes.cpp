@@ -3,7 +3,7 @@
 // with an argument, it takes the blame.
 #include "Shapes.h"
 
-#include "Runtime/Executable.h"
+#include "Runtime/Call/Executable.h"
 #include "Runtime/Shapes.h"
 #include "Support/Fail.h"
 #include "Support/Limits.h"

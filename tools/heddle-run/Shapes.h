@@ -3,7 +3,7 @@
 
 #include "Operands.h"
 
-#include "Runtime/Kernels.h"
+#include "Runtime/Call/Kernels.h"
 
 namespace heddle::run {
 

@@ -1,7 +1,7 @@
 #include "Analysis/Linear.h"
 
 #include "IR/Interface.h"
-#include "IR/Print.h"
+#include "IR/Text/Print.h"
 #include "RandomExprs.h"
 
 #include <gtest/gtest.h>

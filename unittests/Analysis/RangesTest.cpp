@@ -1,5 +1,5 @@
 #include "IR/Interface.h"
-#include "IR/Print.h"
+#include "IR/Text/Print.h"
 #include "IR/Walk.h"
 #include "RandomExprs.h"
 #include "Support/Text.h"

@@ -5,7 +5,7 @@
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
 #include "Staged.h"
-#include "Support/Chip.h"
+#include "Target/Chip.h"
 
 #include <gtest/gtest.h>
 

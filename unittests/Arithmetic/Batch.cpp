@@ -6,8 +6,8 @@
 #include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/OpTable.h"
-#include "IR/Print.h"
-#include "IR/Verify.h"
+#include "IR/Text/Print.h"
+#include "IR/Verify/Verify.h"
 #include "Staged.h"
 #include "Support/Text.h"
 

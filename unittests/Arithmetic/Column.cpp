@@ -26,12 +26,12 @@ const std::vector<Bits> &Column::values() const {
   static std::vector<Bits> all[all_dtypes.size()][count];
   std::vector<Bits> &values = all[int(type)][index];
   if (!values.empty()) return values;
-  constexpr size_t most_edges = 52;
+  constexpr size_t max_edges = 52;
   std::vector<Bits> edges = edge_values(type);
-  if (edges.size() > most_edges) throw std::logic_error("the pairs of edge values do not fit");
+  if (edges.size() > max_edges) throw std::logic_error("the pairs of edge values do not fit");
   std::mt19937_64 random(int(type) * count + index);
-  for (size_t row = 0; row < most_edges * most_edges; ++row) {
-    size_t choices[] = {row % most_edges, row / most_edges, random()};
+  for (size_t row = 0; row < max_edges * max_edges; ++row) {
+    size_t choices[] = {row % max_edges, row / max_edges, random()};
     values.push_back(edges[choices[index] % edges.size()]);
   }
   while (values.size() < rows) values.push_back(random_value(type, random));

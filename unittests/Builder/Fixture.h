@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Errors.h"
-#include "IR/Verify.h"
+#include "IR/Verify/Verify.h"
 #include "heddle/Builder/IRBuilder.h"
 
 #include <gmock/gmock.h>

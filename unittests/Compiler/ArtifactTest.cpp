@@ -1,6 +1,6 @@
 #include "Compiler/Fixture.h"
-#include "Runtime/Format.h"
-#include "Runtime/Kernels.h"
+#include "Runtime/Artifact/Format.h"
+#include "Runtime/Call/Kernels.h"
 
 #include <cmath>
 #include <csignal>

@@ -1,6 +1,6 @@
 // Compiling for chips that this machine need not have, and HEDDLE_DUMP.
 #include "Errors.h"
-#include "Support/Chip.h"
+#include "Target/Chip.h"
 #include "heddle/heddle.h"
 
 #include <gmock/gmock.h>

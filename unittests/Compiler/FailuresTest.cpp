@@ -1,7 +1,7 @@
 // Running out of memory, LLVM's fatal errors, and the limits that keep both rare.
-#include "CodeGen/CodeGen.h"
+#include "Backends/Llvm/CodeGen.h"
 #include "Compiler/Fixture.h"
-#include "IR/Parse.h"
+#include "IR/Text/Parse.h"
 #include "Support/Limits.h"
 
 #include <llvm/Support/ErrorHandling.h>

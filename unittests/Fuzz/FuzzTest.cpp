@@ -22,7 +22,7 @@ Function confuse_the_shifts(const Function &function, ir::PassContext &) {
   class Confuser final : public ir::Rewriter {
     using Rewriter::visit;
     ir::Expr visit(const ir::Expr &e) override {
-      return e.is(ir::Op::Shr) ? rewrite(e[0]) << rewrite(e[1]) : Rewriter::visit(e);
+      return e.is(ir::Op::Shr) ? rewrite(e[0]) << rewrite(e[1]) : rewrite_operands(e);
     }
   };
   return Confuser().rewrite(function);

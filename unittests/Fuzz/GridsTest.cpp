@@ -8,8 +8,8 @@
 #include "IR/Make.h"
 #include "IR/Walk.h"
 #include "Interpreter/Interpreter.h"
-#include "Support/Chip.h"
 #include "Support/Fail.h"
+#include "Target/Chip.h"
 #include "Transforms/Pipeline.h"
 
 #include <gmock/gmock.h>

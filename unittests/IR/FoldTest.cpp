@@ -3,7 +3,7 @@
 #include "IR/Evaluate.h"
 #include "IR/Loops.h"
 #include "IR/OpTable.h"
-#include "IR/Print.h"
+#include "IR/Text/Print.h"
 #include "Support/Text.h"
 
 #include <gtest/gtest.h>

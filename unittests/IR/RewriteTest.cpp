@@ -4,7 +4,7 @@
 #include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/Loops.h"
-#include "IR/Verify.h"
+#include "IR/Verify/Verify.h"
 #include "IR/Walk.h"
 #include "SmallStack.h"
 #include "Support/Text.h"

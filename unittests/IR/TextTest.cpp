@@ -5,11 +5,11 @@
 #include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/OpTable.h"
-#include "IR/Parse.h"
-#include "IR/Print.h"
 #include "IR/Rewrite.h"
-#include "IR/Spelling.h"
-#include "IR/Verify.h"
+#include "IR/Text/Parse.h"
+#include "IR/Text/Print.h"
+#include "IR/Text/Spelling.h"
+#include "IR/Verify/Verify.h"
 #include "SmallStack.h"
 
 #include <gtest/gtest.h>

@@ -1,7 +1,7 @@
 // Compares our declaration of a driver's function with the vendor's.
 #pragma once
 
-#include "Runtime/Gpu/Vendor.h"
+#include "Runtime/Drivers/CudaLike/Vendor.h"
 
 #include <gtest/gtest.h>
 

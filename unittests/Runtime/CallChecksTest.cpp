@@ -1,5 +1,5 @@
 #include "Runtime/Access.h"
-#include "Runtime/Driver.h"
+#include "Runtime/Drivers/Driver.h"
 #include "Runtime/Probe.h"
 
 #include <gmock/gmock.h>

@@ -1,5 +1,5 @@
 #include "Abi.h"
-#include "Runtime/Gpu/Cuda.h"
+#include "Runtime/Drivers/CudaLike/Cuda.h"
 
 #if __has_include(<cuda.h>)
 #include <cuda.h>
@@ -18,7 +18,7 @@ TEST(CudaHeader, AgreesOnEverySymbolAndConstant) {
   EXPECT_SAME_ABI(Cuda::member, symbol);                                                           \
   EXPECT_STREQ(#symbol, LINKED_NAME(symbol));
 #define CONSTANT(member, name, value) EXPECT_EQ(number(name), value) << #name;
-#include "Runtime/Gpu/Cuda.def"
+#include "Runtime/Drivers/CudaLike/Cuda.def"
 
   EXPECT_SAME_ABI(Cuda::elapsed_milliseconds, cuEventElapsedTime);
   EXPECT_STREQ(LINKED_NAME(cuEventElapsedTime),

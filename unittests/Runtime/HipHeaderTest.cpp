@@ -1,5 +1,5 @@
 #include "Abi.h"
-#include "Runtime/Gpu/Hip.h"
+#include "Runtime/Drivers/CudaLike/Hip.h"
 
 #if __has_include(<hip/hip_runtime_api.h>)
 #define __HIP_PLATFORM_AMD__          // NOLINT(bugprone-reserved-identifier)
@@ -19,7 +19,7 @@ TEST(HipHeader, AgreesOnEverySymbolConstantAndStruct) {
   EXPECT_SAME_ABI(Hip::member, symbol);                                                            \
   EXPECT_STREQ(#symbol, LINKED_NAME(symbol));
 #define CONSTANT(member, name, value) EXPECT_EQ(number(name), value) << #name;
-#include "Runtime/Gpu/Hip.def"
+#include "Runtime/Drivers/CudaLike/Hip.def"
 
   Hip::Properties ours = HIP_VERSION_MAJOR >= 6 ? Hip::since_6 : Hip::before_6;
   EXPECT_SAME_ABI(Hip::get_properties, hipGetDeviceProperties);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Errors.h"
-#include "Runtime/Kernels.h"
+#include "Runtime/Call/Kernels.h"
 #include "Support/Limits.h"
 
 #include <algorithm>

@@ -20,7 +20,7 @@ struct Kernel {
   void (*entry)(const uint64_t *slots) = nullptr;
   std::vector<uint32_t> parameter_bytes;
 
-  uint64_t least_threads = 1, most_threads = Model::block_threads;
+  uint64_t least_threads = 1, max_threads = Model::block_threads;
   std::optional<Dim3> required_block;
   /// The size of each static array that it uses, by window.
   std::vector<uint64_t> shared_arrays;

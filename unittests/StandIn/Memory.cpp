@@ -8,13 +8,13 @@
 namespace stand_in {
 
 Address Memory::allocate(uint64_t size) {
-  constexpr uint64_t alignment = 256, gap = 1 << 20, most_poison = 16 << 20;
+  constexpr uint64_t alignment = 256, gap = 1 << 20, max_poison = 16 << 20;
   require(size > 0, Status::InvalidValue, "an allocation of no bytes");
   require(size <= capacity && bytes_in_use_ <= capacity - size, Status::OutOfMemory);
   uint64_t padded = (size + alignment - 1) / alignment * alignment;
   auto *bytes = static_cast<char *>(std::aligned_alloc(alignment, padded));
   require(bytes, Status::OutOfMemory);
-  std::memset(bytes, poison, std::min(size, most_poison));
+  std::memset(bytes, poison, std::min(size, max_poison));
 
   auto address = reinterpret_cast<Address>(bytes);
   if (pinned_) {

@@ -21,7 +21,7 @@ void check_shape(const Launch &launch, const Model &model) {
             1, UINT32_MAX);
   }
   check("threads a block", volume(launch.block), kernel.least_threads,
-        std::min<uint64_t>(kernel.most_threads, Model::block_threads));
+        std::min<uint64_t>(kernel.max_threads, Model::block_threads));
   require(kernel.required_block.value_or(launch.block) == launch.block, Status::InvalidValue,
           "the block is not of the shape that the kernel requires");
   require(kernel.local_bytes <= model.local_bytes(), Status::LaunchOutOfResources,

@@ -50,10 +50,10 @@ Kernel describe(const llvm::Function &function) {
             "there is no stand-in for an aggregate parameter");
     kernel.parameter_bytes.push_back(size);
   }
-  if (auto most = numbers_of(function, "nvvm.maxntid")) kernel.most_threads = volume(*most);
+  if (auto most = numbers_of(function, "nvvm.maxntid")) kernel.max_threads = volume(*most);
   if (auto range = numbers_of(function, "amdgpu-flat-work-group-size")) {
     kernel.least_threads = (*range)[0];
-    kernel.most_threads = (*range)[1];
+    kernel.max_threads = (*range)[1];
   }
   kernel.required_block = numbers_of(function, "nvvm.reqntid");
   if (const llvm::MDNode *node = function.getMetadata("reqd_work_group_size"))

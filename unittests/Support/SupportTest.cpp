@@ -1,8 +1,8 @@
 #include "Errors.h"
-#include "Support/Chip.h"
 #include "Support/Fail.h"
 #include "Support/Scalars.h"
 #include "Support/ScopedMap.h"
+#include "Target/Chip.h"
 
 #include <gtest/gtest.h>
 

@@ -4,7 +4,7 @@
 
 #include "IR/Threads.h"
 #include "IR/Walk.h"
-#include "Support/Chip.h"
+#include "Target/Chip.h"
 
 #include <gmock/gmock.h>
 #include <numeric>

@@ -1,11 +1,11 @@
 #include "IR/Interface.h"
-#include "IR/Print.h"
-#include "IR/Verify.h"
+#include "IR/Text/Print.h"
+#include "IR/Verify/Verify.h"
 #include "IR/Walk.h"
 #include "RandomExprs.h"
 #include "SmallStack.h"
 #include "Transforms/Passes.h"
-#include "Transforms/Simplify/Algebra.h"
+#include "Transforms/Scalar/Simplify/Algebra.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // Whatever storage-sync proves is checked here by trying every case.
-#include "Analysis/Solver.h"
+#include "Analysis/Presburger/Solver.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Interface.h"
@@ -20,7 +20,7 @@ TEST(Solver, RefutesOnlyWhatHasNoSolution) {
     for (int unknown = 0; unknown < 3; ++unknown)
       formula.push_back({{at_most(-4, Affine::of(unknown)), at_most(Affine::of(unknown), 4)}});
     for (int choice = 0; choice < 4; ++choice)
-      for (Case &option : formula.emplace_back(dice.from(1, 2))) {
+      for (Conjunction &option : formula.emplace_back(dice.from(1, 2))) {
         Affine form = dice.from(-12, 12);
         for (int unknown = 0; unknown < 3; ++unknown)
           form = form.plus(dice.from(-5, 5), Affine::of(unknown));
@@ -35,9 +35,9 @@ TEST(Solver, RefutesOnlyWhatHasNoSolution) {
           sum += term.coefficient * values[term.unknown];
         return constraint.is_equation ? sum == 0 : sum >= 0;
       };
-      solvable = std::ranges::all_of(formula, [&](const Choice &choice) {
-        return std::ranges::any_of(choice,
-                                   [&](const Case &c) { return std::ranges::all_of(c, holds); });
+      solvable = std::ranges::all_of(formula, [&](const Disjunction &choice) {
+        return std::ranges::any_of(
+            choice, [&](const Conjunction &c) { return std::ranges::all_of(c, holds); });
       });
     }
     int fuel = 100;

@@ -2,7 +2,7 @@
 
 #include "EdgeValues.h"
 #include "IR/Fold.h"
-#include "IR/Print.h"
+#include "IR/Text/Print.h"
 #include "Support/Text.h"
 
 namespace heddle::ir {

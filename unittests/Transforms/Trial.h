@@ -1,7 +1,7 @@
 #pragma once
 
 #include "IR/Evaluate.h"
-#include "Transforms/Simplify/Pattern.h"
+#include "Transforms/Scalar/Simplify/Pattern.h"
 
 #include <functional>
 #include <map>

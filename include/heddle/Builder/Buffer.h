@@ -10,7 +10,7 @@
 namespace heddle {
 
 namespace detail {
-struct Array;
+struct BufferState;
 class Box;
 } // namespace detail
 
@@ -57,16 +57,16 @@ public:
 private:
   friend class Buffer;
   friend class IRBuilder;
-  Element(Value loaded, std::shared_ptr<const detail::Array> array, ir::Exprs indices)
+  Element(Value loaded, std::shared_ptr<const detail::BufferState> array, ir::Exprs indices)
       : Value(std::move(loaded)), array_(std::move(array)), indices_(std::move(indices)) {}
-  const detail::Array &place(detail::Call &) const;
-  const detail::Array &target(detail::Call &) const;
+  const detail::BufferState &place(detail::Call &) const;
+  const detail::BufferState &target(detail::Call &) const;
   void store(const Operand &);
   void update(ir::Op, const Operand &);
   Value atomic(detail::Call, ir::AtomicOp, const Operand *value = nullptr,
                const Operand *expected = nullptr) const;
 
-  std::shared_ptr<const detail::Array> array_;
+  std::shared_ptr<const detail::BufferState> array_;
   ir::Exprs indices_;
 };
 
@@ -105,12 +105,13 @@ public:
 private:
   friend class IRBuilder;
   friend class Tile;
-  Buffer(std::shared_ptr<const detail::Array> array, detail::Draft &owner, detail::Site site)
+  Buffer(std::shared_ptr<const detail::BufferState> array, detail::BuilderState &owner,
+         detail::Site site)
       : Handle(&owner, site), array_(std::move(array)) {}
-  const detail::Array &use(detail::Call &) const;
+  const detail::BufferState &use(detail::Call &) const;
   Element element(std::span<const Operand> indices, detail::Site) const;
 
-  std::shared_ptr<const detail::Array> array_;
+  std::shared_ptr<const detail::BufferState> array_;
 };
 
 /// A box of a buffer's elements.

@@ -14,7 +14,7 @@ namespace heddle::detail {
 using Site = std::source_location;
 
 class Call;
-class Draft;
+class BuilderState;
 struct Region;
 
 /// A body runs once in C++ however often the kernel runs it, so a C++ assignment in it is neither
@@ -23,7 +23,7 @@ struct Region;
 class HEDDLE_API Handle {
 protected:
   /// Bound in the innermost scope of `owner`, which is null for a constant or an empty handle.
-  Handle(Draft *owner, Site) noexcept;
+  Handle(BuilderState *owner, Site) noexcept;
   /// A new handle. The copy of a stale one is stale.
   Handle(const Handle &, Site) noexcept;
   /// The same handle at another address, as when a vector grows.
@@ -37,11 +37,11 @@ protected:
 private:
   friend class Call;
   bool is_stale() const;
-  Draft *owner() const;
-  void bind(Draft *owner);
+  BuilderState *owner() const;
+  void bind(BuilderState *owner);
   void follow(const Handle &);
   void note_read(Site) const;
-  const Region *loop_that_read(const Draft *) const;
+  const Region *loop_that_read(const BuilderState *) const;
 
   std::shared_ptr<const Region> region_;
   bool owned_ = false;

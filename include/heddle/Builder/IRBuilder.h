@@ -222,7 +222,7 @@ private:
   Value call_untyped(const detail::HostFunction &, std::optional<DType> result,
                      std::initializer_list<DType> parameters, const std::vector<Operand> &, Site);
 
-  std::unique_ptr<detail::Draft> draft_;
+  std::unique_ptr<detail::BuilderState> draft_;
 };
 
 } // namespace heddle

@@ -39,7 +39,7 @@ private:
   friend class detail::Call;
   friend class Operand;
   friend HEDDLE_API Value operator!(Value);
-  Value(ir::Expr expr, detail::Draft *owner, detail::Site site)
+  Value(ir::Expr expr, detail::BuilderState *owner, detail::Site site)
       : Handle(owner, site), expr_(std::move(expr)) {}
 
   ir::Expr expr_;

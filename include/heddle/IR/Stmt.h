@@ -28,26 +28,8 @@ enum class Axis { BlockX, BlockY, BlockZ, ThreadX, ThreadY, ThreadZ };
 namespace detail {
 
 enum class StmtKind : uint8_t {
-  Let,
-  Load,
-  Store,
-  Allocate,
-  Prefetch,
-  If,
-  For,
-  While,
-  Break,
-  Continue,
-  Scoped,
-  Task,
-  Launch,
-  Barrier,
-  Atomic,
-  Warp,
-  Require,
-  ForEach,
-  Accumulate,
-  CallOut,
+#define HEDDLE_STMT(Node) Node,
+#include "heddle/IR/Stmts.def"
 };
 
 struct MemoryNode {

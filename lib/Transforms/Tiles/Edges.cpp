@@ -72,8 +72,6 @@ private:
 };
 
 class EdgeSplitter final : public Rewriter {
-  Expr visit(const Expr &e) override { return e; }
-
   void visit(const Stmt &stmt) override {
     if (!stmt.as<ForEach>()) return Rewriter::visit(stmt);
     Guards guards(stmt);

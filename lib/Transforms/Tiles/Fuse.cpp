@@ -26,10 +26,12 @@ bool writes(const Stmt &stmt) { return stmt.as<Store>() || stmt.as<Atomic>(); }
 
 /// An inner loop may be the one that should get the lanes.
 bool is_elementwise(const ForEach &each) {
-  return each.body.size() < longest_body &&
-         !any_stmt(
-             each.body,
-             [](const Stmt &stmt) { return is_loop(stmt) || is_jump(stmt) || reaches_out(stmt); });
+  return each.body.size() < longest_body && !any_stmt(
+                                                each.body,
+                                                [](const Stmt &stmt) {
+                                                  return is_loop(stmt) || is_jump(stmt) ||
+                                                         has_side_effects(stmt);
+                                                });
 }
 
 /// True if no two iterations have the same indices. `bound` is all that differs between them.
@@ -94,9 +96,7 @@ std::optional<ForEach> fused(ForEach first, const ForEach &second) {
 }
 
 class Fuser final : public Rewriter {
-  Expr visit(const Expr &e) override { return e; }
-
-  Block build(const std::function<void()> &emit_body) override {
+  Block build(const Body &emit_body) override {
     return Rewriter::build([&] {
       emit_body();
       flush();

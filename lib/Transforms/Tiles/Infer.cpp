@@ -90,8 +90,8 @@ private:
     while (!waiting.empty() || !ready.empty()) {
       std::set<size_t> &from = ready.empty() ? waiting : ready;
       const Operation &operation = operations_[from.extract(from.begin()).value()];
-      if (auto misfit = plan_operation(*operation.each, layouts, warp_size, ranges)) {
-        give_up(*misfit);
+      if (auto conflict = plan_operation(*operation.each, layouts, warp_size, ranges)) {
+        give_up(*conflict);
         return false;
       }
       for (const Memory &fragment : operation.fragments)
@@ -101,10 +101,10 @@ private:
     return true;
   }
 
-  void give_up(const Misfit &misfit) {
-    context_.remark(misfit.at, "the fragment ", quote(misfit.fragment.name()),
-                    " lives in shared memory, because ", misfit.why);
-    layouts.shapes.erase(misfit.fragment);
+  void give_up(const LayoutConflict &conflict) {
+    context_.remark(conflict.at, "the fragment ", quote(conflict.fragment.name()),
+                    " lives in shared memory, because ", conflict.why);
+    layouts.shapes.erase(conflict.fragment);
   }
 
   PassContext &context_;

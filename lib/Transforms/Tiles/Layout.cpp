@@ -4,9 +4,9 @@
 
 namespace heddle::ir {
 
-int64_t Spread::threads() const { return int64_t(1) << std::popcount(Bits(thread_bits)); }
+int64_t DimLayout::threads() const { return int64_t(1) << std::popcount(Bits(thread_bits)); }
 
-Expr Spread::index(const Expr &thread, const Expr &round, const Expr &offset) const {
+Expr DimLayout::index(const Expr &thread, const Expr &round, const Expr &offset) const {
   return (round * threads() + gather_bits(thread, thread_bits)) * run + offset;
 }
 

@@ -13,7 +13,7 @@ namespace heddle::ir {
 ///
 /// Any bits of a thread's number may make up its place, which is what a tensor core asks for: its
 /// result has rows of {1, 0b11100} and columns of {2, 0b00011}.
-struct Spread {
+struct DimLayout {
   int64_t run = 1;
   int64_t thread_bits = 0;
 
@@ -25,12 +25,12 @@ struct Spread {
 
   Expr index(const Expr &thread, const Expr &round, const Expr &offset) const;
 
-  bool operator==(const Spread &) const = default;
+  bool operator==(const DimLayout &) const = default;
 };
 
 /// One for each dimension, with no thread bit in two. Threads that differ only in the other bits
 /// hold copies.
-using FragmentLayout = std::vector<Spread>;
+using FragmentLayout = std::vector<DimLayout>;
 
 /// Those bits of `number`, moved together.
 Expr gather_bits(const Expr &number, int64_t bits);

@@ -15,7 +15,7 @@
 #include "IR/Threads.h"
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
-#include "Support/Chip.h"
+#include "Target/Chip.h"
 #include "Transforms/Prepare.h"
 #include "Transforms/Tiles/Distribute.h"
 #include "Transforms/Tiles/Edges.h"
@@ -29,8 +29,6 @@ namespace {
 
 /// For the loops within a lane.
 class Serialiser final : public Rewriter {
-  Expr visit(const Expr &e) override { return e; }
-
   void visit(const Stmt &stmt) override {
     if (!InnerLoop::of(stmt)) return Rewriter::visit(stmt);
     For loop = stmt.as<For>() ? stmt.get<For>() : in_order(stmt.get<Accumulate>());
@@ -68,8 +66,6 @@ public:
         warp_size_(warp_size_of(*function.interface(), context)) {}
 
 private:
-  Expr visit(const Expr &e) override { return e; }
-
   void visit(const Stmt &stmt) override {
     if (const auto *launch = stmt.as<Launch>();
         launch && any_stmt(launch->body, needs_tile_lowering))

@@ -17,14 +17,14 @@ namespace {
 
 constexpr int64_t widest_access_bytes = 16;
 /// Of one fragment in one thread, which has 255 on NVIDIA's chips.
-constexpr int64_t most_registers = 128;
+constexpr int64_t max_registers = 128;
 /// Of an operation's body in one thread. Past that, AMD's back end takes minutes.
-constexpr int64_t most_copies = 1024;
+constexpr int64_t max_copies = 1024;
 
 using Shapes = std::unordered_map<Memory, std::vector<int64_t>>;
 using Dimension = TilePlan::Dimension;
 
-/// A step gives false once it has found a misfit.
+/// A step gives false once it has found a conflict.
 class Planner {
 public:
   Planner(const ForEach &each, LaunchLayouts &layouts, int warp_size, Ranges &ranges)
@@ -46,7 +46,7 @@ public:
   }
 
   TilePlan plan;
-  Misfit misfit;
+  LayoutConflict conflict;
 
 private:
   static constexpr int none = -1;
@@ -68,7 +68,7 @@ private:
   }
 
   bool refuse(const Stmt &stmt, std::string why) {
-    misfit = {*accessed_memory(stmt), stmt.location(), std::move(why)};
+    conflict = {*accessed_memory(stmt), stmt.location(), std::move(why)};
     return false;
   }
 
@@ -139,7 +139,7 @@ private:
     return all_indices([&](const Use &use, size_t d, size_t own) {
       auto layout = layouts_.fragments.find(use.fragment);
       if (layout == layouts_.fragments.end()) return true;
-      const Spread &spread = layout->second[d];
+      const DimLayout &spread = layout->second[d];
       if (is_fixed_[own] ? plan.dimensions[own].spread != spread
                          : (used_bits() & spread.thread_bits) != 0)
         return refuse(*use.stmt,
@@ -207,7 +207,7 @@ private:
   }
 
   void give_threads(size_t own, int64_t most) {
-    Spread &spread = plan.dimensions[own].spread;
+    DimLayout &spread = plan.dimensions[own].spread;
     for (int64_t bit = 1; bit < layouts_.threads && !is_fixed_[own]; bit *= 2)
       if (!(used_bits() & bit) && spread.span() < reach(own) && spread.threads() < most)
         spread.thread_bits |= bit;
@@ -218,15 +218,15 @@ private:
       FragmentLayout layout;
       double slots = 1;
       for (size_t d = 0; d < use.dimensions.size(); ++d) {
-        layout.push_back(use.dimensions[d] == none ? Spread()
+        layout.push_back(use.dimensions[d] == none ? DimLayout()
                                                    : plan.dimensions[use.dimensions[d]].spread);
         slots *= double(layout[d].slots(shapes_.at(use.fragment)[d]));
       }
       if (layouts_.fragments.try_emplace(use.fragment, layout).first->second != layout)
         return refuse(*use.stmt, "this operation would need each element in two places");
-      if (slots * std::max(bytes(use.fragment.type().element) / 4, 1) > most_registers)
+      if (slots * std::max(bytes(use.fragment.type().element) / 4, 1) > max_registers)
         return refuse(*use.stmt,
-                      concat("it would take a thread more than ", most_registers, " registers"));
+                      concat("it would take a thread more than ", max_registers, " registers"));
     }
     return all_indices([&](const Use &, size_t, size_t own) {
       return plan.dimensions[own].indexes_fragment = true;
@@ -238,8 +238,8 @@ private:
     double copies = 1;
     for (const Dimension &d : plan.dimensions)
       if (d.indexes_fragment) copies *= double(d.spread.slots(d.bound.value_or(1)));
-    return copies <= most_copies ||
-           refuse(*uses_.back().stmt, concat("a thread would need more than ", most_copies,
+    return copies <= max_copies ||
+           refuse(*uses_.back().stmt, concat("a thread would need more than ", max_copies,
                                              " copies of this operation's code"));
   }
 
@@ -277,10 +277,10 @@ private:
 
 } // namespace
 
-std::optional<Misfit> plan_operation(const ForEach &each, LaunchLayouts &layouts, int warp_size,
-                                     Ranges &ranges) {
+std::optional<LayoutConflict> plan_operation(const ForEach &each, LaunchLayouts &layouts,
+                                             int warp_size, Ranges &ranges) {
   Planner planner(each, layouts, warp_size, ranges);
-  if (!planner.run()) return std::move(planner.misfit);
+  if (!planner.run()) return std::move(planner.conflict);
   layouts.plans.insert_or_assign(&each, std::move(planner.plan));
   return std::nullopt;
 }

@@ -12,7 +12,7 @@ struct TilePlan {
   struct Dimension {
     Expr variable, extent;
     std::optional<int64_t> bound; ///< A constant that the loop need not count past.
-    Spread spread;
+    DimLayout spread;
     bool indexes_fragment = false;
   };
 
@@ -36,15 +36,15 @@ struct LaunchLayouts {
 };
 
 /// An access that keeps a fragment out of registers.
-struct Misfit {
+struct LayoutConflict {
   Memory fragment;
   Location at;
   std::string why;
 };
 
 /// Adds the operation's plan to `layouts`, and a layout for each of its fragments that had none.
-/// After a misfit, the fragments' layouts are of no use.
-std::optional<Misfit> plan_operation(const ForEach &, LaunchLayouts &layouts, int warp_size,
-                                     Ranges &);
+/// After a conflict, the fragments' layouts are of no use.
+std::optional<LayoutConflict> plan_operation(const ForEach &, LaunchLayouts &layouts, int warp_size,
+                                             Ranges &);
 
 } // namespace heddle::ir

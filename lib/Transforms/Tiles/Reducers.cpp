@@ -6,8 +6,8 @@
 #include "IR/Rewrite.h"
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
-#include "Support/Chip.h"
-#include "Transforms/Vectorize/Plan.h"
+#include "Target/Chip.h"
+#include "Transforms/Cpu/Vectorize/Plan.h"
 #include "Transforms/Writer.h"
 
 #include <utility>
@@ -17,7 +17,7 @@ namespace {
 
 using Cells = std::vector<Memory>;
 
-constexpr int64_t most_chunks = 256;
+constexpr int64_t max_chunks = 256;
 /// A chunk's lanes take some hundred cycles to join.
 constexpr int64_t least_vectors_a_chunk = 64;
 constexpr int64_t gpu_parts = 1 << 16, gpu_joiners = 256;
@@ -42,10 +42,10 @@ public:
     if (!has(loop_.kind, Loop::Parallel))
       return out_.when(lt(0, rows), [&] { store(loop_.totals, reduce_rows(zero_, rows)); });
 
-    Expr length = out_.let("length", max(pieces(rows, index_constant(most_chunks)),
+    Expr length = out_.let("length", max(pieces(rows, index_constant(max_chunks)),
                                          lanes_ > 1 ? least_vectors_a_chunk : 1));
     Expr chunks = out_.let("chunks", pieces(rows, length));
-    Cells parts = arrays(Scope::Local, index_constant(most_chunks));
+    Cells parts = arrays(Scope::Local, index_constant(max_chunks));
     over_terms("k", zero_, chunks, one_, Loop::Parallel, [&](const Expr &chunk) {
       Expr first = max(chunk * length, 0); // This changes nothing, but shows the sign.
       store(parts, reduce_rows(first, first + min(length, rows - first)), {chunk});
@@ -75,7 +75,7 @@ public:
           out_.emit(join);
           store(results, load(join.totals), {zero_});
         })},
-        out_.at)};
+        out_.location())};
     out_.emit(std::move(launch));
     store(loop_.totals, load(results, {zero_}));
   }
@@ -146,7 +146,7 @@ private:
 
   Cells cells(const Exprs &initial) {
     Cells made;
-    for (const Expr &value : initial) made.push_back(out_.cell("part", value));
+    for (const Expr &value : initial) made.push_back(out_.emit_cell("part", value));
     return made;
   }
 
@@ -160,7 +160,7 @@ private:
 
   Exprs load(const Cells &memories, const Exprs &indices = {}) {
     Exprs values;
-    for (const Memory &memory : memories) values.push_back(out_.load(memory, indices));
+    for (const Memory &memory : memories) values.push_back(out_.emit_load(memory, indices));
     return values;
   }
 
@@ -182,8 +182,6 @@ public:
       : ranges_(function), target_(target) {}
 
 private:
-  Expr visit(const Expr &e) override { return e; }
-
   void visit(const Stmt &stmt) override {
     if (stmt.as<ForEach>()) return emit(stmt);
     bool is_nested = is_nested_;

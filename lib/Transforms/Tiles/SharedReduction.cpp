@@ -49,26 +49,26 @@ private:
   /// How many iterations a thread has, if the warps can trade the parts of all at one barrier. What
   /// comes before the reduction then runs twice, so the reduction must not change what that reads.
   std::optional<int64_t> slots_of_one_exchange() const {
-    constexpr double most_parts = 2048;
+    constexpr double max_parts = 2048;
     double slots = 1;
     for (const Dimension &d : loops_.outer)
-      slots *= d.bound ? double(d.spread.slots(*d.bound)) : most_parts;
+      slots *= d.bound ? double(d.spread.slots(*d.bound)) : max_parts;
     bool writes = any_stmt({reduction()}, [&](const Stmt &stmt) {
       return stmt.as<Atomic>() || (stmt.as<Store>() && !loops_.is_own(stmt.get<Store>().memory));
     });
     double parts =
-        slots * double(Spread{1, outer_bits_ | across_warps()}.threads() * std::ssize(totals()));
-    if (across_warps() == 0 || slots <= 1 || parts > most_parts || writes) return std::nullopt;
+        slots * double(DimLayout{1, outer_bits_ | across_warps()}.threads() * std::ssize(totals()));
+    if (across_warps() == 0 || slots <= 1 || parts > max_parts || writes) return std::nullopt;
     return int64_t(slots);
   }
 
   void allocate_parts(int64_t slots) {
     for (const Memory &total : totals()) {
       parts_.push_back(make_memory(total.name() + "_of_each_warp", total.type(), 3));
-      Exprs extents = {index_constant(slots), index_constant(Spread{1, outer_bits_}.threads()),
-                       index_constant(Spread{1, across_warps()}.threads())};
+      Exprs extents = {index_constant(slots), index_constant(DimLayout{1, outer_bits_}.threads()),
+                       index_constant(DimLayout{1, across_warps()}.threads())};
       block_.scratch.emplace_back(Allocate{parts_.back(), Scope::Shared, std::move(extents)},
-                                  out_.at);
+                                  out_.location());
     }
   }
 
@@ -85,7 +85,7 @@ private:
     }
     Exprs before;
     for (const auto &[op, cell] : built_in()) {
-      before.push_back(out_.load(cell));
+      before.push_back(out_.emit_load(cell));
       out_.emit(Store{
           cell, {}, make_constant(cell.type().element, identity_of(op, cell.type().element))});
     }
@@ -106,7 +106,7 @@ private:
       // Both sides must round alike, and only a built-in combiner is sure to commute to the bit.
       Expr is_upper = custom ? ne(thread_ & bit, 0) : bool_constant(false);
       for (const Memory &total : totals()) {
-        Expr own = out_.load(total), theirs = make_variable("theirs", total.type());
+        Expr own = out_.emit_load(total), theirs = make_variable("theirs", total.type());
         out_.emit(Warp{WarpOp::ShuffleXor, theirs, own, index_constant(bit)});
         out_.emit(Store{total, {}, select(is_upper, theirs, own)});
         upper.push_back(select(is_upper, own, theirs));
@@ -117,7 +117,7 @@ private:
       out_.emit(
           Store{parts_[i],
                 {slot, gather_bits(thread_, outer_bits_), gather_bits(thread_, across_warps())},
-                out_.load(totals()[i]),
+                out_.emit_load(totals()[i]),
                 active & loops_.is_first(outer_bits_ | across_warps())});
   }
 
@@ -125,7 +125,7 @@ private:
     if (!parts_.empty()) out_.when(active, [&] { join_warps(slot); });
     for (size_t i = 0; i < before.size(); ++i) {
       const auto &[op, cell] = built_in()[i];
-      out_.emit(Store{cell, {}, fold(op, {before[i], out_.load(cell)})});
+      out_.emit(Store{cell, {}, fold(op, {before[i], out_.emit_load(cell)})});
     }
     part_phases();
     out_.when(loops_.plan.writes_fragments ? active : active & loops_.is_first(outer_bits_), [&] {
@@ -137,12 +137,13 @@ private:
     auto part_of = [&](const Expr &warp) {
       Exprs part;
       for (const Memory &memory : parts_)
-        part.push_back(out_.load(memory, {slot, gather_bits(thread_, outer_bits_), warp}));
+        part.push_back(out_.emit_load(memory, {slot, gather_bits(thread_, outer_bits_), warp}));
       return part;
     };
     Exprs first = part_of(index_constant(0));
     for (size_t i = 0; i < first.size(); ++i) out_.emit(Store{totals()[i], {}, first[i]});
-    int64_t warps = Spread{1, across_warps()}.threads(), lanes = inner().spread.threads() / warps;
+    int64_t warps = DimLayout{1, across_warps()}.threads(),
+            lanes = inner().spread.threads() / warps;
     out_.loop("warp", index_constant(1), index_constant(warps), index_constant(1),
               [&](const Expr &warp) { combine(part_of(warp), has_terms(warp * lanes)); });
   }
@@ -175,7 +176,7 @@ private:
   void combine(const Exprs &part, const Expr &is_filled) {
     auto value = part.begin();
     for (const auto &[op, cell] : built_in())
-      out_.emit(Store{cell, {}, fold(op, {out_.load(cell), *value++})});
+      out_.emit(Store{cell, {}, fold(op, {out_.emit_load(cell), *value++})});
     if (const auto *custom = reduction().as<Accumulate>())
       out_.when(is_filled, [&] {
         for (const Memory &term : custom->terms) out_.emit(Store{term, {}, *value++});

@@ -16,8 +16,6 @@ public:
       : block_(block), slots_(slots), own_(own), owner_(std::move(owner)) {}
 
 private:
-  Expr visit(const Expr &e) override { return e; }
-
   void visit(const Stmt &stmt) override {
     if (const auto *load = stmt.as<Load>()) return emit(moved(*load));
     if (stmt.as<Prefetch>()) return;

@@ -87,7 +87,7 @@ void Generator::store(Dice dice, const Array &array) {
 void Generator::store_same_value(Dice dice) {
   DType type = some_type(dice["type"]);
   Shape shape;
-  if (!dice["one cell"].one_in(2)) shape.dimensions = {{some_domain(dice["domain"], most_work)}};
+  if (!dice["one cell"].one_in(2)) shape.dimensions = {{some_domain(dice["domain"], max_work)}};
   Array array = declare(dice, Kind::Output, type, shape);
   Place place = locate(dice["place"], array);
   Value value = !place.indices.empty() && dice["by place"].one_in(2)
@@ -145,8 +145,8 @@ void Generator::store_record(Dice dice) {
 
 void Generator::prefetch(Dice dice) {
   const Array &array = *dice["array"].find(arrays_, [](const Array &) { return true; });
-  if (work() * array.shape.most_elements() <= most_work && dice["whole"].one_in(2)) {
-    note_work(work() * array.shape.most_elements(), array.shape);
+  if (work() * array.shape.max_elements() <= max_work && dice["whole"].one_in(2)) {
+    note_work(work() * array.shape.max_elements(), array.shape);
     return b_.prefetch(array.buffer);
   }
   Values origin, shape;
@@ -163,12 +163,12 @@ void Generator::allocate(Dice dice) {
       dice["scope"],
       {{Feature::Local, 4}, {Feature::Global, 2 * global}, {Feature::VaryingGlobal, global}});
   DType type = some_type(dice["type"]);
-  Shape shape = some_shape(dice["shape"], most_work / work(), form == Feature::Local);
-  note_work(work() * shape.most_elements(), shape);
+  Shape shape = some_shape(dice["shape"], max_work / work(), form == Feature::Local);
+  note_work(work() * shape.max_elements(), shape);
 
   Values extents = extents_of(shape);
   if (form == Feature::VaryingGlobal && !extents.empty())
-    extents[0] = extents[0] + (arithmetic(dice["more"], i64, 1) & most_slack);
+    extents[0] = extents[0] + (arithmetic(dice["more"], i64, 1) & max_slack);
   Buffer buffer = b_.allocate("T", type, buffer_extents(shape, extents),
                               form == Feature::Local ? Scope::Local : Scope::Global);
   Array array{dice.bits(), buffer, shape, extents, false, level(), true};
@@ -213,7 +213,7 @@ void Generator::initialise(Dice dice, const Array &array, const Values &subscrip
     initialise(dice, array, longer);
   };
   bool is_last = d + 1 == array.extents.size();
-  bool is_tiny = array.shape.most_elements() <= 5;
+  bool is_tiny = array.shape.max_elements() <= 5;
   Loop kind =
       dice["kind"][d].pick({Loop::Serial, Loop::Serial, is_tiny ? Loop::Unroll : Loop::Serial,
                             is_last ? Loop::Vectorize : Loop::Parallel});

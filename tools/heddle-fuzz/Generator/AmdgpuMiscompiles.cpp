@@ -1,4 +1,4 @@
-// The shapes that lib/CodeGen/Gpu/AmdgpuWorkarounds.cpp keeps from LLVM.
+// The shapes that lib/Backends/Llvm/Amdgpu/AmdgpuWorkarounds.cpp keeps from LLVM.
 #include "Generator/Miscompiles.h"
 
 #include <bit>

@@ -28,7 +28,7 @@ Value perform(IRBuilder &b, Feature op, Element &&element, const Value &value,
 /// An output that one atomic has to itself. It starts with small numbers.
 Generator::Array Generator::declare_tally(Dice dice, DType type) {
   Shape shape;
-  if (!dice["one cell"].one_in(3)) shape.dimensions = {{some_domain(dice["domain"], most_work)}};
+  if (!dice["one cell"].one_in(3)) shape.dimensions = {{some_domain(dice["domain"], max_work)}};
   Array tally = declare(dice, Parameter::Kind::Output, type, shape);
   parameters_.back().is_small = true;
   return tally;

@@ -36,9 +36,9 @@ void Generator::declare_common(Dice dice) {
       add({owner->domain, owners.size() == 1 ? own["scale"].between(1, 2) : 1, own["pad"].below(4)},
           *owner);
   }
-  if (work() * small_.most <= most_work && dice["columns"].one_in(6)) add({small_}, {});
+  if (work() * small_.most <= max_work && dice["columns"].one_in(6)) add({small_}, {});
   array.shape.is_flat = array.owners.size() > 1 && dice["flat"].one_in(4);
-  note_work(array.shape.most_elements(), array.shape);
+  note_work(array.shape.max_elements(), array.shape);
 
   array.extents = extents_of(array.shape);
   if (is_by_lanes) array.extents[0] = b_.warp_size();

@@ -31,7 +31,7 @@ void Generator::divergent_statement(Dice dice, int size, Var &trace) {
   const Array *array = dice["array"].find(arrays_, std::mem_fn(&Array::is_common));
   int simple = size == 1, compound = size > 1, accesses = simple && array;
   int jumps = counters_.back().takes_jumps && size <= 2;
-  int loops = compound && loop_depth() < 4 && 2 * work() <= most_work;
+  int loops = compound && loop_depth() < 4 && 2 * work() <= max_work;
   Feature form = choose(dice["form"], {{Feature::Assign, 2 * simple},
                                        {Feature::CommonStore, 10 * accesses},
                                        {Feature::CommonLoad, 10 * accesses},
@@ -86,7 +86,7 @@ void Generator::divergent_statement(Dice dice, int size, Var &trace) {
 
 /// Its count is a constant, or uniform, or each thread's own. It may be 0.
 void Generator::divergent_loop(Dice dice, Feature form, const Body &body) {
-  Domain domain{Domain::Kind::Constant, std::min(dice["rounds"].between(2, 4), most_work / work())};
+  Domain domain{Domain::Kind::Constant, std::min(dice["rounds"].between(2, 4), max_work / work())};
   int64_t source = dice["count"].below(4);
   Value count = source < 2 ? extent_of(domain)
                            : (source == 2 ? uniform(dice["uniform"])

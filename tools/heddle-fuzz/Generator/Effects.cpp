@@ -58,7 +58,7 @@ Value Generator::look_up(Dice dice, DType type) {
 }
 
 Value Generator::compaction(Dice dice, int size) {
-  Domain domain = some_domain(dice["domain"], most_work / work(), is_in_launch());
+  Domain domain = some_domain(dice["domain"], max_work / work(), is_in_launch());
   Loop kind = loop_kind(dice, domain);
   Range span = range(dice["range"], domain);
   Buffer kept =

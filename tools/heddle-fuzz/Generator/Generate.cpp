@@ -78,7 +78,7 @@ Function Generator::build() {
     if (Dice dice = dice_["array"][k]; dice["present"].one_in(2)) {
       Kind kind = dice["output"].one_in(2) ? Kind::Output : Kind::Input;
       arrays_.push_back(
-          declare(dice, kind, some_type(dice["type"]), some_shape(dice["shape"], most_work)));
+          declare(dice, kind, some_type(dice["type"]), some_shape(dice["shape"], max_work)));
     }
     if (Dice dice = dice_["scalar"][k]; dice["present"].one_in(2)) {
       DType type = some_type(dice["type"]);
@@ -150,8 +150,8 @@ Shape Generator::some_shape(Dice dice, int64_t room, bool constant) const {
   Shape shape;
   for (int64_t d = dice["rank"].pick({1, 1, 1, 1, 2, 2, 2, 3, 0}); d > 0; --d) {
     Dice own = dice[d];
-    int64_t scale = room >= 4 * shape.most_elements() ? own["scale"].pick({1, 1, 1, 2, 3, 4}) : 1;
-    int64_t left = std::max<int64_t>(room / shape.most_elements() / scale, 1);
+    int64_t scale = room >= 4 * shape.max_elements() ? own["scale"].pick({1, 1, 1, 2, 3, 4}) : 1;
+    int64_t left = std::max<int64_t>(room / shape.max_elements() / scale, 1);
     shape.dimensions.push_back(
         {some_domain(own["domain"], left, constant), scale, own["pad"].pick({0, 0, 0, 1, 2})});
   }
@@ -181,7 +181,7 @@ Generator::Array Generator::declare(Dice dice, Kind kind, DType type, const Shap
                                           : Layout::Strided;
   std::string name = concat(kind == Kind::Output ? "out" : "in", parameters_.size());
   parameters_.push_back({kind, type, shape, layout, dice["data"]});
-  note_work(shape.most_elements(), shape);
+  note_work(shape.max_elements(), shape);
 
   Values extents = extents_of(shape), declared = buffer_extents(shape, extents);
   Buffer buffer = kind == Kind::Output ? b_.output(name, type, declared, layout)

@@ -37,7 +37,7 @@ void Generator::phase(Dice dice, int size) {
              {{Feature::Launch, 12}, {Feature::LaunchInLoop, 2}, {Feature::LaunchInBranch, 1}});
   Domain rounds{Domain::Kind::Constant,
                 form == Feature::LaunchInLoop ? dice["rounds"].between(2, 3) : 1};
-  std::vector<PlannedAxis> axes = plan_axes(dice["axes"], most_work / rounds.most);
+  std::vector<PlannedAxis> axes = plan_axes(dice["axes"], max_work / rounds.most);
 
   // With an element for each thread, this can take results to the next launch.
   if (Dice own = dice["board"]; own["present"].one_in(2)) {

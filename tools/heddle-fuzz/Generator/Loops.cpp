@@ -88,7 +88,7 @@ Value Generator::iteration(Dice dice, int size, const Counter &counter, std::opt
 }
 
 void Generator::for_loop(Dice dice, int size) {
-  Domain domain = some_domain(dice["domain"], most_work / work());
+  Domain domain = some_domain(dice["domain"], max_work / work());
   // The short size leaves room for loops inside.
   if (style_ != Feature::Mixed && counters_.empty())
     domain = style_ == Feature::Branchy ? short_ : long_;
@@ -131,7 +131,7 @@ void Generator::for_loop(Dice dice, int size) {
 }
 
 void Generator::while_loop(Dice dice, int size) {
-  Domain domain{Domain::Kind::Constant, std::min(dice["rounds"].between(2, 9), most_work / work())};
+  Domain domain{Domain::Kind::Constant, std::min(dice["rounds"].between(2, 9), max_work / work())};
   DType type = dice["type"].pick({i64, i32, i32, u8, i16});
   Var round = b_.var("round", type, 0);
   Value limit = constant(type, domain.most);
@@ -171,7 +171,7 @@ bool Generator::takes_own_reducer(Dice dice) {
 
 Value Generator::reduction(Dice dice, int size) {
   DType type = some_type(dice["type"]);
-  Domain domain = some_domain(dice["domain"], most_work / work());
+  Domain domain = some_domain(dice["domain"], max_work / work());
   Loop kind = loop_kind(dice, domain);
   Range span = range(dice["range"], domain);
   return reduce(dice, type, span.first, span.last, kind, span.origin, [&](const Value &position) {

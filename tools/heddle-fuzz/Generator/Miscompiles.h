@@ -10,7 +10,7 @@
 namespace heddle::fuzz {
 
 struct Miscompile {
-  /// That of the workaround in lib/CodeGen, if there is one. Its relatives share it.
+  /// That of the workaround in lib/Backends, if there is one. Its relatives share it.
   std::string_view name;
   std::vector<DType> operands;
   /// Each row has a value for every operand, and is likely to give a wrong result.

@@ -1,4 +1,4 @@
-// The shapes that lib/CodeGen/Gpu/NvptxWorkarounds.cpp protects.
+// The shapes that lib/Backends/Llvm/Nvptx/NvptxWorkarounds.cpp protects.
 #include "Generator/Miscompiles.h"
 
 namespace heddle::fuzz {

@@ -2,7 +2,7 @@
 // choices would hardly ever make.
 #include "Generator/Generator.h"
 
-#include "Transforms/Simplify/Pattern.h"
+#include "Transforms/Scalar/Simplify/Pattern.h"
 
 #include <map>
 

@@ -13,9 +13,9 @@ inline constexpr int64_t long_extent = 300;
 /// Of the long size, in any call.
 inline constexpr int64_t longest_extent = 1 << 16;
 /// The most iterations of a nest of loops, in an ordinary call.
-inline constexpr int64_t most_work = 3000;
+inline constexpr int64_t max_work = 3000;
 /// How much longer than its shape says an allocation's first dimension may be.
-inline constexpr int64_t most_slack = 3;
+inline constexpr int64_t max_slack = 3;
 
 /// The numbers from 0 up to a size or a constant. Loops count through domains and arrays are shaped
 /// by them, which is how a subscript is known to be in bounds.
@@ -45,7 +45,7 @@ struct Shape {
   /// The buffer has one dimension, and the kernel works out the row-major index.
   bool is_flat = false;
 
-  int64_t most_elements() const {
+  int64_t max_elements() const {
     int64_t count = 1;
     for (const Dimension &d : dimensions) count *= std::max<int64_t>(d.extent(d.domain.most), 1);
     return count;

@@ -13,7 +13,7 @@ DType index_type(Dice dice, const Shape &shape) {
   auto is_long = [](const Dimension &d) { return d.domain.kind == Domain::Kind::LongSize; };
   int64_t most = std::ranges::any_of(shape.dimensions, is_long)
                      ? INT32_MAX
-                     : shape.most_elements() * (1 + most_slack);
+                     : shape.max_elements() * (1 + max_slack);
   DType type = dice.pick({i32, u32, i32, i16, u16, i8, u8});
   return Bits(most) <= highest_bits(type) ? type : i32;
 }

@@ -45,7 +45,7 @@ bool Generator::thread_statement(Dice dice, int size) {
 
 /// All threads that enter it count alike. Without automatic barriers, they also leave together.
 void Generator::uniform_loop(Dice dice, int size) {
-  Domain domain{Domain::Kind::Constant, std::min(dice["rounds"].between(2, 6), most_work / work())};
+  Domain domain{Domain::Kind::Constant, std::min(dice["rounds"].between(2, 6), max_work / work())};
   Value end = extent_of(domain);
   if (dice["computed"].one_in(2)) end = min(end, uniform(dice["end"]) + 1);
   b_.for_range(0, end, dice["unroll"].one_in(5) ? Loop::Unroll : Loop::Serial, [&](Value i) {

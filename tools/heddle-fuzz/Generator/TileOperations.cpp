@@ -152,7 +152,7 @@ void Generator::Tiles::compute(Dice dice, const Sheet &sheet, bool is_new, int s
     }
     Value value = combination(dice["value"], type, indices, &sheet);
     if (int64_t length = dice["along"].pick(lengths_);
-        g_.work() * length <= 4 * most_work && dice["reduces"].one_in(3)) {
+        g_.work() * length <= 4 * max_work && dice["reduces"].one_in(3)) {
       g_.coverage_.count(Feature::ReduceInForEach);
       Value end = constant(i64, length);
       if (dice["shorter"].one_in(4)) end = min(end, g_.extent_of(g_.long_));

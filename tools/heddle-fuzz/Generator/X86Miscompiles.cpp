@@ -1,4 +1,4 @@
-// The expressions that lib/CodeGen/X86Workarounds.cpp protects.
+// The expressions that lib/Backends/Llvm/X86/X86Workarounds.cpp protects.
 #include "Generator/Miscompiles.h"
 
 namespace heddle::fuzz {

@@ -1,6 +1,6 @@
 // Opening a GPU, its limits and its context, and a driver that fails or is gone.
 #include "Fixture.h"
-#include "Runtime/Gpu/Vendor.h"
+#include "Runtime/Drivers/CudaLike/Vendor.h"
 
 #include <filesystem>
 #include <optional>

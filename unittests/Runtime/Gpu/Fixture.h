@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Errors.h"
-#include "Runtime/Gpu/Vendor.h"
+#include "Runtime/Drivers/CudaLike/Vendor.h"
 #include "StandIn/Control.h"
 #include "heddle/heddle.h"
 

@@ -1,0 +1,51 @@
+// Where in memory the lanes of an access fall.
+#pragma once
+
+#include "Backends/Llvm/Emit/Expressions.h"
+
+namespace heddle::codegen {
+
+/// Memory other than a cell. If its elements are vectors, their lanes are one more dimension.
+struct ArrayView {
+  DType element;
+  ir::Expr base;     ///< A variable whose value is a pointer.
+  ir::Exprs strides; ///< Constants or variables, in elements.
+  /// Its size is constant, and each offset into it fits an i32.
+  bool is_small;
+  llvm::MDNode *alias_tag; ///< No two arrays overlap where either is written.
+  /// No other thread can reach it while this function runs, so its atomics are plain accesses.
+  bool is_private = false;
+  /// How many elements it has, if they are in this function's frame.
+  int64_t count_in_frame = 0;
+  /// It is in a GPU's memory, and this function runs on the host.
+  bool is_remote = false;
+  /// A GPU's host code runs on past a requirement that fails on the device, and that was to guard
+  /// its indices. Their offsets are then held below this count.
+  std::optional<int64_t> kept_below;
+  /// A variable: the least bytes that a loop must write for its stores to go past the cache. Absent
+  /// if they never should.
+  ir::Expr streams_from;
+  /// It is an input whose last stride is 1, and which may not fit the cache.
+  bool may_miss_cache = false;
+};
+
+/// Lane k is at element `offset + k * stride + irregular[k]`.
+struct Address {
+  ir::Expr offset;
+  ir::Expr stride;    ///< Absent if there is an irregular part.
+  ir::Expr irregular; ///< A vector of i32 or i64, or absent.
+
+  /// Another way to say the same, where it holds: `base` plus a `FlippedRamp`, which may be
+  /// narrower.
+  struct Flip {
+    ir::Expr base, first, bits;
+  };
+  std::optional<Flip> flip;
+
+  /// What each lane adds to `offset`.
+  ir::Expr lane_offsets(int lanes) const;
+};
+
+Address address_of(const ArrayView &, const ir::Exprs &indices, ExprEmitter &);
+
+} // namespace heddle::codegen

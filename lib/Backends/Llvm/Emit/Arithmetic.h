@@ -1,0 +1,20 @@
+// The operations on one piece, with the meanings of docs/meanings.md where LLVM's differ.
+#pragma once
+
+#include "Analysis/Ranges.h"
+#include "Backends/Llvm/Emit/VectorParts.h"
+
+namespace heddle::codegen {
+
+using Operands = llvm::ArrayRef<llvm::Value *>;
+
+/// Each takes operands of one type, and gives that type, or i1 lanes for a comparison.
+llvm::Value *emit_boolean_op(PartBuilder &, ir::Op, Operands);
+llvm::Value *emit_float_op(PartBuilder &, ir::Op, DType, Operands);
+/// `last` bounds the last operand: a divisor or a shift count may need no guard.
+llvm::Value *emit_integer_op(PartBuilder &, ir::Op, DType, Operands, ir::Range last);
+
+/// Between numbers. `range` bounds an integer operand.
+llvm::Value *emit_cast(PartBuilder &, DType to, DType from, llvm::Value *, ir::Range range);
+
+} // namespace heddle::codegen

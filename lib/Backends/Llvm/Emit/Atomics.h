@@ -1,0 +1,11 @@
+#pragma once
+
+#include "Backends/Llvm/Emit/Address.h"
+
+namespace heddle::codegen {
+
+/// One lane's atomic on an element of the array. It takes and gives values as they are stored.
+llvm::Value *emit_atomic(PartBuilder &, ir::AtomicOp, const ArrayView &, llvm::Value *pointer,
+                         llvm::Value *value, llvm::Value *expected);
+
+} // namespace heddle::codegen

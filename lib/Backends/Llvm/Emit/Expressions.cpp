@@ -1,0 +1,199 @@
+#include "Backends/Llvm/Emit/Expressions.h"
+
+#include "Backends/Llvm/Emit/Arithmetic.h"
+#include "IR/Fold.h"
+#include "IR/OpTable.h"
+#include "Support/Fail.h"
+
+namespace heddle::codegen {
+
+using namespace ir;
+
+namespace {
+
+/// `action` on the first pieces of the operands, then on the second ones, and so on.
+VectorParts zip_pieces(llvm::ArrayRef<VectorParts> operands,
+                       llvm::function_ref<llvm::Value *(Operands)> action) {
+  VectorParts result;
+  for (size_t i = 0; i < operands[0].size(); ++i)
+    result.push_back(action(llvm::map_to_vector<3>(operands, [&](auto &x) { return x[i]; })));
+  return result;
+}
+
+/// True if on numbers that fit a narrower type, this gives the same in that type.
+bool ignores_width(Op op) {
+  constexpr Op ops[] = {Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Min, Op::Max, Op::And,
+                        Op::Or,  Op::Xor, Op::Shl, Op::Shr, Op::Eq,  Op::Ne,  Op::Lt,  Op::Le};
+  return llvm::is_contained(ops, op);
+}
+
+} // namespace
+
+VectorParts ExprEmitter::value(const Expr &e) {
+  if (is_constant(e)) return {b_.constant(e.dtype(), e.bits())};
+  if (const VectorParts *known = values_.find(e)) return *known;
+  if (is_variable(e)) internal_error(quote(e.name()), " has no value in the generated code");
+  VectorParts pieces = emit(e);
+  values_.set(e, pieces);
+  return pieces;
+}
+
+VectorParts ExprEmitter::mask(const Expr &e, int bits) {
+  if (!e.type().is_vector()) return value(e);
+  if (e.is(Op::Broadcast)) return b_.splat_mask(scalar(e[0]), bits, e.lanes());
+  return b_.resize_mask(value(e), bits);
+}
+
+void ExprEmitter::bind(const Let &let) {
+  bind(let.variable, value(let.value));
+  if (let.value.type().is_vector()) definitions_.emplace(let.variable, definition(let.value));
+}
+
+Expr ExprEmitter::name(llvm::Value *value, DType type) {
+  Expr variable = make_variable("", type);
+  bind(variable, {value});
+  return variable;
+}
+
+const Expr &ExprEmitter::definition(const Expr &e) const {
+  auto found = definitions_.find(e);
+  return found == definitions_.end() ? e : found->second;
+}
+
+Range ExprEmitter::range(const Expr &e) { return is_float(e.dtype()) ? Range() : ranges_.of(e); }
+
+bool ExprEmitter::fits_register(const Expr &e) {
+  return b_.chip.is_gpu() && is_integer(e.dtype()) && bits(e.dtype()) == 64 && range(e).fits(i32);
+}
+
+VectorParts ExprEmitter::emit(const Expr &e) {
+  if (e.is(Op::Ramp)) return emit_ramp(e);
+  if (e.is(Op::Broadcast))
+    return e.dtype() == boolean ? mask(e, 32) : b_.splat(scalar(e[0]), bits(e.dtype()), e.lanes());
+  if (e.is(Op::Cast) || e.is(Op::Bitcast)) return emit_conversion(e);
+  if (info(e.op()).rule == TypeRule::Across) return {emit_reduction(e)};
+  if (e.operands().back().dtype() == boolean) return emit_logic(e);
+  return e.is(Op::Select) ? emit_select(e) : emit_lanewise(e);
+}
+
+llvm::Value *ExprEmitter::apply(Op op, DType type, Operands operands, Range last) {
+  return is_float(type) ? emit_float_op(b_, op, type, operands)
+                        : emit_integer_op(b_, op, type, operands, last);
+}
+
+VectorParts ExprEmitter::emit_lanewise(const Expr &e) {
+  DType type = e[0].dtype();
+  const Expr &last = e.operands().back();
+  if (last.dtype() != type) internal_error(info(e.op()).name, " has not been lowered");
+  bool guarded = e.is(Op::Div) || e.is(Op::Rem) || e.is(Op::Shl) || e.is(Op::Shr);
+  Range bounds = guarded ? range(last) : Range();
+  auto operands = llvm::map_to_vector<3>(e.operands(), [&](const Expr &x) { return value(x); });
+  auto is_short = [&](const Expr &x) { return fits_register(x); };
+  if (ignores_width(e.op()) && llvm::all_of(e.operands(), is_short) &&
+      (e.dtype() == boolean || is_short(e))) {
+    llvm::Value *halves[] = {low_half(operands[0][0]), low_half(operands[1][0])};
+    llvm::Value *result = apply(e.op(), i32, halves, bounds);
+    return {e.dtype() == boolean ? result : b_.CreateSExt(result, b_.getInt64Ty())};
+  }
+  return zip_pieces(operands, [&](Operands pieces) {
+    llvm::Value *result = apply(e.op(), type, pieces, bounds);
+    return e.dtype() == boolean ? b_.to_mask(result, bits(type)) : result;
+  });
+}
+
+/// Works at the width of the narrowest operand, which has the fewest pieces.
+VectorParts ExprEmitter::emit_logic(const Expr &e) {
+  // A comparison can work under a mask, so a chain of them needs no other instruction or register.
+  if (b_.chip.has_mask_registers() && e.is(Op::And) && is_variable(e[0]) && e[1].is(Op::And) &&
+      !values_.find(e[1]))
+    return value((e[0] & e[1][0]) & e[1][1]);
+  int width = 64;
+  for (const Expr &operand : e.operands())
+    if (operand.type().is_vector() && !operand.is(Op::Broadcast))
+      width = std::min(width, b_.mask_bits(value(operand)));
+  auto operands = llvm::map_to_vector<3>(e.operands(), [&](auto &x) { return mask(x, width); });
+  return zip_pieces(operands, [&](Operands pieces) { return emit_boolean_op(b_, e.op(), pieces); });
+}
+
+VectorParts ExprEmitter::emit_select(const Expr &e) {
+  // Where all lanes take the likely arm, the other need not be computed.
+  if (!e[0].is(Op::Likely) || !e.type().is_vector() || !is_operation(e[2]) || values_.find(e[2]) ||
+      e[2].is(Op::Broadcast))
+    return emit_blend(e);
+  VectorParts likely = value(e[1]);
+  auto blend = [&] {
+    Scope only_here(*this);
+    return emit_blend(e);
+  };
+  return b_.choose(b_.join_lanes(Op::And, value(e[0])), [&] { return likely; }, blend, true);
+}
+
+VectorParts ExprEmitter::emit_blend(const Expr &e) {
+  // Blending has an instruction for either order, but none that inverts the mask.
+  if (e[0].is(Op::Not)) return value(select(e[0][0], e[2], e[1]));
+  VectorParts condition = e[0].is(Op::Broadcast) ? VectorParts() : mask(e[0], bits(e.dtype()));
+  VectorParts otherwise = value(e[2]);
+  if (condition.empty()) condition.assign(otherwise.size(), scalar(e[0][0]));
+
+  // A mask of zeros and minus ones clears, counts and adds under a condition, without a blend.
+  bool is_number = !condition[0]->getType()->isIntOrIntVectorTy(1) && is_integer(e.dtype());
+  if (is_number && constant_int(e[2]) == 0)
+    return zip_pieces({condition, value(e[1])}, [&](Operands x) {
+      return constant_int(e[1]) == 1 ? b_.CreateNeg(x[0]) : b_.CreateAnd(x[0], x[1]);
+    });
+  if (is_number && e[1].is(Op::Add) && e[1][0] == e[2])
+    return zip_pieces({condition, otherwise, value(e[1][1])}, [&](Operands x) {
+      return constant_int(e[1][1]) == 1 ? b_.CreateSub(x[1], x[0])
+                                        : b_.CreateAdd(x[1], b_.CreateAnd(x[0], x[2]));
+    });
+  return zip_pieces({condition, value(e[1]), otherwise},
+                    [&](Operands x) { return b_.CreateSelect(b_.to_condition(x[0]), x[1], x[2]); });
+}
+
+VectorParts ExprEmitter::emit_conversion(const Expr &e) {
+  DType to = e.dtype(), from = e[0].dtype();
+  if (to == from) return value(e[0]);
+  if (to == boolean) return value(ne(e[0], 0));
+  if (from == boolean) return value(select(e[0], int_constant(to, 1), int_constant(to, 0)));
+  Range bounds = is_float(to) ? range(e[0]) : Range();
+  if (is_float(to) && e.is(Op::Cast) && fits_register(e[0]))
+    return {emit_cast(b_, to, i32, low_half(scalar(e[0])), bounds)};
+  VectorParts source = b_.regroup(value(e[0]), b_.piece_lanes(bits(to), e.lanes()));
+  return map_pieces(source, [&](llvm::Value *piece) {
+    if (e.is(Op::Cast)) return emit_cast(b_, to, from, piece, bounds);
+    return b_.CreateBitCast(piece, piece->getType()->getWithNewType(b_.type_of(to)));
+  });
+}
+
+VectorParts ExprEmitter::emit_ramp(const Expr &e) {
+  int width = bits(e.dtype());
+  VectorParts base = b_.splat(scalar(e[0]), width, e.lanes());
+  llvm::Value *stride = b_.splat(scalar(e[1]), width, e.lanes())[0];
+  Bits lane = 0;
+  return map_pieces(base, [&](llvm::Value *piece) {
+    llvm::SmallVector<llvm::Constant *, 16> lanes;
+    while (std::ssize(lanes) < lanes_of(piece)) lanes.push_back(b_.constant(e.dtype(), lane++));
+    return b_.CreateAdd(piece, b_.CreateMul(stride, llvm::ConstantVector::get(lanes)));
+  });
+}
+
+llvm::Value *ExprEmitter::emit_reduction(const Expr &e) {
+  Op op = combiner_of(e.op());
+  if (e.dtype() == boolean)
+    return b_.join_lanes(op == Op::And || op == Op::Min ? Op::And : Op::Or, value(e[0]));
+  VectorParts pieces = value(e[0]);
+  while (lanes_of(pieces) > 1) {
+    if (pieces.size() == 1 && lanes_of(pieces) == 2)
+      pieces = {b_.CreateExtractElement(pieces[0], uint64_t(0)),
+                b_.CreateExtractElement(pieces[0], 1)};
+    else if (pieces.size() == 1)
+      pieces = b_.regroup(pieces, lanes_of(pieces) / 2);
+    size_t half = pieces.size() / 2;
+    for (size_t i = 0; i < half; ++i)
+      pieces[i] = apply(op, e.dtype(), {pieces[i], pieces[i + half]}, {});
+    pieces.truncate(half);
+  }
+  return pieces[0];
+}
+
+} // namespace heddle::codegen

@@ -1,0 +1,62 @@
+// Emits expressions, each at its first use in a block.
+#pragma once
+
+#include "Analysis/Alignments.h"
+#include "Analysis/Ranges.h"
+#include "Backends/Llvm/Emit/VectorParts.h"
+#include "Support/ScopedMap.h"
+
+namespace heddle::codegen {
+
+class ExprEmitter {
+public:
+  ExprEmitter(PartBuilder &builder, ir::Ranges &ranges, ir::Alignments &alignments)
+      : b_(builder), ranges_(ranges), alignments_(alignments) {}
+
+  /// A mask has whatever width comes cheapest.
+  VectorParts value(const ir::Expr &);
+  llvm::Value *scalar(const ir::Expr &e) { return value(e)[0]; }
+  /// A boolean, cut like a vector of elements this wide.
+  VectorParts mask(const ir::Expr &, int bits);
+
+  void bind(const ir::Expr &variable, VectorParts pieces) {
+    values_.set(variable, std::move(pieces));
+  }
+  /// Binds the variable, and remembers what it stands for.
+  void bind(const ir::Let &);
+  /// A new variable for a scalar that exists only in LLVM's terms.
+  ir::Expr name(llvm::Value *, DType);
+  /// What a Let of this function bound `e` to; else `e`.
+  const ir::Expr &definition(const ir::Expr &e) const;
+  ir::Range range(const ir::Expr &);
+  int low_zeros(const ir::Expr &e) { return alignments_.low_zeros(e); }
+  /// True for a 64-bit integer that a GPU can work on in one of its registers, which have 32.
+  bool fits_register(const ir::Expr &);
+
+  /// Forgets what was emitted during its life, which the code after it may not have run.
+  class Scope : ScopedMap<ir::Expr, VectorParts>::Scope {
+  public:
+    explicit Scope(ExprEmitter &emitter)
+        : ScopedMap<ir::Expr, VectorParts>::Scope(emitter.values_) {}
+  };
+
+private:
+  VectorParts emit(const ir::Expr &);
+  VectorParts emit_lanewise(const ir::Expr &);
+  VectorParts emit_logic(const ir::Expr &);
+  VectorParts emit_select(const ir::Expr &);
+  VectorParts emit_blend(const ir::Expr &);
+  VectorParts emit_conversion(const ir::Expr &);
+  VectorParts emit_ramp(const ir::Expr &);
+  llvm::Value *low_half(llvm::Value *value) { return b_.CreateTrunc(value, b_.getInt32Ty()); }
+  llvm::Value *emit_reduction(const ir::Expr &);
+  llvm::Value *apply(ir::Op, DType, llvm::ArrayRef<llvm::Value *> operands, ir::Range last);
+
+  PartBuilder &b_;
+  ir::Ranges &ranges_;
+  ir::Alignments &alignments_;
+  ScopedMap<ir::Expr, VectorParts> values_;
+  std::unordered_map<ir::Expr, ir::Expr> definitions_;
+};
+
+} // namespace heddle::codegen

@@ -1,0 +1,141 @@
+// An input must give the same bits wherever it stands. So a chip calls one function for each op and
+// type, also for a scalar, and that is one of SLEEF's deterministic forms ("cinz" without FMA,
+// "finz" with it): the others may pick a method by looking at all the lanes.
+#include "Backends/Llvm/Emit/Sleef.h"
+
+#include "IR/OpTable.h"
+#include "Support/Fail.h"
+
+#include <llvm/IR/Module.h>
+
+#define HEDDLE_FORMS(X, id, name, grade)                                                           \
+  X(id, f32, Sse2, Sleef_cinz_##name##f4_##grade##sse2)                                            \
+  X(id, f64, Sse2, Sleef_cinz_##name##d2_##grade##sse2)                                            \
+  X(id, f32, Sse4, Sleef_cinz_##name##f4_##grade##sse4)                                            \
+  X(id, f64, Sse4, Sleef_cinz_##name##d2_##grade##sse4)                                            \
+  X(id, f32, Avx2, Sleef_finz_##name##f8_##grade##avx2)                                            \
+  X(id, f64, Avx2, Sleef_finz_##name##d4_##grade##avx2)                                            \
+  X(id, f32, Avx512, Sleef_finz_##name##f16_##grade##avx512f)                                      \
+  X(id, f64, Avx512, Sleef_finz_##name##d8_##grade##avx512f)
+
+#define HEDDLE_FORMS_u10(X, id, name) HEDDLE_FORMS(X, id, name, u10)
+#define HEDDLE_FORMS_u15(X, id, name) HEDDLE_FORMS(X, id, name, u15)
+#define HEDDLE_FORMS_u35(X, id, name) HEDDLE_FORMS(X, id, name, u35)
+#define HEDDLE_FORMS_none(X, id, name)
+
+// sleef.h declares only what the chip that it is compiled for can call. We need just the addresses.
+#define HEDDLE_DECLARE(id, type, isa, symbol) extern "C" void symbol();
+#define HEDDLE_MATH(id, name, arity, cost, grade, ...)                                             \
+  HEDDLE_FORMS_##grade(HEDDLE_DECLARE, id, name)
+#include "heddle/IR/Ops.def"
+HEDDLE_FORMS(HEDDLE_DECLARE, FMod, fmod, )
+
+namespace heddle::codegen {
+namespace {
+
+using ir::Op;
+
+constexpr SleefFunction functions[] = {
+#define HEDDLE_ROW(id, type, isa, symbol) {Op::id, type, Isa::isa, #symbol, symbol},
+#define HEDDLE_MATH(id, name, arity, cost, grade, ...) HEDDLE_FORMS_##grade(HEDDLE_ROW, id, name)
+#include "heddle/IR/Ops.def"
+    HEDDLE_FORMS(HEDDLE_ROW, FMod, fmod, )};
+
+const char *symbol_for(Op op, DType type, Isa isa) {
+  for (const SleefFunction &function : functions)
+    if (function.op == op && function.type == type && function.isa == isa) return function.symbol;
+  internal_error("SLEEF has no ", info(op).name, " on ", type);
+}
+
+/// Spare lanes repeat the others, and so take no slow path of their own.
+llvm::Value *resized(PartBuilder &b, llvm::Value *piece, int lanes) {
+  int had = lanes_of(piece);
+  if (had == lanes) return piece;
+  if (had == 1) return b.CreateVectorSplat(lanes, piece);
+  if (lanes == 1) return b.CreateExtractElement(piece, uint64_t(0));
+  return b.CreateShuffleVector(
+      piece, llvm::map_to_vector<16>(llvm::seq(lanes), [&](int lane) { return lane % had; }));
+}
+
+DType type_of(const llvm::Value *x) {
+  return x->getType()->getScalarType()->isFloatTy() ? f32 : f64;
+}
+
+llvm::Value *call(PartBuilder &b, Op op, Operands operands) {
+  DType type = type_of(operands[0]);
+  auto registers = llvm::map_to_vector<2>(
+      operands, [&](llvm::Value *x) { return resized(b, x, b.chip.vector_bits() / bits(type)); });
+  llvm::SmallVector<llvm::Type *, 2> parameters(registers.size(), registers[0]->getType());
+  llvm::FunctionCallee callee = b.GetInsertBlock()->getModule()->getOrInsertFunction(
+      symbol_for(op, type, b.chip.isa), llvm::FunctionType::get(parameters[0], parameters, false));
+
+  // Pure and total, so that LLVM may share a call or take it out of a loop.
+  auto *function = llvm::cast<llvm::Function>(callee.getCallee());
+  function->setDoesNotAccessMemory();
+  function->setDoesNotThrow();
+  function->setWillReturn();
+  function->setSpeculatable();
+  return resized(b, b.CreateCall(callee, registers), lanes_of(operands[0]));
+}
+
+// SLEEF gives up on some operands of the next kinds, so those are brought within its reach.
+
+/// Near overflow, exp is twice its value at x - ln 2. That is taken off in two parts, of which the
+/// first leaves x exact.
+llvm::Value *call_exp_f64(PartBuilder &b, llvm::Value *x) {
+  auto real = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
+  constexpr double high = 0x1.62e42fefa38p-1, low = 0x1.ef35793c7673p-45;
+  llvm::Value *is_far = b.CreateAnd(b.CreateFCmpOGT(x, real(709)), b.CreateFCmpOLT(x, real(710)));
+  llvm::Value *y = call(b, Op::Exp, b.CreateSelect(is_far, b.CreateFSub(x, real(high)), x));
+  llvm::Value *half = b.CreateFSub(y, b.CreateFMul(y, real(low)));
+  return b.CreateSelect(is_far, b.CreateFAdd(half, half), y);
+}
+
+/// Near overflow, sinh and cosh are twice the square of their value at x / 2.
+llvm::Value *call_exponential(PartBuilder &b, Op op, llvm::Value *x) {
+  auto real = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
+  llvm::Value *is_far = b.CreateFCmpOGT(b.magnitude(x), real(type_of(x) == f32 ? 87 : 708));
+  llvm::Value *y = call(b, op, b.CreateSelect(is_far, b.CreateFMul(x, real(0.5)), x));
+  llvm::Value *twice = b.CreateFAdd(y, y);
+  return b.CreateSelect(is_far, b.CreateFMul(twice, b.magnitude(y)), y);
+}
+
+/// Far out, these are the logarithm of `slope * x`, so a square root halves them.
+llvm::Value *call_logarithmic(PartBuilder &b, Op op, llvm::Value *x, double slope) {
+  auto real = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
+  llvm::Value *size = b.magnitude(x);
+  llvm::Value *is_far = b.CreateFCmpOGT(size, real(type_of(x) == f32 ? 0x1p60 : 0x1p500));
+  llvm::Value *root =
+      b.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, b.CreateFMul(size, real(1 / slope)));
+  llvm::Value *y = call(b, op, b.CreateSelect(is_far, b.CreateCopySign(root, x), x));
+  // SLEEF loses the sign of the least subnormal.
+  return b.CreateCopySign(b.CreateSelect(is_far, b.CreateFAdd(y, y), y), x);
+}
+
+/// The quotient must be finite, so multiples of the divisor go first. An infinite one does nothing.
+llvm::Value *call_fmod(PartBuilder &b, llvm::Value *x, llvm::Value *y) {
+  llvm::Value *step = llvm::ConstantFP::get(x->getType(), type_of(x) == f32 ? 0x1p100 : 0x1p900);
+  llvm::Value *large = b.CreateFMul(y, step);
+  for (llvm::Value *divisor : {b.CreateFMul(large, step), large, y})
+    x = call(b, Op::FMod, {x, divisor});
+  return x;
+}
+
+} // namespace
+
+std::span<const SleefFunction> sleef_functions() { return functions; }
+
+llvm::Value *emit_sleef_call(PartBuilder &b, Op op, Operands operands) {
+  switch (op) {
+  case Op::Exp: return call_exp_f64(b, operands[0]);
+  case Op::Sinh:
+  case Op::Cosh: return call_exponential(b, op, operands[0]);
+  case Op::Asinh:
+  case Op::Acosh: return call_logarithmic(b, op, operands[0], 2);
+  case Op::Log1p: return call_logarithmic(b, op, operands[0], 1);
+  case Op::FMod: return call_fmod(b, operands[0], operands[1]);
+  default: return call(b, op, operands);
+  }
+}
+
+} // namespace heddle::codegen

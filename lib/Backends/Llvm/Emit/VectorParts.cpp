@@ -1,0 +1,180 @@
+#include "Backends/Llvm/Emit/VectorParts.h"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/MDBuilder.h>
+
+namespace heddle::codegen {
+
+int lanes_of(const llvm::Value *piece) {
+  const auto *type = llvm::dyn_cast<llvm::FixedVectorType>(piece->getType());
+  return type ? int(type->getNumElements()) : 1;
+}
+
+int lanes_of(const VectorParts &pieces) { return int(pieces.size()) * lanes_of(pieces[0]); }
+
+llvm::Type *PartBuilder::type_of(DType type) {
+  if (type == f32 || type == f64) return type == f32 ? getFloatTy() : getDoubleTy();
+  return getIntNTy(type == boolean ? 1 : bits(type));
+}
+
+llvm::Type *PartBuilder::stored_type_of(DType type) {
+  return type == boolean ? getInt8Ty() : type_of(type);
+}
+
+llvm::Constant *PartBuilder::constant(DType type, Bits value) {
+  llvm::APInt encoding = llvm::APInt(64, value).trunc(type_of(type)->getScalarSizeInBits());
+  return llvm::ConstantExpr::getBitCast(getInt(encoding), type_of(type));
+}
+
+llvm::Value *PartBuilder::encoding_of(llvm::Value *real) {
+  llvm::Type *type = real->getType();
+  return CreateBitCast(real, type->getWithNewType(getIntNTy(type->getScalarSizeInBits())));
+}
+
+llvm::Value *PartBuilder::to_integer(llvm::Value *value, int bits) {
+  if (value->getType()->isPointerTy()) return CreatePtrToInt(value, getIntNTy(bits));
+  llvm::Type *own = getIntNTy(value->getType()->getScalarSizeInBits());
+  return CreateZExt(CreateBitCast(value, own), getIntNTy(bits));
+}
+
+llvm::Value *PartBuilder::from_integer(llvm::Value *value, llvm::Type *type) {
+  return CreateBitCast(CreateTrunc(value, getIntNTy(type->getScalarSizeInBits())), type);
+}
+
+VectorParts PartBuilder::regroup(const VectorParts &pieces, int piece_lanes) {
+  int had = lanes_of(pieces[0]);
+  if (had == piece_lanes) return pieces;
+  VectorParts result;
+  if (had > piece_lanes) {
+    for (llvm::Value *piece : pieces)
+      for (int first = 0; first < had; first += piece_lanes)
+        result.push_back(
+            CreateShuffleVector(piece, llvm::createSequentialMask(first, piece_lanes, 0)));
+    return result;
+  }
+  for (size_t first = 0, count = piece_lanes / had; first < pieces.size(); first += count)
+    result.push_back(llvm::concatenateVectors(*this, llvm::ArrayRef(pieces).slice(first, count)));
+  return result;
+}
+
+VectorParts PartBuilder::interleave(llvm::ArrayRef<VectorParts> vectors) {
+  size_t count = vectors.size();
+  if (count == 1) return vectors[0];
+  // A shuffle of two registers is one instruction or few, so pairs go first.
+  if (count > 2 && count % 2 == 0) {
+    llvm::SmallVector<VectorParts, 4> pairs;
+    for (size_t i = 0; i < count / 2; ++i)
+      pairs.push_back(interleave({vectors[i], vectors[i + count / 2]}));
+    return interleave(pairs);
+  }
+  VectorParts result;
+  for (size_t i = 0; i < vectors[0].size(); ++i) {
+    int lanes = lanes_of(vectors[0][i]);
+    llvm::Value *all = llvm::concatenateVectors(
+        *this, llvm::map_to_vector<4>(vectors, [&](const VectorParts &each) { return each[i]; }));
+    auto order = llvm::createInterleaveMask(lanes, count);
+    for (size_t part = 0; part < count; ++part)
+      result.push_back(CreateShuffleVector(all, llvm::ArrayRef(order).slice(part * lanes, lanes)));
+  }
+  return result;
+}
+
+VectorParts PartBuilder::splat(llvm::Value *scalar, int bits, int lanes) {
+  int each = piece_lanes(bits, lanes);
+  return VectorParts(lanes / each, CreateVectorSplat(each, scalar));
+}
+
+llvm::Value *PartBuilder::reversed(llvm::Value *piece) {
+  return CreateShuffleVector(piece, llvm::to_vector(llvm::reverse(llvm::seq(lanes_of(piece)))));
+}
+
+llvm::Value *PartBuilder::to_mask(llvm::Value *condition, int bits) {
+  if (chip.has_mask_registers() || lanes_of(condition) == 1) return condition;
+  return CreateSExt(condition, condition->getType()->getWithNewBitWidth(bits));
+}
+
+llvm::Value *PartBuilder::to_condition(llvm::Value *mask) {
+  return mask->getType()->isIntOrIntVectorTy(1) ? mask : CreateIsNeg(mask);
+}
+
+int PartBuilder::mask_bits(const VectorParts &mask) const {
+  if (chip.has_mask_registers()) return std::min(64, chip.vector_bits() / lanes_of(mask[0]));
+  return int(mask[0]->getType()->getScalarSizeInBits());
+}
+
+VectorParts PartBuilder::splat_mask(llvm::Value *condition, int bits, int lanes) {
+  if (!chip.has_mask_registers()) condition = CreateSExt(condition, getIntNTy(bits));
+  return splat(condition, bits, lanes);
+}
+
+VectorParts PartBuilder::resize_mask(const VectorParts &mask, int bits) {
+  VectorParts pieces = regroup(mask, piece_lanes(bits, lanes_of(mask)));
+  if (chip.has_mask_registers()) return pieces;
+  return map_pieces(pieces, [&](llvm::Value *piece) {
+    return CreateSExtOrTrunc(piece, piece->getType()->getWithNewBitWidth(bits));
+  });
+}
+
+llvm::Value *PartBuilder::join_lanes(ir::Op op, const VectorParts &mask) {
+  llvm::Value *joined = op == ir::Op::And ? CreateAnd(mask) : CreateOr(mask);
+  llvm::Value *lanes = CreateBitCast(to_condition(joined), getIntNTy(lanes_of(joined)));
+  return op == ir::Op::And ? CreateIsNull(CreateNot(lanes)) : CreateIsNotNull(lanes);
+}
+
+llvm::Value *PartBuilder::lane_bits(const VectorParts &mask) {
+  int each = lanes_of(mask[0]);
+  llvm::Value *joined = nullptr;
+  for (auto [index, piece] : llvm::enumerate(mask)) {
+    llvm::Value *part = CreateBitCast(to_condition(piece), getIntNTy(each));
+    part = CreateShl(CreateZExt(part, getInt64Ty()), index * each);
+    joined = joined ? CreateOr(joined, part) : part;
+  }
+  return joined;
+}
+
+llvm::BasicBlock *PartBuilder::make_block(const char *name) {
+  return llvm::BasicBlock::Create(getContext(), name, GetInsertBlock()->getParent());
+}
+
+void PartBuilder::continue_in(llvm::BasicBlock *block) {
+  block->moveAfter(&block->getParent()->back());
+  SetInsertPoint(block);
+}
+
+llvm::AllocaInst *PartBuilder::stack_slot(llvm::Type *type, int64_t count) {
+  InsertPointGuard here(*this);
+  llvm::BasicBlock &entry = GetInsertBlock()->getParent()->getEntryBlock();
+  SetInsertPoint(&entry, entry.begin());
+  if (count == 1) return CreateAlloca(type);
+  llvm::AllocaInst *slot = CreateAlloca(llvm::ArrayType::get(type, count));
+  // No register's worth should straddle two cache lines.
+  if (count * type->getScalarSizeInBits() >= chip.vector_bits())
+    slot->setAlignment(llvm::Align(chip.vector_bits() / 8));
+  return slot;
+}
+
+VectorParts PartBuilder::choose(llvm::Value *condition, llvm::function_ref<VectorParts()> if_true,
+                                llvm::function_ref<VectorParts()> if_false, bool is_likely) {
+  llvm::BasicBlock *first = make_block("then"), *second = make_block("else");
+  llvm::BasicBlock *join = make_block("join");
+  CreateCondBr(condition, first, second,
+               is_likely ? llvm::MDBuilder(getContext()).createLikelyBranchWeights() : nullptr);
+  auto emit_arm = [&](llvm::BasicBlock *&block, llvm::function_ref<VectorParts()> arm) {
+    continue_in(block);
+    VectorParts result = arm();
+    block = GetInsertBlock();
+    CreateBr(join);
+    return result;
+  };
+  VectorParts a = emit_arm(first, if_true), b = emit_arm(second, if_false);
+  continue_in(join);
+  for (auto [from_first, from_second] : llvm::zip(a, b)) {
+    llvm::PHINode *phi = CreatePHI(from_first->getType(), 2);
+    phi->addIncoming(from_first, first);
+    phi->addIncoming(from_second, second);
+    from_first = phi;
+  }
+  return a;
+}
+
+} // namespace heddle::codegen

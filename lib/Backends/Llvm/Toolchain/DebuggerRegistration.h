@@ -1,0 +1,11 @@
+#pragma once
+
+#include "Runtime/Call/NativeExecutable.h"
+
+namespace heddle::codegen {
+
+/// Tells gdb and perf of code that was linked from `object`. gdb forgets it with the code's owner.
+void register_with_debuggers(detail::HostCode &, std::string_view object,
+                             std::string_view kernel_name);
+
+} // namespace heddle::codegen

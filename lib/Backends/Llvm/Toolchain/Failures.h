@@ -1,0 +1,47 @@
+// LLVM ends the process on a fatal error or a failed allocation, unless a handler leaves first.
+//
+// Ours throw, as `operator new` does in LLVM anyway. LLVM's frames have no clean-ups, so what they
+// were changing may be half changed. It must then be leaked, not destroyed.
+#pragma once
+
+#include "heddle/Support/Error.h"
+
+#include <exception>
+#include <memory>
+
+namespace heddle::codegen {
+
+/// A fatal error becomes an Error, and a failed allocation std::bad_alloc. Heddle's LLVM is its
+/// own, so no other in the process is affected.
+void install_failure_handlers();
+
+/// Throws std::bad_alloc if memory is nearly out. A failure in LLVM's own start-up would leave its
+/// static guards held, so it must not begin unless that can end.
+void check_headroom();
+
+/// Holds an object of LLVM's, and leaks it if an exception ends its scope.
+template <class T> class LeakOnUnwind {
+public:
+  LeakOnUnwind() : LeakOnUnwind(std::make_unique<T>()) {}
+  explicit LeakOnUnwind(std::unique_ptr<T> object) : object_(std::move(object)) {}
+  LeakOnUnwind(const LeakOnUnwind &) = delete;
+  ~LeakOnUnwind() {
+    if (std::uncaught_exceptions() > exceptions_) (void)object_.release(); // NOLINT: meant
+  }
+
+  T &operator*() const { return *object_; }
+  T *operator->() const { return object_.get(); }
+  /// For one that is known to be whole.
+  std::unique_ptr<T> take() { return std::move(object_); }
+
+private:
+  std::unique_ptr<T> object_;
+  int exceptions_ = std::uncaught_exceptions();
+};
+
+/// After any other Error, LLVM's objects are whole.
+class FatalError : public Error {
+  using Error::Error;
+};
+
+} // namespace heddle::codegen

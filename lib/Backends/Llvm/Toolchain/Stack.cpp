@@ -1,0 +1,49 @@
+#include "Backends/Llvm/Toolchain/Stack.h"
+
+#include "Support/Fail.h"
+
+#include <llvm/IR/Module.h>
+
+#include <future>
+#include <pthread.h>
+
+namespace heddle::codegen {
+namespace {
+
+constexpr size_t max_instructions_in_place = 2000;
+constexpr size_t least_stack_bytes = size_t(4) << 20;
+/// Several times what the known recursions take. Pages that are not touched cost nothing.
+constexpr size_t bytes_per_instruction = 512;
+
+/// LLVM's own threads abort the process if they cannot start.
+void run_on_thread(size_t stack_bytes, llvm::function_ref<void()> action) {
+  using Task = std::packaged_task<void()>;
+  Task task(action);
+  auto start = [](void *argument) -> void * {
+    (*static_cast<Task *>(argument))();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_t thread;
+  bool started = pthread_attr_setstacksize(&attributes, stack_bytes) == 0 &&
+                 pthread_create(&thread, &attributes, start, &task) == 0;
+  pthread_attr_destroy(&attributes);
+  if (!started)
+    fail({}, "out of memory or threads: compiling a kernel this large takes a thread with ",
+         stack_bytes, " bytes of stack");
+  pthread_join(thread, nullptr);
+  task.get_future().get();
+}
+
+} // namespace
+
+void run_with_stack_for(const llvm::Module &module, llvm::function_ref<void()> passes) {
+  size_t longest = 0;
+  for (const llvm::Function &function : module)
+    longest = std::max<size_t>(longest, function.getInstructionCount());
+  if (longest <= max_instructions_in_place) return passes();
+  run_on_thread(least_stack_bytes + longest * bytes_per_instruction, passes);
+}
+
+} // namespace heddle::codegen

@@ -1,0 +1,61 @@
+#include "Backends/Llvm/X86/PreIselFixups.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+
+namespace heddle::codegen {
+namespace {
+
+/// There are seven mask registers. If each piece's comparison came before the first blend, a loop's
+/// own masks would spill.
+void sink_comparisons(llvm::BasicBlock &block) {
+  for (llvm::Instruction &instruction : block) {
+    auto *blend = llvm::dyn_cast<llvm::SelectInst>(&instruction);
+    auto *test = blend ? llvm::dyn_cast<llvm::CmpInst>(blend->getCondition()) : nullptr;
+    if (test && test->hasOneUse() && test->getParent() == &block && test->getType()->isVectorTy())
+      test->moveBefore(blend->getIterator());
+  }
+}
+
+/// LLVM selects and schedules instructions in time that grows with the square or the cube of a
+/// block's length.
+void cut_long_blocks(llvm::Function &function) {
+  constexpr int max_instructions = 400;
+  llvm::SmallVector<llvm::Instruction *> cuts;
+  for (llvm::BasicBlock &block : function) {
+    int length = 0;
+    for (llvm::Instruction &instruction :
+         make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end()))
+      if (++length % max_instructions == 0) cuts.push_back(&instruction);
+  }
+  // LLVM would join the parts again, but for their addresses being stored.
+  for (llvm::Instruction *cut : llvm::reverse(cuts)) {
+    llvm::Constant *address = llvm::BlockAddress::get(cut->getParent()->splitBasicBlock(cut));
+    function.getParent()->insertGlobalVariable(new llvm::GlobalVariable(
+        address->getType(), true, llvm::GlobalValue::PrivateLinkage, address, "cut"));
+  }
+}
+
+/// LLVM spills vectors to a stack that is aligned to 16 bytes. A spill that straddles a page makes
+/// a loop three times slower, so a function whose loops may well spill aligns its frame.
+void align_spills(llvm::Function &function, const Chip &chip) {
+  auto is_crowded = [&](const llvm::BasicBlock &block) {
+    auto is_vector = [](const llvm::PHINode &phi) { return phi.getType()->isVectorTy(); };
+    return 2 * llvm::count_if(block.phis(), is_vector) >= chip.vector_registers();
+  };
+  if (llvm::any_of(function, is_crowded))
+    function.addFnAttr(llvm::Attribute::getWithStackAlignment(function.getContext(),
+                                                              llvm::Align(chip.vector_bits() / 8)));
+}
+
+} // namespace
+
+void fix_up_before_isel(llvm::Function &function, const Chip &chip) {
+  if (chip.has_mask_registers())
+    for (llvm::BasicBlock &block : function) sink_comparisons(block);
+  cut_long_blocks(function);
+  align_spills(function, chip);
+}
+
+} // namespace heddle::codegen

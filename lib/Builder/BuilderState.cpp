@@ -1,0 +1,120 @@
+#include "Builder/BuilderState.h"
+
+#include "IR/Loops.h"
+#include "Support/Fail.h"
+#include "Support/Limits.h"
+
+#include <cstring>
+#include <utility>
+
+namespace heddle::detail {
+namespace {
+
+// One for the process, so that a builder may move between threads. 0 stands for never.
+std::atomic<uint64_t> clock = 1;
+thread_local BuilderState *running_draft = nullptr;
+
+} // namespace
+
+uint64_t now() { return clock.load(std::memory_order_relaxed); }
+
+bool is_users(Site site) {
+  const char *file = site.file_name();
+  return site.line() != 0 && !std::strstr(file, "/include/c++/") &&
+         !std::strstr(file, "include/heddle/");
+}
+
+std::string at_line(Site site) {
+  return is_users(site) ? concat(" at ", Location(site.file_name(), int(site.line()))) : "";
+}
+
+void refuse_carry(const Location &at, std::string_view change, const LoopRead &read) {
+  fail(
+      at, change, " a handle from outside the loop at ", read.loop->location, ", which has read it",
+      at_line(read.site),
+      "; the next iteration would not see the change. Carry a value between iterations in a b.var");
+}
+
+ir::Block Region::sealed(ir::Block body) const {
+  if (!launch) return body;
+  ir::Launch node = launch->header;
+  node.body = std::move(body);
+  ir::Block whole = launch->before;
+  whole.emplace_back(std::move(node), launch->location);
+  return whole;
+}
+
+BuilderState::BuilderState(std::string_view name, Site site) {
+  interface.name = name;
+  interface.location = locate(site);
+  open(interface.location, {});
+}
+
+BuilderState::~BuilderState() { close(); }
+
+BuilderState *BuilderState::running() {
+  return running_draft && !running_draft->finished() ? running_draft : nullptr;
+}
+
+const Region *BuilderState::independent_loop_inside(const Region &outer) const {
+  for (int depth = innermost()->depth; depth > outer.depth; --depth)
+    if (const Region &region = *open_[depth]; region.loop && ir::is_independent(*region.loop))
+      return &region;
+  return nullptr;
+}
+
+OpenLaunch *BuilderState::launch() const {
+  for (const auto &region : open_)
+    if (region->launch) return region->launch.get();
+  return nullptr;
+}
+
+Location BuilderState::locate(Site site) {
+  if (blamed_.known()) return blamed_;
+  auto [file, added] = files_.try_emplace(site.file_name());
+  if (added && is_users(site)) file->second = Location(site.file_name(), 0);
+  if (file->second.known()) return file->second.at(int(site.line()));
+  return finished() ? interface.location : innermost()->location;
+}
+
+void BuilderState::open(const Location &at, std::optional<Loop> loop) {
+  int depth = int(open_.size());
+  if (depth > max_nesting)
+    fail(at, "scopes, branches and loops may nest only ", max_nesting, " deep");
+  open_.push_back(std::make_shared<Region>(Region{this, depth, loop, at, ++clock}));
+}
+
+void BuilderState::count_statement(const Location &at) {
+  if (++statements_ > max_statements)
+    fail(at, "a function may have only ", max_statements,
+         " statements; use b.for_range in place of a C++ loop");
+}
+
+/// To end a handle is harmless, unless one that was made beside it lives on in its place.
+void BuilderState::refuse_replaced_handle() const {
+  const auto &region = innermost();
+  if (region->dropped && region.use_count() > 1)
+    refuse_carry(region->location, "an assignment to a container in this scope replaces",
+                 *region->dropped);
+}
+
+void BuilderState::close(size_t kept) {
+  for (; open_.size() > kept; open_.pop_back()) {
+    innermost()->draft = nullptr;
+    innermost()->block = ir::Block();
+    innermost()->launch.reset();
+    innermost()->dropped.reset();
+  }
+}
+
+BuilderState::Frame::Frame(BuilderState &draft)
+    : draft_(draft), was_running_(std::exchange(running_draft, &draft)),
+      were_open_(draft.open_.size()), was_blamed_(draft.blamed_) {}
+
+BuilderState::Frame::~Frame() {
+  draft_.close(were_open_);
+  draft_.blamed_ = std::move(was_blamed_);
+  running_draft = was_running_;
+}
+
+} // namespace heddle::detail

@@ -1,0 +1,39 @@
+// Checks tables, and the statements by which a kernel speaks to the application.
+#include "IR/Verify/Verifier.h"
+#include "Support/Limits.h"
+#include "Support/Scalars.h"
+
+namespace heddle::ir {
+
+void Verifier::check(const Table &table) {
+  move_to(table.location);
+  declare(table.memory, {table.length()}, Role::Input, false);
+  if (std::ssize(*table.bytes) > max_table_bytes)
+    refuse("the table ", quote(table.memory.name()), " is over the limit of ", max_table_bytes,
+           " bytes");
+}
+
+void Verifier::check(const Require &require) {
+  expect(require.condition, boolean, "a condition");
+  if (require.values.empty()) return;
+  check_serial("a require with values");
+  for (const Expr &value : require.values) expect(value, i64, "a value in a message");
+  if (size_t blanks = count_blanks(require.message); blanks != require.values.size())
+    refuse("the message takes ", blanks, " values, not ", require.values.size());
+}
+
+void Verifier::check(const CallOut &call) {
+  if (call.values.size() > max_call_values)
+    refuse("a print or a call_host takes at most ", max_call_values, " values");
+  for (const Expr &value : call.values) expect(value, value ? value.dtype() : i64, "a value");
+  if (call.function) {
+    if (*call.function >= host_functions_) refuse("there is no host function ", *call.function);
+    if (call.variable) bind(call.variable, call.variable.dtype());
+    return;
+  }
+  if (call.variable) refuse("a print has no result");
+  if (size_t blanks = count_blanks(call.format); blanks != call.values.size())
+    refuse("the format takes ", blanks, " values, not ", call.values.size());
+}
+
+} // namespace heddle::ir

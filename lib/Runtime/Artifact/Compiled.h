@@ -1,0 +1,37 @@
+// What the compiler hands to the runtime, in memory or by way of a file.
+#pragma once
+
+#include "Runtime/Abi/Signature.h"
+#include "Runtime/Call/NativeExecutable.h"
+#include "Target/Chip.h"
+
+namespace heddle::detail {
+
+struct Compiled {
+  std::string target; ///< Its name.
+  /// What the host's code needs of the CPU.
+  Isa isa;
+  std::vector<std::string> extensions;
+
+  Signature signature;
+  std::vector<FailureSite> sites;
+  DeviceImage image;
+  /// Addresses in this process, so they are never encoded.
+  std::vector<HostFunction> host_functions;
+};
+
+/// What stands behind an Artifact. Few callers ask for more than `compiled`, so the rest may be
+/// generated on demand, from any thread.
+class HEDDLE_API ArtifactData {
+public:
+  virtual ~ArtifactData() = default;
+  /// The host's code.
+  virtual std::string shared_object() const = 0;
+  virtual std::string assembly() const = 0;
+  virtual std::string llvm_ir() const = 0;
+  virtual std::vector<std::string> remarks() const = 0;
+
+  Compiled compiled;
+};
+
+} // namespace heddle::detail

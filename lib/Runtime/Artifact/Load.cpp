@@ -1,0 +1,85 @@
+// Kernel::load: an artifact's host code is a shared object, which the system's loader maps.
+#include "Runtime/Access.h"
+#include "Runtime/Call/Kernels.h"
+#include "Runtime/Forks.h"
+#include "Support/ApiBoundary.h"
+#include "Support/Fail.h"
+#include "Support/MemoryFile.h"
+
+#include <algorithm>
+#include <dlfcn.h>
+
+namespace heddle {
+namespace {
+
+using namespace detail;
+
+void check_fits(const Compiled &code, const Device &device, const Location &at) {
+  auto refuse = [&](const auto &...why) {
+    fail(at, "cannot load ", quote(code.signature.name), " on ", quote(device.name()),
+         ": it was compiled for ", code.target, why...);
+  };
+  if (is_check(device)) refuse(", and that device runs only functions; use compile");
+  const Chip &chip = Chip::of(device.target());
+  if (chip.is_gpu() ? code.target != device.target().name() : !code.target.starts_with("cpu"))
+    refuse(", but the device's chip is ", device.target().name());
+  if (code.isa > chip.isa)
+    refuse(" and needs ", to_string(code.isa), ", but the device stops at ", to_string(chip.isa));
+  for (const std::string &extension : code.extensions)
+    if (std::ranges::count(chip.extensions, extension) == 0)
+      refuse(" on a machine with ", extension,
+             ", which the device lacks; compile for a level, such as cpu:x86-64-v3");
+}
+
+/// The loader takes a library that it has under the same name for the same one, and the number of
+/// a closed file comes round again. So the path spells out something that is this library's own.
+std::string path_of_its_own(const MemoryFile &file, const void *own) {
+  // A debugger opens this path too, and must not take "self" for itself.
+  std::error_code ignored;
+  std::string path =
+      concat("/proc/", std::filesystem::read_symlink("/proc/self", ignored).native(), "/fd/");
+  for (auto bits = reinterpret_cast<uintptr_t>(own); bits != 0; bits /= 2)
+    path += bits % 2 ? "./" : "/";
+  return concat(path, file.number());
+}
+
+class LoadedCode {
+public:
+  LoadedCode(std::string_view shared_object, const std::string &name, const Location &at) {
+    ForkGuard guard;
+    file_.emplace(shared_object);
+    handle_ = dlopen(path_of_its_own(*file_, this).c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (!handle_) fail(at, "cannot load ", quote(name), ": ", dlerror());
+    // A debugger reads its sections when it needs them. Other code need not hold a descriptor.
+    if (shared_object.find(".debug_line") == std::string_view::npos) file_.reset();
+  }
+  LoadedCode(const LoadedCode &) = delete;
+  ~LoadedCode() {
+    ForkGuard guard;
+    dlclose(handle_);
+  }
+
+  template <class Pointer> Pointer find(const char *symbol) const {
+    return reinterpret_cast<Pointer>(dlsym(handle_, symbol));
+  }
+
+private:
+  std::optional<MemoryFile> file_;
+  void *handle_;
+};
+
+} // namespace
+
+Kernel Kernel::load(const Artifact &artifact, const Device &device, std::source_location at) {
+  return at_api_boundary([&] {
+    const std::shared_ptr<const ArtifactData> &data = RuntimeAccess::data(artifact);
+    check_fits(data->compiled, device, location_of(at));
+    auto library = std::make_shared<LoadedCode>(data->shared_object(),
+                                                data->compiled.signature.name, location_of(at));
+    return make_native_kernel({library->find<EntryFunction>(entry_symbol),
+                               library->find<DeriveFunction>(derive_symbol), library},
+                              device, data);
+  });
+}
+
+} // namespace heddle

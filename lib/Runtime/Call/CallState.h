@@ -1,0 +1,50 @@
+// What the runtime keeps behind a HostCall.
+#pragma once
+
+#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/ThreadPool.h"
+
+#include <atomic>
+#include <optional>
+#include <span>
+
+namespace heddle::detail {
+
+/// The entries that do not concern a GPU.
+extern const HostApi host_calls;
+
+/// Plain data, since it is recorded when memory may have run out.
+struct Failure {
+  enum class Kind { NegativeExtent, TooLarge, OutOfMemory, Exception, Requirement, Thrown };
+  Kind kind;
+  int64_t site;
+  int64_t value; ///< The extent, or the bytes.
+};
+
+struct CallState : HostCall {
+  // `failure` is left uninitialised: most calls never look at it.
+  CallState(const HostApi &api, const NativeCode &code, const ThreadPool *pool)
+      : HostCall{&api}, code(code), pool(pool) {}
+
+  /// The first one wins, and gives true.
+  bool record(const Failure &what) {
+    if (failed.exchange(true)) return false;
+    failure = what;
+    return true;
+  }
+
+  /// The size of a dense array. If it has none, that is recorded.
+  std::optional<int64_t> array_bytes(int64_t site, int64_t element_bytes,
+                                     std::span<const int64_t> shape);
+  /// Throws what was recorded.
+  [[noreturn]] void report() const;
+
+  const NativeCode &code;
+  const ThreadPool *pool; ///< Null if loops are to run on the calling thread.
+  std::atomic<bool> failed = false;
+  Failure failure;
+  std::vector<int64_t> message_values;
+  std::exception_ptr exception; ///< What the thread pool or a host function threw.
+};
+
+} // namespace heddle::detail

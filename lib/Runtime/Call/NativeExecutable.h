@@ -1,0 +1,50 @@
+// Running generated code in this process.
+#pragma once
+
+#include "Runtime/Abi/HostApi.h"
+#include "Runtime/Call/Executable.h"
+#include "heddle/Runtime/Device.h"
+#include "heddle/Support/HostFunction.h"
+#include "heddle/Support/Location.h"
+
+namespace heddle::detail {
+
+/// A statement that can fail, or prints. The HostApi's `site`s index these.
+struct FailureSite {
+  Location location;
+  std::string text; ///< An allocation's name, a requirement's message, or a format.
+};
+
+/// What a GPU's driver loads.
+struct DeviceImage {
+  struct Kernel {
+    std::string symbol;
+    int parameter_count; ///< Each takes 8 bytes.
+    /// If so, it has no static shared memory, and may ask for all that the chip allows.
+    bool has_dynamic_shared;
+    Location location;
+  };
+
+  std::string bytes; ///< PTX, or an AMD code object. Empty if there is no kernel.
+  std::vector<Kernel> kernels;
+};
+
+struct HostCode {
+  EntryFunction entry;
+  DeriveFunction derive;       ///< Null if the Signature's `derived_count` is 0.
+  std::shared_ptr<void> owner; ///< Keeps the code mapped.
+
+  /// As Executable::derive.
+  void derive_extents(const uint64_t *slots, int64_t *extents) const;
+};
+
+struct NativeCode : HostCode {
+  std::vector<FailureSite> sites;
+  DeviceImage image;
+  std::vector<HostFunction> host_functions;
+};
+
+/// The code's parallel loops run on `device`'s threads. A GPU loads the image, which may throw.
+std::shared_ptr<Executable> make_native_executable(NativeCode, const Device &device);
+
+} // namespace heddle::detail

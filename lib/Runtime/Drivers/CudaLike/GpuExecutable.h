@@ -1,0 +1,34 @@
+// Host code that launches kernels on a GPU.
+#pragma once
+
+#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/Drivers/CudaLike/GpuQueue.h"
+
+namespace heddle::detail {
+
+class GpuExecutable final : public Executable {
+public:
+  /// Loads the code's image on the device.
+  GpuExecutable(NativeCode, const Gpu &);
+  ~GpuExecutable() override;
+
+  void derive(const uint64_t *slots, int64_t *extents) const override;
+  void run(const uint64_t *slots) const override;
+
+  /// Runs the host code on this thread, which adds its work to `queue`. If a graph is capturing
+  /// that work, it is an Error for the code to allocate or to wait. Sets `may_stop` if the work
+  /// can fail on the device, even if the host code then throws.
+  void enqueue(const Gpu::Scope &, GpuQueue &, const uint64_t *slots, bool is_captured,
+               bool &may_stop) const;
+
+private:
+  struct Run;
+
+  const Gpu &gpu_;
+  NativeCode code_;
+  GpuLog::Sites sites_; ///< A copy, since a log may outlive the code.
+  Resource module_;
+  std::vector<GpuHandle> functions_; ///< For each of the image's kernels.
+};
+
+} // namespace heddle::detail

@@ -1,0 +1,126 @@
+#include "Runtime/Drivers/CudaLike/GpuLog.h"
+
+#include "Support/Fail.h"
+#include "Support/Lines.h"
+
+#include <algorithm>
+
+namespace heddle::detail {
+namespace {
+
+constexpr size_t word_bytes = sizeof(uint64_t);
+/// The words that tell of a failure come first in the log.
+constexpr size_t snapshot_words = DeviceLog::stopped_by + 1, page_words = 4096;
+static_assert(DeviceLog::failure < snapshot_words && DeviceLog::used >= snapshot_words);
+
+const FailureSite &site_of(const std::vector<GpuLog::Sites> &writers, uint64_t number) {
+  uint64_t writer = (number >> 32) - 1, site = uint32_t(number);
+  if (writer >= writers.size() || site >= writers[writer]->size())
+    fail({}, "a kernel has overwritten its stream's log; look for an index out of bounds with the "
+             "check device");
+  return (*writers[writer])[site];
+}
+
+} // namespace
+
+void GpuLog::Snapshot::check() const {
+  if (!words || words[ptrdiff_t(flag_word)] == 0) return;
+  const FailureSite &site = site_of(*writers, words[DeviceLog::failure]);
+  fail(site.location, site.text);
+}
+
+LogTicket GpuLog::open(const Gpu::Scope &scope, const Sites &sites, bool is_captured) {
+  if (!memory_) {
+    Gpu::Quiet quiet;
+    Resource memory = scope.gpu.allocate(DeviceLog::words * word_bytes, {});
+    if (!memory) scope.refuse("there is no memory left for the log of a require or a print");
+    // On another stream, since a graph may be capturing this one.
+    scope.gpu.clear(memory.get(), DeviceLog::lines * word_bytes, {});
+    start_page(scope);
+    memory_ = std::move(memory);
+  }
+  is_in_graph_ |= is_captured;
+  if (!writers_) writers_ = std::make_shared<const std::vector<Sites>>();
+  auto writer = uint64_t(std::ranges::find(*writers_, sites) - writers_->begin());
+  if (writer == writers_->size()) {
+    auto more = std::make_shared<std::vector<Sites>>(*writers_);
+    more->push_back(sites);
+    writers_ = std::move(more);
+  }
+  return {memory_.get(), (writer + 1) << 32, 0};
+}
+
+void GpuLog::begin_call(const Gpu::Scope &scope) const {
+  // A graph's runs have no snapshots of their own, so their first failure stays until `collect`.
+  size_t first = is_in_graph_ ? DeviceLog::stopped_by : DeviceLog::failure;
+  scope.check(scope.api.fill(word(first), 0, (snapshot_words - first) * word_bytes, stream_));
+}
+
+GpuLog::Snapshot GpuLog::snapshot_call(const Gpu::Scope &scope) {
+  return snapshot(scope, DeviceLog::stopped_by);
+}
+
+GpuLog::Snapshot GpuLog::snapshot_graphs(const Gpu::Scope &scope) {
+  return is_in_graph_ ? snapshot(scope, DeviceLog::failure) : Snapshot();
+}
+
+GpuLog::Snapshot GpuLog::snapshot(const Gpu::Scope &scope, size_t flag_word) {
+  if (!writers_) return {};
+  if (used_words_ == page_words) start_page(scope);
+  uint64_t *words = static_cast<uint64_t *>(pages_.back().get()) + used_words_;
+  used_words_ += snapshot_words;
+  scope.enqueue({Transfer::Kind::ToHost, words, word(0), snapshot_words * word_bytes}, stream_);
+  return {{pages_.back(), words}, writers_, flag_word};
+}
+
+void GpuLog::start_page(const Gpu::Scope &scope) {
+  auto idle = std::ranges::find(pages_, 1, &Resource::use_count);
+  if (idle != pages_.end()) {
+    std::swap(*idle, pages_.back());
+  } else {
+    Gpu::Quiet quiet;
+    Resource page = scope.gpu.allocate_pinned(page_words * word_bytes, {});
+    if (!page) scope.refuse("there is no pinned memory left for the log of a require or a print");
+    pages_.push_back(std::move(page));
+  }
+  used_words_ = 0;
+}
+
+bool GpuLog::has_stopped(const Gpu::Scope &scope) const {
+  return read(scope, DeviceLog::stopped_by, 1)[0] != 0;
+}
+
+void GpuLog::collect(const Gpu::Scope &scope) {
+  if (!writers_) return;
+  std::vector<uint64_t> header = read(scope, 0, DeviceLog::lines);
+  uint64_t failure = header[DeviceLog::failure], used = header[DeviceLog::used];
+  std::vector<Sites> writers = *writers_;
+  if (!is_in_graph_) writers_ = nullptr;
+  if (failure == 0 && used == 0) return;
+  // The read also waits for the fill, so the log may be freed afterwards.
+  scope.check(scope.api.fill(word(0), 0, DeviceLog::lines * word_bytes, stream_));
+  std::vector<uint64_t> lines =
+      read(scope, DeviceLog::lines, std::min(used, DeviceLog::words - DeviceLog::lines));
+
+  std::string text;
+  size_t at = 0;
+  while (at + 2 <= lines.size() && at < DeviceLog::room) {
+    std::span values = std::span(lines).subspan(at + 2);
+    values = values.first(2 * std::min(lines[at + 1], values.size() / 2));
+    text += printed_line(site_of(writers, lines[at]).text, values);
+    at += 2 + values.size();
+  }
+  if (at < used) text += "(the device's log is full, so later lines are missing)\n";
+  write_lines(text);
+  if (failure != 0) fail(site_of(writers, failure).location, site_of(writers, failure).text);
+}
+
+std::vector<uint64_t> GpuLog::read(const Gpu::Scope &scope, size_t first, size_t count) const {
+  std::vector<uint64_t> words(count);
+  scope.enqueue({Transfer::Kind::ToHost, words.data(), word(first), int64_t(count * word_bytes)},
+                stream_);
+  scope.check(scope.api.synchronize_stream(stream_));
+  return words;
+}
+
+} // namespace heddle::detail

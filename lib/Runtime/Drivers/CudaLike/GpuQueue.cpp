@@ -1,0 +1,246 @@
+#include "Runtime/Drivers/CudaLike/GpuQueue.h"
+
+#include "Support/Fail.h"
+
+#include <algorithm>
+
+namespace heddle::detail {
+namespace {
+
+/// How many objects, and how many steps, a batch holds before it is closed.
+constexpr size_t batch_size = 16, batch_steps = 256;
+/// What an idle queue may save for later temporaries.
+constexpr int64_t spare_bytes = int64_t(64) << 20;
+
+} // namespace
+
+class GpuQueue::StepEnd final : public Work {
+public:
+  StepEnd(GpuQueue &of, uint64_t batch)
+      : Work(of.timeline_), gpu(of.gpu), queue(of.weak_from_this()), batch(batch) {}
+
+  bool has_ended() const override { return has_ended_; }
+
+  std::exception_ptr wait(std::source_location at) const override {
+    if (auto held = has_ended_ ? nullptr : queue.lock()) held->wait(Scope(gpu, at), batch);
+    if (has_ended_) return error_;
+    // A stream drains its queue before it drops it, unless the driver fails or is gone.
+    return attempt([&] { Scope(gpu, at).refuse("a stream was dropped with its work unfinished"); });
+  }
+
+  void end(std::exception_ptr error) {
+    error_ = std::move(error);
+    has_ended_ = true;
+  }
+
+  const Gpu &gpu;
+  const std::weak_ptr<GpuQueue> queue;
+  const uint64_t batch;
+
+private:
+  std::exception_ptr error_;
+  std::atomic<bool> has_ended_ = false;
+};
+
+void GpuQueue::keep(const std::shared_ptr<const void> &object) {
+  std::lock_guard lock(mutex_);
+  if (std::ranges::find(open_.kept, object) == open_.kept.end()) open_.kept.push_back(object);
+}
+
+std::shared_ptr<const Work> GpuQueue::append(Step step, bool is_event) {
+  auto end = std::make_shared<StepEnd>(*this, retired_ + closed_.size() + 1);
+  open_.steps.push_back({std::move(step), end, is_event});
+  return end;
+}
+
+std::shared_ptr<const Work> GpuQueue::add(Step step) {
+  std::lock_guard lock(mutex_);
+  return append(std::move(step), false);
+}
+
+// The event also ends the batch, so that waiting for it waits for no later work.
+std::pair<std::shared_ptr<const Work>, Resource> GpuQueue::add_event(const Scope &scope,
+                                                                     Step step) {
+  Resource event = scope.create_event(scope.api.timed_event, stream_);
+  std::lock_guard lock(mutex_);
+  scope.check(scope.api.record_event(event.get(), stream()));
+  std::shared_ptr<const Work> end = append(std::move(step), true);
+  open_.end = event;
+  closed_.push_back(std::exchange(open_, {}));
+  return {end, event};
+}
+
+Resource GpuQueue::record_captured_event(const Scope &scope) const {
+  Resource event = scope.create_event(scope.api.timed_event, stream_);
+  scope.check(scope.api.record_event(event.get(), stream()));
+  return event;
+}
+
+bool GpuQueue::can_follow(const Work &work) const {
+  const auto *step = dynamic_cast<const StepEnd *>(&work);
+  return step && &step->gpu.api == &gpu.api;
+}
+
+void GpuQueue::follow(const Scope &scope, const Work &work) {
+  if (owns(work) || work.has_ended()) return;
+  const auto &step = static_cast<const StepEnd &>(work);
+  std::shared_ptr<GpuQueue> other = step.queue.lock();
+  if (Resource end = other ? other->end_of(Scope(other->gpu), step.batch) : nullptr)
+    scope.check(scope.api.wait_for_event(stream(), end.get(), 0));
+}
+
+uint64_t GpuQueue::close(const Scope &scope) {
+  std::lock_guard lock(mutex_);
+  if (!open_.kept.empty() || !open_.steps.empty()) {
+    if (idle_events_.empty())
+      idle_events_.push_back(scope.create_event(scope.api.untimed_event, stream_));
+    scope.check(scope.api.record_event(idle_events_.back().get(), stream()));
+    open_.end = std::move(idle_events_.back());
+    idle_events_.pop_back();
+    closed_.push_back(std::exchange(open_, {}));
+  }
+  return retired_ + closed_.size();
+}
+
+void GpuQueue::tidy(const Scope &scope) {
+  std::unique_lock lock(mutex_);
+  if (open_.kept.size() >= batch_size || open_.steps.size() >= batch_steps) {
+    lock.unlock();
+    close(scope);
+    lock.lock();
+  } else if (closed_.size() < batch_size) {
+    return;
+  }
+  uint64_t ended = retired_, all = retired_ + closed_.size();
+  Status status;
+  for (const Batch &batch : closed_) {
+    status = scope.api.query_event(batch.end.get());
+    if (status.failed()) break;
+    ++ended;
+  }
+  lock.unlock();
+  Gpu::Quiet quiet;
+  retire(ended);
+  // After a fault the driver gives that for every event, and runs no more of the work.
+  if (status.failed() && status.code != scope.api.not_ready)
+    retire(all, attempt([&] { scope.check(status); }));
+}
+
+Resource GpuQueue::end_of(const Scope &scope, uint64_t batch) {
+  std::unique_lock lock(mutex_);
+  if (batch > retired_ + closed_.size()) {
+    lock.unlock();
+    close(scope);
+    lock.lock();
+  }
+  return batch <= retired_ ? nullptr : closed_[batch - retired_ - 1].end;
+}
+
+void GpuQueue::wait(const Scope &scope, uint64_t batch) {
+  if (Resource end = end_of(scope, batch)) scope.check(scope.api.synchronize_event(end.get()));
+  retire(batch);
+}
+
+void GpuQueue::drain(const Scope &scope) { wait(scope, close(scope)); }
+
+void GpuQueue::synchronize(const Scope &scope) {
+  uint64_t last = close(scope);
+  scope.check(scope.api.synchronize_stream(stream()));
+  trim_spares(spare_bytes);
+  retire(last);
+  gpu.empty_trash();
+}
+
+void GpuQueue::retire(uint64_t last_batch, const std::exception_ptr &fault) {
+  while (true) {
+    Batch batch;
+    Prerequisites foreign;
+    std::unique_lock lock(mutex_);
+    uint64_t retired = retired_;
+    if (retired >= last_batch) return;
+
+    // The other queues' steps that this batch followed have ended on the device too, but their
+    // errors are known only once those queues have retired them.
+    for (const PendingStep &step : closed_.front().steps)
+      for (const Prerequisite &earlier : step.prerequisites)
+        if (!owns(*earlier.work) && !earlier.work->has_ended()) foreign.push_back(earlier);
+    std::exception_ptr error = fault;
+    if (!foreign.empty() && !fault) {
+      lock.unlock();
+      error = attempt([&] {
+        for (const Prerequisite &earlier : foreign)
+          if (std::exception_ptr lost = earlier.work->wait({}); !earlier.work->has_ended())
+            std::rethrow_exception(lost);
+      });
+      lock.lock();
+      if (retired_ != retired) continue;
+    }
+
+    batch = std::move(closed_.front());
+    closed_.pop_front();
+    for (const PendingStep &step : batch.steps) conclude(step, error);
+    if (!first_error_.error) timeline_->settle(concluded_);
+    ++retired_;
+    // An event that another thread still waits for must not be recorded again.
+    if (batch.end.use_count() == 1 && idle_events_.size() < batch_size)
+      idle_events_.push_back(std::move(batch.end));
+  }
+}
+
+void GpuQueue::conclude(const PendingStep &step, const std::exception_ptr &fault) {
+  std::exception_ptr error = fault;
+  for (const Prerequisite &earlier : step.prerequisites)
+    if (!error && earlier.hands_on_error() && earlier.work->has_ended())
+      error = earlier.work->wait({});
+  // The device's work came before whatever stopped the host.
+  if (!error) error = attempt([&] { step.snapshot.check(); });
+  if (!error) error = step.host_error;
+
+  concluded_ = step.end->number;
+  if (error) last_error_ = {error, concluded_};
+  if (error && !first_error_.error) first_error_ = last_error_;
+  step.end->end(step.is_event ? first_error_.error : error);
+}
+
+std::exception_ptr GpuQueue::take_error(uint64_t last_step) {
+  std::lock_guard lock(mutex_);
+  if (first_error_.step > last_step) return nullptr;
+  std::exception_ptr error = first_error_.error;
+  // Another thread may have added a step since, whose error is for the next time.
+  if (last_error_.step <= last_step) last_error_ = {};
+  first_error_ = last_error_;
+  timeline_->settle(first_error_.error ? last_step : concluded_);
+  return error;
+}
+
+GpuQueue::Block GpuQueue::take(int64_t bytes) {
+  Block block;
+  if (std::lock_guard lock(mutex_); !spares_.empty()) {
+    // If none fits, the largest makes way for the new one, so that outgrown blocks do not pile up.
+    auto spare = std::ranges::lower_bound(spares_, bytes, {}, &Block::bytes);
+    if (spare == spares_.end()) --spare;
+    block = std::move(*spare);
+    spares_.erase(spare);
+  }
+  if (block.memory && block.bytes >= bytes) return block;
+  block = {};
+  return {gpu.allocate(bytes, {}), bytes};
+}
+
+void GpuQueue::give_back(Block block) {
+  keep(block.memory);
+  std::lock_guard lock(mutex_);
+  auto place = std::ranges::lower_bound(spares_, block.bytes, {}, &Block::bytes);
+  spares_.insert(place, std::move(block));
+}
+
+void GpuQueue::trim_spares(int64_t bytes) {
+  std::vector<Block> dropped;
+  std::lock_guard lock(mutex_);
+  auto excess = spares_.begin();
+  for (; excess != spares_.end() && excess->bytes < bytes; ++excess) bytes -= excess->bytes;
+  dropped.assign(std::move_iterator(excess), std::move_iterator(spares_.end()));
+  spares_.erase(excess, spares_.end());
+}
+
+} // namespace heddle::detail

@@ -1,0 +1,243 @@
+#include "Runtime/Drivers/CudaLike/GpuStream.h"
+
+#include "Runtime/Dlpack.h"
+#include "Runtime/Drivers/CudaLike/GpuExecutable.h"
+#include "Runtime/History.h"
+#include "Runtime/Worker.h"
+#include "Support/Fail.h"
+
+#include <set>
+
+namespace heddle::detail {
+namespace {
+
+using Scope = Gpu::Scope;
+
+/// CU_STREAM_LEGACY and hipStreamLegacy, which are other names for the null stream.
+constexpr intptr_t legacy_stream = 1;
+
+struct GpuEvent final : EventState {
+  explicit GpuEvent(const Gpu &gpu) : EventState(gpu.device_name), gpu(gpu) {}
+
+  void synchronize() const override {
+    if (!point) Scope(gpu).refuse("an event that a graph has captured cannot be waited for");
+    if (std::exception_ptr error = point->wait({})) std::rethrow_exception(error);
+  }
+
+  double seconds_since(const EventState &start) const override {
+    Scope scope(gpu);
+    float milliseconds = 0;
+    GpuHandle from = static_cast<const GpuEvent &>(start).event.get();
+    scope.check(gpu.api.elapsed_milliseconds(&milliseconds, from, event.get()));
+    return milliseconds / 1e3;
+  }
+
+  const Gpu &gpu;
+  Resource event;
+  /// Its error is the one that the stream held. Null if a graph has captured the event.
+  std::shared_ptr<const Work> point;
+};
+
+class GpuStream final : public StreamState {
+public:
+  GpuStream(std::shared_ptr<GpuQueue> queue, GpuHandle native, bool is_shared)
+      : StreamState(queue->gpu.device_name, queue->gpu), gpu_(queue->gpu), queue_(std::move(queue)),
+        native_(native), is_shared_(is_shared) {}
+
+  ~GpuStream() override {
+    try {
+      Scope scope(gpu_);
+      // The graphs' outputs can no longer ask this stream whether a run has failed.
+      if (auto runs = captured_.empty() ? nullptr : GpuStream::graph_runs_so_far({}))
+        for (History *output : graph_outputs) output->add_writer(runs);
+      queue_->drain(scope);
+      gpu_.empty_trash();
+      queue_->log.collect(scope);
+    } catch (const std::exception &) {
+      return; // the tensors that failed work wrote keep its error
+    }
+  }
+
+  void synchronize() override {
+    Scope scope(gpu_);
+    uint64_t last = queue_->last_step();
+    queue_->synchronize(scope);
+    // The log holds the last step's failure too, and a graph's.
+    std::exception_ptr logged = attempt([&] {
+      std::lock_guard lock(mutex_);
+      queue_->log.collect(scope);
+    });
+    if (std::exception_ptr error = queue_->take_error(last)) std::rethrow_exception(error);
+    if (logged) std::rethrow_exception(logged);
+  }
+
+  std::shared_ptr<const EventState> record() override {
+    Turn turn(*this, {});
+    auto made = std::make_shared<GpuEvent>(gpu_);
+    if (turn.is_captured) {
+      made->event = queue_->record_captured_event(turn.scope);
+    } else {
+      std::tie(made->point, made->event) =
+          queue_->add_event(turn.scope, {.snapshot = queue_->log.snapshot_graphs(turn.scope)});
+      queue_->tidy(turn.scope);
+    }
+    return made;
+  }
+
+  void wait(const std::shared_ptr<const EventState> &event) override {
+    const auto *native = dynamic_cast<const GpuEvent *>(event.get());
+    if (!native || &native->gpu.api != &gpu_.api) {
+      // The driver cannot wait for what it does not know, so the caller must.
+      if (std::exception_ptr error = attempt([&] { event->synchronize(); }))
+        submit({}, nullptr, {}, [&](const Turn &, auto &) { std::rethrow_exception(error); });
+    } else if (native->point) {
+      submit({}, nullptr, {{native->point}}, [](const Turn &, auto &) {});
+    } else {
+      Scope scope(gpu_);
+      share(scope); // this stream joins the capture
+      scope.check(gpu_.api.wait_for_event(queue_->stream(), native->event.get(), 0));
+    }
+  }
+
+  std::shared_ptr<const Work> launch(const Executable &code, const uint64_t *slots,
+                                     const Owner &owner, const Prerequisites &earlier,
+                                     std::source_location at) override {
+    return submit(at, owner, earlier, [&](const Turn &turn, bool &may_stop) {
+      dynamic_cast<const GpuExecutable &>(code).enqueue(turn.scope, *queue_, slots,
+                                                        turn.is_captured, may_stop);
+    });
+  }
+
+  std::shared_ptr<const Work> copy(const Transfer &transfer, const Owner &owner,
+                                   const Prerequisites &earlier, std::source_location at) override {
+    return submit(at, owner, earlier, [&](const Turn &turn, bool &) {
+      turn.scope.enqueue(transfer, queue_->stream());
+    });
+  }
+
+  std::shared_ptr<const Work> graph_runs_so_far(std::source_location at) override {
+    Turn turn(*this, at);
+    if (turn.is_captured) return nullptr;
+    queue_->tidy(turn.scope);
+    auto end = queue_->add({.snapshot = queue_->log.snapshot_graphs(turn.scope)});
+    queue_->close(turn.scope);
+    return end;
+  }
+
+  // Work here never waits for a launch on the host.
+  bool overtakes_postponed_work() override { return InJob::current(); }
+
+  void *native() override {
+    share(Scope(gpu_));
+    return native_;
+  }
+
+private:
+  /// One thread's turn at adding work to the stream.
+  struct Turn {
+    Turn(GpuStream &stream, std::source_location at)
+        : scope(stream.gpu_, at), lock(stream.mutex_), is_captured(stream.is_capturing(scope)) {}
+
+    PostponedDeleters deleters; ///< It is first, so that they run after the unlock.
+    Scope scope;
+    std::lock_guard<std::mutex> lock;
+    bool is_captured;
+  };
+
+  /// `enqueue` adds the work, and sets its second argument if that can fail on the device.
+  template <class Enqueue>
+  std::shared_ptr<const Work> submit(std::source_location at, const Owner &owner,
+                                     const Prerequisites &earlier, Enqueue enqueue) {
+    GpuQueue::Step step{earlier};
+    std::exception_ptr inherited = wait_on_caller(step.prerequisites, at);
+    Turn turn(*this, at);
+    bool may_stop = false;
+    if (turn.is_captured) {
+      // Nothing runs now, and no `synchronize` will come to tell that the graph lacks a part.
+      if (inherited) std::rethrow_exception(inherited);
+      prepare_capture(owner, step.prerequisites, at);
+      enqueue(turn, may_stop);
+      return nullptr;
+    }
+
+    queue_->tidy(turn.scope);
+    for (const Prerequisite &each : step.prerequisites) queue_->follow(turn.scope, *each.work);
+    std::exception_ptr own = attempt([&] { enqueue(turn, may_stop); }), snapshot_error;
+    if (may_stop)
+      snapshot_error = attempt([&] { step.snapshot = queue_->log.snapshot_call(turn.scope); });
+    step.host_error = inherited ? inherited : own ? own : snapshot_error;
+    if (owner) queue_->keep(owner);
+    std::shared_ptr<const Work> end = queue_->add(std::move(step));
+    if (!is_shared_) return end;
+    // The work is queued, so its tensors have to learn of it even if this fails.
+    if (std::exception_ptr error = attempt([&] { queue_->close(turn.scope); }))
+      queue_->add({.host_error = error});
+    return end;
+  }
+
+  /// Waits for the prerequisites that the driver cannot wait for, and removes them. Returns the
+  /// error that they hand on.
+  std::exception_ptr wait_on_caller(Prerequisites &all, std::source_location at) const {
+    Prerequisites foreign;
+    std::erase_if(all, [&](const Prerequisite &each) {
+      if (queue_->owns(*each.work) || queue_->can_follow(*each.work)) return false;
+      foreign.push_back(each);
+      return true;
+    });
+    return wait_for(foreign, at);
+  }
+
+  void prepare_capture(const Owner &owner, Prerequisites earlier, std::source_location at) {
+    // A graph cannot refer to work outside it, so the caller waits for that of other streams.
+    std::erase_if(earlier, [&](const Prerequisite &each) { return queue_->owns(*each.work); });
+    if (std::exception_ptr error = wait_for(earlier, at)) std::rethrow_exception(error);
+    if (graphs_.issued() == 0) graphs_.issue();
+    if (owner) captured_.insert(owner);
+  }
+
+  void share(const Scope &scope) {
+    std::lock_guard lock(mutex_);
+    if (!is_shared_) queue_->close(scope);
+    is_shared_ = true;
+  }
+
+  bool is_capturing(const Scope &scope) const {
+    if (!is_shared_) return false;
+    int status = gpu_.api.not_capturing;
+    scope.check(gpu_.api.capture_status(queue_->stream(), &status));
+    return status != gpu_.api.not_capturing;
+  }
+
+  const Gpu &gpu_;
+  const std::shared_ptr<GpuQueue> queue_;
+  const GpuHandle native_;
+
+  /// Guards what follows. It is held while host code runs, so that launches do not interleave.
+  std::mutex mutex_;
+  /// The application has the handle, and may begin a capture at any time. No event can be recorded
+  /// then, so no batch is left open.
+  bool is_shared_;
+  std::set<Owner> captured_; ///< What graphs refer to.
+  Timeline graphs_;          ///< A graph may run at any time, so it is work that never settles.
+};
+
+} // namespace
+
+std::shared_ptr<StreamState> create_gpu_stream(const Gpu &gpu, std::source_location at) {
+  std::shared_ptr<GpuQueue> queue = gpu.make_queue(Scope(gpu, at));
+  return std::make_shared<GpuStream>(queue, queue->stream(), false);
+}
+
+std::shared_ptr<StreamState> wrap_gpu_stream(const Gpu &gpu, GpuHandle native,
+                                             std::source_location at) {
+  Scope scope(gpu, at);
+  // Some versions of HIP take hipStreamLegacy for the address of a stream, and crash.
+  GpuHandle stream = reinterpret_cast<intptr_t>(native) == legacy_stream ? nullptr : native;
+  if (reinterpret_cast<intptr_t>(stream) == gpu.api.per_thread_stream)
+    scope.refuse("the per-thread stream cannot be wrapped, since each thread has another");
+  if (!scope.owns_stream(stream))
+    scope.refuse("the stream cannot be wrapped: it belongs to another device or context");
+  return std::make_shared<GpuStream>(gpu.make_queue(Resource(Resource(), stream)), native, true);
+}
+
+} // namespace heddle::detail

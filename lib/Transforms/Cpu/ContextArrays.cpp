@@ -1,0 +1,203 @@
+#include "Transforms/Cpu/ContextArrays.h"
+
+#include "Analysis/Uniformity.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "IR/Rewrite.h"
+#include "IR/Threads.h"
+#include "IR/Walk.h"
+#include "Transforms/Cpu/LoopFission.h"
+
+#include <algorithm>
+
+namespace heddle::ir {
+namespace {
+
+/// The variables and memories that a region leaves visible, by their nodes.
+template <class Action> void for_each_declaration(const Block &region, const Action &action) {
+  for (const Stmt &stmt : region) {
+    if (const auto *allocate = stmt.as<Allocate>())
+      action(allocate->memory, allocate->extents);
+    else if (!stmt.as<For>())
+      for_each_binding(stmt, [&](const Expr &variable) { action(variable, Exprs()); });
+  }
+}
+
+/// Collects the regions, and what each of them and the code between them takes from elsewhere.
+void survey(const Block &block, std::vector<const Block *> &regions,
+            std::unordered_set<const void *> &taken) {
+  ExprWalker uses([&](const Expr &e) { taken.insert(e.get()); });
+  for (const Stmt &stmt : block) {
+    if (const auto *region = stmt.as<Scoped>()) {
+      regions.push_back(&region->body);
+      FreeSymbols free = free_symbols(region->body);
+      for (const Expr &variable : free.variables) taken.insert(variable.get());
+      for (const Memory &memory : free.memories) taken.insert(memory.get());
+    } else {
+      for_each_use(stmt, [&](const Expr &e) { uses.visit(e); });
+      for_each_block(stmt, [&](const Block &inner) { survey(inner, regions, taken); });
+    }
+  }
+}
+
+class ResultBinder final : public Rewriter {
+public:
+  explicit ResultBinder(const Launch &launch) : uniformity_(launch) {}
+
+private:
+  using Rewriter::visit;
+
+  void visit(const Stmt &stmt) override {
+    if (const auto *store = stmt.as<Store>()) bind(store->value);
+    if (const auto *warp = stmt.as<Warp>()) bind(warp->value);
+    if (stmt.as<Load>() || stmt.as<Warp>() || stmt.as<Atomic>() || stmt.as<CallOut>())
+      for_each_binding(stmt, [&](const Expr &variable) {
+        if (uniformity_.varies(variable)) from_reading_.insert(variable);
+      });
+    Rewriter::visit(stmt);
+  }
+
+  void bind(const Expr &value) {
+    spread_.visit(value);
+    if (from_reading_.contains(value) && is_operation(rewrite(value)))
+      replace(value, emit_let("result", rewrite(value)));
+  }
+
+  Uniformity uniformity_;
+  std::unordered_set<Expr> from_reading_;
+  ExprWalker spread_{[this](const Expr &e) {
+    for (const Expr &operand : e.operands())
+      if (from_reading_.contains(operand)) from_reading_.insert(e);
+  }};
+};
+
+} // namespace
+
+Launch bind_results(const Launch &launch) {
+  Launch result = launch;
+  result.body = ResultBinder(launch).rewrite(launch.body);
+  return result;
+}
+
+class ContextArrays::Instance final : public Rewriter {
+public:
+  Instance(const ContextArrays &state, const ThreadIndex &thread)
+      : state_(state), thread_(thread) {}
+
+  Block instantiate(const Block &region) {
+    return build([&] {
+      for (size_t i = 0; i < thread_.coordinates.size(); ++i)
+        replace(state_.launch_.variable(thread_axes[i]), thread_.coordinates[i]);
+      replace(state_.launch_.thread, thread_.number);
+      // A guard around the whole region stays outermost, where it can become the loop's bound.
+      const If *guard = region.size() == 1 ? region[0].as<If>() : nullptr;
+      if (!guard || !guard->else_body.empty()) return emit_region(region);
+      fetch(free_symbols({Stmt(If{guard->condition}, {})}));
+      Expr condition = rewrite(guard->condition);
+      Block body = build([&] { emit_region(guard->then_body); });
+      emit(Stmt(If{condition, std::move(body)}, region[0].location()));
+    });
+  }
+
+private:
+  void emit_region(const Block &region) {
+    fetch(free_symbols(region));
+    splice(region);
+    for (const Memory &cell : changed_cells_) put_away(cell.get(), emit_load(rewrite(cell)));
+    for_each_declaration(region, [&]<class Symbol>(const Symbol &symbol, const Exprs &) {
+      if constexpr (std::is_same_v<Symbol, Expr>) put_away(symbol.get(), symbol);
+    });
+  }
+
+  void fetch(const FreeSymbols &symbols) {
+    for (const Expr &variable : symbols.variables)
+      if (const Allocate *array = state_.array_of(variable.get()))
+        replace(variable, emit_load(array->memory, {thread_.number}));
+    for (const Memory &memory : symbols.memories)
+      if (const Allocate *array = state_.array_of(memory.get()); array && memory.rank() == 0)
+        replace(memory, emit_cell(memory.name(), emit_load(array->memory, {thread_.number})));
+  }
+
+  void put_away(const void *symbol, const Expr &value) {
+    if (const Allocate *array = state_.array_of(symbol))
+      emit(Store{array->memory, {thread_.number}, value});
+  }
+
+  using Rewriter::visit;
+
+  void visit(const Stmt &stmt) override {
+    if (const auto *loop = stmt.as<For>(); loop && has(loop->kind, Loop::Parallel)) {
+      For serial = *loop;
+      serial.kind = without(loop->kind, Loop::Parallel);
+      return Rewriter::visit(Stmt(std::move(serial), location()));
+    }
+    const Memory *memory =
+        stmt.as<Allocate>() ? &stmt.get<Allocate>().memory : accessed_memory(stmt);
+    const Allocate *array = memory ? state_.array_of(memory->get()) : nullptr;
+    if (!array) return Rewriter::visit(stmt);
+    if (memory->rank() == 0) return visit_kept_cell(stmt, *memory);
+    if (stmt.as<Load>()) redirect(stmt.get<Load>(), *array);
+    if (stmt.as<Store>()) redirect(stmt.get<Store>(), *array);
+    if (stmt.as<Atomic>()) redirect(stmt.get<Atomic>(), *array);
+  }
+
+  void visit_kept_cell(const Stmt &stmt, const Memory &cell) {
+    Rewriter::visit(stmt);
+    // It is put away whether or not this region sets it.
+    if (stmt.as<Allocate>()) emit(Store{cell, {}, int_constant(cell.type(), 0)});
+    if ((stmt.as<Allocate>() || stmt.as<Store>()) && known_changed_.insert(cell).second)
+      changed_cells_.push_back(cell);
+  }
+
+  template <class Node> void redirect(Node node, const Allocate &array) {
+    node.memory = array.memory;
+    node.indices.push_back(state_.launch_.thread);
+    Rewriter::visit(Stmt(std::move(node), location()));
+  }
+
+  const ContextArrays &state_;
+  const ThreadIndex &thread_;
+  std::vector<Memory> changed_cells_;
+  std::unordered_set<Memory> known_changed_;
+};
+
+ContextArrays::ContextArrays(const Launch &launch, const Block &body) : launch_(launch) {
+  std::vector<const Block *> regions;
+  std::unordered_set<const void *> taken;
+  survey(body, regions, taken);
+  for (const Block *region : regions)
+    for_each_declaration(*region, [&](const auto &symbol, const Exprs &extents) {
+      if (taken.contains(symbol.get()))
+        arrays_.emplace(symbol.get(),
+                        for_each_thread(launch, symbol.name(), symbol.type(), extents));
+    });
+}
+
+const Allocate *ContextArrays::array_of(const void *symbol) const {
+  auto found = arrays_.find(symbol);
+  return found == arrays_.end() ? nullptr : &found->second;
+}
+
+std::vector<Allocate> ContextArrays::arrays_of(const Block &region) const {
+  std::vector<Allocate> arrays;
+  for_each_declaration(region, [&](const auto &symbol, const Exprs &) {
+    if (const Allocate *array = array_of(symbol.get())) arrays.push_back(*array);
+  });
+  return arrays;
+}
+
+bool ContextArrays::belongs_to_thread(const Expr &e) const {
+  bool found = false;
+  ExprWalker([&](const Expr &part) {
+    auto is_axis = [&](Axis axis) { return launch_.variable(axis) == part; };
+    found = found || part == launch_.thread || array_of(part.get()) ||
+            std::ranges::any_of(thread_axes, is_axis);
+  }).visit(e);
+  return found;
+}
+
+Block ContextArrays::instantiate(const Block &region, const ThreadIndex &thread) const {
+  return Instance(*this, thread).instantiate(region);
+}
+
+} // namespace heddle::ir

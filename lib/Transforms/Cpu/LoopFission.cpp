@@ -1,0 +1,163 @@
+#include "Transforms/Cpu/LoopFission.h"
+
+#include "Analysis/Uniformity.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "IR/Rewrite.h"
+#include "IR/Threads.h"
+#include "IR/Walk.h"
+#include "Support/Limits.h"
+#include "Transforms/Cpu/WarpEmulation.h"
+#include "Transforms/Spmd/ConvergentOps.h"
+
+#include <algorithm>
+
+namespace heddle::ir {
+namespace {
+
+bool is_structure(const Stmt &stmt, const ConvergentOps &meetings) {
+  return meetings.holds_one(stmt) || meetings.may_jump(stmt);
+}
+
+/// What a branch or loop inside a region writes. Each thread writes it, so each needs its own.
+void find_written_in_regions(const Block &block, const ConvergentOps &meetings,
+                             std::vector<Memory> &written) {
+  for (const Stmt &stmt : block) {
+    if (is_structure(stmt, meetings)) {
+      for_each_block(
+          stmt, [&](const Block &inner) { find_written_in_regions(inner, meetings, written); });
+    } else if (!stmt.as<Store>()) {
+      walk({stmt}, [&](const Stmt &nested) {
+        if (const auto *store = nested.as<Store>()) written.push_back(store->memory);
+        // A reduction may write its cell even if the body has no store to it.
+        if (const auto *loop = nested.as<For>())
+          for (const Reduction &reduction : loop->reductions) written.push_back(reduction.cell);
+      });
+    }
+  }
+}
+
+std::vector<Memory> written_in_regions(const Block &body, const ConvergentOps &meetings) {
+  std::vector<Memory> written;
+  find_written_in_regions(body, meetings, written);
+  return written;
+}
+
+/// Statements that are the same for all threads run once, ahead of the region being gathered.
+class Splitter final : public Rewriter {
+public:
+  Splitter(const Launch &launch, int warp_size)
+      : launch_(launch), warp_size_(warp_size), convergent_(launch.body, true),
+        uniformity_(launch, written_in_regions(launch.body, convergent_)) {}
+
+private:
+  Block build(const Body &emit_body) override {
+    return Rewriter::build([&] {
+      emit_body();
+      end_region();
+    });
+  }
+
+  void visit(const Stmt &stmt) override {
+    if (const auto *barrier = stmt.as<Barrier>())
+      return barrier->vote ? exchange(expand_vote(*barrier, location())) : end_region();
+    if (const auto *warp = stmt.as<Warp>())
+      return exchange(expand_warp(*warp, launch_, warp_size_, location()));
+    if (is_structure(stmt, convergent_)) {
+      if (const auto *scoped = stmt.as<Scoped>()) return splice(scoped->body);
+      end_region();
+      return Rewriter::visit(stmt);
+    }
+    if (allocates_shared(stmt)) {
+      const auto &[memory, scope, extents] = stmt.get<Allocate>();
+      // As a Local, one of rank 0 would be a cell, which threads cannot share.
+      bool is_fixed =
+          scope == Scope::Shared && !extents.empty() && std::ranges::all_of(extents, is_constant);
+      return emit(Allocate{memory, is_fixed ? Scope::Local : Scope::Global, extents});
+    }
+    if (is_solo_loop(stmt, launch_)) {
+      end_region();
+      add_to_region(stmt);
+      return end_region();
+    }
+    if (!is_uniform(stmt)) return add_to_region(stmt);
+    if (const Memory *memory = accessed_memory(stmt))
+      if (has_side_effects_ || (stmt.as<Store>() ? touched_ : written_).contains(*memory))
+        end_region();
+    emit(stmt);
+  }
+
+  bool is_uniform(const Stmt &stmt) const {
+    if (const auto *let = stmt.as<Let>()) return !uniformity_.varies(let->variable);
+    if (const auto *load = stmt.as<Load>()) return !uniformity_.varies(load->variable);
+    if (const auto *allocate = stmt.as<Allocate>()) return !uniformity_.varies(allocate->memory);
+    const auto *store = stmt.as<Store>();
+    return store && !uniformity_.varies(store->memory) && !uniformity_.diverges(stmt);
+  }
+
+  void exchange(const WarpEmulation &parts) {
+    for (const Stmt &stmt : parts.set_up) emit(stmt);
+    for (const Stmt &stmt : parts.send) add_to_region(stmt);
+    end_region();
+    for (const Stmt &stmt : parts.combine) emit(stmt);
+    for (const Stmt &stmt : parts.receive) add_to_region(stmt);
+  }
+
+  void add_to_region(const Stmt &stmt) {
+    region_.push_back(stmt);
+    walk({stmt}, [&](const Stmt &inner) {
+      const Memory *memory = accessed_memory(inner);
+      if (memory) touched_.insert(*memory);
+      if (inner.as<Store>() || inner.as<Atomic>()) written_.insert(*memory);
+      has_side_effects_ |= has_side_effects(inner);
+    });
+  }
+
+  void end_region() {
+    if (region_.empty()) return;
+    Location start = region_.front().location();
+    emit(Stmt(Scoped{std::exchange(region_, {})}, start));
+    touched_ = {};
+    written_ = {};
+    has_side_effects_ = false;
+  }
+
+  const Launch &launch_;
+  int warp_size_;
+  ConvergentOps convergent_;
+  Uniformity uniformity_;
+  Block region_;
+  std::unordered_set<Memory> touched_, written_; ///< By that region.
+  bool has_side_effects_ = false;
+};
+
+} // namespace
+
+Allocate for_each_thread(const Launch &launch, const std::string &name, Type type, Exprs extents) {
+  bool is_array = !extents.empty();
+  extents.push_back(thread_count(launch));
+  int64_t threads = constant_int(extents.back()).value_or(-1);
+  bool is_small = !is_array && threads >= 0 && threads <= max_block_threads;
+  return {make_memory(name, type, int(extents.size())), is_small ? Scope::Local : Scope::Global,
+          std::move(extents)};
+}
+
+bool is_solo_loop(const Stmt &stmt, const Launch &launch) {
+  const auto *branch = stmt.as<If>();
+  if (!branch || !branch->else_body.empty() || !branch->condition.is(Op::Eq)) return false;
+  const Expr &who = branch->condition[0];
+  bool is_number =
+      who == launch.thread || std::ranges::any_of(thread_axes, [&](Axis axis) {
+        return who == launch.variable(axis) && std::ranges::all_of(thread_axes, [&](Axis other) {
+                 return other == axis || constant_int(launch.extent(other)) == 1;
+               });
+      });
+  return is_number && constant_int(branch->condition[1]) == 0 &&
+         any_stmt(branch->then_body, is_loop);
+}
+
+Block split_into_regions(const Launch &launch, int warp_size) {
+  return Splitter(launch, warp_size).rewrite(launch.body);
+}
+
+} // namespace heddle::ir

@@ -1,0 +1,142 @@
+// lower-launch: runs a launch on the CPU as plain loops.
+//
+// Needs the barriers that shared memory takes, from storage-sync or the author. Leaves no Launch:
+// blocks are a Parallel loop, and each region between barriers is a Vectorize loop over the
+// threads.
+//
+//   launch blocks(b in n) threads(t in 64)      for b in 0..n parallel
+//     shared S[64]                                local S[64]
+//     S[t] = A[b, t]                       =>     for t in 0..64 vectorize: S[t] = A[b, t]
+//     barrier                                     for t in 0..64 vectorize: B[b, t] = S[63 - t]
+//     B[b, t] = S[63 - t]
+#include "IR/Fold.h"
+#include "IR/Interface.h"
+#include "IR/Rewrite.h"
+#include "IR/Threads.h"
+#include "IR/Walk.h"
+#include "Transforms/Cpu/ContextArrays.h"
+#include "Transforms/Cpu/LoopFission.h"
+#include "Transforms/Prepare.h"
+#include "Transforms/Spmd/Linearize.h"
+
+namespace heddle::ir {
+namespace {
+
+using Triple = std::array<Expr, 3>;
+
+Triple extents_of(const Launch &launch, const Axis (&axes)[3]) {
+  return {launch.extent(axes[0]), launch.extent(axes[1]), launch.extent(axes[2])};
+}
+
+bool is_one(const Expr &e) { return constant_int(e) == 1; }
+
+/// The coordinates of a number below the product of the extents.
+Triple unflatten(Expr number, const Triple &extents) {
+  Triple coordinates;
+  for (size_t i = 0; i < extents.size(); ++i) {
+    bool is_last = std::all_of(extents.begin() + i + 1, extents.end(), is_one);
+    coordinates[i] = is_one(extents[i]) ? index_constant(0)
+                     : is_last          ? number
+                                        : number % extents[i];
+    number = number / extents[i];
+  }
+  return coordinates;
+}
+
+For counting_loop(const Expr &variable, const Expr &end, Loop kind, Block body) {
+  return {variable, index_constant(0), end, index_constant(1), kind, {}, std::move(body)};
+}
+
+/// Makes a block's code valid IR again.
+class RegionsToLoops final : public Rewriter {
+public:
+  RegionsToLoops(const Launch &launch, const Block &body) : launch_(launch), state_(launch, body) {}
+
+private:
+  /// All threads agree on it, so the first one speaks for them.
+  Expr visit(const Expr &e) override {
+    if (!state_.belongs_to_thread(e)) return e;
+    Expr agreed = make_variable("agreed", e.type());
+    emit_as_first_thread({Stmt(Let{agreed, e}, location())});
+    return agreed;
+  }
+
+  void emit_as_first_thread(const Block &region) {
+    Expr zero = index_constant(0);
+    for (const Stmt &stmt : state_.instantiate(region, {{zero, zero, zero}, zero})) emit(stmt);
+  }
+
+  void visit(const Stmt &stmt) override {
+    const auto *region = stmt.as<Scoped>();
+    if (!region) return Rewriter::visit(stmt);
+    for (const Allocate &array : state_.arrays_of(region->body)) emit(array);
+    if (is_solo_loop(region->body[0], launch_)) return emit_as_first_thread(region->body);
+    Triple extents = extents_of(launch_, thread_axes);
+    auto fastest = std::ranges::find_if_not(extents, is_one);
+    // A short row would leave most lanes empty.
+    constexpr int64_t shortest_row = 8;
+    if (fastest == extents.end() || constant_int(*fastest).value_or(shortest_row) < shortest_row) {
+      Expr number = make_variable("thread", i64);
+      Block body = state_.instantiate(region->body, {unflatten(number, extents), number});
+      return emit(counting_loop(number, thread_count(launch_), Loop::Vectorize, std::move(body)));
+    }
+
+    Triple at;
+    for (size_t i = 0; i < at.size(); ++i)
+      at[i] = is_one(extents[i]) ? index_constant(0)
+                                 : make_variable(launch_.variable(thread_axes[i]).name(), i64);
+    Expr number = (at[2] * extents[1] + at[1]) * extents[0] + at[0];
+    Block body = state_.instantiate(region->body, {at, number});
+    for (size_t i = 0; i < at.size(); ++i) {
+      if (is_one(extents[i])) continue;
+      Loop kind = &extents[i] == fastest ? Loop::Vectorize : Loop::Serial;
+      body = {Stmt(counting_loop(at[i], extents[i], kind, std::move(body)), location())};
+    }
+    emit(body[0]);
+  }
+
+  const Launch &launch_;
+  ContextArrays state_;
+};
+
+class LaunchesToLoops final : public Rewriter {
+public:
+  explicit LaunchesToLoops(int warp_size) : warp_size_(warp_size) {}
+
+private:
+  void visit(const Stmt &stmt) override {
+    if (!is_launch(stmt)) return Rewriter::visit(stmt);
+    Launch launch = bind_results(linearize(stmt.get<Launch>(), Convergence::WholeBlock));
+    Expr has_work = bool_constant(true);
+    for (Expr &extent : launch.extents) {
+      if (is_operation(extent)) extent = emit_let("extent", extent);
+      has_work = has_work & lt(0, extent);
+    }
+
+    Expr block = make_variable("block", i64);
+    Triple grid = extents_of(launch, block_axes), at = unflatten(block, grid);
+    // This changes nothing, but shows a quotient's range.
+    for (size_t i = 0; i < at.size(); ++i)
+      if (at[i].is(Op::Div)) at[i] = min(at[i], grid[i] - 1);
+    Block body = build([&] {
+      for (size_t i = 0; i < at.size(); ++i) emit(Let{launch.variable(block_axes[i]), at[i]});
+      Block regions = split_into_regions(launch, warp_size_);
+      for (const Stmt &part : RegionsToLoops(launch, regions).rewrite(regions)) emit(part);
+    });
+    For blocks = counting_loop(block, grid[0] * grid[1] * grid[2], Loop::Parallel, std::move(body));
+    emit(If{has_work, {Stmt(std::move(blocks), location())}});
+  }
+
+  int warp_size_;
+};
+
+} // namespace
+
+Function lower_launch(const Function &function, PassContext &context) {
+  if (!any_stmt(function.body(), is_launch)) return function;
+  // Regions copy expressions, and need the warp size.
+  Function settled = function.interface()->lowered ? function : lower_intrin(function, context);
+  return LaunchesToLoops(warp_size_of(*settled.interface(), context)).rewrite(settled);
+}
+
+} // namespace heddle::ir

@@ -1,0 +1,170 @@
+// outline: turns each Parallel loop into a Task, whose ranges the thread pool shares out.
+//
+// Needs nothing. Leaves no Parallel loop but those that will run within SIMD lanes. A vector loop
+// is cut at whole groups of lanes. A reduction is cut into chunks whose number depends on the work
+// alone, so that its result does not depend on the threads.
+//
+//   for i in 0..n parallel         task first, last in n grain 4000
+//     B[i] = A[i] + 1        =>      for i in first..last
+//                                      B[i] = A[i] + 1
+#include "Analysis/Cost.h"
+#include "Analysis/Trips.h"
+#include "IR/Evaluate.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "IR/Rewrite.h"
+#include "IR/Sums.h"
+#include "IR/Walk.h"
+#include "Transforms/Cpu/Vectorize/Plan.h"
+#include "Transforms/Prepare.h"
+
+namespace heddle::ir {
+namespace {
+
+/// In cycles: several times what it costs to hand work to another thread.
+constexpr double least_task_cost = 20'000;
+constexpr int64_t max_chunks = 256;
+
+bool is_parallel_loop(const Stmt &stmt) {
+  const auto *loop = stmt.as<For>();
+  return loop && has(loop->kind, Loop::Parallel);
+}
+
+/// For a count that is not negative, and a positive size.
+Expr pieces(const Expr &count, const Expr &size) {
+  return cast(i64, (cast(u64, count) + cast(u64, size - 1)) / cast(u64, size));
+}
+
+class Outliner final : public Rewriter {
+public:
+  Outliner(const Function &function, PassContext &context) : ranges_(function), context_(context) {}
+
+private:
+  /// A loop's iterations, in groups that are not split.
+  struct Groups {
+    Expr iterations;
+    int size;
+    Expr count;
+    Expr grain;
+  };
+
+  void visit(const Stmt &stmt) override {
+    if (stmt.as<Launch>()) return emit(stmt);
+    const auto *loop = stmt.as<For>();
+    if (!loop) return Rewriter::visit(stmt);
+    bool on_lanes = takes_lanes(*loop);
+    For serial = *loop;
+    serial.kind = without(loop->kind, Loop::Parallel);
+    if (!on_lanes) {
+      // What it has inside may become a Task, which no Vectorize loop may hold.
+      if (has(loop->kind, Loop::Vectorize)) remark_yields_lanes(context_, location());
+      serial.kind = without(serial.kind, Loop::Vectorize);
+      serial.body = rewrite(loop->body);
+    }
+    if (!is_parallel_loop(stmt)) return emit(std::move(serial));
+
+    Groups groups = group(*loop, on_lanes);
+    if (constant_int(le(groups.count, groups.grain)) == 1)
+      emit(std::move(serial));
+    else if (loop->reductions.empty())
+      emit_task(groups.count, groups.grain, [&](const Expr &first, const Expr &last) {
+        emit_range(serial, groups, first, last);
+      });
+    else
+      emit_reduction(serial, groups);
+  }
+
+  Groups group(const For &loop, bool on_lanes) {
+    int size = 1, in_flight = 1;
+    if (on_lanes) {
+      LanePlan plan = plan_lanes(loop, Uniformity(loop), context_.target);
+      size = plan.lanes;
+      in_flight = plan.lanes / plan.tail_lanes;
+    }
+    Expr iterations = shallow(count_trips(loop, ranges_));
+    Expr grain = index_constant(1);
+    if (Expr cost = cost_of_iteration(loop))
+      grain = max(cast(i64, float_constant(f64, least_task_cost / in_flight) / cost), 1);
+    return {iterations, size, pieces(iterations, index_constant(size)), shallow(grain)};
+  }
+
+  void emit_task(const Expr &count, const Expr &grain,
+                 const std::function<void(const Expr &, const Expr &)> &emit_body) {
+    Expr first = make_variable("first", i64), last = make_variable("last", i64);
+    emit(Task{first, last, count, grain, build([&] { emit_body(first, last); })});
+  }
+
+  /// The groups [first, last) of `loop`.
+  void emit_range(For loop, const Groups &groups, const Expr &first, const Expr &last) {
+    Expr begin = first * groups.size, end = min(last * groups.size, groups.iterations);
+    if (constant_int(loop.step) == 1) {
+      loop.end = loop.begin + end;
+      loop.begin = loop.begin + begin;
+      return emit(std::move(loop));
+    }
+    // One step past the last iteration may wrap, so count them instead.
+    Expr counter = make_variable(loop.variable.name(), i64);
+    Let variable{loop.variable, loop.begin + counter * loop.step};
+    loop.body.insert(loop.body.begin(), Stmt(std::move(variable), location()));
+    emit(For{counter, begin, end, index_constant(1), loop.kind, loop.reductions, loop.body});
+  }
+
+  void emit_reduction(const For &loop, const Groups &groups) {
+    Expr most = index_constant(max_chunks);
+    Expr length = emit_let("length", max(groups.grain, pieces(groups.count, most)));
+    Expr chunks = emit_let("chunks", pieces(groups.count, length));
+    std::vector<Memory> partials;
+    for (const auto &[op, cell] : loop.reductions) {
+      partials.push_back(make_memory(cell.name() + "_parts", cell.type(), 1));
+      emit(Allocate{partials.back(), Scope::Local, {most}});
+    }
+
+    emit_task(chunks, index_constant(1), [&](const Expr &first, const Expr &last) {
+      emit_for(first, last, [&](const Expr &chunk) {
+        For own = loop;
+        Substitution own_cells;
+        for (auto &[op, cell] : own.reductions) {
+          auto [element, lanes] = cell.type();
+          Expr identity = broadcast(make_constant(element, identity_of(op, element)), lanes);
+          own_cells.memories.emplace_back(cell, emit_cell(cell.name(), identity));
+          cell = own_cells.memories.back().second;
+        }
+        own.body = clone(loop.body, own_cells);
+        emit_range(own, groups, chunk * length, min((chunk + 1) * length, groups.count));
+        for (size_t i = 0; i < partials.size(); ++i)
+          emit(Store{partials[i], {chunk}, emit_load(own.reductions[i].cell)});
+      });
+    });
+
+    emit_for(
+        index_constant(0), chunks,
+        [&](const Expr &chunk) {
+          for (size_t i = 0; i < partials.size(); ++i) {
+            const auto &[op, cell] = loop.reductions[i];
+            emit(Store{cell, {}, fold(op, {emit_load(cell), emit_load(partials[i], {chunk})})});
+          }
+        },
+        float_sums(loop.reductions));
+  }
+
+  void emit_for(const Expr &begin, const Expr &end,
+                const std::function<void(const Expr &)> &emit_body,
+                std::vector<Reduction> sums = {}) {
+    Expr chunk = make_variable("chunk", i64);
+    Block body = build([&] { emit_body(chunk); });
+    emit(For{chunk, begin, end, index_constant(1), Loop::Serial, std::move(sums), std::move(body)});
+  }
+
+  Ranges ranges_;
+  PassContext &context_;
+};
+
+} // namespace
+
+Function outline(const Function &function, PassContext &context) {
+  if (!any_stmt(function.body(), is_parallel_loop)) return function;
+  Function settled = with_fusion_settled(function, context);
+  return Outliner(settled, context).rewrite(settled);
+}
+
+} // namespace heddle::ir

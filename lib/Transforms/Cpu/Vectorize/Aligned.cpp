@@ -1,0 +1,69 @@
+#include "Transforms/Cpu/Vectorize/Aligned.h"
+
+#include "IR/Fold.h"
+
+#include <algorithm>
+
+namespace heddle::ir {
+namespace {
+
+/// How many low bits of a ramp differ between its lanes, if they are all 0 in the first.
+std::optional<int> varying_bits(const Expr &e, Alignments &alignments) {
+  if (!e.is(Op::Ramp)) return std::nullopt;
+  int64_t stride = constant_int(e[1]).value_or(0);
+  if (stride <= 0 || stride > INT32_MAX) return std::nullopt;
+  int count = int(std::bit_width(Bits(stride * (e.lanes() - 1))));
+  if (count >= bits(e.dtype()) || count > alignments.low_zeros(e[0])) return std::nullopt;
+  return count;
+}
+
+Expr split_ramp(const Expr &e, Alignments &alignments) {
+  std::optional<int> varying = varying_bits(e[0], alignments);
+  std::optional<int64_t> operand = constant_int(e[1]);
+  if (!varying || !operand) return e;
+  const Expr &first = e[0][0];
+  if (e.is(Op::Shr)) return *operand >= *varying ? broadcast(first >> e[1][0], e.lanes()) : e;
+
+  int64_t low = (int64_t(1) << *varying) - 1;
+  // Without the bits that are 0 anyway, the mask shows how high the last lane can be.
+  Expr kept = first & (*operand & ~low);
+  if ((*operand & low) == low) return ramp(kept, e[0][1], e.lanes());
+  return (*operand & low) == 0 ? broadcast(kept, e.lanes()) : e;
+}
+
+/// The word, and the place in it, of `word >> place & 1` or of `word & 1 << place`.
+std::optional<std::pair<Expr, Expr>> tested_bit(const Expr &e) {
+  if (!e.is(Op::And)) return std::nullopt;
+  for (int side : {0, 1}) {
+    const Expr &shift = e[side], &other = e[1 - side];
+    if (shift.is(Op::Shr) && constant_int(other) == 1) return std::pair(shift[0], shift[1]);
+    if (shift.is(Op::Shl) && constant_int(shift[0]) == 1) return std::pair(other, shift[1]);
+  }
+  return std::nullopt;
+}
+
+/// Shifts the word once, as a scalar.
+Expr test_bits_together(const Expr &e, Ranges &ranges) {
+  auto tested = constant_int(e[1]) == 0 ? tested_bit(e[0]) : std::nullopt;
+  if (!tested) return e;
+  const auto &[word, place] = *tested;
+  if (!word.is(Op::Broadcast) || !place.is(Op::Ramp) || constant_int(place[1]) != 1) return e;
+  if (!ranges.of(place[0]).within({0, bits(word.dtype()) - e.lanes()})) return e;
+
+  DType type = e.lanes() > 32 ? u64 : u32;
+  Expr own_bit = 1 << ramp(int_constant(type, 0), int_constant(type, 1), e.lanes());
+  Expr shifted = cast(type, word[0] >> place[0]);
+  // Only equality has an instruction on every chip.
+  Expr is_clear = eq(shifted & own_bit, 0), is_set = eq(~shifted & own_bit, 0);
+  return e.is(Op::Eq) ? is_clear : is_set;
+}
+
+} // namespace
+
+Expr use_alignment(const Expr &e, Alignments &alignments, Ranges &ranges) {
+  if (!e.type().is_vector() || !is_operation(e) || !is_integer(e[0].dtype())) return e;
+  if (e.is(Op::Shr) || e.is(Op::And)) return split_ramp(e, alignments);
+  return e.is(Op::Eq) || e.is(Op::Ne) ? test_bits_together(e, ranges) : e;
+}
+
+} // namespace heddle::ir

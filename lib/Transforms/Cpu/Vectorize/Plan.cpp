@@ -1,0 +1,136 @@
+#include "Transforms/Cpu/Vectorize/Plan.h"
+
+#include "Analysis/Cost.h"
+#include "IR/Loops.h"
+#include "IR/Make.h"
+#include "IR/OpTable.h"
+#include "IR/Walk.h"
+#include "Target/Chip.h"
+
+#include <algorithm>
+#include <map>
+
+namespace heddle::ir {
+namespace {
+
+/// More would not hide more latency, and would waste more lanes on divergence.
+constexpr int max_in_flight = 4;
+/// In cycles. A longer body overlaps with itself, and copies of it only cost compile time.
+constexpr int64_t widest_body_cost = 384;
+
+bool is_long_vector_loop(const Stmt &stmt) {
+  const auto *loop = stmt.as<For>();
+  if (!loop || !has(loop->kind, Loop::Vectorize)) return false;
+  return constant_trip_count(*loop).value_or(-1) >= 8;
+}
+
+/// True if a loop here would stay scalar should the long vector loops take the lanes.
+bool has_other_loop(const Block &block) {
+  return std::ranges::any_of(block, [](const Stmt &stmt) {
+    if (is_long_vector_loop(stmt)) return false;
+    bool other = false, wraps_one = false;
+    for_each_block(stmt, [&](const Block &inner) {
+      other |= has_other_loop(inner);
+      wraps_one |= any_stmt(inner, is_long_vector_loop);
+    });
+    return other || (is_loop(stmt) && !wraps_one);
+  });
+}
+
+/// What the lanes of a body hold and do.
+class Survey {
+public:
+  Survey(const For &loop, const Uniformity &uniformity) : uniformity_(uniformity) {
+    visit(loop.body, false);
+  }
+
+  int element_bits = 0;
+  /// What each lane keeps in registers from one iteration of an inner loop to the next.
+  int64_t carried_bits = 0;
+  int divergent_loops = 0;
+  /// What the operations on lanes cost, by the bits of their widest element.
+  std::map<int, int64_t> costs;
+
+private:
+  void visit(const Block &block, bool in_loop) {
+    for (const Stmt &stmt : block) {
+      for_each_use(stmt, [&](const Expr &e) { values_.visit(e); });
+      if (const auto *load = stmt.as<Load>(); load && uniformity_.varies(load->variable))
+        note(load->variable.dtype());
+      if (const auto *store = stmt.as<Store>()) visit_store(stmt, *store, in_loop);
+      if (const auto *atomic = stmt.as<Atomic>()) note(atomic->memory.type().element);
+      if (const auto *allocate = stmt.as<Allocate>()) visit_allocate(*allocate);
+      if (is_loop(stmt) && uniformity_.diverges(stmt)) ++divergent_loops;
+      for_each_block(stmt, [&](const Block &inner) { visit(inner, in_loop || is_loop(stmt)); });
+    }
+  }
+
+  void visit_store(const Stmt &stmt, const Store &store, bool in_loop) {
+    if (!uniformity_.varies(store.memory) && !uniformity_.diverges(stmt)) return;
+    note(store.value.dtype());
+    if (!in_loop) return;
+    if (auto found = uncounted_.extract(store.memory)) carried_bits += found.mapped();
+  }
+
+  void visit_allocate(const Allocate &allocate) {
+    if (allocate.scope != Scope::Local) return;
+    int64_t elements = 1;
+    for (const Expr &extent : allocate.extents)
+      elements = std::min<int64_t>(elements * std::min<int64_t>(*constant_int(extent), 64), 64);
+    uncounted_.emplace(allocate.memory, elements * bits(allocate.memory.type().element));
+  }
+
+  void note(DType type) { element_bits = std::max(element_bits, bits(type)); }
+
+  const Uniformity &uniformity_;
+  std::unordered_map<Memory, int64_t> uncounted_;
+  ExprWalker values_{[this](const Expr &e) {
+    // A 64-bit integer that is neither loaded nor stored is an index, which mostly stays scalar.
+    bool index = is_integer(e.dtype()) && bits(e.dtype()) == 64;
+    if (index || !uniformity_.varies(e)) return;
+    note(e.dtype());
+    if (is_operation(e) && e[0].dtype() != boolean)
+      costs[std::max(bits(e.dtype()), bits(e[0].dtype()))] += info(e.op()).cost;
+  }};
+};
+
+} // namespace
+
+bool takes_lanes(const For &loop) {
+  return has(loop.kind, Loop::Vectorize) &&
+         (!any_stmt(loop.body, is_long_vector_loop) || has_other_loop(loop.body));
+}
+
+void remark_yields_lanes(PassContext &context, const Location &loop) {
+  context.remark(loop, "this loop leaves the SIMD lanes to the Vectorize loop inside it");
+}
+
+LanePlan plan_lanes(const For &loop, const Uniformity &uniformity, const Target &target) {
+  const Chip &chip = Chip::of(target);
+  Survey survey(loop, uniformity);
+  int element_bits = survey.element_bits ? survey.element_bits : 32;
+  int one_register = chip.vector_bits() / element_bits;
+
+  int64_t masks = chip.has_mask_registers() ? 0 : std::min(survey.divergent_loops, 2);
+  int64_t registers = (survey.carried_bits + element_bits - 1) / element_bits + masks;
+  int64_t cost = cost_of(loop.body);
+  // Narrow elements fill part of a register, so their first few copies are free.
+  auto cost_with = [&](int copies) {
+    int64_t total = cost * copies;
+    for (auto [width, own] : survey.costs)
+      total -= own * (copies - std::clamp(copies * width / element_bits, 1, copies));
+    return total;
+  };
+  auto is_too_long = [&](int copies) {
+    // Steps of an inner loop wait for each other, so there even a longer body gains from company.
+    return cost_with(copies) > widest_body_cost * (survey.carried_bits ? 2 : 1) &&
+           2 * cost_with(copies) > 3 * cost_with(copies / 2);
+  };
+  int in_flight = std::min(max_in_flight, max_lanes / one_register);
+  while (in_flight > 1 &&
+         (in_flight * registers > chip.vector_registers() || is_too_long(in_flight)))
+    in_flight /= 2;
+  return {element_bits, one_register * in_flight, one_register, survey.divergent_loops > 0};
+}
+
+} // namespace heddle::ir

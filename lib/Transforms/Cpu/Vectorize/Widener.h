@@ -1,0 +1,115 @@
+// Turns a loop's body into code that runs several iterations at once. Widener.cpp has the values
+// and the memory, Loads.cpp the cheaper forms of a gather, Masks.cpp the control flow, and
+// Effects.cpp what reaches out.
+#pragma once
+
+#include "Analysis/Ranges.h"
+#include "Analysis/Uniformity.h"
+#include "IR/Rewrite.h"
+#include "Transforms/Cpu/Vectorize/Aligned.h"
+
+#include <unordered_set>
+
+namespace heddle::ir {
+
+/// The iterations that one run of the widened body stands for.
+struct LaneGroup {
+  Expr counter; ///< How many iterations come before them.
+  Expr index;   ///< The loop's variable in each lane.
+  Expr mask;    ///< The lanes that have an iteration; absent if all do.
+  /// A vector cell for each of the loop's reductions.
+  std::vector<Reduction> accumulators;
+  /// The caller has another body to run if the result's `premise` fails.
+  bool may_assume = false;
+};
+
+struct WideBody {
+  /// It declares nothing that the original does.
+  Block block;
+  /// What must hold before it, as that no lane is at an edge of a clamp. Absent if nothing.
+  Expr premise;
+};
+
+/// Absent if there are no tests.
+Expr all_of(const Exprs &tests);
+
+/// A signed index that wraps while it rises turns negative, so in no lane that uses it has it done
+/// so. This gives such a ramp in 64 bits, and any other index as it is.
+Expr widen_rising_index(const Expr &index);
+
+class Widener final : public Rewriter {
+public:
+  Widener(const For &loop, const Uniformity &, Ranges &, Alignments &);
+
+  WideBody widen(const LaneGroup &);
+
+private:
+  /// Something around the statement being visited that may switch lanes off, or that repeats it.
+  struct Frame {
+    Expr term;                   ///< Of an arm: the lanes that would take it.
+    const Block *body = nullptr; ///< Of a loop, as is the rest.
+    Memory alive;                ///< The lanes that have not left. Absent if they leave together.
+    Memory going;                ///< Those that have not ended this iteration. It may be `alive`.
+    int breaks = 0;              ///< Masked jumps emitted so far.
+    int continues = 0;
+  };
+
+  Expr visit(const Expr &) override;
+  void visit(const Stmt &) override;
+
+  void widen_let(const Let &);
+  void widen_load(const Load &);
+  void widen_store(const Store &, bool varies);
+  void widen_atomic(const Atomic &);
+  void widen_allocate(const Allocate &);
+  void widen_prefetch(const Prefetch &);
+  Exprs widen_indices(const Memory &, const Exprs &);
+  Expr common_extent(const Expr &);
+  /// The mask of an access to an array, given the one that it has already.
+  Expr access_mask(const Expr &own, bool varies);
+
+  Expr load_lanes(const std::string &name, const Memory &, Exprs indices, const Expr &mask);
+  /// Adds scalar tests to the premise, if they can be made before the body.
+  bool assume(const Exprs &);
+  Expr load_directly(const std::string &name, const Memory &, Exprs indices, Expr mask);
+
+  void widen_require(const Require &);
+  void widen_call(const CallOut &);
+
+  void widen_branch(const Stmt &, const If &);
+  void widen_arm(const Expr &term, const Block &, bool unlikely);
+  void widen_loop(const Stmt &);
+  void widen_for(const For &, const Memory &alive);
+  void widen_iteration(const Block &body, const Memory &alive);
+  void widen_jump(const Stmt &);
+  /// The lanes that are active here; absent if all are.
+  Expr active_lanes();
+  /// The lanes that a store to this cell may change; absent if any may.
+  Expr writable_lanes(const Memory &cell);
+  Frame *innermost_loop();
+  void number(const Block &);
+
+  const For &loop_;
+  const Uniformity &uniformity_;
+  Ranges &ranges_;
+  Alignments &alignments_;
+  int lanes_ = 1;
+
+  const LaneGroup *group_ = nullptr;
+  Exprs premises_;
+  /// The variables that have a value before the body. It is filled when first needed.
+  std::unordered_set<Expr> known_before_;
+
+  std::vector<Frame> frames_;
+  /// No lane need be active here, so uniform values may be nonsense.
+  bool maybe_idle_ = false;
+  /// How many frames were open where each vector cell was made.
+  std::unordered_map<Memory, size_t> cell_depths_;
+
+  /// Statements are numbered in order, to tell whether a memory is read after a block.
+  int position_ = 0;
+  std::unordered_map<Memory, int> last_reads_;
+  std::unordered_map<const Block *, int> block_ends_;
+};
+
+} // namespace heddle::ir

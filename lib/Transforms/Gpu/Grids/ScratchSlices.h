@@ -1,0 +1,47 @@
+// Memory of a thread's own that its stack cannot hold. It becomes a slice of a Global.
+#pragma once
+
+#include "Transforms/Gpu/Grids/Nest.h"
+#include "Transforms/Pass.h"
+#include "Transforms/Writer.h"
+
+namespace heddle::ir {
+
+class Slices {
+public:
+  /// Of a launch's body, whose allocations all have constant sizes.
+  Slices(const Block &, PassContext &);
+  /// Of a nest that runs only if `runs`. The host may get a loop that measures them, through
+  /// `emit_loop`. Nothing, with nothing emitted, if only running the nest can tell their sizes.
+  static std::optional<Slices> of(const Nest &, const Expr &runs, Writer &host, PassContext &,
+                                  const std::function<void(const For &)> &emit_loop);
+
+  bool empty() const { return slices_.empty(); }
+  /// How many threads may have slices at one time: at least 1.
+  Expr max_threads(Writer &host) const;
+  void allocate(Writer &host, const Expr &threads);
+  /// The body as the thread `worker` runs it. No Global allocation is left in it.
+  Block apply(const Block &body, const Expr &worker) const;
+
+private:
+  struct Slice {
+    Memory memory;
+    Location at;
+    Exprs extents;        ///< Known to the host, and enough for every thread.
+    bool is_flat = false; ///< The one extent is a count of elements.
+    Memory whole;
+  };
+  class Slicer;
+
+  Slices() = default;
+  /// Keeps the smallest on the stack.
+  void add_constant(const std::vector<Slice> &, PassContext &);
+
+  std::vector<Slice> slices_;
+  std::unordered_map<Memory, Exprs> on_stack_;
+};
+
+/// Gives slices to each launch that needs them. Its first blocks then do the work of all.
+Function slice_launches(const Function &, PassContext &);
+
+} // namespace heddle::ir

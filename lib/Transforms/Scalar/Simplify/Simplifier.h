@@ -1,0 +1,70 @@
+// One walk over the statements, in order. Simplify.cpp has the values, Cells.cpp the memory,
+// Control.cpp the branches and loops, and Selects.cpp the branches that become selects.
+#pragma once
+
+#include "IR/Rewrite.h"
+#include "Transforms/Scalar/Simplify/Algebra.h"
+
+namespace heddle::ir {
+
+class Simplifier final : public Rewriter {
+public:
+  Simplifier(const Function &, bool fast_math);
+
+private:
+  struct Cell {
+    bool initialised = false;
+    Expr value; ///< Absent if it is not known.
+  };
+  /// What an arm leaves in cells from outside it.
+  using Assignments = std::vector<std::pair<Memory, Expr>>;
+
+  Expr visit(const Expr &) override;
+  void visit(const Stmt &) override;
+  Block build(const Body &emit_body) override;
+
+  void visit_let(const Let &);
+  /// An unsigned division or shift, if a branch has shown that the operand is not negative.
+  Expr drop_sign(const Expr &);
+  /// Simplifies an expression over the output's variables.
+  Expr finish(const Expr &);
+  /// `rewrite`, and then what is known of conditions here.
+  Expr value_of(const Expr &);
+  Exprs indices_of(const Exprs &);
+  /// Binds a value, but keeps in sight that a vector is uniform or linear.
+  Expr bind(const Expr &variable, const Expr &value);
+  /// Holds to the end of the block under construction.
+  void assume(const Expr &condition, bool truth, int reach = 4);
+
+  void visit_load(const Load &);
+  void visit_store(const Store &);
+  void visit_atomic(const Atomic &);
+  void assign(const Memory &cell, const Expr &value);
+  Expr read(const Memory &cell);
+  void forget(const Memory &);
+  void forget_stores(const Block &);
+  /// Drops each store to a cell that a later one in the block hides.
+  void drop_hidden_stores(Block &) const;
+
+  void visit_if(const If &);
+  void visit_for(const For &);
+  void visit_while(const While &);
+  void visit_launch(const Launch &);
+  void visit_require(const Require &);
+  /// Visits a block of the input that runs once.
+  void visit_once(const Block &);
+  /// Replaces a simplified branch with selects, if it is small and only assigns cells. The nodes
+  /// that are numbered from `first_new` on were made for its arms.
+  bool convert_to_selects(const If &, int first_new);
+  bool is_convertible(const If &, int first_new) const;
+  Assignments hoist(const Block &arm);
+  Expr read_after(const Assignments &, const Memory &cell);
+
+  Algebra algebra_;
+  bool has_scalar_region_;
+  ScopedMap<Memory, Cell> cells_;
+  ScopedMap<Expr, bool> truths_;
+  ScopedMap<Expr, Expr> variables_; ///< By the values that Lets have bound them to.
+};
+
+} // namespace heddle::ir

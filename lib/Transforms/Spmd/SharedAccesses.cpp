@@ -1,0 +1,96 @@
+#include "Transforms/Spmd/SharedAccesses.h"
+
+#include "IR/Loops.h"
+#include "IR/Threads.h"
+#include "IR/Walk.h"
+
+namespace heddle::ir {
+namespace {
+
+std::optional<AtomicOp> commuting_op(const Atomic &atomic) {
+  bool replaces = atomic.op == AtomicOp::Exchange || atomic.op == AtomicOp::CompareExchange;
+  bool rounds = atomic.op == AtomicOp::Add && is_float(atomic.memory.type().element);
+  return atomic.variable || replaces || rounds ? std::nullopt : std::optional(atomic.op);
+}
+
+class Collector {
+public:
+  Collector(SharedAccesses &accesses, const Launch &launch) : out_(accesses) {
+    if (!any_stmt(launch.body, is_tile_edge)) return;
+    for (const Memory &memory : free_symbols(launch.body).memories)
+      numbers_.emplace(memory, numbers_.size());
+    globals_ = int(numbers_.size());
+  }
+
+  void visit(const Block &block, int guard, int depth) {
+    for (const Stmt &stmt : block) {
+      out_.unknowns.declare(stmt, depth);
+      if (allocates_shared(stmt)) numbers_.emplace(stmt.get<Allocate>().memory, numbers_.size());
+      if (is_tile_edge(stmt)) {
+        ++stretch_;
+        in_tile_ = stmt.get<Barrier>().kind == BarrierKind::BeginTile;
+      }
+      if (const auto *load = stmt.as<Load>()) add(stmt, *load, guard, false);
+      if (const auto *store = stmt.as<Store>()) add(stmt, *store, guard, true);
+      if (const auto *atomic = stmt.as<Atomic>())
+        add(stmt, *atomic, guard, atomic->op != AtomicOp::Load, commuting_op(*atomic));
+      if (const auto *branch = stmt.as<If>())
+        guard = visit(*branch, guard, depth);
+      else if (const auto *loop = stmt.as<For>())
+        visit(loop->body, narrowed(guard, out_.unknowns.inside(*loop)), depth + 1);
+      else
+        for_each_block(stmt,
+                       [&](const Block &inner) { visit(inner, guard, depth + is_loop(stmt)); });
+    }
+  }
+
+private:
+  /// Gives the guard of what follows the branch.
+  int visit(const If &branch, int guard, int depth) {
+    int taken = narrowed(guard, branch.condition, true);
+    int not_taken = narrowed(guard, branch.condition, false);
+    visit(branch.then_body, taken, depth);
+    visit(branch.else_body, not_taken, depth);
+    if (ends_in_jump(branch.then_body)) return not_taken;
+    return ends_in_jump(branch.else_body) ? taken : guard;
+  }
+
+  int narrowed(int guard, const Expr &condition, bool truth) {
+    return narrowed(guard, out_.unknowns.given(condition, truth));
+  }
+
+  int narrowed(int guard, Formula facts) {
+    out_.guards.push_back({std::move(facts), guard});
+    return int(out_.guards.size()) - 1;
+  }
+
+  template <class Node>
+  void add(const Stmt &stmt, const Node &node, int guard, bool writes,
+           std::optional<AtomicOp> commutes_with = {}) {
+    auto number = numbers_.find(node.memory);
+    if (number == numbers_.end()) return;
+    std::vector<Affine> indices;
+    indices.reserve(node.indices.size());
+    for (const Expr &index : node.indices) indices.push_back(out_.unknowns.of(index));
+    if (node.mask) guard = narrowed(guard, node.mask, true);
+    out_.list.push_back({&stmt, number->second, writes, commutes_with, std::move(indices), guard,
+                         stretch_, in_tile_ || number->second < globals_});
+  }
+
+  SharedAccesses &out_;
+  std::unordered_map<Memory, int> numbers_;
+  int globals_ = 0; ///< They have the first numbers.
+  int stretch_ = 0;
+  bool in_tile_ = false;
+};
+
+} // namespace
+
+SharedAccesses collect_accesses(const Launch &launch, const Uniformity &uniformity,
+                                Ranges &ranges) {
+  SharedAccesses accesses{AffineModel(launch, uniformity, ranges)};
+  Collector(accesses, launch).visit(launch.body, -1, 0);
+  return accesses;
+}
+
+} // namespace heddle::ir
