@@ -1,4 +1,4 @@
-// The limits that docs/embedding.md states.
+// The limits that docs/limits.md states.
 #pragma once
 
 #include <cstdint>

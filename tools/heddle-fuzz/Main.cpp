@@ -1,4 +1,4 @@
-// heddle-fuzz: a differential fuzzer for the whole compiler. docs/check.md describes it.
+// heddle-fuzz: a differential fuzzer for the whole compiler. See docs/internals/testing.md.
 #include "Campaign.h"
 #include "Generator/Generate.h"
 #include "Isolation.h"

@@ -1,4 +1,4 @@
-// Ways around faults in LLVM and in the vendors' compilers. docs/workarounds.md lists them.
+// Ways around faults in LLVM and in the vendors' compilers. See docs/internals/workarounds.md.
 #pragma once
 
 #include "Target/Chip.h"
