@@ -106,8 +106,8 @@ TEST_F(Artifacts, AnyDamageIsAnErrorThatNamesTheFile) {
   }
   EXPECT_THAT(refusal(whole + '\n'), is_damaged);
   EXPECT_THAT(refusal("heddle 1\n"), HasSubstr("not a Heddle artifact"));
-  whole[8] = 2;
-  EXPECT_THAT(refusal(whole), HasSubstr("format version 2"));
+  whole[8] = 99;
+  EXPECT_THAT(refusal(whole), HasSubstr("format version 99"));
   EXPECT_THAT(error_of([&] { Artifact::open(folder / "none"); }), HasSubstr("No such file"));
   EXPECT_THAT(error_of([&] { Artifact::open(folder); }), HasSubstr("Is a directory"));
   fs::resize_file(file, detail::max_artifact_bytes + 1);

@@ -35,7 +35,7 @@ template <class Record, class Visit> void visit_fields(Record &r, const Visit &v
   else if constexpr (std::is_same_v<T, DeviceImage>)
     all(r.bytes, r.kernels);
   else
-    all(r.symbol, r.parameter_count, r.has_dynamic_shared, r.location);
+    all(r.symbol, r.parameters, r.has_dynamic_shared, r.location);
 }
 
 template <class T>
@@ -72,6 +72,9 @@ template <class T> T read(Decoder &in) {
     Location place{read<std::string>(in), read<int>(in), read<int>(in)};
     if (is_known) value = place;
   } else if constexpr (List<T>) {
+    // Version 1 has only the number of a kernel's parameters. The drivers that load its images pass
+    // every word unchanged, so they are all read as scalars.
+    if (std::is_same_v<T, std::vector<ParameterKind>> && in.version() == 1) return T(in.count());
     for (size_t left = in.count(); left > 0; --left)
       value.push_back(read<typename T::value_type>(in));
   } else {
@@ -109,8 +112,9 @@ Decoder::Decoder(std::string_view sealed, std::string_view magic, std::string na
   if (!magic.starts_with(sealed.substr(0, magic.size())))
     fail(at_, name_, " is not a Heddle artifact, or its start is damaged");
   take(magic.size());
-  if (auto version = read<int64_t>(*this); version != artifact_version)
-    fail(at_, name_, " has format version ", version, ", but this Heddle reads only version ",
+  get(version_);
+  if (version_ < 1 || version_ > artifact_version)
+    fail(at_, name_, " has format version ", version_, ", but this Heddle reads versions 1 to ",
          artifact_version, "; it is from a newer Heddle, or is damaged");
   auto checksum = read<int64_t>(*this);
   if (size_t length = count(); length != rest_.size()) refuse("it goes on past its end");

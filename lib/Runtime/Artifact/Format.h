@@ -5,7 +5,7 @@
 
 namespace heddle::detail {
 
-inline constexpr int64_t artifact_version = 1;
+inline constexpr int64_t artifact_version = 2;
 inline constexpr int64_t max_artifact_bytes = int64_t(1) << 30;
 
 class HEDDLE_API Encoder {
@@ -36,6 +36,7 @@ public:
   void get(Compiled &);
   /// A length that the bytes which are left could hold.
   size_t count();
+  int64_t version() const { return version_; }
 
 private:
   std::string_view take(size_t count);
@@ -44,6 +45,7 @@ private:
   std::string_view rest_;
   std::string name_;
   Location at_;
+  int64_t version_ = artifact_version;
 };
 
 } // namespace heddle::detail

@@ -1,6 +1,7 @@
 // Running generated code in this process.
 #pragma once
 
+#include "Runtime/Abi/DeviceImage.h"
 #include "Runtime/Abi/HostApi.h"
 #include "Runtime/Call/Executable.h"
 #include "heddle/Runtime/Device.h"
@@ -13,20 +14,6 @@ namespace heddle::detail {
 struct FailureSite {
   Location location;
   std::string text; ///< An allocation's name, a requirement's message, or a format.
-};
-
-/// What a GPU's driver loads.
-struct DeviceImage {
-  struct Kernel {
-    std::string symbol;
-    int parameter_count; ///< Each takes 8 bytes.
-    /// If so, it has no static shared memory, and may ask for all that the chip allows.
-    bool has_dynamic_shared;
-    Location location;
-  };
-
-  std::string bytes; ///< PTX, or an AMD code object. Empty if there is no kernel.
-  std::vector<Kernel> kernels;
 };
 
 struct HostCode {

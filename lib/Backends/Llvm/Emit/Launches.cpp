@@ -167,7 +167,11 @@ void FunctionEmitter::emit_launch(const Launch &launch, const Location &location
   auto extents = llvm::map_to_vector<6>(launch.extents, [&](auto &e) { return exprs.scalar(e); });
   host.launch(std::ssize(unit_.kernels), extents,
               shared.is_static ? b.getInt64(0) : exprs.scalar(shared.total), words);
-  unit_.kernels.push_back({symbol, int(words.size()), !shared.is_static, location});
+  std::vector<detail::ParameterKind> kinds;
+  for (llvm::Type *type : types)
+    kinds.push_back(type->isPointerTy() ? detail::ParameterKind::Address
+                                        : detail::ParameterKind::Scalar);
+  unit_.kernels.push_back({symbol, std::move(kinds), !shared.is_static, location});
 }
 
 } // namespace heddle::codegen

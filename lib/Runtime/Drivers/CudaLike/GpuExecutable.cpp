@@ -23,7 +23,7 @@ struct GpuExecutable::Run : CallState {
     if (std::find(extents, extents + 6, 0) != extents + 6) return;
     const Vendor &vendor = scope.api;
     const DeviceImage::Kernel &kernel = executable.code_.image.kernels[index];
-    size_t size = kernel.parameter_count * sizeof *parameters;
+    size_t size = kernel.parameters.size() * sizeof *parameters;
     void *list[] = {as_pointer(vendor.parameters_follow), const_cast<uint64_t *>(parameters),
                     as_pointer(vendor.size_follows), &size, as_pointer(vendor.end_of_list)};
     Status status = vendor.launch(executable.functions_[index], extents[0], extents[1], extents[2],
