@@ -1,6 +1,6 @@
 // The thread pool and the rest of the HostApi, used as generated code uses them.
 #include "Errors.h"
-#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/Abi/NativeCode.h"
 #include "Runtime/ThreadPool.h"
 
 #include <gmock/gmock.h>

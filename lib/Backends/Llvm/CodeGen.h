@@ -1,7 +1,7 @@
 // The way in to this layer. It shows no LLVM.
 #pragma once
 
-#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/Abi/NativeCode.h"
 #include "Target/Chip.h"
 #include "heddle/IR/Function.h"
 

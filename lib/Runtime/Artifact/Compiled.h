@@ -1,8 +1,8 @@
 // What the compiler hands to the runtime, in memory or by way of a file.
 #pragma once
 
+#include "Runtime/Abi/NativeCode.h"
 #include "Runtime/Abi/Signature.h"
-#include "Runtime/Call/NativeExecutable.h"
 #include "Target/Chip.h"
 
 namespace heddle::detail {

@@ -1,7 +1,7 @@
 // What the runtime keeps behind a HostCall.
 #pragma once
 
-#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/Abi/NativeCode.h"
 #include "Runtime/ThreadPool.h"
 
 #include <atomic>

@@ -1,4 +1,4 @@
-#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/Abi/NativeCode.h"
 
 #include "Runtime/Access.h"
 #include "Runtime/Call/CallState.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/Abi/NativeCode.h"
 #include "Target/Chip.h"
 #include "heddle/IR/Function.h"
 

@@ -4,7 +4,7 @@
 #include "Analysis/Alignments.h"
 #include "Analysis/Ranges.h"
 #include "IR/Interface.h"
-#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/Abi/NativeCode.h"
 #include "Target/Chip.h"
 
 #include <unordered_map>

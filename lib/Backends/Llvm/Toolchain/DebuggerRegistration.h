@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/Abi/NativeCode.h"
 
 namespace heddle::codegen {
 

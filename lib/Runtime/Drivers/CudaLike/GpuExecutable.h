@@ -1,7 +1,7 @@
 // Host code that launches kernels on a GPU.
 #pragma once
 
-#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/Abi/NativeCode.h"
 #include "Runtime/Drivers/CudaLike/GpuQueue.h"
 
 namespace heddle::detail {

@@ -1,7 +1,7 @@
 // The failures and the printed lines that a stream's kernels leave in the device's memory.
 #pragma once
 
-#include "Runtime/Call/NativeExecutable.h"
+#include "Runtime/Abi/NativeCode.h"
 #include "Runtime/Drivers/CudaLike/Gpu.h"
 
 namespace heddle::detail {
