@@ -1,5 +1,6 @@
 #include "Analysis/Cost.h"
 
+#include "IR/Dependents.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/OpTable.h"
@@ -8,9 +9,11 @@
 namespace heddle::ir {
 namespace {
 
-/// Of a statement by which threads talk to each other.
+/// The cost of an access to an array. A cell is a register, and costs nothing.
+constexpr int access_cost = 2;
+/// The cost of an atomic, a barrier or a warp operation.
 constexpr int exchange_cost = 16;
-/// A guess at the application's own code.
+/// A guess at the cost of a call into the application.
 constexpr int call_cost = 200;
 
 /// Charges a shared expression to the first statement that uses it.
@@ -18,10 +21,13 @@ class Meter {
 public:
   /// Leaves out the statement's blocks.
   int64_t charge(const Stmt &stmt) {
-    const Memory *memory = accessed_memory(stmt);
-    total_ = memory && memory->rank() > 0 ? 2 : 0;
-    if (stmt.as<Atomic>() || stmt.as<Warp>() || stmt.as<Barrier>()) total_ = exchange_cost;
-    if (stmt.as<CallOut>()) total_ = call_cost;
+    total_ = 0;
+    for_each_access(stmt, [&](const Access &access) {
+      if (access.memory.rank() > 0) total_ += access_cost;
+    });
+    Effects own = effects(stmt);
+    if (own.atomic || own.convergent) total_ = exchange_cost;
+    if (own.external) total_ = call_cost;
     for_each_use(stmt, [&](const Expr &e) { operations_.visit(e); });
     return total_;
   }
@@ -35,7 +41,7 @@ private:
 
 class IterationCost {
 public:
-  explicit IterationCost(const For &loop) : inside_{loop.variable} {}
+  explicit IterationCost(const For &loop) : inside_({loop.variable}) {}
 
   Expr of(const Block &body) {
     int64_t straight = 1;
@@ -49,14 +55,13 @@ private:
     bool known = true;
     for (const Stmt &stmt : block) {
       straight += meter_.charge(stmt);
-      for_each_binding(stmt, [&](const Expr &variable) { inside_.insert(variable); });
+      inside_.add_bindings(stmt);
       if (const auto *loop = stmt.as<For>()) {
         Expr trips = trip_count(loop->begin, loop->end, loop->step);
-        dependence_.visit(trips);
         Expr each = inside_.contains(trips) ? Expr() : of(loop->body);
         if (!each || loops.depth() > bind_depth) return false;
         loops = loops + cast(f64, trips) * each;
-      } else if (stmt.as<While>() || stmt.as<Task>() || stmt.as<Launch>()) {
+      } else if (is_loop(stmt) || stmt.as<Task>() || stmt.as<Launch>()) {
         return false;
       } else {
         for_each_block(stmt, [&](const Block &inner) { known &= add(inner, straight, loops); });
@@ -66,12 +71,7 @@ private:
   }
 
   Meter meter_;
-  /// What has no value before the loop.
-  std::unordered_set<Expr> inside_;
-  ExprWalker dependence_{[this](const Expr &e) {
-    for (const Expr &operand : e.operands())
-      if (inside_.contains(operand)) inside_.insert(e);
-  }};
+  Dependents inside_; ///< What has no value before the loop.
 };
 
 } // namespace

@@ -5,11 +5,11 @@
 
 namespace heddle::ir {
 
-/// Of running each statement once, so also a measure of the size of the code.
+/// The cost of running each statement once. It also serves as a measure of code size.
 int64_t cost_of(const Block &);
 
-/// Of one iteration, inner loops included, as an f64 that can be evaluated before the loop. Absent
-/// if an inner loop's length is not known by then.
+/// The cost of one iteration, inner loops included, as an f64 that can be evaluated before the
+/// loop. Absent if an inner loop's trip count is not known by then.
 Expr cost_of_iteration(const For &);
 
 } // namespace heddle::ir

@@ -1,8 +1,8 @@
 #include "Analysis/Interleaving.h"
 
 #include "Analysis/Linear.h"
+#include "Analysis/Uniformity.h"
 #include "IR/Fold.h"
-#include "IR/Walk.h"
 
 #include <algorithm>
 #include <map>
@@ -50,15 +50,13 @@ struct PartialRecord {
 
 } // namespace
 
-bool has_irregular_index(const Stmt &access) {
-  return std::ranges::any_of(*accessed_indices(access), [](const Expr &index) {
-    return index.type().is_vector() && !index.is(Op::Ramp) && !index.is(Op::Broadcast);
-  });
+bool has_irregular_index(const Exprs &indices) {
+  return std::ranges::any_of(
+      indices, [](const Expr &index) { return !is_uniform(index) && !index.is(Op::Ramp); });
 }
 
-std::optional<int64_t> dense_lane_stride(const Stmt &access, const Exprs &extents) {
-  if (has_irregular_index(access)) return std::nullopt;
-  const Exprs &indices = *accessed_indices(access);
+std::optional<int64_t> dense_lane_stride(const Exprs &indices, const Exprs &extents) {
+  if (has_irregular_index(indices)) return std::nullopt;
   Expr stride = index_constant(0);
   for (size_t d = 0; d < indices.size(); ++d) {
     if (constant_int(stride) != 0) {
@@ -78,7 +76,7 @@ Interleavings find_interleavings(const Block &block, const LaneStride &lane_stri
     if (const auto *array = stmt.as<Allocate>(); array && !array->extents.empty())
       own_arrays.emplace(array->memory, array);
     const auto *store = stmt.as<Store>();
-    // A store may wait only while nothing can see that it does.
+    // Stores are delayed until the last of their group, so nothing in between may observe them.
     if (!store) {
       if (const auto *load = stmt.as<Load>())
         open.erase(load->memory);
@@ -94,7 +92,7 @@ Interleavings find_interleavings(const Block &block, const LaneStride &lane_stri
       auto own = own_arrays.find(store->memory);
       std::optional<int64_t> length = own == own_arrays.end()
                                           ? lane_stride(stmt)
-                                          : dense_lane_stride(stmt, own->second->extents);
+                                          : dense_lane_stride(store->indices, own->second->extents);
       if (length > 1 && length <= max_fields)
         open.emplace(store->memory, PartialRecord{store, *length, {{0, &stmt}}});
     } else if (std::ssize(record->second.fields) == record->second.length) {

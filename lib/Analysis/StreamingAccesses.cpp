@@ -1,6 +1,7 @@
 #include "Analysis/StreamingAccesses.h"
 
 #include "Analysis/Linear.h"
+#include "Analysis/Uniformity.h"
 #include "IR/Interface.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
@@ -24,7 +25,7 @@ public:
     }
   }
 
-  /// Nothing unless it is a modest constant.
+  /// Nothing unless the slope is a constant that fits an i32.
   std::optional<int64_t> of(const Expr &e) {
     if (auto known = slopes_.find(e); known != slopes_.end()) return known->second;
     if (!is_operation(e)) return 0;
@@ -48,11 +49,12 @@ private:
   std::unordered_map<Expr, std::optional<int64_t>> slopes_;
 };
 
-/// `data` is what such a statement moves.
-template <class Access> std::vector<const Stmt *> sweeps(const For &loop, Expr Access::*data) {
+/// `Node` is Load or Store, and `data` is its field that holds the value moved.
+template <class Node>
+std::vector<const Stmt *> streaming_accesses(const For &loop, Expr Node::*data) {
   std::vector<const Stmt *> found;
   for (const Stmt &stmt : loop.body)
-    if (const auto *access = stmt.as<Access>();
+    if (const auto *access = stmt.as<Node>();
         access && !access->mask && !access->indices.empty() && access->indices.back().is(Op::Ramp))
       found.push_back(&stmt);
   int64_t step = constant_int(loop.step).value_or(0);
@@ -60,18 +62,18 @@ template <class Access> std::vector<const Stmt *> sweeps(const For &loop, Expr A
 
   Slopes slopes(loop);
   std::erase_if(found, [&](const Stmt *stmt) {
-    const Access &access = stmt->get<Access>();
+    const Node &access = stmt->get<Node>();
     const Expr &last = access.indices.back();
     return constant_int(last[1]) != 1 ||
            WideInt(slopes.of(last[0]).value_or(0)) * step != (access.*data).lanes() ||
            std::any_of(access.indices.begin(), access.indices.end() - 1, [&](const Expr &index) {
-             return (index.type().is_vector() && !index.is(Op::Broadcast)) || slopes.of(index) != 0;
+             return !is_uniform(index) || slopes.of(index) != 0;
            });
   });
   return found;
 }
 
-/// In cycles, of the arithmetic on vectors that a usual iteration does.
+/// The cycles of vector arithmetic in an iteration that takes no unlikely branch.
 int64_t vector_work(Block body) {
   std::erase_if(body, [](const Stmt &stmt) {
     const auto *branch = stmt.as<If>();
@@ -80,14 +82,14 @@ int64_t vector_work(Block body) {
   int64_t work = 0;
   ExprWalker([&](const Expr &e) {
     if (!is_operation(e) || !e[0].type().is_vector()) return;
-    // These two must mind NaN and the zeros.
+    // A float min or max takes a second instruction to handle NaN and signed zeros.
     bool is_careful = is_float(e.dtype()) && (e.is(Op::Min) || e.is(Op::Max));
     work += is_careful ? 2 : info(e.op()).cost;
   }).visit(body);
   return work;
 }
 
-/// LLVM merges the loads of one place.
+/// Keeps one load of each address, since LLVM will merge the others with it.
 std::vector<const Stmt *> without_repeats(std::vector<const Stmt *> loads) {
   std::set<std::vector<const void *>> seen;
   std::erase_if(loads, [&](const Stmt *stmt) {
@@ -104,6 +106,7 @@ bool may_be_long(const For &loop, Ranges &ranges) {
          many_iterations;
 }
 
+/// True if the statement may run code outside the kernel, the allocator included.
 bool may_leave(const Stmt &stmt) {
   const auto *allocate = stmt.as<Allocate>();
   return has_side_effects(stmt) || stmt.as<Task>() || (allocate && !is_cell(*allocate));
@@ -115,23 +118,24 @@ std::unordered_set<Memory> write_only_outputs(const Function &function) {
   std::unordered_set<Memory> outputs;
   for (const Parameter &parameter : function.interface()->parameters)
     if (parameter.kind == Parameter::Kind::Output) outputs.insert(parameter.memory);
-  walk(function.body(), [&](const Stmt &stmt) {
-    if (stmt.as<Load>() || stmt.as<Atomic>()) outputs.erase(*accessed_memory(stmt));
+  for_each_access(function.body(), [&](const Access &access) {
+    if (access.reads()) outputs.erase(access.memory);
   });
   return outputs;
 }
 
 std::vector<const Stmt *> streaming_stores(const For &loop, Ranges &ranges) {
-  auto found = sweeps<Store>(loop, &Store::value);
+  auto found = streaming_accesses(loop, &Store::value);
   if (found.empty() || !may_be_long(loop, ranges) || any_stmt(loop.body, may_leave)) return {};
   return found;
 }
 
 std::vector<const Stmt *> loads_to_prefetch(const For &loop, Ranges &ranges) {
-  auto found = without_repeats(sweeps<Load>(loop, &Load::variable));
-  // With less, a prefetch would take its turn from a load.
+  auto found = without_repeats(streaming_accesses(loop, &Load::variable));
+  // With little arithmetic the load ports are the bottleneck, and prefetches would compete for
+  // them.
   if (found.empty() || vector_work(loop.body) < 2 * std::ssize(found)) return {};
-  // What lies ahead of a short piece of a row is seldom read soon.
+  // After a short piece of one row, a loop nest usually moves on to another row.
   if (!may_be_long(loop, ranges))
     std::erase_if(found, [](const Stmt *load) { return load->get<Load>().indices.size() > 1; });
   return found;

@@ -48,18 +48,20 @@ private:
   void check_operands(const Stmt &tile) const {
     walk({tile}, [&](const Stmt &stmt) {
       const Location &at = stmt.location();
-      if (stmt != tile && (stmt.as<Barrier>() || stmt.as<Warp>() || stmt.as<ForEach>()))
+      if (stmt != tile && effects(stmt).convergent)
         fail(at,
              stmt.as<Barrier>() ? "a barrier"
              : stmt.as<Warp>()  ? "a warp operation"
                                 : "a tile operation",
              " cannot stand in the for_each at ", tile.location(),
              ", whose iterations belong to no one thread");
-      const Memory *memory = accessed_memory(stmt);
-      if (memory && own_.contains(*memory) && (!stmt.as<Load>() || uniformity_.varies(*memory)))
-        fail(at, "a tile operation cannot ", stmt.as<Load>() ? "read " : "write ",
-             quote(memory->name()),
-             ", of which each thread has its own; use a Shared buffer or a Fragment");
+      for_each_access(stmt, [&](const Access &access) {
+        bool only_reads = access.mode == AccessMode::Read;
+        if (own_.contains(access.memory) && (!only_reads || uniformity_.varies(access.memory)))
+          fail(at, "a tile operation cannot ", only_reads ? "read " : "write ",
+               quote(access.memory.name()),
+               ", of which each thread has its own; use a Shared buffer or a Fragment");
+      });
     });
     for (const Expr &variable : free_symbols({tile}).variables)
       if (uniformity_.varies(variable))

@@ -1,5 +1,5 @@
 // Facts such as "this value varies" and "this branch diverges" are nodes of a graph whose edges are
-// implications. What the loop's variable reaches is true.
+// implications. A fact is true if it can be reached from the loop's variable or the thread's index.
 #include "Analysis/Uniformity.h"
 
 #include "IR/Loops.h"
@@ -73,7 +73,6 @@ private:
     }
     case StmtKind::Break:
     case StmtKind::Continue: return visit_jump(stmt);
-    case StmtKind::Prefetch: return imply_by_uses(stmt, &stmt);
     case StmtKind::For: {
       // With a uniform start and step, the lanes that are left agree on the counter.
       const For &loop = stmt.get<For>();
@@ -84,22 +83,17 @@ private:
     case StmtKind::Accumulate:
       imply(stmt.get<Accumulate>().begin.get(), stmt.get<Accumulate>().variable.get());
       break;
-    case StmtKind::Atomic:
-      if (const Memory &memory = stmt.get<Atomic>().memory; is_private(memory))
-        given_.push_back(memory.get());
-      [[fallthrough]];
-    case StmtKind::Warp:
-    case StmtKind::CallOut:
-      for_each_binding(stmt, [&](const Expr &variable) { given_.push_back(variable.get()); });
-      break;
+    // These give all lanes the same values.
     case StmtKind::Launch:
-    case StmtKind::Barrier:
-    case StmtKind::Require: break;
-    case StmtKind::If:
-    case StmtKind::While:
-    case StmtKind::Scoped:
+    case StmtKind::Task:
     case StmtKind::ForEach:
-    case StmtKind::Task: break;
+    case StmtKind::Barrier: break;
+    // Whatever any other statement defines or touches may differ between lanes.
+    default:
+      for_each_binding(stmt, [&](const Expr &variable) { given_.push_back(variable.get()); });
+      for_each_access(stmt, [&](const Access &access) {
+        if (!access.is_hint() && is_private(access.memory)) given_.push_back(access.memory.get());
+      });
     }
     imply_by_uses(stmt, &stmt);
     for_each_block(stmt, [&](const Block &inner) {
@@ -109,8 +103,8 @@ private:
     });
   }
 
-  /// A store reaches only some of the lanes that can see the memory if anything between it and the
-  /// allocation parts them.
+  /// If a divergent branch or loop lies between the allocation and the store, only some lanes
+  /// store, so the memory varies even if the value does not.
   void visit_store(const Stmt &stmt) {
     Fact memory = stmt.get<Store>().memory.get();
     auto depth = depths_.find(memory);
@@ -131,7 +125,7 @@ private:
   }
 
   std::vector<Frame> frames_;
-  std::vector<Fact> given_; ///< True whatever else is.
+  std::vector<Fact> given_; ///< Facts that are true unconditionally.
   std::unordered_map<Fact, size_t> depths_;
   std::unordered_multimap<Fact, Fact> edges_;
   ExprWalker operands_{[this](const Expr &e) {

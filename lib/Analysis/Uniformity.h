@@ -7,13 +7,17 @@
 
 namespace heddle::ir {
 
+/// True if `e` is a scalar or a broadcast, so that its form alone shows that all lanes agree.
+inline bool is_uniform(const Expr &e) { return !e.type().is_vector() || e.is(Op::Broadcast); }
+
 /// What is not varying is uniform: the same in all lanes that are active where it is used. So a
 /// cell that only active lanes can see, such as a counter declared in a branch, may stay uniform.
 class Uniformity {
 public:
-  /// Statements are known by their addresses in `loop`.
+  /// Statements are identified by their addresses, so ask only about those of `loop` itself.
   explicit Uniformity(const For &loop);
-  /// Those of `also_varying` that are a thread's own count as varying, whatever they hold.
+  /// Each memory in `also_varying` that is private to a thread counts as varying, whatever it
+  /// holds.
   explicit Uniformity(const Launch &, const std::vector<Memory> &also_varying = {});
 
   bool varies(const Expr &e) const { return varying_.contains(e.get()); }

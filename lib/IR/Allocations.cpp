@@ -1,5 +1,6 @@
 #include "IR/Allocations.h"
 
+#include "IR/Dependents.h"
 #include "IR/Walk.h"
 
 #include <algorithm>
@@ -9,21 +10,12 @@ namespace heddle::ir {
 
 Block allocations_first(const Block &body) {
   if (std::ranges::none_of(body, [](const Stmt &stmt) { return stmt.as<Allocate>(); })) return body;
-  std::unordered_set<Expr> late;
-  ExprWalker spread([&](const Expr &e) {
-    if (std::ranges::any_of(e.operands(), [&](const Expr &x) { return late.contains(x); }))
-      late.insert(e);
-  });
+  Dependents late;
   std::vector<bool> is_early(body.size());
   for (size_t i = 0; i < body.size(); ++i) {
     const Stmt &stmt = body[i];
-    bool early = stmt.as<Let>() || stmt.as<Allocate>();
-    for_each_use(stmt, [&](const Expr &e) {
-      spread.visit(e);
-      early = early && !late.contains(e);
-    });
-    if (!early) for_each_binding(stmt, [&](const Expr &variable) { late.insert(variable); });
-    is_early[i] = early;
+    is_early[i] = (stmt.as<Let>() || stmt.as<Allocate>()) && !late.are_used_by(stmt);
+    if (!is_early[i]) late.add_bindings(stmt);
   }
 
   // Of the Lets, only those that an extent needs.

@@ -1,6 +1,7 @@
 #include "Transforms/Cpu/ContextArrays.h"
 
 #include "Analysis/Uniformity.h"
+#include "IR/Dependents.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
@@ -52,23 +53,18 @@ private:
     if (const auto *warp = stmt.as<Warp>()) bind(warp->value);
     if (stmt.as<Load>() || stmt.as<Warp>() || stmt.as<Atomic>() || stmt.as<CallOut>())
       for_each_binding(stmt, [&](const Expr &variable) {
-        if (uniformity_.varies(variable)) from_reading_.insert(variable);
+        if (uniformity_.varies(variable)) from_reading_.add(variable);
       });
     Rewriter::visit(stmt);
   }
 
   void bind(const Expr &value) {
-    spread_.visit(value);
     if (from_reading_.contains(value) && is_operation(rewrite(value)))
       replace(value, emit_let("result", rewrite(value)));
   }
 
   Uniformity uniformity_;
-  std::unordered_set<Expr> from_reading_;
-  ExprWalker spread_{[this](const Expr &e) {
-    for (const Expr &operand : e.operands())
-      if (from_reading_.contains(operand)) from_reading_.insert(e);
-  }};
+  Dependents from_reading_;
 };
 
 } // namespace

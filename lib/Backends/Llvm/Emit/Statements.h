@@ -38,7 +38,8 @@ private:
   void emit_call_out(const ir::CallOut &, const Location &);
   void emit_if(const ir::If &);
   void emit_for(const ir::For &);
-  /// Notes the loop's sweeps. It gives whether any store goes past the cache, or null if none can.
+  /// Notes the loop's streaming accesses. It gives whether any store goes past the cache, or null
+  /// if none can.
   llvm::Value *open_streams(const ir::For &);
   void emit_while(const ir::While &);
   void emit_task(const ir::Task &, const Location &);

@@ -221,7 +221,7 @@ void Storage::stream(const Store &store, llvm::Value *condition) {
 std::optional<int64_t> Storage::lane_stride(const Stmt &stmt) const {
   const auto &store = stmt.get<Store>();
   auto array = arrays_.find(store.memory);
-  if (array == arrays_.end() || store.indices.empty() || has_irregular_index(stmt) ||
+  if (array == arrays_.end() || store.indices.empty() || has_irregular_index(store.indices) ||
       constant_int(array->second.strides.back()) != 1)
     return std::nullopt;
   Expr stride = index_constant(0);

@@ -35,7 +35,7 @@ public:
   void load(const ir::Load &);
   void store(const ir::Store &);
   void store(const ir::Interleaving &);
-  /// Whether this run of the loop should send its sweeping store past the cache. Null if none
+  /// Whether this run of the loop should send its streaming store past the cache. Null if none
   /// should.
   llvm::Value *should_stream(const ir::Store &, const ir::For &);
   void stream(const ir::Store &, llvm::Value *condition);
@@ -43,7 +43,7 @@ public:
   void transfer(const CoalescedAccess &);
   void atomic(const ir::Atomic &);
   void prefetch(const ir::Prefetch &);
-  /// Asks for what this sweeping load will read some iterations on.
+  /// Asks for what this streaming load will read some iterations on.
   void prefetch_ahead(const ir::Load &);
 
 private:

@@ -1,6 +1,7 @@
 // Loads from arrays. Two kinds of index need no gather: one that all lanes share, and a ramp that
 // is clamped, as at the edges of a stencil.
 #include "Analysis/Linear.h"
+#include "Analysis/Uniformity.h"
 #include "IR/Fold.h"
 #include "IR/Walk.h"
 #include "Transforms/Cpu/Vectorize/Widener.h"
@@ -13,7 +14,6 @@ namespace {
 /// How deep in an index its ramp may lie.
 constexpr int max_steps = 6;
 
-bool is_uniform(const Expr &e) { return !e.type().is_vector() || e.is(Op::Broadcast); }
 bool is_clamp(const Expr &e) { return e.is(Op::Min) || e.is(Op::Max); }
 
 /// Which operand varies, if this is a step from a ramp to an index.

@@ -1,23 +1,9 @@
 // The loops that make one grid.
 #pragma once
 
-#include "IR/Nodes.h"
-
-#include <unordered_map>
+#include "IR/Dependents.h"
 
 namespace heddle::ir {
-
-/// Tells which values change with some variables, by the flow of data through a block.
-class Dependents {
-public:
-  Dependents(const Exprs &variables, const Block &);
-  void add(const Expr &variable) { known_[variable] = true; }
-  bool contains(const Expr &);
-  bool contains_any(const Exprs &);
-
-private:
-  std::unordered_map<Expr, bool> known_;
-};
 
 /// An independent loop, and those perfectly nested in it whose bounds do not depend on it. Lets
 /// may stand between them, and so may loads of what the nest does not write.
@@ -33,7 +19,7 @@ struct Nest {
   Block body;                     ///< Of the innermost loop, after what stood between the loops.
 
 private:
-  mutable Dependents inside_{{}, {}};
+  Dependents inside_;
 };
 
 } // namespace heddle::ir

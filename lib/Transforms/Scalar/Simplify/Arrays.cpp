@@ -47,9 +47,11 @@ private:
     for (const Stmt &stmt : block) {
       if (const auto *allocate = stmt.as<Allocate>(); allocate && is_small_array(*allocate))
         arrays_.emplace(allocate->memory, Array{allocate->extents, region});
-      if (const Memory *memory = accessed_memory(stmt))
-        if (auto found = arrays_.find(*memory); found != arrays_.end())
-          if (!add_cell(found->second, *memory, stmt, region)) arrays_.erase(found);
+      for_each_access(stmt, [&](const Access &access) {
+        auto found = arrays_.find(access.memory);
+        if (found != arrays_.end() && !add_cell(found->second, access.memory, stmt, region))
+          arrays_.erase(found);
+      });
       bool concurrent = stmt.as<Task>() || stmt.as<Launch>() ||
                         (stmt.as<For>() && is_independent(stmt.get<For>().kind));
       for_each_block(stmt, [&](const Block &inner) { survey(inner, concurrent ? &stmt : region); });
@@ -70,18 +72,19 @@ private:
   }
 
   void visit(const Stmt &stmt) override {
+    if (const auto *load = stmt.as<Load>(); load && arrays_.contains(load->memory))
+      return emit(Load{load->variable, cell_at(load->memory, load->indices), {}, load->mask});
+    if (const auto *store = stmt.as<Store>(); store && arrays_.contains(store->memory))
+      return emit(Store{cell_at(store->memory, store->indices), {}, store->value, store->mask});
     const auto *allocate = stmt.as<Allocate>();
-    const Memory *memory = allocate ? &allocate->memory : accessed_memory(stmt);
-    auto found = memory ? arrays_.find(*memory) : arrays_.end();
-    if (found == arrays_.end()) return Rewriter::visit(stmt);
-    const Array &array = found->second;
-    auto cell_at = [&](const Exprs &indices) { return array.cells.at(*array.position(indices)); };
-    if (const auto *load = stmt.as<Load>())
-      emit(Load{load->variable, cell_at(load->indices), {}, load->mask});
-    else if (const auto *store = stmt.as<Store>())
-      emit(Store{cell_at(store->indices), {}, store->value, store->mask});
-    else
-      for (const auto &[position, cell] : array.cells) emit(Allocate{cell, Scope::Local});
+    if (!allocate || !arrays_.contains(allocate->memory)) return Rewriter::visit(stmt);
+    for (const auto &[position, cell] : arrays_.at(allocate->memory).cells)
+      emit(Allocate{cell, Scope::Local});
+  }
+
+  const Memory &cell_at(const Memory &memory, const Exprs &indices) const {
+    const Array &array = arrays_.at(memory);
+    return array.cells.at(*array.position(indices));
   }
 
   std::unordered_map<Memory, Array> arrays_;

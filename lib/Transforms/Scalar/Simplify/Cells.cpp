@@ -70,13 +70,14 @@ void Simplifier::forget(const Memory &memory) {
 }
 
 void Simplifier::forget_stores(const Block &block) {
-  walk(block, [&](const Stmt &stmt) {
-    if (const auto *store = stmt.as<Store>()) forget(store->memory);
+  for_each_access(block, [&](const Access &access) {
+    if (access.writes()) forget(access.memory);
   });
 }
 
 void Simplifier::drop_hidden_stores(Block &block) const {
-  // A cell is overwritten if its entry names the run of straight-line code that is being read.
+  // The block is read backwards, and its runs of straight-line code are numbered. A store is hidden
+  // if the same run stores to its cell later, with no load in between.
   std::unordered_map<Memory, int> overwritten_in;
   int run = 0;
   auto is_hidden = [&](const Stmt &stmt) {

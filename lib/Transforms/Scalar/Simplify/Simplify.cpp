@@ -53,9 +53,6 @@ void Simplifier::visit(const Stmt &stmt) {
   case StmtKind::Launch: return visit_launch(stmt.get<Launch>());
   case StmtKind::Require: return visit_require(stmt.get<Require>());
   case StmtKind::Atomic: return visit_atomic(stmt.get<Atomic>());
-  case StmtKind::Barrier:
-  case StmtKind::CallOut:
-  case StmtKind::Warp: Rewriter::visit(stmt); return algebra_.declare(emitted().back());
   case StmtKind::Allocate:
     if (is_cell(stmt.get<Allocate>())) cells_.set(stmt.get<Allocate>().memory, {});
     break;
@@ -64,13 +61,13 @@ void Simplifier::visit(const Stmt &stmt) {
     algebra_.declare(Stmt(Task{task.first, task.last, rewrite(task.count)}, {}));
     break;
   }
-  case StmtKind::ForEach:
-  case StmtKind::Accumulate:
-  case StmtKind::Prefetch:
-  case StmtKind::Break:
-  case StmtKind::Continue: break;
+  default: break;
   }
   Rewriter::visit(stmt);
+  for_each_access(stmt, [&](const Access &access) {
+    if (access.writes()) forget(access.memory);
+  });
+  if (!stmt.as<Task>()) algebra_.declare(emitted().back());
 }
 
 void Simplifier::visit_let(const Let &let) {
