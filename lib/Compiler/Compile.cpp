@@ -14,7 +14,7 @@
 #include "Support/ApiBoundary.h"
 #include "Support/Fail.h"
 #include "Support/Limits.h"
-#include "Transforms/Pipeline.h"
+#include "Transforms/PassRunner.h"
 
 #include <mutex>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Backends/Llvm/CodeGen.h"
-#include "Transforms/Pipeline.h"
+#include "Transforms/PassRunner.h"
 
 namespace heddle::detail {
 

@@ -1,6 +1,7 @@
 #include "IR/Allocations.h"
 
 #include "IR/Dependents.h"
+#include "IR/Make.h"
 #include "IR/Walk.h"
 
 #include <algorithm>
@@ -36,6 +37,12 @@ Block allocations_first(const Block &body) {
     for (size_t i = 0; i < body.size(); ++i)
       if (is_early[i] == early) ordered.push_back(body[i]);
   return ordered;
+}
+
+bool needs_own_scope(const Block &block) {
+  return std::ranges::any_of(block, [](const Stmt &stmt) {
+    return stmt.as<Allocate>() && !is_cell(stmt.get<Allocate>());
+  });
 }
 
 } // namespace heddle::ir

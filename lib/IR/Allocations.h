@@ -8,4 +8,7 @@ namespace heddle::ir {
 /// make them has written nothing.
 Block allocations_first(const Block &body);
 
+/// False if the block's statements can join the block around it, and hold no memory for longer.
+bool needs_own_scope(const Block &);
+
 } // namespace heddle::ir

@@ -17,6 +17,10 @@ constexpr bool is_independent(Loop kind) { return has(kind, independent_kinds); 
 inline bool is_loop(const Stmt &stmt) {
   return stmt.as<For>() || stmt.as<While>() || stmt.as<ForEach>() || stmt.as<Accumulate>();
 }
+/// True for a For whose kind includes any of `flags`.
+inline bool is_loop_with(const Stmt &stmt, Loop flags) {
+  return stmt.as<For>() && has(stmt.get<For>().kind, flags);
+}
 inline bool is_jump(const Stmt &stmt) { return stmt.as<Break>() || stmt.as<Continue>(); }
 inline bool ends_in_jump(const Block &block) { return !block.empty() && is_jump(block.back()); }
 

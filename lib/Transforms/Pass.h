@@ -24,7 +24,11 @@ struct PassContext {
   }
 };
 
-// Each is in a file of its own, which opens with what it needs and what it leaves.
+/// The lanes of a warp: a GPU's own, else what the function has settled on, else the option's.
+int warp_size_of(const Interface &, const PassContext &);
+
+// Each pass is in a file of its own. Call one through a PassRunner, which first meets the needs
+// that the table in Pipeline.cpp gives it.
 Function lower_intrin(const Function &, PassContext &);
 Function lower_tiles(const Function &, PassContext &);
 Function make_grids(const Function &, PassContext &);

@@ -1,37 +1,106 @@
 #include "Transforms/Pipeline.h"
 
-#include "Analysis/TileRules.h"
+#include "IR/Effects.h"
+#include "IR/Loops.h"
+#include "IR/Sums.h"
+#include "IR/Threads.h"
 #include "IR/Tiles.h"
-#include "IR/Verify/Verify.h"
-#include "IR/Walk.h"
 #include "Support/Fail.h"
 #include "Target/Chip.h"
-
-#include <chrono>
-#include <utility>
 
 namespace heddle::ir {
 namespace {
 
-const std::vector<Pass> passes = {
-    {"lower-intrin", "fuse products and expand the ops that back ends lack", lower_intrin, true},
-    {"lower-tiles", "turn tile operations and the author's reducers into plain code", lower_tiles,
-     true},
-    {"make-grids", "move loops and serial code into launches, for a GPU", make_grids},
-    {"split-host", "check each launch against the limits, and pass it values", split_host, true},
-    {"lower-prefetch", "turn prefetches of boxes into prefetches of lines", lower_prefetch},
-    {"simplify", "number values, forward cells, apply rules and drop dead code", simplify},
-    {"storage-sync", "add the barriers that keep shared memory in lockstep", storage_sync},
-    {"lower-launch", "turn launches into loops over blocks and threads", lower_launch},
-    {"lower-warps", "bring warp operations down to a GPU's shuffles and ballots", lower_warps},
-    {"hoist-to-host", "compute before a launch what all of its threads share", hoist_to_host},
-    {"unroll", "copy the bodies of Unroll loops", unroll},
-    {"outline", "turn Parallel loops into tasks for the thread pool", outline},
-    {"privatize-atomics", "give each task a copy of the small arrays that it adds to",
-     privatize_atomics},
-    {"trim-loops", "turn guards on a loop's variable into its bounds", trim_loops},
-    {"vectorize", "put the iterations of Vectorize loops on SIMD lanes", vectorize},
-    {"lower-sums", "compensate the float sums of loops that run in order", lower_sums},
+using enum Property;
+
+template <Loop kind> bool is_loop_of(const Stmt &stmt) { return is_loop_with(stmt, kind); }
+bool is_atomic(const Stmt &stmt) { return effects(stmt).atomic; }
+bool is_convergent(const Stmt &stmt) { return effects(stmt).convergent; }
+
+constexpr Pass passes[] = {
+    {.name = "lower-intrin",
+     .summary = "fuse products and expand the ops that back ends lack",
+     .run = lower_intrin,
+     .gives = {FusionSettled, IntrinsicsLowered}},
+    {.name = "lower-tiles",
+     .summary = "turn tile operations and the author's reducers into plain code",
+     .run = lower_tiles,
+     .works_on = needs_tile_lowering,
+     .needs = {IntrinsicsLowered},
+     .gives = {NoTiles},
+     .breaks = {LaunchesChecked, Synchronized}},
+    {.name = "make-grids",
+     .summary = "move loops and serial code into launches, for a GPU",
+     .run = make_grids,
+     .needs = {IntrinsicsLowered, NoTiles, GpuCompatible},
+     .breaks = {LaunchesChecked}},
+    {.name = "split-host",
+     .summary = "check each launch against the limits, and pass it values",
+     .run = split_host,
+     .works_on = is_launch,
+     .needs = {FusionSettled},
+     .gives = {LaunchesChecked}},
+    {.name = "lower-prefetch",
+     .summary = "turn prefetches of boxes into prefetches of lines",
+     .run = lower_prefetch,
+     .needs = {NoTiles}},
+    {.name = "simplify",
+     .summary = "number values, forward cells, apply rules and drop dead code",
+     .run = simplify,
+     .needs = {FusionSettled, NoTiles}},
+    {.name = "storage-sync",
+     .summary = "add the barriers that keep shared memory in lockstep",
+     .run = storage_sync,
+     .works_on = is_launch,
+     .needs = {FusionSettled, NoTiles},
+     .gives = {Synchronized}},
+    {.name = "lower-launch",
+     .summary = "turn launches into loops over blocks and threads",
+     .run = lower_launch,
+     .works_on = is_launch,
+     .needs = {IntrinsicsLowered, NoTiles, LaunchesChecked, Synchronized}},
+    {.name = "lower-warps",
+     .summary = "bring warp operations down to a GPU's shuffles and ballots",
+     .run = lower_warps,
+     .works_on = is_convergent,
+     .needs = {IntrinsicsLowered, NoTiles}},
+    {.name = "hoist-to-host",
+     .summary = "compute before a launch what all of its threads share",
+     .run = hoist_to_host,
+     .works_on = is_launch,
+     .needs = {FusionSettled, NoTiles}},
+    {.name = "unroll",
+     .summary = "copy the bodies of Unroll loops",
+     .run = unroll,
+     .works_on = is_loop_of<Loop::Unroll>,
+     .needs = {FusionSettled, NoTiles}},
+    {.name = "outline",
+     .summary = "turn Parallel loops into tasks for the thread pool",
+     .run = outline,
+     .works_on = is_loop_of<Loop::Parallel>,
+     .needs = {FusionSettled, NoTiles},
+     .breaks = {GpuCompatible}},
+    {.name = "privatize-atomics",
+     .summary = "give each task a copy of the small arrays that it adds to",
+     .run = privatize_atomics,
+     .works_on = is_atomic,
+     .needs = {NoTiles}},
+    {.name = "trim-loops",
+     .summary = "turn guards on a loop's variable into its bounds",
+     .run = trim_loops,
+     .works_on = is_loop,
+     .needs = {FusionSettled, NoTiles}},
+    {.name = "vectorize",
+     .summary = "put the iterations of Vectorize loops on SIMD lanes",
+     .run = vectorize,
+     .works_on = is_loop_of<Loop::Vectorize>,
+     .needs = {FusionSettled, NoTiles},
+     .breaks = {GpuCompatible}},
+    {.name = "lower-sums",
+     .summary = "compensate the float sums of loops that run in order",
+     .run = lower_sums,
+     .works_on = has_long_sum,
+     .needs = {FusionSettled, NoTiles}},
 };
 
 constexpr std::string_view cpu_pipeline[] = {
@@ -80,16 +149,6 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
-/// The input was valid, so a fault here is the pass's. Inlined, clang 22 at -O1 overwrites the
-/// exception's address before the handler runs.
-[[gnu::noinline]] void verify_output(const Pass &pass, const Function &function) {
-  try {
-    verify(function);
-  } catch (const Error &error) {
-    internal_error("the pass ", pass.name, " made an invalid function: ", error.what());
-  }
-}
-
 } // namespace
 
 std::span<const Pass> all_passes() { return passes; }
@@ -111,32 +170,6 @@ Pipeline pipeline_for(const Target &target) {
   Pipeline pipeline;
   for (std::string_view name : names) pipeline.push_back(&pass_named(name));
   return pipeline;
-}
-
-Function run_pipeline(Function function, const Pipeline &pipeline, PassContext &context,
-                      const PassObserver &observer) {
-  const Pass *author = nullptr; // The last pass that made a new function.
-  bool has_tiles = any_stmt(function.body(), needs_tile_lowering);
-  if (has_tiles) check_tile_rules(function.body());
-  for (const Pass *pass : pipeline) {
-    if (!pass->takes_tiles && std::exchange(has_tiles, false))
-      function = run_pipeline(function, {&pass_named("lower-tiles")}, context);
-    Function input = function;
-    auto start = std::chrono::steady_clock::now();
-    try {
-      // Most kernels leave some passes nothing to do, and then need no second tidying.
-      if (pass != author) function = pass->run(input, context);
-    } catch (const detail::InternalError &error) {
-      internal_error("in the pass ", pass->name, ": ", error.cause);
-    }
-    std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    if (&function.body() != &input.body()) {
-      author = pass;
-      verify_output(*pass, function);
-    }
-    if (observer) observer(*pass, function, elapsed.count());
-  }
-  return function;
 }
 
 } // namespace heddle::ir

@@ -1,9 +1,8 @@
-// The pass table, the pipeline of each target, and the runner.
+// The pass table, and the standard pipelines.
 #pragma once
 
-#include "Transforms/Pass.h"
+#include "Transforms/Properties.h"
 
-#include <functional>
 #include <span>
 
 namespace heddle::ir {
@@ -12,8 +11,13 @@ struct Pass {
   std::string_view name;
   std::string_view summary;
   Function (*run)(const Function &, PassContext &);
-  /// Else the runner lowers them first.
-  bool takes_tiles = false;
+  /// The pass is skipped, and so needs nothing, unless some statement passes this test. Null for a
+  /// pass that always runs.
+  bool (*works_on)(const Stmt &) = nullptr;
+  Properties needs;
+  Properties gives;
+  /// A property that is not listed here survives the pass.
+  Properties breaks;
 };
 
 using Pipeline = std::vector<const Pass *>;
@@ -23,10 +27,5 @@ std::span<const Pass> all_passes();
 Pipeline parse_pipeline(std::string_view comma_separated);
 /// Takes any valid function, the output of any pass included, to what the back end needs.
 Pipeline pipeline_for(const Target &);
-
-/// Sees each pass's output, once it is verified, and the time that the pass took.
-using PassObserver = std::function<void(const Pass &, const Function &, double seconds)>;
-
-Function run_pipeline(Function, const Pipeline &, PassContext &, const PassObserver & = {});
 
 } // namespace heddle::ir

@@ -7,6 +7,7 @@
 #include "Interpreter/Interpreter.h"
 #include "Support/Fail.h"
 #include "Target/Chip.h"
+#include "Transforms/PassRunner.h"
 #include "Trial.h"
 #include "heddle/Compiler/Compile.h"
 
@@ -41,15 +42,12 @@ public:
     for (const Target &target : setup.targets)
       if (!Chip::of(target).is_gpu() || Chip::of(target).warp_size == warp_size_)
         coverage_.count_lowered(check_passes(test_.function, setup.pipeline_for(target), target));
-    if (!test_.passes.empty()) {
-      check_passes(reference, ir::parse_pipeline(test_.passes), own);
-      coverage_.count(Feature::OwnOrder);
-    }
+    if (!test_.passes.empty()) check_own_order(reference, device);
 
-    check_device(device, Feature::OnDevice);
+    check_device(test_.function, device, Feature::OnDevice);
     for (const Target &target : setup.targets) {
       if (Chip::of(target).runs_on(Chip::of(Target::host())))
-        check_device(Device::open(target.name()), Feature::OnTarget);
+        check_device(test_.function, Device::open(target.name()), Feature::OnTarget);
       else if (begin_("compiling for " + target.name()))
         compile_for(test_.function, target, options());
     }
@@ -155,19 +153,48 @@ private:
     interpret(fused(with_echoes(read_back(to_string(test_.function)))), Feature::ReadBack);
   }
 
-  Function check_passes(Function function, const ir::Pipeline &pipeline, const Target &target) {
+  Function check_passes(const Function &function, const ir::Pipeline &pipeline,
+                        const Target &target) {
     ir::PassContext context = context_for(target);
-    bool is_synced = false;
+    Function input = function;
+    bool wanted = false;
+    // The runner may add passes that the next one needs, so each output is checked as it comes.
+    ir::PassRunner runner(
+        function, context, [&](const ir::Pass &pass, const Function &output, double) {
+          ir::Properties established = runner.established();
+          bool is_synced = established.contains(ir::Property::Synchronized) && has_launch(output);
+          bool syncs = is_synced && pass.gives.contains(ir::Property::Synchronized);
+          if (syncs) coverage_.count_synced(input, output);
+          if (wanted && (syncs || output.body() != input.body())) {
+            check_properties(output, established, context);
+            check_output(output, is_synced);
+          }
+          input = output;
+        });
     for (const ir::Pass *pass : pipeline) {
-      bool wanted = begin_(concat("the pass ", pass->name, " for ", target.name()));
-      Function output = ir::run_pipeline(function, {pass}, context);
-      bool syncs = pass->name == "storage-sync" && has_launch(output);
-      if (syncs) coverage_.count_synced(function, output);
-      is_synced = syncs || (is_synced && has_launch(output));
-      if (wanted && (syncs || output.body() != function.body())) check_output(output, is_synced);
-      function = output;
+      wanted = begin_(concat("the pass ", pass->name, " for ", target.name()));
+      runner.run(*pass);
     }
-    return function;
+    return runner.function();
+  }
+
+  /// Holds the pass table to its word.
+  static void check_properties(const Function &function, ir::Properties claimed,
+                               const ir::PassContext &context) {
+    for (ir::Property property : claimed.list())
+      if (auto violation = find_violation(property, function, context);
+          violation && is_decidable(property))
+        throw Error(concat("the pass table is wrong: ", violation->cause));
+  }
+
+  /// Any order is either refused, or gives a function that computes the same, also once compiled.
+  void check_own_order(const Function &reference, const Device &device) {
+    try {
+      Function output = check_passes(reference, ir::parse_pipeline(test_.passes), device.target());
+      check_device(output, device, Feature::OwnOrder);
+    } catch (const ir::PassRefused &) {
+      coverage_.count(Feature::RefusedOrder);
+    }
   }
 
   void check_output(const Function &output, bool is_synced) {
@@ -178,9 +205,9 @@ private:
     if (is_synced) coverage_.count(Feature::ByBarriers);
   }
 
-  void check_device(const Device &device, Feature feature) {
+  void check_device(const Function &function, const Device &device, Feature feature) {
     if (!begin_("the device " + device.name())) return;
-    Kernel kernel = compile(test_.function, device, options());
+    Kernel kernel = compile(function, device, options());
     for (size_t call = 0; call < trials_.size(); ++call) {
       trials_[call].run(kernel, device);
       verify(call);

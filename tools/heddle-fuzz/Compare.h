@@ -5,6 +5,8 @@
 #include "Coverage.h"
 #include "Transforms/Pipeline.h"
 
+#include <functional>
+
 namespace heddle::fuzz {
 
 struct Setup {

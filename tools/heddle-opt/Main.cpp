@@ -5,6 +5,7 @@
 #include "Backends/Llvm/CodeGen.h"
 #include "IR/Text/Parse.h"
 #include "Support/Fail.h"
+#include "Transforms/PassRunner.h"
 
 #include <chrono>
 #include <iomanip>

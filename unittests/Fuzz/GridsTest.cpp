@@ -10,7 +10,7 @@
 #include "Interpreter/Interpreter.h"
 #include "Support/Fail.h"
 #include "Target/Chip.h"
-#include "Transforms/Pipeline.h"
+#include "Transforms/PassRunner.h"
 
 #include <gmock/gmock.h>
 

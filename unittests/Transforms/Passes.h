@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Interpreter/Run.h"
-#include "Transforms/Pipeline.h"
+#include "Transforms/PassRunner.h"
 
 namespace heddle::ir {
 

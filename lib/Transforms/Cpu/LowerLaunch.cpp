@@ -1,8 +1,7 @@
 // lower-launch: runs a launch on the CPU as plain loops.
 //
-// Needs the barriers that shared memory takes, from storage-sync or the author. Leaves no Launch:
-// blocks are a Parallel loop, and each region between barriers is a Vectorize loop over the
-// threads.
+// It leaves no Launch. The blocks become a Parallel loop, and each region between two barriers
+// becomes a Vectorize loop over the threads.
 //
 //   launch blocks(b in n) threads(t in 64)      for b in 0..n parallel
 //     shared S[64]                                local S[64]
@@ -16,7 +15,7 @@
 #include "IR/Walk.h"
 #include "Transforms/Cpu/ContextArrays.h"
 #include "Transforms/Cpu/LoopFission.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 #include "Transforms/Spmd/Linearize.h"
 
 namespace heddle::ir {
@@ -133,10 +132,7 @@ private:
 } // namespace
 
 Function lower_launch(const Function &function, PassContext &context) {
-  if (!any_stmt(function.body(), is_launch)) return function;
-  // Regions copy expressions, and need the warp size.
-  Function settled = function.interface()->lowered ? function : lower_intrin(function, context);
-  return LaunchesToLoops(warp_size_of(*settled.interface(), context)).rewrite(settled);
+  return LaunchesToLoops(warp_size_of(*function.interface(), context)).rewrite(function);
 }
 
 } // namespace heddle::ir

@@ -1,6 +1,6 @@
 // outline: turns each Parallel loop into a Task, whose ranges the thread pool shares out.
 //
-// Needs nothing. Leaves no Parallel loop but those that will run within SIMD lanes. A vector loop
+// It leaves no Parallel loop but those that will run within SIMD lanes. A vector loop
 // is cut at whole groups of lanes. A reduction is cut into chunks whose number depends on the work
 // alone, so that its result does not depend on the threads.
 //
@@ -16,7 +16,7 @@
 #include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Transforms/Cpu/Vectorize/Plan.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {
@@ -24,11 +24,6 @@ namespace {
 /// In cycles: several times what it costs to hand work to another thread.
 constexpr double least_task_cost = 20'000;
 constexpr int64_t max_chunks = 256;
-
-bool is_parallel_loop(const Stmt &stmt) {
-  const auto *loop = stmt.as<For>();
-  return loop && has(loop->kind, Loop::Parallel);
-}
 
 /// For a count that is not negative, and a positive size.
 Expr pieces(const Expr &count, const Expr &size) {
@@ -61,7 +56,7 @@ private:
       serial.kind = without(serial.kind, Loop::Vectorize);
       serial.body = rewrite(loop->body);
     }
-    if (!is_parallel_loop(stmt)) return emit(std::move(serial));
+    if (!has(loop->kind, Loop::Parallel)) return emit(std::move(serial));
 
     Groups groups = group(*loop, on_lanes);
     if (constant_int(le(groups.count, groups.grain)) == 1)
@@ -162,9 +157,7 @@ private:
 } // namespace
 
 Function outline(const Function &function, PassContext &context) {
-  if (!any_stmt(function.body(), is_parallel_loop)) return function;
-  Function settled = with_fusion_settled(function, context);
-  return Outliner(settled, context).rewrite(settled);
+  return Outliner(function, context).rewrite(function);
 }
 
 } // namespace heddle::ir

@@ -146,8 +146,6 @@ private:
 } // namespace
 
 Function privatize_atomics(const Function &function, PassContext &) {
-  if (!any_stmt(function.body(), [](const Stmt &stmt) { return stmt.as<Atomic>(); }))
-    return function;
   return Privatizer(function).rewrite(function);
 }
 

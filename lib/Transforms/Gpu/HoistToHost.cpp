@@ -1,6 +1,6 @@
 // hoist-to-host: computes once, before a launch, what all of its threads would compute alike.
 //
-// Needs nothing, but simplify would undo it. Each value that it moves becomes a kernel's parameter,
+// A later simplify would undo it. Each value that it moves becomes a kernel's parameter,
 // so it moves only so many.
 //
 //   launch threads(t in 64)            let half = n / 2
@@ -11,7 +11,7 @@
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {
@@ -66,9 +66,8 @@ class Hoister final : public Rewriter {
 
 } // namespace
 
-Function hoist_to_host(const Function &function, PassContext &context) {
-  if (!any_stmt(function.body(), is_launch)) return function;
-  return Hoister().rewrite(with_fusion_settled(function, context));
+Function hoist_to_host(const Function &function, PassContext &) {
+  return Hoister().rewrite(function);
 }
 
 } // namespace heddle::ir

@@ -1,6 +1,6 @@
 // lower-warps: brings a launch's warp operations down to what a GPU has.
 //
-// Needs nothing. Leaves only ballots and shuffles that all lanes of a warp reach together, with no
+// It leaves only ballots and shuffles that all lanes of a warp reach together, with no
 // mask, and that name a lane which exists. For AMD's chips it leaves no vote at a barrier. No
 // thread fails a Require while another may still wait for it.
 //
@@ -16,7 +16,7 @@
 #include "IR/Walk.h"
 #include "Target/Chip.h"
 #include "Transforms/Gpu/UniformTraps.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 #include "Transforms/Spmd/Linearize.h"
 
 namespace heddle::ir {
@@ -142,12 +142,9 @@ private:
 } // namespace
 
 Function lower_warps(const Function &function, PassContext &context) {
-  auto meets = [](const Stmt &stmt) { return stmt.as<Warp>() || stmt.as<Barrier>(); };
-  if (!any_stmt(function.body(), meets)) return function;
-  Function settled = function.interface()->lowered ? function : lower_intrin(function, context);
-  return LaunchLowerer(warp_size_of(*settled.interface(), context),
+  return LaunchLowerer(warp_size_of(*function.interface(), context),
                        Chip::of(context.target).family != Family::Hip)
-      .rewrite(settled);
+      .rewrite(function);
 }
 
 } // namespace heddle::ir

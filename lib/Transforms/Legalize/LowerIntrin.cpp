@@ -1,6 +1,6 @@
 // lower-intrin: settles which products fuse, and leaves only what back ends know.
 //
-// Needs nothing. Leaves every expression folded, the parameters' extents included, with only Core
+// It leaves every expression folded, the parameters' extents included, with only Core
 // ops, and with the count of each shift and rotation in the type of its value. The warp size
 // becomes a constant. Loads and stores stay as they are, so the `check` device can run the result.
 //
@@ -13,7 +13,7 @@
 #include "IR/Walk.h"
 #include "Support/Fail.h"
 #include "Transforms/Legalize/Expand.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {

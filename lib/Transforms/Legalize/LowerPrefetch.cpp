@@ -1,6 +1,6 @@
 // lower-prefetch: turns the prefetch of a box into prefetches of single cache lines.
 //
-// Needs nothing. Leaves only prefetches whose shape is all 1s, and none of Local or shared memory,
+// It leaves only prefetches whose shape is all 1s, and none of Local or shared memory,
 // which is in the cache already. A large box is cut to its first lines: the hardware follows on
 // from there.
 //

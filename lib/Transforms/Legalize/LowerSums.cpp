@@ -1,6 +1,6 @@
 // lower-sums: compensates the float sums of the loops that run in order (IR/Sums.h).
 //
-// Needs nothing, but leaves alone a loop that may still be dealt out to lanes, tasks or a grid. On
+// It leaves alone a loop that may still be dealt out to lanes, tasks or a grid. On
 // a CPU a small loop also gets a plain version, so that a short sum pays only for one test.
 //
 //   for i in 0..n reduce(add sum)   =>   if n <= 16 { the plain loop } else { the compensated one }
@@ -12,7 +12,7 @@
 #include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Target/Chip.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {
@@ -68,11 +68,9 @@ private:
 } // namespace
 
 Function lower_sums(const Function &function, PassContext &context) {
-  if (!any_stmt(function.body(), has_long_sum)) return function;
-  Function settled = with_fusion_settled(function, context);
-  ShortSums finder(settled, context.target);
-  Block body = finder.rewrite(settled.body());
-  return {settled.interface(), compensate_sums(body, [&](const Stmt &stmt) {
+  ShortSums finder(function, context.target);
+  Block body = finder.rewrite(function.body());
+  return {function.interface(), compensate_sums(body, [&](const Stmt &stmt) {
             return finder.long_loops.contains(stmt.get<For>().variable);
           })};
 }

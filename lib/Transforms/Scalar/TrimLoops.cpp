@@ -1,6 +1,6 @@
 // trim-loops: turns a guard on a loop's variable into the loop's bounds.
 //
-// Needs nothing, but finds most after simplify. It leaves alone the loops inside SIMD lanes, whose
+// It finds most after simplify. It leaves alone the loops inside SIMD lanes, whose
 // bounds would then differ from lane to lane.
 //
 //   for t in 0..256 { if t < half { ... } }   =>   for t in 0..min(256, half) { ... }
@@ -11,7 +11,7 @@
 #include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Transforms/Cpu/Vectorize/Plan.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {
@@ -122,10 +122,9 @@ private:
 
 } // namespace
 
-Function trim_loops(const Function &function, PassContext &context) {
+Function trim_loops(const Function &function, PassContext &) {
   if (!any_stmt(function.body(), guard_of)) return function;
-  Function settled = with_fusion_settled(function, context);
-  return Trimmer(settled).rewrite(settled);
+  return Trimmer(function).rewrite(function);
 }
 
 } // namespace heddle::ir

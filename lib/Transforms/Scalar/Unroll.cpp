@@ -1,6 +1,6 @@
 // unroll: copies the body of each Unroll loop.
 //
-// Needs nothing, and leaves no Unroll loop. One of a constant count goes altogether, if the copies
+// It leaves no Unroll loop. One of a constant count goes altogether, if the copies
 // stay within `max_unrolled_size`. Any other gets a few copies an iteration or none, and a remark.
 // A jump becomes a Break out of a loop that runs once.
 //
@@ -9,13 +9,14 @@
 //     B[i] = 1                       if A[1] { break }; B[1] = 1
 //   }                                break }
 #include "Analysis/Linear.h"
+#include "IR/Allocations.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
 #include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {
@@ -26,9 +27,7 @@ constexpr int max_unrolled_size = 8192;
 /// The copies in one iteration of a partly unrolled loop.
 constexpr int group_size = 4;
 
-bool is_unrolled(const Stmt &stmt) {
-  return stmt.as<For>() && has(stmt.get<For>().kind, Loop::Unroll);
-}
+bool is_unrolled(const Stmt &stmt) { return is_loop_with(stmt, Loop::Unroll); }
 
 /// How often a loop runs, unless its end has overflowed: `k..k + 4` counts as 4.
 std::optional<Bits> constant_trips(const Expr &begin, const Expr &end, const Expr &step) {
@@ -230,13 +229,11 @@ private:
 } // namespace
 
 Function unroll(const Function &function, PassContext &context) {
-  if (!any_stmt(function.body(), is_unrolled)) return function;
-  Function settled = with_fusion_settled(function, context);
   // Copies of a body would not show that they form a sum.
-  settled = {settled.interface(), compensate_sums(settled.body(), [](const Stmt &stmt) {
-               return is_unrolled(stmt) && !is_independent(stmt.get<For>().kind);
-             })};
-  return Unroller(settled, context).rewrite(settled);
+  Function summed = {function.interface(), compensate_sums(function.body(), [](const Stmt &stmt) {
+                       return is_unrolled(stmt) && !is_independent(stmt.get<For>().kind);
+                     })};
+  return Unroller(summed, context).rewrite(summed);
 }
 
 } // namespace heddle::ir

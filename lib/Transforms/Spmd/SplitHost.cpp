@@ -1,6 +1,6 @@
 // split-host: does on the host what a launch needs done before it starts.
 //
-// Needs nothing. Leaves each launch behind checks of the chip's limits, which stand at the top of
+// It leaves each launch behind checks of the chip's limits, which stand at the top of
 // the function where the arguments decide them. A launch takes the host's cells by value.
 //
 //   store A[0] = 1                     require le(n, 1024) else "the extent of ThreadX..." [n]
@@ -11,7 +11,7 @@
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 #include "Transforms/Spmd/HoistChecks.h"
 #include "Transforms/Spmd/LaunchChecks.h"
 #include "Transforms/Spmd/RehearseChecks.h"
@@ -83,10 +83,8 @@ private:
 } // namespace
 
 Function split_host(const Function &function, PassContext &context) {
-  if (!any_stmt(function.body(), is_launch)) return function;
-  Function settled = with_fusion_settled(function, context);
-  HostSplitter splitter(settled, context.target);
-  Function checked = splitter.rewrite(settled);
+  HostSplitter splitter(function, context.target);
+  Function checked = splitter.rewrite(function);
   return rehearse_checks(hoist_checks(checked, splitter.checks), splitter.checks);
 }
 

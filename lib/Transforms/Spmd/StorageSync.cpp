@@ -1,6 +1,6 @@
 // storage-sync: adds the barriers that make shared memory behave as in lockstep.
 //
-// Needs nothing, but proves more after simplify. Leaves a barrier between any two accesses by which
+// It proves more after simplify. Leaves a barrier between any two accesses by which
 // two threads may conflict, and no barrier in divergent control flow. It drops none but the edges
 // of tile operations, and does nothing if `insert_barriers` is off. Accesses.h collects,
 // BarrierPlan.h plans, and this inserts.
@@ -13,7 +13,7 @@
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 #include "Transforms/Spmd/BarrierPlan.h"
 #include "Transforms/Spmd/Linearize.h"
 
@@ -117,9 +117,8 @@ private:
 } // namespace
 
 Function storage_sync(const Function &function, PassContext &context) {
-  if (!context.insert_barriers || !any_stmt(function.body(), is_launch)) return function;
-  Function settled = with_fusion_settled(function, context);
-  return StorageSync(settled, context).rewrite(settled);
+  if (!context.insert_barriers) return function;
+  return StorageSync(function, context).rewrite(function);
 }
 
 } // namespace heddle::ir

@@ -1,6 +1,6 @@
 // lower-tiles: turns tile operations, and reductions with the author's combiner, into plain code.
 //
-// Needs nothing. Leaves no ForEach, Accumulate or Fragment. On a CPU, thread 0 runs a tile
+// It leaves no ForEach, Accumulate or Fragment. On a CPU, thread 0 runs a tile
 // operation as a vector loop, between barriers, which cost nothing there. On a GPU, Infer.h lays it
 // out over the threads, and Distribute.h writes their code, between barriers that storage-sync may
 // drop.
@@ -16,7 +16,7 @@
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
 #include "Target/Chip.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 #include "Transforms/Tiles/Distribute.h"
 #include "Transforms/Tiles/Edges.h"
 #include "Transforms/Tiles/Fuse.h"
@@ -143,12 +143,7 @@ private:
 } // namespace
 
 Function lower_tiles(const Function &input, PassContext &context) {
-  if (!any_stmt(input.body(), needs_tile_lowering)) return input;
-  // Bodies are copied, and a fragment's shape may hang on the warp size.
-  const Interface &given = *input.interface();
-  bool is_ready = given.lowered && (!given.warp_size || is_constant(given.warp_size));
-  Function function =
-      lower_reducers(is_ready ? input : lower_intrin(input, context), context.target);
+  Function function = lower_reducers(input, context.target);
 
   auto interface = std::make_shared<Interface>(*function.interface());
   Block body = TileLowerer(function, context).rewrite(function.body());

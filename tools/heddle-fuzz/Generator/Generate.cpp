@@ -16,15 +16,8 @@ constexpr int64_t long_call_work = 50'000;
 std::string some_passes(Dice dice) {
   std::string names;
   if (!dice["any"].one_in(4)) return names;
-  for (int64_t k = dice["count"].between(1, 4); k > 0; --k) {
-    std::string_view name = dice[k].pick(ir::all_passes()).name;
-    // A GPU takes neither tasks nor vectors.
-    bool is_for_cpu = names.find("outline") != names.npos || names.find("vectorize") != names.npos;
-    if (name == "make-grids" && is_for_cpu) continue;
-    // The one pass that relies on another.
-    bool needs_barriers = name == "lower-launch" && names.find("storage-sync") == names.npos;
-    names += concat(names.empty() ? "" : ",", needs_barriers ? "storage-sync," : "", name);
-  }
+  for (int64_t k = dice["count"].between(1, 6); k > 0; --k)
+    names += concat(names.empty() ? "" : ",", dice[k].pick(ir::all_passes()).name);
   return names;
 }
 

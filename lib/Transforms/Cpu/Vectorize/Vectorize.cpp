@@ -1,6 +1,6 @@
 // vectorize: puts the iterations of each Vectorize loop on SIMD lanes, whatever its body.
 //
-// It needs prefetches lowered, and leaves no Vectorize loop. A Parallel one stays parallel.
+// It leaves no Vectorize loop. A loop that is also Parallel stays parallel.
 //
 //   for i in 0..n vectorize        for k in 0..whole step 32
 //     B[i] = A[i] + 1        =>      B[ramp(k, 1)] = A[ramp(k, 1)] + 1
@@ -15,15 +15,10 @@
 #include "Transforms/Cpu/Vectorize/Narrow.h"
 #include "Transforms/Cpu/Vectorize/Plan.h"
 #include "Transforms/Cpu/Vectorize/Widener.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {
-
-bool is_vector_loop(const Stmt &stmt) {
-  const auto *loop = stmt.as<For>();
-  return loop && has(loop->kind, Loop::Vectorize);
-}
 
 /// The first `count` lanes, as a mask for elements of this width.
 Expr lanes_before(const Expr &count, int lanes, int element_bits) {
@@ -40,7 +35,7 @@ public:
 private:
   void visit(const Stmt &stmt) override {
     if (stmt.as<Launch>()) return emit(stmt);
-    if (!is_vector_loop(stmt)) return Rewriter::visit(stmt);
+    if (!is_loop_with(stmt, Loop::Vectorize)) return Rewriter::visit(stmt);
     const For &loop = stmt.get<For>();
     if (takes_lanes(loop)) return vectorize_loop(loop);
     remark_yields_lanes(context_, location());
@@ -153,9 +148,7 @@ private:
 } // namespace
 
 Function vectorize(const Function &function, PassContext &context) {
-  if (!any_stmt(function.body(), is_vector_loop)) return function;
-  Function settled = with_fusion_settled(function, context);
-  return Vectorizer(settled, context).rewrite(settled);
+  return Vectorizer(function, context).rewrite(function);
 }
 
 } // namespace heddle::ir

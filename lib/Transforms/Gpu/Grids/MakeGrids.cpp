@@ -19,26 +19,10 @@
 #include "Transforms/Gpu/Grids/Grid.h"
 #include "Transforms/Gpu/Grids/ScratchSlices.h"
 #include "Transforms/Gpu/Grids/Serial.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {
-
-void refuse_cpu_code(const Block &body) {
-  bool has_vectors = false;
-  ExprWalker uses([&](const Expr &e) { has_vectors |= e.type().is_vector(); });
-  walk(body, [&](const Stmt &stmt) {
-    if (stmt.as<Task>()) fail(stmt.location(), "a task cannot run on a GPU; use a parallel loop");
-    if (stmt.as<CallOut>() && stmt.get<CallOut>().function)
-      fail(stmt.location(),
-           "call_host cannot run on a GPU; only the devices cpu and check have it");
-    for_each_use(stmt, [&](const Expr &e) { uses.visit(e); });
-    for_each_binding(stmt, [&](const Expr &e) { uses.visit(e); });
-    if (const auto *allocate = stmt.as<Allocate>())
-      has_vectors |= allocate->memory.type().is_vector();
-    if (has_vectors) fail(stmt.location(), "vector types cannot run on a GPU; use a parallel loop");
-  });
-}
 
 class GridMaker final : public Rewriter {
 public:
@@ -90,12 +74,7 @@ void refuse_inexact_extents(const Interface &interface) {
 
 } // namespace
 
-Function make_grids(const Function &input, PassContext &context) {
-  refuse_cpu_code(input.body());
-  const Interface &given = *input.interface();
-  bool is_ready = given.lowered && (!given.warp_size || is_constant(given.warp_size));
-  Function function = is_ready ? input : lower_intrin(input, context);
-
+Function make_grids(const Function &function, PassContext &context) {
   refuse_inexact_extents(*function.interface());
 
   auto interface = std::make_shared<Interface>(*function.interface());

@@ -1,8 +1,9 @@
 // Branches, loops and launches.
 #include "Analysis/Linear.h"
+#include "IR/Allocations.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 #include "Transforms/Scalar/Simplify/Simplifier.h"
 
 namespace heddle::ir {

@@ -1,6 +1,6 @@
 // simplify: does the same work in fewer and cheaper steps.
 //
-// Needs nothing, and takes time linear in the function. Leaves equal values as one node, indices in
+// It takes time linear in the function. Leaves equal values as one node, indices in
 // linear normal form, and no dead code. It adds no access to an array, and reads no cell that may
 // be uninitialised.
 //
@@ -11,7 +11,7 @@
 #include "IR/Loops.h"
 #include "IR/OpTable.h"
 #include "IR/Walk.h"
-#include "Transforms/Prepare.h"
+#include "Transforms/Pass.h"
 #include "Transforms/Scalar/Simplify/Arrays.h"
 #include "Transforms/Scalar/Simplify/Simplifier.h"
 
@@ -151,14 +151,13 @@ void Simplifier::assume(const Expr &condition, bool truth, int reach) {
 }
 
 Function simplify(const Function &function, PassContext &context) {
-  Function settled = with_fusion_settled(function, context);
   auto round = [&](const Block &body) {
-    return drop_dead_code(Simplifier(settled, context.fast_math).rewrite(body));
+    return drop_dead_code(Simplifier(function, context.fast_math).rewrite(body));
   };
-  Block body = round(settled.body());
+  Block body = round(function.body());
   // Only now are all constant indices plain to see.
   if (std::optional<Block> split = split_arrays(body)) body = round(*split);
-  return {settled.interface(), std::move(body)};
+  return {function.interface(), std::move(body)};
 }
 
 } // namespace heddle::ir

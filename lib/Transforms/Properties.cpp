@@ -1,0 +1,84 @@
+#include "Transforms/Properties.h"
+
+#include "IR/Interface.h"
+#include "IR/Make.h"
+#include "IR/Threads.h"
+#include "IR/Tiles.h"
+#include "IR/Walk.h"
+
+namespace heddle::ir {
+namespace {
+
+using Finding = std::optional<Violation>;
+
+Finding first_stmt(const Function &function, bool (*test)(const Stmt &), std::string_view cause) {
+  Finding found;
+  any_stmt(function.body(), [&](const Stmt &stmt) {
+    if (test(stmt)) found = {stmt.location(), cause};
+    return found.has_value();
+  });
+  return found;
+}
+
+bool has_float_product(const Block &body) {
+  bool found = false;
+  ExprWalker([&](const Expr &e) {
+    // A quotient or an fma may simplify to a product.
+    found |= is_float(e.dtype()) && (e.is(Op::Mul) || e.is(Op::Div) || e.is(Op::Fma));
+  }).visit(body);
+  return found;
+}
+
+Finding first_cpu_code(const Block &body) {
+  Finding found;
+  bool has_vectors = false;
+  ExprWalker uses([&](const Expr &e) { has_vectors |= e.type().is_vector(); });
+  any_stmt(body, [&](const Stmt &stmt) {
+    for_each_use(stmt, [&](const Expr &e) { uses.visit(e); });
+    for_each_binding(stmt, [&](const Expr &e) { uses.visit(e); });
+    if (const auto *allocate = stmt.as<Allocate>())
+      has_vectors |= allocate->memory.type().is_vector();
+
+    if (stmt.as<Task>())
+      found = {stmt.location(), "a task cannot run on a GPU; use a parallel loop"};
+    else if (stmt.as<CallOut>() && stmt.get<CallOut>().function)
+      found = {stmt.location(),
+               "call_host cannot run on a GPU; only the devices cpu and check have it"};
+    else if (has_vectors)
+      found = {stmt.location(), "vector types cannot run on a GPU; use a parallel loop"};
+    return found.has_value();
+  });
+  return found;
+}
+
+} // namespace
+
+std::vector<Property> Properties::list() const {
+  std::vector<Property> properties;
+  for (int i = 0; i < property_count; ++i)
+    if (contains(Property(i))) properties.push_back(Property(i));
+  return properties;
+}
+
+Finding find_violation(Property property, const Function &function, const PassContext &context) {
+  const Interface &interface = *function.interface();
+  switch (property) {
+  case Property::FusionSettled:
+    if (interface.lowered || !has_float_product(function.body())) return {};
+    return Violation{interface.location, "it is not settled which products fuse"};
+  case Property::IntrinsicsLowered:
+    if (interface.lowered && (!interface.warp_size || is_constant(interface.warp_size))) return {};
+    return Violation{interface.location, "the function's operations are not lowered"};
+  case Property::NoTiles:
+    return first_stmt(function, needs_tile_lowering, "this tile code is not lowered");
+  case Property::LaunchesChecked:
+    return first_stmt(function, is_launch, "this launch may be past the chip's limits");
+  case Property::Synchronized:
+    if (!context.insert_barriers) return {};
+    return first_stmt(function, is_launch, "this launch may lack barriers");
+  case Property::GpuCompatible: return first_cpu_code(function.body());
+  }
+  __builtin_unreachable();
+}
+
+} // namespace heddle::ir

@@ -1,0 +1,57 @@
+// What a pass may need to be true of its input. The pass table says which pass needs, gives and
+// breaks each property, and the runner enforces that.
+#pragma once
+
+#include "Transforms/Pass.h"
+
+#include <optional>
+
+namespace heddle::ir {
+
+enum class Property {
+  /// It is decided which float products fuse into sums. That depends on how often each is used, so
+  /// it must be decided before a pass copies, merges or drops arithmetic.
+  FusionSettled,
+  /// Fusion is settled, only Core ops remain, and the warp size is a constant.
+  IntrinsicsLowered,
+  /// There is no ForEach, Accumulate or Fragment.
+  NoTiles,
+  /// Host code checks each launch against the chip's limits.
+  LaunchesChecked,
+  /// Barriers order all accesses to shared memory, so the threads need not run in lockstep.
+  Synchronized,
+  /// There is no task, vector type or `call_host`.
+  GpuCompatible,
+};
+inline constexpr int property_count = int(Property::GpuCompatible) + 1;
+
+class Properties {
+public:
+  constexpr Properties(std::initializer_list<Property> properties = {}) {
+    for (Property property : properties) bits_ |= 1U << int(property);
+  }
+
+  constexpr bool contains(Property property) const { return bits_ >> int(property) & 1; }
+  void add(Properties other) { bits_ |= other.bits_; }
+  void remove(Properties other) { bits_ &= ~other.bits_; }
+  std::vector<Property> list() const;
+
+private:
+  unsigned bits_ = 0;
+};
+
+struct Violation {
+  Location location;
+  std::string_view cause;
+};
+
+/// Why the function may lack the property, if it may.
+std::optional<Violation> find_violation(Property, const Function &, const PassContext &);
+
+/// False for a property that only the history of passes can show. `find_violation` then reports
+/// every launch.
+constexpr bool is_decidable(Property property) {
+  return property != Property::LaunchesChecked && property != Property::Synchronized;
+}
+
+} // namespace heddle::ir
