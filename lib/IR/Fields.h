@@ -32,7 +32,7 @@ struct FieldVisitor {
   void allocate(const Memory &) {}
   /// Memory that the statement itself touches. `use` sees the indices next.
   void access(AccessMode, const Memory &, const Exprs & /*indices*/) {}
-  /// A cell that only the statement's blocks touch, but which it names.
+  /// Memory that only the statement's blocks touch, but which it names.
   void mention(const Memory &) {}
   void block(const Block &) {}
 };
@@ -86,6 +86,7 @@ public:
       blocks(n.body);
     } else if constexpr (is<Node, Launch>) {
       use(n.extents);
+      if (n.kernel) signature(*n.kernel);
       bind(n.variables, n.thread);
       blocks(n.body);
     } else if constexpr (is<Node, Barrier>) {
@@ -117,6 +118,11 @@ public:
   }
 
 private:
+  void signature(auto &kernel) const {
+    use(kernel.scalars);
+    for (auto &array : kernel.arrays) visitor_.mention(array.memory);
+  }
+
   /// A field is an Expr, or a list of them.
   template <class Field, class Action> static void each(Field &field, const Action &action) {
     if constexpr (is<Field, Expr>)

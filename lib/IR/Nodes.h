@@ -62,6 +62,26 @@ struct Task {
   Block body;
 };
 
+/// An array that a kernel takes from the host.
+struct KernelArray {
+  /// In elements, one a dimension. One that is absent is passed at run time.
+  using Strides = std::vector<std::optional<int64_t>>;
+
+  Memory memory;
+  Strides strides;
+  bool is_read_only = false;
+  /// While a thread runs, it sees no other thread's write to the array.
+  bool is_no_alias = false;
+};
+
+/// Closes a launch. The body of a kernel uses nothing from outside but what is listed here, and the
+/// function's tables. A parameter is the same Expr or Memory on both sides of the launch.
+struct KernelSignature {
+  std::array<int64_t, 6> bounds{}; ///< For each Axis, the greatest extent that it may have.
+  Exprs scalars;                   ///< Variables. Thread extents that vary are among them.
+  std::vector<KernelArray> arrays;
+};
+
 /// Runs the body once for each thread of each block. Shared memory behaves as if a block's threads
 /// ran each statement in lockstep. An axis that the author left out has extent 1.
 struct Launch {
@@ -70,6 +90,7 @@ struct Launch {
   std::array<Expr, 6> extents;   ///< Evaluated before the launch.
   Expr thread;                   ///< The thread's number in its block, with x counting fastest.
   Block body;
+  std::optional<KernelSignature> kernel; ///< Set by outline-kernels.
 
   const Expr &variable(Axis axis) const { return variables[size_t(axis)]; }
   const Expr &extent(Axis axis) const { return extents[size_t(axis)]; }

@@ -254,8 +254,8 @@ private:
   ThreadRaces races_;
 };
 
-/// False if it is empty. A function that has been through split-host is refused there, and in
-/// better words.
+/// Returns false if the launch is empty, and throws if it is too large. After split-host, the
+/// function's own checks fail first, with more helpful messages.
 bool check_shape(const Grid &grid, const Location &at) {
   if (std::ranges::min(grid.extents) < 0) fail(at, "an extent of the launch is negative");
   if (std::ranges::min(grid.extents) == 0) return false;
@@ -266,6 +266,11 @@ bool check_shape(const Grid &grid, const Location &at) {
   };
   check(ir::thread_axes, max_block_threads, " threads a block");
   check(ir::block_axes, max_blocks, " blocks");
+  if (const auto &kernel = grid.launch.kernel)
+    for (size_t i = 0; i < grid.extents.size(); ++i)
+      if (grid.extents[i] > kernel->bounds[i])
+        fail(at, "the extent of ", ir::name_of(Axis(i)), " is ", grid.extents[i],
+             ", which is over the kernel's bound of ", kernel->bounds[i]);
   return true;
 }
 

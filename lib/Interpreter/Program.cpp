@@ -159,6 +159,7 @@ private:
     Exprs variables(launch.variables.size() + 1, launch.thread);
     std::ranges::copy(launch.variables, variables.begin());
     step.result = Register(program_.registers.size());
+    if (launch.kernel) step.kernel = std::make_shared<const KernelSignature>(*launch.kernel);
     launch_ = &step;
     step.captures = {all_lanes_.first};
     step.body = nested(launch.body, variables);

@@ -36,6 +36,7 @@ struct Step {
   std::vector<Register> captures; ///< The earlier registers that a Launch's body reads.
   Register register_end =
       0; ///< Of a Launch. Those that its threads write run from `result` up to this.
+  std::shared_ptr<const ir::KernelSignature> kernel; ///< Of a Launch that is outlined.
 
   uint32_t array = 0; ///< An index into Program::arrays.
   uint32_t lanes = 1; ///< How many elements an access touches.

@@ -39,6 +39,7 @@ Function storage_sync(const Function &, PassContext &);
 Function lower_launch(const Function &, PassContext &);
 Function lower_warps(const Function &, PassContext &);
 Function hoist_to_host(const Function &, PassContext &);
+Function outline_kernels(const Function &, PassContext &);
 Function unroll(const Function &, PassContext &);
 Function trim_loops(const Function &, PassContext &);
 Function vectorize(const Function &, PassContext &);

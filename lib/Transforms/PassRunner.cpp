@@ -1,6 +1,7 @@
 #include "Transforms/PassRunner.h"
 
 #include "Analysis/TileRules.h"
+#include "IR/Kernels.h"
 #include "IR/Tiles.h"
 #include "IR/Verify/Verify.h"
 #include "IR/Walk.h"
@@ -32,6 +33,7 @@ const Pass *giver_of(Property property) {
 PassRunner::PassRunner(Function function, PassContext &context, PassObserver observer)
     : function_(std::move(function)), context_(context), observer_(std::move(observer)) {
   if (any_stmt(function_.body(), needs_tile_lowering)) check_tile_rules(function_.body());
+  has_kernels_ = any_stmt(function_.body(), is_kernel);
 }
 
 bool PassRunner::has_work(const Pass &pass) const {
@@ -65,6 +67,15 @@ bool PassRunner::meet_a_need(const Pass &pass) {
   return false;
 }
 
+void PassRunner::refuse_if_undone(const Pass &pass) const {
+  for (Property property : pass.gives.list())
+    if (is_decidable(property))
+      if (std::optional<Violation> violation = find_violation(property, function_, context_))
+        throw PassRefused(
+            violation->location,
+            concat("the pass ", pass.name, " cannot follow outline-kernels: ", violation->cause));
+}
+
 Function PassRunner::transform(const Pass &pass) {
   try {
     return pass.run(function_, context_);
@@ -74,7 +85,9 @@ Function PassRunner::transform(const Pass &pass) {
 }
 
 void PassRunner::run(const Pass &pass) {
-  bool runs = has_work(pass);
+  bool comes_too_late = has_kernels_ && !pass.needs.contains(Property::Outlined);
+  if (comes_too_late) refuse_if_undone(pass);
+  bool runs = !comes_too_late && has_work(pass);
   // The pass that meets one need may break another, or leave this pass nothing to do.
   while (runs && meet_a_need(pass)) runs = has_work(pass);
 
@@ -86,6 +99,7 @@ void PassRunner::run(const Pass &pass) {
     function_ = std::move(output);
     authors_.push_back(&pass);
     established_.remove(pass.breaks);
+    has_kernels_ |= pass.gives.contains(Property::Outlined);
   }
   established_.add(pass.gives);
   if (observer_) observer_(pass, function_, elapsed.count());

@@ -30,12 +30,15 @@ private:
   bool has_work(const Pass &) const;
   /// Gives false if the pass's needs were all met already.
   bool meet_a_need(const Pass &);
+  /// For a pass that is skipped: throws if the function visibly lacks what the pass would give.
+  void refuse_if_undone(const Pass &) const;
   Function transform(const Pass &);
 
   Function function_;
   PassContext &context_;
   PassObserver observer_;
   Properties established_;
+  bool has_kernels_ = false;
   std::vector<const Pass *> authors_; ///< The passes that changed the function, in order.
 };
 

@@ -28,12 +28,13 @@ constexpr Pass passes[] = {
      .works_on = needs_tile_lowering,
      .needs = {IntrinsicsLowered},
      .gives = {NoTiles},
-     .breaks = {LaunchesChecked, Synchronized}},
+     .breaks = {LaunchesChecked, Synchronized, GridsMade, SumsLowered, WarpsLowered}},
     {.name = "make-grids",
      .summary = "move loops and serial code into launches, for a GPU",
      .run = make_grids,
      .needs = {IntrinsicsLowered, NoTiles, GpuCompatible},
-     .breaks = {LaunchesChecked}},
+     .gives = {GridsMade},
+     .breaks = {LaunchesChecked, SumsLowered, WarpsLowered, NoLaunches, Outlined}},
     {.name = "split-host",
      .summary = "check each launch against the limits, and pass it values",
      .run = split_host,
@@ -53,17 +54,21 @@ constexpr Pass passes[] = {
      .run = storage_sync,
      .works_on = is_launch,
      .needs = {FusionSettled, NoTiles},
-     .gives = {Synchronized}},
+     .gives = {Synchronized},
+     .breaks = {WarpsLowered}},
     {.name = "lower-launch",
      .summary = "turn launches into loops over blocks and threads",
      .run = lower_launch,
      .works_on = is_launch,
-     .needs = {IntrinsicsLowered, NoTiles, LaunchesChecked, Synchronized}},
+     .needs = {IntrinsicsLowered, NoTiles, LaunchesChecked, Synchronized},
+     .gives = {NoLaunches},
+     .breaks = {GridsMade}},
     {.name = "lower-warps",
      .summary = "bring warp operations down to a GPU's shuffles and ballots",
      .run = lower_warps,
      .works_on = is_convergent,
-     .needs = {IntrinsicsLowered, NoTiles}},
+     .needs = {IntrinsicsLowered, NoTiles},
+     .gives = {WarpsLowered}},
     {.name = "hoist-to-host",
      .summary = "compute before a launch what all of its threads share",
      .run = hoist_to_host,
@@ -100,7 +105,15 @@ constexpr Pass passes[] = {
      .summary = "compensate the float sums of loops that run in order",
      .run = lower_sums,
      .works_on = has_long_sum,
-     .needs = {FusionSettled, NoTiles}},
+     .needs = {FusionSettled, NoTiles},
+     .gives = {SumsLowered}},
+    {.name = "outline-kernels",
+     .summary = "close each launch over a list of typed parameters",
+     .run = outline_kernels,
+     .works_on = is_launch,
+     .needs = {IntrinsicsLowered, NoTiles, GpuCompatible, GridsMade, LaunchesChecked, Synchronized,
+               SumsLowered, WarpsLowered},
+     .gives = {Outlined}},
 };
 
 constexpr std::string_view cpu_pipeline[] = {
@@ -122,17 +135,18 @@ constexpr std::string_view cpu_pipeline[] = {
 };
 
 constexpr std::string_view gpu_pipeline[] = {
-    "lower-intrin",  // first, while products are shared as the author wrote them
-    "lower-tiles",   // leaves loops for make-grids too
-    "make-grids",    // leaves the host only control flow
-    "split-host",    // checks the author's launches and those of make-grids alike
-    "simplify",      // finds constant counts
-    "lower-sums",    // once each thread has a loop of its own
-    "storage-sync",  // needs equal values to be one node
-    "lower-warps",   // after storage-sync, which may put masks on them
-    "unroll",        // makes indices constant
-    "simplify",      // small arrays become registers
-    "hoist-to-host", // last, as simplify would undo it
+    "lower-intrin",    // first, while products are shared as the author wrote them
+    "lower-tiles",     // leaves loops for make-grids too
+    "make-grids",      // leaves the host only control flow
+    "split-host",      // checks the author's launches and those of make-grids alike
+    "simplify",        // finds constant counts
+    "lower-sums",      // once each thread has a loop of its own
+    "storage-sync",    // needs equal values to be one node
+    "lower-warps",     // after storage-sync, which may put masks on them
+    "unroll",          // makes indices constant
+    "simplify",        // small arrays become registers
+    "hoist-to-host",   // after simplify, which would undo it
+    "outline-kernels", // from here on, launches are kernels
 };
 
 const Pass &pass_named(std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include "IR/Interface.h"
 #include "IR/Make.h"
+#include "IR/Sums.h"
 #include "IR/Threads.h"
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
@@ -19,6 +20,8 @@ Finding first_stmt(const Function &function, bool (*test)(const Stmt &), std::st
   });
   return found;
 }
+
+bool is_open_launch(const Stmt &stmt) { return is_launch(stmt) && !stmt.get<Launch>().kernel; }
 
 bool has_float_product(const Block &body) {
   bool found = false;
@@ -77,6 +80,16 @@ Finding find_violation(Property property, const Function &function, const PassCo
     if (!context.insert_barriers) return {};
     return first_stmt(function, is_launch, "this launch may lack barriers");
   case Property::GpuCompatible: return first_cpu_code(function.body());
+  case Property::GridsMade:
+    return first_stmt(function, is_launch, "the code around this launch may write a GPU's memory");
+  case Property::SumsLowered:
+    return first_stmt(function, has_long_sum, "this loop's sum is not compensated");
+  case Property::WarpsLowered:
+    return first_stmt(function, is_launch, "this launch's warp operations may not be lowered");
+  case Property::NoLaunches:
+    return first_stmt(function, is_launch, "this launch cannot be turned into a CPU's loops");
+  case Property::Outlined:
+    return first_stmt(function, is_open_launch, "this launch is not a kernel");
   }
   __builtin_unreachable();
 }

@@ -22,8 +22,18 @@ enum class Property {
   Synchronized,
   /// There is no task, vector type or `call_host`.
   GpuCompatible,
+  /// Only launches write a GPU's memory.
+  GridsMade,
+  /// No float sum is left to be compensated.
+  SumsLowered,
+  /// Warp operations are those that a GPU has, and no thread fails while another waits for it.
+  WarpsLowered,
+  NoLaunches,
+  /// Each launch is a kernel. Once a function has kernels, only the passes that need this property
+  /// change it; the runner skips the others, or refuses one whose work is still undone.
+  Outlined,
 };
-inline constexpr int property_count = int(Property::GpuCompatible) + 1;
+inline constexpr int property_count = int(Property::Outlined) + 1;
 
 class Properties {
 public:
@@ -51,7 +61,8 @@ std::optional<Violation> find_violation(Property, const Function &, const PassCo
 /// False for a property that only the history of passes can show. `find_violation` then reports
 /// every launch.
 constexpr bool is_decidable(Property property) {
-  return property != Property::LaunchesChecked && property != Property::Synchronized;
+  return property != Property::LaunchesChecked && property != Property::Synchronized &&
+         property != Property::GridsMade && property != Property::WarpsLowered;
 }
 
 } // namespace heddle::ir

@@ -258,7 +258,50 @@ private:
     }
     node.thread = in_.accept("number") ? read_.declare_variable(read_.name(), i64)
                                        : make_variable("thread", i64);
+    if (in_.accept("kernel")) node.kernel = signature();
     return node;
+  }
+
+  KernelSignature signature() {
+    KernelSignature kernel;
+    in_.expect("{");
+    next_line();
+    in_.expect("bounds");
+    for (int64_t &bound : kernel.bounds) {
+      in_.expect(&bound == kernel.bounds.data() ? "[" : ",");
+      bound = int64_t(read_.literal(i64));
+    }
+    in_.expect("]");
+    for (end_line(); next_line(); end_line()) {
+      if (in_.accept("scalar"))
+        expect_type(kernel.scalars.emplace_back(read_.expr()).type());
+      else if (in_.accept("array"))
+        kernel.arrays.push_back(kernel_array());
+      else
+        in_.fail_expected("a parameter of the kernel");
+    }
+    in_.expect("}");
+    if (!in_.accept_below("body")) in_.fail_expected("'body'");
+    return kernel;
+  }
+
+  KernelArray kernel_array() {
+    KernelArray array{read_.memory()};
+    expect_type(array.memory.type());
+    if (in_.accept("strides"))
+      read_.list("[", "]", [&] {
+        array.strides.emplace_back();
+        if (!in_.accept("?")) array.strides.back() = int64_t(read_.literal(i64));
+      });
+    array.is_read_only = in_.accept("read_only");
+    array.is_no_alias = in_.accept("no_alias");
+    return array;
+  }
+
+  /// Reads the ": f32" that repeats the type of something declared earlier.
+  void expect_type(Type type) {
+    in_.expect(":");
+    in_.expect(concat(type));
   }
 
   Stmt barrier(const Location &at) {

@@ -289,6 +289,27 @@ private:
       put(')');
     }
     if (is_used(launch.thread)) put(" number ", launch.thread);
+    if (!launch.kernel) return;
+    line(" kernel {");
+    ++indent_;
+    declare(*launch.kernel);
+    --indent_;
+    put("} body");
+  }
+
+  void declare(const KernelSignature &kernel) {
+    const char *separator = "bounds [";
+    for (int64_t bound : kernel.bounds) put(std::exchange(separator, ", "), bound);
+    line(']');
+    for (const Expr &scalar : kernel.scalars) line("scalar ", scalar, ": ", scalar.type());
+    for (const KernelArray &array : kernel.arrays) {
+      put("array ", array.memory, ": ", array.memory.type());
+      separator = " strides [";
+      for (std::optional<int64_t> stride : array.strides)
+        put(std::exchange(separator, ", "), stride ? concat(*stride) : "?");
+      line(array.strides.empty() ? "" : "]", array.is_read_only ? " read_only" : "",
+           array.is_no_alias ? " no_alias" : "");
+    }
   }
 
   void put_header(const Atomic &atomic) {

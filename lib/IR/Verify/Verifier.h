@@ -35,7 +35,9 @@ private:
     int concurrency; ///< The only one at which a cell may be written.
     /// Set inside an independent loop that reduces into this cell.
     std::optional<Op> combiner;
-    const For *clause = nullptr; ///< The innermost loop that reduces into it.
+    const For *clause = nullptr;    ///< The innermost loop that reduces into it.
+    const Exprs *extents = nullptr; ///< Null for a table.
+    Layout layout = Layout::Dense;
   };
   using Role = MemoryFacts::Role;
 
@@ -70,7 +72,11 @@ private:
   /// For an operand that only some ops have.
   void expect_if(bool is_wanted, const Expr &e, Type type, const char *what);
 
-  // In VerifyEffects.cpp.
+  // In VerifyKernels.cpp.
+  void check(const KernelSignature &kernel);
+  void check_closed(const Launch &launch, const KernelSignature &kernel);
+
+  // In VerifyCallOuts.cpp.
   void check(const Table &table);
   void check(const Require &require);
   void check(const CallOut &call);
@@ -82,7 +88,7 @@ private:
   void check_combiner(Op op, Type type) const;
   void check_jump(const char *jump) const;
   void bind(const Expr &variable, Type type, const MemoryNode *partial = nullptr);
-  void declare(const Memory &memory, const Exprs &extents, Role role, bool is_local);
+  MemoryFacts &declare(const Memory &memory, const Exprs &extents, Role role, bool is_local);
   MemoryFacts &use(const Memory &memory);
   Facts use(const Expr &e);
   void expect(const Expr &e, Type type, const char *what);

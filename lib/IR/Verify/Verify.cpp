@@ -1,5 +1,5 @@
-// Checks declarations and statements. The other Verify files have threads, tiles, effects and
-// expressions.
+// Checks declarations and statements. The other Verify files have threads, kernels, tiles,
+// call-outs and expressions.
 #include "IR/Verify/Verify.h"
 
 #include "IR/Loops.h"
@@ -52,7 +52,10 @@ void Verifier::check(const Parameter &parameter) {
   if (parameter.kind == Parameter::Kind::Scalar)
     return bind(parameter.variable, parameter.variable ? parameter.variable.dtype() : i64);
   bool is_input = parameter.kind == Parameter::Kind::Input;
-  declare(parameter.memory, parameter.extents, is_input ? Role::Input : Role::Array, false);
+  MemoryFacts &facts =
+      declare(parameter.memory, parameter.extents, is_input ? Role::Input : Role::Array, false);
+  facts.extents = &parameter.extents;
+  facts.layout = parameter.layout;
   if (parameter.memory.rank() > max_rank)
     refuse(quote(parameter.memory.name()), " has rank ", parameter.memory.rank(), "; the limit is ",
            max_rank);
@@ -166,8 +169,8 @@ Verifier::MemoryFacts &Verifier::check_writable(const Memory &memory) {
 
 void Verifier::check(const Allocate &allocate) {
   bool is_local = allocate.scope == Scope::Local;
-  declare(allocate.memory, allocate.extents, is_cell(allocate) ? Role::Cell : Role::Array,
-          is_local);
+  Role role = is_cell(allocate) ? Role::Cell : Role::Array;
+  declare(allocate.memory, allocate.extents, role, is_local).extents = &allocate.extents;
   if (is_shared(allocate.scope)) return check_shared(allocate);
   if (!is_local && here_.launch) refuse("a launch cannot allocate global memory");
   if (!is_local) return;
@@ -258,7 +261,8 @@ void Verifier::bind(const Expr &variable, Type type, const MemoryNode *partial) 
   ExprVerifier::declare(variable, type, here_.block, partial);
 }
 
-void Verifier::declare(const Memory &memory, const Exprs &extents, Role role, bool is_local) {
+Verifier::MemoryFacts &Verifier::declare(const Memory &memory, const Exprs &extents, Role role,
+                                         bool is_local) {
   if (!memory) refuse("a memory is missing");
   check_indices(memory, extents, 1, "an extent");
   check_lanes(memory.type());
@@ -267,7 +271,7 @@ void Verifier::declare(const Memory &memory, const Exprs &extents, Role role, bo
   if (!memories_.try_emplace(memory.get(), MemoryFacts{role, here_.block, here_.concurrency})
            .second)
     refuse(quote(memory.name()), " is declared twice");
-  use(memory);
+  return use(memory);
 }
 
 Verifier::MemoryFacts &Verifier::use(const Memory &memory) {

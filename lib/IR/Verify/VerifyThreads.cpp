@@ -1,4 +1,4 @@
-// Checks launches, and the statements by which threads meet.
+// Checks launches, and barriers, atomics and warp operations.
 #include "IR/Make.h"
 #include "IR/OpTable.h"
 #include "IR/Text/Spelling.h"
@@ -13,7 +13,11 @@ void Verifier::check(const Launch &launch) {
   for (const Expr &extent : launch.extents) expect(extent, i64, "an axis's extent");
   Exprs counters(launch.variables.begin(), launch.variables.end());
   counters.push_back(launch.thread);
+  if (launch.kernel) check(*launch.kernel);
+  const Location &at = where();
   check(launch.body, inside(Enclosure::Launch), counters);
+  move_to(at);
+  if (launch.kernel) check_closed(launch, *launch.kernel);
 }
 
 void Verifier::check_shared(const Allocate &allocate) {

@@ -1,0 +1,26 @@
+#include "Transforms/Gpu/KernelRewriter.h"
+
+#include "IR/Kernels.h"
+#include "IR/Make.h"
+#include "Support/Fail.h"
+#include "Target/Chip.h"
+
+namespace heddle::ir {
+
+Expr KernelRewriter::pass_scalar(KernelSignature &kernel, const std::string &name,
+                                 const Expr &value) {
+  if (is_constant(value) || std::ranges::count(kernel.scalars, value) != 0) return value;
+  return kernel.scalars.emplace_back(is_variable(value) ? value : emit_let(name, value));
+}
+
+void KernelRewriter::visit(const Stmt &stmt) {
+  if (!stmt.as<Launch>()) return Rewriter::visit(stmt);
+  Launch launch = rewrite_kernel(stmt.get<Launch>());
+  int64_t count = std::ssize(parameters_of(signature_of(launch)));
+  if (int64_t limit = 512; count > limit)
+    fail(location(), "this launch takes ", count, " addresses, strides and values from the host, ",
+         "which is over the limit of ", limit);
+  emit(std::move(launch));
+}
+
+} // namespace heddle::ir
