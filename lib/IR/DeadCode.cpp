@@ -19,8 +19,9 @@ public:
       const Stmt &stmt = *pending_.back();
       pending_.pop_back();
       for_each_use(stmt, [&](const Expr &e) { uses.visit(e); });
-      if (const auto *load = stmt.as<Load>()) need(load->memory.get());
-      if (const auto *atomic = stmt.as<Atomic>()) need(atomic->memory.get());
+      for_each_access(stmt, [&](const Access &access) {
+        if (!access.is_hint()) need(access.memory.get());
+      });
       keep(parents_.at(&stmt));
     }
   }
@@ -49,8 +50,14 @@ private:
     // Any but a Local allocation stays, because it can fail.
     if (const auto *allocate = stmt.as<Allocate>())
       return sweep_memory_ && allocate->scope == Scope::Local ? allocate->memory.get() : nullptr;
-    const Memory *memory = accessed_memory(stmt);
-    return memory && servants_.contains(memory->get()) ? memory->get() : nullptr;
+    // What touches one memory and does nothing else serves it, if that memory may be swept away.
+    const void *memory = nullptr;
+    int count = 0;
+    for_each_access(stmt, [&](const Access &access) {
+      memory = access.memory.get();
+      ++count;
+    });
+    return count == 1 && servants_.contains(memory) && !has_side_effects(stmt) ? memory : nullptr;
   }
 
   void need(const void *symbol) {

@@ -4,9 +4,17 @@
 #include "IR/Fold.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
+#include "Support/Fail.h"
 
 namespace heddle::ir {
 namespace {
+
+template <class Visitor> Stmt with_fields_edited(const Stmt &stmt, Visitor &visitor) {
+  return dispatch(stmt, [&](auto node) {
+    Fields{visitor}(node);
+    return Stmt(std::move(node), stmt.location());
+  });
+}
 
 class Cloner final : public Rewriter {
 public:
@@ -145,6 +153,28 @@ Expr Rewriter::shallow(const Expr &e) {
     return ramp(base, bound(e[1]), e.lanes());
   }
   return emit_let("t", e);
+}
+
+Stmt with_accesses(const Stmt &stmt, const std::function<void(Memory &, Exprs &)> &edit) {
+  struct Visitor : FieldVisitor {
+    const std::function<void(Memory &, Exprs &)> &edit;
+    void access(AccessMode, Memory &memory, Exprs &indices) { edit(memory, indices); }
+  } visitor{{}, edit};
+  return with_fields_edited(stmt, visitor);
+}
+
+Stmt masked_by(const Stmt &stmt, const Expr &condition) {
+  struct Visitor : FieldVisitor {
+    const Expr &condition;
+    bool found = false;
+    void mask(Expr &mask) {
+      mask = both(condition, mask);
+      found = true;
+    }
+  } visitor{{}, condition};
+  Stmt masked = with_fields_edited(stmt, visitor);
+  if (!visitor.found) internal_error("this statement takes no mask");
+  return masked;
 }
 
 Block clone(const Block &block, const Substitution &substitution) {

@@ -52,6 +52,12 @@ private:
   bool has_replacements_ = false;
 };
 
+/// A copy of the statement, in which `edit` has changed the memory and the indices of each access.
+Stmt with_accesses(const Stmt &, const std::function<void(Memory &, Exprs &indices)> &edit);
+/// A copy of the statement that acts only where `condition` holds too. It must be of a kind that
+/// has a mask.
+Stmt masked_by(const Stmt &, const Expr &condition);
+
 struct Substitution {
   std::vector<std::pair<Expr, Expr>> exprs;
   std::vector<std::pair<Memory, Memory>> memories;

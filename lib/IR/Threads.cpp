@@ -23,4 +23,10 @@ bool has_only_full_warps(const Launch &launch, int warp_size) {
   return factor % warp_size == 0;
 }
 
+std::optional<AtomicOp> commuting_op(const Atomic &atomic) {
+  bool replaces = atomic.op == AtomicOp::Exchange || atomic.op == AtomicOp::CompareExchange;
+  bool rounds = atomic.op == AtomicOp::Add && is_float(atomic.memory.type().element);
+  return atomic.variable || replaces || rounds ? std::nullopt : std::optional(atomic.op);
+}
+
 } // namespace heddle::ir

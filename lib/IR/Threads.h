@@ -34,6 +34,10 @@ constexpr Op combiner_of(AtomicOp op) {
   return ops[size_t(op) - size_t(AtomicOp::Add)];
 }
 
+/// The atomic's op, if atomics of that op leave the same value in any order or grouping. That rules
+/// out one whose result is used, and a float sum, which would round differently.
+std::optional<AtomicOp> commuting_op(const Atomic &);
+
 constexpr bool is_shuffle(WarpOp op) { return op != WarpOp::Ballot && op != WarpOp::Reduce; }
 /// The lane that a shuffle asks for. It may not exist.
 Expr source_lane(const Warp &, const Expr &own_lane);

@@ -62,9 +62,11 @@ std::optional<Location> first_effect(const Block &combiner, const std::vector<Me
       writable.insert(allocate->memory);
       return allocate->scope != Scope::Local;
     }
-    if (const auto *store = stmt.as<Store>()) return !writable.contains(store->memory);
-    return stmt.as<Atomic>() || stmt.as<Barrier>() || stmt.as<Warp>() || stmt.as<Launch>() ||
-           stmt.as<ForEach>() || has_side_effects(stmt);
+    Effects own = effects(stmt);
+    return own.atomic || own.convergent || own.has_side_effects() || stmt.as<Launch>() ||
+           any_access(stmt, [&](const Access &access) {
+             return access.writes() && !writable.contains(access.memory);
+           });
   };
   for (const Stmt &stmt : combiner)
     if (any_stmt({stmt}, has_effect) || jumps_in({stmt}).any()) return stmt.location();

@@ -43,8 +43,10 @@ private:
       }
       if (const auto *allocate = stmt.as<Allocate>(); allocate && allocate->scope == Scope::Global)
         on_device_.insert(allocate->memory);
-      if (const Memory *memory = accessed_memory(stmt); memory && !stmt.as<Load>())
-        if (on_device_.contains(*memory)) fail({}, "the host touches ", memory->name());
+      for_each_access(stmt, [&](const Access &access) {
+        if (access.mode != AccessMode::Read && on_device_.contains(access.memory))
+          fail({}, "the host touches ", access.memory.name());
+      });
       if (stmt.as<For>() && is_independent(stmt.get<For>().kind)) fail({}, "a loop is no grid");
       for_each_block(stmt, [&](const Block &inner) { check_host(inner); });
     }

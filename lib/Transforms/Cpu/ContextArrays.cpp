@@ -51,7 +51,7 @@ private:
   void visit(const Stmt &stmt) override {
     if (const auto *store = stmt.as<Store>()) bind(store->value);
     if (const auto *warp = stmt.as<Warp>()) bind(warp->value);
-    if (stmt.as<Load>() || stmt.as<Warp>() || stmt.as<Atomic>() || stmt.as<CallOut>())
+    if (Effects own = effects(stmt); own.reads || own.convergent || own.external)
       for_each_binding(stmt, [&](const Expr &variable) {
         if (uniformity_.varies(variable)) from_reading_.add(variable);
       });
@@ -127,28 +127,38 @@ private:
       serial.kind = without(loop->kind, Loop::Parallel);
       return Rewriter::visit(Stmt(std::move(serial), location()));
     }
-    const Memory *memory =
-        stmt.as<Allocate>() ? &stmt.get<Allocate>().memory : accessed_memory(stmt);
-    const Allocate *array = memory ? state_.array_of(memory->get()) : nullptr;
-    if (!array) return Rewriter::visit(stmt);
-    if (memory->rank() == 0) return visit_kept_cell(stmt, *memory);
-    if (stmt.as<Load>()) redirect(stmt.get<Load>(), *array);
-    if (stmt.as<Store>()) redirect(stmt.get<Store>(), *array);
-    if (stmt.as<Atomic>()) redirect(stmt.get<Atomic>(), *array);
+    if (const auto *allocate = stmt.as<Allocate>()) return visit_allocate(stmt, allocate->memory);
+    bool is_redirected = false;
+    for_each_access(stmt, [&](const Access &access) {
+      is_redirected |= lives_in_context(access.memory);
+      if (access.writes()) note_change(access.memory);
+    });
+    if (!is_redirected) return Rewriter::visit(stmt);
+    if (stmt.as<Prefetch>()) return;
+    Rewriter::visit(with_accesses(stmt, [&](Memory &memory, Exprs &indices) {
+      if (!lives_in_context(memory)) return;
+      memory = state_.array_of(memory.get())->memory;
+      indices.push_back(state_.launch_.thread);
+    }));
   }
 
-  void visit_kept_cell(const Stmt &stmt, const Memory &cell) {
+  void visit_allocate(const Stmt &stmt, const Memory &memory) {
+    if (lives_in_context(memory)) return;
     Rewriter::visit(stmt);
-    // It is put away whether or not this region sets it.
-    if (stmt.as<Allocate>()) emit(Store{cell, {}, int_constant(cell.type(), 0)});
-    if ((stmt.as<Allocate>() || stmt.as<Store>()) && known_changed_.insert(cell).second)
-      changed_cells_.push_back(cell);
+    if (!state_.array_of(memory.get())) return;
+    // The cell is saved whether or not this region sets it.
+    emit(Store{memory, {}, int_constant(memory.type(), 0)});
+    note_change(memory);
   }
 
-  template <class Node> void redirect(Node node, const Allocate &array) {
-    node.memory = array.memory;
-    node.indices.push_back(state_.launch_.thread);
-    Rewriter::visit(Stmt(std::move(node), location()));
+  /// An array is accessed in place. A cell is copied in and out, so that it can stay in a register.
+  bool lives_in_context(const Memory &memory) const {
+    return memory.rank() > 0 && state_.array_of(memory.get());
+  }
+
+  void note_change(const Memory &memory) {
+    if (memory.rank() == 0 && state_.array_of(memory.get()) && known_changed_.insert(memory).second)
+      changed_cells_.push_back(memory);
   }
 
   const ContextArrays &state_;

@@ -15,20 +15,22 @@
 namespace heddle::ir {
 namespace {
 
-bool is_structure(const Stmt &stmt, const ConvergentOps &meetings) {
-  return meetings.holds_one(stmt) || meetings.may_jump(stmt);
+bool is_structure(const Stmt &stmt, const ConvergentOps &convergent) {
+  return convergent.holds_one(stmt) || convergent.may_jump(stmt);
 }
 
 /// What a branch or loop inside a region writes. Each thread writes it, so each needs its own.
-void find_written_in_regions(const Block &block, const ConvergentOps &meetings,
+void find_written_in_regions(const Block &block, const ConvergentOps &convergent,
                              std::vector<Memory> &written) {
   for (const Stmt &stmt : block) {
-    if (is_structure(stmt, meetings)) {
+    if (is_structure(stmt, convergent)) {
       for_each_block(
-          stmt, [&](const Block &inner) { find_written_in_regions(inner, meetings, written); });
+          stmt, [&](const Block &inner) { find_written_in_regions(inner, convergent, written); });
     } else if (!stmt.as<Store>()) {
       walk({stmt}, [&](const Stmt &nested) {
-        if (const auto *store = nested.as<Store>()) written.push_back(store->memory);
+        for_each_access(nested, [&](const Access &access) {
+          if (access.writes() && !access.is_atomic()) written.push_back(access.memory);
+        });
         // A reduction may write its cell even if the body has no store to it.
         if (const auto *loop = nested.as<For>())
           for (const Reduction &reduction : loop->reductions) written.push_back(reduction.cell);
@@ -37,9 +39,9 @@ void find_written_in_regions(const Block &block, const ConvergentOps &meetings,
   }
 }
 
-std::vector<Memory> written_in_regions(const Block &body, const ConvergentOps &meetings) {
+std::vector<Memory> written_in_regions(const Block &body, const ConvergentOps &convergent) {
   std::vector<Memory> written;
-  find_written_in_regions(body, meetings, written);
+  find_written_in_regions(body, convergent, written);
   return written;
 }
 
@@ -81,9 +83,10 @@ private:
       return end_region();
     }
     if (!is_uniform(stmt)) return add_to_region(stmt);
-    if (const Memory *memory = accessed_memory(stmt))
-      if (has_side_effects_ || (stmt.as<Store>() ? touched_ : written_).contains(*memory))
-        end_region();
+    auto must_follow_region = [&](const Access &access) {
+      return has_side_effects_ || (access.writes() ? touched_ : written_).contains(access.memory);
+    };
+    if (any_access(stmt, must_follow_region)) end_region();
     emit(stmt);
   }
 
@@ -106,9 +109,10 @@ private:
   void add_to_region(const Stmt &stmt) {
     region_.push_back(stmt);
     walk({stmt}, [&](const Stmt &inner) {
-      const Memory *memory = accessed_memory(inner);
-      if (memory) touched_.insert(*memory);
-      if (inner.as<Store>() || inner.as<Atomic>()) written_.insert(*memory);
+      for_each_access(inner, [&](const Access &access) {
+        touched_.insert(access.memory);
+        if (access.writes()) written_.insert(access.memory);
+      });
       has_side_effects_ |= has_side_effects(inner);
     });
   }

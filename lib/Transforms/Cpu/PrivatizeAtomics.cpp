@@ -1,8 +1,8 @@
 // privatize-atomics: gives a task its own copy of a small array that it only combines terms into,
 // so that its atomics take no lock and fight over no cache line.
 //
-// It needs parallel loops outlined, and leaves Vectorize loops. The task keeps its old body too,
-// for when the array is large beside its work.
+// It works on the tasks that `outline` makes, and leaves Vectorize loops. The task keeps its old
+// body too, for when the array is large beside its work.
 //
 //   task first, last               task first, last
 //     for i in first..last           allocate own[256], and fill it with 0
@@ -10,9 +10,11 @@
 //                                      atomic add own[X[i]], 1
 //                                    for k in 0..256
 //                                      if own[k] != 0: atomic add H[k], own[k]
+#include "Analysis/Linear.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Interface.h"
+#include "IR/Loops.h"
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
@@ -33,36 +35,75 @@ constexpr size_t max_copies = 8;
 
 bool is_task(const Stmt &stmt) { return stmt.as<Task>(); }
 
-/// A floating sum would round another way than in any order of its terms.
-bool can_be_regrouped(const Atomic &atomic) {
-  return !atomic.variable && atomic.op >= AtomicOp::Add &&
-         (atomic.op != AtomicOp::Add || is_integer(atomic.memory.type().element));
-}
-
 struct Tally {
   Memory memory;
   AtomicOp op;
 
   Expr identity() const {
     DType type = memory.type().element;
-    return make_constant(type, op == AtomicOp::Xor ? 0 : identity_of(combiner_of(op), type));
+    return make_constant(type, identity_of(combiner_of(op), type));
   }
 };
 
-/// The arrays from outside that the body touches with one such atomic operation alone.
-std::vector<Tally> find_tallies(const Block &body) {
+/// Tells whether a failure could lose updates of an array. A task that fails never merges its copy.
+/// That is allowed for the updates of other iterations, which may run any part of their work, but
+/// not for those that the failing iteration has already made.
+class LostUpdates {
+public:
+  static bool are_possible(const Task &task, const Memory &array) {
+    LostUpdates search(task, array);
+    return search.fails_after_update(task.body);
+  }
+
+private:
+  LostUpdates(const Task &task, const Memory &array) : task_(task), array_(array) {}
+
+  bool fails_after_update(const Block &block) {
+    auto updates = [&](const Access &access) { return access.memory == array_; };
+    for (const Stmt &stmt : block) {
+      if (updated_ && effects(stmt).may_fail) return true;
+      // In a serial loop, an iteration follows the updates of those before it.
+      bool repeats = is_loop(stmt) && !has_independent_iterations(stmt);
+      updated_ =
+          updated_ || (repeats ? any_access(Block{stmt}, updates) : any_access(stmt, updates));
+      bool found = false;
+      for_each_block(stmt, [&](const Block &inner) { found = found || fails_after_update(inner); });
+      if (found) return true;
+    }
+    return false;
+  }
+
+  /// A loop over the task's range counts too, since each of its values could be a task of its own.
+  bool has_independent_iterations(const Stmt &stmt) const {
+    const auto *loop = stmt.as<For>();
+    if (!loop) return false;
+    auto is_first = [&](const Linear::Term &term) {
+      return term.atom == task_.first && term.coefficient == 1;
+    };
+    return is_independent(loop->kind) ||
+           std::ranges::any_of(Linear::of(loop->begin).terms, is_first);
+  }
+
+  const Task &task_;
+  const Memory &array_;
+  bool updated_ = false;
+};
+
+/// The arrays from outside that the task touches only with atomics of one commuting op.
+std::vector<Tally> find_tallies(const Task &task) {
   std::unordered_map<Memory, std::optional<AtomicOp>> ops;
-  walk(body, [&](const Stmt &stmt) {
-    const Memory *memory = accessed_memory(stmt);
-    if (!memory) return;
-    const auto *atomic = stmt.as<Atomic>();
-    auto op = atomic && can_be_regrouped(*atomic) ? std::optional(atomic->op) : std::nullopt;
-    auto &known = ops.try_emplace(*memory, op).first->second;
-    if (known != op) known.reset();
+  walk(task.body, [&](const Stmt &stmt) {
+    auto op = stmt.as<Atomic>() ? commuting_op(stmt.get<Atomic>()) : std::nullopt;
+    for_each_access(stmt, [&](const Access &access) {
+      auto &known = ops.try_emplace(access.memory, op).first->second;
+      if (known != op) known.reset();
+    });
   });
   std::vector<Tally> tallies;
-  for (const Memory &memory : free_symbols(body).memories)
-    if (auto op = ops[memory]; op && tallies.size() < max_copies) tallies.push_back({memory, *op});
+  for (const Memory &memory : free_symbols(task.body).memories)
+    if (auto op = ops[memory];
+        op && tallies.size() < max_copies && !LostUpdates::are_possible(task, memory))
+      tallies.push_back({memory, *op});
   return tallies;
 }
 
@@ -77,9 +118,9 @@ private:
   void visit(const Stmt &stmt) override {
     if (const auto *array = stmt.as<Allocate>()) extents_[array->memory] = array->extents;
     const auto *task = stmt.as<Task>();
-    if (!task || any_stmt(task->body, is_task) || any_stmt(task->body, has_side_effects))
+    if (!task || any_stmt(task->body, is_task) || effects(task->body).external)
       return Rewriter::visit(stmt);
-    std::vector<Tally> tallies = find_tallies(task->body);
+    std::vector<Tally> tallies = find_tallies(*task);
     if (tallies.empty()) return emit(stmt);
 
     Task copy = *task;

@@ -7,7 +7,8 @@ namespace heddle::ir {
 
 void ConvergentOps::visit(const Block &block) {
   for (const Stmt &stmt : block) {
-    if (stmt.as<Barrier>() || (warps_too_ && stmt.as<Warp>())) holding_.insert(&stmt);
+    if (Effects own = effects(stmt); warps_too_ ? own.convergent : own.barrier)
+      holding_.insert(&stmt);
     if (is_jump(stmt)) jumping_.insert(&stmt);
     for_each_block(stmt, [&](const Block &body) {
       visit(body);

@@ -24,23 +24,21 @@ public:
     if (interface.warp_size) values_[interface.warp_size] = interface.warp_size;
     walk(function.body(), [&](const Stmt &stmt) {
       if (stmt.as<Allocate>() && is_cell(stmt.get<Allocate>())) cells_[stmt.get<Allocate>().memory];
-      if (const auto *store = stmt.as<Store>(); store && cells_.contains(store->memory))
-        ++cells_[store->memory].stores;
+      for_each_access(stmt, [&](const Access &access) {
+        if (access.writes() && cells_.contains(access.memory)) ++cells_[access.memory].stores;
+      });
     });
   }
 
   /// Follows Lets, and cells that are stored to only once.
   void learn(const Stmt &stmt) {
     if (const auto *let = stmt.as<Let>()) values_[let->variable] = value_of(let->value);
-    const Memory *memory = accessed_memory(stmt);
-    auto cell = memory ? cells_.find(*memory) : cells_.end();
-    if (cell == cells_.end() || cell->second.stores != 1) return;
-    if (const auto *store = stmt.as<Store>();
-        store && !store->mask && store->value.type() == memory->type())
-      cell->second.value = value_of(store->value);
-    if (const auto *load = stmt.as<Load>();
-        load && !load->mask && load->variable.type() == memory->type())
-      values_[load->variable] = cell->second.value;
+    if (const auto *store = stmt.as<Store>(); store && !store->mask)
+      if (Cell *cell = constant_cell(store->memory, store->value.type()))
+        cell->value = value_of(store->value);
+    if (const auto *load = stmt.as<Load>(); load && !load->mask)
+      if (const Cell *cell = constant_cell(load->memory, load->variable.type()))
+        values_[load->variable] = cell->value;
   }
 
   /// Absent if the arguments do not decide it.
@@ -73,6 +71,13 @@ private:
     int stores = 0;
     Expr value;
   };
+
+  /// Null unless the memory is a cell of that type with one store.
+  Cell *constant_cell(const Memory &memory, Type type) {
+    auto cell = cells_.find(memory);
+    return cell != cells_.end() && cell->second.stores == 1 && type == memory.type() ? &cell->second
+                                                                                     : nullptr;
+  }
 
   std::unordered_map<Expr, Expr> values_;
   std::unordered_map<Memory, Cell> cells_;

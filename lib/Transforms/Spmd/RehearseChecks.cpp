@@ -52,7 +52,8 @@ private:
     for (const Stmt &stmt : block) {
       if (parent) add(&stmt, parent);
       if (is_jump(stmt)) add(loop, &stmt);
-      if (stmt.as<Launch>() || stmt.as<Task>() || stmt.as<Atomic>() || stmt.as<CallOut>())
+      if (Effects own = effects(stmt);
+          own.atomic || own.external || stmt.as<Launch>() || stmt.as<Task>())
         opaque_.push_back(&stmt);
       for_each_use(stmt, [&](const Expr &e) {
         operands_.visit(e);
@@ -72,11 +73,11 @@ private:
     }
     if (const auto *loop = stmt.as<For>())
       for (const Reduction &reduction : loop->reductions) add(&stmt, reduction.cell.get());
-    const Memory *memory = accessed_memory(stmt);
-    if (!memory) return;
-    if (!locals_.contains(*memory)) return opaque_.push_back(&stmt);
-    add(&stmt, memory->get());
-    if (stmt.as<Store>() || stmt.as<Atomic>()) add(memory->get(), &stmt);
+    for_each_access(stmt, [&](const Access &access) {
+      if (!locals_.contains(access.memory)) return opaque_.push_back(&stmt);
+      add(&stmt, access.memory.get());
+      if (access.writes()) add(access.memory.get(), &stmt);
+    });
   }
 
   Edges needs_, users_;

@@ -7,12 +7,6 @@
 namespace heddle::ir {
 namespace {
 
-std::optional<AtomicOp> commuting_op(const Atomic &atomic) {
-  bool replaces = atomic.op == AtomicOp::Exchange || atomic.op == AtomicOp::CompareExchange;
-  bool rounds = atomic.op == AtomicOp::Add && is_float(atomic.memory.type().element);
-  return atomic.variable || replaces || rounds ? std::nullopt : std::optional(atomic.op);
-}
-
 class Collector {
 public:
   Collector(SharedAccesses &accesses, const Launch &launch) : out_(accesses) {

@@ -22,13 +22,16 @@
 namespace heddle::ir {
 namespace {
 
-std::string describe(const Stmt &access) {
-  const char *what = access.as<Load>()    ? "load from "
-                     : access.as<Store>() ? "store to "
-                                          : "atomic on ";
-  const Location &at = access.location();
-  return concat("the ", what, quote(accessed_memory(access)->name()),
-                at.known() ? concat(" at ", at) : "");
+std::string describe(const Stmt &stmt) {
+  std::string text;
+  for_each_access(stmt, [&](const Access &access) {
+    text += concat(text.empty() ? "the " : " and the ",
+                   access.is_atomic() ? "atomic on "
+                   : access.writes()  ? "store to "
+                                      : "load from ",
+                   quote(access.memory.name()));
+  });
+  return stmt.location().known() ? concat(text, " at ", stmt.location()) : text;
 }
 
 /// A tile operation acts as if between barriers, so no thread may pass its edge while another has
@@ -59,7 +62,7 @@ private:
   }
 
   Uniformity uniformity_;
-  bool is_pending_ = false; ///< A thread may have reached out since the last barrier.
+  bool is_pending_ = false; ///< A thread may have failed or printed since the last barrier.
 };
 
 class Inserter final : public Rewriter {

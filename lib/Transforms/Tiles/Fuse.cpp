@@ -22,16 +22,12 @@ bool are_equal(const Exprs &a, const Exprs &b) {
   });
 }
 
-bool writes(const Stmt &stmt) { return stmt.as<Store>() || stmt.as<Atomic>(); }
-
 /// An inner loop may be the one that should get the lanes.
 bool is_elementwise(const ForEach &each) {
-  return each.body.size() < longest_body && !any_stmt(
-                                                each.body,
-                                                [](const Stmt &stmt) {
-                                                  return is_loop(stmt) || is_jump(stmt) ||
-                                                         has_side_effects(stmt);
-                                                });
+  auto is_complex = [](const Stmt &stmt) {
+    return is_loop(stmt) || is_jump(stmt) || has_side_effects(stmt);
+  };
+  return each.body.size() < longest_body && !any_stmt(each.body, is_complex);
 }
 
 /// True if no two iterations have the same indices. `bound` is all that differs between them.
@@ -49,19 +45,21 @@ bool is_one_to_one(const Exprs &indices, const Exprs &variables,
 
 /// Both bodies use the same variables.
 bool may_interleave(const Block &first, const Block &second, const Exprs &variables) {
-  std::unordered_map<Memory, std::vector<const Stmt *>> earlier;
+  std::unordered_map<Memory, std::vector<Access>> earlier;
   std::unordered_set<Expr> bound(variables.begin(), variables.end());
   walk(first, [&](const Stmt &stmt) {
     for_each_binding(stmt, [&](const Expr &variable) { bound.insert(variable); });
-    if (accessed_indices(stmt)) earlier[*accessed_memory(stmt)].push_back(&stmt);
+    for_each_access(stmt, [&](const Access &access) {
+      if (!access.is_hint()) earlier[access.memory].push_back(access);
+    });
   });
-  return !any_stmt(second, [&](const Stmt &stmt) {
-    const Exprs *indices = accessed_indices(stmt);
-    return indices && std::ranges::any_of(earlier[*accessed_memory(stmt)], [&](const Stmt *other) {
-             return (writes(stmt) || writes(*other)) &&
-                    !(are_equal(*indices, *accessed_indices(*other)) &&
-                      is_one_to_one(*accessed_indices(*other), variables, bound));
-           });
+  return !any_access(second, [&](const Access &later) {
+    auto conflicts = [&](const Access &access) {
+      return (access.writes() || later.writes()) &&
+             !(are_equal(access.indices, later.indices) &&
+               is_one_to_one(access.indices, variables, bound));
+    };
+    return !later.is_hint() && std::ranges::any_of(earlier[later.memory], conflicts);
   });
 }
 
@@ -73,8 +71,8 @@ void forward_stores(Block &body) {
       if (found != last.end() && are_equal(found->second.get<Store>().indices, load->indices))
         stmt = Stmt(Let{load->variable, found->second.get<Store>().value}, stmt.location());
     }
-    walk({stmt}, [&](const Stmt &inner) {
-      if (writes(inner)) last.erase(*accessed_memory(inner));
+    for_each_access(Block{stmt}, [&](const Access &access) {
+      if (access.writes()) last.erase(access.memory);
     });
     if (const auto *store = stmt.as<Store>(); store && !store->mask && !store->indices.empty())
       last.emplace(store->memory, stmt);

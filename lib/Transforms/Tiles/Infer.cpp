@@ -75,9 +75,10 @@ private:
         add_operation(stmt);
         continue;
       }
-      if (accessed_indices(stmt) && layouts.shapes.contains(*accessed_memory(stmt)))
-        give_up(
-            {*accessed_memory(stmt), stmt.location(), "a thread uses it outside a tile operation"});
+      for_each_access(stmt, [&](const Access &access) {
+        if (!access.is_hint() && layouts.shapes.contains(access.memory))
+          give_up({access.memory, stmt.location(), "a thread uses it outside a tile operation"});
+      });
       for_each_block(stmt, [&](const Block &inner) { survey(inner); });
     }
   }

@@ -52,8 +52,9 @@ private:
   static constexpr int none = -1;
 
   struct Use {
-    const Stmt *stmt;
+    Location location;
     Memory fragment;
+    bool writes;
     std::vector<int> dimensions; ///< Ours, for each of the fragment's; `none` for an extent of 1.
     size_t visible;              ///< How many of our dimensions stand around it.
     size_t first_sure;           ///< It happens for each index of those from this one on.
@@ -67,14 +68,18 @@ private:
     is_fixed_.push_back(false);
   }
 
-  bool refuse(const Stmt &stmt, std::string why) {
-    conflict = {*accessed_memory(stmt), stmt.location(), std::move(why)};
+  bool refuse(const Use &use, std::string why) {
+    conflict = {use.fragment, use.location, std::move(why)};
     return false;
   }
 
   bool collect(const Block &block, size_t visible, size_t first_sure) {
     for (const Stmt &stmt : block) {
-      if (!note_access(stmt, visible, first_sure)) return false;
+      if (stmt.as<Allocate>()) own_.insert(stmt.get<Allocate>().memory);
+      auto conflicts = [&](const Access &access) {
+        return !note_access(access, stmt.location(), visible, first_sure);
+      };
+      if (any_access(stmt, conflicts)) return false;
       bool fits = true;
       for_each_block(stmt, [&](const Block &inner) {
         bool is_shared = inner_ && &inner == inner_->body;
@@ -86,32 +91,31 @@ private:
     return true;
   }
 
-  bool note_access(const Stmt &stmt, size_t visible, size_t first_sure) {
-    if (stmt.as<Allocate>()) own_.insert(stmt.get<Allocate>().memory);
-    const Exprs *indices = accessed_indices(stmt);
-    if (!indices || own_.contains(*accessed_memory(stmt))) return true;
-    const Memory &memory = *accessed_memory(stmt);
-    if (!indices->empty()) narrowest_ = std::min(narrowest_, bytes(memory.type().element));
+  bool note_access(const Access &access, const Location &at, size_t visible, size_t first_sure) {
+    const Memory &memory = access.memory;
+    const Exprs &indices = access.indices;
+    if (access.is_hint() || own_.contains(memory)) return true;
+    if (!indices.empty()) narrowest_ = std::min(narrowest_, bytes(memory.type().element));
     auto shape = shapes_.find(memory);
     if (shape == shapes_.end()) {
-      if (!stmt.as<Store>()) read_.insert(memory);
-      if (!stmt.as<Load>()) written_.insert(memory);
+      if (access.reads()) read_.insert(memory);
+      // Two threads that repeat one atomic load may get different values.
+      if (access.writes() || access.is_atomic()) written_.insert(memory);
       return true;
     }
 
-    if (stmt.as<Atomic>()) return refuse(stmt, "an atomic works on it");
-    bool is_masked = bool(stmt.as<Load>() ? stmt.get<Load>().mask : stmt.get<Store>().mask);
-    Use use{&stmt, memory, {}, visible, is_masked ? SIZE_MAX : first_sure};
+    Use use{at, memory, access.writes(), {}, visible, access.mask ? SIZE_MAX : first_sure};
+    if (access.is_atomic()) return refuse(use, "an atomic works on it");
     int last = none;
-    for (size_t d = 0; d < indices->size(); ++d) {
-      int own = int(std::ranges::find(plan.dimensions, (*indices)[d], &Dimension::variable) -
+    for (size_t d = 0; d < indices.size(); ++d) {
+      int own = int(std::ranges::find(plan.dimensions, indices[d], &Dimension::variable) -
                     plan.dimensions.begin());
       if (shape->second[d] == 1) own = none;
       if (own >= int(visible))
-        return refuse(stmt, "an index is not just a variable of the tile operation");
+        return refuse(use, "an index is not just a variable of the tile operation");
       bool is_outer = own != none && own < std::ssize(each_.variables);
       if (is_outer ? own <= last : own != none && std::ranges::count(use.dimensions, own) != 0)
-        return refuse(stmt, "its indices are not in the order of the tile operation's");
+        return refuse(use, "its indices are not in the order of the tile operation's");
       if (is_outer) last = own;
       use.dimensions.push_back(own);
     }
@@ -142,8 +146,7 @@ private:
       const DimLayout &spread = layout->second[d];
       if (is_fixed_[own] ? plan.dimensions[own].spread != spread
                          : (used_bits() & spread.thread_bits) != 0)
-        return refuse(*use.stmt,
-                      "its elements lie in other threads than this operation needs them in");
+        return refuse(use, "its elements lie in other threads than this operation needs them in");
       plan.dimensions[own].spread = spread;
       is_fixed_[own] = true;
       return true;
@@ -161,7 +164,7 @@ private:
     });
     return all_indices([&](const Use &use, size_t d, size_t own) {
       return plan.dimensions[own].bound.value_or(INT64_MAX) <= shapes_.at(use.fragment)[d] ||
-             refuse(*use.stmt, "the operation may count past its end");
+             refuse(use, "the operation may count past its end");
     });
   }
 
@@ -223,9 +226,9 @@ private:
         slots *= double(layout[d].slots(shapes_.at(use.fragment)[d]));
       }
       if (layouts_.fragments.try_emplace(use.fragment, layout).first->second != layout)
-        return refuse(*use.stmt, "this operation would need each element in two places");
+        return refuse(use, "this operation would need each element in two places");
       if (slots * std::max(bytes(use.fragment.type().element) / 4, 1) > max_registers)
-        return refuse(*use.stmt,
+        return refuse(use,
                       concat("it would take a thread more than ", max_registers, " registers"));
     }
     return all_indices([&](const Use &, size_t, size_t own) {
@@ -239,26 +242,26 @@ private:
     for (const Dimension &d : plan.dimensions)
       if (d.indexes_fragment) copies *= double(d.spread.slots(d.bound.value_or(1)));
     return copies <= max_copies ||
-           refuse(*uses_.back().stmt, concat("a thread would need more than ", max_copies,
-                                             " copies of this operation's code"));
+           refuse(uses_.back(), concat("a thread would need more than ", max_copies,
+                                       " copies of this operation's code"));
   }
 
   /// All copies of an element must change alike.
   bool check_writes() {
     bool has_copies = used_bits(each_.variables.size()) != layouts_.threads - 1;
     bool updates_memory =
-        any_stmt(each_.body, [](const Stmt &stmt) { return stmt.as<CallOut>(); }) ||
+        effects(each_.body).external ||
         std::ranges::any_of(written_, [&](auto &memory) { return read_.contains(memory); });
     for (const Use &use : uses_) {
-      if (!use.stmt->as<Store>()) continue;
+      if (!use.writes) continue;
       plan.writes_fragments = true;
       for (size_t own = 0; own < use.visible; ++own)
         if (std::ranges::count(use.dimensions, int(own)) == 0 &&
             plan.dimensions[own].spread.thread_bits != 0)
-          return refuse(*use.stmt, "several threads store to one element of it");
+          return refuse(use, "several threads store to one element of it");
       if (has_copies && updates_memory)
-        return refuse(*use.stmt, "the operation that writes it also prints or updates memory, "
-                                 "which only one thread may do");
+        return refuse(use, "the operation that writes it also prints or updates memory, "
+                           "which only one thread may do");
     }
     return true;
   }

@@ -53,8 +53,8 @@ private:
     double slots = 1;
     for (const Dimension &d : loops_.outer)
       slots *= d.bound ? double(d.spread.slots(*d.bound)) : max_parts;
-    bool writes = any_stmt({reduction()}, [&](const Stmt &stmt) {
-      return stmt.as<Atomic>() || (stmt.as<Store>() && !loops_.is_own(stmt.get<Store>().memory));
+    bool writes = any_access(Block{reduction()}, [&](const Access &access) {
+      return access.is_atomic() || (access.writes() && !loops_.is_own(access.memory));
     });
     double parts =
         slots * double(DimLayout{1, outer_bits_ | across_warps()}.threads() * std::ssize(totals()));

@@ -17,23 +17,25 @@ public:
 
 private:
   void visit(const Stmt &stmt) override {
-    if (const auto *load = stmt.as<Load>()) return emit(moved(*load));
     if (stmt.as<Prefetch>()) return;
-    if (!stmt.as<Store>()) return Rewriter::visit(stmt);
-    Store store = stmt.get<Store>();
-    if (!block_.registers.contains(store.memory) && !own_.contains(store.memory))
-      store.mask = both(store.mask, owner_);
-    emit(moved(std::move(store)));
+    // The planner keeps atomics off fragments, and off operations whose threads hold copies.
+    if (Effects own = effects(stmt); own.atomic || !(own.reads || own.writes))
+      return Rewriter::visit(stmt);
+    bool writes_common_memory = any_access(stmt, [&](const Access &access) {
+      return access.writes() && !block_.registers.contains(access.memory) &&
+             !own_.contains(access.memory);
+    });
+    emit(with_accesses(writes_common_memory ? masked_by(stmt, owner_) : stmt,
+                       [&](Memory &memory, Exprs &indices) { to_registers(memory, indices); }));
   }
 
-  template <class Access> Access moved(Access access) const {
-    auto registers = block_.registers.find(access.memory);
-    if (registers == block_.registers.end()) return access;
-    const std::vector<int64_t> &shape = block_.layouts.shapes.at(access.memory);
+  void to_registers(Memory &memory, Exprs &indices) const {
+    auto registers = block_.registers.find(memory);
+    if (registers == block_.registers.end()) return;
+    const std::vector<int64_t> &shape = block_.layouts.shapes.at(memory);
     for (size_t d = 0; d < shape.size(); ++d)
-      access.indices[d] = shape[d] == 1 ? index_constant(0) : slots_.at(access.indices[d]);
-    access.memory = registers->second;
-    return access;
+      indices[d] = shape[d] == 1 ? index_constant(0) : slots_.at(indices[d]);
+    memory = registers->second;
   }
 
   const TileBlock &block_;

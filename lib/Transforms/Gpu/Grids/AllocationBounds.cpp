@@ -47,11 +47,13 @@ private:
       if (gauges_.contains(allocate->memory)) record(*allocate);
       return;
     }
-    if (stmt.as<Prefetch>() || stmt.as<CallOut>()) return;
-    const Memory *memory = accessed_memory(stmt);
-    if (!memory || !unknown.contains(*memory) || stmt.as<Load>()) return Rewriter::visit(stmt);
+    if (stmt.as<Prefetch>() || effects(stmt).external) return;
+    auto is_dropped = [&](const Access &access) {
+      return (access.writes() || access.is_atomic()) && unknown.contains(access.memory);
+    };
+    if (!any_access(stmt, is_dropped)) return Rewriter::visit(stmt);
     if (const auto *atomic = stmt.as<Atomic>(); atomic && atomic->variable)
-      emit(Load{atomic->variable, *memory, atomic->indices, atomic->mask});
+      emit(Load{atomic->variable, atomic->memory, atomic->indices, atomic->mask});
   }
 
   void record(const Allocate &allocate) {

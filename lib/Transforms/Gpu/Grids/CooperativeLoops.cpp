@@ -61,7 +61,7 @@ bool can_repeat(const Stmt &stmt, const Memories &own) {
   ReadWriteSets effects = common_effects({stmt}, own);
   auto is_written = [&](const Memory &memory) { return effects.writes.contains(memory); };
   auto runs_once = [](const Stmt &s) {
-    return s.as<CallOut>() || (s.as<Atomic>() && s.get<Atomic>().variable);
+    return ir::effects(s).external || (s.as<Atomic>() && s.get<Atomic>().variable);
   };
   return std::ranges::none_of(effects.reads, is_written) && !any_stmt({stmt}, runs_once) &&
          !jumps_in({stmt}).any();
@@ -78,17 +78,12 @@ uint64_t stride_of(const Exprs &indices, const Expr &variable) {
 int gain_of_sharing(const For &loop, const Expr &row, Dependents &of_row, const Memories &own) {
   Dependents of_column({loop.variable}, loop.body);
   int gain = 0;
-  auto count = [&](const auto *access) {
-    if (!access || own.contains(access->memory)) return;
-    const Exprs &indices = access->indices;
+  for_each_access(loop.body, [&](const Access &access) {
+    if (access.is_hint() || own.contains(access.memory)) return;
+    const Exprs &indices = access.indices;
     if (!of_row.contains_any(indices) || !of_column.contains_any(indices)) return;
     uint64_t along = stride_of(indices, loop.variable), across = stride_of(indices, row);
     gain += along < across ? 1 : across != UINT64_MAX ? -1 : 0;
-  };
-  walk(loop.body, [&](const Stmt &stmt) {
-    count(stmt.as<Load>());
-    count(stmt.as<Store>());
-    count(stmt.as<Atomic>());
   });
   return gain;
 }
@@ -100,15 +95,10 @@ public:
 
 private:
   void visit(const Stmt &stmt) override {
-    if (!mask(stmt.as<Store>()) && !mask(stmt.as<Atomic>())) Rewriter::visit(stmt);
-  }
-
-  template <class Write> bool mask(const Write *write) {
-    if (!write || own_.contains(write->memory)) return false;
-    Write masked = *write;
-    masked.mask = both(leads_, write->mask);
-    emit(std::move(masked));
-    return true;
+    bool is_common = any_access(stmt, [&](const Access &access) {
+      return (access.writes() || access.is_atomic()) && !own_.contains(access.memory);
+    });
+    is_common ? emit(masked_by(stmt, leads_)) : Rewriter::visit(stmt);
   }
 
   const Memories &own_;

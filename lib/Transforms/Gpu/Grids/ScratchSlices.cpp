@@ -67,12 +67,12 @@ private:
       serial.body = rewrite(loop->body);
       return emit(std::move(serial));
     }
-    const Memory *memory = accessed_memory(stmt);
-    if (!memory || (!by_memory_.contains(*memory) && !boxes_.contains(*memory)))
-      return Rewriter::visit(stmt);
-    redirect(stmt.as<Load>());
-    redirect(stmt.as<Store>());
-    redirect(stmt.as<Atomic>());
+    auto has_moved = [&](const Access &access) {
+      return by_memory_.contains(access.memory) || boxes_.contains(access.memory);
+    };
+    if (!any_access(stmt, has_moved)) return Rewriter::visit(stmt);
+    if (stmt.as<Prefetch>()) return;
+    emit(with_accesses(stmt, [&](Memory &memory, Exprs &indices) { redirect(memory, indices); }));
   }
 
   void move_to_stack(const Memory &memory) {
@@ -83,25 +83,21 @@ private:
     emit(Allocate{box, Scope::Local, {index_constant(1)}});
   }
 
-  template <class Access> void redirect(const Access *old) {
-    if (!old) return;
-    Access access = *old;
-    if (auto box = boxes_.find(old->memory); box != boxes_.end()) {
-      access.memory = box->second;
-      access.indices = {index_constant(0)};
-      return emit(std::move(access));
+  void redirect(Memory &memory, Exprs &indices) {
+    if (auto box = boxes_.find(memory); box != boxes_.end()) {
+      memory = box->second;
+      indices = {index_constant(0)};
+    } else if (auto slice = by_memory_.find(memory); slice != by_memory_.end()) {
+      if (slice->second->is_flat) indices = {flattened(indices, extents_.at(memory))};
+      indices.push_back(worker_);
+      memory = slice->second->whole;
     }
-    const Slice &slice = *by_memory_.at(old->memory);
-    if (slice.is_flat) {
-      const Exprs &extents = extents_.at(old->memory);
-      Expr offset = index_constant(0);
-      for (size_t d = 0; d < extents.size(); ++d)
-        offset = shallow(offset * extents[d] + old->indices[d]);
-      access.indices = {offset};
-    }
-    access.indices.push_back(worker_);
-    access.memory = slice.whole;
-    emit(std::move(access));
+  }
+
+  Expr flattened(const Exprs &indices, const Exprs &extents) {
+    Expr offset = index_constant(0);
+    for (size_t d = 0; d < extents.size(); ++d) offset = shallow(offset * extents[d] + indices[d]);
+    return offset;
   }
 
   const Slices &slices_;

@@ -30,7 +30,7 @@ bool is_frame(const Stmt &stmt) {
 
 /// The host's inexact functions may round otherwise, and its lines would overtake the device's.
 bool needs_device(const Stmt &stmt) {
-  bool found = any_stmt({stmt}, [](const Stmt &inner) { return inner.as<CallOut>(); });
+  bool found = effects(Block{stmt}).external;
   ExprWalker([&](const Expr &e) {
     found |= is_operation(e) && !info(e.op()).is_exact();
   }).visit(Block{stmt});

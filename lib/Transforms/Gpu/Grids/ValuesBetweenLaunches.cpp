@@ -55,7 +55,7 @@ private:
 
   void survey(const Block &block) {
     for (const Stmt &stmt : block) {
-      if (const Memory *memory = accessed_memory(stmt)) note_use(*memory);
+      for_each_access(stmt, [&](const Access &access) { note_use(access.memory); });
       if (const auto *launch = stmt.as<Launch>())
         survey_launch(launch->body);
       else
@@ -110,14 +110,16 @@ private:
     if (const auto *allocate = stmt.as<Allocate>();
         allocate && escaping_.contains(allocate->memory))
       return;
-    const Memory *memory = accessed_memory(stmt);
-    const Slot *slot = memory ? slot_of(memory->get()) : nullptr;
-    if (!slot)
+    auto redirect = [&](Memory &memory, Exprs &indices) {
+      const Slot *slot = slot_of(memory.get());
+      if (!slot) return;
+      memory = slot->pool;
+      indices = {slot->index};
+    };
+    if (!any_access(stmt, [&](const Access &access) { return slot_of(access.memory.get()); }))
       Rewriter::visit(stmt);
-    else if (const auto *load = stmt.as<Load>())
-      emit(Load{load->variable, slot->pool, {slot->index}, rewrite(load->mask)});
-    else if (const auto *store = stmt.as<Store>())
-      emit(Store{slot->pool, {slot->index}, rewrite(store->value), rewrite(store->mask)});
+    else if (!stmt.as<Prefetch>())
+      Rewriter::visit(with_accesses(stmt, redirect));
     if (!stmt.as<For>())
       for_each_binding(stmt, [&](const Expr &variable) {
         if (const Slot *kept = slot_of(variable.get()))
