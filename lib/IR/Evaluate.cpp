@@ -207,7 +207,8 @@ Bits evaluate(Op op, OpTypes types, Bits a, Bits b, Bits c) {
 Bits identity_of(Op combiner, DType type) {
   switch (combiner) {
   case Op::Add:
-  case Op::Or: return 0;
+  case Op::Or:
+  case Op::Xor: return 0;
   case Op::Mul: return cast_bits(type, i64, 1);
   case Op::Min: return highest_bits(type);
   case Op::Max: return lowest_bits(type);

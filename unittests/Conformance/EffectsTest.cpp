@@ -57,6 +57,27 @@ TEST_P(Effects, AnIterationThatFailsDoesNothingFurther) {
   }
 }
 
+TEST_P(Effects, TheAtomicsBeforeAFailureAreDone) {
+  for (Loop kind : loop_kinds) {
+    IRBuilder b("count");
+    Value n = b.size_var("n");
+    Buffer keys = b.input("keys", i32, {n});
+    Buffer seen = b.output("seen", i32, {2}), counts = b.output("counts", i32, {4});
+    b.for_range(0, n, kind, [&](Value i) {
+      b.atomic_add(seen[cast(i32, keys[i] >= 4)], 1);
+      b.require(keys[i] < 4, "bad key");
+      b.atomic_add(counts[keys[i]], 1);
+    });
+    Staged kernel = compiled(b);
+    Ints all(1000, 3), got_seen(2), got_counts(4);
+    kernel(all, got_seen, got_counts);
+    EXPECT_THAT(got_counts, ElementsAre(0, 0, 0, 1000));
+    all[777] = far_away;
+    EXPECT_THAT(error_of([&] { kernel(all, got_seen, got_counts); }), EndsWith("bad key"));
+    EXPECT_EQ(got_seen[1], 1) << to_string(kind);
+  }
+}
+
 TEST_P(Effects, InactiveLanesRequireNothing) {
   expect_loop(
       [](IRBuilder &b, const Buffer &X, const Buffer &out, const Value &i) {
