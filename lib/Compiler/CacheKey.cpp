@@ -88,14 +88,8 @@ std::string cache_key(const Function &function, const LocationTable &places, con
   out.put(build_identity());
 
   const Chip &chip = Chip::of(target);
-  out.put(target.name());
+  out.put(chip.fingerprint());
   out.put(codegen::tuned_for(chip));
-  out.put(std::vector<std::string>(chip.extensions.begin(), chip.extensions.end()));
-  // A device may have lower limits than its chip's name says.
-  for (int64_t limit : chip.limits.extents) out.put(limit);
-  for (int64_t number :
-       {int64_t(chip.isa), chip.limits.threads_along_axis, chip.limits.shared_bytes})
-    out.put(number);
 
   // This stops compiling when an option is added.
   const auto &[contract, fast_math, insert_barriers, cpu_warp_size, debug_info, cache_dir,

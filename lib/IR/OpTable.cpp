@@ -16,8 +16,9 @@ constexpr OpStage stage_for(std::string_view grade) {
 constexpr OpInfo table[] = {
 #define HEDDLE_OP(id, name, arity, accepts, rule, cost, stage)                                     \
   {Op::id, name, arity, TypeSet::accepts, TypeRule::rule, cost, OpStage::stage},
-#define HEDDLE_MATH(id, name, arity, cost, grade, ...)                                             \
-  {Op::id, #name, arity, TypeSet::Floats, TypeRule::Same, cost, stage_for(#grade), {__VA_ARGS__}},
+#define HEDDLE_MATH(id, name, arity, cost, grade, inlined, quick, ...)                             \
+  {Op::id, #name,           arity, TypeSet::Floats, TypeRule::Same, cost, stage_for(#grade),       \
+   true,   {inlined, quick}},
 #include "heddle/IR/Ops.def"
 };
 
@@ -59,13 +60,6 @@ bool can_give(const OpInfo &op, Type result, std::span<const Expr> operands) {
 }
 
 } // namespace
-
-double OpInfo::bound(DType type, Family family, bool fast_math) const {
-  if (is_short_float(type))
-    return 0.5 + bound(f32, family, fast_math) / (1 << (fraction_bits(f32) - fraction_bits(type)));
-  if (is_inlined(type, fast_math)) return fast_math ? ulps.quick : ulps.inlined;
-  return family == Family::Cpu ? ulps.cpu : family == Family::Cuda ? ulps.cuda : ulps.hip;
-}
 
 std::span<const OpInfo> all_ops() { return table; }
 

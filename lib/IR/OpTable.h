@@ -1,7 +1,6 @@
 // The rows of Ops.def, and the type rules that they name.
 #pragma once
 
-#include "Target/Chip.h"
 #include "heddle/IR/Expr.h"
 
 #include <optional>
@@ -33,9 +32,9 @@ enum class TypeRule {
 
 enum class OpStage { Core, Lowered };
 
-/// The last columns of a HEDDLE_MATH row. All are 0 for an exact op.
-struct ErrorBounds {
-  double inlined, quick, cpu, cuda, hip;
+/// The last columns of a HEDDLE_MATH row.
+struct InlineBounds {
+  double inlined, quick;
 };
 
 struct OpInfo {
@@ -46,15 +45,14 @@ struct OpInfo {
   TypeRule rule;
   int cost;
   OpStage stage;
-  ErrorBounds ulps = {};
+  bool is_math = false; ///< True for a HEDDLE_MATH row.
+  InlineBounds ulps = {};
 
-  bool is_exact() const { return ulps.cpu == 0; }
+  bool is_exact() const { return !is_math; }
   /// True if lower-intrin writes this inexact op out as polynomials.
   bool is_inlined(DType type, bool fast_math) const {
     return type != f64 && (fast_math ? ulps.quick : ulps.inlined) != 0;
   }
-  /// The greatest error of an inexact op, in units in the last place.
-  double bound(DType, Family, bool fast_math = false) const;
   /// True if the operands do not settle the result's type.
   bool names_its_type() const {
     return rule == TypeRule::Convert || rule == TypeRule::Bitcast || rule == TypeRule::Widen;

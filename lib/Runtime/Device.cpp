@@ -2,7 +2,7 @@
 #include "Runtime/Call/Kernels.h"
 #include "Runtime/Drivers/CudaLike/Gpu.h"
 #include "Support/Fail.h"
-#include "Target/Chip.h"
+#include "Target/Families.h"
 
 #include <charconv>
 
@@ -13,7 +13,7 @@ using detail::Gpu;
 using detail::location_of;
 
 constexpr std::string_view check_name = "check";
-constexpr Family gpu_families[] = {Family::Cuda, Family::Hip};
+constexpr const Family *gpu_families[] = {&nvidia_family, &amd_family};
 
 Device make_host_device(std::string name, Target target, const CpuOptions &options) {
   return detail::RuntimeAccess::make<Device>(std::make_shared<const detail::Driver>(
@@ -25,7 +25,7 @@ Device make_host_device(std::string name, Target target, const CpuOptions &optio
 std::optional<Device> open_gpu(std::string_view name, std::source_location at) {
   int ordinal = -1;
   std::from_chars(name.data() + (name.find(':') + 1), name.data() + name.size(), ordinal);
-  for (Family family : gpu_families) {
+  for (const Family *family : gpu_families) {
     if (ordinal < 0 || name != Gpu::name_of(family, ordinal)) continue;
     try {
       const Gpu &gpu = Gpu::open(family, ordinal);
@@ -41,8 +41,8 @@ std::optional<Device> open_gpu(std::string_view name, std::source_location at) {
 
 std::string all_device_names() {
   std::string names = concat(check_name, ", cpu, ");
-  for (const Chip &chip : Chip::all())
-    if (!chip.is_gpu()) names += chip.target().name() + ", ";
+  for (const Chip *chip : Chip::all())
+    if (!chip->is_gpu()) names += chip->target().name() + ", ";
   return names + "and a GPU by its number, as in cuda:0 and hip:0";
 }
 
@@ -65,13 +65,13 @@ Device Device::open(std::string_view name, const CpuOptions &options, std::sourc
   const Chip &chip = Chip::of(*target), &host = Chip::of(Target::host());
   if (!chip.runs_on(host))
     fail(location_of(at), "this machine cannot run ", quote(name), ", which needs ",
-         to_string(chip.isa), "; its own chip stops at ", to_string(host.isa));
+         chip.level_name(), "; its own chip stops at ", host.level_name());
   return make_host_device(target->name(), *target, options);
 }
 
 std::vector<Device> Device::available() {
   std::vector<Device> devices = {cpu(), open(check_name)};
-  for (Family family : gpu_families) {
+  for (const Family *family : gpu_families) {
     for (int ordinal = 0, count = Gpu::count(family); ordinal < count; ++ordinal) {
       try {
         devices.push_back(open(Gpu::name_of(family, ordinal)));

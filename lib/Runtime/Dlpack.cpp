@@ -9,6 +9,7 @@
 #include "Support/Fail.h"
 #include "Support/Limits.h"
 #include "Support/Scalars.h"
+#include "Target/Families.h"
 #include "heddle/Runtime/Tensor.h"
 
 #include <algorithm>
@@ -47,7 +48,7 @@ DType imported(DLDataType given, std::source_location at) {
 DLDevice exported(const detail::AddressSpace &space) {
   if (&space == &detail::host_memory()) return {kDLCPU, 0};
   const auto &gpu = static_cast<const Gpu &>(space);
-  return {gpu.chip().family == Family::Cuda ? kDLCUDA : kDLROCM, gpu.ordinal()};
+  return {gpu.chip().family == &nvidia_family ? kDLCUDA : kDLROCM, gpu.ordinal()};
 }
 
 Device imported(const DLDevice &given, const void *data, std::source_location at) {
@@ -55,11 +56,11 @@ Device imported(const DLDevice &given, const void *data, std::source_location at
   case kDLCPU:
   case kDLCUDAHost:
   case kDLROCMHost: return Device::cpu();
-  case kDLCUDA: return Device::open(Gpu::name_of(Family::Cuda, given.device_id), {}, at);
+  case kDLCUDA: return Device::open(Gpu::name_of(&nvidia_family, given.device_id), {}, at);
   case kDLCUDAManaged: // DLPack sets `device_id` to 0, whichever GPU the memory belongs to.
-    return Device::open(Gpu::name_of(Family::Cuda, Gpu::owner_of(Family::Cuda, data).value_or(0)),
-                        {}, at);
-  case kDLROCM: return Device::open(Gpu::name_of(Family::Hip, given.device_id), {}, at);
+    return Device::open(
+        Gpu::name_of(&nvidia_family, Gpu::owner_of(&nvidia_family, data).value_or(0)), {}, at);
+  case kDLROCM: return Device::open(Gpu::name_of(&amd_family, given.device_id), {}, at);
   default:
     fail(location_of(at), "DLPack's device type ", int(given.device_type),
          " is not a CPU, a CUDA device or a ROCm device");

@@ -1,4 +1,7 @@
-// What the compiler and the runtime know of a Target.
+// What a chip can do and what it costs: the value behind a Target.
+//
+// Passes and emitters ask for a capability, a limit or a cost by name. They never ask which chip
+// they have. docs/internals/targets.md says how to add a chip, a family or a capability.
 #pragma once
 
 #include "Support/Limits.h"
@@ -7,55 +10,130 @@
 #include <array>
 #include <optional>
 #include <span>
+#include <vector>
 
 namespace heddle::detail {
 
-/// The x86-64 micro-architecture levels. Each includes those before it.
-enum class Isa { Sse2, Sse4, Avx2, Avx512 };
-std::string to_string(Isa);
+/// The chips that share an instruction set, and so a back end and a driver. A family is identified
+/// by its address.
+struct Family {
+  /// What a target's name has before the colon.
+  std::string_view prefix;
+  /// True if launches run on a device, apart from the host's code.
+  bool is_gpu;
+  /// The chips that Target::parse knows. GPUs are listed from the oldest to the newest.
+  std::span<const Chip> chips = {};
+};
 
-enum class Family { Cpu, Cuda, Hip };
+/// Heddle's own families, and then those that were added.
+HEDDLE_API std::span<const Family *const> families();
+/// Lets Target::parse find the chips of a family that is defined outside this library. Call it
+/// before a second thread uses Heddle.
+HEDDLE_API void add_family(const Family &);
 
+/// The instructions that a chip has. Where one is absent, the compiler emits a longer sequence
+/// that gives the same result.
+struct Capabilities {
+  bool fma = false;                 ///< Fused multiply-add.
+  bool rounding = false;            ///< floor, ceil, trunc and round to even.
+  bool ieee_min_max = false;        ///< A float min and max that propagate NaN and order the zeros.
+  bool quick_exp2 = false;          ///< An approximate exp2 of an f32, which fast_math may use.
+  bool f16 = false;                 ///< Conversions between f16 and f32.
+  bool bf16 = false;                ///< Conversions between bf16 and f32 that keep subnormals.
+  bool short_compares = false;      ///< Comparisons of those of f16 and bf16 that it converts.
+  bool i64_to_float = false;        ///< Conversion of a vector of 64-bit integers to floats.
+  bool gathers = false;             ///< Of 32-bit and 64-bit elements.
+  bool scatters = false;            ///< Likewise.
+  bool permutes = false;            ///< Likewise, by an order that is known only at run time.
+  bool masked_moves = false;        ///< Masked loads and stores of 32-bit and 64-bit elements.
+  bool narrow_masked_moves = false; ///< The same for 8-bit and 16-bit elements.
+  /// Without mask registers, a mask is an integer vector of zeros and minus ones.
+  bool mask_registers = false;
+  /// A barrier can take a condition from each thread, and tell whether any was true.
+  bool barrier_votes = false;
+};
+
+/// A launch that exceeds one of these is refused. The defaults are those of the language.
 struct LaunchLimits {
-  /// By Axis.
+  /// The greatest extents, by Axis.
   std::array<int64_t, 6> extents = {max_blocks,        max_blocks,        max_blocks,
                                     max_block_threads, max_block_threads, max_block_threads};
   /// Blocks times threads, along each of x, y and z. 0 if there is no such limit.
   int64_t threads_along_axis = 0;
   int64_t shared_bytes = max_shared_bytes;
+  /// A kernel with more shared memory than this must ask for it when it is launched.
+  int64_t static_shared_bytes = max_shared_bytes;
+  /// The number of a kernel's parameters, of up to 8 bytes each.
+  int64_t parameters = INT64_MAX;
 };
 
-/// A vector load with up to this many elements between its lanes is plain loads and shuffles.
-inline constexpr int64_t longest_shuffled_stride = 4;
+/// Figures that steer the compiler's choices. The defaults suit every chip that has a name.
+struct Costs {
+  int64_t cache_line_bytes = 64;
+  /// An array of this size leaves the cache before anyone comes back to it.
+  int64_t cache_bytes = 32 << 20;
+  /// A prefetch this far ahead hides the latency of memory.
+  int64_t prefetch_distance_bytes = 2 << 10;
+  int64_t branch_miss_cycles = 20;
+  /// A vector load with at most this stride is faster as plain loads and shuffles than as a gather.
+  int64_t longest_shuffled_stride = 4;
+  /// The most that one thread of a launch loads or stores in one instruction.
+  int64_t widest_access_bytes = 16;
+  /// The 32-bit registers that one thread may spend on one fragment: about half of those it has.
+  int64_t fragment_registers = 128;
+  /// A GPU thread's budget for private arrays. The driver reserves a stack for every thread that
+  /// the chip can hold, whatever the size of the grid.
+  int64_t thread_stack_bytes = 4 << 10;
+};
 
-struct Chip {
-  std::string_view name; ///< As LLVM spells it; empty for the host.
-  Isa isa;               ///< For a GPU, that of its host code.
-  Family family = Family::Cpu;
+/// What compiled code needs of the device that loads it. Artifacts store this.
+struct Requirements {
+  std::string target; ///< The name of the target that it was compiled for.
+  int level = 0;      ///< As in Chip.
+  std::vector<std::string> extensions;
+};
+
+/// A Target points to its chip, and the back ends cache by that address. So a chip must not move,
+/// change or be destroyed once it has been used.
+struct HEDDLE_API Chip {
+  const Family *family;
+  std::string_view name; ///< As its family's tools spell it. Empty for the host.
+
+  /// The instructions that the host's code may use: a level of the CPU's architecture, which
+  /// includes all lower levels, and extensions beyond it. A GPU's host code keeps to level 0.
+  int level = 0;
+  std::span<const std::string_view> extensions = {};
+
+  int vector_bits = 128;
+  int vector_registers = 16;
   int warp_size = min_warp_size; ///< A CPU can be asked for another.
-  LaunchLimits limits;
-  /// The instructions beyond its level that the host's code may use, as LLVM names them.
-  std::span<const std::string_view> extensions;
+  Capabilities has = {};
+  LaunchLimits limits = {};
+  Costs costs = {};
 
   static const Chip &of(const Target &target) { return *target.chip_; }
   static std::optional<Target> find(std::string_view target_name);
+  /// Every chip that has a name, family by family.
+  static std::vector<const Chip *> all();
   /// Every name that `find` knows, for messages.
   static std::string all_names();
 
-  /// Every chip that has a name. Within a family of GPUs, the older come first.
-  static std::span<const Chip> all();
-
   Target target() const { return Target(*this); }
-  bool is_gpu() const { return family != Family::Cpu; }
-  int vector_bits() const { return isa == Isa::Avx512 ? 512 : isa == Isa::Avx2 ? 256 : 128; }
-  int vector_registers() const { return isa == Isa::Avx512 ? 32 : 16; }
-  /// Without them, a mask is an integer vector of zeros and minus ones.
-  bool has_mask_registers() const { return isa == Isa::Avx512; }
-  /// By an order that is known only at run time.
-  bool can_permute(int element_bits) const { return isa >= Isa::Avx2 && element_bits >= 32; }
-  bool runs_on(const Chip &other) const {
-    return is_gpu() || other.is_gpu() ? this == &other : isa <= other.isa;
-  }
+  bool is_gpu() const { return family->is_gpu; }
+  bool can_permute(int element_bits) const { return has.permutes && element_bits >= 32; }
+  /// The CPU that the host's code is compiled for: this chip, unless it is a GPU.
+  const Chip &host() const;
+
+  /// What code that is compiled for this chip needs.
+  Requirements requirements() const;
+  /// Nothing if this chip can run such code. Otherwise the reason, as a clause for a message.
+  std::optional<std::string> why_cannot_run(const Requirements &) const;
+  bool runs_on(const Chip &other) const { return !other.why_cannot_run(requirements()); }
+  /// The name of `level`, for messages.
+  std::string level_name() const;
+
+  /// Bytes that differ between any two chips that may get different code, for cache keys.
+  std::string fingerprint() const;
 };
 
 } // namespace heddle::detail
@@ -63,6 +141,4 @@ struct Chip {
 namespace heddle {
 using detail::Chip;
 using detail::Family;
-using detail::Isa;
-using detail::longest_shuffled_stride;
 } // namespace heddle

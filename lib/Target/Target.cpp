@@ -1,119 +1,86 @@
+// The table of families, and what is the same for all of them.
 #include "Support/Fail.h"
-#include "Target/Chip.h"
+#include "Target/Families.h"
 
-#include <vector>
+#include <algorithm>
 
 namespace heddle {
 namespace {
 
-constexpr int64_t max_i32 = INT32_MAX;
-
-constexpr Chip nvidia(std::string_view name, int64_t shared_kib) {
-  return {name,
-          Isa::Sse2,
-          Family::Cuda,
-          32,
-          {{max_i32, 65535, 65535, 1024, 1024, 64}, 0, shared_kib << 10}};
+std::vector<const Family *> &family_table() {
+  // Never destroyed: another thread may be compiling while the process exits.
+  static auto &table = *new std::vector<const Family *>{&x86_family, &nvidia_family, &amd_family};
+  return table;
 }
 
-constexpr Chip amd(std::string_view name, int warp_size) {
-  return {name,
-          Isa::Sse2,
-          Family::Hip,
-          warp_size,
-          {{max_i32, 65535, 65535, 1024, 1024, 1024}, UINT32_MAX, 64 << 10}};
-}
-
-// A named CPU gets the instructions of its level, scheduled for that chip.
-constexpr Chip named_chips[] = {
-    {"x86-64", Isa::Sse2},
-    {"x86-64-v2", Isa::Sse4},
-    {"x86-64-v3", Isa::Avx2},
-    {"x86-64-v4", Isa::Avx512},
-    {"nehalem", Isa::Sse4},
-    {"haswell", Isa::Avx2},
-    {"skylake", Isa::Avx2},
-    {"alderlake", Isa::Avx2},
-    {"skylake-avx512", Isa::Avx512},
-    {"icelake-server", Isa::Avx512},
-    {"sapphirerapids", Isa::Avx512},
-    {"znver2", Isa::Avx2},
-    {"znver3", Isa::Avx2},
-    {"znver4", Isa::Avx512},
-    {"znver5", Isa::Avx512},
-    nvidia("sm_75", 64),
-    nvidia("sm_80", 163),
-    nvidia("sm_86", 99),
-    nvidia("sm_87", 163),
-    nvidia("sm_88", 99),
-    nvidia("sm_89", 99),
-    nvidia("sm_90", 227),
-    nvidia("sm_100", 227),
-    nvidia("sm_103", 227),
-    nvidia("sm_110", 227),
-    nvidia("sm_120", 99),
-    amd("gfx90a", 64),
-    amd("gfx942", 64),
-    amd("gfx1100", 32),
-    amd("gfx1201", 32),
-};
-
-Isa host_isa() {
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("x86-64-v4")) return Isa::Avx512;
-  if (__builtin_cpu_supports("x86-64-v3")) return Isa::Avx2;
-  return __builtin_cpu_supports("x86-64-v2") ? Isa::Sse4 : Isa::Sse2;
-}
-
-/// Only those that the runtime can ask the CPU for, so that it can check an artifact.
-std::vector<std::string_view> host_extensions() {
-  std::vector<std::string_view> names;
-#define HEDDLE_TRY(name)                                                                           \
-  if (__builtin_cpu_supports(name)) names.emplace_back(name)
-  HEDDLE_TRY("gfni");
-  if (host_isa() < Isa::Avx512) return names;
-  HEDDLE_TRY("avx512bitalg");
-  HEDDLE_TRY("avx512fp16");
-  HEDDLE_TRY("avx512ifma");
-  HEDDLE_TRY("avx512vbmi");
-  HEDDLE_TRY("avx512vbmi2");
-  HEDDLE_TRY("avx512vnni");
-  HEDDLE_TRY("avx512vpopcntdq");
-#undef HEDDLE_TRY
-  return names;
+template <class Figures> std::string_view bytes_of(const Figures &figures) {
+  static_assert(std::has_unique_object_representations_v<Figures>, "it must have no padding");
+  return {reinterpret_cast<const char *>(&figures), sizeof figures};
 }
 
 } // namespace
 
-std::string detail::to_string(Isa isa) {
-  constexpr const char *names[] = {"SSE2", "SSE4", "AVX2", "AVX-512"};
-  return names[int(isa)];
+std::span<const Family *const> detail::families() { return family_table(); }
+
+void detail::add_family(const Family &family) { family_table().push_back(&family); }
+
+std::vector<const Chip *> Chip::all() {
+  std::vector<const Chip *> chips;
+  for (const Family *each : families())
+    for (const Chip &chip : each->chips) chips.push_back(&chip);
+  return chips;
 }
 
 std::optional<Target> Chip::find(std::string_view target_name) {
   if (target_name == "cpu") return Target::host();
-  for (const Chip &chip : named_chips)
-    if (Target target(chip); target.name() == target_name) return target;
+  for (const Chip *chip : all())
+    if (target_name.ends_with(chip->name) && chip->target().name() == target_name)
+      return chip->target();
   return std::nullopt;
 }
 
-std::span<const Chip> Chip::all() { return named_chips; }
-
 std::string Chip::all_names() {
   std::string names = "cpu";
-  for (const Chip &chip : named_chips) names += ", " + Target(chip).name();
+  for (const Chip *chip : all()) names += ", " + chip->target().name();
   return names;
 }
 
-Target Target::host() {
-  // Never destroyed: another thread may be compiling while the process exits.
-  struct Host {
-    std::vector<std::string_view> extensions = host_extensions();
-    Chip chip{.name = "", .isa = host_isa(), .extensions = extensions};
-  };
-  static const Host &host = *new Host;
-  return Target(host.chip);
+const Chip &Chip::host() const { return is_gpu() ? baseline_chip() : *this; }
+
+detail::Requirements Chip::requirements() const {
+  return {target().name(), level, {extensions.begin(), extensions.end()}};
 }
+
+std::optional<std::string> Chip::why_cannot_run(const Requirements &code) const {
+  auto because = [&](const auto &...why) {
+    return concat("it was compiled for ", code.target, why...);
+  };
+  // A GPU runs only its own code. A CPU runs that of any chip whose instructions it has.
+  if (is_gpu() ? code.target != target().name() : !code.target.starts_with(family->prefix))
+    return because(", but the device's chip is ", target().name());
+  if (code.level > level)
+    return because(" and needs ", host_level_name(code.level), ", but the device stops at ",
+                   level_name());
+  for (const std::string &extension : code.extensions)
+    if (std::ranges::count(extensions, extension) == 0)
+      return because(" on a machine with ", extension,
+                     ", which the device lacks; compile for a level, such as cpu:x86-64-v3");
+  return std::nullopt;
+}
+
+std::string Chip::level_name() const { return host_level_name(level); }
+
+std::string Chip::fingerprint() const {
+  // This stops compiling when a member is added.
+  const auto &[its_family, its_name, its_level, its_extensions, bits, registers, warp, capabilities,
+               its_limits, its_costs] = *this;
+  std::string text = concat(its_family->prefix, ':', its_name);
+  for (std::string_view extension : its_extensions) text += concat('+', extension);
+  return concat(text, ' ', bytes_of(std::array{its_level, bits, registers, warp}),
+                bytes_of(capabilities), bytes_of(its_limits), bytes_of(its_costs));
+}
+
+Target Target::host() { return Target(detail::host_chip()); }
 
 Target Target::parse(std::string_view name) {
   if (std::optional<Target> target = Chip::find(name)) return *target;
@@ -121,13 +88,12 @@ Target Target::parse(std::string_view name) {
 }
 
 std::string Target::name() const {
-  constexpr const char *families[] = {"cpu:", "cuda:", "hip:"};
-  return chip_->name.empty() ? "cpu" : concat(families[int(chip_->family)], chip_->name);
+  return concat(chip_->family->prefix, chip_->name.empty() ? "" : ":", chip_->name);
 }
 
 int Target::vector_lanes(DType type) const {
   if (bits(type) == 0) fail({}, int(type), " is not a DType");
-  return chip_->is_gpu() ? 1 : chip_->vector_bits() / bits(type);
+  return chip_->is_gpu() ? 1 : chip_->vector_bits / bits(type);
 }
 
 int Target::warp_size() const { return chip_->warp_size; }

@@ -3,6 +3,7 @@
 #include "EdgeValues.h"
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
+#include "MathBounds.h"
 #include "Staged.h"
 #include "Support/Text.h"
 
@@ -76,11 +77,11 @@ protected:
 
   void expect_within_bound(const Samples &samples, const Device &device, bool fast_math,
                            const std::vector<Bits> &results) const {
-    Family family = Chip::of(device.target()).family;
-    double bound = row.bound(samples.type, family, fast_math);
+    const Family *family = Chip::of(device.target()).family;
+    double bound = error_bound(row, samples.type, family, fast_math);
     for (size_t i = 0; i < results.size(); ++i) {
       double ulps = samples.ulps_off(i, results[i], fast_math);
-      if (ulps > bound && ulps > (family == Family::Hip ? ocml_exception(row.op, samples, i) : 0))
+      if (ulps > bound && ulps > (family == &amd_family ? ocml_exception(row.op, samples, i) : 0))
         FAIL() << describe(samples, i, results[i]) << (fast_math ? " with fast_math" : "")
                << ", off by " << ulps << " ULP";
     }
@@ -157,7 +158,7 @@ TEST(Inexact, DISABLED_InlineFormsAreWithinTheirBoundsForEveryF32) {
       }
       std::cout << info(op).name << (fast_math ? ", fast_math: " : ": ") << worst << " ULP\n"
                 << std::flush;
-      EXPECT_LE(worst, info(op).bound(f32, Family::Cpu, fast_math)) << info(op).name;
+      EXPECT_LE(worst, error_bound(info(op), f32, &x86_family, fast_math)) << info(op).name;
     }
 }
 

@@ -145,7 +145,7 @@ TEST_F(Artifacts, OneForAnotherChipIsRefused) {
 
 TEST_F(Artifacts, OneForInstructionsThatTheHostLacksIsRefused) {
   struct FromElsewhere : detail::ArtifactData {
-    FromElsewhere() { compiled = {"cpu", Isa::Sse2, {"avx1024"}}; }
+    FromElsewhere() { compiled.requirements = {"cpu", 0, {"avx1024"}}; }
     std::string shared_object() const override { return {}; }
     std::string assembly() const override { return {}; }
     std::string llvm_ir() const override { return {}; }

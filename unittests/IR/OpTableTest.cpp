@@ -1,5 +1,6 @@
 #include "IR/OpTable.h"
 
+#include "MathBounds.h"
 #include "Support/Scalars.h"
 #include "Support/Text.h"
 
@@ -17,8 +18,9 @@ std::string table_of_bounds() {
   for (const OpInfo &row : all_ops()) {
     if (row.is_exact()) continue;
     table += concat("| `", row.name, "` |");
-    for (double ulps :
-         {row.ulps.inlined, row.ulps.quick, row.ulps.cpu, row.ulps.cuda, row.ulps.hip})
+    std::vector columns = {row.ulps.inlined, row.ulps.quick};
+    for (const Family *family : bounded_families) columns.push_back(library_bound(row.op, family));
+    for (double ulps : columns)
       table += concat(' ', ulps == 0 ? "-" : number_text(f64, to_bits(ulps)), " |");
     table += '\n';
   }

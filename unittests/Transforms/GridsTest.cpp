@@ -15,8 +15,10 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
+constexpr Family tiny_family = {.prefix = "test", .is_gpu = true};
 /// So few blocks that small loops take several waves, and the threads of a bounded grid loop.
-constexpr Chip tiny_chip = {"tiny", Isa::Sse2, Family::Cuda, 32, {{2, 2, 2, 1024, 1024, 64}}};
+constexpr Chip tiny_chip = {
+    .family = &tiny_family, .name = "tiny", .limits = {{2, 2, 2, 1024, 1024, 64}}};
 
 /// A kernel of the scalars `n` and `m`, an input `A` and an output `out`.
 class Subject {

@@ -11,6 +11,7 @@
 #include "Backends/Llvm/Toolchain/Stack.h"
 #include "Backends/Llvm/X86/PreIselFixups.h"
 #include "Support/Fail.h"
+#include "Target/Families.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DiagnosticInfo.h>
@@ -77,7 +78,7 @@ public:
 
   /// What a linker or a driver takes. It uses the module up.
   std::string object() {
-    return write(chip.family == Family::Cuda ? &Machine::assembly : &Machine::object, module);
+    return write(chip.family == &nvidia_family ? &Machine::assembly : &Machine::object, module);
   }
   std::string assembly() { return write(&Machine::assembly, *llvm::CloneModule(module)); }
 
@@ -107,14 +108,10 @@ private:
 };
 
 /// A GPU's host code does little, so it is for any x86-64.
-const Chip &host_of(const Chip &chip) {
-  return chip.is_gpu() ? Chip::of(Target::parse("cpu:x86-64")) : chip;
-}
-
 struct Translation {
   using Names = std::span<const std::string>;
   Translation(const Chip &chip, Names without_workarounds)
-      : host(context, host_of(chip), chip.is_gpu() ? Names() : without_workarounds) {
+      : host(context, chip.host(), chip.is_gpu() ? Names() : without_workarounds) {
     if (chip.is_gpu()) device.emplace(context, chip, without_workarounds);
   }
 
@@ -172,7 +169,7 @@ Objects generate(const Request &request, const Observer &observe) {
   Objects objects = generate_unlinked(request, observe);
   std::string &image = objects.image.bytes;
   if (image.empty()) return objects;
-  if (Chip::of(request.target).family == Family::Hip) image = link_shared_object(image);
+  if (Chip::of(request.target).family == &amd_family) image = link_shared_object(image);
   if (observe) observe("image", image);
   return objects;
 }

@@ -8,11 +8,7 @@
 namespace heddle::detail {
 
 struct Compiled {
-  std::string target; ///< Its name.
-  /// What the host's code needs of the CPU.
-  Isa isa;
-  std::vector<std::string> extensions;
-
+  Requirements requirements;
   Signature signature;
   std::vector<FailureSite> sites;
   DeviceImage image;

@@ -21,7 +21,9 @@ template <class Record, class Visit> void visit_fields(Record &r, const Visit &v
   using T = std::remove_const_t<Record>;
   auto all = [&](auto &...fields) { (visit(fields), ...); };
   if constexpr (std::is_same_v<T, Compiled>)
-    all(r.target, r.isa, r.extensions, r.signature, r.sites, r.image);
+    all(r.requirements, r.signature, r.sites, r.image);
+  else if constexpr (std::is_same_v<T, Requirements>)
+    all(r.target, r.level, r.extensions);
   else if constexpr (std::is_same_v<T, Signature>)
     all(r.name, r.location, r.sizes, r.parameters, r.derived_count);
   else if constexpr (std::is_same_v<T, Signature::Size>)

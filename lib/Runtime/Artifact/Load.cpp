@@ -6,7 +6,6 @@
 #include "Support/Fail.h"
 #include "Support/MemoryFile.h"
 
-#include <algorithm>
 #include <dlfcn.h>
 
 namespace heddle {
@@ -16,19 +15,13 @@ using namespace detail;
 
 void check_fits(const Compiled &code, const Device &device, const Location &at) {
   auto refuse = [&](const auto &...why) {
-    fail(at, "cannot load ", quote(code.signature.name), " on ", quote(device.name()),
-         ": it was compiled for ", code.target, why...);
+    fail(at, "cannot load ", quote(code.signature.name), " on ", quote(device.name()), ": ",
+         why...);
   };
-  if (is_check(device)) refuse(", and that device runs only functions; use compile");
-  const Chip &chip = Chip::of(device.target());
-  if (chip.is_gpu() ? code.target != device.target().name() : !code.target.starts_with("cpu"))
-    refuse(", but the device's chip is ", device.target().name());
-  if (code.isa > chip.isa)
-    refuse(" and needs ", to_string(code.isa), ", but the device stops at ", to_string(chip.isa));
-  for (const std::string &extension : code.extensions)
-    if (std::ranges::count(chip.extensions, extension) == 0)
-      refuse(" on a machine with ", extension,
-             ", which the device lacks; compile for a level, such as cpu:x86-64-v3");
+  if (is_check(device))
+    refuse("it was compiled for ", code.requirements.target,
+           ", and that device runs only functions; use compile");
+  if (auto why = Chip::of(device.target()).why_cannot_run(code.requirements)) refuse(*why);
 }
 
 /// The loader takes a library that it has under the same name for the same one, and the number of

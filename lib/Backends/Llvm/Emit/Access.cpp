@@ -39,7 +39,7 @@ VectorParts Access::update(const Atomic &atomic) {
 
 void Access::prefetch() {
   if (lanes_ == 1) return fetch(origin_);
-  constexpr int line_bits = 512;
+  int line_bits = 8 * int(b_.chip.costs.cache_line_bytes);
   if (address_.stride && constant_int(address_.stride) == 1) {
     for (int lane = 0; lane < lanes_; lane += line_bits / bits_) fetch(element_at(lane));
     return;
@@ -116,7 +116,8 @@ VectorParts Access::transfer(const VectorParts &values) {
       *offset < array_.count_in_frame)
     return load_shifted(*offset);
   if (stride == 1 || stride == -1) return transfer_adjacent(values, stride == -1);
-  if (values.empty() && mask_.empty() && stride > 1 && stride <= longest_shuffled_stride)
+  if (values.empty() && mask_.empty() && stride > 1 &&
+      stride <= b_.chip.costs.longest_shuffled_stride)
     return load_strided(int(*stride));
   return scattered();
 }
@@ -131,7 +132,8 @@ VectorParts Access::from_stored(const VectorParts &pieces) {
 }
 
 bool Access::has_masked_moves() const {
-  return bits_ * piece_lanes_ >= 32 && b_.chip.isa >= (bits_ >= 32 ? Isa::Avx2 : Isa::Avx512);
+  return bits_ * piece_lanes_ >= 32 &&
+         (bits_ >= 32 ? b_.chip.has.masked_moves : b_.chip.has.narrow_masked_moves);
 }
 
 llvm::Value *Access::element_at(llvm::Value *offset) {

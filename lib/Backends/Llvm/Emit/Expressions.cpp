@@ -104,7 +104,7 @@ VectorParts ExprEmitter::emit_lanewise(const Expr &e) {
 /// Works at the width of the narrowest operand, which has the fewest pieces.
 VectorParts ExprEmitter::emit_logic(const Expr &e) {
   // A comparison can work under a mask, so a chain of them needs no other instruction or register.
-  if (b_.chip.has_mask_registers() && e.is(Op::And) && is_variable(e[0]) && e[1].is(Op::And) &&
+  if (b_.chip.has.mask_registers && e.is(Op::And) && is_variable(e[0]) && e[1].is(Op::And) &&
       !values_.find(e[1]))
     return value((e[0] & e[1][0]) & e[1][1]);
   int width = 64;

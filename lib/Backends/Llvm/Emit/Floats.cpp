@@ -7,6 +7,7 @@
 #include "Backends/Llvm/Emit/VendorMath.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
+#include "Target/Families.h"
 
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/PatternMatch.h>
@@ -39,14 +40,15 @@ llvm::Value *greatest_by_range(PartBuilder &b, llvm::Value *x, llvm::Value *y) {
 /// A CPU's instruction gives its second operand if the two are zeros or either is NaN. Asking it
 /// both ways round and merging the bits is shorter than what LLVM makes of `llvm.minimum`.
 llvm::Value *extreme(PartBuilder &b, bool greatest, llvm::Value *x, llvm::Value *y) {
-  if (b.chip.is_gpu()) return greatest ? b.CreateMaximum(x, y) : b.CreateMinimum(x, y);
+  if (b.chip.has.ieee_min_max) return greatest ? b.CreateMaximum(x, y) : b.CreateMinimum(x, y);
   auto instruction = [&](llvm::Value *first, llvm::Value *second) {
     auto wins = greatest ? llvm::CmpInst::FCMP_OGT : llvm::CmpInst::FCMP_OLT;
     return b.CreateSelect(b.CreateFCmp(wins, first, second), first, second);
   };
   if (is_ordinary_constant(x)) return instruction(x, y);
   if (is_ordinary_constant(y)) return instruction(y, x);
-  if (greatest && b.chip.isa >= Isa::Avx512 && x->getType()->getPrimitiveSizeInBits() == 512)
+  if (greatest && has_x86_level(b.chip, X86Level::Avx512) &&
+      x->getType()->getPrimitiveSizeInBits() == 512)
     return greatest_by_range(b, x, y);
 
   llvm::Value *one = b.encoding_of(instruction(x, y));
@@ -88,7 +90,7 @@ llvm::Value *float_to_integer(PartBuilder &b, DType to, llvm::Value *x) {
 llvm::Value *integer_to_float(PartBuilder &b, llvm::Type *to, llvm::Value *x, ir::Range range) {
   llvm::Type *from = x->getType();
   bool is_long = from->getScalarSizeInBits() == 64;
-  if (lanes_of(x) > 1 && is_long && b.chip.isa < Isa::Avx512) {
+  if (lanes_of(x) > 1 && is_long && !b.chip.has.i64_to_float) {
     if (range.fits(i32)) return b.CreateSIToFP(b.CreateTrunc(x, from->getWithNewBitWidth(32)), to);
     if (range.within(ir::fits_mantissa)) {
       // Integers this small are the low bits of the f64s around 1.5 * 2^52.
@@ -127,7 +129,7 @@ llvm::Value *emit_float_op(PartBuilder &b, Op op, DType type, Operands operands)
   llvm::Value *x = operands.front(), *y = operands.back();
   auto call = [&](intrinsic::ID id) { return b.CreateIntrinsic(x->getType(), id, operands); };
   auto round = [&](intrinsic::ID id) -> llvm::Value * {
-    return b.chip.is_gpu() || b.chip.isa >= Isa::Sse4 ? call(id) : emulate_rounding(b, op, x);
+    return b.chip.has.rounding ? call(id) : emulate_rounding(b, op, x);
   };
   bool is_vector = lanes_of(x) > 1;
   switch (op) {
@@ -151,7 +153,7 @@ llvm::Value *emit_float_op(PartBuilder &b, Op op, DType type, Operands operands)
   case Op::Ceil: return round(intrinsic::ceil);
   case Op::Floor: return round(intrinsic::floor);
   case Op::Fma:
-    if (is_vector && type == f32 && b.chip.isa < Isa::Avx2) return emulate_fma(b, operands);
+    if (is_vector && type == f32 && !b.chip.has.fma) return emulate_fma(b, operands);
     return call(intrinsic::fma);
   case Op::Sqrt: return call(intrinsic::sqrt);
   case Op::CopySign: return call(intrinsic::copysign);

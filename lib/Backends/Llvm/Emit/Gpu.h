@@ -2,7 +2,8 @@
 #pragma once
 
 #include "IR/Nodes.h"
-#include "Target/Chip.h"
+#include "Support/Fail.h"
+#include "Target/Families.h"
 
 #include <llvm/ADT/StringRef.h>
 
@@ -69,7 +70,9 @@ const Gpu &nvptx();
 const Gpu &amdgpu();
 
 inline const Gpu &Gpu::of(const Chip &chip) {
-  return chip.family == Family::Cuda ? nvptx() : amdgpu();
+  if (chip.family == &nvidia_family) return nvptx();
+  if (chip.family == &amd_family) return amdgpu();
+  internal_error("LLVM has no GPU back end for ", chip.target().name());
 }
 
 } // namespace heddle::codegen

@@ -43,7 +43,8 @@ void visit_active_lanes(PartBuilder &b, llvm::Value *lane_bits, LaneVisitor visi
 } // namespace
 
 VectorParts Access::transfer_scattered(const VectorParts &values) {
-  bool has_instruction = bits_ >= 32 && b_.chip.isa >= (values.empty() ? Isa::Avx2 : Isa::Avx512);
+  bool has_instruction =
+      bits_ >= 32 && (values.empty() ? b_.chip.has.gathers : b_.chip.has.scatters);
   // LLVM would expand this to a branch for each lane.
   if (!has_instruction && !mask_.empty()) return transfer_lane_by_lane(values);
 

@@ -3,19 +3,18 @@
 #include "Backends/Llvm/Emit/Rounding.h"
 #include "Backends/Llvm/Emit/VendorMath.h"
 #include "IR/OpTable.h"
+#include "Target/Families.h"
 
 namespace heddle::codegen {
 namespace {
 
 using ir::Op;
 
-/// F16C comes with AVX2. The x86 conversion to bf16 flushes subnormals, and AMD's chips have none.
+/// LLVM's own type for a short float, or null if the chip cannot convert it.
 llvm::Type *native_type(PartBuilder &b, DType type, llvm::Value *like) {
-  if (type == bf16)
-    return b.chip.family == Family::Cuda ? like->getType()->getWithNewType(b.getBFloatTy())
-                                         : nullptr;
-  bool converts = b.chip.is_gpu() || b.chip.isa >= Isa::Avx2;
-  return converts ? like->getType()->getWithNewType(b.getHalfTy()) : nullptr;
+  if (type == f16 && b.chip.has.f16) return like->getType()->getWithNewType(b.getHalfTy());
+  if (type == bf16 && b.chip.has.bf16) return like->getType()->getWithNewType(b.getBFloatTy());
+  return nullptr;
 }
 
 llvm::Value *as_f32(PartBuilder &b, llvm::Value *word) {
@@ -100,7 +99,7 @@ llvm::Value *narrow(PartBuilder &b, DType to, llvm::Value *x) {
   llvm::Type *native = native_type(b, to, x);
   if (!native) return low_half(b, to == f16 ? narrow_f16(b, x) : narrow_bf16(b, x));
   // LLVM would merge a product and its cast into one instruction, which need not round to f32.
-  if (b.chip.family == Family::Hip) x = hidden(b, x);
+  if (b.chip.family == &amd_family) x = hidden(b, x);
   return b.encoding_of(b.CreateFPTrunc(x, native));
 }
 
@@ -113,7 +112,7 @@ llvm::Value *emit_short_float_op(PartBuilder &b, Op op, DType type, Operands ope
 
   bool is_basic = op == Op::Add || op == Op::Sub || op == Op::Mul;
   bool is_test = info(op).rule == ir::TypeRule::Test;
-  bool is_native = native_type(b, type, x) && (is_basic || (is_test && b.chip.is_gpu()));
+  bool is_native = native_type(b, type, x) && (is_basic || (is_test && b.chip.has.short_compares));
   auto reals = llvm::map_to_vector<2>(operands, [&](llvm::Value *operand) {
     return is_native ? as_native(b, type, operand) : widen(b, type, operand);
   });

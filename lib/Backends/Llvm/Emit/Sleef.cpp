@@ -24,7 +24,7 @@
 #define HEDDLE_FORMS_none(X, id, name)
 
 // sleef.h declares only what the chip that it is compiled for can call. We need just the addresses.
-#define HEDDLE_DECLARE(id, type, isa, symbol) extern "C" void symbol();
+#define HEDDLE_DECLARE(id, type, level, symbol) extern "C" void symbol();
 #define HEDDLE_MATH(id, name, arity, cost, grade, ...)                                             \
   HEDDLE_FORMS_##grade(HEDDLE_DECLARE, id, name)
 #include "heddle/IR/Ops.def"
@@ -36,14 +36,21 @@ namespace {
 using ir::Op;
 
 constexpr SleefFunction functions[] = {
-#define HEDDLE_ROW(id, type, isa, symbol) {Op::id, type, Isa::isa, #symbol, symbol},
+#define HEDDLE_ROW(id, type, level, symbol) {Op::id, type, X86Level::level, #symbol, symbol},
 #define HEDDLE_MATH(id, name, arity, cost, grade, ...) HEDDLE_FORMS_##grade(HEDDLE_ROW, id, name)
 #include "heddle/IR/Ops.def"
     HEDDLE_FORMS(HEDDLE_ROW, FMod, fmod, )};
 
-const char *symbol_for(Op op, DType type, Isa isa) {
+/// The level whose forms take one of the chip's vectors.
+X86Level level_for(const Chip &chip) {
+  if (chip.vector_bits == 128) return std::min(X86Level(chip.level), X86Level::Sse4);
+  return chip.vector_bits == 256 ? X86Level::Avx2 : X86Level::Avx512;
+}
+
+const char *symbol_for(Op op, DType type, X86Level level) {
   for (const SleefFunction &function : functions)
-    if (function.op == op && function.type == type && function.isa == isa) return function.symbol;
+    if (function.op == op && function.type == type && function.level == level)
+      return function.symbol;
   internal_error("SLEEF has no ", info(op).name, " on ", type);
 }
 
@@ -64,10 +71,11 @@ DType type_of(const llvm::Value *x) {
 llvm::Value *call(PartBuilder &b, Op op, Operands operands) {
   DType type = type_of(operands[0]);
   auto registers = llvm::map_to_vector<2>(
-      operands, [&](llvm::Value *x) { return resized(b, x, b.chip.vector_bits() / bits(type)); });
+      operands, [&](llvm::Value *x) { return resized(b, x, b.chip.vector_bits / bits(type)); });
   llvm::SmallVector<llvm::Type *, 2> parameters(registers.size(), registers[0]->getType());
   llvm::FunctionCallee callee = b.GetInsertBlock()->getModule()->getOrInsertFunction(
-      symbol_for(op, type, b.chip.isa), llvm::FunctionType::get(parameters[0], parameters, false));
+      symbol_for(op, type, level_for(b.chip)),
+      llvm::FunctionType::get(parameters[0], parameters, false));
 
   // Pure and total, so that LLVM may share a call or take it out of a loop.
   auto *function = llvm::cast<llvm::Function>(callee.getCallee());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Backends/Llvm/Emit/Arithmetic.h"
+#include "Target/Families.h"
 
 #include <span>
 
@@ -11,7 +12,7 @@ namespace heddle::codegen {
 struct SleefFunction {
   ir::Op op;
   DType type;
-  Isa isa;
+  X86Level level;
   const char *symbol;
   void (*address)();
 };

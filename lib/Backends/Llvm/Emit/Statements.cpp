@@ -44,7 +44,7 @@ llvm::Function *declare_function(Unit &unit, const char *name, llvm::Type *resul
   function->setDSOLocal(true);
   function->addFnAttr("probe-stack", "inline-asm");
   // Else LLVM would halve the pieces on chips that it tunes for shorter vectors.
-  function->addFnAttr("prefer-vector-width", std::to_string(unit.chip.vector_bits()));
+  function->addFnAttr("prefer-vector-width", std::to_string(unit.chip.vector_bits));
   return function;
 }
 

@@ -89,7 +89,7 @@ llvm::Value *PartBuilder::reversed(llvm::Value *piece) {
 }
 
 llvm::Value *PartBuilder::to_mask(llvm::Value *condition, int bits) {
-  if (chip.has_mask_registers() || lanes_of(condition) == 1) return condition;
+  if (chip.has.mask_registers || lanes_of(condition) == 1) return condition;
   return CreateSExt(condition, condition->getType()->getWithNewBitWidth(bits));
 }
 
@@ -98,18 +98,18 @@ llvm::Value *PartBuilder::to_condition(llvm::Value *mask) {
 }
 
 int PartBuilder::mask_bits(const VectorParts &mask) const {
-  if (chip.has_mask_registers()) return std::min(64, chip.vector_bits() / lanes_of(mask[0]));
+  if (chip.has.mask_registers) return std::min(64, chip.vector_bits / lanes_of(mask[0]));
   return int(mask[0]->getType()->getScalarSizeInBits());
 }
 
 VectorParts PartBuilder::splat_mask(llvm::Value *condition, int bits, int lanes) {
-  if (!chip.has_mask_registers()) condition = CreateSExt(condition, getIntNTy(bits));
+  if (!chip.has.mask_registers) condition = CreateSExt(condition, getIntNTy(bits));
   return splat(condition, bits, lanes);
 }
 
 VectorParts PartBuilder::resize_mask(const VectorParts &mask, int bits) {
   VectorParts pieces = regroup(mask, piece_lanes(bits, lanes_of(mask)));
-  if (chip.has_mask_registers()) return pieces;
+  if (chip.has.mask_registers) return pieces;
   return map_pieces(pieces, [&](llvm::Value *piece) {
     return CreateSExtOrTrunc(piece, piece->getType()->getWithNewBitWidth(bits));
   });
@@ -148,8 +148,8 @@ llvm::AllocaInst *PartBuilder::stack_slot(llvm::Type *type, int64_t count) {
   if (count == 1) return CreateAlloca(type);
   llvm::AllocaInst *slot = CreateAlloca(llvm::ArrayType::get(type, count));
   // No register's worth should straddle two cache lines.
-  if (count * type->getScalarSizeInBits() >= chip.vector_bits())
-    slot->setAlignment(llvm::Align(chip.vector_bits() / 8));
+  if (count * type->getScalarSizeInBits() >= chip.vector_bits)
+    slot->setAlignment(llvm::Align(chip.vector_bits / 8));
   return slot;
 }
 

@@ -42,7 +42,7 @@ public:
   llvm::Value *to_integer(llvm::Value *, int bits);
   llvm::Value *from_integer(llvm::Value *, llvm::Type *);
   /// How many lanes each piece has, of a vector of `lanes` elements of `bits` each.
-  int piece_lanes(int bits, int lanes) const { return std::min(lanes, chip.vector_bits() / bits); }
+  int piece_lanes(int bits, int lanes) const { return std::min(lanes, chip.vector_bits / bits); }
 
   /// The same lanes, in pieces of this many.
   VectorParts regroup(const VectorParts &, int piece_lanes);

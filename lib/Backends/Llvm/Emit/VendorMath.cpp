@@ -3,6 +3,7 @@
 #include "Backends/Llvm/Emit/Gpu.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
+#include "Target/Families.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -55,7 +56,7 @@ llvm::Value *emit_log2_f64(PartBuilder &b, llvm::Value *x) {
 
 /// LLVM's arithmetic fence fails to compile for AMD.
 llvm::Value *hidden(PartBuilder &b, llvm::Value *x) {
-  const char *registers = b.chip.family == Family::Hip ? "=v,0"
+  const char *registers = b.chip.family == &amd_family ? "=v,0"
                           : x->getType()->isFloatTy()  ? "=f,0"
                                                        : "=d,0";
   auto *type = llvm::FunctionType::get(x->getType(), x->getType(), false);
@@ -69,7 +70,7 @@ llvm::Value *hidden(PartBuilder &b, llvm::Value *x) {
 llvm::Value *emit_vendor_call(PartBuilder &b, ir::Op op, Operands given) {
   // On a constant, LLVM would compute exactly what the chip only approximates.
   auto operands = llvm::map_to_vector<2>(given, [&](llvm::Value *x) { return hidden(b, x); });
-  if (op == ir::Op::Log2 && b.chip.family == Family::Cuda && operands[0]->getType()->isDoubleTy())
+  if (op == ir::Op::Log2 && b.chip.family == &nvidia_family && operands[0]->getType()->isDoubleTy())
     return emit_log2_f64(b, operands[0]);
   const Gpu &gpu = Gpu::of(b.chip);
   // lower-intrin leaves this one only under fast_math.
@@ -86,7 +87,7 @@ llvm::Value *emit_vendor_call(PartBuilder &b, ir::Op op, Operands given) {
                        llvm::FunctionType::get(type, parameters, false)),
                    operands);
   // ocml's give +0 for -0.
-  bool loses_sign = b.chip.family == Family::Hip && (op == ir::Op::Expm1 || op == ir::Op::Log1p);
+  bool loses_sign = b.chip.family == &amd_family && (op == ir::Op::Expm1 || op == ir::Op::Log1p);
   return loses_sign ? b.CreateCopySign(result, operands[0]) : result;
 }
 

@@ -60,7 +60,7 @@ VectorParts Access::transfer_adjacent(const VectorParts &values, bool falling) {
       llvm::Value *pointer = element_at(falling ? 1 - (i + 1) * piece_lanes_ : i * piece_lanes_);
       llvm::Value *condition = masked ? b_.to_condition(in_order(mask_[i])) : nullptr;
       // AMD's chips do not fetch ahead of a stream of masked moves, which halves its speed.
-      if (masked && b_.chip.has_mask_registers() && array_.count_in_frame == 0 &&
+      if (masked && b_.chip.has.mask_registers && array_.count_in_frame == 0 &&
           lanes_ > piece_lanes_)
         fetch(pointer);
       if (values.empty())
@@ -73,7 +73,7 @@ VectorParts Access::transfer_adjacent(const VectorParts &values, bool falling) {
   // Before AVX-512, on AMD's chips, a masked store takes tens of cycles, and a stream of masked
   // loads has half the bandwidth. A load of one piece is mostly a loop's tail.
   bool is_tail = values.empty() && lanes_ == piece_lanes_;
-  bool mask_is_cheap = has_masked_moves() && (is_tail || b_.chip.has_mask_registers());
+  bool mask_is_cheap = has_masked_moves() && (is_tail || b_.chip.has.mask_registers);
   if (mask_.empty() || mask_is_cheap) return move(!mask_.empty());
   return b_.choose(
       b_.join_lanes(Op::And, mask_), [&] { return move(false); },

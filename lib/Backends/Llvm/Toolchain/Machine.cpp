@@ -36,7 +36,7 @@ std::string features_of(const Chip &chip, std::span<const Workaround> workaround
   if (!chip.is_gpu()) {
     for (std::string_view extension : chip.extensions) features.AddFeature(extension);
     // The emitter has chosen to gather. LLVM would branch for each lane.
-    features.AddFeature("fast-gather");
+    features.AddFeature("fast-gather", chip.has.gathers);
   }
   for (const Workaround &workaround : workarounds) features.AddFeature(workaround.features);
   return features.getString();
@@ -46,9 +46,9 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip,
                                                  std::span<const Workaround> workarounds) {
   // A back end is registered once, when it is first needed.
   static std::mutex registry;
-  static const char *triples[3];
+  static auto &triples = *new std::map<const Family *, const char *>;
   std::unique_lock lock(registry);
-  const char *&name = triples[int(chip.family)];
+  const char *&name = triples[chip.family];
   if (!name) name = chip.is_gpu() ? Gpu::of(chip).register_back_end() : register_x86();
   llvm::Triple triple(name);
   std::string error;
@@ -60,7 +60,7 @@ std::unique_ptr<llvm::TargetMachine> make_target(const Chip &chip,
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
-      triple, chip.is_gpu() ? chip.name : levels[int(chip.isa)], features_of(chip, workarounds),
+      triple, chip.is_gpu() ? chip.name : levels[chip.level], features_of(chip, workarounds),
       options, llvm::Reloc::PIC_, llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
 

@@ -42,17 +42,17 @@ void cut_long_blocks(llvm::Function &function) {
 void align_spills(llvm::Function &function, const Chip &chip) {
   auto is_crowded = [&](const llvm::BasicBlock &block) {
     auto is_vector = [](const llvm::PHINode &phi) { return phi.getType()->isVectorTy(); };
-    return 2 * llvm::count_if(block.phis(), is_vector) >= chip.vector_registers();
+    return 2 * llvm::count_if(block.phis(), is_vector) >= chip.vector_registers;
   };
   if (llvm::any_of(function, is_crowded))
     function.addFnAttr(llvm::Attribute::getWithStackAlignment(function.getContext(),
-                                                              llvm::Align(chip.vector_bits() / 8)));
+                                                              llvm::Align(chip.vector_bits / 8)));
 }
 
 } // namespace
 
 void fix_up_before_isel(llvm::Function &function, const Chip &chip) {
-  if (chip.has_mask_registers())
+  if (chip.has.mask_registers)
     for (llvm::BasicBlock &block : function) sink_comparisons(block);
   cut_long_blocks(function);
   align_spills(function, chip);

@@ -26,7 +26,7 @@ bool is_masked_store(llvm::Value *value) {
 }
 
 void hide_stored_truncations(llvm::Function &function, const Chip &chip) {
-  if (!chip.has_mask_registers()) return;
+  if (!chip.has.mask_registers) return;
   for (llvm::Instruction &store : llvm::instructions(function)) {
     if (!is_masked_store(&store) || !store.getOperand(0)->getType()->isIntOrIntVectorTy()) continue;
     llvm::IRBuilder<> b(&store);
@@ -98,7 +98,7 @@ bool merges_bits_of(llvm::Value *value, llvm::Value *source) {
 }
 
 void unmask_bit_merges(llvm::Function &function, const Chip &chip) {
-  if (!chip.has_mask_registers()) return;
+  if (!chip.has.mask_registers) return;
   for (llvm::Instruction &select : llvm::instructions(function)) {
     if (!llvm::isa<llvm::SelectInst>(select) || !select.getType()->isVectorTy() ||
         select.getType()->getScalarSizeInBits() < 32)

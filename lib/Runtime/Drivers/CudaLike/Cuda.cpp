@@ -22,8 +22,7 @@ const Chip &Cuda::chip_of(int device) const {
   int version = 10 * major + minor;
 
   const Chip *newest = nullptr;
-  for (const Chip &chip : Chip::all()) {
-    if (chip.family != Family::Cuda) continue;
+  for (const Chip &chip : nvidia_family.chips) {
     if (std::stoi(std::string(chip.name.substr(sizeof "sm"))) <= version) newest = &chip;
     if (!newest)
       fail({}, "its chip is sm_", version, ", but the oldest that Heddle knows is ", chip.name);

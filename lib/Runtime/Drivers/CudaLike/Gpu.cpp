@@ -21,7 +21,7 @@ int count_devices(const Vendor &api) {
 
 } // namespace
 
-int Gpu::count(Family family) {
+int Gpu::count(const Family *family) {
   DefaultFloats floats;
   try {
     return count_devices(Vendor::of(family));
@@ -30,7 +30,7 @@ int Gpu::count(Family family) {
   }
 }
 
-std::optional<int> Gpu::owner_of(Family family, const void *data) {
+std::optional<int> Gpu::owner_of(const Family *family, const void *data) {
   if (!data || count(family) == 0) return std::nullopt;
   const Vendor &api = Vendor::of(family);
   int ordinal = 0;
@@ -38,17 +38,17 @@ std::optional<int> Gpu::owner_of(Family family, const void *data) {
   return ordinal;
 }
 
-std::string Gpu::name_of(Family family, int ordinal) {
-  return concat(family == Family::Cuda ? "cuda:" : "hip:", ordinal);
+std::string Gpu::name_of(const Family *family, int ordinal) {
+  return concat(family->prefix, ':', ordinal);
 }
 
-const Gpu &Gpu::open(Family family, int ordinal) {
+const Gpu &Gpu::open(const Family *family, int ordinal) {
   DefaultFloats floats;
   if (int count = count_devices(Vendor::of(family)); ordinal >= count)
     fail({}, count == 0 ? "the driver finds no device"
                         : "the last device is " + quote(name_of(family, count - 1)));
 
-  static auto &opened = *new std::map<std::pair<Family, int>, const Gpu *>;
+  static auto &opened = *new std::map<std::pair<const Family *, int>, const Gpu *>;
   static std::mutex mutex;
   std::lock_guard lock(mutex);
   const Gpu *&gpu = opened[{family, ordinal}];
@@ -56,7 +56,7 @@ const Gpu &Gpu::open(Family family, int ordinal) {
   return *gpu;
 }
 
-Gpu::Gpu(Family family, int ordinal)
+Gpu::Gpu(const Family *family, int ordinal)
     : api(Vendor::of(family)), device_name(name_of(family, ordinal)), ordinal_(ordinal) {
   api.check(api.device_at(&device_, ordinal));
   chip_ = &api.chip_of(device_);

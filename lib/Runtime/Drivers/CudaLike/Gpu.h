@@ -25,13 +25,13 @@ public:
   class Quiet;
 
   /// There is one object for each device, and it is never destroyed. Having it costs no context.
-  static const Gpu &open(Family, int ordinal);
+  static const Gpu &open(const Family *, int ordinal);
   /// 0 if the driver is missing or does not start.
-  static int count(Family);
+  static int count(const Family *);
   /// The ordinal of the GPU that `data` was allocated for, if the driver knows it.
-  static std::optional<int> owner_of(Family, const void *data);
+  static std::optional<int> owner_of(const Family *, const void *data);
   /// "cuda:0"
-  static std::string name_of(Family, int ordinal);
+  static std::string name_of(const Family *, int ordinal);
 
   const Vendor &api;
   const std::string device_name;
@@ -67,7 +67,7 @@ private:
     std::shared_ptr<const void> needs;
   };
 
-  Gpu(Family, int ordinal);
+  Gpu(const Family *, int ordinal);
   void dispose(Trash) const noexcept;
   std::vector<std::shared_ptr<GpuQueue>> queues() const;
   Resource acquire(const Scope &, const DriverCall<GpuHandle> &release,

@@ -32,8 +32,7 @@ const Chip &Hip::chip_of(int device) const {
   name = name.substr(0, std::min(name.find('\0'), name.find(':'))); // "gfx942:sramecc+:xnack-"
 
   std::string known;
-  for (const Chip &chip : Chip::all()) {
-    if (chip.family != Family::Hip) continue;
+  for (const Chip &chip : amd_family.chips) {
     if (chip.name == name) return chip;
     known += concat(known.empty() ? "" : ", ", chip.name);
   }

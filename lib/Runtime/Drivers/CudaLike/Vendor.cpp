@@ -36,12 +36,13 @@ void *Library::require(const char *symbol) const {
   fail({}, name_, " is too old: it has no ", symbol);
 }
 
-const Vendor &Vendor::of(Family family) {
+const Vendor &Vendor::of(const Family *family) {
   // Neither has a destructor to run, so both serve until the process has ended.
-  if (family == Family::Cuda) {
+  if (family == &nvidia_family) {
     static const Cuda cuda;
     return cuda;
   }
+  if (family != &amd_family) internal_error(family->prefix, " has no driver like CUDA's");
   static const Hip hip;
   return hip;
 }

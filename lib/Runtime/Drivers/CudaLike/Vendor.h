@@ -2,7 +2,7 @@
 // without their headers: Cuda.def and Hip.def give each member its symbol or value.
 #pragma once
 
-#include "Target/Chip.h"
+#include "Target/Families.h"
 
 #include <initializer_list>
 
@@ -67,7 +67,7 @@ private:
 class Vendor {
 public:
   /// Loads and starts the driver, once. If that fails it is an Error, and may be tried again.
-  static const Vendor &of(Family);
+  static const Vendor &of(const Family *);
 
   /// Why this process may no longer call the driver; null if it may.
   const char *why_gone() const;

@@ -55,7 +55,8 @@ bool GatherRemarks::is_scattered(const Access &access) const {
   if (has_irregular_index(access.indices)) return !is_permuted(access, Chip::of(context_.target));
   if (!extents_.contains(access.memory)) return false;
   std::optional<int64_t> stride = lane_stride(access.memory, access.indices);
-  return !stride || stride < -1 || stride > (access.reads() ? longest_shuffled_stride : 1);
+  return !stride || stride < -1 ||
+         stride > (access.reads() ? Chip::of(context_.target).costs.longest_shuffled_stride : 1);
 }
 
 std::optional<int64_t> GatherRemarks::lane_stride(const Memory &memory,

@@ -109,9 +109,9 @@ LanePlan plan_lanes(const For &loop, const Uniformity &uniformity, const Target 
   const Chip &chip = Chip::of(target);
   Survey survey(loop, uniformity);
   int element_bits = survey.element_bits ? survey.element_bits : 32;
-  int one_register = chip.vector_bits() / element_bits;
+  int one_register = chip.vector_bits / element_bits;
 
-  int64_t masks = chip.has_mask_registers() ? 0 : std::min(survey.divergent_loops, 2);
+  int64_t masks = chip.has.mask_registers ? 0 : std::min(survey.divergent_loops, 2);
   int64_t registers = (survey.carried_bits + element_bits - 1) / element_bits + masks;
   int64_t cost = cost_of(loop.body);
   // Narrow elements fill part of a register, so their first few copies are free.
@@ -127,8 +127,7 @@ LanePlan plan_lanes(const For &loop, const Uniformity &uniformity, const Target 
            2 * cost_with(copies) > 3 * cost_with(copies / 2);
   };
   int in_flight = std::min(max_in_flight, max_lanes / one_register);
-  while (in_flight > 1 &&
-         (in_flight * registers > chip.vector_registers() || is_too_long(in_flight)))
+  while (in_flight > 1 && (in_flight * registers > chip.vector_registers || is_too_long(in_flight)))
     in_flight /= 2;
   return {element_bits, one_register * in_flight, one_register, survey.divergent_loops > 0};
 }

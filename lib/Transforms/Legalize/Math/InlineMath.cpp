@@ -67,7 +67,7 @@ Expr exp2(Expr x) {
 
 /// Rounding down lets one factor serve, whose ends are zero and infinity.
 Expr quick_exp2(Expr x, const Chip &chip) {
-  if (chip.is_gpu()) return fold(Op::Exp2, {x}); // It has an instruction.
+  if (chip.has.quick_exp2) return fold(Op::Exp2, {x});
   x = clamp(x, -bias, bias + 1);
   Expr n = floor(x);
   return one_plus(quick_exp2_terms, x - n) * power_of_two(n + number(shifter + bias));
