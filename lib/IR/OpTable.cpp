@@ -16,7 +16,7 @@ constexpr OpStage stage_for(std::string_view grade) {
 constexpr OpInfo table[] = {
 #define HEDDLE_OP(id, name, arity, accepts, rule, cost, stage)                                     \
   {Op::id, name, arity, TypeSet::accepts, TypeRule::rule, cost, OpStage::stage},
-#define HEDDLE_MATH(id, name, arity, cost, grade, inlined, quick, ...)                             \
+#define HEDDLE_MATH(id, name, arity, cost, grade, inlined, quick)                                  \
   {Op::id, #name,           arity, TypeSet::Floats, TypeRule::Same, cost, stage_for(#grade),       \
    true,   {inlined, quick}},
 #include "heddle/IR/Ops.def"

@@ -24,16 +24,12 @@ using detail::Gpu;
 using detail::History;
 using detail::location_of;
 
-/// kDLBool, which headers before DLPack 0.8 lack.
-constexpr uint8_t boolean_code = 6;
-
 DLDataType exported(DType type) {
-  uint8_t code = type == boolean   ? boolean_code
-                 : type == bf16    ? uint8_t(kDLBfloat)
-                 : is_float(type)  ? uint8_t(kDLFloat)
-                 : is_signed(type) ? uint8_t(kDLInt)
-                                   : uint8_t(kDLUInt);
-  return {code, uint8_t(8 * bytes(type)), 1};
+  constexpr uint8_t codes[] = {
+#define HEDDLE_DTYPE(name, kind, Host, dlpack, ...) dlpack,
+#include "heddle/Support/DTypes.def"
+  };
+  return {codes[size_t(type)], uint8_t(bits(type)), 1};
 }
 
 DType imported(DLDataType given, std::source_location at) {

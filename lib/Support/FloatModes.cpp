@@ -2,14 +2,16 @@
 
 namespace heddle::detail {
 
-DefaultFloats::DefaultFloats() : sse_(SseModes::read()), x87_(X87Modes::read()) {
-  if (sse_ != SseModes::standard) SseModes::write(SseModes::standard);
-  if (x87_ != X87Modes::standard) X87Modes::write(X87Modes::standard);
+DefaultFloats::DefaultFloats()
+    : floats_(FloatControl::read()), long_doubles_(LongDoubleControl::read()) {
+  if (floats_ != FloatControl::standard) FloatControl::write(FloatControl::standard);
+  if (long_doubles_ != LongDoubleControl::standard)
+    LongDoubleControl::write(LongDoubleControl::standard);
 }
 
 DefaultFloats::~DefaultFloats() {
-  if (SseModes::read() != sse_) SseModes::write(sse_);
-  if (X87Modes::read() != x87_) X87Modes::write(x87_);
+  if (FloatControl::read() != floats_) FloatControl::write(floats_);
+  if (LongDoubleControl::read() != long_doubles_) LongDoubleControl::write(long_doubles_);
 }
 
 } // namespace heddle::detail

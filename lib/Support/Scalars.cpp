@@ -14,10 +14,9 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 [[gnu::always_inline]] inline Unpacked unpacked(DType type, Bits value) {
   switch (type) {
-  case f16: return Binary16::decode(value);
-  case bf16: return Brain16::decode(value);
-  case f32: return Binary32::decode(value);
-  case f64: return Binary64::decode(value);
+#define HEDDLE_FLOAT(name, Format, ...)                                                            \
+  case name: return Format::decode(value);
+#include "heddle/Support/DTypes.def"
   default: return is_signed(type) ? unpack(int64_t(value)) : unpack(value);
   }
 }
@@ -64,10 +63,9 @@ Bits cast_bits(DType to, DType from, Bits value) {
   Unpacked number = unpacked(from, value);
   switch (to) {
   case boolean: return number.digits != 0;
-  case f16: return Binary16::encode(number);
-  case bf16: return Brain16::encode(number);
-  case f32: return Binary32::encode(number);
-  case f64: return Binary64::encode(number);
+#define HEDDLE_FLOAT(name, Format, ...)                                                            \
+  case name: return Format::encode(number);
+#include "heddle/Support/DTypes.def"
   default: return truncated(to, number);
   }
 }

@@ -10,8 +10,10 @@
 
 namespace heddle {
 
-inline constexpr std::array all_dtypes = {boolean, i8,  i16, i32,  i64, u8, u16,
-                                          u32,     u64, f16, bf16, f32, f64};
+inline constexpr std::array all_dtypes = {
+#define HEDDLE_DTYPE(name, ...) name,
+#include "heddle/Support/DTypes.def"
+};
 
 /// A scalar of any type: 0 or 1, an integer extended by its own sign, or a float's encoding
 /// extended with zeros.
@@ -30,7 +32,7 @@ template <Scalar T> constexpr Bits to_bits(T value) {
 
 template <Scalar T> constexpr T from_bits(Bits value) {
   if constexpr (!Number<T>)
-    return std::bit_cast<T>(uint16_t(value));
+    return std::bit_cast<T>(decltype(T::bits)(value));
   else if constexpr (std::is_same_v<T, float>)
     return std::bit_cast<float>(uint32_t(value));
   else if constexpr (std::is_same_v<T, double>)
@@ -42,30 +44,26 @@ template <Scalar T> constexpr T from_bits(Bits value) {
 /// Calls `action` with a zero of the C++ type that stands for `type`.
 template <class Action> constexpr decltype(auto) with_type(DType type, Action &&action) {
   switch (type) {
-  case boolean: return action(bool());
-  case i8: return action(int8_t());
-  case i16: return action(int16_t());
-  case i32: return action(int32_t());
-  case i64: return action(int64_t());
-  case u8: return action(uint8_t());
-  case u16: return action(uint16_t());
-  case u32: return action(uint32_t());
-  case u64: return action(uint64_t());
-  case f16: return action(float16());
-  case bf16: return action(bfloat16());
-  case f32: return action(float());
-  case f64: break;
+#define HEDDLE_DTYPE(name, kind, Host, ...)                                                        \
+  case name: return action(Host());
+#include "heddle/Support/DTypes.def"
   }
   return action(double());
 }
 
 constexpr int bytes(DType type) { return bits(type) / 8; }
 
-constexpr bool is_short_float(DType type) { return type == f16 || type == bf16; }
+/// True for the floats that are computed in f32 and then rounded.
+constexpr bool is_short_float(DType type) { return is_float(type) && bits(type) < 32; }
 
 /// How many bits of a float's encoding lie below its exponent.
 constexpr int fraction_bits(DType type) {
-  return type == f16 ? 10 : type == bf16 ? 7 : type == f32 ? 23 : 52;
+  switch (type) {
+#define HEDDLE_FLOAT(name, Format, ...)                                                            \
+  case name: return detail::Format::fraction_bits;
+#include "heddle/Support/DTypes.def"
+  default: return 0;
+  }
 }
 
 /// The exponent of a float's largest power of two, which is also its bias.

@@ -22,7 +22,9 @@ def dictionary() -> str:
     table = (ROOT / "include/heddle/IR/Ops.def").read_text()
     operations = re.findall(r'(?m)^HEDDLE_OP\(\w+, *("\w+")', table)
     operations += [f'"{name}"' for name in re.findall(r"(?m)^HEDDLE_MATH\(\w+, *(\w+)", table)]
-    return (HERE / "words.dict").read_text() + "\n".join(operations) + "\n"
+    table = (ROOT / "include/heddle/Support/DTypes.def").read_text()
+    types = [f'"{name}"' for name in re.findall(r"(?m)^HEDDLE_\w+\((\w+)", table)]
+    return (HERE / "words.dict").read_text() + "\n".join(operations + types) + "\n"
 
 
 def main() -> None:

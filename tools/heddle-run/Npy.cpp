@@ -12,11 +12,13 @@
 namespace heddle::run {
 namespace {
 
-/// A `descr` without its byte order. NumPy has no bf16; ml_dtypes saves its own as opaque pairs.
+/// A `descr` without its byte order.
 std::string code_of(DType type) {
-  if (type == boolean) return "b1";
-  if (type == bf16) return "V2";
-  return concat(is_float(type) ? 'f' : is_signed(type) ? 'i' : 'u', bytes(type));
+  constexpr const char *codes[] = {
+#define HEDDLE_DTYPE(name, kind, Host, dlpack, numpy) numpy,
+#include "heddle/Support/DTypes.def"
+  };
+  return codes[size_t(type)];
 }
 
 struct Header {

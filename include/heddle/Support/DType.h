@@ -9,39 +9,64 @@
 
 namespace heddle {
 
-/// The type of a value or of a buffer's elements.
-/// It is as wide as an `int` because g++ does not extend a narrower argument, and clang expects
-/// that.
-enum class DType : uint32_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };
+/// The type of a value or of a buffer's elements: boolean, i8 to i64, u8 to u64, f16, bf16, f32 or
+/// f64. It is as wide as an `int` because g++ does not extend a narrower argument, and clang
+/// expects that.
+enum class DType : uint32_t {
+#define HEDDLE_DTYPE(name, ...) name,
+#include "heddle/Support/DTypes.def"
+};
 
 inline namespace types {
 using enum DType;
 } // namespace types
 
-/// The width in memory; a boolean takes 8 bits.
-constexpr int bits(DType type) {
-  switch (type) {
-  case boolean:
-  case i8:
-  case u8: return 8;
-  case i16:
-  case u16:
-  case f16:
-  case bf16: return 16;
-  case i32:
-  case u32:
-  case f32: return 32;
-  case i64:
-  case u64:
-  case f64: return 64;
-  }
-  return 0;
+namespace detail {
+
+struct DTypeRow {
+  enum Kind : uint8_t { None, Boolean, Signed, Unsigned, Float } kind;
+  uint8_t bits;
+};
+
+inline constexpr DTypeRow dtype_rows[] = {
+#define HEDDLE_DTYPE(name, kind, Host, ...) {DTypeRow::kind, 8 * sizeof(Host)},
+#include "heddle/Support/DTypes.def"
+};
+inline constexpr uint32_t dtype_count = std::extent_v<decltype(dtype_rows)>;
+
+/// A number that is no DType has no kind and no bits.
+constexpr DTypeRow row_of(DType type) {
+  return uint32_t(type) < dtype_count ? dtype_rows[uint32_t(type)] : DTypeRow{};
 }
 
-constexpr bool is_float(DType type) { return type >= f16 && type <= f64; }
-constexpr bool is_integer(DType type) { return type >= i8 && type <= u64; }
+/// The position of the row whose C++ type is `T`, or else `dtype_count`.
+template <class T> constexpr uint32_t position_of() {
+#define HEDDLE_DTYPE(name, kind, Host, ...)                                                        \
+  if (std::is_same_v<T, Host>) return uint32_t(name);
+#include "heddle/Support/DTypes.def"
+  // Such as `char` and `long long`, which have the representation of a row's type.
+  for (uint32_t i = 0; std::is_integral_v<T> && i < dtype_count; ++i)
+    if (dtype_rows[i].kind == (std::is_signed_v<T> ? DTypeRow::Signed : DTypeRow::Unsigned) &&
+        dtype_rows[i].bits == 8 * sizeof(std::conditional_t<std::is_integral_v<T>, T, char>))
+      return i;
+  return dtype_count;
+}
+
+} // namespace detail
+
+/// The width in memory; a boolean takes 8 bits.
+constexpr int bits(DType type) { return detail::row_of(type).bits; }
+
+constexpr bool is_float(DType type) { return detail::row_of(type).kind == detail::DTypeRow::Float; }
+constexpr bool is_integer(DType type) {
+  auto kind = detail::row_of(type).kind;
+  return kind == detail::DTypeRow::Signed || kind == detail::DTypeRow::Unsigned;
+}
 /// True for the signed integers and the floats, as `std::is_signed` is.
-constexpr bool is_signed(DType type) { return (type >= i8 && type <= i64) || is_float(type); }
+constexpr bool is_signed(DType type) {
+  auto kind = detail::row_of(type).kind;
+  return kind == detail::DTypeRow::Signed || kind == detail::DTypeRow::Float;
+}
 
 HEDDLE_API std::string to_string(DType);
 
@@ -50,23 +75,15 @@ concept Number = std::is_arithmetic_v<T>;
 
 /// A C++ type that a tensor can hold.
 template <class T>
-concept Scalar = Number<T> || std::is_same_v<std::remove_cv_t<T>, float16> ||
-                 std::is_same_v<std::remove_cv_t<T>, bfloat16>;
+concept Scalar = Number<T> || detail::position_of<std::remove_cv_t<T>>() < detail::dtype_count;
 
 /// The DType with the representation of `T`.
 template <Scalar T>
 inline constexpr DType dtype_of = [] {
   static_assert(sizeof(T) <= 8, "Heddle has no type wider than 64 bits");
-  if (std::is_same_v<std::remove_cv_t<T>, bool>) return boolean;
-  if (!Number<T>) return std::is_same_v<std::remove_cv_t<T>, float16> ? f16 : bf16;
-  if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? f32 : f64;
-  constexpr bool sign = std::is_signed_v<T>;
-  switch (sizeof(T)) {
-  case 1: return sign ? i8 : u8;
-  case 2: return sign ? i16 : u16;
-  case 4: return sign ? i32 : u32;
-  default: return sign ? i64 : u64;
-  }
+  constexpr uint32_t position = detail::position_of<std::remove_cv_t<T>>();
+  static_assert(sizeof(T) > 8 || position < detail::dtype_count, "Heddle has no such float");
+  return DType(position);
 }();
 
 } // namespace heddle

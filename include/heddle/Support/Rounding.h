@@ -31,6 +31,7 @@ struct Unpacked {
 
 /// An IEEE 754 binary format of `width` bits, of which `fraction` lie below the exponent.
 template <int width, int fraction> struct FloatFormat {
+  static constexpr int fraction_bits = fraction;
   static constexpr int bias = (1 << (width - fraction - 2)) - 1;
   static constexpr uint64_t sign_bit = uint64_t(1) << (width - 1);
   static constexpr uint64_t hidden_bit = uint64_t(1) << fraction;
@@ -80,7 +81,7 @@ template <class T> constexpr Unpacked unpack(T number) {
     return Binary64::decode(std::bit_cast<uint64_t>(number));
   } else {
     static_assert(std::numeric_limits<long double>::digits == 64,
-                  "a long double must have the x87's format");
+                  "a long double must have the 80-bit extended format");
     struct Extended {
       uint64_t digits;
       uint16_t sign_and_exponent;

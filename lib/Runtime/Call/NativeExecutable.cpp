@@ -18,7 +18,7 @@ public:
   }
 
   void run(const uint64_t *slots) const override {
-    if (calls_application_ || !has_default_sse_modes()) [[unlikely]]
+    if (calls_application_ || !has_default_modes()) [[unlikely]]
       return run_guarded(slots);
     run_entry(slots);
   }
@@ -45,7 +45,7 @@ private:
 
 void HostCode::derive_extents(const uint64_t *slots, int64_t *extents) const {
   std::optional<DefaultFloats> floats;
-  if (!has_default_sse_modes()) floats.emplace();
+  if (!has_default_modes()) floats.emplace();
   if (derive) call_generated(derive, slots, extents);
 }
 

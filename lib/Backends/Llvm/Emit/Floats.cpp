@@ -108,8 +108,8 @@ llvm::Value *integer_to_float(PartBuilder &b, llvm::Type *to, llvm::Value *x, ir
 llvm::Value *integer_to_short_float(PartBuilder &b, DType to, DType from, llvm::Value *x,
                                     ir::Range range) {
   constexpr int64_t max_in_f32 = 1 << 24;
-  // What an f32 rounds is beyond the range of an f16.
-  if (to == f16 || range.within({-max_in_f32, max_in_f32}))
+  // An integer that an f32 must round is beyond the range of a type such as f16 anyway.
+  if (highest_exponent(to) < 24 || range.within({-max_in_f32, max_in_f32}))
     return narrow(b, to, emit_cast(b, f32, from, x, range));
   if (bits(from) == 64 && !range.within(ir::fits_mantissa)) {
     x = to_odd_53_bits(b, x, is_signed(from));

@@ -3,6 +3,7 @@
 #include "Backends/Llvm/Emit/Rounding.h"
 #include "Backends/Llvm/Emit/VendorMath.h"
 #include "IR/OpTable.h"
+#include "Support/Fail.h"
 #include "Target/Families.h"
 
 namespace heddle::codegen {
@@ -69,6 +70,14 @@ llvm::Value *narrow_bf16(PartBuilder &b, llvm::Value *x) {
                         drop_bits(b, word, 16));
 }
 
+llvm::Value *narrow_by_hand(PartBuilder &b, DType to, llvm::Value *x) {
+  switch (to) {
+  case f16: return low_half(b, narrow_f16(b, x));
+  case bf16: return low_half(b, narrow_bf16(b, x));
+  default: internal_error("no code to narrow to ", to);
+  }
+}
+
 /// For a number that the type holds. What reads it next can take the f32 as it is.
 llvm::Value *narrow_exact(PartBuilder &b, DType to, llvm::Value *x) {
   llvm::Value *result =
@@ -91,13 +100,17 @@ llvm::Value *widen(PartBuilder &b, DType from, llvm::Value *x) {
   if (llvm::Value *native = from == f16 ? as_native(b, from, x) : nullptr)
     return b.CreateFPExt(native, x->getType()->getWithNewType(b.getFloatTy()));
   llvm::Value *word = b.CreateZExt(x, x->getType()->getWithNewBitWidth(32));
-  return from == f16 ? widen_f16(b, word) : as_f32(b, b.CreateShl(word, 16));
+  switch (from) {
+  case f16: return widen_f16(b, word);
+  case bf16: return as_f32(b, b.CreateShl(word, 16));
+  default: internal_error("no code to widen ", from);
+  }
 }
 
 llvm::Value *narrow(PartBuilder &b, DType to, llvm::Value *x) {
   if (x->getType()->getScalarType()->isDoubleTy()) x = to_odd_f32(b, x);
   llvm::Type *native = native_type(b, to, x);
-  if (!native) return low_half(b, to == f16 ? narrow_f16(b, x) : narrow_bf16(b, x));
+  if (!native) return narrow_by_hand(b, to, x);
   // LLVM would merge a product and its cast into one instruction, which need not round to f32.
   if (b.chip.family == &amd_family) x = hidden(b, x);
   return b.encoding_of(b.CreateFPTrunc(x, native));
@@ -105,7 +118,7 @@ llvm::Value *narrow(PartBuilder &b, DType to, llvm::Value *x) {
 
 llvm::Value *emit_short_float_op(PartBuilder &b, Op op, DType type, Operands operands) {
   llvm::Value *x = operands.front(), *y = operands.back();
-  constexpr uint64_t sign = 0x8000, size = 0x7fff;
+  uint64_t sign = uint64_t(1) << (bits(type) - 1), size = sign - 1;
   if (op == Op::Neg) return b.CreateXor(x, sign);
   if (op == Op::Abs) return b.CreateAnd(x, size);
   if (op == Op::CopySign) return b.CreateOr(b.CreateAnd(x, size), b.CreateAnd(y, sign));

@@ -81,7 +81,9 @@ Expr bit_field(const Expr &e, Ranges &ranges) {
 Expr saturating(const Expr &e, Ranges &ranges) {
   Range a = ranges.of(e[0]), b = ranges.of(e.operands().back());
   if (e.is(Op::SaturatingCast))
-    return (is_float(e.dtype()) ? e.dtype() != f16 : a.fits(e.dtype())) ? cast(e.dtype(), e[0]) : e;
+    return (is_float(e.dtype()) ? highest_exponent(e.dtype()) >= 64 : a.fits(e.dtype()))
+               ? cast(e.dtype(), e[0])
+               : e;
   if (e.is(Op::SaturatingAdd))
     return Range{a.low + b.low, a.high + b.high}.fits(e.dtype()) ? e[0] + e[1] : e;
   return Range{a.low - b.high, a.high - b.low}.fits(e.dtype()) ? e[0] - e[1] : e;
