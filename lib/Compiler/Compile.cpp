@@ -115,12 +115,8 @@ private:
     ir::PassContext context = context_;
     codegen::Request request = lower(context, after_pass);
     auto [object, image, sites] = codegen::generate(request, on_code);
-    const Chip &chip = Chip::of(request.target);
-    compiled = {request.target.name(),
-                chip.isa,
-                {chip.extensions.begin(), chip.extensions.end()},
-                describe(*function_.interface(), *request.function.interface()),
-                std::move(sites),
+    compiled = {Chip::of(request.target).requirements(),
+                describe(*function_.interface(), *request.function.interface()), std::move(sites),
                 std::move(image)};
     object_ = std::move(object);
   }

@@ -19,8 +19,12 @@ namespace {
 
 using namespace ir;
 
+constexpr Family tiny_family = {.prefix = "test", .is_gpu = true};
 /// So few blocks that small loops take several waves, and the threads of a bounded grid loop.
-constexpr Chip tiny_chip = {"tiny", Isa::Sse2, Family::Cuda, 32, {{2, 2, 1, 1024, 1024, 64}}};
+constexpr Chip tiny_chip = {.family = &tiny_family,
+                            .name = "tiny",
+                            .has = {.barrier_votes = true},
+                            .limits = {{2, 2, 1, 1024, 1024, 64}}};
 
 /// Throws an Error if the host does what only the device can, or the other way round.
 class Form {

@@ -1,8 +1,8 @@
 // lower-warps: brings a launch's warp operations down to what a GPU has.
 //
 // It leaves only ballots and shuffles that all lanes of a warp reach together, with no
-// mask, and that name a lane which exists. For AMD's chips it leaves no vote at a barrier. No
-// thread fails a Require while another may still wait for it.
+// mask, and that name a lane which exists. It leaves a vote at a barrier only if the chip has
+// those. No thread fails a Require while another may still wait for it.
 //
 //   if odd {                          $1 = select(odd, x, 0)
 //     warp s = reduce add x     =>    warp y = shuffle_xor $1, 16
@@ -143,7 +143,7 @@ private:
 
 Function lower_warps(const Function &function, PassContext &context) {
   return LaunchLowerer(warp_size_of(*function.interface(), context),
-                       Chip::of(context.target).family != Family::Hip)
+                       Chip::of(context.target).has.barrier_votes)
       .rewrite(function);
 }
 
