@@ -47,7 +47,7 @@ public:
 
   /// It serves the kernels of every device that has this one's name.
   Stream create_stream(std::source_location = std::source_location::current()) const;
-  /// Borrows the application's CUstream or hipStream_t, which must belong to this GPU's primary
+  /// Borrows the application's `CUstream` or `hipStream_t`, which must belong to this GPU's primary
   /// context and outlive the result. Null is the default stream.
   Stream wrap_stream(void *native, std::source_location = std::source_location::current()) const;
 

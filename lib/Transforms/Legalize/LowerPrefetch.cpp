@@ -7,6 +7,7 @@
 //   prefetch A[i, 0] shape [1, 64]  =>  for line in 0..4 { prefetch A[i, 16 * line] shape [1, 1] }
 #include "IR/Fold.h"
 #include "IR/Rewrite.h"
+#include "Target/Chip.h"
 #include "Transforms/Pass.h"
 
 #include <unordered_set>
@@ -14,11 +15,14 @@
 namespace heddle::ir {
 namespace {
 
-constexpr int line_bytes = 64;
 /// About as many misses as a core keeps in flight. More would only stall.
 constexpr int max_lines = 16;
 
 class LowerPrefetch final : public Rewriter {
+public:
+  explicit LowerPrefetch(int64_t line_bytes) : line_bytes_(line_bytes) {}
+
+private:
   /// How the prefetches spread along one dimension.
   struct DimLayout {
     Expr count;
@@ -40,7 +44,7 @@ class LowerPrefetch final : public Rewriter {
   /// The inner dimensions have the first claim on the lines.
   std::vector<DimLayout> axes_of(const Prefetch &box) {
     Type element = box.memory.type();
-    int64_t stride = std::max(line_bytes / (bytes(element.element) * element.lanes), 1);
+    int64_t stride = std::max<int64_t>(line_bytes_ / bytes(element.element) / element.lanes, 1);
     std::vector<DimLayout> axes(box.shape.size());
     Expr budget = index_constant(max_lines);
     for (size_t d = axes.size(); d-- > 0; stride = 1) {
@@ -67,13 +71,14 @@ class LowerPrefetch final : public Rewriter {
             })});
   }
 
+  int64_t line_bytes_;
   std::unordered_set<Memory> cached_;
 };
 
 } // namespace
 
-Function lower_prefetch(const Function &function, PassContext &) {
-  return LowerPrefetch().rewrite(function);
+Function lower_prefetch(const Function &function, PassContext &context) {
+  return LowerPrefetch(Chip::of(context.target).costs.cache_line_bytes).rewrite(function);
 }
 
 } // namespace heddle::ir

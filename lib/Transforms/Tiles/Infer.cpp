@@ -17,8 +17,7 @@ namespace {
 
 class Inference {
 public:
-  Inference(const Launch &launch, int warp_size, Ranges &ranges, PassContext &context)
-      : context_(context) {
+  Inference(const Launch &launch, Ranges &ranges, PassContext &context) : context_(context) {
     int64_t count = constant_int(thread_count(launch)).value_or(0);
     layouts.threads =
         count > 0 && count <= max_block_threads ? int64_t(std::bit_floor(Bits(count))) : 0;
@@ -31,7 +30,7 @@ public:
     });
     for (size_t i = 0; i < operations_.size(); ++i)
       for (const Memory &fragment : operations_[i].fragments) users_[fragment].push_back(i);
-    while (!plan_all(warp_size, ranges)) layouts.fragments.clear();
+    while (!plan_all(Chip::of(context.target), ranges)) layouts.fragments.clear();
   }
 
   LaunchLayouts layouts;
@@ -83,7 +82,7 @@ private:
     }
   }
 
-  bool plan_all(int warp_size, Ranges &ranges) {
+  bool plan_all(const Chip &chip, Ranges &ranges) {
     // The first in order, of those that have a layout to follow if there are any.
     std::set<size_t> waiting, ready;
     for (size_t i = 0; i < operations_.size(); ++i) waiting.insert(i);
@@ -91,7 +90,7 @@ private:
     while (!waiting.empty() || !ready.empty()) {
       std::set<size_t> &from = ready.empty() ? waiting : ready;
       const Operation &operation = operations_[from.extract(from.begin()).value()];
-      if (auto conflict = plan_operation(*operation.each, layouts, warp_size, ranges)) {
+      if (auto conflict = plan_operation(*operation.each, layouts, chip, ranges)) {
         give_up(*conflict);
         return false;
       }
@@ -116,9 +115,8 @@ private:
 
 } // namespace
 
-LaunchLayouts infer_layouts(const Launch &launch, int warp_size, Ranges &ranges,
-                            PassContext &context) {
-  return Inference(launch, warp_size, ranges, context).layouts;
+LaunchLayouts infer_layouts(const Launch &launch, Ranges &ranges, PassContext &context) {
+  return Inference(launch, ranges, context).layouts;
 }
 
 } // namespace heddle::ir

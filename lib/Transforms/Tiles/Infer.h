@@ -7,6 +7,6 @@
 namespace heddle::ir {
 
 /// Each fragment that it leaves out gets a remark that says why.
-LaunchLayouts infer_layouts(const Launch &, int warp_size, Ranges &, PassContext &);
+LaunchLayouts infer_layouts(const Launch &, Ranges &, PassContext &);
 
 } // namespace heddle::ir

@@ -81,7 +81,7 @@ private:
   void lower(Launch launch) {
     launch.body = split_off_edges(is_gpu() ? launch.body : fuse_tile_operations(launch.body));
     TileBlock block{launch, warp_size_};
-    if (is_gpu()) block.layouts = infer_layouts(launch, warp_size_, ranges_, context_);
+    if (is_gpu()) block.layouts = infer_layouts(launch, ranges_, context_);
     block_ = &block;
     Block body = rewrite(launch.body);
     block_ = nullptr;

@@ -15,10 +15,8 @@
 namespace heddle::ir {
 namespace {
 
-constexpr int64_t widest_access_bytes = 16;
-/// Of one fragment in one thread, which has 255 on NVIDIA's chips.
-constexpr int64_t max_registers = 128;
-/// Of an operation's body in one thread. Past that, AMD's back end takes minutes.
+/// How often an operation's body may be unrolled in one thread. With more, a back end can take
+/// minutes.
 constexpr int64_t max_copies = 1024;
 
 using Shapes = std::unordered_map<Memory, std::vector<int64_t>>;
@@ -27,9 +25,8 @@ using Dimension = TilePlan::Dimension;
 /// A step gives false once it has found a conflict.
 class Planner {
 public:
-  Planner(const ForEach &each, LaunchLayouts &layouts, int warp_size, Ranges &ranges)
-      : each_(each), shapes_(layouts.shapes), layouts_(layouts), warp_size_(warp_size),
-        ranges_(ranges) {
+  Planner(const ForEach &each, LaunchLayouts &layouts, const Chip &chip, Ranges &ranges)
+      : each_(each), shapes_(layouts.shapes), layouts_(layouts), chip_(chip), ranges_(ranges) {
     plan.shared_reduction = find_shared_reduction(each);
     for (size_t i = 0; i < each.variables.size(); ++i)
       add_dimension(each.variables[i], each.extents[i]);
@@ -182,7 +179,7 @@ private:
     // A thread's runs of a column's reduction would be read one after another.
     if (!is_fixed_[first] && (!inner_ || inner_walks || !uses_.empty()))
       plan.dimensions[first].spread.run = widest_run(first, order);
-    give_threads(first, warp_size_);
+    give_threads(first, chip_.warp_size);
     for (size_t own : order | std::views::drop(1)) give_threads(own, layouts_.threads);
     give_threads(first, layouts_.threads);
   }
@@ -201,10 +198,11 @@ private:
   int64_t widest_run(size_t own, const std::vector<size_t> &all) {
     double elements = 1;
     for (size_t each : all) elements *= double(reach(each));
-    int64_t run = widest_access_bytes / narrowest_;
+    int64_t run = chip_.costs.widest_access_bytes / narrowest_;
     bool has_rows = all.size() > 1 && reach(own) != max_size;
-    while (run > 1 && ((has_rows && reach(own) % run != 0) ||
-                       elements < double(run * std::min<int64_t>(layouts_.threads, warp_size_))))
+    while (run > 1 &&
+           ((has_rows && reach(own) % run != 0) ||
+            elements < double(run * std::min<int64_t>(layouts_.threads, chip_.warp_size))))
       run /= 2;
     return run;
   }
@@ -227,9 +225,9 @@ private:
       }
       if (layouts_.fragments.try_emplace(use.fragment, layout).first->second != layout)
         return refuse(use, "this operation would need each element in two places");
-      if (slots * std::max(bytes(use.fragment.type().element) / 4, 1) > max_registers)
-        return refuse(use,
-                      concat("it would take a thread more than ", max_registers, " registers"));
+      int64_t budget = chip_.costs.fragment_registers;
+      if (slots * std::max(bytes(use.fragment.type().element) / 4, 1) > double(budget))
+        return refuse(use, concat("it would take a thread more than ", budget, " registers"));
     }
     return all_indices([&](const Use &, size_t, size_t own) {
       return plan.dimensions[own].indexes_fragment = true;
@@ -269,7 +267,7 @@ private:
   const ForEach &each_;
   const Shapes &shapes_;
   LaunchLayouts &layouts_;
-  int warp_size_;
+  const Chip &chip_;
   Ranges &ranges_;
   std::optional<InnerLoop> inner_;
   std::vector<bool> is_fixed_; ///< For each dimension, whether a fragment has settled its spread.
@@ -281,8 +279,8 @@ private:
 } // namespace
 
 std::optional<LayoutConflict> plan_operation(const ForEach &each, LaunchLayouts &layouts,
-                                             int warp_size, Ranges &ranges) {
-  Planner planner(each, layouts, warp_size, ranges);
+                                             const Chip &chip, Ranges &ranges) {
+  Planner planner(each, layouts, chip, ranges);
   if (!planner.run()) return std::move(planner.conflict);
   layouts.plans.insert_or_assign(&each, std::move(planner.plan));
   return std::nullopt;

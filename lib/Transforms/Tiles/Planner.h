@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Analysis/Ranges.h"
+#include "Target/Chip.h"
 #include "Transforms/Tiles/Layout.h"
 
 #include <unordered_map>
@@ -44,7 +45,7 @@ struct LayoutConflict {
 
 /// Adds the operation's plan to `layouts`, and a layout for each of its fragments that had none.
 /// After a conflict, the fragments' layouts are of no use.
-std::optional<LayoutConflict> plan_operation(const ForEach &, LaunchLayouts &layouts, int warp_size,
+std::optional<LayoutConflict> plan_operation(const ForEach &, LaunchLayouts &layouts, const Chip &,
                                              Ranges &);
 
 } // namespace heddle::ir

@@ -14,9 +14,8 @@ namespace {
 Expr any_lane(const Expr &mask) { return reduce_lanes(Op::Or, mask); }
 
 /// Testing for an empty mask pays if it may save more than a mispredicted branch costs.
-bool is_worth_skipping(const Block &block) {
-  constexpr int64_t misprediction = 20;
-  return any_stmt(block, is_loop) || cost_of(block) > misprediction;
+bool is_worth_skipping(const Block &block, const Chip &chip) {
+  return any_stmt(block, is_loop) || cost_of(block) > chip.costs.branch_miss_cycles;
 }
 
 } // namespace
@@ -88,7 +87,7 @@ void Widener::widen_branch(const Stmt &stmt, const If &branch) {
 void Widener::widen_arm(const Expr &term, const Block &arm, bool unlikely) {
   if (arm.empty()) return;
   frames_.push_back({.term = term});
-  maybe_idle_ = !unlikely && !is_worth_skipping(arm);
+  maybe_idle_ = !unlikely && !is_worth_skipping(arm, chip_);
   if (maybe_idle_) {
     splice(arm);
   } else {
@@ -161,7 +160,7 @@ void Widener::widen_iteration(const Block &body, const Memory &alive) {
     splice(stmt);
     bool broke = frames_[depth].breaks != before.breaks;
     bool continued = frames_[depth].continues != before.continues && &stmt != &body.back();
-    if (continued && !worth_skipping) worth_skipping = is_worth_skipping(body);
+    if (continued && !worth_skipping) worth_skipping = is_worth_skipping(body, chip_);
     auto jump_if_empty = [&](const Memory &mask, auto jump) {
       emit(Stmt(If{~any_lane(emit_load(mask)), {Stmt(jump, stmt.location())}}, stmt.location()));
       if (mask == going) maybe_idle_ = false;

@@ -79,7 +79,7 @@ private:
       plan.one_body = true;
     }
 
-    Widener widener(loop, uniformity, ranges, alignments_);
+    Widener widener(loop, uniformity, ranges, alignments_, Chip::of(context_.target));
     Expr zero = index_constant(0);
     Loop kind = has(loop.kind, Loop::Parallel) ? Loop::Parallel : Loop::Serial;
     auto emit_masked = [&](const Expr &first, const Expr &last, int lanes, Loop kind) {

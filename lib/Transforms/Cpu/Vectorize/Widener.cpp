@@ -17,8 +17,8 @@ bool is_vector(const Expr &e) { return e.type().is_vector(); }
 } // namespace
 
 Widener::Widener(const For &loop, const Uniformity &uniformity, Ranges &ranges,
-                 Alignments &alignments)
-    : loop_(loop), uniformity_(uniformity), ranges_(ranges), alignments_(alignments) {
+                 Alignments &alignments, const Chip &chip)
+    : loop_(loop), uniformity_(uniformity), ranges_(ranges), alignments_(alignments), chip_(chip) {
   number(loop.body);
 }
 

@@ -6,6 +6,7 @@
 #include "Analysis/Ranges.h"
 #include "Analysis/Uniformity.h"
 #include "IR/Rewrite.h"
+#include "Target/Chip.h"
 #include "Transforms/Cpu/Vectorize/Aligned.h"
 
 #include <unordered_set>
@@ -39,7 +40,7 @@ Expr widen_rising_index(const Expr &index);
 
 class Widener final : public Rewriter {
 public:
-  Widener(const For &loop, const Uniformity &, Ranges &, Alignments &);
+  Widener(const For &loop, const Uniformity &, Ranges &, Alignments &, const Chip &);
 
   WideBody widen(const LaneGroup &);
 
@@ -93,6 +94,7 @@ private:
   const Uniformity &uniformity_;
   Ranges &ranges_;
   Alignments &alignments_;
+  const Chip &chip_;
   int lanes_ = 1;
 
   const LaneGroup *group_ = nullptr;

@@ -10,6 +10,7 @@
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
+#include "Target/Chip.h"
 #include "Transforms/Gpu/Grids/AllocationBounds.h"
 
 #include <map>
@@ -17,8 +18,6 @@
 namespace heddle::ir {
 namespace {
 
-/// A driver sets this much aside for every thread that the chip can hold, whatever the grid.
-constexpr int64_t max_stack_bytes = 4 << 10;
 /// For all slices of a launch, unless one thread or block alone needs more.
 constexpr int64_t budget_bytes = 256 << 20;
 /// A size that varies but is provably no greater is not worth measuring.
@@ -158,10 +157,11 @@ void Slices::add_constant(const std::vector<Slice> &candidates, PassContext &con
   std::multimap<double, Slice> by_size;
   for (const Slice &slice : candidates)
     by_size.emplace(constant_bytes(slice.memory, slice.extents), slice);
+  int64_t max_stack_bytes = Chip::of(context.target).costs.thread_stack_bytes;
   double used = 0;
   for (auto &[size, slice] : by_size) {
     if (!slice.extents.empty()) used += size; // A cell lives in a register.
-    if (used <= max_stack_bytes || slice.extents.empty()) {
+    if (used <= double(max_stack_bytes) || slice.extents.empty()) {
       on_stack_[slice.memory] = slice.extents;
       continue;
     }

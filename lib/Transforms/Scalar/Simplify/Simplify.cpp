@@ -88,7 +88,7 @@ Expr Simplifier::visit(const Expr &e) {
 Expr Simplifier::drop_sign(const Expr &e) {
   if (!is_operation(e) || !is_integer(e.dtype()) || !is_signed(e.dtype())) return e;
   bool divides = e.is(Op::Div) || e.is(Op::Rem);
-  // Only AVX-512 has a signed shift of 64-bit lanes.
+  // Many CPUs have no signed shift of 64-bit lanes.
   if (!divides && !(e.is(Op::Shr) && e.dtype() == i64)) return e;
   int64_t by = constant_int(e[1]).value_or(0);
   if (by <= 0 || (divides && !std::has_single_bit(Bits(by)))) return e;
