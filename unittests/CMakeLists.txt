@@ -37,6 +37,7 @@ endfunction()
 
 add_subdirectory(StandIn)
 add_subdirectory(Support)
+add_subdirectory(Target)
 add_subdirectory(IR)
 add_subdirectory(Interpreter)
 add_subdirectory(Fuzz)

@@ -1,1 +1,1 @@
-heddle_unittest(Support USES Target SOURCES SupportTest.cpp)
+heddle_unittest(Support USES Support SOURCES SupportTest.cpp)

@@ -2,7 +2,6 @@
 #include "Support/Fail.h"
 #include "Support/Scalars.h"
 #include "Support/ScopedMap.h"
-#include "Target/Chip.h"
 
 #include <gtest/gtest.h>
 
@@ -175,28 +174,6 @@ TEST(ScopedMap, AScopeUndoesWhatWasAddedAndWhatWasReplaced) {
   }
   EXPECT_EQ(*map.find(1), 'a');
   EXPECT_EQ(map.find(2), nullptr);
-}
-
-TEST(Target, ANamedChipSetsTheLanes) {
-  EXPECT_EQ(Target::parse("cpu:x86-64").vector_lanes(f32), 4);
-  EXPECT_EQ(Target::parse("cpu:x86-64-v3").vector_lanes(f64), 4);
-  EXPECT_EQ(Target::parse("cpu:x86-64-v4").vector_lanes(u8), 64);
-  EXPECT_THROW(Target::host().vector_lanes(DType(99)), Error);
-  EXPECT_EQ(Target::parse("cpu:znver3").name(), "cpu:znver3");
-  EXPECT_EQ(Target::parse(Target::host().name()), Target::host());
-}
-
-TEST(Target, CodeRunsOnItsOwnLevelAndAbove) {
-  const Chip &avx2 = Chip::of(Target::parse("cpu:haswell"));
-  EXPECT_TRUE(avx2.runs_on(Chip::of(Target::parse("cpu:znver2"))));
-  EXPECT_TRUE(avx2.runs_on(Chip::of(Target::parse("cpu:znver4"))));
-  EXPECT_FALSE(avx2.runs_on(Chip::of(Target::parse("cpu:nehalem"))));
-}
-
-TEST(Target, AnUnknownNameIsRefusedWithTheKnownOnes) {
-  for (std::string name : {"", "cpu:", "CPU", "haswell", "cpu:haswell "})
-    EXPECT_EQ(error_of([&] { Target::parse(name); }),
-              "error: unknown target '" + name + "'; the targets are " + Chip::all_names());
 }
 
 } // namespace

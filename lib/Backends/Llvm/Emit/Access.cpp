@@ -95,7 +95,8 @@ VectorParts Access::transfer(const VectorParts &values) {
     ExprEmitter::Scope only_here(exprs_);
     return transfer_scattered(values);
   };
-  if (address_.flip && b_.chip.can_permute(bits_) && bits_ * piece_lanes_ >= 256) {
+  if (address_.flip && b_.chip.can_permute(bits_) && bits_ * piece_lanes_ >= 256 &&
+      (mask_.empty() || has_masked_moves())) {
     if (exprs_.low_zeros(address_.flip->first) >= std::countr_zero(unsigned(piece_lanes_)))
       return transfer_flipped(values);
     llvm::Value *is_aligned = exprs_.scalar(eq(address_.flip->first & (piece_lanes_ - 1), 0));

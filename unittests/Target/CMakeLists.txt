@@ -1,0 +1,1 @@
+heddle_unittest(Target USES Compiler SOURCES CapabilitiesTest.cpp TargetTest.cpp)
