@@ -15,8 +15,8 @@ LAYERS: dict[str, list[str]] = {
     "Transforms": ["Analysis"],
     "Runtime": ["Target"],
     "Interpreter": ["IR", "Runtime"],
-    "Backends": ["Analysis", "Runtime"],
-    "Compiler": ["Builder", "Transforms", "Interpreter", "Backends"],
+    "Backends": ["Transforms", "Runtime"],
+    "Compiler": ["Builder", "Interpreter", "Backends"],
 }
 
 # The one layer whose private files may include each library.

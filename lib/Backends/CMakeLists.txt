@@ -1,4 +1,4 @@
-heddle_layer(Backends USES Analysis Runtime)
+heddle_layer(Backends USES Runtime Transforms)
 
 # Debian's CMake files for lld would bring in the shared LLVM.
 find_library(HEDDLE_LLD_ELF lldELF REQUIRED HINTS ${LLVM_LIBRARY_DIRS})
@@ -24,7 +24,8 @@ string(JOIN "" empty_functions ${unused_parts})
 file(CONFIGURE OUTPUT UnusedTargets.c CONTENT "${empty_functions}")
 target_sources(heddle_Backends PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/UnusedTargets.c)
 
-# The vendors' math goes into the library if it is found. Else an empty file stands for it.
+# The library embeds the vendors' math functions. An empty file stands for one that is missing, and
+# kernels that need it are then refused.
 find_file(HEDDLE_LIBDEVICE libdevice.10.bc
   HINTS ${CUDAToolkit_ROOT} ENV CUDA_PATH ENV CUDA_HOME
   PATHS /usr/local/cuda /opt/cuda /usr/lib/nvidia-cuda-toolkit
@@ -33,15 +34,22 @@ find_file(HEDDLE_OCML ocml.bc
   HINTS ENV ROCM_PATH
   PATHS /opt/rocm /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}
   PATH_SUFFIXES amdgcn/bitcode)
-function(heddle_embed source variable)
-  set(path ${${variable}})
+function(heddle_embed source variable what)
+  set(path "${${variable}}")
+  if(path MATCHES "-NOTFOUND$")
+    set(severity WARNING)
+    if("$ENV{HEDDLE_CI}")
+      set(severity FATAL_ERROR)
+    endif()
+    message(${severity} "${what} was not found, so this build will refuse kernels that call math "
+      "functions on those GPUs. Set ${variable} to its path, or to nothing to go without it.")
+  endif()
   if(NOT path)
-    message(STATUS "${variable} was not found; kernels that need it will be refused")
     set(path ${CMAKE_CURRENT_BINARY_DIR}/empty.bc)
     file(CONFIGURE OUTPUT ${path} CONTENT "")
   endif()
   set_source_files_properties(${source} PROPERTIES
     COMPILE_DEFINITIONS ${variable}="${path}" OBJECT_DEPENDS ${path})
 endfunction()
-heddle_embed(Llvm/Nvptx/Nvptx.cpp HEDDLE_LIBDEVICE)
-heddle_embed(Llvm/Amdgpu/Amdgpu.cpp HEDDLE_OCML)
+heddle_embed(Llvm/Nvptx/Nvptx.cpp HEDDLE_LIBDEVICE "NVIDIA's libdevice.10.bc")
+heddle_embed(Llvm/Amdgpu/Amdgpu.cpp HEDDLE_OCML "AMD's ocml.bc")

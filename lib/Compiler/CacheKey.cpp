@@ -1,6 +1,7 @@
 #include "Compiler/CacheKey.h"
 
-#include "Backends/Llvm/CodeGen.h"
+#include "Backends/Backend.h"
+#include "Backends/Digest.h"
 #include "IR/Interface.h"
 #include "IR/Walk.h"
 #include "Runtime/Artifact/Format.h"
@@ -19,7 +20,7 @@ void for_each_location(Compiled &compiled, const std::function<void(Location &)>
   for (DeviceImage::Kernel &kernel : compiled.image.kernels) action(kernel.location);
 }
 
-/// The notes of the library or program that holds `code`. One is the linker's hash of all of it.
+/// The ELF notes of the library or program that holds `code`. They include its build ID.
 std::string notes_around(const void *code) {
   struct Search {
     uintptr_t address;
@@ -45,7 +46,7 @@ std::string notes_around(const void *code) {
   return notes;
 }
 
-/// Of the compiler and of the runtime.
+/// Identifies the builds of the compiler and of the runtime, which may be separate libraries.
 const std::string &build_identity() {
   static const std::string &identity =
       *new std::string(notes_around(reinterpret_cast<const void *>(&for_each_location)) +
@@ -89,7 +90,7 @@ std::string cache_key(const Function &function, const LocationTable &places, con
 
   const Chip &chip = Chip::of(target);
   out.put(chip.fingerprint());
-  out.put(codegen::tuned_for(chip));
+  out.put(codegen::backend_for(target).cache_key(chip));
 
   // This stops compiling when an option is added.
   const auto &[contract, fast_math, insert_barriers, cpu_warp_size, debug_info, cache_dir,

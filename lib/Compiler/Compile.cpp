@@ -1,7 +1,7 @@
 #include "heddle/Compiler/Compile.h"
 
-#include "Backends/Llvm/CodeGen.h"
-#include "Backends/Llvm/Toolchain/DebuggerRegistration.h"
+#include "Backends/Backend.h"
+#include "Backends/HostCode.h"
 #include "Compiler/Cache.h"
 #include "Compiler/CacheKey.h"
 #include "Compiler/CheckedExtents.h"
@@ -69,8 +69,8 @@ public:
     return shared_object_;
   }
 
-  std::string assembly() const override { return listing(codegen::assembly); }
-  std::string llvm_ir() const override { return listing(codegen::llvm_ir); }
+  std::string assembly() const override { return listing(codegen::Listing::Assembly); }
+  std::string llvm_ir() const override { return listing(codegen::Listing::LlvmIr); }
 
   std::vector<std::string> remarks() const override {
     ForkGuard guard;
@@ -100,15 +100,15 @@ private:
 
   codegen::Request lower(ir::PassContext &context, const ir::PassObserver &observer = {}) const {
     Function lowered =
-        ir::run_pipeline(function_, ir::pipeline_for(context.target), context, observer);
+        ir::run_pipeline(function_, codegen::pipeline_for(context.target), context, observer);
     return {with_checked_extents(lowered, *function_.interface(), context), context.target,
             debug_info_};
   }
 
-  std::string listing(std::string (*write)(const codegen::Request &)) const {
+  std::string listing(codegen::Listing form) const {
     ForkGuard guard;
     ir::PassContext context = context_;
-    return write(lower(context));
+    return codegen::backend_for(context.target).listing(lower(context), form);
   }
 
   void generate(const ir::PassObserver &after_pass, const codegen::Observer &on_code) {

@@ -26,8 +26,7 @@ void write_file(const std::string &path, std::string_view bytes) {
   try {
     write_private_file(path, bytes);
   } catch (const Error &error) {
-    std::string_view cause = error.what();
-    fail({}, "HEDDLE_DUMP: ", cause.substr(cause.find("cannot")));
+    throw Error(concat(error.what(), "; HEDDLE_DUMP asks for this file"));
   }
 }
 

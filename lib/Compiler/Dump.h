@@ -1,7 +1,7 @@
 // What HEDDLE_DUMP asks for: a file for each form that a function takes.
 #pragma once
 
-#include "Backends/Llvm/CodeGen.h"
+#include "Backends/Backend.h"
 #include "Transforms/PassRunner.h"
 
 namespace heddle::detail {

@@ -6,7 +6,6 @@
 #include "IR/Threads.h"
 #include "IR/Tiles.h"
 #include "Support/Fail.h"
-#include "Target/Chip.h"
 
 namespace heddle::ir {
 namespace {
@@ -116,7 +115,7 @@ constexpr Pass passes[] = {
      .gives = {Outlined}},
 };
 
-constexpr std::string_view cpu_pipeline[] = {
+constexpr std::string_view cpu_passes[] = {
     "lower-intrin",      // first, while products are shared as the author wrote them
     "lower-tiles",       // leaves vector loops
     "split-host",        // sees each launch as the author wrote it
@@ -134,7 +133,7 @@ constexpr std::string_view cpu_pipeline[] = {
     "simplify",          // forwards the masks
 };
 
-constexpr std::string_view gpu_pipeline[] = {
+constexpr std::string_view gpu_passes[] = {
     "lower-intrin",    // first, while products are shared as the author wrote them
     "lower-tiles",     // leaves loops for make-grids too
     "make-grids",      // leaves the host only control flow
@@ -158,6 +157,12 @@ const Pass &pass_named(std::string_view name) {
   fail({}, "unknown pass ", quote(name), "; the passes are ", known);
 }
 
+Pipeline passes_named(std::span<const std::string_view> names) {
+  Pipeline pipeline;
+  for (std::string_view name : names) pipeline.push_back(&pass_named(name));
+  return pipeline;
+}
+
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
   return text.substr(0, text.find_last_not_of(' ') + 1);
@@ -178,12 +183,7 @@ Pipeline parse_pipeline(std::string_view comma_separated) {
   return pipeline;
 }
 
-Pipeline pipeline_for(const Target &target) {
-  std::span<const std::string_view> names = cpu_pipeline;
-  if (Chip::of(target).is_gpu()) names = gpu_pipeline;
-  Pipeline pipeline;
-  for (std::string_view name : names) pipeline.push_back(&pass_named(name));
-  return pipeline;
-}
+Pipeline cpu_pipeline() { return passes_named(cpu_passes); }
+Pipeline gpu_pipeline() { return passes_named(gpu_passes); }
 
 } // namespace heddle::ir

@@ -25,7 +25,10 @@ using Pipeline = std::vector<const Pass *>;
 std::span<const Pass> all_passes();
 /// "simplify,unroll". An unknown name is an Error.
 Pipeline parse_pipeline(std::string_view comma_separated);
-/// Takes any valid function, the output of any pass included, to what the back end needs.
-Pipeline pipeline_for(const Target &);
+
+/// The standard pipelines, which a back end may use as its own. Each takes any valid function, the
+/// output of any pass included.
+Pipeline cpu_pipeline();
+Pipeline gpu_pipeline();
 
 } // namespace heddle::ir

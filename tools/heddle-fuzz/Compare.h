@@ -1,9 +1,9 @@
 // Holds each way of running a case to the interpreter.
 #pragma once
 
+#include "Backends/Backend.h"
 #include "Case.h"
 #include "Coverage.h"
-#include "Transforms/Pipeline.h"
 
 #include <functional>
 
@@ -15,7 +15,7 @@ struct Setup {
   /// Passes run for these too, and so does code if this machine can stand in for them.
   std::vector<Target> targets;
   /// Tests plant faults here.
-  std::function<ir::Pipeline(const Target &)> pipeline_for = ir::pipeline_for;
+  std::function<ir::Pipeline(const Target &)> pipeline_for = codegen::pipeline_for;
   Kernels kernels = Kernels::Loops; ///< Which to generate.
 };
 

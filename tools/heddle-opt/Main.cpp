@@ -2,7 +2,7 @@
 #include "Files.h"
 #include "Options.h"
 
-#include "Backends/Llvm/CodeGen.h"
+#include "Backends/Backend.h"
 #include "IR/Text/Parse.h"
 #include "Support/Fail.h"
 #include "Transforms/PassRunner.h"
@@ -77,7 +77,7 @@ std::string process(const Function &input, const Options &options) {
   // compile_for runs the pipeline itself, but shows nothing of it.
   bool reports = options.print_after_all || options.time_passes || options.remarks;
   if (options.emit == Emit::Artifact ? reports : options.emit != Emit::Ir)
-    lowered = run_passes(function, ir::pipeline_for(options.target), context, options);
+    lowered = run_passes(function, codegen::pipeline_for(options.target), context, options);
   if (options.remarks)
     for (const std::string &remark : context.remarks) std::cerr << remark << '\n';
 
@@ -88,7 +88,9 @@ std::string process(const Function &input, const Options &options) {
                            .target = options.target,
                            .without_workarounds = options.without_workarounds};
   return timed("code generation", options, [&] {
-    return options.emit == Emit::Llvm ? codegen::llvm_ir(request) : codegen::assembly(request);
+    using enum codegen::Listing;
+    return codegen::backend_for(options.target)
+        .listing(request, options.emit == Emit::Llvm ? LlvmIr : Assembly);
   });
 }
 

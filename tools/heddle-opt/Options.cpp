@@ -2,6 +2,7 @@
 
 #include "CommandLine.h"
 
+#include "Backends/Backend.h"
 #include "Support/Fail.h"
 
 #include <unistd.h>
@@ -48,7 +49,8 @@ ir::Pipeline parse_passes(std::string_view list, const Target &target) {
   while (!list.empty()) {
     std::string_view name = list.substr(0, list.find(','));
     list.remove_prefix(std::min(name.size() + 1, list.size()));
-    ir::Pipeline next = name == "default" ? ir::pipeline_for(target) : ir::parse_pipeline(name);
+    ir::Pipeline next =
+        name == "default" ? codegen::pipeline_for(target) : ir::parse_pipeline(name);
     pipeline.insert(pipeline.end(), next.begin(), next.end());
   }
   return pipeline;

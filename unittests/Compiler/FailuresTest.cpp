@@ -1,5 +1,5 @@
 // Running out of memory, LLVM's fatal errors, and the limits that keep both rare.
-#include "Backends/Llvm/CodeGen.h"
+#include "Backends/Backend.h"
 #include "Compiler/Fixture.h"
 #include "IR/Text/Parse.h"
 #include "Support/Limits.h"

@@ -65,7 +65,7 @@ TEST(Fuzz, WrongResultShrinksToATestThatFailsUntilItIsMended) {
   EXPECT_LE(statements_in(test), 6) << text;
   std::ostringstream log;
   EXPECT_FALSE(campaign.replay(test, log));
-  campaign.setup.pipeline_for = ir::pipeline_for;
+  campaign.setup.pipeline_for = codegen::pipeline_for;
   EXPECT_TRUE(campaign.replay(test, log)) << log.str();
 }
 
@@ -90,7 +90,7 @@ TEST(Fuzz, MissingBarrierIsARace) {
   Case test = parse_case(text, "shrunk");
   EXPECT_LE(statements_in(test), 20) << text;
   std::ostringstream log;
-  campaign.setup.pipeline_for = ir::pipeline_for;
+  campaign.setup.pipeline_for = codegen::pipeline_for;
   EXPECT_TRUE(campaign.replay(test, log)) << log.str();
 }
 

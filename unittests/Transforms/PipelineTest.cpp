@@ -78,9 +78,10 @@ TEST(Pipeline, RefusesANeedThatNoPassMeetsAndNamesItsCause) {
 }
 
 TEST(Pipeline, TheStandardPipelinesMeetTheirOwnNeeds) {
-  for (const char *name : {"cpu", "cuda:sm_90"}) {
+  for (const auto &[name, wanted] :
+       {std::pair("cpu", cpu_pipeline()), {"cuda:sm_90", gpu_pipeline()}}) {
     PassContext context{.target = Target::parse(name)};
-    Pipeline wanted = pipeline_for(context.target), got;
+    Pipeline got;
     run_pipeline(reversal(), wanted, context,
                  [&](const Pass &pass, const Function &, double) { got.push_back(&pass); });
     EXPECT_EQ(got, wanted) << name;

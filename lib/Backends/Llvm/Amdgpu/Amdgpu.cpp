@@ -1,6 +1,9 @@
-// AMD's GPUs.
+#include "Backends/Llvm/Amdgpu/Amdgpu.h"
+
 #include "Backends/Llvm/Emit/Gpu.h"
+#include "Backends/Llvm/Emit/VendorMath.h"
 #include "Backends/Llvm/Toolchain/Embed.h"
+#include "Backends/Llvm/Toolchain/Lld.h"
 #include "Support/Fail.h"
 
 #include <llvm/IR/IRBuilder.h>
@@ -20,13 +23,20 @@ namespace intrinsic = llvm::Intrinsic;
 constexpr int code_object_version = 500;
 
 class Amdgpu final : public Gpu {
-  const char *register_back_end() const override {
+  /// The driver loads a code object, which is a shared object.
+  std::string compile_kernels(const Request &request, const Observer &observe) const override {
+    return link_shared_object(Gpu::compile_kernels(request, observe));
+  }
+
+  const char *register_target() const override {
     LLVMInitializeAMDGPUTargetInfo();
     LLVMInitializeAMDGPUTarget();
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUAsmPrinter();
     return "amdgcn-amd-amdhsa";
   }
+
+  std::span<const Workaround> workarounds() const override { return amdgpu_workarounds(); }
 
   void mark_kernel(llvm::Function &kernel, const BlockBounds &bounds) const override {
     kernel.setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
@@ -71,16 +81,21 @@ class Amdgpu final : public Gpu {
     return b.CreateIntrinsic(intrinsic::amdgcn_ds_bpermute, {b.CreateShl(lane, 2), word});
   }
 
-  llvm::Value *quick_exp2(llvm::IRBuilderBase &b, llvm::Value *x) const override {
-    return b.CreateIntrinsic(x->getType(), intrinsic::amdgcn_exp2, x);
+  const char *identity_constraint(llvm::Type *) const override { return "=v,0"; }
+
+  llvm::Value *math(PartBuilder &b, ir::Op op, Operands operands) const override {
+    llvm::Value *x = operands[0];
+    bool is_f32 = x->getType()->isFloatTy();
+    // lower-intrin leaves this one only under fast_math. It flushes a subnormal result.
+    if (op == ir::Op::Exp2 && is_f32)
+      return b.CreateIntrinsic(x->getType(), intrinsic::amdgcn_exp2, x);
+    llvm::Value *result = call_library(b, op, operands, is_f32 ? "_f32" : "_f64");
+    // ocml's expm1 and log1p give +0 for -0.
+    return op == ir::Op::Expm1 || op == ir::Op::Log1p ? b.CreateCopySign(result, x) : result;
   }
 
   MathLibrary math_library() const override {
     return {heddle_ocml(), "__ocml_", "ocml, which comes with ROCm or as rocm-device-libs"};
-  }
-
-  std::string math_symbol(std::string_view c_name, DType type) const override {
-    return concat("__ocml_", c_name, '_', type);
   }
 
   void configure(llvm::Module &module, const Chip &chip) const override {
@@ -110,7 +125,7 @@ class Amdgpu final : public Gpu {
 
 } // namespace
 
-const Gpu &amdgpu() {
+const LlvmBackend &amdgpu_backend() {
   static constexpr Amdgpu gpu;
   return gpu;
 }

@@ -3,7 +3,8 @@
 //
 // A report "llvm#N" is at https://github.com/llvm/llvm-project/issues/N, and "FuzzX mN" is under
 // https://github.com/SemiAnalysisAI/FuzzX/tree/HEAD/amdgpu/known-miscompiles.
-#include "Backends/Llvm/Toolchain/Workarounds.h"
+#include "Backends/Llvm/Amdgpu/Amdgpu.h"
+#include "Backends/Llvm/Emit/VendorMath.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/CodeGen/MachineDominators.h>
@@ -13,7 +14,6 @@
 #include <llvm/CodeGen/TargetLowering.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/PatternMatch.h>
@@ -39,12 +39,7 @@ template <llvm::ISD::NodeType... nodes> void skip_combines(llvm::TargetLoweringB
 /// The same constant, in a scalar register whose contents LLVM does not know. It is still known to
 /// be the same in all lanes.
 llvm::Value *opaque_constant(llvm::IRBuilderBase &b, llvm::Constant *constant) {
-  auto *type = llvm::FunctionType::get(constant->getType(), constant->getType(), false);
-  llvm::CallInst *call = b.CreateCall(llvm::InlineAsm::get(type, "", "=s,0", false), constant);
-  call->setDoesNotAccessMemory();
-  call->setDoesNotThrow();
-  call->addFnAttr(llvm::Attribute::WillReturn);
-  return call;
+  return opaque(b, constant, "=s,0");
 }
 
 llvm::Value *opaque_copy(const llvm::Use &constant) {
@@ -127,6 +122,16 @@ void hide_zero_minuends(llvm::Function &function, const Chip &) {
         if (!hidden) hidden = opaque_copy(*zero);
         *zero = hidden;
       }
+  }
+}
+
+/// This runs before the optimiser, which would also move the cast into a division or a square root
+/// and so make one of f16s.
+void hide_operands_of_f16_casts(llvm::Function &function, const Chip &) {
+  for (llvm::Instruction &cast : llvm::instructions(function)) {
+    if (!llvm::isa<llvm::FPTruncInst>(cast) || !cast.getType()->isHalfTy()) continue;
+    llvm::IRBuilder<> b(&cast);
+    cast.setOperand(0, opaque(b, cast.getOperand(0), "=v,0"));
   }
 }
 
@@ -320,6 +325,9 @@ std::span<const Workaround> amdgpu_workarounds() {
       {.name = "short-product", .before_pass = late_ir_pass, .rewrite_ir = restore_wide_products},
       // `0 - x` becomes a source modifier that flips the sign, which gives -0 for +0. FuzzX m106.
       {.name = "zero-minus", .before_pass = late_ir_pass, .rewrite_ir = hide_zero_minuends},
+      // A product and its cast to f16 become one v_fma_mixlo_f16 that adds +0, which turns -0 into
+      // +0. llvm#214544.
+      {.name = "narrowed-product", .rewrite_emitted_ir = hide_operands_of_f16_casts},
       // `select(x < K or x > K, y, K)` gives x in place of K, though x may be NaN. llvm#213029,
       // FuzzX m092.
       {.name = "select-comparand",

@@ -1,20 +1,23 @@
-// What the emitter must ask of a family of GPUs.
+// The back ends that compile GPU kernels with LLVM, and what the emitter asks of each.
 #pragma once
 
+#include "Backends/Llvm/LlvmBackend.h"
 #include "IR/Nodes.h"
-#include "Support/Fail.h"
-#include "Target/Families.h"
 
+#include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/StringRef.h>
 
 namespace llvm {
 class Function;
 class IRBuilderBase;
 class Module;
+class Type;
 class Value;
 } // namespace llvm
 
 namespace heddle::codegen {
+
+class PartBuilder;
 
 /// Both families number these alike.
 inline constexpr unsigned global_space = 1, shared_space = 3;
@@ -32,12 +35,17 @@ struct MathLibrary {
   const char *origin;      ///< For a message that says what to install.
 };
 
-class Gpu {
+class Gpu : public LlvmBackend {
 public:
+  /// The chip must be one whose kernels LLVM compiles.
   static const Gpu &of(const Chip &);
 
-  /// Gives its triple.
-  virtual const char *register_back_end() const = 0;
+  ir::Pipeline pipeline() const override;
+  std::string compile_kernels(const Request &, const Observer &) const override;
+  std::string listing(const Request &, Listing) const override;
+  void optimize(llvm::Module &, llvm::TargetMachine &, const Chip &) const override;
+  PassNames slow_passes(const llvm::Module &) const override;
+
   virtual void mark_kernel(llvm::Function &, const BlockBounds &) const = 0;
   /// Whose atomics must agree: those of a block, or of the whole device.
   virtual const char *sync_scope(bool is_shared) const = 0;
@@ -55,24 +63,16 @@ public:
   virtual llvm::Value *shuffle(llvm::IRBuilderBase &, llvm::Value *word, llvm::Value *lane,
                                llvm::Value *pattern, llvm::Value *members) const = 0;
 
-  /// The instruction for an f32, which flushes a subnormal result.
-  virtual llvm::Value *quick_exp2(llvm::IRBuilderBase &, llvm::Value *) const = 0;
+  /// The constraint by which inline assembly gives back its operand, an f32 or f64, in place.
+  virtual const char *identity_constraint(llvm::Type *) const = 0;
+  /// An inexact function, or `fmod`, of f32 or f64 operands.
+  virtual llvm::Value *math(PartBuilder &, ir::Op, llvm::ArrayRef<llvm::Value *>) const = 0;
   virtual MathLibrary math_library() const = 0;
-  virtual std::string math_symbol(std::string_view c_name, DType) const = 0;
   /// Sets what the back end, and any math functions that were linked, read from the module.
   virtual void configure(llvm::Module &, const Chip &) const = 0;
 
 protected:
   ~Gpu() = default;
 };
-
-const Gpu &nvptx();
-const Gpu &amdgpu();
-
-inline const Gpu &Gpu::of(const Chip &chip) {
-  if (chip.family == &nvidia_family) return nvptx();
-  if (chip.family == &amd_family) return amdgpu();
-  internal_error("LLVM has no GPU back end for ", chip.target().name());
-}
 
 } // namespace heddle::codegen

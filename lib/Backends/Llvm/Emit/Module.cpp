@@ -78,7 +78,10 @@ bool is_launch_that_may_fail(const Stmt &stmt) {
          any_stmt(stmt.get<Launch>().body, [](const Stmt &inner) { return inner.as<Require>(); });
 }
 
-} // namespace
+struct Output {
+  llvm::Module *module = nullptr;
+  const Chip *chip = nullptr;
+};
 
 Emitted emit_modules(const Function &function, Output host, Output device, bool debug_info) {
   const Interface &interface = *function.interface();
@@ -103,6 +106,21 @@ Emitted emit_modules(const Function &function, Output host, Output device, bool 
   if (debug) debug->finish();
   emitted.kernels = std::move(unit.kernels);
   return emitted;
+}
+
+} // namespace
+
+Emitted emit_host(const Request &request, llvm::Module &module) {
+  const Chip &chip = Chip::of(request.target);
+  llvm::Module unused("", module.getContext());
+  return emit_modules(request.function, {&module, &chip.host()},
+                      chip.is_gpu() ? Output{&unused, &chip} : Output(), request.debug_info);
+}
+
+void emit_kernels(const Request &request, llvm::Module &module) {
+  const Chip &chip = Chip::of(request.target);
+  llvm::Module unused("", module.getContext());
+  emit_modules(request.function, {&unused, &chip.host()}, {&module, &chip}, false);
 }
 
 } // namespace heddle::codegen

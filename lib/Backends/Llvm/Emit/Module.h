@@ -1,8 +1,6 @@
 #pragma once
 
-#include "Runtime/Abi/NativeCode.h"
-#include "Target/Chip.h"
-#include "heddle/IR/Function.h"
+#include "Backends/Backend.h"
 
 namespace llvm {
 class Module;
@@ -13,17 +11,13 @@ namespace heddle::codegen {
 using detail::derive_symbol;
 using detail::entry_symbol;
 
-struct Output {
-  llvm::Module *module = nullptr;
-  const Chip *chip = nullptr;
-};
-
 struct Emitted {
   std::vector<detail::FailureSite> sites;
   std::vector<detail::DeviceImage::Kernel> kernels;
 };
 
-/// Fills the modules from the output of a pipeline. Only a GPU has a `device`.
-Emitted emit_modules(const Function &, Output host, Output device, bool debug_info);
+/// Each fills an empty module from the output of a pipeline.
+Emitted emit_host(const Request &, llvm::Module &);
+void emit_kernels(const Request &, llvm::Module &);
 
 } // namespace heddle::codegen

@@ -1,10 +1,8 @@
 #include "Backends/Llvm/Emit/ShortFloats.h"
 
 #include "Backends/Llvm/Emit/Rounding.h"
-#include "Backends/Llvm/Emit/VendorMath.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
-#include "Target/Families.h"
 
 namespace heddle::codegen {
 namespace {
@@ -111,8 +109,6 @@ llvm::Value *narrow(PartBuilder &b, DType to, llvm::Value *x) {
   if (x->getType()->getScalarType()->isDoubleTy()) x = to_odd_f32(b, x);
   llvm::Type *native = native_type(b, to, x);
   if (!native) return narrow_by_hand(b, to, x);
-  // LLVM would merge a product and its cast into one instruction, which need not round to f32.
-  if (b.chip.family == &amd_family) x = hidden(b, x);
   return b.encoding_of(b.CreateFPTrunc(x, native));
 }
 

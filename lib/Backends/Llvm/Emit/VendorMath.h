@@ -5,12 +5,16 @@
 
 namespace heddle::codegen {
 
-/// The same f32 or f64, of which LLVM then knows nothing.
-llvm::Value *hidden(PartBuilder &, llvm::Value *);
+struct MathLibrary;
+
+/// The same value, of which LLVM then knows nothing. `constraint` names its kind of register.
+llvm::Value *opaque(llvm::IRBuilderBase &, llvm::Value *, const char *constraint);
 
 llvm::Value *emit_vendor_call(PartBuilder &, ir::Op, Operands);
+/// Calls the function whose symbol is the library's prefix, the op's name and `suffix`.
+llvm::Value *call_library(PartBuilder &, ir::Op, Operands, std::string_view suffix);
 
 /// Gives each function that those calls name its body, to be inlined.
-void link_vendor_math(llvm::Module &, const Chip &);
+void link_vendor_math(llvm::Module &, const MathLibrary &);
 
 } // namespace heddle::codegen

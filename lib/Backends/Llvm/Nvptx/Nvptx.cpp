@@ -1,5 +1,7 @@
-// NVIDIA's GPUs.
+#include "Backends/Llvm/Nvptx/Nvptx.h"
+
 #include "Backends/Llvm/Emit/Gpu.h"
+#include "Backends/Llvm/Emit/VendorMath.h"
 #include "Backends/Llvm/Toolchain/Embed.h"
 #include "Support/Text.h"
 
@@ -9,6 +11,9 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/TargetSelect.h>
+
+#include <cmath>
+#include <numbers>
 
 HEDDLE_EMBED(heddle_libdevice, HEDDLE_LIBDEVICE)
 
@@ -32,14 +37,53 @@ void define_wide_shifts(llvm::Function &function) {
   }
 }
 
+/// libdevice's f64 log2 is off by more than an ULP, and gives no whole number for 0.125. With x = m
+/// * 2^e, and m near 1, this is e + 2 atanh(s) / ln 2, where s = (m - 1) / (m + 1). What is
+/// computed to twice the precision has a `_rest`.
+llvm::Value *emit_log2_f64(PartBuilder &b, llvm::Value *x) {
+  llvm::Type *type = x->getType();
+  auto number = [&](double value) { return llvm::ConstantFP::get(type, value); };
+  auto fma = [&](llvm::Value *p, llvm::Value *q, llvm::Value *r) {
+    return b.CreateIntrinsic(type, llvm::Intrinsic::fma, {p, q, r});
+  };
+  constexpr double scale = 2 * std::numbers::log2e, scale_rest = 0x1.777d0ffda0d24p-55;
+
+  llvm::Value *parts = b.CreateIntrinsic(llvm::Intrinsic::frexp, {type, b.getInt32Ty()}, {x});
+  llvm::Value *m = b.CreateExtractValue(parts, 0), *e = b.CreateExtractValue(parts, 1);
+  llvm::Value *is_low = b.CreateFCmpOLT(m, number(std::numbers::sqrt2 / 2));
+  m = b.CreateSelect(is_low, b.CreateFAdd(m, m), m);
+  e = b.CreateSIToFP(b.CreateSub(e, b.CreateZExt(is_low, e->getType())), type);
+
+  llvm::Value *f = b.CreateFSub(m, number(1));
+  llvm::Value *inverse = b.CreateFDiv(number(1), b.CreateFAdd(m, number(1)));
+  llvm::Value *s = b.CreateFMul(f, inverse), *square = b.CreateFMul(s, s);
+  llvm::Value *s_rest = b.CreateFMul(fma(b.CreateFNeg(s), f, fma(s, number(-2), f)), inverse);
+  llvm::Value *series = number(scale / 23);
+  for (int k = 21; k > 1; k -= 2) series = fma(series, square, number(scale / k));
+
+  llvm::Value *sum = fma(s, number(scale), e);
+  llvm::Value *sum_rest = fma(s, number(scale), b.CreateFSub(e, sum));
+  sum_rest = fma(s, fma(series, square, number(scale_rest)), fma(s_rest, number(scale), sum_rest));
+
+  llvm::Value *infinity = number(INFINITY);
+  llvm::Value *otherwise = b.CreateSelect(b.CreateFCmpOEQ(x, infinity), x, number(NAN));
+  otherwise = b.CreateSelect(b.CreateFCmpOEQ(x, number(0)), number(-INFINITY), otherwise);
+  return b.CreateSelect(b.CreateAnd(b.CreateFCmpOGT(x, number(0)), b.CreateFCmpOLT(x, infinity)),
+                        b.CreateFAdd(sum, sum_rest), otherwise);
+}
+
 class Nvptx final : public Gpu {
-  const char *register_back_end() const override {
+  const char *register_target() const override {
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
     return "nvptx64-nvidia-cuda";
   }
+
+  std::span<const Workaround> workarounds() const override { return nvptx_workarounds(); }
+  /// The driver loads PTX.
+  bool compiles_to_assembly() const override { return true; }
 
   void mark_kernel(llvm::Function &kernel, const BlockBounds &bounds) const override {
     kernel.setCallingConv(llvm::CallingConv::PTX_Kernel);
@@ -78,16 +122,22 @@ class Nvptx final : public Gpu {
                              {members, word, pattern ? pattern : lane, b.getInt32(31)});
   }
 
-  llvm::Value *quick_exp2(llvm::IRBuilderBase &b, llvm::Value *x) const override {
-    return b.CreateIntrinsic(x->getType(), intrinsic::nvvm_ex2_approx_ftz, x);
+  const char *identity_constraint(llvm::Type *type) const override {
+    return type->isFloatTy() ? "=f,0" : "=d,0";
+  }
+
+  llvm::Value *math(PartBuilder &b, ir::Op op, Operands operands) const override {
+    llvm::Value *x = operands[0];
+    bool is_f32 = x->getType()->isFloatTy();
+    // lower-intrin leaves this one only under fast_math. It flushes a subnormal result.
+    if (op == ir::Op::Exp2 && is_f32)
+      return b.CreateIntrinsic(x->getType(), intrinsic::nvvm_ex2_approx_ftz, x);
+    if (op == ir::Op::Log2 && !is_f32) return emit_log2_f64(b, x);
+    return call_library(b, op, operands, is_f32 ? "f" : "");
   }
 
   MathLibrary math_library() const override {
     return {heddle_libdevice(), "__nv_", "libdevice, which comes with the CUDA toolkit"};
-  }
-
-  std::string math_symbol(std::string_view c_name, DType type) const override {
-    return concat("__nv_", c_name, type == f32 ? "f" : "");
   }
 
   /// libdevice asks by name for the chip, and whether to flush subnormals or round loosely.
@@ -110,7 +160,7 @@ class Nvptx final : public Gpu {
 
 } // namespace
 
-const Gpu &nvptx() {
+const LlvmBackend &nvptx_backend() {
   static constexpr Nvptx gpu;
   return gpu;
 }

@@ -4,7 +4,7 @@
 //
 // A report "llvm#N" is at https://github.com/llvm/llvm-project/issues/N, and "FuzzX mN" is under
 // https://github.com/SemiAnalysisAI/FuzzX/tree/HEAD/ptx/known-miscompiles.
-#include "Backends/Llvm/Toolchain/Workarounds.h"
+#include "Backends/Llvm/Nvptx/Nvptx.h"
 #include "Support/Text.h"
 
 #include <llvm/ADT/StringExtras.h>

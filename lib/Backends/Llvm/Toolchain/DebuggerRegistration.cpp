@@ -1,5 +1,5 @@
 // gdb watches a list of object files in this process, and perf reads a file of address ranges.
-#include "Backends/Llvm/Toolchain/DebuggerRegistration.h"
+#include "Backends/HostCode.h"
 
 #include "Backends/Llvm/Emit/DebugInfo.h"
 #include "Runtime/Forks.h"

@@ -1,8 +1,7 @@
 // All use of ORC. Each kernel is a library of its own, so that it can be removed alone.
-#include "Backends/Llvm/Toolchain/Jit.h"
-
-#include "Backends/Llvm/Emit/Module.h"
+#include "Backends/HostCode.h"
 #include "Backends/Llvm/Emit/Sleef.h"
+#include "Backends/Llvm/Toolchain/Lld.h"
 #include "Runtime/Forks.h"
 #include "Support/Fail.h"
 
@@ -14,6 +13,7 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
+#include <mutex>
 
 namespace heddle::codegen {
 namespace {
@@ -69,8 +69,8 @@ public:
     library.addToLinkOrder(imports_);
     check(layer_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
 
-    orc::SymbolStringPtr entry = session_.intern(entry_symbol);
-    orc::SymbolStringPtr derive = session_.intern(derive_symbol);
+    orc::SymbolStringPtr entry = session_.intern(detail::entry_symbol);
+    orc::SymbolStringPtr derive = session_.intern(detail::derive_symbol);
     orc::SymbolLookupSet wanted(entry);
     wanted.add(derive, orc::SymbolLookupFlags::WeaklyReferencedSymbol);
     auto symbols = session_.lookup(orc::makeJITDylibSearchOrder(&library), std::move(wanted));
@@ -113,7 +113,8 @@ private:
 
 } // namespace
 
-detail::HostCode link_object(std::string_view object) {
+detail::HostCode link(std::string_view object) {
+  LlvmUse in_use;
   static std::mutex mutex;
   // Never destroyed: a kernel may outlive any static object.
   static Linker *linker = nullptr;
@@ -124,7 +125,8 @@ detail::HostCode link_object(std::string_view object) {
   }
 }
 
-std::vector<std::string> imported_libraries() {
+std::string link_for_loading(std::string_view object) {
+  // The libraries of this process that define what generated code may import.
   std::vector<std::string> paths;
   // A sanitizer has a memcpy of its own, so another function finds the C library.
   for (auto *function : {reinterpret_cast<void *>(sleef_functions()[0].address),
@@ -134,7 +136,7 @@ std::vector<std::string> imported_libraries() {
     if (dladdr(function, &library) == 0) internal_error("an imported function is in no library");
     paths.emplace_back(library.dli_fname);
   }
-  return paths;
+  return link_shared_object(object, paths);
 }
 
 } // namespace heddle::codegen

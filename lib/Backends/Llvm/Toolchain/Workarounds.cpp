@@ -1,7 +1,6 @@
 #include "Backends/Llvm/Toolchain/Workarounds.h"
 
 #include "Support/Fail.h"
-#include "Target/Families.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/CodeGen/MachineFunctionPass.h>
@@ -68,10 +67,8 @@ void select_zeros_by_bits(llvm::Function &function, const Chip &) {
   }
 }
 
-std::vector<Workaround> workarounds_for(const Chip &chip, std::span<const std::string> without) {
-  std::span<const Workaround> table = chip.family == &nvidia_family ? nvptx_workarounds()
-                                      : chip.family == &amd_family  ? amdgpu_workarounds()
-                                                                    : x86_workarounds();
+std::vector<Workaround> select_workarounds(std::span<const Workaround> table,
+                                           std::span<const std::string> without, const Chip &chip) {
   std::vector<Workaround> rows(table.begin(), table.end());
   for (const std::string &name : without) {
     if (std::ranges::find(table, name, &Workaround::name) == table.end())

@@ -23,28 +23,27 @@ struct Workaround {
   std::string_view skipped_pass = {};
   /// Changes the tables that guide instruction selection. It may see one table many times.
   void (*adjust_lowering)(llvm::TargetLoweringBase &) = nullptr;
+  /// Changes each function as the emitter left it, before it is optimised.
+  void (*rewrite_emitted_ir)(llvm::Function &, const Chip &) = nullptr;
   /// The pass of the code generator that the next three go with. If this is empty, `rewrite_ir`
   /// runs before all of them, so that its result shows in listings and the stand-ins run it.
   std::string_view before_pass = {};
   /// Changes each optimised function.
   void (*rewrite_ir)(llvm::Function &, const Chip &) = nullptr;
   void (*rewrite_machine_code)(llvm::MachineFunction &, const Chip &) = nullptr;
-  /// CoalescedAccesses after `before_pass`, to undo what only that pass should see.
+  /// Runs after `before_pass`, to undo what only that pass should see.
   void (*restore_machine_code)(llvm::MachineFunction &, const Chip &) = nullptr;
   /// Changes the finished PTX. The other targets' code is never made from text.
   void (*rewrite_assembly)(std::string &, const Chip &) = nullptr;
 };
 
-std::span<const Workaround> x86_workarounds();
-std::span<const Workaround> nvptx_workarounds();
-std::span<const Workaround> amdgpu_workarounds();
-
 /// Both GPUs' tables have this rewrite, since its fault is in code that their back ends share.
 void select_zeros_by_bits(llvm::Function &, const Chip &);
 
-/// The table of the chip's back end, in order, less the rows named in `without`. A name that the
-/// table lacks is an Error.
-std::vector<Workaround> workarounds_for(const Chip &, std::span<const std::string> without);
+/// The rows of `table`, in order, less those named in `without`. A name that the table lacks is an
+/// Error.
+std::vector<Workaround> select_workarounds(std::span<const Workaround> table,
+                                           std::span<const std::string> without, const Chip &);
 
 /// Passes that run a row's rewrites. A pass manager takes them over.
 llvm::Pass *make_pass(void (*rewrite)(llvm::Function &, const Chip &), const Chip &);

@@ -2,7 +2,7 @@
 // NAME is test/Workarounds/X86/NAME.ir.
 //
 // A report "llvm#N" is at https://github.com/llvm/llvm-project/issues/N.
-#include "Backends/Llvm/Toolchain/Workarounds.h"
+#include "Backends/Llvm/X86/X86.h"
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IRBuilder.h>

@@ -1,4 +1,4 @@
-#include "Backends/Llvm/X86/PreIselFixups.h"
+#include "Backends/Llvm/X86/Tuning.h"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Instructions.h>
@@ -7,8 +7,8 @@
 namespace heddle::codegen {
 namespace {
 
-/// There are seven mask registers. If each piece's comparison came before the first blend, a loop's
-/// own masks would spill.
+/// Moves each vector comparison down to the select that uses it. There are only seven mask
+/// registers, so a loop's own masks would spill if all the comparisons came first.
 void sink_comparisons(llvm::BasicBlock &block) {
   for (llvm::Instruction &instruction : block) {
     auto *blend = llvm::dyn_cast<llvm::SelectInst>(&instruction);
@@ -29,7 +29,7 @@ void cut_long_blocks(llvm::Function &function) {
          make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end()))
       if (++length % max_instructions == 0) cuts.push_back(&instruction);
   }
-  // LLVM would join the parts again, but for their addresses being stored.
+  // Storing a block's address keeps LLVM from merging the block with its predecessor again.
   for (llvm::Instruction *cut : llvm::reverse(cuts)) {
     llvm::Constant *address = llvm::BlockAddress::get(cut->getParent()->splitBasicBlock(cut));
     function.getParent()->insertGlobalVariable(new llvm::GlobalVariable(
@@ -51,7 +51,7 @@ void align_spills(llvm::Function &function, const Chip &chip) {
 
 } // namespace
 
-void fix_up_before_isel(llvm::Function &function, const Chip &chip) {
+void tune_before_isel(llvm::Function &function, const Chip &chip) {
   if (chip.has.mask_registers)
     for (llvm::BasicBlock &block : function) sink_comparisons(block);
   cut_long_blocks(function);
