@@ -26,10 +26,12 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 packages=(
   g++ cmake make ninja-build pkgconf lld-22 liblld-22-dev llvm-22-dev llvm-22-tools libpolly-22-dev
   zlib1g-dev libzstd-dev libtbb-dev libsleef-dev libpng-dev libgtest-dev libgmock-dev rocm-device-libs
-  libboost-context-dev libmpfr-dev libdlpack-dev dpkg-dev file git
+  libboost-context-dev libmpfr-dev libdlpack-dev libcli11-dev dpkg-dev file git
 )
 [[ $preset == release ]] || packages+=(clang-22 libclang-rt-22-dev)
-python_tools=(ruff==0.17.5 mypy==2.4.1)
+matplotlib=matplotlib==3.11.2
+# mypy reads the type annotations of matplotlib.
+python_tools=(ruff==0.17.5 mypy==2.4.1 "$matplotlib")
 python_peers=(halide==21.0.0 numba==0.68.1 apache-tvm==0.27.0.post1)
 nvdisasm=nvidia-cuda-nvdisasm==13.5.76
 # Only one lesson of the tutorial needs these.
@@ -109,7 +111,7 @@ demo)
   "$build/bin/heddle-demo" "$@"
   ;;
 test)
-  install_packages gdb python3-venv "${mpi[@]}"
+  install_packages gdb python3-matplotlib python3-venv "${mpi[@]}"
   install_disassembler
   build_target all
   cd "$root"
@@ -118,6 +120,7 @@ test)
 bench)
   install_packages clang-22 pocl-opencl-icd ocl-icd-libopencl1 libopenblas0-serial python3-venv
   venv=$root/build/bench-venv
+  install_python_packages "$venv" "$matplotlib"
   for peer in "${python_peers[@]}"; do
     install_python_packages "$venv" "$peer" || echo "Going on without $peer" >&2
   done

@@ -43,7 +43,7 @@ public:
 
   int number() const { return number_; }
 
-  /// It asks the open file, since another user may change what its name stands for.
+  /// Checks the descriptor and not the path, which another user could point at a different file.
   void check_private() const {
     struct stat own = status();
     if (!S_ISREG(own.st_mode) || own.st_uid != geteuid() || (own.st_mode & (S_IWGRP | S_IWOTH)))
@@ -78,7 +78,7 @@ public:
     }
   }
 
-  /// EINVAL says that this kind of file has no disk to wait for.
+  /// EINVAL means that the file system does not support fsync.
   void wait_for_disk() const {
     purpose_.check(TEMP_FAILURE_RETRY(fsync(number_)) == 0 || errno == EINVAL);
   }
@@ -114,14 +114,7 @@ void write_and_rename(const File::Purpose &purpose, const fs::path &target, mode
   }
 }
 
-bool names_a_stream(const fs::path &path) {
-  const std::string &name = path.native();
-  std::error_code ignored;
-  return (name.starts_with("/dev/") || name.starts_with("/proc/")) &&
-         !name.starts_with("/dev/shm/") && fs::is_symlink(path, ignored);
-}
-
-/// Unlike `canonical`, it also follows a link to a file that does not exist yet.
+/// Follows symbolic links. Unlike `fs::canonical`, it accepts a link whose target does not exist.
 fs::path end_of_links(fs::path path) {
   for (std::error_code error;;) {
     fs::path next = fs::read_symlink(path, error);
@@ -130,7 +123,8 @@ fs::path end_of_links(fs::path path) {
   }
 }
 
-/// Makes a rename last. The file is whole either way, so a folder that refuses is no failure.
+/// Syncs the folder, so that a rename in it survives a power failure. An error is ignored, since
+/// the file is complete either way.
 void wait_for_folder_of(const fs::path &file) {
   int folder = open((file.parent_path() / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return;
@@ -151,15 +145,15 @@ void replace_file(const fs::path &path, std::string_view bytes, const Location &
   bool exists = stat(path.c_str(), &old) == 0;
   purpose.check(exists || errno == ENOENT);
 
-  // A pipe, a device or a stream such as /dev/stdout is to be written to, and not replaced.
-  if (names_a_stream(path) || (exists && !S_ISREG(old.st_mode))) {
+  // Only a regular file has a name to replace. Renaming over /dev/null would destroy the device.
+  fs::path target = end_of_links(path);
+  if (std::error_code ignored; exists && !fs::is_regular_file(target, ignored)) {
     File stream(purpose, path, O_WRONLY | O_APPEND);
     stream.write_all(bytes);
     return stream.close();
   }
   purpose.check(!exists || access(path.c_str(), W_OK) == 0);
 
-  fs::path target = end_of_links(path);
   write_and_rename(purpose, target, exists ? private_file_mode : usual_file_mode,
                    [&](const File &file) {
                      if (exists) fchmod(file.number(), old.st_mode & ALLPERMS);
@@ -175,7 +169,7 @@ std::error_code make_private_folder(const fs::path &folder) {
   for (const fs::path &part : folder) {
     made /= part;
     if (mkdir(made.c_str(), private_folder_mode) == 0) {
-      chmod(made.c_str(), private_folder_mode); // the umask may have taken the owner's rights
+      chmod(made.c_str(), private_folder_mode); // The umask may have cleared the owner's bits.
     } else if (int cause = errno; !fs::is_directory(made, error)) {
       return {cause == EEXIST ? ENOTDIR : cause, std::generic_category()};
     }
@@ -190,7 +184,7 @@ void write_private_file(const fs::path &path, std::string_view bytes) {
   });
 }
 
-// With O_NONBLOCK, opening a named pipe does not wait for its other end.
+// These two pass O_NONBLOCK so that a named pipe at the path is refused, and does not block `open`.
 
 std::string read_private_file(const fs::path &path, int64_t max_bytes) {
   File::Purpose purpose{"read", path};

@@ -3,19 +3,21 @@
 
 #include "heddle/Support/Location.h"
 
+#include <cstdint>
 #include <filesystem>
 
 namespace heddle::detail {
 
-/// One of more than `max_bytes` is refused; a regular file, without being read.
-HEDDLE_API std::string read_file(const std::filesystem::path &, int64_t max_bytes,
+/// Refuses a file that is longer than `max_bytes`.
+HEDDLE_API std::string read_file(const std::filesystem::path &, int64_t max_bytes = INT64_MAX,
                                  const Location &at = {});
 
-/// A reader finds the old bytes or the new, also after a power failure, and an Error leaves the
-/// old. Meanwhile there is a file beside it, whose name starts with `unfinished_prefix`. Links are
-/// followed, and a file that exists keeps its permissions.
+/// Replaces a file atomically and durably: it writes a temporary file beside it, syncs that and
+/// renames it. So an Error or a power failure leaves the old bytes. Symbolic links are followed,
+/// and an existing file keeps its permissions. A device or a pipe is simply written to.
 HEDDLE_API void replace_file(const std::filesystem::path &, std::string_view bytes,
                              const Location &at = {});
+/// The name of each such temporary file starts with this.
 inline constexpr std::string_view unfinished_prefix = ".heddle-unfinished-";
 
 // Files that Heddle makes for itself, perhaps in a folder that others use. They hold the user's

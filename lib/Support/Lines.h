@@ -9,11 +9,11 @@
 
 namespace heddle::detail {
 
-/// The format with a value in place of each "{}", and a newline. A value is two words: its DType,
-/// and one whose low bytes are its own.
+/// Returns the format with a value in place of each "{}", and a newline. Each value takes two
+/// words: its DType, and then its bits in the low bytes.
 HEDDLE_API std::string printed_line(std::string_view format, std::span<const uint64_t> values);
 
-/// To stdout, at once and in one piece, whatever other threads print.
+/// Writes to stdout and flushes it. Text from other threads cannot land in the middle.
 HEDDLE_API void write_lines(std::string_view);
 
 } // namespace heddle::detail

@@ -6,7 +6,8 @@
 
 namespace heddle::detail {
 
-/// Bytes in a file with no name, for a linker or a loader, which opens /proc/self/fd/NUMBER.
+/// An anonymous file in memory (a memfd). It serves a linker or a loader that only takes paths,
+/// which can open it as /proc/self/fd/NUMBER.
 class HEDDLE_API MemoryFile {
 public:
   explicit MemoryFile(std::string_view bytes);

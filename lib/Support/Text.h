@@ -25,13 +25,13 @@ template <class... Parts> std::string concat(const Parts &...parts) {
   return text;
 }
 
-/// With control characters escaped.
+/// Returns the name with its control characters escaped.
 HEDDLE_API std::string on_one_line(std::string_view name);
 /// A user's name between two `mark`s, with marks, backslashes and control characters escaped.
 HEDDLE_API std::string quote(std::string_view name, char mark = '\'');
 
-/// Puts one of the values in place of each "{}". A message that takes values writes the opening
-/// brace of a name's own "{}" as `\x7b`, which this turns back.
+/// Replaces each "{}" with the next value. If a name within the message contains "{}", its opening
+/// brace must be written as `\x7b`, which this turns back into a brace.
 HEDDLE_API std::string fill_in(std::string_view message, std::span<const int64_t> values);
 HEDDLE_API size_t count_blanks(std::string_view message);
 

@@ -1,5 +1,6 @@
 """What the tests of the build and the package need."""
 
+import importlib.util
 import os
 import shlex
 import shutil
@@ -23,7 +24,12 @@ config.substitutions += [
 
 if "-fsanitize" in config.cxx_flags:
     config.available_features.add("sanitizers")
-if shutil.which("gdb"):
-    config.available_features.add("gdb")
-if config.has_demo:
-    config.available_features.add("libpng")
+
+# In CI a test runs even if its tool is missing, so that it fails and is not skipped.
+for feature, is_present in {
+    "gdb": shutil.which("gdb"),
+    "libpng": config.has_demo,
+    "matplotlib": importlib.util.find_spec("matplotlib"),
+}.items():
+    if is_present or os.environ.get("HEDDLE_CI"):
+        config.available_features.add(feature)

@@ -12,8 +12,10 @@ foreach(tool bench fuzz)
   target_sources(heddle-bundle PRIVATE ${main})
   set_source_files_properties(${main} PROPERTIES COMPILE_DEFINITIONS main=${tool}_main)
 endforeach()
+target_include_directories(heddle-bundle PRIVATE ${PROJECT_BINARY_DIR}/tools/heddle-bench)
 target_link_libraries(heddle-bundle PRIVATE $<TARGET_OBJECTS:bench_kernels> bench_orc
-  heddle::Builder heddle::Compiler heddle::Fuzz GTest::gmock ${HEDDLE_MPFR} ${CMAKE_DL_LIBS})
+  heddle::Builder heddle::CommandLine heddle::Compiler heddle::Fuzz GTest::gmock ${HEDDLE_MPFR}
+  ${CMAKE_DL_LIBS})
 
 find_program(HEDDLE_NVCC nvcc PATHS /usr/local/cuda/bin)
 set(peers ${PROJECT_SOURCE_DIR}/tools/heddle-bench/peers/kernels.cu)

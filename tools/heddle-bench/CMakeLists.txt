@@ -1,7 +1,7 @@
 # The peers' sources are part of the program, which compiles them when it runs.
 set(tutorial ${PROJECT_SOURCE_DIR}/docs/tutorial)
 foreach(source peers/plain.c peers/spmd.ispc peers/threads.cl peers/kernels.cu peers/programs.cpp
-               peers/halide.cpp peers/jits.py ${tutorial}/plain.h)
+               peers/halide.cpp peers/jits.py ${tutorial}/plain.h chart.py)
   cmake_path(GET source FILENAME name)
   string(MAKE_C_IDENTIFIER ${name} name)
   file(READ ${source} ${name})
@@ -29,14 +29,15 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
   INSTALL_RPATH $ORIGIN/${helpers_to_lib})
 
 add_executable(heddle-bench
-  Chart.cpp CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp Pocl.cpp Process.cpp
-  Programs.cpp Ptx.cpp Race.cpp Report.cpp Throughput.cpp Toolkit.cpp Variety.cpp Workshop.cpp)
+  CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp Pocl.cpp Process.cpp Programs.cpp
+  Ptx.cpp Race.cpp Report.cpp TempFolder.cpp Throughput.cpp Toolkit.cpp Variety.cpp)
 heddle_compile_by_folder(heddle-bench)
-# The GPU bundle links the rest.
+# The GPU bundle links all the objects but this one.
 set_source_files_properties(Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(heddle-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${tutorial})
 target_include_directories(heddle-bench SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(heddle-bench PRIVATE bench_kernels bench_orc ${CMAKE_DL_LIBS})
+target_link_libraries(heddle-bench PRIVATE
+  heddle::CommandLine bench_kernels bench_orc ${CMAKE_DL_LIBS})
 set_target_properties(heddle-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(heddle-bench first-compile-heddle first-compile-orc)
 

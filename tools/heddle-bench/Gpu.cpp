@@ -3,7 +3,7 @@
 #include "CudaPeers.h"
 #include "Kernels.h"
 #include "Rows.h"
-#include "Workshop.h"
+#include "Support/Files.h"
 #include "heddle/Compiler/Compile.h"
 
 #include <algorithm>
@@ -24,16 +24,16 @@ Floats random_floats(int64_t count, unsigned seed) {
   return values;
 }
 
-/// The test shares `wanted` with its copies, since that may be a gibibyte.
+/// A predicate that compares with `wanted`. Its copies share that vector, which may be a gibibyte.
 template <class T> auto equals(std::vector<T> wanted) {
   auto shared = std::make_shared<const std::vector<T>>(std::move(wanted));
   return [shared](const std::vector<T> &got) { return got == *shared; };
 }
 
-int64_t blocks_for(int64_t threads) { return (threads - 1) / CudaPeers::block_threads + 1; }
+int64_t blocks_for(int64_t threads) { return ceildiv(threads, CudaPeers::block_threads); }
 
 std::optional<std::string> peers_image(const Bench &bench, const Device &gpu) {
-  if (!bench.fatbin.empty()) return read_file(bench.fatbin);
+  if (!bench.fatbin.empty()) return detail::read_file(bench.fatbin);
   std::string target = gpu.target().name();
   return bench.toolkit.compile_peers(target.substr(target.find(':') + 1), "cubin");
 }
@@ -46,8 +46,6 @@ public:
         peers_(peers_image(bench, gpu), stream_) {}
 
   const Device gpu;
-
-  int shrunk(int count) const { return std::max(count / bench_.shrink, 1); }
 
   /// A race to fill `output` with what `is_right` accepts.
   template <class T, class IsRight>
@@ -108,7 +106,8 @@ private:
   std::optional<Race> race_;
 };
 
-void on_gpu(Bench &bench, const char *title, const Goal &goal, void (*prepare)(Track &)) {
+void on_gpu(Bench &bench, const char *title, const Goal &goal,
+            const std::function<void(Track &)> &prepare) {
   std::vector<Device> devices = Device::available();
   auto gpu = std::ranges::find(devices, "cuda:0", &Device::name);
   if (gpu == devices.end()) {
@@ -140,8 +139,8 @@ constexpr int gibibyte_of_floats = 1 << 28;
 } // namespace
 
 void gpu_add_row(Bench &bench) {
-  on_gpu(bench, "add", ahead_of({"copying"}, 0.95), [](Track &track) {
-    int fours = track.shrunk(gibibyte_of_floats / 4), n = 4 * fours;
+  on_gpu(bench, "add", ahead_of({"copying"}, 0.95), [&](Track &track) {
+    int fours = int(bench.shrunk(gibibyte_of_floats / 4)), n = 4 * fours;
     auto [a, b, c] = GpuAddition(track, "add", n);
     track.enter_heddle(add(), a, b, c);
     track.enter_peer("nvcc", "add", {blocks_for(n)}, a.data(), b.data(), c.data(), n);
@@ -151,8 +150,8 @@ void gpu_add_row(Bench &bench) {
 }
 
 void gpu_clamp_row(Bench &bench) {
-  on_gpu(bench, "clamp", ahead_of({"copying"}, 0.95), [](Track &track) {
-    int fours = track.shrunk(gibibyte_of_floats / 4), n = 4 * fours;
+  on_gpu(bench, "clamp", ahead_of({"copying"}, 0.95), [&](Track &track) {
+    int fours = int(bench.shrunk(gibibyte_of_floats / 4)), n = 4 * fours;
     Floats values = random_floats(n, 1);
     Tensor x = Tensor::from(values, track.gpu), y = Tensor::empty(f32, {n}, track.gpu);
     for (float &value : values) value = std::clamp(value, clamp_low, clamp_high);
@@ -164,8 +163,8 @@ void gpu_clamp_row(Bench &bench) {
 }
 
 void gpu_row_maximum_row(Bench &bench) {
-  on_gpu(bench, "row maximum", ahead_of({"copying"}, 0.95), [](Track &track) {
-    int cols = 4096, rows = track.shrunk(gibibyte_of_floats / cols);
+  on_gpu(bench, "row maximum", ahead_of({"copying"}, 0.95), [&](Track &track) {
+    int cols = 4096, rows = int(bench.shrunk(gibibyte_of_floats / cols));
     Floats cells = random_floats(int64_t(rows) * cols, 1), wanted;
     for (auto row = cells.begin(); row != cells.end(); row += cols)
       wanted.push_back(*std::max_element(row, row + cols));
@@ -180,8 +179,8 @@ void gpu_row_maximum_row(Bench &bench) {
 }
 
 void gpu_escape_time_row(Bench &bench) {
-  on_gpu(bench, "escape time", ahead_of({"nvcc"}, 1), [](Track &track) {
-    int cols = int(std::sqrt(track.shrunk(2560 * 2560))), rows = 2 * cols;
+  on_gpu(bench, "escape time", ahead_of({"nvcc"}, 1), [&](Track &track) {
+    int cols = int(std::sqrt(bench.shrunk(2560 * 2560))), rows = 2 * cols;
     Tensor steps = Tensor::empty(i32, {rows, cols}, track.gpu);
     auto is_right = [=](const auto &got) { return is_escape_picture(got.data(), rows, cols); };
     track.begin<int32_t>(counted("escape time", steps.size(), "pixels"), steps, is_right);
@@ -192,8 +191,8 @@ void gpu_escape_time_row(Bench &bench) {
 }
 
 void gpu_binary_search_row(Bench &bench) {
-  on_gpu(bench, "binary search", ahead_of({"nvcc"}, 1), [](Track &track) {
-    int n = track.shrunk(1 << 22);
+  on_gpu(bench, "binary search", ahead_of({"nvcc"}, 1), [&](Track &track) {
+    int n = int(bench.shrunk(1 << 22));
     Floats values = random_floats(n, 1), sought = random_floats(n, 3);
     std::ranges::sort(values);
     std::vector<int32_t> wanted;
@@ -209,8 +208,8 @@ void gpu_binary_search_row(Bench &bench) {
 }
 
 void gpu_tree_sum_row(Bench &bench) {
-  on_gpu(bench, "tree sum", ahead_of({"nvcc"}, 1), [](Track &track) {
-    int threads = 256, blocks = track.shrunk(gibibyte_of_floats / threads);
+  on_gpu(bench, "tree sum", ahead_of({"nvcc"}, 1), [&](Track &track) {
+    int threads = 256, blocks = int(bench.shrunk(gibibyte_of_floats / threads));
     Floats terms = random_floats(int64_t(blocks) * threads, 1), wanted;
     for (size_t first = 0; first < terms.size(); first += threads)
       wanted.push_back(tree_sum_of(&terms[first]));
@@ -223,7 +222,7 @@ void gpu_tree_sum_row(Bench &bench) {
 }
 
 void gpu_launch_row(Bench &bench) {
-  on_gpu(bench, "a launch", ahead_of({"cuLaunchKernel"}), [](Track &track) {
+  on_gpu(bench, "a launch", ahead_of({"cuLaunchKernel"}), [&](Track &track) {
     auto [a, b, c] = GpuAddition(track, "a launch of add", 8);
     track.enter_peer("cuLaunchKernel", "add", {1}, a.data(), b.data(), c.data(), 8);
     track.enter_heddle(add(), a, b, c);

@@ -1,16 +1,12 @@
 #include "Kernels.h"
 
-#include "heddle/Builder/IRBuilder.h"
-
 namespace heddle::bench {
-
-constexpr Loop everywhere = Loop::Parallel | Loop::Vectorize;
 
 Function add() {
   IRBuilder b("add");
   Value n = b.size_var("n");
   Buffer A = b.input("A", f32, {n}), B = b.input("B", f32, {n}), C = b.output("C", f32, {n});
-  b.for_range(0, n, everywhere, [&](Value i) { C[i] = A[i] + B[i]; });
+  b.for_range(0, n, all_lanes_and_cores, [&](Value i) { C[i] = A[i] + B[i]; });
   return b.finish();
 }
 
@@ -42,7 +38,7 @@ Function collatz() {
   IRBuilder b("collatz");
   Value n = b.size_var("n");
   Buffer steps = b.output("steps", i32, {n});
-  b.for_range(0, n, everywhere, [&](Value start) {
+  b.for_range(0, n, all_lanes_and_cores, [&](Value start) {
     Var term = b.var("term", i64, start);
     Var taken = b.var("taken", i32, 0);
     auto goes_on = [&] { return term > 1; };
@@ -60,7 +56,7 @@ Function binary_search() {
   Value n = b.size_var("n"), m = b.size_var("m");
   Buffer sorted = b.input("sorted", f32, {n}), keys = b.input("keys", f32, {m});
   Buffer places = b.output("places", i32, {m});
-  b.for_range(0, m, everywhere, [&](Value k) {
+  b.for_range(0, m, all_lanes_and_cores, [&](Value k) {
     Value key = keys[k];
     Var first = b.var("first", i32, 0), last = b.var("last", i32, cast(i32, n));
     auto is_open = [&] { return first < last; };
@@ -89,7 +85,7 @@ Function mapping(Value (*function)(Operand)) {
   IRBuilder b("mapping");
   Value n = b.size_var("n");
   Buffer X = b.input("X", f32, {n}), Y = b.output("Y", f32, {n});
-  b.for_range(0, n, everywhere, [&](Value i) { Y[i] = function(X[i]); });
+  b.for_range(0, n, all_lanes_and_cores, [&](Value i) { Y[i] = function(X[i]); });
   return b.finish();
 }
 
@@ -171,7 +167,7 @@ Function places_below() {
   Value n = b.size_var("n"), limit = b.scalar("limit", f32);
   Buffer X = b.input("X", f32, {n}), places = b.output("places", i64, {n});
   Buffer count = b.output("count", i64, {1});
-  count[0] = b.compact(0, n, everywhere, places, [&](Value i) { return X[i] < limit; });
+  count[0] = b.compact(0, n, all_lanes_and_cores, places, [&](Value i) { return X[i] < limit; });
   return b.finish();
 }
 
@@ -184,7 +180,7 @@ Function wide_filter(const std::vector<DType> &types) {
     valid.push_back(b.input("valid", u64, {ceildiv(n, 64)}));
   }
   Buffer places = b.output("places", i64, {n}), count = b.output("count", i64, {1});
-  count[0] = b.compact(0, n, everywhere, places, [&](Value i) {
+  count[0] = b.compact(0, n, all_lanes_and_cores, places, [&](Value i) {
     Value passes = constant(boolean, true);
     for (size_t k = 0; k < types.size(); ++k)
       passes = all(passes, (valid[k][i / 64] >> (i % 64) & 1) == 1, values[k][i] >= k);

@@ -1,10 +1,11 @@
 // The kernels that are timed, written as a user would write them.
 #pragma once
 
-#include "heddle/Builder/Value.h"
-#include "heddle/IR/Function.h"
+#include "heddle/Builder/IRBuilder.h"
 
 namespace heddle::bench {
+
+inline constexpr Loop all_lanes_and_cores = Loop::Parallel | Loop::Vectorize;
 
 /// (f32 A{n}, f32 B{n}, f32 C{n})
 Function add();

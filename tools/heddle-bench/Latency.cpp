@@ -4,7 +4,7 @@
 #include "Kernels.h"
 #include "Process.h"
 #include "Rows.h"
-#include "Workshop.h"
+#include "TempFolder.h"
 #include "heddle/Compiler/Compile.h"
 
 #include <algorithm>
@@ -136,12 +136,12 @@ void first_compile_row(Bench &bench) {
 }
 
 void cache_row(Bench &bench) {
-  Workshop workshop;
+  TempFolder temp;
   auto compare = [&](Race race, Function (*build)(), auto... args) {
     auto run = [&](const std::filesystem::path &folder) {
       compile(build(), bench.device, {.cache_dir = folder})(args...);
     };
-    race.enter("hit on disk", "", [&] { run(workshop.folder()); });
+    race.enter("hit on disk", "", [&] { run(temp.path()); });
 
     race.enter("warm compile", "", [&] { run({}); });
     bench.run(race, {ahead_of({"warm compile"}, 20, "hit on disk")});

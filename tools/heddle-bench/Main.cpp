@@ -1,11 +1,10 @@
 // heddle-bench: Heddle against its peers. docs/performance.md gives the method.
+#include "CommandLine.h"
+#include "PeerSources.h"
 #include "Rows.h"
-#include "heddle/Support/Error.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
-#include <span>
 
 namespace heddle::bench {
 namespace {
@@ -64,86 +63,66 @@ struct Options {
   Toolkit toolkit;
   int rounds = 11, shrink = 1;
   std::vector<Row> rows;
-  bool help = false;
 };
 
-void print_help() {
-  std::puts(R"(Usage: heddle-bench [OPTIONS] [ROW...]
+constexpr const char *help_header = R"(Usage: heddle-bench [OPTIONS] [ROW...]
 
 Checks each contender's result, lets them take turns, and prints each one's best time and that
 time over the first contender's. It ends with a table of figures and targets. With no ROW it runs
-them all.
+them all.)";
 
-  --out=FOLDER     write that table, JSON and a chart there, as figures.md, .json and .svg
-  --target=NAME    "cpu" (the default) or a lesser chip, such as "cpu:x86-64-v3", for the peers too
-  --rounds=N       the turns that each contender gets (11)
-  --ispc=PROGRAM   where ISPC is ("ispc", on PATH)
-  --clang=PROGRAM  where clang is ("clang-22", on PATH)
-  --python=PROGRAM a Python that has halide, numba and apache-tvm ("python3", on PATH)
-  --openblas=FILE  where OpenBLAS is ("libopenblas.so.0", on the loader's path)
-  --nvcc=PROGRAM   where nvcc is ("nvcc", on PATH or in /usr/local/cuda/bin)
-  --ptxas=PROGRAM  where ptxas is (likewise)
-  --fatbin=FILE    peers/kernels.cu as nvcc compiled it elsewhere, for the rows on cuda:0
-  --shrink=N       divide the sizes of those rows, and of those from tpch to histogram, by N
-  -h, --help       print this help
-
-Rows:)");
-  for (const Row &row : all_rows) std::printf("  %-15s  %s\n", row.name, row.about);
+std::string row_list() {
+  std::string text = "Rows:";
+  for (const Row &row : all_rows) {
+    std::string name = row.name;
+    name.resize(std::max<size_t>(name.size(), 15), ' ');
+    text += concat("\n  ", name, "  ", row.about);
+  }
+  return text;
 }
 
-int parse_count(const std::string &option, const std::string &text) {
-  int count = 0;
-  auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || *rest != '\0' || count < 1)
-    throw std::runtime_error(option + " takes a positive integer, not '" + text + "'");
-  return count;
-}
-
-Options parse_options(std::span<char *> arguments) {
+Options parse_options(int argc, const char *const *argv) {
   Options options;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    std::string argument = arguments[i], name = argument.substr(0, argument.find('='));
-    auto value = [&]() -> std::string {
-      if (name != argument) return argument.substr(name.size() + 1);
-      if (++i == arguments.size()) throw std::runtime_error(name + " needs a value");
-      return arguments[i];
-    };
-    const Row *row = std::ranges::find(all_rows, argument, &Row::name);
-    if (row != std::end(all_rows))
-      options.rows.push_back(*row);
-    else if (name == "--out")
-      options.out = value();
-    else if (name == "--target")
-      options.target = value();
-    else if (name == "--rounds")
-      options.rounds = parse_count(name, value());
-    else if (name == "--shrink")
-      options.shrink = parse_count(name, value());
-    else if (name == "--ispc")
-      options.ispc = value();
-    else if (name == "--clang")
-      options.clang = value();
-    else if (name == "--python")
-      options.python = value();
-    else if (name == "--openblas")
-      options.openblas = value();
-    else if (name == "--nvcc")
-      options.toolkit.nvcc = value();
-    else if (name == "--ptxas")
-      options.toolkit.ptxas = value();
-    else if (name == "--fatbin")
-      options.fatbin = value();
-    else if (argument == "-h" || argument == "--help")
-      options.help = true;
-    else
-      throw std::runtime_error("there is no row or option '" + argument + "'; see --help");
+  tools::CommandLine line(help_header, row_list());
+  line.option("--out FOLDER", "write that table, JSON and a chart there: figures.md, .json, .svg",
+              options.out);
+  line.option("--target NAME", R"("cpu" (the default) or a lesser chip, for the peers too)",
+              options.target);
+  line.number("--rounds N", "the turns that each contender gets (11)", options.rounds, 1);
+  line.option("--ispc PROGRAM", R"(where ISPC is ("ispc", on PATH))", options.ispc);
+  line.option("--clang PROGRAM", R"(where clang is ("clang-22", on PATH))", options.clang);
+  line.option("--python PROGRAM",
+              R"(a Python with halide, numba, apache-tvm and matplotlib ("python3"))",
+              options.python);
+  line.option("--openblas FILE", R"(where OpenBLAS is ("libopenblas.so.0", on the loader's path))",
+              options.openblas);
+  line.option("--nvcc PROGRAM", R"(where nvcc is ("nvcc", on PATH or in /usr/local/cuda/bin))",
+              options.toolkit.nvcc);
+  line.option("--ptxas PROGRAM", "where ptxas is (likewise)", options.toolkit.ptxas);
+  line.option("--fatbin FILE", "peers/kernels.cu as nvcc compiled it elsewhere, for the GPU's rows",
+              options.fatbin);
+  line.number("--shrink N", "divide the sizes of those rows, and of tpch to histogram, by N",
+              options.shrink, 1);
+  for (const std::string &name : line.parse(argc, argv)) {
+    const Row *row = std::ranges::find(all_rows, name, &Row::name);
+    if (row == std::end(all_rows)) fail({}, "there is no row ", quote(name), "; --help lists them");
+    options.rows.push_back(*row);
   }
   if (options.rows.empty()) options.rows.assign(std::begin(all_rows), std::end(all_rows));
   return options;
 }
 
+/// Draws figures.svg from the folder's figures.json. Returns false if matplotlib is absent.
+bool draw_chart(Peers &peers, const std::filesystem::path &folder) {
+  std::filesystem::remove(folder / "figures.svg"); // That of an earlier run would mislead.
+  auto python = peers.python_with("matplotlib");
+  if (!python) return false;
+  run_program(*python,
+              {"-c", std::string(chart_py), folder / "figures.json", folder / "figures.svg"});
+  return true;
+}
+
 void run(const Options &options) {
-  if (options.help) return print_help();
   // A row that times a compile must not find it in a cache.
   setenv("HEDDLE_MEMORY_CACHE_BYTES", "0", true);
   unsetenv("HEDDLE_CACHE_DIR");
@@ -170,7 +149,10 @@ void run(const Options &options) {
   std::printf("\n%s", bench.report.table().c_str());
   if (options.out.empty()) return;
   bench.report.write(options.out);
-  std::printf("\nThis table, JSON and a chart are in %s.\n", options.out.c_str());
+  std::printf("\nThis table and its JSON are in %s.\n", options.out.c_str());
+  std::puts(draw_chart(bench.peers, options.out)
+                ? "So is a chart."
+                : "There is no chart, since --python does not name a Python with matplotlib.");
 }
 
 } // namespace
@@ -178,7 +160,7 @@ void run(const Options &options) {
 
 int main(int argc, char **argv) {
   try {
-    heddle::bench::run(heddle::bench::parse_options({argv + 1, argv + argc}));
+    heddle::bench::run(heddle::bench::parse_options(argc, argv));
     return 0;
   } catch (const heddle::Error &error) {
     std::fprintf(stderr, "heddle-bench: %s\n", error.what());

@@ -1,7 +1,7 @@
 #include "Peers.h"
 
 #include "PeerSources.h"
-#include "Workshop.h"
+#include "TempFolder.h"
 
 #include <dlfcn.h>
 #include <llvm/ADT/StringRef.h>
@@ -12,17 +12,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::shared_ptr<void> link_and_load(Workshop &workshop, const fs::path &compiler,
+std::shared_ptr<void> link_and_load(TempFolder &temp, const fs::path &compiler,
                                     std::vector<std::string> inputs) {
-  std::string library = workshop.new_file(".so");
+  std::string library = temp.new_file(".so");
   inputs.insert(inputs.end(), {"-shared", "-o", library});
-  run_program(compiler, std::move(inputs));
+  run_program(compiler, inputs);
   void *handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle) throw std::runtime_error(dlerror());
   return {handle, dlclose};
 }
 
-/// The targets for narrow integers are among them, because they keep more vectors in flight.
+/// The ISPC targets to try. Those meant for narrow integers are included, because their wider gangs
+/// keep more vectors in flight.
 std::vector<std::string> ispc_targets(const Target &target) {
   int lanes = target.vector_lanes(f32);
   if (chip_name(target) == "x86-64") return {"sse2-i32x4", "sse2-i32x8"};
@@ -35,8 +36,8 @@ std::vector<std::string> ispc_targets(const Target &target) {
   return targets;
 }
 
-/// The widest vectors, those of half that width, and none: any of them may win.
-std::vector<PeerBuild> clang_builds(Workshop &workshop, const std::optional<fs::path> &clang,
+/// Builds with the widest vectors, with half that width and with none, since any may be fastest.
+std::vector<PeerBuild> clang_builds(TempFolder &temp, const std::optional<fs::path> &clang,
                                     const Target &target, const std::vector<std::string> &inputs) {
   if (!clang) return {{"clang"}};
   std::vector<PeerBuild> builds;
@@ -46,7 +47,7 @@ std::vector<PeerBuild> clang_builds(Workshop &workshop, const std::optional<fs::
     arguments.insert(arguments.end(),
                      {"-O3", arch, "-fno-math-errno", "-fveclib=libmvec", "-fPIC", "-lm"});
     arguments.insert(arguments.end(), flags.begin(), flags.end());
-    builds.push_back({"clang", arch + ' ' + flags[0], link_and_load(workshop, *clang, arguments)});
+    builds.push_back({"clang", arch + ' ' + flags[0], link_and_load(temp, *clang, arguments)});
   };
   int widest = 32 * target.vector_lanes(f32);
   for (int bits = widest; bits >= std::max(128, widest / 2); bits /= 2)
@@ -72,33 +73,32 @@ void *PeerBuild::symbol(const char *name) const {
 
 const std::vector<PeerBuild> &Peers::builds() {
   if (!builds_.empty()) return builds_;
-  Workshop workshop;
+  TempFolder temp;
   auto ispc = find_program(ispc_), clang = find_program(clang_);
 
   if (auto linker = clang ? clang : find_program("cc"); ispc && linker) {
-    std::string source = workshop.new_file(".ispc", spmd_ispc);
+    std::string source = temp.new_file(".ispc", spmd_ispc);
     for (const std::string &name : ispc_targets(target_)) {
-      std::string object = workshop.new_file(".o");
+      std::string object = temp.new_file(".o");
       run_program(*ispc, {source, "-O3", "--pic", "--woff", "--opt=disable-assertions",
                           "--target=" + name, "-o", object});
-      builds_.push_back({"ISPC", name, link_and_load(workshop, *linker, {object})});
+      builds_.push_back({"ISPC", name, link_and_load(temp, *linker, {object})});
     }
   } else {
     builds_.push_back({"ISPC"});
   }
 
-  for (const PeerBuild &build :
-       clang_builds(workshop, clang, target_, {workshop.new_file(".c", plain_c)}))
+  for (const PeerBuild &build : clang_builds(temp, clang, target_, {temp.new_file(".c", plain_c)}))
     builds_.push_back(build);
   return builds_;
 }
 
 const std::vector<PeerBuild> &Peers::programs() {
   if (!programs_.empty()) return programs_;
-  Workshop workshop;
-  return programs_ = clang_builds(workshop, find_program(clang_), target_,
-                                  {"-std=c++20", "-include", workshop.new_file(".h", plain_h),
-                                   workshop.new_file(".cpp", programs_cpp), "-lstdc++"});
+  TempFolder temp;
+  return programs_ = clang_builds(temp, find_program(clang_), target_,
+                                  {"-std=c++20", "-include", temp.new_file(".h", plain_h),
+                                   temp.new_file(".cpp", programs_cpp), "-lstdc++"});
 }
 
 std::string Peers::halide_target() const {
@@ -116,12 +116,12 @@ const PeerBuild &Peers::halide() {
   std::string package = ask_python("folder halide");
   auto compiler = find_program(clang_);
   if (package.empty() || !compiler) return *halide_;
-  Workshop workshop;
+  TempFolder temp;
   halide_->library =
-      link_and_load(workshop, *compiler,
-                    {workshop.new_file(".cpp", halide_cpp), "-std=c++20", "-O2", "-fPIC",
-                     "-isystem", package + "/include", package + "/lib64/libHalide.so", "-lstdc++",
-                     "-Xlinker", "-rpath", "-Xlinker", package + "/lib64"});
+      link_and_load(temp, *compiler,
+                    {temp.new_file(".cpp", halide_cpp), "-std=c++20", "-O2", "-fPIC", "-isystem",
+                     package + "/include", package + "/lib64/libHalide.so", "-lstdc++", "-Xlinker",
+                     "-rpath", "-Xlinker", package + "/lib64"});
   return *halide_;
 }
 
@@ -132,6 +132,10 @@ std::string Peers::ask_python(const std::string &line) {
     dialogue_.emplace(*python, std::vector<std::string>{"-c", std::string(jits_py)});
   }
   return dialogue_->ask(line);
+}
+
+std::optional<fs::path> Peers::python_with(const std::string &package) {
+  return ask_python("folder " + package).empty() ? std::nullopt : find_program(python_);
 }
 
 void Peers::enter_python(Race &race, const std::string &work) {

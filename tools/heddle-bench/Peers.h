@@ -61,6 +61,9 @@ public:
   /// Enters Numba's and TVM's "compile" or "call" of an addition, from peers/jits.py.
   void enter_python(Race &, const std::string &work);
 
+  /// The Python's path, if it has this package.
+  std::optional<std::filesystem::path> python_with(const std::string &package);
+
 private:
   template <class... Args>
   static void enter(Race &race, const PeerBuild &build, const std::string &title, const char *name,

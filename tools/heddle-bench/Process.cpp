@@ -1,14 +1,12 @@
 #include "Process.h"
 
-#include "Workshop.h"
+#include "Support/Fail.h"
+#include "Support/Files.h"
+#include "TempFolder.h"
 
-#include <cstdlib>
 #include <fcntl.h>
-#include <spawn.h>
-#include <sstream>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <system_error>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Program.h>
 #include <unistd.h>
 
 namespace heddle::bench {
@@ -16,86 +14,69 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct FileActions : posix_spawn_file_actions_t {
-  FileActions() { posix_spawn_file_actions_init(this); }
-  FileActions(const FileActions &) = delete;
-  ~FileActions() { posix_spawn_file_actions_destroy(this); }
-};
+/// The files for a child's standard input, output and error. It inherits a stream that has none.
+using Redirects = std::array<std::optional<llvm::StringRef>, 3>;
 
-pid_t spawn(const fs::path &program, std::vector<std::string> arguments,
-            const FileActions &actions) {
-  arguments.insert(arguments.begin(), program);
-  std::vector<char *> argv(arguments.size() + 1);
-  for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
-
-  pid_t child = 0;
-  if (int error = posix_spawn(&child, program.c_str(), &actions, nullptr, argv.data(), environ))
-    throw std::system_error(error, std::generic_category(), "cannot run " + program.string());
+int start(const fs::path &program, const std::vector<std::string> &arguments,
+          const Redirects &redirects) {
+  std::vector<llvm::StringRef> argv = {program.native()};
+  argv.insert(argv.end(), arguments.begin(), arguments.end());
+  std::string error;
+  int child = llvm::sys::ExecuteNoWait(argv[0], argv, std::nullopt, redirects, 0, &error).Pid;
+  if (child == 0) fail({}, "cannot run ", program.native(), ": ", error);
   return child;
 }
 
-bool succeeds(pid_t child) {
-  int status = 0;
-  return waitpid(child, &status, 0) == child && status == 0;
+bool succeeds(int child) {
+  llvm::sys::ProcessInfo process;
+  process.Pid = process.Process = child;
+  return llvm::sys::Wait(process, std::nullopt).ReturnCode == 0;
 }
 
 } // namespace
 
 std::optional<fs::path> find_program(const std::string &name) {
-  auto can_run = [](const fs::path &path) {
-    return access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path);
-  };
-  if (name.find('/') != std::string::npos)
-    return can_run(name) ? std::optional<fs::path>(name) : std::nullopt;
-
-  const char *search = std::getenv("PATH");
-  std::istringstream folders(search ? search : "");
-  for (std::string folder; std::getline(folders, folder, ':');)
-    if (fs::path path = fs::path(folder) / name; can_run(path)) return path;
-  return std::nullopt;
+  if (name.empty()) return std::nullopt;
+  llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(name);
+  if (!path || !llvm::sys::fs::can_execute(*path)) return std::nullopt;
+  return *path;
 }
 
-void run_program(const fs::path &program, std::vector<std::string> arguments) {
-  if (!succeeds(spawn(program, std::move(arguments), {})))
-    throw std::runtime_error(program.string() + " failed");
+void run_program(const fs::path &program, const std::vector<std::string> &arguments) {
+  if (!succeeds(start(program, arguments, {}))) fail({}, program.native(), " failed");
 }
 
-std::string messages_of(const fs::path &program, std::vector<std::string> arguments) {
-  Workshop workshop;
-  std::string log = workshop.new_file(".log");
-  FileActions actions;
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY, 0);
-  if (!succeeds(spawn(program, std::move(arguments), actions)))
-    throw std::runtime_error(program.string() + " failed:\n" + read_file(log));
-  return read_file(log);
+std::string messages_of(const fs::path &program, const std::vector<std::string> &arguments) {
+  TempFolder temp;
+  std::string log = temp.new_file(".log");
+  bool succeeded = succeeds(start(program, arguments, {std::nullopt, std::nullopt, log}));
+  std::string messages = detail::read_file(log);
+  if (!succeeded) fail({}, program.native(), " failed:\n", messages);
+  return messages;
 }
 
-Dialogue::Dialogue(const fs::path &program, std::vector<std::string> arguments)
+Dialogue::Dialogue(const fs::path &program, const std::vector<std::string> &arguments)
     : program_(program) {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot make a pair of sockets");
-  FileActions actions;
-  for (int stream : {STDIN_FILENO, STDOUT_FILENO})
-    posix_spawn_file_actions_adddup2(&actions, ends[1], stream);
-  socket_ = ends[0];
-  child_ = spawn(program, std::move(arguments), actions);
-  close(ends[1]);
+  if (pipe2(questions_, O_CLOEXEC) != 0 || pipe2(answers_, O_CLOEXEC) != 0)
+    fail({}, "cannot make a pipe: ", std::generic_category().message(errno));
+  std::string input = concat("/dev/fd/", questions_[0]), output = concat("/dev/fd/", answers_[1]);
+  child_ = start(program, arguments, {input, output, std::nullopt});
+  // If the child ends, a read now sees the end of the file. The other pipe keeps both ends here, so
+  // a write raises no SIGPIPE.
+  close(answers_[1]);
 }
 
 Dialogue::~Dialogue() {
-  close(socket_);
+  for (int end : {questions_[0], questions_[1], answers_[0]}) close(end);
   succeeds(child_);
 }
 
 std::string Dialogue::ask(const std::string &line) {
   std::string question = line + '\n', answer;
-  send(socket_, question.data(), question.size(), MSG_NOSIGNAL);
-  for (char next = 0; next != '\n'; answer += next)
-    if (read(socket_, &next, 1) != 1)
-      throw std::runtime_error(program_.string() + " gave no answer to '" + line + "'");
-  answer.pop_back();
-  return answer;
+  if (write(questions_[1], question.data(), question.size()) == std::ssize(question))
+    for (char next = 0; read(answers_[0], &next, 1) == 1; answer += next)
+      if (next == '\n') return answer;
+  fail({}, program_.native(), " gave no answer to ", quote(line));
 }
 
 } // namespace heddle::bench

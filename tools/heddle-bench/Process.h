@@ -11,14 +11,14 @@ namespace heddle::bench {
 std::optional<std::filesystem::path> find_program(const std::string &name);
 
 /// Runs a program, with no shell, and waits for it. Its failure is an exception.
-void run_program(const std::filesystem::path &, std::vector<std::string> arguments);
+void run_program(const std::filesystem::path &, const std::vector<std::string> &arguments);
 /// The same, giving what it wrote to its standard error.
-std::string messages_of(const std::filesystem::path &, std::vector<std::string> arguments);
+std::string messages_of(const std::filesystem::path &, const std::vector<std::string> &arguments);
 
 /// A running program that answers each line of its input with a line.
 class Dialogue {
 public:
-  Dialogue(const std::filesystem::path &, std::vector<std::string> arguments);
+  Dialogue(const std::filesystem::path &, const std::vector<std::string> &arguments);
   Dialogue(const Dialogue &) = delete;
   ~Dialogue();
 
@@ -27,7 +27,8 @@ public:
 
 private:
   std::filesystem::path program_;
-  int socket_ = -1, child_ = 0;
+  int questions_[2], answers_[2]; ///< Pipes, each as its read end and its write end.
+  int child_ = 0;
 };
 
 } // namespace heddle::bench

@@ -1,8 +1,9 @@
 #include "Report.h"
 
+#include "Support/Files.h"
+
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
@@ -12,11 +13,6 @@ namespace {
 
 /// Two runs of the same code differ by this much.
 constexpr double noise = 0.03;
-
-void write_file(const std::filesystem::path &path, const std::string &text) {
-  if (!(std::ofstream(path) << text << std::flush))
-    throw std::runtime_error("cannot write " + path.string());
-}
 
 } // namespace
 
@@ -98,9 +94,8 @@ std::string Report::json() const {
 }
 
 void Report::write(const std::filesystem::path &folder) const {
-  write_file(folder / "figures.md", setting_ + "\n\n" + table());
-  write_file(folder / "figures.json", json());
-  write_file(folder / "figures.svg", chart(setting_, figures_));
+  detail::replace_file(folder / "figures.md", setting_ + "\n\n" + table());
+  detail::replace_file(folder / "figures.json", json());
 }
 
 } // namespace heddle::bench

@@ -52,7 +52,7 @@ public:
 
   /// In Markdown.
   std::string table() const;
-  /// Writes figures.md, figures.json and figures.svg.
+  /// Writes figures.md and figures.json.
   void write(const std::filesystem::path &folder) const;
 
 private:
@@ -62,8 +62,5 @@ private:
   std::vector<Outcome> outcomes_;
   std::vector<Figure> figures_, headline_;
 };
-
-/// An SVG with a bar for each figure that is a ratio.
-std::string chart(const std::string &caption, const std::vector<Figure> &);
 
 } // namespace heddle::bench

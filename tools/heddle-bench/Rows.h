@@ -4,6 +4,7 @@
 #include "Peers.h"
 #include "Report.h"
 #include "Toolkit.h"
+#include "heddle/Builder/Operations.h"
 #include "heddle/Runtime/Device.h"
 
 namespace heddle::bench {
@@ -18,7 +19,7 @@ struct Bench {
   std::string openblas; ///< The library's name or path.
   Report report;
 
-  int64_t shrunk(int64_t size) const { return (size + shrink - 1) / shrink; }
+  int64_t shrunk(int64_t size) const { return ceildiv(size, shrink); }
   /// Prints and records the race. It gives the first contender's time in seconds.
   double run(Race &race, const std::vector<Goal> &goals) {
     Outcome outcome = race.run(rounds);

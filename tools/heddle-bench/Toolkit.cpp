@@ -3,7 +3,8 @@
 #include "Library.h"
 #include "PeerSources.h"
 #include "Process.h"
-#include "Workshop.h"
+#include "Support/Files.h"
+#include "TempFolder.h"
 
 #include <cstdio>
 #include <sstream>
@@ -49,18 +50,18 @@ std::optional<std::string> Toolkit::compile_peers(const std::string &chip,
                                                   const std::string &form) const {
   auto program = find_tool(nvcc);
   if (!program) return std::nullopt;
-  Workshop workshop;
-  std::string source = workshop.new_file(".cu", kernels_cu), output = workshop.new_file('.' + form);
+  TempFolder temp;
+  std::string source = temp.new_file(".cu", kernels_cu), output = temp.new_file('.' + form);
   run_program(*program, {source, "-O3", "-arch=" + chip, '-' + form, "-o", output});
-  return read_file(output);
+  return detail::read_file(output);
 }
 
 std::optional<std::map<std::string, Resources>> Toolkit::resources(const std::string &chip,
                                                                    const std::string &ptx) const {
   auto program = find_tool(ptxas);
   if (!program) return std::nullopt;
-  Workshop workshop;
-  std::string source = workshop.new_file(".ptx", ptx), output = workshop.new_file(".cubin");
+  TempFolder temp;
+  std::string source = temp.new_file(".ptx", ptx), output = temp.new_file(".cubin");
   return parse_report(messages_of(*program, {source, "-v", "-arch=" + chip, "-o", output}));
 }
 

@@ -1,5 +1,6 @@
 // Kernels of five more shapes. Each is the plain way to write its work, with no tuning by its
 // author.
+#include "Kernels.h"
 #include "Pocl.h"
 #include "Rows.h"
 #include "Tensors.h"
@@ -10,7 +11,6 @@
 namespace heddle::bench {
 namespace {
 
-constexpr Loop all_lanes_and_cores = Loop::Parallel | Loop::Vectorize;
 constexpr uint32_t hash_factor = 2654435761;
 constexpr int sort_threads = 256, byte_values = 256;
 

@@ -5,5 +5,5 @@ if(NOT PNG_FOUND)
 endif()
 
 add_executable(heddle-demo Main.cpp)
-target_link_libraries(heddle-demo PRIVATE heddle::heddle PNG::PNG)
+target_link_libraries(heddle-demo PRIVATE heddle::CommandLine heddle::heddle PNG::PNG)
 set_target_properties(heddle-demo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

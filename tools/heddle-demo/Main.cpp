@@ -1,4 +1,6 @@
 // heddle-demo [FILE.png]: draws a Julia set with a kernel, and again with a plain C++ loop.
+#include "CommandLine.h"
+
 #include <heddle/heddle.h>
 
 #include <png.h>
@@ -112,12 +114,11 @@ void run(const std::string &path) {
 } // namespace
 
 int main(int argc, char **argv) {
-  if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
-    std::fputs("Usage: heddle-demo [FILE.png]\n", stderr);
-    return 2;
-  }
   try {
-    run(argc == 2 ? argv[1] : "julia.png");
+    std::vector<std::string> files =
+        tools::CommandLine("Usage: heddle-demo [FILE.png]").parse(argc, argv);
+    if (files.size() > 1) throw Error({}, "name at most one file");
+    run(files.empty() ? "julia.png" : files[0]);
     return 0;
   } catch (const Error &error) {
     std::fprintf(stderr, "heddle-demo: %s\n", error.what());

@@ -45,5 +45,5 @@ target_link_libraries(heddle_Fuzz PUBLIC heddle::Compiler heddle::Staging)
 add_library(heddle::Fuzz ALIAS heddle_Fuzz)
 
 add_executable(heddle-fuzz Main.cpp)
-target_link_libraries(heddle-fuzz PRIVATE heddle::Fuzz)
+target_link_libraries(heddle-fuzz PRIVATE heddle::CommandLine heddle::Fuzz)
 install(TARGETS heddle-fuzz)

@@ -124,8 +124,8 @@ std::string pass_list() {
 }
 
 bool run(const Options &options) {
-  if (!options.help && !options.list_passes) return process_file(options);
-  tools::write_output("-", options.help ? std::string(usage) : pass_list());
+  if (!options.list_passes) return process_file(options);
+  tools::write_output("-", pass_list());
   return true;
 }
 
@@ -134,7 +134,7 @@ bool run(const Options &options) {
 
 int main(int argc, char **argv) {
   try {
-    return heddle::opt::run(heddle::opt::parse_options({argv + 1, argv + argc})) ? 0 : 1;
+    return heddle::opt::run(heddle::opt::parse_options(argc, argv)) ? 0 : 1;
   } catch (const heddle::Error &error) {
     std::cerr << "heddle-opt: " << error.what() << '\n';
   } catch (const std::bad_alloc &) {

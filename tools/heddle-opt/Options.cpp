@@ -8,41 +8,12 @@
 #include <unistd.h>
 
 namespace heddle::opt {
-
-const std::string_view usage = R"(Usage: heddle-opt [OPTIONS] FILE
-
-Reads a function in Heddle's text form from FILE, or from standard input if FILE is -,
-runs passes on it and prints the result.
-
-  --pass=A,B          run these passes in order; "default" is the target's whole pipeline
-  --target=NAME       "cpu" (the default) or a chip, such as "cpu:x86-64-v3"
-  --emit=FORM         "ir", the text form (the default); or compile to "llvm", "asm" or an
-                      "artifact", which heddle-run and Kernel::load run
-  -o FILE             write to FILE, not to standard output
-  --no-contract       do not fuse products into sums
-  --fast-math         allow inexact rewrites of floating-point arithmetic
-  --no-insert-barriers
-                      keep only the author's barriers
-  --warp-size=32|64   the lanes of a warp; 32 by default
-  --without-workaround=NAME
-                      let a known fault of the back end show in "llvm" or "asm", for tests
-  --print-after-all   print the function after each pass, to standard error
-  --time-passes       print the time that each pass takes, to standard error
-  --remarks           print the compiler's remarks, to standard error
-  --split-input-file  cut the input at each line "// -----", and treat the parts separately
-  --list-passes       list the passes
-  -h, --help          print this help
-)";
-
 namespace {
 
-Emit parse_emit(std::string_view name) {
-  if (name == "ir") return Emit::Ir;
-  if (name == "llvm") return Emit::Llvm;
-  if (name == "asm") return Emit::Asm;
-  if (name == "artifact") return Emit::Artifact;
-  fail({}, "--emit takes ir, llvm, asm or artifact, not ", quote(name));
-}
+constexpr const char *help_header = R"(Usage: heddle-opt [OPTIONS] FILE
+
+Reads a function in Heddle's text form from FILE, or from standard input if FILE is -,
+runs passes on it and prints the result.)";
 
 ir::Pipeline parse_passes(std::string_view list, const Target &target) {
   ir::Pipeline pipeline;
@@ -58,37 +29,33 @@ ir::Pipeline parse_passes(std::string_view list, const Target &target) {
 
 } // namespace
 
-Options parse_options(std::span<const char *const> arguments) {
+Options parse_options(int argc, const char *const *argv) {
   Options options;
   std::string passes;
-  std::vector<std::string_view> files;
-  for (tools::CommandLine next(arguments); !next.empty();) {
-    if (auto list = next.value("--pass"))
-      passes += concat(*list, ',');
-    else if (auto name = next.value("--target"))
-      options.target = Target::parse(*name);
-    else if (auto form = next.value("--emit"))
-      options.emit = parse_emit(*form);
-    else if (auto path = next.value("-o"))
-      options.output = *path;
-    else if (auto workaround = next.value("--without-workaround"))
-      options.without_workarounds.emplace_back(*workaround);
-    else if (next.flag("--print-after-all"))
-      options.print_after_all = true;
-    else if (next.flag("--time-passes"))
-      options.time_passes = true;
-    else if (next.flag("--remarks"))
-      options.remarks = true;
-    else if (next.flag("--split-input-file"))
-      options.split_input_file = true;
-    else if (next.flag("--list-passes"))
-      options.list_passes = true;
-    else if (next.flag("--help") || next.flag("-h"))
-      options.help = true;
-    else if (!next.compile_option(options.compile))
-      files.push_back(next.operand());
-  }
-  if (options.help || options.list_passes) return options;
+  tools::CommandLine line(help_header);
+  line.option("--pass A,B", R"(run these passes in order; "default" is the target's pipeline)",
+              [&](const std::string &list) { passes += list + ','; });
+  line.option("--target NAME", R"("cpu" (the default) or a chip, such as "cpu:x86-64-v3")",
+              [&](const std::string &name) { options.target = Target::parse(name); });
+  line.choice("--emit FORM",
+              R"("ir", the text form (the default); or compile to "llvm", "asm" or an)"
+              "\n\"artifact\", which heddle-run and Kernel::load run",
+              {"ir", "llvm", "asm", "artifact"}, [&](size_t index) { options.emit = Emit(index); });
+  line.option("-o FILE", "write to FILE, not to standard output", options.output);
+  line.compile_options(options.compile);
+  line.option("--without-workaround NAME",
+              R"(let a known fault of the back end show in "llvm" or "asm", for tests)",
+              options.without_workarounds);
+  line.flag("--print-after-all", "print the function after each pass, to standard error",
+            options.print_after_all);
+  line.flag("--time-passes", "print the time that each pass takes, to standard error",
+            options.time_passes);
+  line.flag("--remarks", "print the compiler's remarks, to standard error", options.remarks);
+  line.flag("--split-input-file", R"(treat the parts between lines "// -----" as separate files)",
+            options.split_input_file);
+  line.flag("--list-passes", "list the passes", options.list_passes);
+  std::vector<std::string> files = line.parse(argc, argv);
+  if (options.list_passes) return options;
 
   if (files.empty()) fail({}, "no input: name a file, or - for standard input; --help says more");
   if (files.size() > 1)

@@ -16,7 +16,6 @@ struct Options {
   CompileOptions compile;
   std::vector<std::string> without_workarounds;
   Emit emit = Emit::Ir;
-  bool help = false;
   bool list_passes = false;
   bool print_after_all = false;
   bool time_passes = false;
@@ -24,9 +23,7 @@ struct Options {
   bool split_input_file = false;
 };
 
-extern const std::string_view usage;
-
 /// A mistake is an Error.
-Options parse_options(std::span<const char *const> arguments);
+Options parse_options(int argc, const char *const *argv);
 
 } // namespace heddle::opt

@@ -21,7 +21,7 @@ bool is_array_path(std::string_view path) { return is_raw(path) || path.ends_wit
 ArrayFile read_array(const std::string &path, DType raw_type) {
   std::string bytes = detail::read_file(path, max_size);
   if (!is_raw(path)) return {path, decode_npy(std::move(bytes), path)};
-  // Its header would pass for more elements.
+  // Read as raw, the header of a .npy file would be taken for elements.
   if (bytes.starts_with(npy_magic))
     fail({}, quote(path), " is in the .npy format, so its name must end in .npy");
   return {path, {raw_type, {}, std::move(bytes)}, true};
@@ -40,7 +40,7 @@ void check_writable(const std::string &path) {
   if (access((target.parent_path() / ".").c_str(), W_OK) != 0) refuse(errno);
 }
 
-void write_array(const std::string &path, const Array &array) {
+void write_array(const std::string &path, const HostArray &array) {
   if (is_raw(path))
     detail::replace_file(path, array.data);
   else

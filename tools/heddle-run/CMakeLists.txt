@@ -1,7 +1,7 @@
 add_executable(heddle-run
-  Array.cpp
   ArrayFile.cpp
   Compare.cpp
+  HostArray.cpp
   Launch.cpp
   Main.cpp
   Npy.cpp

@@ -26,7 +26,8 @@ Real value_of(DType type, Bits value) {
   return is_signed(type) ? Real(int64_t(value)) : Real(value);
 }
 
-Miss measure(int64_t position, const Array &actual, const Array &golden, Tolerance tolerance) {
+Miss measure(int64_t position, const HostArray &actual, const HostArray &golden,
+             Tolerance tolerance) {
   DType type = actual.dtype;
   Real got = value_of(type, actual[position]), wanted = value_of(type, golden[position]);
   if (got == wanted || (std::isnan(got) && std::isnan(wanted))) return {position, 0, 0};
@@ -50,8 +51,8 @@ std::string difference_text(DType type, Real difference) {
   return text;
 }
 
-std::string describe(const Miss &miss, const std::string &name, const Array &actual,
-                     const Array &golden) {
+std::string describe(const Miss &miss, const std::string &name, const HostArray &actual,
+                     const HostArray &golden) {
   Shape index(actual.shape.size());
   int64_t rest = miss.position;
   for (size_t dim = index.size(); dim-- > 0; rest /= actual.shape[dim])
@@ -66,7 +67,7 @@ std::string describe(const Miss &miss, const std::string &name, const Array &act
 
 } // namespace
 
-Verdict compare(const std::string &name, const Array &actual, const ArrayFile &golden,
+Verdict compare(const std::string &name, const HostArray &actual, const ArrayFile &golden,
                 Tolerance tolerance) {
   std::vector<Miss> worst;
   int64_t misses = 0;

@@ -16,6 +16,7 @@ struct Verdict {
 };
 
 /// Both have one type and shape.
-Verdict compare(const std::string &name, const Array &actual, const ArrayFile &golden, Tolerance);
+Verdict compare(const std::string &name, const HostArray &actual, const ArrayFile &golden,
+                Tolerance);
 
 } // namespace heddle::run

@@ -29,7 +29,7 @@ std::vector<std::optional<Tensor>> upload(const std::vector<Operand> &operands,
   return tensors;
 }
 
-Arg number(const Array &scalar) {
+Arg number(const HostArray &scalar) {
   return with_type(scalar.dtype, [&]<class T>(T) { return Arg(from_bits<T>(scalar[0])); });
 }
 
@@ -48,7 +48,7 @@ Launch::Launch(const Kernel &kernel, const Device &device, const std::vector<Ope
     : device_(device), operands_(operands), tensors_(upload(operands, device)),
       bound_(bind_operands(kernel, operands, tensors_)) {}
 
-Array Launch::read(size_t operand) const {
+HostArray Launch::read(size_t operand) const {
   Tensor host = tensors_[operand]->to(Device::cpu(), nowhere);
   const auto *first = static_cast<const char *>(host.data());
   return {host.dtype(), host.shape(), {first, first + host.size() * bytes(host.dtype())}};

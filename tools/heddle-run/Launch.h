@@ -12,7 +12,7 @@ public:
 
   void run() const { bound_(); }
   /// What the output at this place among the operands holds now.
-  Array read(size_t operand) const;
+  HostArray read(size_t operand) const;
   /// Runs it again and again, and gives the seconds that each run took, from least to most.
   std::vector<double> time() const;
 

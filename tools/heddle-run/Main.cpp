@@ -13,7 +13,7 @@
 namespace heddle::run {
 namespace {
 
-/// As those of diff and cmp.
+/// The exit statuses, which follow those of diff and cmp.
 enum class Status { Success = 0, Mismatch = 1, Error = 2 };
 
 void print(std::string_view text) { tools::write_output("-", text); }
@@ -47,7 +47,7 @@ Status run_kernel(const Options &options) {
   launch.run();
 
   Status status = Status::Success;
-  std::vector<Array> results(call.operands.size());
+  std::vector<HostArray> results(call.operands.size());
   for (size_t i = 0; i < results.size(); ++i) {
     const Operand &operand = call.operands[i];
     if (operand.golden || !operand.destinations.empty()) results[i] = launch.read(i);
@@ -65,8 +65,8 @@ Status run_kernel(const Options &options) {
 }
 
 Status run(const Options &options) {
-  if (!options.help && !options.list_devices) return run_kernel(options);
-  print(options.help ? std::string(usage) : device_list());
+  if (!options.list_devices) return run_kernel(options);
+  print(device_list());
   return Status::Success;
 }
 
@@ -76,9 +76,9 @@ Status run(const Options &options) {
 int main(int argc, char **argv) {
   using namespace heddle::run;
   try {
-    return int(run(parse_options({argv + 1, argv + argc})));
+    return int(run(parse_options(argc, argv)));
   } catch (const heddle::Error &error) {
-    // One that starts with a place in the kernel is left as editors know it.
+    // A message that starts with "file:line:" gets no prefix, so that editors can jump to it.
     std::string_view message = without_nowhere(error.what());
     std::cerr << (message.starts_with("error: ") ? "heddle-run: " : "") << message << '\n';
   } catch (const std::bad_alloc &) {

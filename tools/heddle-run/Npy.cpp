@@ -82,7 +82,6 @@ private:
     const char *end = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value).ptr;
     if (value < 0 || value > max_size) refuse(concat("expected an extent from 0 to ", max_size));
     rest_.remove_prefix(end - rest_.data());
-    accept("L"); // from Python 2
     return value;
   }
 
@@ -109,7 +108,7 @@ private:
   const std::string &path_;
 };
 
-/// Leaves only the elements in `bytes`.
+/// Returns the header, and removes all but the elements from `bytes`.
 std::string take_header(std::string &bytes, const std::string &path) {
   if (!bytes.starts_with(npy_magic))
     fail({}, quote(path), " is not in the .npy format; a file of bare elements must end in .bin");
@@ -141,15 +140,15 @@ DType type_of(std::string_view descr, const std::string &path) {
   fail({}, quote(path), " holds NumPy's ", quote(descr), ", for which Heddle has no type");
 }
 
-void swap_bytes(Array &array) {
+void swap_bytes(HostArray &array) {
   int width = bytes(array.dtype);
   for (auto element = array.data.begin(); element != array.data.end(); element += width)
     std::reverse(element, element + width);
 }
 
-void reorder_from_fortran(Array &array) {
+void reorder_from_fortran(HostArray &array) {
   const Shape &shape = array.shape;
-  if (array.data.empty()) return; // Its strides may overflow.
+  if (array.data.empty()) return; // The strides of an empty array may overflow.
   Shape strides, index(shape.size());
   int64_t width = bytes(array.dtype), stride = width;
   for (int64_t extent : shape) {
@@ -173,10 +172,10 @@ void reorder_from_fortran(Array &array) {
 
 } // namespace
 
-Array decode_npy(std::string bytes, const std::string &path) {
+HostArray decode_npy(std::string bytes, const std::string &path) {
   std::string text = take_header(bytes, path);
   Header header = HeaderParser(text, path).parse();
-  Array array{type_of(*header.descr, path), *header.shape, std::move(bytes)};
+  HostArray array{type_of(*header.descr, path), *header.shape, std::move(bytes)};
   if (array.shape.size() > max_rank)
     fail({}, quote(path), " has rank ", array.shape.size(), ", but the limit is ", max_rank);
   check_length(path, std::ssize(array.data), array.dtype, array.shape);
@@ -185,7 +184,7 @@ Array decode_npy(std::string bytes, const std::string &path) {
   return array;
 }
 
-std::string encode_npy(const Array &array) {
+std::string encode_npy(const HostArray &array) {
   std::string extents;
   for (int64_t extent : array.shape) extents += concat(extents.empty() ? "" : ", ", extent);
   std::string header = concat("{'descr': '", bytes(array.dtype) == 1 ? '|' : '<',

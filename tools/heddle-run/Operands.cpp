@@ -106,7 +106,7 @@ private:
   static void set_number(Operand &operand, const std::string &text) {
     DType type = operand.parameter.dtype;
     if (std::optional<Bits> value = ir::read_literal(type, text)) {
-      operand.start = {text, Array::scalar(type, *value)};
+      operand.start = {text, HostArray::scalar(type, *value)};
       return;
     }
     std::string wanted = type == boolean ? "true or false" : "a number within its type's range";

@@ -8,8 +8,9 @@
 #include <cmath>
 
 namespace heddle::run {
+namespace {
 
-const std::string_view usage = R"(Usage: heddle-run [OPTIONS] FILE [NAME=VALUE]...
+constexpr const char *help_header = R"(Usage: heddle-run [OPTIONS] FILE [NAME=VALUE]...
 
 Runs the kernel in FILE, which holds Heddle's text form or an artifact; - is standard input.
 
@@ -17,28 +18,12 @@ Each NAME is one of the kernel's own:
   a scalar    needs a number, as in a=2.5
   an input    needs a .npy file, or a .bin file of bare little-endian, row-major elements
   an output   starts as zeros, unless it is given such a file, which is only read
-  a size      is read off the files; give it, as in n=100, where they leave it open
+  a size      is read off the files; give it, as in n=100, where they leave it open)";
 
-  --device=NAME       "cpu" (the default), "check", or a GPU, such as "cuda:0"
-  -o NAME=FILE        write this output to a .npy or .bin file; may be repeated
-  --expect NAME=FILE  compare this output with a .npy or .bin file; may be repeated
-  --atol=A            let an element differ by A + R * |expected|; both are 0 by default
-  --rtol=R            see --atol
-  --time              run the kernel many times more, and print how long a run takes
-  --no-contract       do not fuse products into sums
-  --fast-math         allow inexact rewrites of floating-point arithmetic
-  --no-insert-barriers
-                      keep only the author's barriers
-  --warp-size=32|64   the lanes of a warp; 32 by default
-  --devices           list this machine's devices
-  -h, --help          print this help
+constexpr const char *help_footer =
+    R"(The exit status is 0, 1 if an output is not as expected, or 2 after an error.
 
-The exit status is 0, 1 if an output is not as expected, or 2 after an error.
-
-Example: heddle-run axpy.ir a=2.5 X=x.npy Y=y.npy -o Y=result.npy --expect Y=golden.npy
-)";
-
-namespace {
+Example: heddle-run axpy.ir a=2.5 X=x.npy Y=y.npy -o Y=result.npy --expect Y=golden.npy)";
 
 double parse_tolerance(std::string_view option, std::string_view text) {
   double value = 0;
@@ -51,32 +36,26 @@ double parse_tolerance(std::string_view option, std::string_view text) {
 
 } // namespace
 
-Options parse_options(std::span<const char *const> arguments) {
+Options parse_options(int argc, const char *const *argv) {
   Options options;
-  std::vector<std::string_view> operands;
-  for (tools::CommandLine next(arguments); !next.empty();) {
-    if (auto name = next.value("--device"))
-      options.device = *name;
-    else if (auto output = next.value("-o"))
-      options.outputs.push_back(*output);
-    else if (auto golden = next.value("--expect"))
-      options.expectations.push_back(*golden);
-    else if (auto absolute = next.value("--atol"))
-      options.tolerance.absolute = parse_tolerance("--atol", *absolute);
-    else if (auto relative = next.value("--rtol"))
-      options.tolerance.relative = parse_tolerance("--rtol", *relative);
-    else if (next.flag("--time"))
-      options.time = true;
-    else if (next.flag("--devices"))
-      options.list_devices = true;
-    else if (next.flag("--help") || next.flag("-h"))
-      options.help = true;
-    else if (next.compile_option(options.compile))
-      options.has_compile_option = true;
-    else
-      operands.push_back(next.operand());
-  }
-  if (options.help || options.list_devices) return options;
+  Tolerance &tolerance = options.tolerance;
+  tools::CommandLine line(help_header, help_footer);
+  line.option("--device NAME", R"("cpu" (the default), "check", or a GPU, such as "cuda:0")",
+              options.device);
+  line.option("-o NAME=FILE", "write this output to a .npy or .bin file; may be repeated",
+              options.outputs);
+  line.option("--expect NAME=FILE", "compare this output with a .npy or .bin file; may be repeated",
+              options.expectations);
+  line.option("--atol A", "let an element differ by A + R * |expected|; both are 0 by default",
+              [&](const std::string &a) { tolerance.absolute = parse_tolerance("--atol", a); });
+  line.option("--rtol R", "see --atol",
+              [&](const std::string &r) { tolerance.relative = parse_tolerance("--rtol", r); });
+  line.flag("--time", "run the kernel many times more, and print how long a run takes",
+            options.time);
+  line.compile_options(options.compile, &options.has_compile_option);
+  line.flag("--devices", "list this machine's devices", options.list_devices);
+  std::vector<std::string> operands = line.parse(argc, argv);
+  if (options.list_devices) return options;
 
   if (operands.empty())
     fail({}, "no kernel: name a file, or - for standard input; --help says more");

@@ -30,7 +30,7 @@ void settle(Size &size, int64_t value, const Operand &operand, const ArrayFile &
 }
 
 void read_header(std::vector<Size> &sizes, const Operand &operand, const ArrayFile &file) {
-  const Array &array = file.array;
+  const HostArray &array = file.array;
   const std::vector<Dimension> &dimensions = operand.parameter.shape;
   if (array.dtype != operand.parameter.dtype)
     refuse(operand, file, "it holds ", array.dtype, ", and nothing is converted");
@@ -129,7 +129,7 @@ std::string origins(const Operand &operand, const std::vector<Size> &sizes) {
 }
 
 void fit(ArrayFile &file, const Operand &operand, const std::vector<Size> &sizes) {
-  Array &array = file.array;
+  HostArray &array = file.array;
   if (!file.is_raw) {
     if (array.shape != operand.shape)
       refuse(operand, file, "it has shape ", bracketed(array.shape), ", not ",

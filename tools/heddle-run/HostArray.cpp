@@ -1,4 +1,4 @@
-#include "Array.h"
+#include "HostArray.h"
 
 #include "Runtime/Shapes.h"
 #include "Support/Fail.h"
@@ -9,11 +9,11 @@ namespace heddle::run {
 
 static_assert(std::endian::native == std::endian::little);
 
-Array Array::scalar(DType type, Bits value) {
+HostArray HostArray::scalar(DType type, Bits value) {
   return {type, {}, std::string(reinterpret_cast<const char *>(&value), bytes(type))};
 }
 
-Bits Array::operator[](int64_t position) const {
+Bits HostArray::operator[](int64_t position) const {
   uint64_t raw = 0;
   std::memcpy(&raw, data.data() + position * bytes(dtype), bytes(dtype));
   return wrap(dtype, raw);

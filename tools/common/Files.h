@@ -8,7 +8,7 @@
 namespace heddle::tools {
 
 std::string read_input(const std::string &path, int64_t max_bytes);
-/// A failure leaves a file as it was.
+/// A file is replaced atomically, so a failure leaves it as it was.
 void write_output(const std::string &path, std::string_view bytes);
 
 } // namespace heddle::tools

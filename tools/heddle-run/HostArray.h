@@ -10,12 +10,12 @@ namespace heddle::run {
 
 using Shape = std::vector<int64_t>;
 
-struct Array {
+struct HostArray {
   DType dtype;
   Shape shape;
   std::string data; ///< Row-major and little-endian.
 
-  static Array scalar(DType, Bits);
+  static HostArray scalar(DType, Bits);
 
   int64_t size() const { return std::ssize(data) / bytes(dtype); }
   /// Counts in row-major order.
