@@ -8,6 +8,7 @@ endif()
 
 option(HEDDLE_BUILD_TOOLS "Build the tools" ${PROJECT_IS_TOP_LEVEL})
 option(HEDDLE_BUILD_TESTS "Build the tests, and the tools" OFF)
+option(HEDDLE_UNITY_BUILD "Compile the sources of each folder as one file" ON)
 option(HEDDLE_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -18,12 +19,12 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# The folder must round each step as the generated code does.
+# Constant folding must round each step as the generated code does, so nothing may be fused.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                     $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
-# Most of static LLVM, and the solver that Debian's build of it names, is never called.
+# Heddle never calls most of static LLVM, or the Z3 library that Debian's build of it links.
 add_link_options(LINKER:--gc-sections,--as-needed)
-# The cache tells builds of Heddle apart by this.
+# The build ID is part of the key of the kernel cache.
 add_link_options(LINKER:--build-id)
 
 include(GNUInstallDirs)
@@ -47,9 +48,13 @@ if(NOT sleef_is_usable)
                       "Sleef_cinz_ functions. Set SLEEF_LIBRARY to another.")
 endif()
 
-# Compiles the target's sources in each folder as one file. Alone, a source spends most of its time
-# on the standard library's templates.
+# Makes a unity build of the target, with one file for each folder. Compiled alone, a source spends
+# most of its time on the standard library's templates. A unity build hides missing includes, so
+# tools/check_includes.py looks for those.
 function(heddle_compile_by_folder target)
+  if(NOT HEDDLE_UNITY_BUILD)
+    return()
+  endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
     UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
   get_target_property(sources ${target} SOURCES)

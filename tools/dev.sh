@@ -11,7 +11,7 @@ usage: tools/dev.sh COMMAND [ARGUMENTS]
   bench [ROWS]       install the peers and race them; bench --help lists the rows and options
   package            make a .deb and a tarball in the build folder
   gpu-bundle         pack the tests and the benchmark for a GPU machine that has no LLVM
-  lint               run clang-format, clang-tidy, ruff and mypy
+  lint               run clang-format, clang-tidy, ruff and mypy, and compile each file alone
 
 HEDDLE_PRESET picks the build: release (the default), debug, sanitize or sanitize-threads.
 END
@@ -100,6 +100,8 @@ lint() {
   find include lib tools unittests test docs -type f \( -name '*.h' -o -name '*.c' -o -name '*.cpp' \) \
     -exec clang-format-22 --dry-run --Werror {} +
   run-clang-tidy-22 -p build/lint -j "$jobs" -quiet
+  configure lint-includes
+  python3 tools/check_includes.py build/lint-includes --jobs "$jobs"
 }
 
 command=${1:-}
