@@ -12,6 +12,7 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 # The sources elsewhere are in no unity build, so clang-tidy has compiled each of them alone.
@@ -45,17 +46,18 @@ def plan_checks(root: Path, commands: dict[Path, list[str]]) -> dict[Path, list[
         for source in sources
         if source.relative_to(root).parts[0] in SOURCE_FOLDERS
     }
+    # A header has no command of its own, so it gets every source's include path.
+    folders = {flag: None for source in sources for flag in include_flags(commands[source])}
+    parse = [*commands[sources[0]], *folders, "-fsyntax-only", "-x", "c++", os.devnull]
     for header in (path for name in HEADER_FOLDERS for path in (root / name).rglob("*.h")):
         if not is_included_first(header, sources):
-            # A header has no command of its own, so it borrows that of the nearest source.
-            nearest = max(sources, key=lambda source: closeness(source, header))
-            only_header = ["-include", str(header), "-x", "c++", os.devnull]
-            checks[header] = [*commands[nearest], "-fsyntax-only", *only_header]
+            checks[header] = [*parse, "-include", str(header)]
     return checks
 
 
-def closeness(source: Path, header: Path) -> tuple[int, int]:
-    return len(os.path.commonpath([source, header])), -len(source.parts)
+def include_flags(command: list[str]) -> list[str]:
+    system = [flag + folder for flag, folder in pairwise(command) if flag == "-isystem"]
+    return [flag for flag in command if flag.startswith("-I")] + system
 
 
 def errors_of(command: list[str]) -> str | None:
@@ -69,7 +71,7 @@ def main() -> None:
     parser.add_argument("only", type=Path, nargs="*", metavar="PATH", help="check only these")
     parser.add_argument("--root", type=Path, default=Path(__file__).parent.parent)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
 
     commands = read_commands(options.build)
     if any(options.build.glob("**/Unity")):
