@@ -9,7 +9,8 @@
 
 namespace heddle::ir {
 
-/// An Emitter that tells `ranges` what its statements bind, and leaves out what they decide.
+/// An Emitter that records each statement's bindings in `ranges`, and folds the values and branches
+/// that ranges decide.
 class Writer final : public Emitter {
 public:
   Writer(Block &output, Location at, Ranges &ranges)
@@ -21,10 +22,10 @@ public:
   void loop(const std::string &name, const Expr &begin, const Expr &end, const Expr &step,
             const std::function<void(const Expr &)> &body, Loop = Loop::Serial,
             std::vector<Reduction> = {});
-  /// A loop's body on its own, where a `continue` goes to its end.
+  /// Emits a loop's body outside its loop. A `continue` in it jumps to its end.
   void iteration(Block body);
 
-  /// The product of two counts. It stops at 2^62, and takes a negative count as 0.
+  /// The product of two counts. It saturates at 2^62, and takes a negative count as 0.
   Expr times(const Expr &, const Expr &);
 
   Ranges &ranges;

@@ -1,5 +1,5 @@
 heddle_unittest(IR USES IR SOURCES
-  EvaluateTest.cpp
+  EffectsTest.cpp EvaluateTest.cpp
   FoldTest.cpp
   OpTableTest.cpp
   RewriteTest.cpp

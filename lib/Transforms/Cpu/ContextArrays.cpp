@@ -14,7 +14,8 @@
 namespace heddle::ir {
 namespace {
 
-/// The variables and memories that a region leaves visible, by their nodes.
+/// Calls `action` for each variable and memory that the region declares at its top level, and that
+/// later code can therefore see.
 template <class Action> void for_each_declaration(const Block &region, const Action &action) {
   for (const Stmt &stmt : region) {
     if (const auto *allocate = stmt.as<Allocate>())
@@ -24,7 +25,8 @@ template <class Action> void for_each_declaration(const Block &region, const Act
   }
 }
 
-/// Collects the regions, and what each of them and the code between them takes from elsewhere.
+/// Collects the regions, and the symbols that a region or the code between regions uses but does
+/// not declare.
 void survey(const Block &block, std::vector<const Block *> &regions,
             std::unordered_set<const void *> &taken) {
   ExprWalker uses([&](const Expr &e) { taken.insert(e.get()); });

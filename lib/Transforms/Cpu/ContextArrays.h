@@ -1,4 +1,5 @@
-// What a thread keeps from one region to the next. See Regions.h.
+// Context arrays: they carry each thread's live values from one region to the next, once
+// LoopFission.h has cut a launch at its barriers.
 #pragma once
 
 #include "IR/Nodes.h"
@@ -13,8 +14,9 @@ struct ThreadIndex {
   Expr number;
 };
 
-/// The same launch, with a variable for each value that a thread computes from what it has read and
-/// hands to a statement. Later regions then fetch it, and do not repeat all the steps to it.
+/// Binds to a variable each value that a thread computes from loaded data and then stores or
+/// shuffles. A later region then reads that one value from a context array, and does not recompute
+/// it.
 Launch bind_results(const Launch &);
 
 /// Each variable or memory that outlives its region gets an array with a place for each thread. An
@@ -28,7 +30,8 @@ public:
   std::vector<Allocate> arrays_of(const Block &region) const;
   /// True if the expression has no value outside a thread.
   bool belongs_to_thread(const Expr &) const;
-  /// The region as one thread runs it: it fetches what it needs, and puts away what it leaves.
+  /// The region as one thread runs it. It loads its inputs from the context arrays, and stores its
+  /// results to them.
   Block instantiate(const Block &region, const ThreadIndex &) const;
 
 private:
@@ -36,7 +39,7 @@ private:
   const Allocate *array_of(const void *symbol) const;
 
   const Launch &launch_;
-  /// By the node of the variable or memory.
+  /// The context array of each variable or memory, by the address of its node.
   std::unordered_map<const void *, Allocate> arrays_;
 };
 

@@ -19,7 +19,8 @@ bool is_structure(const Stmt &stmt, const ConvergentOps &convergent) {
   return convergent.holds_one(stmt) || convergent.may_jump(stmt);
 }
 
-/// What a branch or loop inside a region writes. Each thread writes it, so each needs its own.
+/// Finds the memories that are written under a branch or a loop inside a region. Every thread runs
+/// that code, so each needs a copy of its own.
 void find_written_in_regions(const Block &block, const ConvergentOps &convergent,
                              std::vector<Memory> &written) {
   for (const Stmt &stmt : block) {
@@ -45,7 +46,8 @@ std::vector<Memory> written_in_regions(const Block &body, const ConvergentOps &c
   return written;
 }
 
-/// Statements that are the same for all threads run once, ahead of the region being gathered.
+/// Gathers statements into regions. A uniform statement stays outside, and runs once before the
+/// region that is being gathered.
 class Splitter final : public Rewriter {
 public:
   Splitter(const Launch &launch, int warp_size)
@@ -72,7 +74,8 @@ private:
     }
     if (allocates_shared(stmt)) {
       const auto &[memory, scope, extents] = stmt.get<Allocate>();
-      // As a Local, one of rank 0 would be a cell, which threads cannot share.
+      // Shared memory of rank 0 becomes Global, because a Local of rank 0 is a cell, which threads
+      // cannot share.
       bool is_fixed =
           scope == Scope::Shared && !extents.empty() && std::ranges::all_of(extents, is_constant);
       return emit(Allocate{memory, is_fixed ? Scope::Local : Scope::Global, extents});
@@ -131,7 +134,7 @@ private:
   ConvergentOps convergent_;
   Uniformity uniformity_;
   Block region_;
-  std::unordered_set<Memory> touched_, written_; ///< By that region.
+  std::unordered_set<Memory> touched_, written_; ///< What `region_` touches and writes.
   bool has_side_effects_ = false;
 };
 

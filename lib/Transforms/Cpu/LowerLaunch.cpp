@@ -46,13 +46,14 @@ For counting_loop(const Expr &variable, const Expr &end, Loop kind, Block body) 
   return {variable, index_constant(0), end, index_constant(1), kind, {}, std::move(body)};
 }
 
-/// Makes a block's code valid IR again.
+/// Turns each region into a loop over the threads, which makes the block's code valid IR again.
 class RegionsToLoops final : public Rewriter {
 public:
   RegionsToLoops(const Launch &launch, const Block &body) : launch_(launch), state_(launch, body) {}
 
 private:
-  /// All threads agree on it, so the first one speaks for them.
+  /// A condition or a bound outside the regions is the same in all threads, so it is computed as
+  /// thread 0 would compute it.
   Expr visit(const Expr &e) override {
     if (!state_.belongs_to_thread(e)) return e;
     Expr agreed = make_variable("agreed", e.type());
@@ -72,7 +73,7 @@ private:
     if (is_solo_loop(region->body[0], launch_)) return emit_as_first_thread(region->body);
     Triple extents = extents_of(launch_, thread_axes);
     auto fastest = std::ranges::find_if_not(extents, is_one);
-    // A short row would leave most lanes empty.
+    // The lanes run along the first axis, unless it is so short that most would be empty.
     constexpr int64_t shortest_row = 8;
     if (fastest == extents.end() || constant_int(*fastest).value_or(shortest_row) < shortest_row) {
       Expr number = make_variable("thread", i64);
@@ -114,7 +115,7 @@ private:
 
     Expr block = make_variable("block", i64);
     Triple grid = extents_of(launch, block_axes), at = unflatten(block, grid);
-    // This changes nothing, but shows a quotient's range.
+    // The `min` never changes the value, but it tells the range analysis the quotient's bound.
     for (size_t i = 0; i < at.size(); ++i)
       if (at[i].is(Op::Div)) at[i] = min(at[i], grid[i] - 1);
     Block body = build([&] {

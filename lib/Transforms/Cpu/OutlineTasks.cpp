@@ -1,8 +1,8 @@
 // outline: turns each Parallel loop into a Task, whose ranges the thread pool shares out.
 //
-// It leaves no Parallel loop but those that will run within SIMD lanes. A vector loop
-// is cut at whole groups of lanes. A reduction is cut into chunks whose number depends on the work
-// alone, so that its result does not depend on the threads.
+// It leaves a Parallel loop only inside SIMD lanes. A vector loop is cut at whole groups of lanes.
+// A reduction is cut into chunks whose number depends on the work alone, so that its result does
+// not depend on the threads.
 //
 //   for i in 0..n parallel         task first, last in n grain 4000
 //     B[i] = A[i] + 1        =>      for i in first..last
@@ -21,11 +21,12 @@
 namespace heddle::ir {
 namespace {
 
-/// In cycles: several times what it costs to hand work to another thread.
+/// The least work of a task, in cycles. It is several times the cost of handing work to another
+/// thread.
 constexpr double least_task_cost = 20'000;
 constexpr int64_t max_chunks = 256;
 
-/// For a count that is not negative, and a positive size.
+/// Divides and rounds up. The count is not negative, and the size is positive.
 Expr pieces(const Expr &count, const Expr &size) {
   return cast(i64, (cast(u64, count) + cast(u64, size - 1)) / cast(u64, size));
 }
@@ -51,7 +52,7 @@ private:
     For serial = *loop;
     serial.kind = without(loop->kind, Loop::Parallel);
     if (!on_lanes) {
-      // What it has inside may become a Task, which no Vectorize loop may hold.
+      // An inner loop may become a Task, which a Vectorize loop may not hold.
       if (has(loop->kind, Loop::Vectorize)) remark_yields_lanes(context_, location());
       serial.kind = without(serial.kind, Loop::Vectorize);
       serial.body = rewrite(loop->body);

@@ -1,8 +1,8 @@
 // privatize-atomics: gives a task its own copy of a small array that it only combines terms into,
 // so that its atomics take no lock and fight over no cache line.
 //
-// It works on the tasks that `outline` makes, and leaves Vectorize loops. The task keeps its old
-// body too, for when the array is large beside its work.
+// It works on the tasks that `outline` makes, and leaves Vectorize loops. The task also keeps its
+// old body, which runs if the array is large compared with the task's work.
 //
 //   task first, last               task first, last
 //     for i in first..last           allocate own[256], and fill it with 0
@@ -26,11 +26,11 @@ namespace {
 
 /// Filling and scanning this many elements takes no longer than one atomic.
 constexpr int64_t tiny_size = 16;
-/// The same for a twentieth of a grain's work.
+/// Filling and scanning this many elements takes a twentieth of a grain's time.
 constexpr int64_t elements_per_grain = 4096;
-/// A larger copy would leave the cache.
+/// A copy for more grains than this would not fit in the cache.
 constexpr int64_t max_grains = 64;
-/// Each costs two loops.
+/// Each copy adds two loops to the task's code.
 constexpr size_t max_copies = 8;
 
 bool is_task(const Stmt &stmt) { return stmt.as<Task>(); }
@@ -134,7 +134,7 @@ private:
     std::vector<Tally> tiny;
     Expr total = float_constant(f64, 0);
     for (const Tally &tally : tallies) {
-      // The loops over an empty array's other dimensions would still run.
+      // An extent of 0 counts as 1, because the loops over the other dimensions would still run.
       Expr size = index_constant(1);
       for (const Expr &extent : extents_.at(tally.memory)) size = out.times(size, max(extent, 1));
       if (ranges_.of(size).high <= tiny_size) tiny.push_back(tally);

@@ -45,7 +45,8 @@ private:
       parts_.receive.push_back(stmt(Load{active, send(warp_.mask), {source}, exists}));
       exists = active;
     }
-    // Apart from the thread's own, the values that a shift takes are adjacent.
+    // The thread's own value is loaded apart, so that the indices of a shift stay adjacent and need
+    // no gather.
     Memory values = send(warp_.value);
     Expr theirs = make_variable("theirs", values.type()), own = make_variable("own", values.type());
     parts_.receive.push_back(stmt(Load{theirs, values, {source}, exists}));

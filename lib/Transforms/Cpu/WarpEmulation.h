@@ -1,4 +1,5 @@
-// Votes and warp operations on the CPU, where threads are iterations: values go through memory.
+// Warp emulation: on the CPU, threads are loop iterations, so votes and warp operations pass their
+// values through memory.
 #pragma once
 
 #include "IR/Nodes.h"

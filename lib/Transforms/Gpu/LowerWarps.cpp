@@ -77,8 +77,9 @@ private:
     return take(warp.value, select(answers, source, lane_));
   }
 
-  /// Lanes that swap their parts all end with the total. If one may be missing, what it should
-  /// pass on is lost, so then the parts flow down to the first lane.
+  /// A full warp uses a butterfly reduction, after which every lane has the total. In a partial
+  /// warp a missing lane would break that, so the parts flow down to lane 0, which broadcasts the
+  /// total.
   Expr reduce(const Warp &warp) {
     Op op = warp.combiner;
     DType type = warp.value.dtype();
@@ -92,7 +93,7 @@ private:
       total = emit_let("total", fold(op, {total, other}));
     }
     if (!is_full_) total = take(total, index_constant(0));
-    // A sum starts from +0, also one of negative zeros.
+    // A sum starts from +0, so a sum of negative zeros is +0.
     return op == Op::Add ? total + identity : total;
   }
 
@@ -105,8 +106,9 @@ private:
     emit(Barrier());
   }
 
-  /// A thread says yes by writing the vote's number, so nothing need be cleared. Votes use two
-  /// places in turn, so one barrier each is enough.
+  /// Emulates a vote through shared memory. A thread votes yes by storing the vote's serial number,
+  /// so nothing has to be cleared. Votes alternate between two slots, so one barrier each is
+  /// enough.
   void vote(const Barrier &barrier) {
     Expr number = emit_load(votes_) + 1;
     emit(Store{votes_, {}, number});

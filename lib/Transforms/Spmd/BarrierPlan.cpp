@@ -1,7 +1,8 @@
-// Blocks are planned from the inside out. A statement is then known by the accesses that its start
-// reaches, and those that reach its end, with no barrier on the way. A barrier goes before the
-// first statement of a block that conflicts with what is pending: as late as can be, and outside
-// every branch and loop that does not hold both accesses.
+// Blocks are planned from the inside out. Each statement is summarised by two sets of accesses:
+// those that can be reached from its start with no barrier on the way, and those that can reach its
+// end so. A barrier goes before the first statement of a block that conflicts with a pending
+// access. So it stands as late as it can, and outside every branch and loop that does not hold both
+// accesses.
 #include "Transforms/Spmd/BarrierPlan.h"
 
 #include "Analysis/Linear.h"
@@ -16,7 +17,7 @@
 namespace heddle::ir {
 namespace {
 
-/// SharedAccesses of one kind never conflict if they only read, or commute.
+/// Accesses of one kind never conflict if they only read, or commute.
 struct Kind {
   int memory;
   bool writes;
@@ -44,7 +45,7 @@ void add(AccessSet &set, const AccessSet &more) {
 
 /// The paths from the start of some code to one of its exits.
 struct Paths {
-  AccessSet pending;    ///< What no barrier parts from the exit.
+  AccessSet pending;    ///< The accesses that reach the exit with no barrier on the way.
   bool is_open = false; ///< Some path has no barrier at all.
 
   void join(const Paths &other) {
@@ -60,7 +61,7 @@ struct Paths {
 
 /// By default, of code that does nothing.
 struct Summary {
-  AccessSet exposed; ///< What no barrier parts from the start.
+  AccessSet exposed; ///< The accesses that the start reaches with no barrier on the way.
   Paths to_end{.is_open = true};
   Paths to_break;
   Paths to_continue;
@@ -144,7 +145,8 @@ private:
     return summary;
   }
 
-  /// Where threads part, one arm runs after the other, and `converge` makes all its barriers run.
+  /// In a divergent branch one arm runs after the other, and `linearize` makes every thread run all
+  /// of its barriers.
   Summary plan_branch(const Stmt &stmt, Context context) {
     bool diverges = uniformity_.diverges(stmt);
     if (diverges) context.divergence = Divergence::Branch;
@@ -167,7 +169,7 @@ private:
     ++context.depth;
     int top = next_position_;
     Summary body = plan(block, context);
-    // `converge` starts each iteration with a vote, and the last of them ends the loop.
+    // `linearize` starts each iteration with a vote, and the last of them ends the loop.
     if (diverges && body.has_barrier) return Summary::of_barrier();
 
     body.to_end.join(body.to_continue);

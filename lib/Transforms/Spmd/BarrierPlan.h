@@ -18,7 +18,7 @@ struct PlannedBarrier {
 /// since one node may stand in several places.
 using BarrierPlan = std::map<int, PlannedBarrier>;
 
-/// The plan is right only once `converge` has been applied to the result.
+/// The plan is right only once `linearize` has been applied to the result.
 BarrierPlan plan_barriers(const Launch &, SharedAccesses &, const Uniformity &, Ranges &);
 
 } // namespace heddle::ir

@@ -6,8 +6,8 @@
 
 namespace heddle::ir {
 
-/// Where a block's threads must meet: at a Barrier, and if asked for, at a Warp. Statements are
-/// known by their addresses.
+/// Finds the convergent operations of a launch: each barrier, and if `warps_too`, each warp
+/// operation. Statements are known by their addresses.
 class ConvergentOps {
 public:
   ConvergentOps(const Block &body, bool warps_too) : warps_too_(warps_too) { visit(body); }

@@ -102,7 +102,8 @@ private:
   void visit(const Stmt &stmt) override {
     prologue.learn(stmt);
     if (checks_.contains(stmt.as<Require>()) && hoist(stmt.get<Require>())) return;
-    // The author's own words come first.
+    // An author's `require` that comes earlier must fail first, so later checks apply only where it
+    // holds.
     if (const auto *own = stmt.as<Require>(); own && !checks_.contains(own))
       if (Expr holds = prologue.value_of(own->condition)) reached_ = both(reached_, holds);
     if (stmt.as<Launch>()) return emit(stmt);
@@ -134,7 +135,7 @@ private:
       reached_ = after_then && reached_ ? prologue.shallow(after_then | reached_) : Expr();
   }
 
-  /// False if it must stay.
+  /// Moves the check to the prologue, if it can.
   bool hoist(const Require &check) {
     if (is_false(reached_)) return true;
     Expr condition = prologue.value_of(check.condition);
@@ -154,8 +155,9 @@ private:
   }
 
   const std::unordered_set<const Require *> &checks_;
-  /// Whether a call gets to the statement being visited. Absent if the arguments do not decide it.
-  /// What they decide is the same in every iteration of a loop, so the first speaks for all.
+  /// The condition under which a call reaches the statement being visited. Absent if the arguments
+  /// do not decide it. A condition that they decide is the same in every iteration of a loop, so it
+  /// is enough to know that the loop runs once.
   Expr reached_ = bool_constant(true);
 };
 

@@ -71,7 +71,8 @@ private:
     }
   }
 
-  /// Shared memory goes first, so that too much of it alone is found at compile time.
+  /// Shared memory is checked first, so that a constant size past the limit is an error at compile
+  /// time.
   void check_shared_memory() {
     Expr total = index_constant(0);
     std::string names;
@@ -102,7 +103,7 @@ private:
     return size;
   }
 
-  /// Stops at `vast`. It counts only if neither is negative.
+  /// A product that saturates at `vast`. It means nothing if a factor is negative.
   Expr times(const Expr &a, const Expr &extent) {
     Expr b = ranges_.of(extent).low < 0 ? max(extent, 0) : extent;
     if (ranges_.of(a).high * ranges_.of(b).high <= vast) return shallow(a * b);

@@ -15,7 +15,7 @@ struct LaunchChecks {
 
 LaunchChecks checks_for(const Launch &, const Location &, const Target &, Ranges &);
 
-/// A user's name for the message of a Require, in which no value may be put.
+/// The memory's name, escaped so that a "{}" in it is not taken for a value of the message.
 std::string name_in_message(const Memory &);
 
 } // namespace heddle::ir

@@ -1,5 +1,6 @@
-// Moves barriers out of divergent control flow. All threads then go through both arms of such a
-// branch, and through such a loop while any needs it, and masks say for whom each statement counts.
+// Linearisation: moves convergent operations out of divergent control flow. All threads then run
+// both arms of such a branch, and stay in such a loop while any thread needs it. Masks say in which
+// threads each statement acts.
 //
 //   if odd {                  load v = S[t + 1] mask odd
 //     load v = S[t + 1]  =>   barrier
@@ -88,7 +89,8 @@ private:
     emit(Load{wanted, result});
   }
 
-  /// With a value from the start, a cell needs no mask, which would keep it out of registers.
+  /// Each cell is initialised, so that any thread may load it without a mask. A masked load would
+  /// keep it out of registers.
   void visit_allocate(const Stmt &stmt) {
     emit(stmt);
     if (!is_cell(stmt.get<Allocate>())) return;
@@ -190,12 +192,13 @@ private:
 } // namespace
 
 Launch linearize(const Launch &launch, Convergence who) {
-  ConvergentOps meetings(launch.body, who != Convergence::BarriersOnly);
-  if (!meetings.any()) return launch;
+  ConvergentOps convergent(launch.body, who != Convergence::BarriersOnly);
+  if (!convergent.any()) return launch;
   Launch result = launch;
-  // A loop that holds a meeting loses its reductions.
+  // A loop that holds a convergent operation loses its `reduce` clause, so its sums are compensated
+  // first.
   result.body =
-      compensate_sums(launch.body, [&](const Stmt &loop) { return meetings.holds_one(loop); });
+      compensate_sums(launch.body, [&](const Stmt &loop) { return convergent.holds_one(loop); });
   result.body = Linearizer(result, who).rewrite(result.body);
   return result;
 }

@@ -4,11 +4,11 @@
 
 namespace heddle::ir {
 
-/// Who must reach a Warp together.
+/// Which threads must reach a Warp statement together, if any.
 enum class Convergence { BarriersOnly, EachWarp, WholeBlock };
 
-/// The same launch, in which all threads of a block reach each Barrier together. The loops that
-/// hold a place where threads meet are neither Parallel nor Vectorize.
+/// The same launch, in which all threads of a block reach each Barrier together. A loop that holds
+/// a convergent operation becomes serial.
 Launch linearize(const Launch &, Convergence);
 
 } // namespace heddle::ir

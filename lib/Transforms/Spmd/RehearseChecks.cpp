@@ -1,5 +1,6 @@
-// A check that depends on a counter cannot be hoisted, but the arguments may still decide it. Then
-// the host's control flow runs once with only the checks, and once with only the work.
+// A check that depends on a loop's counter cannot be hoisted, though the arguments may still decide
+// it. The host's control flow then runs twice: first with only the checks, and then with only the
+// work.
 //
 //   for i in 0..n {                 for i in 0..n { require le(i, 1024) }
 //     require le(i, 1024)      =>   for i in 0..n { launch threads(t in i) { ... } }
@@ -20,7 +21,7 @@ namespace {
 using Item = const void *;
 using Items = std::unordered_set<Item>;
 
-/// What each item needs in order to run as it does, whatever the order of the statements.
+/// The dependence graph of the function. It ignores the order of the statements.
 class Dependences {
 public:
   explicit Dependences(const Block &body) { visit(body, nullptr, nullptr); }

@@ -6,8 +6,8 @@
 
 namespace heddle::ir {
 
-/// Takes those of the checks that no buffer's contents have a say in, and runs them first, in a
-/// copy of just the branches, loops and Local memory that they depend on.
+/// Runs first the checks that do not depend on a buffer's contents, in a copy of just the branches,
+/// loops and Local memory that they need.
 Function rehearse_checks(const Function &, const std::unordered_set<const Require *> &);
 
 } // namespace heddle::ir

@@ -1,7 +1,7 @@
 // split-host: does on the host what a launch needs done before it starts.
 //
-// It leaves each launch behind checks of the chip's limits, which stand at the top of
-// the function where the arguments decide them. A launch takes the host's cells by value.
+// It puts checks of the chip's limits before each launch, or at the top of the function if the
+// arguments decide them. A launch then takes the host's cells by value.
 //
 //   store A[0] = 1                     require le(n, 1024) else "the extent of ThreadX..." [n]
 //   launch threads(t in n) {     =>    store A[0] = 1
@@ -67,7 +67,8 @@ private:
     }
   }
 
-  /// A cell that may be uninitialised is left to the threads, which may never read it.
+  /// Loads the host's cells before the launch. A cell that may be uninitialised is left to the
+  /// threads, since they may never read it.
   void capture_cells(const Launch &launch) {
     for (const Memory &memory : free_symbols(launch.body).memories)
       if (const bool *known = initialised_.find(memory); known && *known)

@@ -1,9 +1,9 @@
 // storage-sync: adds the barriers that make shared memory behave as in lockstep.
 //
-// It proves more after simplify. Leaves a barrier between any two accesses by which
-// two threads may conflict, and no barrier in divergent control flow. It drops none but the edges
-// of tile operations, and does nothing if `insert_barriers` is off. Accesses.h collects,
-// BarrierPlan.h plans, and this inserts.
+// It leaves a barrier between any two accesses by which two threads may conflict, and no barrier in
+// divergent control flow. It removes only the barriers at the edges of tile operations. It does
+// nothing if `insert_barriers` is off, and needs fewer barriers after simplify. SharedAccesses.h
+// collects the accesses, BarrierPlan.h plans the barriers, and this file inserts them.
 //
 //   store S[t] = a               store S[t] = a
 //   load own = S[t]        =>    load own = S[t]

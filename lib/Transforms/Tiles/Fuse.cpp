@@ -12,7 +12,8 @@
 namespace heddle::ir {
 namespace {
 
-/// Keeps the work linear, and a loop's values in registers.
+/// The most statements in a fused body. The limit keeps compile time linear, and the loop's values
+/// in registers.
 constexpr size_t longest_body = 200;
 
 bool are_equal(const Exprs &a, const Exprs &b) {
@@ -22,7 +23,7 @@ bool are_equal(const Exprs &a, const Exprs &b) {
   });
 }
 
-/// An inner loop may be the one that should get the lanes.
+/// An operation with an inner loop is not fused, since that loop may be the one to vectorise.
 bool is_elementwise(const ForEach &each) {
   auto is_complex = [](const Stmt &stmt) {
     return is_loop(stmt) || is_jump(stmt) || has_side_effects(stmt);

@@ -4,8 +4,9 @@
 
 namespace heddle::ir {
 
-/// Joins neighbouring ForEach statements of one shape, if each iteration needs only what the same
-/// one wrote, and hands those values on directly. A tile that only carried them is then dead.
+/// Fuses adjacent ForEach statements of one shape, if each iteration reads only what the same
+/// iteration wrote, and forwards those stores to their loads. A temporary tile then becomes dead
+/// code.
 Block fuse_tile_operations(const Block &);
 
 } // namespace heddle::ir

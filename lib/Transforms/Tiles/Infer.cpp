@@ -1,7 +1,7 @@
-// Operations that have a fragment's layout to follow are planned first, so a layout spreads as far
-// as it can before another is chosen. Then come those of more dimensions, so the result of a
-// reduction follows its source. When an access does not fit, its fragment goes to shared memory,
-// and all is done again without it.
+// Operations on a fragment that already has a layout are planned first, so a layout propagates as
+// far as it can before another is chosen. Operations of more dimensions come next, so the result of
+// a reduction follows its source. After a layout conflict, the fragment moves to shared memory, and
+// inference starts again.
 #include "Transforms/Tiles/Infer.h"
 
 #include "IR/Make.h"

@@ -6,7 +6,7 @@
 
 namespace heddle::ir {
 
-/// Each fragment that it leaves out gets a remark that says why.
+/// A fragment that cannot stay in registers gets no layout, and a remark that says why.
 LaunchLayouts infer_layouts(const Launch &, Ranges &, PassContext &);
 
 } // namespace heddle::ir

@@ -5,14 +5,14 @@
 
 namespace heddle::ir {
 
-/// How one dimension is dealt out. A thread takes `run` neighbouring indices, the next thread the
-/// next run, and what is left when all have had a turn goes round again:
+/// The layout of one dimension. A thread takes `run` neighbouring indices, and the next thread
+/// takes the next run. When all threads have had a run, another round begins:
 ///
 ///     index = (round * threads() + place(thread)) * run + offset
 ///     slot  = round * run + offset
 ///
-/// Any bits of a thread's number may make up its place, which is what a tensor core asks for: its
-/// result has rows of {1, 0b11100} and columns of {2, 0b00011}.
+/// Any bits of a thread's number may make up its place. A tensor core needs that: its result has
+/// rows of {1, 0b11100} and columns of {2, 0b00011}.
 struct DimLayout {
   int64_t run = 1;
   int64_t thread_bits = 0;
@@ -32,7 +32,7 @@ struct DimLayout {
 /// hold copies.
 using FragmentLayout = std::vector<DimLayout>;
 
-/// Those bits of `number`, moved together.
+/// The `bits` of `number`, packed into the low bits.
 Expr gather_bits(const Expr &number, int64_t bits);
 
 } // namespace heddle::ir

@@ -1,9 +1,8 @@
 // lower-tiles: turns tile operations, and reductions with the author's combiner, into plain code.
 //
-// It leaves no ForEach, Accumulate or Fragment. On a CPU, thread 0 runs a tile
-// operation as a vector loop, between barriers, which cost nothing there. On a GPU, Infer.h lays it
-// out over the threads, and Distribute.h writes their code, between barriers that storage-sync may
-// drop.
+// It leaves no ForEach, Accumulate or Fragment. On a CPU, thread 0 runs a tile operation as a
+// vector loop between two barriers, which cost nothing there. On a GPU, Infer.h lays it out over
+// the threads and Distribute.h writes their code, between barriers that storage-sync may drop.
 //
 //   fragment F[128]             local F[4]
 //   for_each(i in 128)    =>    begin_tile
@@ -27,7 +26,7 @@
 namespace heddle::ir {
 namespace {
 
-/// For the loops within a lane.
+/// Makes the loops inside a SIMD lane serial.
 class Serialiser final : public Rewriter {
   void visit(const Stmt &stmt) override {
     if (!InnerLoop::of(stmt)) return Rewriter::visit(stmt);

@@ -1,5 +1,6 @@
-// A tile operation takes its layout from the fragments that it touches and that have one, and deals
-// out its other dimensions itself. Its other fragments then take theirs from it.
+// A tile operation adopts the layouts of the fragments that it touches, where they have one, and
+// chooses layouts for its other dimensions. Its remaining fragments then take their layouts from
+// it.
 #include "Transforms/Tiles/Planner.h"
 
 #include "IR/Loops.h"
@@ -36,10 +37,10 @@ public:
   }
 
   bool run() {
-    if (!collect(each_.body, each_.variables.size(), 0) || !adopt_spreads() || !find_bounds())
+    if (!collect(each_.body, each_.variables.size(), 0) || !adopt_layouts() || !find_bounds())
       return false;
     deal_out();
-    return hand_on_spreads() && check_copies() && check_writes();
+    return propagate_layouts() && check_copies() && check_writes();
   }
 
   TilePlan plan;
@@ -52,9 +53,10 @@ private:
     Location location;
     Memory fragment;
     bool writes;
-    std::vector<int> dimensions; ///< Ours, for each of the fragment's; `none` for an extent of 1.
-    size_t visible;              ///< How many of our dimensions stand around it.
-    size_t first_sure;           ///< It happens for each index of those from this one on.
+    /// The operation's dimension that indexes each of the fragment's, or `none` for an extent of 1.
+    std::vector<int> dimensions;
+    size_t visible;    ///< How many of the operation's dimensions enclose the access.
+    size_t first_sure; ///< The access is unconditional in the dimensions from this one on.
   };
 
   void add_dimension(const Expr &variable, const Expr &extent) {
@@ -120,7 +122,8 @@ private:
     return true;
   }
 
-  /// `action(use, d, own)` for each dimension `d` of each use, and ours that indexes it.
+  /// Calls `action(use, d, own)` for each dimension `d` of each use, where `own` is the operation's
+  /// dimension that indexes it.
   template <class Action> bool all_indices(const Action &action) {
     for (const Use &use : uses_)
       for (size_t d = 0; d < use.dimensions.size(); ++d)
@@ -132,25 +135,26 @@ private:
     int64_t bits = 0;
     for (const Dimension &dimension :
          plan.dimensions | std::views::take(std::min(dimensions, plan.dimensions.size())))
-      bits |= dimension.spread.thread_bits;
+      bits |= dimension.layout.thread_bits;
     return bits;
   }
 
-  bool adopt_spreads() {
+  bool adopt_layouts() {
     return all_indices([&](const Use &use, size_t d, size_t own) {
       auto layout = layouts_.fragments.find(use.fragment);
       if (layout == layouts_.fragments.end()) return true;
-      const DimLayout &spread = layout->second[d];
-      if (is_fixed_[own] ? plan.dimensions[own].spread != spread
-                         : (used_bits() & spread.thread_bits) != 0)
+      const DimLayout &dim = layout->second[d];
+      if (is_fixed_[own] ? plan.dimensions[own].layout != dim
+                         : (used_bits() & dim.thread_bits) != 0)
         return refuse(use, "its elements lie in other threads than this operation needs them in");
-      plan.dimensions[own].spread = spread;
+      plan.dimensions[own].layout = dim;
       is_fixed_[own] = true;
       return true;
     });
   }
 
-  /// A loop that is sure to touch a fragment cannot rightly count past its end.
+  /// Bounds each dimension by the fragments that it indexes unconditionally, since a right kernel
+  /// stays inside them.
   bool find_bounds() {
     all_indices([&](const Use &use, size_t d, size_t own) {
       std::optional<int64_t> &bound = plan.dimensions[own].bound;
@@ -165,8 +169,8 @@ private:
     });
   }
 
-  /// The dimension that walks along memory gets wide runs and the lanes of a warp. The others get
-  /// the other threads, so that a row's reduction stays in a warp if it can.
+  /// The dimension that is contiguous in memory gets long runs and the lanes of a warp. The other
+  /// dimensions get the other threads, so that a row's reduction stays within a warp if it can.
   void deal_out() {
     std::vector<size_t> order;
     for (size_t own = each_.variables.size(); own-- > 0;) order.push_back(own);
@@ -178,7 +182,7 @@ private:
     size_t first = order[0];
     // A thread's runs of a column's reduction would be read one after another.
     if (!is_fixed_[first] && (!inner_ || inner_walks || !uses_.empty()))
-      plan.dimensions[first].spread.run = widest_run(first, order);
+      plan.dimensions[first].layout.run = widest_run(first, order);
     give_threads(first, chip_.warp_size);
     for (size_t own : order | std::views::drop(1)) give_threads(own, layouts_.threads);
     give_threads(first, layouts_.threads);
@@ -194,7 +198,7 @@ private:
     return most;
   }
 
-  /// Runs shorten to fill a warp, and where rows of a known length would leave them misaligned.
+  /// The longest run that still fills a warp, and that stays aligned in rows of a known length.
   int64_t widest_run(size_t own, const std::vector<size_t> &all) {
     double elements = 1;
     for (size_t each : all) elements *= double(reach(each));
@@ -208,19 +212,19 @@ private:
   }
 
   void give_threads(size_t own, int64_t most) {
-    DimLayout &spread = plan.dimensions[own].spread;
+    DimLayout &dim = plan.dimensions[own].layout;
     for (int64_t bit = 1; bit < layouts_.threads && !is_fixed_[own]; bit *= 2)
-      if (!(used_bits() & bit) && spread.span() < reach(own) && spread.threads() < most)
-        spread.thread_bits |= bit;
+      if (!(used_bits() & bit) && dim.span() < reach(own) && dim.threads() < most)
+        dim.thread_bits |= bit;
   }
 
-  bool hand_on_spreads() {
+  bool propagate_layouts() {
     for (const Use &use : uses_) {
       FragmentLayout layout;
       double slots = 1;
       for (size_t d = 0; d < use.dimensions.size(); ++d) {
         layout.push_back(use.dimensions[d] == none ? DimLayout()
-                                                   : plan.dimensions[use.dimensions[d]].spread);
+                                                   : plan.dimensions[use.dimensions[d]].layout);
         slots *= double(layout[d].slots(shapes_.at(use.fragment)[d]));
       }
       if (layouts_.fragments.try_emplace(use.fragment, layout).first->second != layout)
@@ -234,17 +238,17 @@ private:
     });
   }
 
-  /// Each dimension that indexes a fragment is unrolled.
+  /// Limits the size of the code, since each dimension that indexes a fragment is unrolled.
   bool check_copies() {
     double copies = 1;
     for (const Dimension &d : plan.dimensions)
-      if (d.indexes_fragment) copies *= double(d.spread.slots(d.bound.value_or(1)));
+      if (d.indexes_fragment) copies *= double(d.layout.slots(d.bound.value_or(1)));
     return copies <= max_copies ||
            refuse(uses_.back(), concat("a thread would need more than ", max_copies,
                                        " copies of this operation's code"));
   }
 
-  /// All copies of an element must change alike.
+  /// Threads that hold copies of an element must all write the same value to it.
   bool check_writes() {
     bool has_copies = used_bits(each_.variables.size()) != layouts_.threads - 1;
     bool updates_memory =
@@ -255,7 +259,7 @@ private:
       plan.writes_fragments = true;
       for (size_t own = 0; own < use.visible; ++own)
         if (std::ranges::count(use.dimensions, int(own)) == 0 &&
-            plan.dimensions[own].spread.thread_bits != 0)
+            plan.dimensions[own].layout.thread_bits != 0)
           return refuse(use, "several threads store to one element of it");
       if (has_copies && updates_memory)
         return refuse(use, "the operation that writes it also prints or updates memory, "
@@ -270,7 +274,7 @@ private:
   const Chip &chip_;
   Ranges &ranges_;
   std::optional<InnerLoop> inner_;
-  std::vector<bool> is_fixed_; ///< For each dimension, whether a fragment has settled its spread.
+  std::vector<bool> is_fixed_; ///< Whether a fragment has settled each dimension's layout.
   std::vector<Use> uses_;
   std::unordered_set<Memory> own_, read_, written_; ///< The last two are not fragments.
   int narrowest_ = 8;

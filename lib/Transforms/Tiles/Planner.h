@@ -13,7 +13,7 @@ struct TilePlan {
   struct Dimension {
     Expr variable, extent;
     std::optional<int64_t> bound; ///< A constant that the loop need not count past.
-    DimLayout spread;
+    DimLayout layout;
     bool indexes_fragment = false;
   };
 
@@ -21,16 +21,16 @@ struct TilePlan {
   std::vector<Dimension> dimensions;
   std::optional<size_t> shared_reduction; ///< Its position in the body.
 
-  /// Then each thread that holds a copy runs the iteration. Else only the first does.
+  /// If true, each thread that holds a copy runs the iteration. If false, only the first does.
   bool writes_fragments = false;
 };
 
 struct LaunchLayouts {
   /// How many threads take part: a power of two, or 0 if the count is not a constant.
   int64_t threads = 0;
-  /// Of the fragments that stay in registers.
+  /// The shape of each fragment that stays in registers.
   std::unordered_map<Memory, std::vector<int64_t>> shapes;
-  /// Of those that an operation uses.
+  /// The layout of each such fragment that an operation uses.
   std::unordered_map<Memory, FragmentLayout> fragments;
   /// Empty if `threads` is 0.
   std::unordered_map<const ForEach *, TilePlan> plans;

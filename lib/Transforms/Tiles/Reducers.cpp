@@ -1,5 +1,5 @@
-// How the terms are cut into parts depends on the kernel, their count and the chip, so the result
-// does not depend on the threads. No part is empty, so the combiner never meets two identities.
+// The terms are cut into parts by the kernel, their count and the chip alone, so the result does
+// not depend on the number of threads. No part is empty, so the combiner never gets two identities.
 #include "Transforms/Tiles/Reducers.h"
 
 #include "IR/Loops.h"
@@ -81,7 +81,8 @@ public:
   }
 
 private:
-  /// What the vectoriser will pick. With more, it would walk the terms' memory several times.
+  /// The number of lanes that the vectoriser will choose. With more parts, it would walk the terms'
+  /// memory several times.
   int lanes_at_once(const Target &target) {
     For probe{make_variable("lane", i64), zero_, count_, one_, Loop::Vectorize, loop_.reductions};
     probe.body = out_.build([&] {

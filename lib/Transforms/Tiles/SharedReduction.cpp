@@ -46,13 +46,14 @@ public:
 private:
   using Dimension = TilePlan::Dimension;
 
-  /// How many iterations a thread has, if the warps can trade the parts of all at one barrier. What
-  /// comes before the reduction then runs twice, so the reduction must not change what that reads.
+  /// How many iterations a thread has, if the warps can exchange the partial results of all of them
+  /// at one barrier. The code before the reduction then runs twice, so the reduction must not write
+  /// what it reads.
   std::optional<int64_t> slots_of_one_exchange() const {
     constexpr double max_parts = 2048;
     double slots = 1;
     for (const Dimension &d : loops_.outer)
-      slots *= d.bound ? double(d.spread.slots(*d.bound)) : max_parts;
+      slots *= d.bound ? double(d.layout.slots(*d.bound)) : max_parts;
     bool writes = any_access(Block{reduction()}, [&](const Access &access) {
       return access.is_atomic() || (access.writes() && !loops_.is_own(access.memory));
     });
@@ -72,7 +73,8 @@ private:
     }
   }
 
-  /// What comes before the reduction. It gives what the cells of a built-in one held.
+  /// Emits the code before the reduction, and gives the values that the cells of a built-in
+  /// reduction then hold.
   Exprs begin_iteration(const Expr &active) {
     for (const Stmt &stmt : loops_.in_registers({each_.body.begin(), split()}, outer_bits_)) {
       if (!stmt.as<Load>() || loops_.is_own(stmt.get<Load>().memory)) {
@@ -103,7 +105,8 @@ private:
     for (int64_t bit = 1; bit < block_.warp_size; bit *= 2) {
       if (!(inner_bits_ & bit)) continue;
       Exprs upper;
-      // Both sides must round alike, and only a built-in combiner is sure to commute to the bit.
+      // Both lanes must get the same bits. An author's combiner may not commute exactly, so both
+      // put the lower lane's part first.
       Expr is_upper = custom ? ne(thread_ & bit, 0) : bool_constant(false);
       for (const Memory &total : totals()) {
         Expr own = out_.emit_load(total), theirs = make_variable("theirs", total.type());
@@ -143,12 +146,13 @@ private:
     Exprs first = part_of(index_constant(0));
     for (size_t i = 0; i < first.size(); ++i) out_.emit(Store{totals()[i], {}, first[i]});
     int64_t warps = DimLayout{1, across_warps()}.threads(),
-            lanes = inner().spread.threads() / warps;
+            lanes = inner().layout.threads() / warps;
     out_.loop("warp", index_constant(1), index_constant(warps), index_constant(1),
               [&](const Expr &warp) { combine(part_of(warp), has_terms(warp * lanes)); });
   }
 
-  /// The threads of one iteration may touch what the others wrote in an earlier phase.
+  /// Emits a barrier between phases, since the threads of one iteration may touch what the others
+  /// wrote.
   void part_phases() {
     if (inner_bits_ != 0) out_.emit(Barrier{.kind = BarrierKind::BeginTile});
   }
@@ -159,7 +163,7 @@ private:
   const Dimension &inner() const { return loops_.plan.dimensions.back(); }
   const Stmt &reduction() const { return *split(); }
   int64_t across_warps() const { return inner_bits_ & -block_.warp_size; }
-  Expr has_terms(const Expr &place) const { return lt(place * inner().spread.run, inner().extent); }
+  Expr has_terms(const Expr &place) const { return lt(place * inner().layout.run, inner().extent); }
 
   std::span<const Reduction> built_in() const { return reductions_of(reduction()); }
 
@@ -172,7 +176,7 @@ private:
     return cells;
   }
 
-  /// The author's combiner is spared a part that has no terms.
+  /// A part that has no terms is not passed to the author's combiner.
   void combine(const Exprs &part, const Expr &is_filled) {
     auto value = part.begin();
     for (const auto &[op, cell] : built_in())

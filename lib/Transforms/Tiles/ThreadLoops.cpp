@@ -45,7 +45,7 @@ private:
 };
 
 bool has_whole_runs(const TilePlan::Dimension &d) {
-  return d.spread.run == 1 || constant_int(d.extent % d.spread.run) == 0;
+  return d.layout.run == 1 || constant_int(d.extent % d.layout.run) == 0;
 }
 
 } // namespace
@@ -53,8 +53,8 @@ bool has_whole_runs(const TilePlan::Dimension &d) {
 ThreadLoops::ThreadLoops(Writer &out, const ForEach &each, const TileBlock &block)
     : plan(block.layouts.plans.at(&each)),
       outer(std::span(plan.dimensions).first(each.variables.size())), out_(out), block_(block) {
-  for (const Dimension &dimension : outer) outer_bits |= dimension.spread.thread_bits;
-  if (plan.shared_reduction) inner_bits = plan.dimensions.back().spread.thread_bits;
+  for (const Dimension &dimension : outer) outer_bits |= dimension.layout.thread_bits;
+  if (plan.shared_reduction) inner_bits = plan.dimensions.back().layout.thread_bits;
   walk(each.body, [&](const Stmt &stmt) {
     if (stmt.as<Allocate>()) own_.insert(stmt.get<Allocate>().memory);
   });
@@ -66,7 +66,7 @@ Expr ThreadLoops::takes_part() const {
 }
 
 Expr ThreadLoops::first_index(const Dimension &d) const {
-  return d.spread.index(block_.launch.thread, rounds_.at(d.variable), index_constant(0));
+  return d.layout.index(block_.launch.thread, rounds_.at(d.variable), index_constant(0));
 }
 
 void ThreadLoops::for_rounds(Dimensions dimensions, const Expr &guard, const Guarded &body,
@@ -74,8 +74,8 @@ void ThreadLoops::for_rounds(Dimensions dimensions, const Expr &guard, const Gua
   if (dimensions.empty()) return body(guard);
   const Dimension &d = dimensions[0];
   Expr count = d.bound
-                   ? index_constant(d.spread.rounds(*d.bound))
-                   : (min(max(d.extent, 0), max_size) + (d.spread.span() - 1)) / d.spread.span();
+                   ? index_constant(d.layout.rounds(*d.bound))
+                   : (min(max(d.extent, 0), max_size) + (d.layout.span() - 1)) / d.layout.span();
   // A register has no address, so an index into a fragment must be a constant.
   constexpr int64_t few = 4;
   bool unrolls = is_constant(count) && (d.indexes_fragment || *constant_int(count) <= few);
@@ -93,10 +93,10 @@ void ThreadLoops::for_runs(Dimensions dimensions, const Expr &guard, const Guard
   if (dimensions.empty()) return body(guard);
   const Dimension &d = dimensions[0];
   out_.loop(
-      "offset", index_constant(0), index_constant(d.spread.run), index_constant(1),
+      "offset", index_constant(0), index_constant(d.layout.run), index_constant(1),
       [&](const Expr &offset) {
         out_.emit(Let{d.variable, first_index(d) + offset});
-        slots_[d.variable] = rounds_.at(d.variable) * d.spread.run + offset;
+        slots_[d.variable] = rounds_.at(d.variable) * d.layout.run + offset;
         for_runs(dimensions.subspan(1),
                  has_whole_runs(d) ? guard : guard & lt(d.variable, d.extent), body);
       },
@@ -120,7 +120,7 @@ void ThreadLoops::emit_loops(Dimensions dimensions, const Block &body, int64_t b
         });
         Expr is_whole = bool_constant(true);
         for (const Dimension &d : dimensions)
-          if (!has_whole_runs(d)) is_whole = is_whole & le(first_index(d) + d.spread.run, d.extent);
+          if (!has_whole_runs(d)) is_whole = is_whole & le(first_index(d) + d.layout.run, d.extent);
         out_.when(has_round, [&] {
           if (unguarded.exprs.empty()) return out_.emit(runs);
           out_.emit(If{fold(Op::Likely, {is_whole}), clone(runs, unguarded), runs});
@@ -140,7 +140,7 @@ void ThreadLoops::for_iterations(const Expr &takes_part, const Guarded &body) {
 Expr ThreadLoops::own_slot() const {
   Expr slot = index_constant(0);
   for (const Dimension &d : outer)
-    slot = slot * d.spread.slots(d.bound.value_or(0)) + slots_.at(d.variable);
+    slot = slot * d.layout.slots(d.bound.value_or(0)) + slots_.at(d.variable);
   return slot;
 }
 

@@ -42,7 +42,7 @@ public:
   /// All threads go through each iteration of the outer dimensions. The guard tells the active
   /// ones.
   void for_iterations(const Expr &takes_part, const Guarded &);
-  /// Within one of those, its number among the thread's own.
+  /// Inside `for_iterations`, the number of the current iteration among the thread's own.
   Expr own_slot() const;
 
   /// Puts the current iteration's registers in place of fragments. Of the threads that agree in
@@ -54,7 +54,7 @@ public:
   const TilePlan &plan;
   const Dimensions outer; ///< The ForEach's own.
   int64_t outer_bits = 0; ///< The bits of a thread's number that are dealt out to those.
-  int64_t inner_bits = 0; ///< And to the shared reduction.
+  int64_t inner_bits = 0; ///< The bits that are dealt out to the shared reduction.
 
 private:
   Expr first_index(const Dimension &) const;

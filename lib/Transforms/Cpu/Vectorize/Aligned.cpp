@@ -7,7 +7,8 @@
 namespace heddle::ir {
 namespace {
 
-/// How many low bits of a ramp differ between its lanes, if they are all 0 in the first.
+/// How many low bits of a ramp differ between its lanes. Absent unless those bits are all 0 in the
+/// first lane.
 std::optional<int> varying_bits(const Expr &e, Alignments &alignments) {
   if (!e.is(Op::Ramp)) return std::nullopt;
   int64_t stride = constant_int(e[1]).value_or(0);
@@ -31,7 +32,7 @@ Expr split_ramp(const Expr &e, Alignments &alignments) {
   return (*operand & low) == 0 ? broadcast(kept, e.lanes()) : e;
 }
 
-/// The word, and the place in it, of `word >> place & 1` or of `word & 1 << place`.
+/// Matches `word >> place & 1` or `word & 1 << place`, and gives the word and the place.
 std::optional<std::pair<Expr, Expr>> tested_bit(const Expr &e) {
   if (!e.is(Op::And)) return std::nullopt;
   for (int side : {0, 1}) {
@@ -42,7 +43,7 @@ std::optional<std::pair<Expr, Expr>> tested_bit(const Expr &e) {
   return std::nullopt;
 }
 
-/// Shifts the word once, as a scalar.
+/// Tests the bits of all lanes with one scalar shift and one vector comparison.
 Expr test_bits_together(const Expr &e, Ranges &ranges) {
   auto tested = constant_int(e[1]) == 0 ? tested_bit(e[0]) : std::nullopt;
   if (!tested) return e;
@@ -53,7 +54,8 @@ Expr test_bits_together(const Expr &e, Ranges &ranges) {
   DType type = e.lanes() > 32 ? u64 : u32;
   Expr own_bit = 1 << ramp(int_constant(type, 0), int_constant(type, 1), e.lanes());
   Expr shifted = cast(type, word[0] >> place[0]);
-  // Only equality has an instruction on every chip.
+  // Both tests are written as equalities, the only comparison that every chip has an instruction
+  // for.
   Expr is_clear = eq(shifted & own_bit, 0), is_set = eq(~shifted & own_bit, 0);
   return e.is(Op::Eq) ? is_clear : is_set;
 }

@@ -1,5 +1,5 @@
-// Lanes that start at a multiple of their number differ in their low bits alone. So they share a
-// word of a bitmap, or a row of a tile, and need no gather to read it.
+// If the first lane's index is a multiple of the lane count, the indices differ only in their low
+// bits. The lanes then share a word of a bitmap, or a row of a tile, and need no gather.
 #pragma once
 
 #include "Analysis/Alignments.h"
@@ -7,8 +7,8 @@
 
 namespace heddle::ir {
 
-/// A shift or a mask of an aligned ramp as a ramp or a broadcast, and a test of adjacent bits of
-/// one word as a single comparison. Any other vector stays as it is.
+/// Rewrites a shift or a mask of an aligned ramp as a ramp or a broadcast, and a test of adjacent
+/// bits of one word as a single comparison. Any other vector stays as it is.
 Expr use_alignment(const Expr &, Alignments &, Ranges &);
 
 } // namespace heddle::ir

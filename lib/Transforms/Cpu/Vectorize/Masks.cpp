@@ -45,8 +45,8 @@ Expr Widener::active_lanes() {
   return mask;
 }
 
-/// Only lanes that will read the cell again need shielding. Leaving out the others takes the mask
-/// off the critical path of most divergent loops.
+/// A store to a cell needs a mask only for inactive lanes that will read the cell again. Leaving
+/// the mask out elsewhere takes it off the critical path of most divergent loops.
 Expr Widener::writable_lanes(const Memory &cell) {
   auto outermost = frames_.begin() + ptrdiff_t(cell_depths_.at(cell));
   Expr mask;
@@ -99,7 +99,7 @@ void Widener::widen_arm(const Expr &term, const Block &arm, bool unlikely) {
 
 void Widener::widen_loop(const Stmt &stmt) {
   if (maybe_idle_) {
-    // With no lane to stop it, it might never end.
+    // Skip the loop if no lane is active: with no lane to break out, it might never end.
     Expr entered = any_lane(active_lanes());
     maybe_idle_ = false;
     emit(If{entered, build([&] { widen_loop(stmt); })});
@@ -131,7 +131,7 @@ void Widener::widen_for(const For &loop, const Memory &alive) {
     return emit(std::move(same));
   }
 
-  // Count iterations for the lane that has the most.
+  // The loop runs for as many iterations as the lane with the most.
   Expr trips = count_trips(loop, ranges_);
   ranges_.declare(counter, {0, ranges_.of(trips).high});
   Expr most = reduce_lanes(Op::Max, select(emit_load(alive), rewrite(trips), index_constant(0)));

@@ -54,7 +54,7 @@ std::optional<DType> narrow_type(const Expr &e, Ranges &ranges) {
   return std::nullopt;
 }
 
-/// The same low bits, before any casts to 64 bits.
+/// Strips the casts to 64 bits, which leave the low bits as they are.
 Expr before_widening(const Expr &e) {
   return is_long(e) && e.is(Op::Cast) && is_integer(e[0].dtype()) ? before_widening(e[0]) : e;
 }
@@ -64,7 +64,7 @@ bool narrows_for_free(const Expr &e) {
   return !is_long(source) || source.is(Op::Ramp) || source.is(Op::Broadcast);
 }
 
-/// Compares the lanes' numbers with a distance, in place of a ramp with a limit.
+/// Rewrites `ramp(base, 1) < limit` as `ramp(0, 1) < limit - base`, whose operands fit in 32 bits.
 Expr compare_lane_numbers(const Expr &scalar, const Expr &wide, Ranges &ranges) {
   if ((!wide.is(Op::Lt) && !wide.is(Op::Le)) || wide[0].dtype() != i64) return wide;
   constexpr WideInt modest = WideInt(1) << 61; // No difference of these wraps.
@@ -103,7 +103,8 @@ Exprs unbounded_inputs(const Exprs &operations, const Exprs &outer_variables, Ra
   return inputs;
 }
 
-/// Supposes that the loop's variable and the inputs are within `bound` of zero.
+/// The ranges that follow if the loop's variable and the inputs are within `bound` of zero, and the
+/// test of that.
 SmallIndices suppose(int64_t bound, const For &loop, const Exprs &inputs,
                      const Exprs &outer_variables, Ranges &outer) {
   SmallIndices small{bool_constant(true), std::make_unique<Ranges>(Interface())};

@@ -1,4 +1,5 @@
-// Indices are 64 bits wide, which halves the lanes of a register and has no vector division.
+// Narrowing of vector index arithmetic. An index has 64 bits, which halves the lanes of a register,
+// and 64-bit vectors have no division.
 #pragma once
 
 #include "Analysis/Ranges.h"

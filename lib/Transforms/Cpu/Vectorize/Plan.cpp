@@ -13,9 +13,11 @@
 namespace heddle::ir {
 namespace {
 
-/// More would not hide more latency, and would waste more lanes on divergence.
+/// The most registers that one iteration works on. More would hide no more latency, and would waste
+/// more lanes on divergence.
 constexpr int max_in_flight = 4;
-/// In cycles. A longer body overlaps with itself, and copies of it only cost compile time.
+/// In cycles. A longer body has enough independent work already, so copies of it would only cost
+/// compile time.
 constexpr int64_t widest_body_cost = 384;
 
 bool is_long_vector_loop(const Stmt &stmt) {
@@ -24,7 +26,7 @@ bool is_long_vector_loop(const Stmt &stmt) {
   return constant_trip_count(*loop).value_or(-1) >= 8;
 }
 
-/// True if a loop here would stay scalar should the long vector loops take the lanes.
+/// True if the block has a loop that would stay scalar if its long Vectorize loops took the lanes.
 bool has_other_loop(const Block &block) {
   return std::ranges::any_of(block, [](const Stmt &stmt) {
     if (is_long_vector_loop(stmt)) return false;
@@ -122,7 +124,8 @@ LanePlan plan_lanes(const For &loop, const Uniformity &uniformity, const Target 
     return total;
   };
   auto is_too_long = [&](int copies) {
-    // Steps of an inner loop wait for each other, so there even a longer body gains from company.
+    // The iterations of an inner loop depend on each other, so even a longer body gains from copies
+    // that overlap with it.
     return cost_with(copies) > widest_body_cost * (survey.carried_bits ? 2 : 1) &&
            2 * cost_with(copies) > 3 * cost_with(copies / 2);
   };

@@ -13,12 +13,12 @@ void remark_yields_lanes(PassContext &, const Location &);
 struct LanePlan {
   /// The widest element that the lanes compute on.
   int element_bits;
-  /// Of the main body: a few registers of that element, whose work overlaps.
+  /// The lanes of the main body. They fill a few registers, whose work overlaps.
   int lanes;
-  /// Of the masked body that finishes the loop: one register.
+  /// The lanes of the masked body that finishes the loop. They fill one register.
   int tail_lanes;
-  /// The main body is masked and is its own tail, as it must be masked if lanes leave an inner
-  /// loop.
+  /// True if the main body is masked and also serves as the tail. A body whose lanes leave an inner
+  /// loop at different times needs masks anyway.
   bool one_body;
 };
 

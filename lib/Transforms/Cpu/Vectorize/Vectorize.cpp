@@ -62,7 +62,7 @@ private:
       return;
     }
 
-    // The general form is rarely run, so it is kept short.
+    // The version for large indices rarely runs, so its code is kept short.
     LanePlan compact = {plan.element_bits, plan.tail_lanes, plan.tail_lanes, true};
     Block general = build([&] { emit_loops(loop, uniformity, ranges_, compact); });
     emit(If{fold(Op::Likely, {small->condition}), std::move(quick), std::move(general)});
@@ -74,7 +74,7 @@ private:
     std::optional<int64_t> known = constant_int(count);
     auto fills = [&](int lanes) { return known && *known % lanes == 0; };
     if (most < plan.lanes) {
-      // One masked run does for a short loop.
+      // A short loop needs only one masked iteration.
       plan.lanes = std::max(2, int(std::bit_ceil(unsigned(most))));
       plan.one_body = true;
     }
@@ -98,7 +98,7 @@ private:
       emit_loop(loop, group, zero, whole, kind, std::move(block));
       if (fills(plan.lanes)) return;
       auto emit_tail = [&] { emit_masked(whole, count, plan.tail_lanes, Loop::Serial); };
-      // Joining a reduction's lanes is a long chain of steps.
+      // Skip an empty tail if the loop reduces, since joining the lanes is a long chain of steps.
       return loop.reductions.empty() || known ? emit_tail()
                                               : emit(If{lt(whole, count), build(emit_tail)});
     }
@@ -111,7 +111,7 @@ private:
               loop.reductions);
   }
 
-  /// Its counter must start at a multiple of its lanes.
+  /// The group's counter must start at a multiple of `lanes`.
   LaneGroup start_group(const For &loop, int lanes) {
     Expr counter = make_variable(loop.variable.name(), i64);
     alignments_.declare(counter, std::countr_zero(unsigned(lanes)));

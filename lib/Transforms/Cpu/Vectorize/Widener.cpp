@@ -97,7 +97,7 @@ void Widener::widen_load(const Load &load) {
     emit(Load{variable, memory, std::move(indices), mask});
     return replace(load.variable, variable);
   }
-  // The cell is the lanes' own, so all may read.
+  // A cell is private, so inactive lanes may read it too.
   Expr value = make_variable(variable.name(), memory.type());
   emit(Load{value, memory});
   if (load.mask) value = select(rewrite(load.mask), value, int_constant(value.dtype(), 0));
@@ -178,7 +178,8 @@ void Widener::widen_allocate(const Allocate &allocate) {
   replace(old, memory);
 }
 
-/// Large enough for each active lane, and negative if that of any is, so that it still fails.
+/// An extent that is large enough for each active lane. It is negative if any lane's is, so that
+/// the allocation still fails.
 Expr Widener::common_extent(const Expr &extent) {
   Expr active = extent.type().is_vector() || maybe_idle_ ? active_lanes() : Expr();
   Expr asked = shallow(active ? select(active, extent, index_constant(0)) : extent);

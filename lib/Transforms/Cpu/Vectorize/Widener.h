@@ -1,6 +1,6 @@
 // Turns a loop's body into code that runs several iterations at once. Widener.cpp has the values
 // and the memory, Loads.cpp the cheaper forms of a gather, Masks.cpp the control flow, and
-// Effects.cpp what reaches out.
+// CallOuts.cpp `require`, `print` and `call_host`.
 #pragma once
 
 #include "Analysis/Ranges.h"
@@ -25,17 +25,18 @@ struct LaneGroup {
 };
 
 struct WideBody {
-  /// It declares nothing that the original does.
+  /// It has variables and memories of its own, so it can stand beside the original.
   Block block;
-  /// What must hold before it, as that no lane is at an edge of a clamp. Absent if nothing.
+  /// A condition that must hold for `block` to run, such as that no lane is at the edge of a clamp.
+  /// Absent if there is none.
   Expr premise;
 };
 
 /// Absent if there are no tests.
 Expr all_of(const Exprs &tests);
 
-/// A signed index that wraps while it rises turns negative, so in no lane that uses it has it done
-/// so. This gives such a ramp in 64 bits, and any other index as it is.
+/// Gives a rising ramp of a narrow signed type in 64 bits, and any other index as it is. That is
+/// exact for each lane that uses it: had the ramp wrapped, the index would be negative.
 Expr widen_rising_index(const Expr &index);
 
 class Widener final : public Rewriter {
@@ -45,7 +46,7 @@ public:
   WideBody widen(const LaneGroup &);
 
 private:
-  /// Something around the statement being visited that may switch lanes off, or that repeats it.
+  /// A branch arm or a loop around the statement being visited.
   struct Frame {
     Expr term;                   ///< Of an arm: the lanes that would take it.
     const Block *body = nullptr; ///< Of a loop, as is the rest.
@@ -103,7 +104,7 @@ private:
   std::unordered_set<Expr> known_before_;
 
   std::vector<Frame> frames_;
-  /// No lane need be active here, so uniform values may be nonsense.
+  /// True if all lanes may be inactive here. A uniform value may then be garbage.
   bool maybe_idle_ = false;
   /// How many frames were open where each vector cell was made.
   std::unordered_map<Memory, size_t> cell_depths_;

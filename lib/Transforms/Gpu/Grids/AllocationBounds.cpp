@@ -1,4 +1,5 @@
-// A copy of the nest runs first, with only what the sizes depend on.
+// Bounds the allocations of a loop nest by running a copy of it first. The copy keeps only the code
+// that the sizes depend on.
 //
 //   for i in 0..n parallel           for i in 0..n parallel reduce(max most, min least)
 //     load k = lengths[i]       =>     load k = lengths[i]

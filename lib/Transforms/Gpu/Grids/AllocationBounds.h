@@ -5,9 +5,9 @@
 
 namespace heddle::ir {
 
-/// For each of these allocations in the nest, the most elements that any iteration asks for. It
-/// hands `emit_loop` a reduction that finds them, and fails the call on a negative extent. Gives
-/// nothing, and emits nothing, if they depend on what the nest writes.
+/// Gives, for each of these allocations in the nest, the most elements that any iteration asks for.
+/// It hands `emit_loop` a reduction that finds them, and fails the call on a negative extent. If
+/// the sizes depend on what the nest writes, it gives nothing and emits nothing.
 std::optional<Exprs> bound_allocations(const Nest &, const Block &allocations, Writer &host,
                                        const std::function<void(const For &)> &emit_loop);
 

@@ -1,4 +1,4 @@
-// Combining the parts of a reduction that the threads of a block hold.
+// Block reduction: combines the partial results that the threads of a block hold.
 #pragma once
 
 #include "Transforms/Writer.h"

@@ -1,5 +1,6 @@
-// Up to the last shared loop, every thread of a team runs the statements between the loops, and so
-// has their values; only the first thread stores. That thread alone runs the rest.
+// Up to the last shared loop, every thread of a team runs the statements between the loops, so that
+// each has their values, but only the first thread stores. After that loop, the first thread runs
+// the rest alone.
 //
 //   local top = -inf                         local top = -inf
 //   for j in 0..n reduce(max top)            for j in lane..n step width
@@ -23,9 +24,9 @@ namespace {
 
 using Memories = std::unordered_set<Memory>;
 
-/// A loop that is surely shorter stays with one thread.
+/// A loop with fewer iterations than this is not shared.
 constexpr int64_t least_shared_trips = 8;
-/// What a loop is taken to run for if only the device knows.
+/// The guess for a trip count that only the device knows.
 constexpr int64_t guessed_trips = 256;
 
 Memories allocated_in(const Block &block) {
@@ -36,7 +37,7 @@ Memories allocated_in(const Block &block) {
   return memories;
 }
 
-/// On the memory that all threads see.
+/// What the block does to the memory that all threads of the team see.
 ReadWriteSets common_effects(const Block &block, const Memories &own) {
   ReadWriteSets effects = ReadWriteSets::of(block);
   auto is_own = [&](const Memory &memory) { return own.contains(memory); };
@@ -56,7 +57,8 @@ bool can_share(const Stmt &stmt, const Memories &own, Ranges &ranges) {
   });
 }
 
-/// True if all threads get the same values from it, though only one of them stores.
+/// True if every thread of a team may run the statement, with only one of them storing, and all get
+/// the same values.
 bool can_repeat(const Stmt &stmt, const Memories &own) {
   ReadWriteSets effects = common_effects({stmt}, own);
   auto is_written = [&](const Memory &memory) { return effects.writes.contains(memory); };
@@ -74,7 +76,8 @@ uint64_t stride_of(const Exprs &indices, const Expr &variable) {
   return UINT64_MAX;
 }
 
-/// How many more of the loop's accesses are coalesced by a team than by a thread for each row.
+/// How many more of the loop's accesses are coalesced if a team shares each row than if one thread
+/// runs it.
 int gain_of_sharing(const For &loop, const Expr &row, Dependents &of_row, const Memories &own) {
   Dependents of_column({loop.variable}, loop.body);
   int gain = 0;
@@ -222,7 +225,8 @@ std::optional<Team> plan_team(Writer &host, const Nest &nest) {
     if (!nest.is_invariant(trips)) trips = index_constant(guessed_trips);
     longest = host.let("longest", longest ? max(longest, trips) : trips);
   }
-  // Eight trips a thread pay for the join, and eight threads fill a sector of memory.
+  // A thread needs eight iterations to pay for the block reduction, and eight threads fill a sector
+  // of memory.
   Expr bits = host.let("bits", bits_for(longest));
   team.bits = host.let("team_bits", min(min(bits, max(bits - 3, 3)), max_thread_bits));
   return team;

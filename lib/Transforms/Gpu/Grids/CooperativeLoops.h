@@ -1,4 +1,5 @@
-// Sharing the inner loops of one iteration among a team of threads.
+// Cooperative loops: a *team* of neighbouring threads runs one iteration of a grid, and shares its
+// inner loops.
 #pragma once
 
 #include "Transforms/Gpu/Grids/BlockReduction.h"
@@ -14,8 +15,9 @@ struct Team {
 /// Nothing if a thread for each iteration is the better plan, or the only one.
 std::optional<Team> plan_team(Writer &host, const Nest &);
 
-/// One iteration of `body`, which is the nest's but for the cells of its reductions, `parts`. All
-/// threads of the block must get here together; a team that is not `live` has no iteration.
+/// Emits one iteration for a team. `body` is the nest's, with `parts` in place of the cells of its
+/// reductions. All threads of the block must get here together, even those of a team that has no
+/// iteration and so is not `live`.
 void emit_team(Writer &, Threads &, const Team &, const Block &body, const Expr &live,
                const std::vector<Memory> &parts);
 

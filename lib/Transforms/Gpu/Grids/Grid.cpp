@@ -1,12 +1,13 @@
 // A grid has up to three dimensions, the innermost loop first, and each has a block axis. The bits
-// of a thread's number are dealt out to them in that order, as many as each can use. So short loops
-// leave threads to the outer ones, and no thread divides:
+// of a thread's number are assigned to them in that order, as many as each can use. So a short
+// inner loop leaves threads to the outer loops, and a thread finds its indices without a division:
 //
 //   j = (block_x << bits) + (thread & ((1 << bits) - 1))
 //   i = (block_y << (8 - bits)) + (thread >> bits)
 //
-// As a rule a thread has one iteration, and the host launches as many waves as the limits call for.
-// A grid that needs memory for each block or thread is bounded instead, and its threads loop.
+// Usually a thread runs one iteration. If the chip's limits do not allow so many blocks, the host
+// launches several *waves*. A grid that needs memory for each block or thread is *bounded* instead:
+// it has few blocks, and its threads loop.
 #include "Transforms/Gpu/Grids/Grid.h"
 
 #include "Analysis/Trips.h"
@@ -20,9 +21,9 @@
 namespace heddle::ir {
 namespace {
 
-/// Along an axis, so that a position within a wave fits an i32.
+/// The most blocks of a wave along one axis. A position within a wave then fits an i32.
 constexpr int64_t max_wave_blocks = int64_t(1) << (30 - max_thread_bits);
-/// About what the largest chips hold at one time.
+/// The most blocks of a bounded grid: about what the largest chips run at one time.
 constexpr int64_t max_bounded_blocks = 1024;
 
 struct Level {
@@ -30,7 +31,9 @@ struct Level {
 };
 
 struct Dimension {
-  std::vector<Level> levels; ///< The innermost first. More than one are told apart by division.
+  /// The loops that it stands for, the innermost first. If there are several, a thread divides to
+  /// find their indices.
+  std::vector<Level> levels;
   Expr count;
   Expr bits, shift; ///< Its part of a thread's number.
   Expr first;       ///< Of the wave, whose length is then `count`.
@@ -79,7 +82,8 @@ private:
       dimensions_.back().levels.push_back(level);
       dimensions_.back().count = out_.times(dimensions_.back().count, level.count);
     }
-    // Else the host might go through a vast number of empty waves.
+    // If any dimension is empty, empty the outermost too. Otherwise the host might loop over a vast
+    // number of empty waves.
     if (Expr &count = dimensions_.back().count; dimensions_.size() > 1)
       count = out_.let("count", select(runs_, count, index_constant(0)));
   }
@@ -106,7 +110,7 @@ private:
     return std::min(most, limits_.threads_along_axis >> (axis == 0 ? max_thread_bits : 0));
   }
 
-  /// As many as cover the dimension, up to the limit.
+  /// Enough blocks to cover the dimension, up to the limit.
   Expr blocks_along(size_t axis) const {
     const Dimension &d = dimensions_[axis];
     return min((d.count + ((1 << d.bits) - 1)) >> d.bits, max_blocks(axis));
@@ -129,7 +133,7 @@ private:
     });
   }
 
-  /// One launch of so few blocks that each can have memory of its own.
+  /// Emits one launch, with few enough blocks that each can have memory of its own.
   void emit_bounded() {
     Expr room = index_constant(max_bounded_blocks);
     if (slices_->empty()) {
@@ -168,7 +172,7 @@ private:
     if (!of_blocks.empty()) finish_reductions(of_blocks, blocks);
   }
 
-  /// Joins the parts over the block.
+  /// Reduces the threads' partial results over the block, and stores them.
   void store_joined(const std::vector<Memory> &arrays, const Expr &index) {
     for (size_t i = 0; i < arrays.size(); ++i) {
       Expr total = reduce_in_block(out_, threads_, nest_.reductions()[i].op,
@@ -177,7 +181,8 @@ private:
     }
   }
 
-  /// One block joins the parts of all, and leaves the result in the place of the first.
+  /// Launches one block that reduces the results of all blocks, and stores the total over the
+  /// first.
   void finish_reductions(const std::vector<Memory> &of_blocks, const Expr &blocks) {
     const std::vector<Reduction> &reductions = nest_.reductions();
     const Expr zero = index_constant(0);
@@ -228,7 +233,7 @@ private:
     };
 
     if (team_) {
-      // All threads go on, as the teams of a block meet at barriers.
+      // Threads without an iteration go on too, because all teams of a block share its barriers.
       auto emit_tile = [&](const Expr &tile) {
         Expr position = out_.let(name, tile + offset);
         bind_variables(d, position);

@@ -1,9 +1,9 @@
 // make-grids: moves all work on the device's memory into launches.
 //
-// Needs scalar code with no Task. The device's memory is the inputs, the outputs and each Global.
-// Outside launches, it leaves only serial loops, and no access to that memory but a Load, which
-// waits for the stream. Inside, it leaves no use of the host's memory but the reading of a cell,
-// and only small Locals. The grids that it makes keep to the chip's limits.
+// The device's memory is the inputs, the outputs and each Global. Outside launches, the pass leaves
+// only serial loops, and no access to that memory but a Load, which waits for the stream. Inside
+// launches, it leaves only small Locals, and no use of the host's memory but the reading of a cell.
+// The grids that it makes keep to the chip's limits.
 //
 //   size n max 1000000                 launch blocks(b in (n + 255) >> 8) threads(t in 256)
 //   for i in 0..n parallel        =>     let i = (b << 8) + t
@@ -45,7 +45,8 @@ private:
                       "this loop runs serially, because the size of an allocation in it "
                       "depends on what the loop writes");
     }
-    // Its cells may come to be in the device's memory, which no reduction can name.
+    // Compensate the loop's sums now. Its cells may move to the device's memory, and a reduction
+    // can name only a cell.
     Block serial = compensate_sums({stmt}, [&](const Stmt &any) { return any == stmt; });
     for (const Stmt &part : serial)
       if (const auto *own = part.as<For>())
@@ -59,7 +60,8 @@ private:
   PassContext &context_;
 };
 
-/// The host checks a call's shapes, and the body would go by the device's result.
+/// An inexact function may round differently on the host, which checks a call's shapes, and on the
+/// device, which would use the extent.
 void refuse_inexact_extents(const Interface &interface) {
   for (const Parameter &parameter : interface.parameters) {
     ExprWalker checker([&](const Expr &e) {

@@ -28,7 +28,8 @@ Nest::Nest(const For &outermost) {
     if (loop && is_independent(loop->kind) && std::all_of(rest.begin(), rest.end() - 1, can_sink) &&
         !inside_.contains_any({loop->begin, loop->end, loop->step})) {
       rest.pop_back();
-      // Every thread would repeat the hint, for what other threads are reading already.
+      // Drop the prefetches: every thread would repeat them, for data that other threads are
+      // reading already.
       std::erase_if(rest, [](const Stmt &stmt) { return stmt.as<Prefetch>(); });
     } else {
       loop = nullptr;

@@ -15,7 +15,7 @@ struct Nest {
   const std::vector<Reduction> &reductions() const { return loops[0]->reductions; }
 
   std::vector<const For *> loops; ///< The outermost first.
-  Block before;                   ///< The Lets that no iteration has a say in.
+  Block before;                   ///< The Lets that are the same in all iterations.
   Block body;                     ///< Of the innermost loop, after what stood between the loops.
 
 private:

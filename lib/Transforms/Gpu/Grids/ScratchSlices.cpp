@@ -18,9 +18,10 @@
 namespace heddle::ir {
 namespace {
 
-/// For all slices of a launch, unless one thread or block alone needs more.
+/// The most memory for all slices of a launch, unless one thread or block alone needs more.
 constexpr int64_t budget_bytes = 256 << 20;
-/// A size that varies but is provably no greater is not worth measuring.
+/// If ranges bound an allocation by this size, it gets the bound, and its real size is not
+/// computed.
 constexpr int64_t max_padded_bytes = 64 << 10;
 
 double constant_bytes(const Memory &memory, const Exprs &extents) {
@@ -29,7 +30,7 @@ double constant_bytes(const Memory &memory, const Exprs &extents) {
   return size;
 }
 
-/// Constant extents that are enough, if there are modest ones.
+/// Constant upper bounds on the extents, if the array is then small.
 std::optional<Exprs> constant_bound(const Allocate &allocate, Ranges &ranges) {
   Exprs bound;
   for (const Expr &extent : allocate.extents) {
@@ -60,7 +61,7 @@ private:
       if (allocate->scope == Scope::Global) return move_to_stack(memory);
     }
     if (const auto *loop = stmt.as<For>(); loop && !slices_.empty()) {
-      // Its iterations may now use one slice in turn.
+      // The loop becomes serial, since its iterations may now share one slice.
       For serial = *loop;
       serial.kind = without(loop->kind, independent_kinds);
       serial.body = rewrite(loop->body);
@@ -77,7 +78,8 @@ private:
   void move_to_stack(const Memory &memory) {
     if (memory.rank() > 0)
       return emit(Allocate{memory, Scope::Local, slices_.on_stack_.at(memory)});
-    // As a cell it could take no atomics, and no stores from an inner parallel loop.
+    // It becomes an array of one element, since a cell takes no atomics, and no stores from an
+    // inner parallel loop.
     const Memory &box = boxes_[memory] = make_memory(memory.name(), memory.type(), 1);
     emit(Allocate{box, Scope::Local, {index_constant(1)}});
   }

@@ -1,4 +1,5 @@
-// Memory of a thread's own that its stack cannot hold. It becomes a slice of a Global.
+// Scratch slices: a thread's private array that does not fit on its stack becomes a slice of a
+// Global.
 #pragma once
 
 #include "Transforms/Gpu/Grids/Nest.h"
@@ -9,10 +10,10 @@ namespace heddle::ir {
 
 class Slices {
 public:
-  /// Of a launch's body, whose allocations all have constant sizes.
+  /// For a launch's body, whose allocations all have constant sizes.
   Slices(const Block &, PassContext &);
-  /// Of a nest that runs only if `runs`. The host may get a loop that measures them, through
-  /// `emit_loop`. Nothing, with nothing emitted, if only running the nest can tell their sizes.
+  /// For a nest that runs only if `runs`. The host may get a loop that bounds the sizes, through
+  /// `emit_loop`. If only running the nest can tell the sizes, it gives nothing and emits nothing.
   static std::optional<Slices> of(const Nest &, const Expr &runs, Writer &host, PassContext &,
                                   const std::function<void(const For &)> &emit_loop);
 
@@ -34,7 +35,7 @@ private:
   class Slicer;
 
   Slices() = default;
-  /// Keeps the smallest on the stack.
+  /// Adds allocations of constant size. The smallest stay on the stack.
   void add_constant(const std::vector<Slice> &, PassContext &);
 
   std::vector<Slice> slices_;

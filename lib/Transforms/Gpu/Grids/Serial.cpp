@@ -1,7 +1,7 @@
 // The host must run the *frame*: launches, allocations, checks, and the branches, loops and jumps
-// around them. Each other statement in the frame goes whole to one side. It stays on the host
-// unless it touches the device's memory, uses a value that only the device has, prints, or calls an
-// inexact function. A Let or a Load that the frame needs stays there even so.
+// around them. Every other statement runs wholly on the host or wholly on the device. It stays on
+// the host unless it touches the device's memory, uses a value that only the device has, prints, or
+// calls an inexact function. A Let or a Load whose value the frame needs always stays on the host.
 #include "Transforms/Gpu/Grids/Serial.h"
 
 #include "IR/Effects.h"
@@ -28,7 +28,8 @@ bool is_frame(const Stmt &stmt) {
   return any_stmt({stmt}, needs_host) || jumps_in({stmt}).any();
 }
 
-/// The host's inexact functions may round otherwise, and its lines would overtake the device's.
+/// An inexact function may round differently on the host, and a line that the host printed would
+/// come before the device's earlier lines.
 bool needs_device(const Stmt &stmt) {
   bool found = effects(Block{stmt}).external;
   ExprWalker([&](const Expr &e) {
@@ -113,7 +114,8 @@ private:
     spread_to_memory({stmt});
   }
 
-  /// Of the host's memory, device code can only read cells. Each side has the tables.
+  /// Moves to the device the memory that device code touches. It can still read the host's cells,
+  /// and both sides have the tables.
   void spread_to_memory(const Block &device_code) {
     ReadWriteSets effects = ReadWriteSets::of(device_code);
     for (const Memory &memory : effects.writes) move_to_device(memory.get());
@@ -143,7 +145,8 @@ public:
       : sides_(function), context_(context) {}
 
 private:
-  /// Device statements that wait for more to join them. Host code may overtake them.
+  /// Adjacent device statements that will share one launch. Independent host statements are moved
+  /// before them, so that the batch can grow.
   struct Batch {
     Block body;
     ReadWriteSets effects;

@@ -1,4 +1,4 @@
-// Dividing the code between launches among the host and the device.
+// Assigns the serial code between launches to the host or to the device.
 #pragma once
 
 #include "Transforms/Pass.h"
@@ -9,7 +9,8 @@ namespace heddle::ir {
 /// launch binds and allocates is still used after it, so the result is not yet valid.
 Block launch_serial_code(const Function &, PassContext &);
 
-/// Makes that valid, by way of the device's memory.
+/// Makes the result of `launch_serial_code` valid, by passing such values through the device's
+/// memory.
 Block connect_launches(const Block &, const Interface &);
 
 } // namespace heddle::ir

@@ -1,5 +1,5 @@
-// The grid stays the author's, so that it is held to the same limits. Blocks that have no slices
-// end at once.
+// Gives scratch slices to the author's launches. The grid keeps its extents, so that it is held to
+// the same limits, and the blocks that have no slices end at once.
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "Support/Limits.h"
@@ -14,7 +14,7 @@ Expr product(Writer &host, const Launch &launch, const Axis (&axes)[3]) {
   return count;
 }
 
-/// The first `active` of all `blocks` run the body for each.
+/// The first `active` blocks take turns to run the body for each of the `blocks`.
 Block take_turns(Writer &out, const Launch &old, const Expr &block, const Expr &active,
                  const Expr &blocks, const Block &body) {
   Block shared, rest;

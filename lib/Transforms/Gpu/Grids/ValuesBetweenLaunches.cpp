@@ -1,6 +1,6 @@
-// What outlives the launch that made it stays on the device. An array becomes Global. A cell or a
-// value gets a slot in one Global for all of its type, unless the value can be had again from the
-// inputs.
+// Keeps on the device what outlives the launch that made it. An array becomes Global. A cell or a
+// value gets a slot in a Global, one for each type. A value that is cheap to compute from the
+// inputs is recomputed instead.
 //
 //   launch { load x = out[0] }          global slots[1]
 //   launch ... { use x }           =>   launch { load x = out[0]; store slots[0] = x }
@@ -18,7 +18,7 @@
 namespace heddle::ir {
 namespace {
 
-/// In statements, for one value.
+/// The most statements that are repeated to recompute one value.
 constexpr int max_replayed = 16;
 
 class Connector final : public Rewriter {
@@ -167,7 +167,7 @@ private:
   }
 
   std::unordered_set<Memory> inputs_, escaping_;
-  /// What stands directly in a launch.
+  /// The values and allocations at the top level of the launches so far.
   std::unordered_map<Expr, Value> values_;
   std::unordered_map<Memory, const Stmt *> allocations_;
   std::map<DType, Pool> pools_;
