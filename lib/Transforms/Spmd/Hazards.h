@@ -44,7 +44,7 @@ private:
   const SharedAccesses &accesses_;
   std::vector<Affine> axes_; ///< A thread's place in its block.
   Affine thread_;
-  /// SharedAccesses have one shape if their indices differ only by constants.
+  /// Accesses have one shape if their indices differ only by constants.
   std::vector<int> shapes_;
   std::map<Question, bool> answers_;
   int64_t credit_;

@@ -63,7 +63,7 @@ public:
   llvm::Value *lane_bits(const VectorParts &mask);
 
   llvm::BasicBlock *make_block(const char *name);
-  /// LocationTable `block` last in the function, and goes on there.
+  /// Places `block` last in the function, and goes on there.
   void continue_in(llvm::BasicBlock *block);
   /// A slot in the frame of the function, which is the same on each visit.
   llvm::AllocaInst *stack_slot(llvm::Type *, int64_t count = 1);
