@@ -28,7 +28,7 @@ int64_t bound_from(const char *variable, int64_t bytes) {
   return bytes;
 }
 
-/// Drops what was used least recently.
+/// An LRU cache. If several threads ask for one key at once, one makes it and the others wait.
 class MemoryCache {
 public:
   std::string get(const std::string &key, int64_t max_bytes,
@@ -58,7 +58,7 @@ private:
     std::string key, value;
   };
 
-  /// Lets the lock go, and keeps other threads from making the same key.
+  /// Marks a key as being made, so that other threads wait for it, and releases the lock meanwhile.
   class Claim {
   public:
     Claim(MemoryCache &cache, const std::string &key, std::unique_lock<std::mutex> &lock)
@@ -104,7 +104,8 @@ std::string cached(const std::string &key, const std::filesystem::path &folder,
   // Never destroyed: another thread may be compiling while the process exits.
   static MemoryCache &memory = *new MemoryCache;
   DiskCache disk{folder, bound_from("HEDDLE_CACHE_BYTES", default_disk_bytes)};
-  // With the folder in the key, each folder that is named gets the entry.
+  // The folder is part of the key, so that a hit in memory cannot leave a new folder without the
+  // entry.
   return memory.get(key + folder.native(),
                     bound_from("HEDDLE_MEMORY_CACHE_BYTES", default_memory_bytes), [&] {
                       if (folder.empty()) return make();

@@ -6,11 +6,11 @@
 
 namespace heddle::detail {
 
-/// The one that is named, or else that of HEDDLE_CACHE_DIR. It may be empty.
+/// The folder `named`, or if that is empty the one in HEDDLE_CACHE_DIR. Empty if there is neither.
 std::filesystem::path cache_folder(const std::filesystem::path &named);
 
-/// What `make` gave for this key, now or before. Of the threads that ask for one key at once, one
-/// makes it. An empty `folder` leaves the disk out. The caller holds a ForkGuard.
+/// The value that is cached for `key`; on a miss, `make` computes it. With an empty `folder`, only
+/// the cache in memory is used. The caller holds a ForkGuard.
 std::string cached(const std::string &key, const std::filesystem::path &folder,
                    const std::function<std::string()> &make);
 

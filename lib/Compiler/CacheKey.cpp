@@ -83,8 +83,8 @@ void LocationTable::put_into(Compiled &compiled) const {
   for_each_location(compiled, [&](Location &at) { at = distinct_.at(at.line()); });
 }
 
-std::string cache_key(const Function &function, const LocationTable &places, const Target &target,
-                      const CompileOptions &options) {
+std::string cache_key(const Function &function, const LocationTable &locations,
+                      const Target &target, const CompileOptions &options) {
   Encoder out;
   out.put(build_identity());
 
@@ -100,10 +100,10 @@ std::string cache_key(const Function &function, const LocationTable &places, con
     out.put(option);
 
   out.put(to_string(function));
-  for (int number : places.pattern()) out.put(number);
+  for (int number : locations.pattern()) out.put(number);
   // The lines are then in the code itself.
   if (debug_info)
-    for (const Location &at : places.distinct())
+    for (const Location &at : locations.distinct())
       out.put(concat(at.file(), ':', at.line(), ':', at.column()));
   return codegen::digest(out.bytes());
 }

@@ -7,8 +7,8 @@
 
 namespace heddle::detail {
 
-/// A function's distinct locations. The cache knows them only by their numbers, so a kernel that is
-/// built again at other lines is found, and blames those.
+/// Numbers a function's distinct source locations. The cache stores only the numbers, so a kernel
+/// that is built again at other lines is still a hit, and its errors name the new lines.
 class LocationTable {
 public:
   explicit LocationTable(const Function &);
@@ -16,6 +16,7 @@ public:
   /// The number of each location that the function has, in order.
   const std::vector<int> &pattern() const { return pattern_; }
   const std::vector<Location> &distinct() const { return distinct_; }
+  /// These replace each location with its number, and each number with its location.
   void take_out_of(Compiled &) const;
   void put_into(Compiled &) const;
 

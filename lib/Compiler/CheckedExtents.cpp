@@ -8,8 +8,8 @@
 namespace heddle::detail {
 namespace {
 
-/// The interface with, in the place of each extent, a condition for its overflow that a back end
-/// can compute. Nothing if no extent can overflow.
+/// A copy of the interface in which each extent is replaced by a lowered condition that is true if
+/// the extent overflows. Null if none can.
 std::shared_ptr<const ir::Interface> overflow_conditions(const ir::Interface &written,
                                                          ir::PassContext &context) {
   auto conditions = std::make_shared<ir::Interface>(written);

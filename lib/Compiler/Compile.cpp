@@ -81,21 +81,22 @@ public:
 
 private:
   void take_from_cache(const CompileOptions &options) {
-    LocationTable places(function_);
+    LocationTable locations(function_);
     std::filesystem::path folder;
     if (function_.interface()->host_functions.empty()) folder = cache_folder(options.cache_dir);
-    std::string entry = cached(cache_key(function_, places, context_.target, options), folder, [&] {
-      generate({}, {});
-      places.take_out_of(compiled);
-      Encoder out;
-      out.put(compiled);
-      out.put(object_);
-      return out.bytes();
-    });
+    std::string entry =
+        cached(cache_key(function_, locations, context_.target, options), folder, [&] {
+          generate({}, {});
+          locations.take_out_of(compiled);
+          Encoder out;
+          out.put(compiled);
+          out.put(object_);
+          return out.bytes();
+        });
     Decoder in(entry);
     in.get(compiled);
     in.get(object_);
-    places.put_into(compiled);
+    locations.put_into(compiled);
   }
 
   codegen::Request lower(ir::PassContext &context, const ir::PassObserver &observer = {}) const {

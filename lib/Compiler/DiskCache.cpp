@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view magic = "\x89HCACHE\n", suffix = ".kernel";
 
-/// As a file system counts it.
+/// The space that a file of this length takes on disk.
 int64_t in_blocks(int64_t bytes) { return (bytes + 4095) / 4096 * 4096; }
 
 /// The folder may hold the user's files too.

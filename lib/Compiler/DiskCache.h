@@ -5,9 +5,8 @@
 
 namespace heddle::detail {
 
-/// A folder with a file for each key, which processes may share with no lock. Whatever is wrong
-/// with it, the worst that happens is a miss. An entry is code, so one that another user owns or
-/// may write is a miss too.
+/// A folder with a file for each key, which processes may share with no lock. Any fault in it is
+/// treated as a miss. Entries hold code, so one that another user owns or may write is a miss too.
 struct DiskCache {
   std::filesystem::path folder;
   int64_t max_bytes;

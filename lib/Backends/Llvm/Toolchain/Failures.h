@@ -15,8 +15,9 @@ namespace heddle::codegen {
 /// own, so no other in the process is affected.
 void install_failure_handlers();
 
-/// Throws std::bad_alloc if memory is nearly out. A failure in LLVM's own start-up would leave its
-/// static guards held, so it must not begin unless that can end.
+/// Throws std::bad_alloc if memory is nearly out. An allocation that failed while LLVM initialises
+/// a static variable would leave that variable's guard locked, so this is checked before LLVM
+/// starts.
 void check_headroom();
 
 /// Holds an object of LLVM's, and leaks it if an exception ends its scope.
@@ -31,7 +32,7 @@ public:
 
   T &operator*() const { return *object_; }
   T *operator->() const { return object_.get(); }
-  /// For one that is known to be whole.
+  /// Takes the object back, when it is known to be in a consistent state.
   std::unique_ptr<T> take() { return std::move(object_); }
 
 private:
@@ -39,7 +40,7 @@ private:
   int exceptions_ = std::uncaught_exceptions();
 };
 
-/// After any other Error, LLVM's objects are whole.
+/// A fatal error in LLVM. After any other Error, LLVM's objects are in a consistent state.
 class FatalError : public Error {
   using Error::Error;
 };

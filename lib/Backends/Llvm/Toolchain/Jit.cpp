@@ -58,7 +58,7 @@ public:
     llvm::cantFail(imports_.define(orc::absoluteSymbols(imports(session_))));
   }
 
-  /// Nothing after an exception from inside ORC, which may then hold its own lock for good.
+  /// Gives nothing once an exception has passed through ORC, which may have left its lock held.
   std::optional<detail::HostCode> link(std::string_view object) {
     detail::HostCode code{};
     std::lock_guard lock(mutex_);
@@ -100,8 +100,8 @@ private:
     }
   }
 
-  /// ORC would let one thread finish another's link, and then that library could not be removed
-  /// yet.
+  /// Links run one at a time. Otherwise ORC may let one thread finish another's link, and that
+  /// library could not be removed until it had.
   std::recursive_mutex mutex_;
   bool is_broken_ = false;
   orc::ExecutionSession session_;

@@ -60,7 +60,7 @@ std::string link_shared_object(std::string_view object, const std::vector<std::s
   check_headroom();
   install_failure_handlers();
   detail::MemoryFile input(object);
-  // For any other kind of file, lld would make a temporary one beside it.
+  // lld writes to a pipe. For a regular file, it would create a temporary one beside it.
   int ends[2];
   if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) fail_to_link(llvm::sys::StrError());
   PipeEnd source{ends[0]}, output{ends[1]};
@@ -73,7 +73,7 @@ std::string link_shared_object(std::string_view object, const std::vector<std::s
   } catch (const std::system_error &error) {
     fail_to_link(error.what());
   }
-  // The end of the pipe is no sign to wait for: a process that forks meanwhile holds it open.
+  // Waiting for the end of the file could hang, since a forked child would keep the pipe open.
   std::string linked;
   bool has_room = true;
   for (bool is_done = false; !is_done;) {

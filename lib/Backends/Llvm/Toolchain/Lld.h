@@ -5,12 +5,13 @@
 
 namespace heddle::codegen {
 
-/// Links one object file into a shared object, in this process. It comes to need those of the
-/// `libraries` that it uses. The caller holds no LlvmUse.
+/// Links one object file into a shared object, in this process. The result depends on those of the
+/// `libraries` whose symbols it uses. The caller must not hold an LlvmUse.
 std::string link_shared_object(std::string_view object,
                                const std::vector<std::string> &libraries = {});
 
-/// Held while LLVM is at work. lld resets LLVM's global options, so it waits until there is none.
+/// A shared lock that is held while LLVM is in use. lld resets LLVM's global options, so it takes
+/// the same lock exclusively.
 class LlvmUse {
 public:
   LlvmUse();

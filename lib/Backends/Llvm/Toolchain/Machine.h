@@ -29,8 +29,8 @@ private:
   std::unique_ptr<Writer> object_writer_;
 };
 
-/// When dropped it goes back to a pool: making one takes as long as compiling a small kernel.
-/// One that lacks a workaround is never pooled.
+/// Takes a Machine from a pool, to which it returns when the pointer is dropped. Making one takes
+/// as long as compiling a small kernel. One that lacks a workaround is never pooled.
 std::shared_ptr<Machine> borrow_machine(const LlvmBackend &, const Chip &,
                                         std::span<const std::string> without_workarounds);
 

@@ -66,8 +66,8 @@ void optimize_for_gpu(llvm::Module &module, llvm::TargetMachine &machine) {
   each.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::LoopRotatePass()));
   each.addPass(llvm::CorrelatedValuePropagationPass());
   each.addPass(llvm::InstCombinePass());
-  // Only loops of a constant count, after which their arrays can be registers. It looks at each
-  // loop's guards back to the function's entry, which is too slow where there are very many.
+  // Unroll loops of a constant count, so that their arrays can become registers. The pass follows
+  // each loop's guards back to the function's entry, which is too slow in a very large function.
   static constexpr size_t max_blocks = 400;
   if (llvm::all_of(module, [](const llvm::Function &f) { return f.size() <= max_blocks; }))
     each.addPass(llvm::LoopUnrollPass(
