@@ -14,9 +14,10 @@ using testing::HasSubstr;
 
 /// The body of a launch whose thread is `t`, and which can see `A` and `B`.
 Block in_a_launch(const std::string &lines) {
-  Function function = parse("heddle 1\nfunction f { output A: i64[8]\n output B: i64[8]\n"
-                            "launch threads(t in 8) {\n" +
-                            lines + "\n} }");
+  Function function =
+      parse("heddle 1\nfunction f { output A: i64[8]\n output B: i64[8]\n warp_size w\n"
+            "launch threads(t in 8) {\n" +
+            lines + "\n} }");
   return function.body()[0].get<Launch>().body;
 }
 
