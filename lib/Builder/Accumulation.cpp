@@ -4,6 +4,7 @@
 #include "Builder/Accumulation.h"
 
 #include "Builder/SampleRun.h"
+#include "IR/Effects.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
 #include "IR/Tiles.h"
@@ -25,9 +26,10 @@ public:
   explicit SharedUpdates(const For &loop) {
     std::vector<Memory> loaded;
     walk(loop.body, [&](const Stmt &stmt) {
-      if (const auto *load = stmt.as<Load>()) loaded.push_back(load->memory);
-      if (const auto *store = stmt.as<Store>()) written_.insert(store->memory);
-      if (const auto *atomic = stmt.as<Atomic>()) written_.insert(atomic->memory);
+      for_each_access(stmt, [&](const Access &access) {
+        if (access.mode == AccessMode::Read) loaded.push_back(access.memory);
+        if (access.writes() || access.is_atomic()) written_.insert(access.memory);
+      });
       if (const auto *allocate = stmt.as<Allocate>()) private_.insert(allocate->memory);
     });
     for (const Reduction &reduction : loop.reductions) private_.insert(reduction.cell);
@@ -66,19 +68,7 @@ private:
     case StmtKind::Scoped: return visit(stmt.get<Scoped>().body);
     case StmtKind::Break:
     case StmtKind::Continue: return false;
-    case StmtKind::Atomic:
-    case StmtKind::Warp:
-    case StmtKind::CallOut:
-      for_each_binding(stmt, [&](const Expr &result) { numbers_[result] = std::nullopt; });
-      break;
-    case StmtKind::Allocate:
-    case StmtKind::Prefetch:
-    case StmtKind::Launch:
-    case StmtKind::Barrier:
-    case StmtKind::Require:
-    case StmtKind::ForEach:
-    case StmtKind::Accumulate:
-    case StmtKind::Task: break;
+    default: for_each_binding(stmt, [&](const Expr &result) { numbers_[result] = std::nullopt; });
     }
     return true;
   }
@@ -106,7 +96,7 @@ private:
     numbers_[load.variable] = written_.contains(load.memory) ? std::nullopt : at;
   }
 
-  template <class Access> Number place(const Access &access) {
+  template <class Node> Number place(const Node &access) {
     if (private_.contains(access.memory)) return std::nullopt;
     return number({reinterpret_cast<uintptr_t>(access.memory.get())}, access.indices);
   }

@@ -41,39 +41,39 @@ Value Element::atomic(Call call, AtomicOp op, const Operand *value, const Operan
 }
 
 Value IRBuilder::atomic_add(Element &&place, Operand value) {
-  return place.atomic({*draft_, value.site()}, AtomicOp::Add, &value);
+  return place.atomic({*state_, value.site()}, AtomicOp::Add, &value);
 }
 
 Value IRBuilder::atomic_min(Element &&place, Operand value) {
-  return place.atomic({*draft_, value.site()}, AtomicOp::Min, &value);
+  return place.atomic({*state_, value.site()}, AtomicOp::Min, &value);
 }
 
 Value IRBuilder::atomic_max(Element &&place, Operand value) {
-  return place.atomic({*draft_, value.site()}, AtomicOp::Max, &value);
+  return place.atomic({*state_, value.site()}, AtomicOp::Max, &value);
 }
 
 Value IRBuilder::atomic_and(Element &&place, Operand value) {
-  return place.atomic({*draft_, value.site()}, AtomicOp::And, &value);
+  return place.atomic({*state_, value.site()}, AtomicOp::And, &value);
 }
 
 Value IRBuilder::atomic_or(Element &&place, Operand value) {
-  return place.atomic({*draft_, value.site()}, AtomicOp::Or, &value);
+  return place.atomic({*state_, value.site()}, AtomicOp::Or, &value);
 }
 
 Value IRBuilder::atomic_xor(Element &&place, Operand value) {
-  return place.atomic({*draft_, value.site()}, AtomicOp::Xor, &value);
+  return place.atomic({*state_, value.site()}, AtomicOp::Xor, &value);
 }
 
 Value IRBuilder::atomic_exchange(Element &&place, Operand value) {
-  return place.atomic({*draft_, value.site()}, AtomicOp::Exchange, &value);
+  return place.atomic({*state_, value.site()}, AtomicOp::Exchange, &value);
 }
 
 Value IRBuilder::atomic_load(Element &&place, Site site) {
-  return place.atomic({*draft_, site}, AtomicOp::Load);
+  return place.atomic({*state_, site}, AtomicOp::Load);
 }
 
 Value IRBuilder::atomic_cas(Element &&place, Operand expected, Operand desired) {
-  return place.atomic({*draft_, expected.site()}, AtomicOp::CompareExchange, &desired, &expected);
+  return place.atomic({*state_, expected.site()}, AtomicOp::CompareExchange, &desired, &expected);
 }
 
 } // namespace heddle

@@ -52,7 +52,7 @@ void check_local(const Call &call, const BufferState &array) {
 
 void check_shared(const Call &call, const BufferState &array, Scope scope) {
   ir::ExprWalker check([&](const ir::Expr &e) {
-    if (is_variable(e) && e != call.draft().interface.warp_size)
+    if (is_variable(e) && e != call.state().interface.warp_size)
       call.fail("the extents of the ", scope == Scope::Shared ? "Shared buffer " : "Fragment ",
                 quote(array.memory.name()),
                 " may use only constants and the warp size; use Scope::SharedDyn for a size known "
@@ -64,7 +64,7 @@ void check_shared(const Call &call, const BufferState &array, Scope scope) {
 } // namespace
 
 const ir::Memory &detail::reach(const Call &call, const BufferState &array) {
-  if (array.is_shared && !call.draft().launch())
+  if (array.is_shared && !call.state().launch())
     call.fail("the shared buffer ", quote(array.memory.name()), ", made",
               detail::at_line(array.site),
               ", exists only inside a launch; call b.thread_axis first, or use Scope::Global");
@@ -88,7 +88,7 @@ void detail::check_writable(const Call &call, const BufferState &array) {
 
 Buffer IRBuilder::allocate(std::string_view name, DType type, Extents extents, Scope scope,
                            Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   if (scope < Scope::Global || scope > Scope::Fragment) call.fail(int(scope), " is not a Scope");
   BufferState array = make_array(call, name, type, extents);
   if (scope == Scope::Local) check_local(call, array);
@@ -99,29 +99,29 @@ Buffer IRBuilder::allocate(std::string_view name, DType type, Extents extents, S
                         concat("cannot allocate ", quote(name), ": an extent"));
   }
   array.is_shared = ir::is_shared(scope);
-  array.is_threads_own = scope == Scope::Local && draft_->launch();
+  array.is_threads_own = scope == Scope::Local && state_->launch();
   ir::Allocate allocation{array.memory, scope, array.extents};
-  if (is_cell(allocation)) array.cell_region = draft_->innermost();
+  if (is_cell(allocation)) array.cell_region = state_->innermost();
   array.site = site;
   call.emit(std::move(allocation));
-  return {std::make_shared<BufferState>(std::move(array)), *draft_, site};
+  return {std::make_shared<BufferState>(std::move(array)), *state_, site};
 }
 
 Buffer IRBuilder::table_of_bytes(std::string_view name, DType type, std::string_view bytes,
                                  Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   if (std::ssize(bytes) > max_table_bytes)
     call.fail("the table ", quote(name), " has ", bytes.size(), " bytes; the limit is ",
               max_table_bytes, ". Pass it as an input");
-  const ir::Table &table = draft_->interface.tables.emplace_back(
+  const ir::Table &table = state_->interface.tables.emplace_back(
       ir::Table{ir::make_memory(std::string(name), type, 1),
                 std::make_shared<const std::string>(bytes), call.location()});
   BufferState array{.memory = table.memory, .extents = {table.length()}, .is_table = true};
-  return {std::make_shared<BufferState>(std::move(array)), *draft_, site};
+  return {std::make_shared<BufferState>(std::move(array)), *state_, site};
 }
 
 void IRBuilder::prefetch(const Tile &tile, Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   call.emit(ir::Prefetch{reach(call, tile.buffer_.use(call)), tile.origin_, tile.shape_});
 }
 

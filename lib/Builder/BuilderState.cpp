@@ -12,7 +12,7 @@ namespace {
 
 // One for the process, so that a builder may move between threads. 0 stands for never.
 std::atomic<uint64_t> clock = 1;
-thread_local BuilderState *running_draft = nullptr;
+thread_local BuilderState *running_builder = nullptr;
 
 } // namespace
 
@@ -53,7 +53,7 @@ BuilderState::BuilderState(std::string_view name, Site site) {
 BuilderState::~BuilderState() { close(); }
 
 BuilderState *BuilderState::running() {
-  return running_draft && !running_draft->finished() ? running_draft : nullptr;
+  return running_builder && !running_builder->finished() ? running_builder : nullptr;
 }
 
 const Region *BuilderState::independent_loop_inside(const Region &outer) const {
@@ -100,21 +100,21 @@ void BuilderState::refuse_replaced_handle() const {
 
 void BuilderState::close(size_t kept) {
   for (; open_.size() > kept; open_.pop_back()) {
-    innermost()->draft = nullptr;
+    innermost()->owner = nullptr;
     innermost()->block = ir::Block();
     innermost()->launch.reset();
     innermost()->dropped.reset();
   }
 }
 
-BuilderState::Frame::Frame(BuilderState &draft)
-    : draft_(draft), was_running_(std::exchange(running_draft, &draft)),
-      were_open_(draft.open_.size()), was_blamed_(draft.blamed_) {}
+BuilderState::Frame::Frame(BuilderState &state)
+    : state_(state), was_running_(std::exchange(running_builder, &state)),
+      were_open_(state.open_.size()), was_blamed_(state.blamed_) {}
 
 BuilderState::Frame::~Frame() {
-  draft_.close(were_open_);
-  draft_.blamed_ = std::move(was_blamed_);
-  running_draft = was_running_;
+  state_.close(were_open_);
+  state_.blamed_ = std::move(was_blamed_);
+  running_builder = was_running_;
 }
 
 } // namespace heddle::detail

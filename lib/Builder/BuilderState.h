@@ -42,7 +42,7 @@ struct OpenLaunch {
 /// The body of a function, scope, branch or loop. Handles keep it alive to learn that it has
 /// closed.
 struct Region {
-  BuilderState *draft; ///< Null once closed.
+  BuilderState *owner; ///< Null once closed.
   int depth;           ///< 0 for the function's body.
   std::optional<Loop> loop;
   Location location;
@@ -72,7 +72,7 @@ public:
   BuilderState(const BuilderState &) = delete;
   ~BuilderState();
 
-  /// The draft that is running a body on this thread, if any. It is the only clue to where a
+  /// The builder that is running a body on this thread, if any. It is the only clue to where a
   /// constant is bound, since a constant belongs to no builder.
   static BuilderState *running();
 
@@ -122,7 +122,7 @@ public:
   std::unordered_multimap<ir::Expr, ir::Expr> total_sources;
 
 private:
-  /// Runs the user's code for this draft, and undoes what was pushed for it.
+  /// Runs the user's code for this builder, and undoes what was pushed for it.
   class Frame {
   public:
     explicit Frame(BuilderState &);
@@ -130,7 +130,7 @@ private:
     ~Frame();
 
   private:
-    BuilderState &draft_;
+    BuilderState &state_;
     BuilderState *was_running_;
     size_t were_open_;
     Location was_blamed_;

@@ -7,17 +7,17 @@
 
 namespace heddle::detail {
 
-Call::Call(BuilderState &draft, Site site) : draft_(&draft), site_(site) {
-  if (draft.finished()) fail("the builder of ", quote(draft.interface.name), " has finished");
+Call::Call(BuilderState &state, Site site) : state_(&state), site_(site) {
+  if (state.finished()) fail("the builder of ", quote(state.interface.name), " has finished");
 }
 
 Location Call::location() const {
-  if (BuilderState *draft = draft_ ? draft_ : BuilderState::running()) return draft->locate(site_);
+  if (BuilderState *state = state_ ? state_ : BuilderState::running()) return state->locate(site_);
   return is_users(site_) ? Location(site_.file_name(), int(site_.line())) : Location();
 }
 
 void Call::check_open(const Region &region, Site bound, std::string_view what) const {
-  if (region.draft) return;
+  if (region.owner) return;
   if (region.depth == 0)
     fail("this ", what, " was made", at_line(bound),
          " by a builder that has finished; a handle cannot outlive its builder or serve another "
@@ -30,10 +30,10 @@ void Call::check_open(const Region &region, Site bound, std::string_view what) c
 
 void Call::use(const Region &region, Site bound, std::string_view what) {
   check_open(region, bound, what);
-  if (draft_ && draft_ != region.draft)
+  if (state_ && state_ != region.owner)
     fail("this ", what, " was made", at_line(bound), " by another builder: that of ",
-         quote(region.draft->interface.name), ", not that of ", quote(draft_->interface.name));
-  draft_ = region.draft;
+         quote(region.owner->interface.name), ", not that of ", quote(state_->interface.name));
+  state_ = region.owner;
 }
 
 void Call::use(const Handle &handle, std::string_view what) {
@@ -56,7 +56,7 @@ DType Call::checked(DType type) const {
 }
 
 Value Call::result(ir::Expr expr) const {
-  BuilderState *owner = ir::is_constant(expr) ? nullptr : draft_;
+  BuilderState *owner = ir::is_constant(expr) ? nullptr : state_;
   return {std::move(expr), owner, site_};
 }
 
@@ -78,7 +78,7 @@ void Call::declare_cell(const ir::Memory &cell, const ir::Expr &initial) const {
 }
 
 void Call::check_cell_write(const ir::Memory &cell, const Region &region, Site made) const {
-  if (const Region *loop = draft_->independent_loop_inside(region))
+  if (const Region *loop = state_->independent_loop_inside(region))
     fail("the variable ", quote(cell.name()), ", made", at_line(made), " outside the ",
          ir::name_of_independent(*loop->loop), " at ", loop->location,
          ", is written by iterations that must be independent; use b.reduce or an atomic");

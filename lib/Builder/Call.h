@@ -42,12 +42,12 @@ public:
   /// The handle that the user gets.
   Value result(ir::Expr) const;
 
-  bool has_builder() const { return draft_ != nullptr; }
+  bool has_builder() const { return state_ != nullptr; }
 
   // The rest need a builder.
 
-  BuilderState &draft() const { return *draft_; }
-  template <class Node> void emit(Node node) const { draft_->emit(std::move(node), location()); }
+  BuilderState &state() const { return *state_; }
+  template <class Node> void emit(Node node) const { state_->emit(std::move(node), location()); }
   ir::Expr let(const ir::Expr &) const;
   ir::Expr load(const ir::Memory &, ir::Exprs indices = {}) const;
   /// Allocates a cell, and stores `initial` to it if there is one.
@@ -58,7 +58,7 @@ public:
 private:
   void check_open(const Region &, Site bound, std::string_view what) const;
 
-  BuilderState *draft_ = nullptr;
+  BuilderState *state_ = nullptr;
   Site site_;
 };
 

@@ -37,8 +37,8 @@ private:
 
   /// There is then nothing left to share the iterations among.
   bool is_in_one_lane() const {
-    return call_.draft().launch() ||
-           std::ranges::any_of(call_.draft().open_regions(), [](const auto &region) {
+    return call_.state().launch() ||
+           std::ranges::any_of(call_.state().open_regions(), [](const auto &region) {
              return region->loop && has(*region->loop, Loop::Vectorize);
            });
   }
@@ -49,7 +49,7 @@ private:
     loop(span_.begin, span_.end, span_.kind, without(span_.kind, independent_kinds),
          [&](const Expr &index) {
            Expr passes = keep(index);
-           call_.emit(If{passes, call_.draft().nest(call_.location(), {}, [&] {
+           call_.emit(If{passes, call_.state().nest(call_.location(), {}, [&] {
                            Expr at = call_.load(count);
                            check_room(at + 1);
                            put(at, index);
@@ -156,8 +156,8 @@ private:
   void loop(const Expr &begin, const Expr &end, Loop promised, Loop kind,
             const LoopBody &body) const {
     For node{make_variable("i", i64), begin, end, index_constant(1), kind};
-    node.body = call_.draft().nest(call_.location(), promised, [&] {
-      call_.draft().innermost()->counters = {node.variable};
+    node.body = call_.state().nest(call_.location(), promised, [&] {
+      call_.state().innermost()->counters = {node.variable};
       body(node.variable);
     });
     call_.emit(std::move(node));
@@ -173,7 +173,7 @@ private:
 
 Value IRBuilder::compact(Operand begin, Operand end, Loop kind, const Buffer &out,
                          const LoopTerm &keep) {
-  Call call(*draft_, begin.site());
+  Call call(*state_, begin.site());
   detail::Span span{as_index(call, begin, "a loop bound"), as_index(call, end, "a loop bound"),
                     checked(call, kind)};
   const detail::BufferState &array = out.use(call);
@@ -185,7 +185,7 @@ Value IRBuilder::compact(Operand begin, Operand end, Loop kind, const Buffer &ou
 
   // The scope ends the temporaries, and leaves nothing behind if `keep` throws.
   Memory count = make_memory("count", i64, 0);
-  Block body = draft_->nest(call.location(), {}, [&] {
+  Block body = state_->nest(call.location(), {}, [&] {
     Expr kept = Compactor(call, span, array).emit([&](const Expr &index) {
       Expr passes = as_condition(call, callable(call, keep)(call.result(index)));
       refuse_open_launch(call, "the test of the compact");

@@ -17,7 +17,7 @@ using detail::Region;
 using detail::Term;
 
 template <class Action> ir::Block nest(const Call &call, const Action &emit_body) {
-  return call.draft().nest(call.location(), {}, emit_body);
+  return call.state().nest(call.location(), {}, emit_body);
 }
 
 /// `emit_body` is handed the loop's variable.
@@ -30,15 +30,15 @@ ir::For counted_loop(Call &call, const Operand &begin, const Operand &end, const
                .step = as_index(call, step, "a loop's step"),
                .kind = checked(call, kind)};
   if (ir::constant_int(loop.step) == 0) call.fail("a loop's step cannot be 0");
-  loop.body = call.draft().nest(call.location(), kind, [&] {
-    call.draft().innermost()->counters = {loop.variable};
+  loop.body = call.state().nest(call.location(), kind, [&] {
+    call.state().innermost()->counters = {loop.variable};
     emit_body(call.result(loop.variable));
   });
   return loop;
 }
 
 const Region &innermost_loop(const Call &call, std::string_view jump) {
-  for (const auto &region : std::views::reverse(call.draft().open_regions())) {
+  for (const auto &region : std::views::reverse(call.state().open_regions())) {
     if (region->launch)
       call.fail(jump, " is not inside a loop of the launch at ", region->launch->location,
                 ", and a thread cannot leave its launch");
@@ -50,40 +50,40 @@ const Region &innermost_loop(const Call &call, std::string_view jump) {
 } // namespace
 
 void IRBuilder::at_location(std::string_view file, int line, const Body &body, Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   if (line < 0) call.fail("the line number ", line, " is negative");
-  draft_->blame(Location(file, line), callable(call, body));
+  state_->blame(Location(file, line), callable(call, body));
 }
 
 void IRBuilder::scope(const Body &body, Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   call.emit(ir::Scoped{nest(call, callable(call, body))});
 }
 
 Else IRBuilder::if_scope(Operand condition, const Body &body) {
-  Call call(*draft_, condition.site());
+  Call call(*state_, condition.site());
   call.emit(ir::If{as_condition(call, condition), nest(call, callable(call, body))});
   Else rest;
-  rest.region_ = draft_->innermost();
+  rest.region_ = state_->innermost();
   rest.branch_ = rest.region_->block.back();
   return rest;
 }
 
 void Else::else_scope(const Body &body, detail::Site site) && {
   if (!branch_) Call(site).fail("this else_scope has no if_scope");
-  detail::BuilderState *draft = region_->draft;
-  if (!draft || draft->innermost() != region_ || region_->block.empty() ||
+  detail::BuilderState *state = region_->owner;
+  if (!state || state->innermost() != region_ || region_->block.empty() ||
       region_->block.back() != *branch_)
     Call(site).fail("else_scope must directly follow its if_scope, at ", branch_->location(),
                     ", and only once");
-  Call call(*draft, site);
+  Call call(*state, site);
   ir::If branch = branch_->get<ir::If>();
   branch.else_body = nest(call, callable(call, body));
-  draft->innermost()->block.back() = ir::Stmt(std::move(branch), branch_->location());
+  state->innermost()->block.back() = ir::Stmt(std::move(branch), branch_->location());
 }
 
 Value IRBuilder::if_then_else(Operand condition, const Lazy &if_true, const Lazy &if_false) {
-  Call call(*draft_, condition.site());
+  Call call(*state_, condition.site());
   Term arms[2];
   auto build_arm = [&](Term &arm, const Lazy &lazy) {
     return nest(call, [&] {
@@ -121,13 +121,13 @@ void IRBuilder::for_range(Operand begin, Operand end, Operand step, const LoopBo
 
 void IRBuilder::for_range(Operand begin, Operand end, Operand step, Loop kind,
                           const LoopBody &body) {
-  Call call(*draft_, begin.site());
+  Call call(*state_, begin.site());
   call.emit(counted_loop(call, begin, end, step, kind, callable(call, body)));
 }
 
 void IRBuilder::while_loop(const Lazy &condition, const Body &body, Site site) {
-  Call call(*draft_, site);
-  call.emit(ir::While{draft_->nest(call.location(), Loop::Serial, [&] {
+  Call call(*state_, site);
+  call.emit(ir::While{state_->nest(call.location(), Loop::Serial, [&] {
     ir::Expr stop = ~as_condition(call, callable(call, condition)());
     refuse_open_launch(call, "the condition of the loop");
     call.emit(ir::If{stop, {ir::Stmt(ir::Break{}, call.location())}});
@@ -136,7 +136,7 @@ void IRBuilder::while_loop(const Lazy &condition, const Body &body, Site site) {
 }
 
 void IRBuilder::break_loop(Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   const Region &loop = innermost_loop(call, "break_loop");
   if (ir::is_independent(*loop.loop))
     call.fail("break_loop cannot leave the ", ir::name_of_independent(*loop.loop), " at ",
@@ -147,7 +147,7 @@ void IRBuilder::break_loop(Site site) {
 }
 
 void IRBuilder::continue_loop(Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   innermost_loop(call, "continue_loop");
   call.emit(ir::Continue{});
 }

@@ -26,22 +26,22 @@ Handle::Handle(Handle &&other, Site site) noexcept
 
 // `values = step(values)` assigns to no handle: the vector ends the old ones and keeps the new.
 Handle::~Handle() {
-  BuilderState *draft = BuilderState::running();
-  if (moved_ || !draft || (owned_ && owner() != draft)) return;
-  if (const Region *loop = loop_that_read(draft))
-    for (const auto &region : draft->open_regions() | std::views::drop(loop->depth))
+  BuilderState *state = BuilderState::running();
+  if (moved_ || !state || (owned_ && owner() != state)) return;
+  if (const Region *loop = loop_that_read(state))
+    for (const auto &region : state->open_regions() | std::views::drop(loop->depth))
       region->dropped = {loop, read_site_.load(relaxed)};
 }
 
-bool Handle::is_stale() const { return region_ && !region_->draft; }
+bool Handle::is_stale() const { return region_ && !region_->owner; }
 
-BuilderState *Handle::owner() const { return owned_ ? region_->draft : nullptr; }
+BuilderState *Handle::owner() const { return owned_ ? region_->owner : nullptr; }
 
 void Handle::bind(BuilderState *owner) {
-  BuilderState *draft = owner ? owner : BuilderState::running();
+  BuilderState *state = owner ? owner : BuilderState::running();
   // A constant that is bound outside every scope outlives the builder.
-  bool confined = owner || (draft && draft->innermost()->depth > 0);
-  region_ = confined ? draft->innermost() : nullptr;
+  bool confined = owner || (state && state->innermost()->depth > 0);
+  region_ = confined ? state->innermost() : nullptr;
   owned_ = owner != nullptr;
   moved_ = false;
   bound_at_ = now();
@@ -63,20 +63,20 @@ void Handle::note_read(Site site) const {
 }
 
 /// The outermost open loop that has read this handle, if that was bound outside it.
-const Region *Handle::loop_that_read(const BuilderState *draft) const {
+const Region *Handle::loop_that_read(const BuilderState *state) const {
   uint64_t read_at = read_at_.load(relaxed);
-  if (!draft || is_stale() || read_at <= bound_at_) return nullptr;
-  for (const auto &region : draft->open_regions())
+  if (!state || is_stale() || read_at <= bound_at_) return nullptr;
+  for (const auto &region : state->open_regions())
     if (region->loop && region->opened_at > bound_at_ && region->opened_at <= read_at)
       return region.get();
   return nullptr;
 }
 
 void Handle::rebind(const Handle &to) {
-  BuilderState *draft = owned_ ? owner() : BuilderState::running();
-  if (const Region *loop = loop_that_read(draft)) {
+  BuilderState *state = owned_ ? owner() : BuilderState::running();
+  if (const Region *loop = loop_that_read(state)) {
     // A handle that was moved here, as by std::swap, does not know this line.
-    Location at = to.bound_at_ >= loop->opened_at ? draft->locate(to.site_) : loop->location;
+    Location at = to.bound_at_ >= loop->opened_at ? state->locate(to.site_) : loop->location;
     refuse_carry(at, "this assignment rebinds", {loop, read_site_.load(relaxed)});
   }
   follow(to);

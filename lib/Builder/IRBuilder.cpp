@@ -27,14 +27,14 @@ std::shared_ptr<BufferState> add_array(Call &call, Kind kind, std::string_view n
   BufferState array = make_array(call, name, type, extents);
   array.is_input = kind == Kind::Input;
   ir::ExprWalker check([&](const ir::Expr &e) {
-    if (is_variable(e) && !call.draft().arguments.contains(e))
+    if (is_variable(e) && !call.state().arguments.contains(e))
       call.fail("a call checks the extents of ", quote(name),
                 " before the kernel runs, so they may use only constants, sizes and scalars, and "
                 "at most ",
                 ir::bind_depth, " nested operations");
   });
   for (const ir::Expr &extent : array.extents) check.visit(extent);
-  call.draft().interface.parameters.push_back({.kind = kind,
+  call.state().interface.parameters.push_back({.kind = kind,
                                                .memory = array.memory,
                                                .extents = array.extents,
                                                .layout = layout,
@@ -56,56 +56,56 @@ void check_sizes(const ir::Interface &interface) {
 } // namespace
 
 IRBuilder::IRBuilder(std::string_view name, Site site)
-    : draft_(std::make_unique<detail::BuilderState>(name, site)) {}
+    : state_(std::make_unique<detail::BuilderState>(name, site)) {}
 
 IRBuilder::~IRBuilder() = default;
 
 Function IRBuilder::finish(Site site) {
-  Call call(*draft_, site);
-  const detail::Region &region = *draft_->innermost();
+  Call call(*state_, site);
+  const detail::Region &region = *state_->innermost();
   if (region.depth > 0) call.fail("finish was called inside the scope at ", region.location);
-  check_sizes(draft_->interface);
+  check_sizes(state_->interface);
   return at_api_boundary([&] {
-    ir::Block body = detail::with_wraps_checked(*draft_, region.sealed(region.block));
+    ir::Block body = detail::with_wraps_checked(*state_, region.sealed(region.block));
     body = detail::place_allocations(ir::drop_unused_bindings(body));
     ir::check_tile_rules(body);
-    detail::refuse_accumulations(draft_->interface, ir::plain_meaning(body));
-    Function function(std::make_shared<const ir::Interface>(draft_->interface), std::move(body));
-    draft_->close();
+    detail::refuse_accumulations(state_->interface, ir::plain_meaning(body));
+    Function function(std::make_shared<const ir::Interface>(state_->interface), std::move(body));
+    state_->close();
     return function;
   });
 }
 
 Value IRBuilder::size_var(std::string_view name, std::optional<int64_t> maximum, Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   int64_t most = maximum.value_or(max_size);
   if (most < 0 || most > max_size)
     call.fail("the maximum of ", quote(name), " is ", most, ", outside 0 to ", max_size);
   ir::Expr variable = ir::make_variable(std::string(name), i64);
-  draft_->arguments.insert(variable);
-  draft_->interface.sizes.push_back({variable, most, call.location()});
+  state_->arguments.insert(variable);
+  state_->interface.sizes.push_back({variable, most, call.location()});
   return call.result(variable);
 }
 
 Value IRBuilder::scalar(std::string_view name, DType type, Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   ir::Expr variable = ir::make_variable(std::string(name), call.checked(type));
-  draft_->arguments.insert(variable);
-  draft_->interface.parameters.push_back(
+  state_->arguments.insert(variable);
+  state_->interface.parameters.push_back(
       {.kind = Kind::Scalar, .variable = variable, .location = call.location()});
   return call.result(variable);
 }
 
 Buffer IRBuilder::input(std::string_view name, DType type, Extents extents, Layout layout,
                         Site site) {
-  Call call(*draft_, site);
-  return {add_array(call, Kind::Input, name, type, extents, layout), *draft_, site};
+  Call call(*state_, site);
+  return {add_array(call, Kind::Input, name, type, extents, layout), *state_, site};
 }
 
 Buffer IRBuilder::output(std::string_view name, DType type, Extents extents, Layout layout,
                          Site site) {
-  Call call(*draft_, site);
-  return {add_array(call, Kind::Output, name, type, extents, layout), *draft_, site};
+  Call call(*state_, site);
+  return {add_array(call, Kind::Output, name, type, extents, layout), *state_, site};
 }
 
 } // namespace heddle

@@ -19,8 +19,8 @@ using detail::OpenLaunch;
 using detail::Region;
 
 void check_may_launch(const Call &call) {
-  for (const auto &region : call.draft().open_regions()) {
-    if (region->launch && region != call.draft().innermost())
+  for (const auto &region : call.state().open_regions()) {
+    if (region->launch && region != call.state().innermost())
       call.fail("thread_axis cannot stand in a scope, branch or loop inside the launch at ",
                 region->launch->location,
                 "; add the axis there, or give each launch a b.scope of its own");
@@ -55,20 +55,20 @@ void open_launch(Region &region, const Location &at) {
 } // namespace
 
 const OpenLaunch &detail::required_launch(const Call &call, std::string_view what) {
-  const OpenLaunch *launch = call.draft().launch();
+  const OpenLaunch *launch = call.state().launch();
   if (!launch) call.fail(what, " must stand in a launch; call b.thread_axis first");
   return *launch;
 }
 
 void detail::refuse_open_launch(const Call &call, std::string_view what) {
-  if (const auto &launch = call.draft().innermost()->launch)
+  if (const auto &launch = call.state().innermost()->launch)
     fail(launch->location, "a launch lasts to the end of its scope, so it cannot open in ", what,
          " at ", call.location(), ", which must give one value; put it in a b.scope");
 }
 
 void detail::compute_before_launch(const Call &call, const ir::Exprs &extents,
                                    std::string_view what) {
-  OpenLaunch *launch = call.draft().launch();
+  OpenLaunch *launch = call.state().launch();
   if (!launch) return;
   std::unordered_set<ir::Expr> needed;
   ir::ExprWalker need([&](const ir::Expr &e) {
@@ -85,7 +85,7 @@ void detail::compute_before_launch(const Call &call, const ir::Exprs &extents,
   // Going backwards meets each binding after all of its uses.
   ir::Block lets;
   std::vector<ir::Block *> blocks;
-  for (const auto &region : std::views::reverse(call.draft().open_regions())) {
+  for (const auto &region : std::views::reverse(call.state().open_regions())) {
     blocks.push_back(&region->block);
     for (const ir::Stmt &stmt : std::views::reverse(region->block)) {
       if (const auto *let = stmt.as<ir::Let>(); let && needed.contains(let->variable)) {
@@ -114,20 +114,20 @@ void detail::compute_before_launch(const Call &call, const ir::Exprs &extents,
 
 void detail::require_no_overflow(const Call &call, const ir::Exprs &extents,
                                  std::string_view what) {
-  ir::Expr overflows = ir::overflows(extents, call.draft().interface);
+  ir::Expr overflows = ir::overflows(extents, call.state().interface);
   if (ir::constant_int(overflows) == 0) return;
   ir::Require check{~overflows, concat(what, " overflows; compute it in a wider type")};
-  if (OpenLaunch *launch = call.draft().launch())
+  if (OpenLaunch *launch = call.state().launch())
     launch->before.emplace_back(std::move(check), call.location());
   else
     call.emit(std::move(check));
 }
 
 Value IRBuilder::thread_axis(Axis axis, Operand extent) {
-  Call call(*draft_, extent.site());
+  Call call(*state_, extent.site());
   if (axis < Axis::BlockX || axis > Axis::ThreadZ) call.fail(int(axis), " is not an Axis");
   check_may_launch(call);
-  Region &region = *draft_->innermost();
+  Region &region = *state_->innermost();
   if (region.launch) check_may_add(call, region, axis);
 
   std::string what = concat("the extent of ", ir::name_of(axis));
@@ -144,7 +144,7 @@ Value IRBuilder::thread_axis(Axis axis, Operand extent) {
 }
 
 void IRBuilder::barrier(Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   required_launch(call, "barrier");
   call.emit(ir::Barrier{});
 }

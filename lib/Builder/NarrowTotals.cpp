@@ -29,9 +29,9 @@ bool takes_as_bits(const Expr &e) {
 /// The noted totals that `e` is computed from without a change of type.
 std::vector<NarrowTotal *> totals_in(const Call &call, const Expr &e) {
   std::vector<NarrowTotal *> found;
-  if (!is_integer(e.dtype()) || !call.has_builder() || call.draft().narrow_totals.empty())
+  if (!is_integer(e.dtype()) || !call.has_builder() || call.state().narrow_totals.empty())
     return found;
-  auto &totals = call.draft().narrow_totals;
+  auto &totals = call.state().narrow_totals;
   std::unordered_set<Expr> seen;
   for (Exprs pending = {e}; !pending.empty();) {
     Expr part = std::move(pending.back());
@@ -39,7 +39,7 @@ std::vector<NarrowTotal *> totals_in(const Call &call, const Expr &e) {
     if (part.dtype() != e.dtype() || takes_as_bits(part) || !seen.insert(part).second) continue;
     if (auto total = totals.find(part); total != totals.end()) found.push_back(&total->second);
     pending.insert(pending.end(), part.operands().begin(), part.operands().end());
-    auto [first, last] = call.draft().total_sources.equal_range(part);
+    auto [first, last] = call.state().total_sources.equal_range(part);
     for (auto source = first; source != last; ++source) pending.push_back(source->second);
   }
   return found;
@@ -48,8 +48,8 @@ std::vector<NarrowTotal *> totals_in(const Call &call, const Expr &e) {
 /// Computes each widened total a second time, in 64 bits, and requires that the two agree.
 class WrapChecker final : public Rewriter {
 public:
-  explicit WrapChecker(const BuilderState &draft) {
-    for (const auto &[result, total] : draft.narrow_totals) {
+  explicit WrapChecker(const BuilderState &state) {
+    for (const auto &[result, total] : state.narrow_totals) {
       if (!total.is_widened) continue;
       if (total.cell)
         terms_.emplace(total.cell, total.term);
@@ -122,14 +122,14 @@ void note_total(const Call &call, const Expr &result, Combiner combiner, const E
   pass_totals_on(call, term, result);
   if (!is_integer(type) || bits(type) == 64 || (combiner.op != Op::Add && combiner.op != Op::Mul))
     return;
-  Ranges ranges(call.draft().interface);
+  Ranges ranges(call.state().interface);
   if (may_wrap(combiner.op, type, ranges.of(term), ranges.of(count).high))
-    call.draft().narrow_totals.emplace(result,
+    call.state().narrow_totals.emplace(result,
                                        NarrowTotal{call.location(), combiner.op, term, cell});
 }
 
 void pass_totals_on(const Call &call, const Expr &source, const Expr &result) {
-  if (!totals_in(call, source).empty()) call.draft().total_sources.emplace(result, source);
+  if (!totals_in(call, source).empty()) call.state().total_sources.emplace(result, source);
 }
 
 void check_widening(const Call &call, const Expr &e, DType to) {
@@ -148,8 +148,8 @@ Expr accept_wrapping(const Call &call, const Expr &e) {
   return totals_in(call, e).empty() ? e : call.let(e);
 }
 
-Block with_wraps_checked(const BuilderState &draft, const Block &block) {
-  WrapChecker checker(draft);
+Block with_wraps_checked(const BuilderState &state, const Block &block) {
+  WrapChecker checker(state);
   return checker.has_work() ? checker.rewrite(block) : block;
 }
 

@@ -1,5 +1,6 @@
 #include "Builder/Placement.h"
 
+#include "IR/Effects.h"
 #include "IR/Fold.h"
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
@@ -16,7 +17,9 @@ class Placer final : public Rewriter {
 public:
   explicit Placer(const Block &body) {
     walk(body, [&](const Stmt &stmt) {
-      if (const auto *atomic = stmt.as<Atomic>()) atomic_targets_.insert(atomic->memory);
+      for_each_access(stmt, [&](const Access &access) {
+        if (access.is_atomic()) atomic_targets_.insert(access.memory);
+      });
       if (const auto *launch = stmt.as<Launch>())
         for (const Memory &memory : free_symbols(launch->body).memories) captured_.insert(memory);
     });
@@ -26,15 +29,17 @@ private:
   void visit(const Stmt &stmt) override {
     if (stmt.as<Allocate>()) return visit_allocate(stmt);
     if (const auto *launch = stmt.as<Launch>()) return visit_launch(*launch);
-    const Memory *memory = accessed_memory(stmt);
-    if (!memory || rewrite(*memory).rank() == memory->rank()) return Rewriter::visit(stmt);
+    auto became_array = [&](const Access &access) {
+      return rewrite(access.memory).rank() != access.memory.rank();
+    };
+    if (!any_access(stmt, became_array)) return Rewriter::visit(stmt);
     if (const auto *load = stmt.as<Load>()) emit_indexed(*load);
     if (const auto *store = stmt.as<Store>()) emit_indexed(*store);
     if (const auto *atomic = stmt.as<Atomic>()) emit_indexed(*atomic);
     // That leaves a prefetch, which one local element has no use for.
   }
 
-  template <class Access> void emit_indexed(Access access) {
+  template <class Node> void emit_indexed(Node access) {
     access.memory = rewrite(access.memory);
     access.indices = {index_constant(0)};
     emit(std::move(access));
@@ -90,7 +95,7 @@ private:
 
 Block place_allocations(Block body) {
   auto matters = [](const Stmt &stmt) {
-    return is_launch(stmt) || allocates_shared(stmt) || stmt.as<Atomic>();
+    return is_launch(stmt) || allocates_shared(stmt) || effects(stmt).atomic;
   };
   if (!any_stmt(body, matters)) return body;
   return Placer(body).rewrite(body);

@@ -3,6 +3,7 @@
 #include "Builder/Launch.h"
 #include "Builder/NarrowTotals.h"
 #include "IR/DeadCode.h"
+#include "IR/Effects.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -17,8 +18,8 @@ using detail::Span;
 
 template <class Action>
 ir::Block loop_body(const Call &call, const ir::Expr &index, Loop kind, const Action &emit_term) {
-  return call.draft().nest(call.location(), kind, [&] {
-    call.draft().innermost()->counters = {index};
+  return call.state().nest(call.location(), kind, [&] {
+    call.state().innermost()->counters = {index};
     emit_term();
     refuse_open_launch(call, "the term of the reduce");
   });
@@ -41,8 +42,8 @@ std::unordered_set<ir::Memory> added_totals(const ir::Accumulate &loop) {
       sources[load->variable] = load->memory;
       if (held.contains(load->memory)) forwarded[load->variable] = held[load->memory];
     }
-    ir::walk({stmt}, [&](const ir::Stmt &any) {
-      if (const auto *store = any.as<ir::Store>()) held.erase(store->memory);
+    ir::for_each_access(ir::Block{stmt}, [&](const ir::Access &access) {
+      if (access.writes()) held.erase(access.memory);
     });
     if (const auto *store = stmt.as<ir::Store>(); store && store->indices.empty())
       held[store->memory] = resolved(store->value);
@@ -152,11 +153,11 @@ ir::Exprs detail::ReducerCells::results() const {
 }
 
 ir::Block detail::ReducerCells::combine() const {
-  return call_.draft().nest(call_.location(), {}, [&] {
+  return call_.state().nest(call_.location(), {}, [&] {
     Values left = results_of(call_, load(totals)), right = results_of(call_, load(terms));
     ir::Exprs combined = read_all(call_, reducer_.combine(left, right));
     refuse_open_launch(call_, "the combiner of the reduce");
-    if (std::optional<Location> effect = ir::first_effect(call_.draft().innermost()->block, {}))
+    if (std::optional<Location> effect = ir::first_effect(call_.state().innermost()->block, {}))
       fail(*effect, "the combiner of the reduction at ", call_.location(),
            " must only compute a result: it runs in any order, and any number of times");
     store(totals, converted(combined, "the result of its combine"));
@@ -221,7 +222,7 @@ ir::Exprs detail::emit_reduction(Call &call, const Reducer &reducer, const Span 
 }
 
 Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const LoopTerm &term) {
-  Call call(*draft_, begin.site());
+  Call call(*state_, begin.site());
   DType type = boolean;
   ir::Expr total =
       emit_reduction(call, how, span_of(call, begin, end, kind), [&](const ir::Expr &index) {
@@ -234,7 +235,7 @@ Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const
 
 Values IRBuilder::reduce(const Reducer &reducer, Operand begin, Operand end, Loop kind,
                          const std::function<Values(Value)> &terms) {
-  Call call(*draft_, begin.site());
+  Call call(*state_, begin.site());
   auto read_terms = [&](const ir::Expr &index) {
     return read_all(call, callable(call, terms)(call.result(index)));
   };

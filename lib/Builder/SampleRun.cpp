@@ -1,9 +1,9 @@
 #include "Builder/SampleRun.h"
 
+#include "IR/Effects.h"
 #include "IR/Evaluate.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
-#include "IR/Walk.h"
 #include "Support/Limits.h"
 
 namespace heddle::detail {
@@ -62,15 +62,7 @@ bool SampleRun::run(const Stmt &stmt) {
   case StmtKind::Scoped: return run(stmt.get<Scoped>().body);
   case StmtKind::Break:
   case StmtKind::Continue: return false;
-  case StmtKind::Prefetch:
-  case StmtKind::Barrier:
-  case StmtKind::Atomic:
-  case StmtKind::Warp:
-  case StmtKind::Require:
-  case StmtKind::CallOut:
-  case StmtKind::ForEach:
-  case StmtKind::Accumulate:
-  case StmtKind::Task: break;
+  default: forget_what_it_writes({stmt});
   }
   return true;
 }
@@ -100,9 +92,8 @@ void SampleRun::run_first_thread(const Launch &launch) {
 }
 
 void SampleRun::forget_what_it_writes(const Block &block) {
-  walk(block, [&](const Stmt &stmt) {
-    if (const auto *store = stmt.as<Store>(); store && cells_.contains(store->memory))
-      cells_[store->memory].reset();
+  for_each_access(block, [&](const Access &access) {
+    if (access.writes() && cells_.contains(access.memory)) cells_[access.memory].reset();
   });
 }
 

@@ -20,8 +20,8 @@ void emit_each(Call &call, const Exprs &extents,
   ir::ForEach each{.extents = extents};
   for (size_t d = 0; d < extents.size(); ++d)
     each.variables.push_back(ir::make_variable(concat(char('i' + d)), i64));
-  each.body = call.draft().nest(call.location(), Loop::Parallel | ir::tile_loop, [&] {
-    call.draft().innermost()->counters = each.variables;
+  each.body = call.state().nest(call.location(), Loop::Parallel | ir::tile_loop, [&] {
+    call.state().innermost()->counters = each.variables;
     emit_body(each.variables);
   });
   call.emit(std::move(each));
@@ -113,7 +113,7 @@ Box Tile::box(Call &call, std::string_view operation) const {
 
 void IRBuilder::copy(const Tile &source, const Tile &target, const CopyOptions &options,
                      Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   Box from = source.box(call, "copy"), to = target.box(call, "copy");
   check_shapes(call, from, to, -1);
   if (from.provably_overlaps(to))
@@ -130,7 +130,7 @@ void IRBuilder::copy(const Tile &source, const Tile &target, const CopyOptions &
 }
 
 void IRBuilder::fill(const Tile &target, Operand operand) {
-  Call call(*draft_, operand.site());
+  Call call(*state_, operand.site());
   Box to = target.box(call, "fill");
   Expr value = convert(call, call.read(operand), to.type());
   emit_each(call, to.extents(), [&](const Exprs &places) { write(call, to, places, value); });
@@ -138,7 +138,7 @@ void IRBuilder::fill(const Tile &target, Operand operand) {
 
 void IRBuilder::reduce(Reduce how, const Tile &source, const Tile &target,
                        const ReduceOptions &options, Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   Box from = source.box(call, "the reduce of a tile"),
       to = target.box(call, "the reduce of a tile");
   detail::Combiner combiner = combiner_for(call, how);
@@ -154,7 +154,7 @@ void IRBuilder::reduce(Reduce how, const Tile &source, const Tile &target,
 
 void IRBuilder::reduce(const Reducer &reducer, const Tile &source, const Tile &target,
                        const ReduceOptions &options, Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   Box from = source.box(call, "the reduce of a tile"),
       to = target.box(call, "the reduce of a tile");
   if (reducer.identity.size() > 1)
@@ -172,17 +172,17 @@ void IRBuilder::reduce(const Reducer &reducer, const Tile &source, const Tile &t
 }
 
 void IRBuilder::for_each(Extents extents, const std::function<void(Value)> &body, Site site) {
-  emit_for_each({*draft_, site}, extents, body);
+  emit_for_each({*state_, site}, extents, body);
 }
 
 void IRBuilder::for_each(Extents extents, const std::function<void(Value, Value)> &body,
                          Site site) {
-  emit_for_each({*draft_, site}, extents, body);
+  emit_for_each({*state_, site}, extents, body);
 }
 
 void IRBuilder::for_each(Extents extents, const std::function<void(Value, Value, Value)> &body,
                          Site site) {
-  emit_for_each({*draft_, site}, extents, body);
+  emit_for_each({*state_, site}, extents, body);
 }
 
 } // namespace heddle

@@ -28,12 +28,12 @@ std::shared_ptr<Variable> declare(const Call &call, std::string name, const ir::
   ir::Memory cell = ir::make_memory(std::move(name), initial.type(), 0);
   call.declare_cell(cell, initial);
   return std::make_shared<Variable>(
-      Variable{cell, call.draft().innermost(), site, call.draft().launch() != nullptr});
+      Variable{cell, call.state().innermost(), site, call.state().launch() != nullptr});
 }
 
 /// The open launch, if the variable was made outside it.
 detail::OpenLaunch *launch_within(const Call &call, const Variable &variable) {
-  return variable.in_launch ? nullptr : call.draft().launch();
+  return variable.in_launch ? nullptr : call.state().launch();
 }
 
 ir::Expr load(Call &call, const Variable &variable) {
@@ -65,7 +65,7 @@ void store(const Call &call, Variable &variable, const detail::Term &value) {
 } // namespace
 
 Var IRBuilder::var(std::string_view name, DType type, Operand initial) {
-  Call call(*draft_, initial.site());
+  Call call(*state_, initial.site());
   ir::Expr value = convert(call, call.read(initial), call.checked(type));
   return Var(declare(call, std::string(name), value, initial.site()));
 }
@@ -74,7 +74,7 @@ Value::Value(const Var &var, detail::Site site) : Value(read(*var.variable_, sit
 
 Var::Var(const Var &other, detail::Site site) : VarName(other.variable_) {
   Variable &original = *other.variable_;
-  if (!original.region->draft) return; // The copy of a stale variable is stale.
+  if (!original.region->owner) return; // The copy of a stale variable is stale.
   Call call(site);
   ir::Expr value = load(call, original);
   variable_ = declare(call, original.cell.name(), value, site);
@@ -83,7 +83,7 @@ Var::Var(const Var &other, detail::Site site) : VarName(other.variable_) {
 
 Var::~Var() {
   std::shared_ptr<Variable> heir = variable_->heir.lock();
-  if (!heir || heir->written || !heir->region->draft) return;
+  if (!heir || heir->written || !heir->region->owner) return;
   heir->cell = variable_->cell;
   heir->region = variable_->region;
   heir->site = variable_->site;

@@ -11,7 +11,7 @@ using detail::Call;
 using ir::WarpOp;
 
 const ir::Expr &declare_warp_size(const Call &call) {
-  ir::Expr &size = call.draft().interface.warp_size;
+  ir::Expr &size = call.state().interface.warp_size;
   if (!size) size = ir::make_variable("lanes", i64);
   return size;
 }
@@ -27,9 +27,9 @@ ir::Expr emit_warp(const Call &call, std::string_view what, ir::Warp warp) {
   return result;
 }
 
-Value emit_shuffle(detail::BuilderState &draft, std::string_view what, WarpOp op,
+Value emit_shuffle(detail::BuilderState &state, std::string_view what, WarpOp op,
                    const Operand &value, const Operand &source) {
-  Call call(draft, value.site());
+  Call call(state, value.site());
   return call.result(
       emit_warp(call, what,
                 {.op = op,
@@ -40,40 +40,40 @@ Value emit_shuffle(detail::BuilderState &draft, std::string_view what, WarpOp op
 } // namespace
 
 Value IRBuilder::warp_size(Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   return call.result(declare_warp_size(call));
 }
 
 Value IRBuilder::lane(Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   const ir::Expr &thread = required_launch(call, "lane").header.thread;
   return call.result(thread & (declare_warp_size(call) - 1));
 }
 
 Value IRBuilder::ballot(Operand condition) {
-  Call call(*draft_, condition.site());
+  Call call(*state_, condition.site());
   return call.result(
       emit_warp(call, "ballot", {.op = WarpOp::Ballot, .value = as_condition(call, condition)}));
 }
 
 Value IRBuilder::shuffle(Operand value, Operand lane) {
-  return emit_shuffle(*draft_, "shuffle", WarpOp::Shuffle, value, lane);
+  return emit_shuffle(*state_, "shuffle", WarpOp::Shuffle, value, lane);
 }
 
 Value IRBuilder::shuffle_up(Operand value, Operand delta) {
-  return emit_shuffle(*draft_, "shuffle_up", WarpOp::ShuffleUp, value, delta);
+  return emit_shuffle(*state_, "shuffle_up", WarpOp::ShuffleUp, value, delta);
 }
 
 Value IRBuilder::shuffle_down(Operand value, Operand delta) {
-  return emit_shuffle(*draft_, "shuffle_down", WarpOp::ShuffleDown, value, delta);
+  return emit_shuffle(*state_, "shuffle_down", WarpOp::ShuffleDown, value, delta);
 }
 
 Value IRBuilder::shuffle_xor(Operand value, Operand mask) {
-  return emit_shuffle(*draft_, "shuffle_xor", WarpOp::ShuffleXor, value, mask);
+  return emit_shuffle(*state_, "shuffle_xor", WarpOp::ShuffleXor, value, mask);
 }
 
 Value IRBuilder::warp_reduce(Reduce how, Operand operand) {
-  Call call(*draft_, operand.site());
+  Call call(*state_, operand.site());
   detail::Combiner combiner = combiner_for(call, how);
   ir::Expr value = call.read(operand).expr;
   check_accepts(call, combiner.op, value.dtype(), combiner.spelling);
@@ -87,7 +87,7 @@ Value IRBuilder::warp_reduce(Reduce how, Operand operand) {
 /// After each step, every active lane holds the total of a run of lanes twice as long. A lane takes
 /// the other half's from any active lane there, and both halves combine them in the same order.
 Values IRBuilder::warp_reduce(const Reducer &reducer, const Values &values, Site site) {
-  Call call(*draft_, site);
+  Call call(*state_, site);
   ir::Expr thread = required_launch(call, "warp_reduce").header.thread,
            size = declare_warp_size(call);
   detail::ReducerCells cells(call, reducer);
@@ -97,7 +97,7 @@ Values IRBuilder::warp_reduce(const Reducer &reducer, const Values &values, Site
 
   ir::For steps{ir::make_variable("step", i64), ir::index_constant(0),
                 ir::fold(ir::Op::Ctz, {size}), ir::index_constant(1), Loop::Unroll};
-  steps.body = draft_->nest(call.location(), Loop::Serial, [&] {
+  steps.body = state_->nest(call.location(), Loop::Serial, [&] {
     ir::Expr lane = thread & (size - 1), length = 1 << steps.variable,
              first = (lane ^ length) & -length;
     ir::Expr others = (active >> first) & ((ir::int_constant(u64, 1) << length) - 1);

@@ -105,6 +105,7 @@ public:
 private:
   friend class IRBuilder;
   friend class Tile;
+  friend class detail::BuilderCore;
   Buffer(std::shared_ptr<const detail::BufferState> array, detail::BuilderState &owner,
          detail::Site site)
       : Handle(&owner, site), array_(std::move(array)) {}
@@ -125,6 +126,7 @@ public:
 private:
   friend class Buffer;
   friend class IRBuilder;
+  friend class detail::BuilderCore;
   detail::Box box(detail::Call &, std::string_view operation) const;
 
   // The buffer's handle is bound with the tile, so its checks cover the box too.

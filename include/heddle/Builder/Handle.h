@@ -14,6 +14,7 @@ namespace heddle::detail {
 using Site = std::source_location;
 
 class Call;
+class BuilderCore;
 class BuilderState;
 struct Region;
 

@@ -218,11 +218,12 @@ public:
   Value atomic_cas(Element &&, Operand expected, Operand desired);
 
 private:
+  friend class detail::BuilderCore;
   Buffer table_of_bytes(std::string_view name, DType, std::string_view bytes, Site);
   Value call_untyped(const detail::HostFunction &, std::optional<DType> result,
                      std::initializer_list<DType> parameters, const std::vector<Operand> &, Site);
 
-  std::unique_ptr<detail::BuilderState> draft_;
+  std::unique_ptr<detail::BuilderState> state_;
 };
 
 } // namespace heddle
