@@ -1,4 +1,4 @@
-// The runtime's way into its public handles.
+// Gives the runtime access to the private state of its public handles.
 #pragma once
 
 #include "heddle/Runtime/Kernel.h"
@@ -18,7 +18,7 @@ struct RuntimeAccess {
   static const TensorStorage *storage(const TensorView &view) { return view.storage_.get(); }
 };
 
-/// A Location allocates, so callers' lines travel as they are until something fails.
+/// Making a Location allocates, so the runtime passes `source_location`s until something fails.
 inline Location location_of(std::source_location at) { return {at.file_name(), int(at.line())}; }
 
 } // namespace heddle::detail

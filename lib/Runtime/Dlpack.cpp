@@ -2,14 +2,13 @@
 #include "Runtime/Dlpack.h"
 
 #include "Runtime/Access.h"
-#include "Runtime/Drivers/CudaLike/Gpu.h"
+#include "Runtime/Drivers/Driver.h"
 #include "Runtime/Forks.h"
 #include "Runtime/History.h"
 #include "Runtime/Shapes.h"
 #include "Support/Fail.h"
 #include "Support/Limits.h"
 #include "Support/Scalars.h"
-#include "Target/Families.h"
 #include "heddle/Runtime/Tensor.h"
 
 #include <algorithm>
@@ -20,7 +19,6 @@ namespace heddle {
 namespace {
 
 using detail::AddressRange;
-using detail::Gpu;
 using detail::History;
 using detail::location_of;
 
@@ -41,26 +39,11 @@ DType imported(DLDataType given, std::source_location at) {
        int(given.bits), " bits and ", int(given.lanes), " lanes");
 }
 
-DLDevice exported(const detail::AddressSpace &space) {
-  if (&space == &detail::host_memory()) return {kDLCPU, 0};
-  const auto &gpu = static_cast<const Gpu &>(space);
-  return {gpu.chip().family == &nvidia_family ? kDLCUDA : kDLROCM, gpu.ordinal()};
-}
-
 Device imported(const DLDevice &given, const void *data, std::source_location at) {
-  switch (given.device_type) {
-  case kDLCPU:
-  case kDLCUDAHost:
-  case kDLROCMHost: return Device::cpu();
-  case kDLCUDA: return Device::open(Gpu::name_of(&nvidia_family, given.device_id), {}, at);
-  case kDLCUDAManaged: // DLPack sets `device_id` to 0, whichever GPU the memory belongs to.
-    return Device::open(
-        Gpu::name_of(&nvidia_family, Gpu::owner_of(&nvidia_family, data).value_or(0)), {}, at);
-  case kDLROCM: return Device::open(Gpu::name_of(&amd_family, given.device_id), {}, at);
-  default:
-    fail(location_of(at), "DLPack's device type ", int(given.device_type),
-         " is not a CPU, a CUDA device or a ROCm device");
-  }
+  for (detail::Platform *platform : detail::platforms())
+    if (std::optional<std::string> name = platform->device_for(given, data))
+      return Device::open(*name, {}, at);
+  fail(location_of(at), "no driver takes DLPack's device type ", int(given.device_type));
 }
 
 /// The histories of all memory that has passed through DLPack. One array may be imported twice, or
@@ -76,8 +59,8 @@ public:
   std::vector<std::shared_ptr<History>> cover(AddressRange range) {
     std::vector<std::shared_ptr<History>> parts;
     std::lock_guard lock(detail::fork_safe_mutex());
-    uintptr_t covered = range.begin;
-    auto fill_up_to = [&](uintptr_t end) {
+    uint64_t covered = range.begin;
+    auto fill_up_to = [&](uint64_t end) {
       if (covered < end)
         insert(parts.emplace_back(std::make_shared<History>(AddressRange{covered, end})));
     };
@@ -89,7 +72,7 @@ public:
     return parts;
   }
 
-  /// For a history that is already known, or that covers one of Heddle's own allocations.
+  /// Adds an exported tensor's history. Any other entry in its range is for freed memory, and goes.
   void publish(const std::shared_ptr<History> &history) {
     auto [begin, end] = history->range;
     if (begin == end) return;
@@ -101,7 +84,7 @@ public:
 
 private:
   struct Known {
-    uintptr_t begin;
+    uint64_t begin;
     std::weak_ptr<History> history;
   };
 
@@ -129,11 +112,11 @@ private:
     by_end_[history->range.end] = {history->range.begin, history};
   }
 
-  std::map<uintptr_t, Known> by_end_; ///< No two ranges overlap.
-  size_t sweep_at_ = 0;               ///< The size at which the dead ones are next removed.
+  std::map<uint64_t, Known> by_end_; ///< No two ranges overlap.
+  size_t sweep_at_ = 0;              ///< The size at which the dead ones are next removed.
 };
 
-/// The outermost of this thread's.
+/// This thread's outermost PostponedDeleters, if it has one.
 thread_local detail::PostponedDeleters *postponing = nullptr;
 
 } // namespace
@@ -170,7 +153,7 @@ Tensor Tensor::from_dlpack(DLManagedTensor *managed, std::source_location at) {
                                      imported(given.device, data, at), std::move(strides), at);
   if (!detail::product(view.shape(), bytes(view.dtype())))
     fail(location_of(at), "the shape ", detail::braced(view.shape()), " has more than 2^63 bytes");
-  auto histories = SharedHistories::instance().cover(detail::range_of(view));
+  auto histories = SharedHistories::instance().cover(detail::range_of(view, at));
   return adopt(std::move(view),
                {{managed, detail::PostponedDeleters::release}, std::move(histories)});
 }
@@ -181,7 +164,7 @@ DLManagedTensor *Tensor::to_dlpack(std::source_location at) const {
   for (const auto &history : view_->storage_->histories)
     SharedHistories::instance().publish(history);
   DLTensor header{data(),
-                  exported(*view_->space_),
+                  view_->space_->dlpack_device(),
                   int(view_->shape().size()),
                   exported(dtype()),
                   nullptr,

@@ -9,12 +9,12 @@ namespace {
 
 std::atomic<int> depth = 0;
 
-/// A fork holds this throughout, so no new guard can keep it waiting.
+/// Locked for the whole of a fork, so that new ForkGuards wait and cannot starve it.
 std::mutex turnstile;
 std::atomic<int> guarded_threads = 0;
 thread_local int own_guards = 0;
 
-/// A fork takes this last, since a guarded thread may need it.
+/// `fork_safe_mutex`. A fork locks it last, since a thread with a ForkGuard may need it.
 std::mutex brief_mutex;
 
 void before_fork() {

@@ -16,8 +16,8 @@ int fork_depth();
 /// A mutex that a forked child finds free. Its holder must not wait, or run the application's code.
 std::mutex &fork_safe_mutex();
 
-/// Another thread that forks waits until there is none of these, so the child finds free whatever
-/// locks are taken under one. Any number of threads may hold one, and they nest.
+/// While a thread holds a guard, `fork` on any other thread waits. So a child never inherits a held
+/// lock that is taken only under a guard. Any number of threads may hold one, and guards nest.
 class HEDDLE_API ForkGuard {
 public:
   ForkGuard();

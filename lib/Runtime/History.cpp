@@ -2,6 +2,7 @@
 
 #include "Runtime/Access.h"
 #include "Runtime/Forks.h"
+#include "Runtime/Shapes.h"
 #include "Support/Scalars.h"
 
 #include <algorithm>
@@ -18,15 +19,13 @@ std::exception_ptr error_so_far(const Work &work) {
 
 } // namespace
 
-AddressRange range_of(const TensorView &view) {
+AddressRange range_of(const TensorView &view, std::source_location at) {
   auto first = reinterpret_cast<uintptr_t>(view.data());
-  if (std::ranges::count(view.shape(), 0) != 0) return {first, first};
-  uintptr_t size = bytes(view.dtype());
-  AddressRange range{first, first + size};
-  for (size_t d = 0; d < view.shape().size(); ++d)
-    (view.strides()[d] < 0 ? range.begin : range.end) +=
-        size * (view.shape()[d] - 1) * view.strides()[d];
-  return range;
+  if (product(view.shape()) == 0) return {first, first};
+  if (auto range = range_of(first, bytes(view.dtype()), view.shape(), view.strides().data()))
+    return *range;
+  fail(location_of(at), "the shape ", braced(view.shape()), " and strides ", braced(view.strides()),
+       " reach outside the address space");
 }
 
 /// Guards every History.
@@ -75,8 +74,8 @@ void History::add_prerequisites(Use use, Prerequisites &all, std::source_locatio
       if (auto runs = stream->graph_runs_so_far(at)) all.push_back({runs, this, writes, use});
 }
 
-// A call_host stands at its launch's place in the order of uses. Waiting for postponed work would
-// deadlock, so it waits for the entries that such work has replaced.
+// A tensor's use inside a call_host is ordered as if it were a part of the launch. Waiting for
+// postponed work would deadlock, so such work is replaced by its own prerequisites.
 void History::skip_postponed(Prerequisites &all) {
   std::set<const Work *> seen;
   for (size_t i = 0; i < all.size();) {
@@ -143,7 +142,7 @@ void Uses::schedule(StreamState &stream, std::source_location at, const Submit &
   Prerequisites earlier;
   bool overtakes = stream.overtakes_postponed_work();
   for (auto [history, use] : all_) {
-    if (!history->may_hold_up(use)) continue;
+    if (!history->may_conflict(use)) continue;
     history->add_prerequisites(use, earlier, at);
     if (overtakes) history->skip_postponed(earlier);
   }

@@ -4,6 +4,7 @@
 // read. A use that sees what failed work wrote gets that work's error, until the work is settled.
 #pragma once
 
+#include "Runtime/AddressRange.h"
 #include "Runtime/Streams.h"
 #include "heddle/Runtime/TensorView.h"
 
@@ -11,14 +12,8 @@
 
 namespace heddle::detail {
 
-/// The addresses from an array's lowest element to the end of its highest.
-struct AddressRange {
-  uintptr_t begin, end;
-
-  bool contains(AddressRange other) const { return begin <= other.begin && other.end <= end; }
-  bool overlaps(AddressRange other) const { return begin < other.end && other.begin < end; }
-};
-AddressRange range_of(const TensorView &);
+/// For a tensor's own view. An Error if it reaches outside the address space.
+AddressRange range_of(const TensorView &, std::source_location = {});
 
 /// The work on one range of memory that is pending or has failed. Any thread may use it.
 class History {
@@ -30,7 +25,7 @@ public:
   /// Waits for the prerequisites of a use by the caller, and throws the error that they hand on.
   /// If there are none, it takes no lock and allocates nothing.
   void wait(Use use, std::source_location at) {
-    if (may_hold_up(use)) wait_slowly(use, at);
+    if (may_conflict(use)) wait_slowly(use, at);
   }
 
   /// For work that writes to the memory, and was not scheduled through `Uses`.
@@ -50,7 +45,7 @@ private:
     bool writes;
   };
 
-  bool may_hold_up(Use use) const { return use == Use::Read ? has_writers_ : has_users_; }
+  bool may_conflict(Use use) const { return use == Use::Read ? has_writers_ : has_users_; }
   void wait_slowly(Use, std::source_location);
   void add_prerequisites(Use, Prerequisites &, std::source_location);
   void skip_postponed(Prerequisites &);

@@ -1,21 +1,9 @@
 #include "Runtime/Access.h"
-#include "Runtime/Drivers/CudaLike/GpuStream.h"
+#include "Runtime/Streams.h"
 #include "Support/Fail.h"
 #include "Support/FloatModes.h"
 
 namespace heddle {
-
-Stream Device::create_stream(std::source_location at) const {
-  return detail::RuntimeAccess::make<Stream>(driver_->gpu ? create_gpu_stream(*driver_->gpu, at)
-                                                          : detail::create_host_stream(name()));
-}
-
-Stream Device::wrap_stream(void *native, std::source_location at) const {
-  if (!driver_->gpu)
-    fail(detail::location_of(at), "the device ", quote(name()),
-         " has no native streams to wrap; use create_stream");
-  return detail::RuntimeAccess::make<Stream>(wrap_gpu_stream(*driver_->gpu, native, at));
-}
 
 void Stream::synchronize() const { state_->synchronize(); }
 Event Stream::record() const { return Event(state_->record()); }

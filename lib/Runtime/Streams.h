@@ -14,7 +14,7 @@ public:
   explicit EventState(std::string clock) : clock(std::move(clock)) {}
   virtual ~EventState() = default;
 
-  /// The device that tells its time: "cpu" or a GPU.
+  /// The device whose clock times the event: "cpu" or a GPU.
   const std::string clock;
 
   virtual void synchronize() const = 0;
@@ -33,7 +33,8 @@ public:
 
   const std::string device_name;
   const AddressSpace &memory;
-  /// What the graphs that it captured write, and so it keeps alive. History's lock guards this.
+  /// The tensors that its captured graphs write. The stream keeps them alive. History's lock guards
+  /// the set.
   std::set<History *> graph_outputs;
 
   virtual void synchronize() = 0;
@@ -51,10 +52,9 @@ public:
   /// Work that stands for the graphs that the application has run on this stream. It fails if one
   /// of them has. Null during a capture.
   virtual std::shared_ptr<const Work> graph_runs_so_far(std::source_location) { return nullptr; }
-  /// True if the caller is in a `call_host` of a launch, and new work here need not wait for that.
+  /// True if the caller is inside a launch's `call_host`, and new work on this stream can start
+  /// before that launch ends. See `Work::if_postponed`.
   virtual bool overtakes_postponed_work() = 0;
 };
-
-std::shared_ptr<StreamState> create_host_stream(std::string device_name);
 
 } // namespace heddle::detail

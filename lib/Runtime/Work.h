@@ -41,7 +41,8 @@ public:
   uint64_t issued() const { return issued_; }
   uint64_t settled() const { return settled_; }
 
-  /// True if no stream in the process has unsettled work. A plain call then looks no further.
+  /// True if no stream in the process has unsettled work. A call can then skip its tensors'
+  /// histories.
   static bool are_all_settled() { return unsettled_anywhere == 0; }
 
 private:
@@ -61,7 +62,7 @@ struct Prerequisite {
   Use use = Use::Read;
 
   /// True if the use sees what the work wrote, and so fails if the work did.
-  bool hands_on_error() const { return work_writes && use != Use::Overwrite; }
+  bool propagates_error() const { return work_writes && use != Use::Overwrite; }
 };
 using Prerequisites = std::vector<Prerequisite>;
 
@@ -76,23 +77,23 @@ public:
   const uint64_t number;
 
   bool is_settled() const { return number <= timeline->settled(); }
-  /// It asks no driver, and so may lag behind. Once it is true, `wait` returns at once.
+  /// Does not query the driver, so it may turn true late. Once it is true, `wait` returns at once.
   virtual bool has_ended() const = 0;
-  /// Waits, and returns the work's error: one that a prerequisite handed on, or else its own.
+  /// Waits, and returns the work's error: one that a prerequisite propagated, or else its own.
   /// Throws only if it cannot wait.
   virtual std::exception_ptr wait(std::source_location) const = 0;
 
   /// Work is *postponed* if the calling thread is in a `call_host` of a launch, and the work is
-  /// that launch or was queued behind it from outside. It then lies in the caller's future. Returns
+  /// that launch or was queued behind it from outside. Waiting for it would deadlock. Returns
   /// the prerequisites of postponed work, and null for any other.
   virtual std::shared_ptr<const Prerequisites> if_postponed() const { return nullptr; }
 };
 
-/// Waits for them all, and returns the first error that one hands on.
+/// Waits for them all, and returns the first error that one propagates.
 inline std::exception_ptr wait_for(const Prerequisites &all, std::source_location at) {
   std::exception_ptr first;
   for (const Prerequisite &earlier : all)
-    if (std::exception_ptr error = earlier.work->wait(at); !first && earlier.hands_on_error())
+    if (std::exception_ptr error = earlier.work->wait(at); !first && earlier.propagates_error())
       first = std::move(error);
   return first;
 }

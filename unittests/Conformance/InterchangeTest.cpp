@@ -105,6 +105,8 @@ TEST_P(Interchange, ARefusedTensorIsStillTheCallers) {
   EXPECT_THAT(refusal([](DLTensor &t) { t.ndim = -1; }), HasSubstr("rank is -1"));
   EXPECT_THAT(refusal([](DLTensor &t) { t.shape[0] = -4; }), HasSubstr("negative extent"));
   EXPECT_THAT(refusal([](DLTensor &t) { t.data = nullptr; }), HasSubstr("data is null"));
+  EXPECT_THAT(refusal([](DLTensor &t) { t.shape[0] = INT64_MAX / 4; }),
+              HasSubstr("outside the address space"));
 }
 
 } // namespace

@@ -1,5 +1,4 @@
-#include "Runtime/Access.h"
-#include "Runtime/Drivers/Driver.h"
+#include "Runtime/FarDevice.h"
 #include "Runtime/Probe.h"
 
 #include <gmock/gmock.h>
@@ -177,19 +176,7 @@ TEST_F(CallChecks, AnOutputMustBeWritable) {
 }
 
 TEST_F(CallChecks, AnArrayMustBeInTheDevicesMemory) {
-  static const struct : detail::AddressSpace {
-    std::string name() const override { return "far memory"; }
-    std::shared_ptr<void> allocate(int64_t, std::source_location) const override { return {}; }
-    std::shared_ptr<void> allocate_pinned(int64_t, std::source_location) const override {
-      return {};
-    }
-    bool may_hold(const void *, std::source_location) const override { return true; }
-    void clear(void *, int64_t, std::source_location) const override {}
-    void copy(const detail::Transfer &, std::source_location) const override {}
-  } far_memory;
-  auto far = detail::RuntimeAccess::make<Device>(std::make_shared<const detail::Driver>(
-      detail::Driver{"far", Target::host(), far_memory, detail::ThreadPool(1)}));
-
+  Device far = far_device();
   Probe probe{input("A", {n})};
   EXPECT_THAT(probe.refusal(TensorView::wrap(cells, f32, {1}, far)),
               blames("A", "is in far memory, but the kernel runs on 'cpu'"));

@@ -1,7 +1,8 @@
 // The thread pool and the rest of the HostApi, used as generated code uses them.
 #include "Errors.h"
-#include "Runtime/Abi/NativeCode.h"
-#include "Runtime/ThreadPool.h"
+#include "Runtime/Access.h"
+#include "Runtime/Drivers/Driver.h"
+#include "Runtime/Drivers/Host/ThreadPool.h"
 
 #include <gmock/gmock.h>
 #include <oneapi/tbb/task_arena.h>
@@ -26,7 +27,7 @@ void run_on(const Device &device, const Entry &body) {
     return (*reinterpret_cast<const Entry *>(*slots))(call);
   };
   uint64_t slot = reinterpret_cast<uintptr_t>(&body);
-  make_native_executable({{entry, nullptr}, {{{"query", 7}, "scratch"}}}, device)->run(&slot);
+  RuntimeAccess::driver(device).load({{entry, nullptr}, {{{"query", 7}, "scratch"}}})->run(&slot);
 }
 
 int32_t parallel_for(HostCall *call, int64_t count, int64_t grain, const Task &body) {

@@ -1,12 +1,12 @@
-// Running generated code in this process.
+// Generated code that has been loaded into this process.
 #pragma once
 
 #include "Runtime/Abi/DeviceImage.h"
 #include "Runtime/Abi/HostApi.h"
-#include "Runtime/Call/Executable.h"
-#include "heddle/Runtime/Device.h"
 #include "heddle/Support/HostFunction.h"
 #include "heddle/Support/Location.h"
+
+#include <memory>
 
 namespace heddle::detail {
 
@@ -30,8 +30,5 @@ struct NativeCode : HostCode {
   DeviceImage image;
   std::vector<HostFunction> host_functions;
 };
-
-/// The code's parallel loops run on `device`'s threads. A GPU loads the image, which may throw.
-std::shared_ptr<Executable> make_native_executable(NativeCode, const Device &device);
 
 } // namespace heddle::detail

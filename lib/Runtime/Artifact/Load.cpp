@@ -24,10 +24,10 @@ void check_fits(const Compiled &code, const Device &device, const Location &at) 
   if (auto why = Chip::of(device.target()).why_cannot_run(code.requirements)) refuse(*why);
 }
 
-/// The loader takes a library that it has under the same name for the same one, and the number of
-/// a closed file comes round again. So the path spells out something that is this library's own.
-std::string path_of_its_own(const MemoryFile &file, const void *own) {
-  // A debugger opens this path too, and must not take "self" for itself.
+/// `dlopen` returns an already loaded library if the path is the same, and the numbers of closed
+/// files are reused. So the path encodes the bits of the address `own`, as "./" and "/" parts.
+std::string unique_path(const MemoryFile &file, const void *own) {
+  // A debugger opens this path too, and "self" would then name the debugger's process.
   std::error_code ignored;
   std::string path =
       concat("/proc/", std::filesystem::read_symlink("/proc/self", ignored).native(), "/fd/");
@@ -41,9 +41,9 @@ public:
   LoadedCode(std::string_view shared_object, const std::string &name, const Location &at) {
     ForkGuard guard;
     file_.emplace(shared_object);
-    handle_ = dlopen(path_of_its_own(*file_, this).c_str(), RTLD_NOW | RTLD_LOCAL);
+    handle_ = dlopen(unique_path(*file_, this).c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!handle_) fail(at, "cannot load ", quote(name), ": ", dlerror());
-    // A debugger reads its sections when it needs them. Other code need not hold a descriptor.
+    // A debugger reads debug sections lazily, so only a file that has them stays open.
     if (shared_object.find(".debug_line") == std::string_view::npos) file_.reset();
   }
   LoadedCode(const LoadedCode &) = delete;

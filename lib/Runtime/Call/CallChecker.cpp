@@ -2,7 +2,7 @@
 #include "Runtime/Call/CallChecker.h"
 
 #include "Runtime/Access.h"
-#include "Runtime/Call/Footprint.h"
+#include "Runtime/Call/Overlap.h"
 #include "Runtime/Call/Scratch.h"
 #include "Runtime/Drivers/Driver.h"
 #include "Runtime/Shapes.h"
@@ -43,7 +43,7 @@ public:
   Check(const CallChecker &checker, std::span<const Arg> args, uint64_t *slots,
         std::source_location at)
       : checker_(checker), signature_(checker.signature_), args_(args), slots_(slots), at_(at),
-        footprints_(args.size()) {}
+        ranges_(args.size()) {}
 
   void run(const Executable &code) {
     uint64_t *slot = slots_ + signature_.sizes.size();
@@ -118,7 +118,7 @@ private:
     check_addresses(parameter, argument, shape, strides);
   }
 
-  /// A flat container says nothing of its shape, so the parameter must say it all.
+  /// A flat container has no shape, so each of the parameter's extents must be a constant.
   Extents unflatten(const Parameter &parameter, int64_t length, int64_t *extents) const {
     Extents shape(extents, parameter.shape.size());
     for (const Dimension &dimension : parameter.shape) {
@@ -183,14 +183,15 @@ private:
     });
   }
 
-  /// Where the extent is 1 the stride means nothing, and the code gets one that fits the layout.
+  /// Where the extent is 1 the stride means nothing. The code then gets a dense array's stride, as
+  /// it does from UsualCall, or 0 if that is over the limit and the layout takes any.
   void check_strides(const Parameter &parameter, Extents shape, const TensorView *view,
                      int64_t *strides) const {
     int64_t dense = 1;
     for (size_t dim = shape.size(); dim-- > 0;) {
       bool is_fixed = parameter.layout == Layout::Dense ||
                       (parameter.layout == Layout::Rows && dim + 1 == shape.size());
-      int64_t stride = !view || is_fixed ? dense : 0;
+      int64_t stride = !view || is_fixed || dense <= max_size ? dense : 0;
       if (view && shape[dim] != 1) stride = view->strides()[dim];
       if (is_fixed && stride != dense)
         refuse([&] {
@@ -220,28 +221,20 @@ private:
                       ", the size of ", parameter.dtype);
       });
 
-    // With 16 extents and strides below 2^48, none of this overflows.
-    __extension__ __int128 begin = address, end = begin + size;
-    for (size_t dim = 0; dim < shape.size(); ++dim) {
-      __extension__ auto reach = __int128(strides[dim] * int64_t(size)) * (shape[dim] - 1);
-      begin += reach < 0 ? reach : 0;
-      end += reach < 0 ? 0 : reach;
-    }
+    std::optional<AddressRange> range = range_of(address, int64_t(size), shape, strides);
     auto described = [&] {
       return concat("has shape ", braced(shape), " and strides ",
                     argument.view ? braced(argument.view->strides())
                                   : braced(Extents(strides, shape.size())));
     };
-    if (begin <= 0 || end > INT64_MAX)
-      refuse([&] { return described() + ", which reach outside the address space"; });
+    if (!range) refuse([&] { return described() + ", which reach outside the address space"; });
 
     bool is_output = parameter.kind == Parameter::Kind::Output;
     if (is_output && parameter.layout != Layout::Dense && may_repeat_elements(shape, strides))
       refuse([&] {
         return described() + ", which may map two indices to one element; an output's must not";
       });
-    footprints_.data()[footprint_count_++] = {uint64_t(begin), uint64_t(end), uint32_t(index_),
-                                              is_output};
+    ranges_.data()[range_count_++] = {*range, uint32_t(index_), is_output};
   }
 
   void check_derived_extents(const Executable &code) {
@@ -264,9 +257,9 @@ private:
   }
 
   void check_overlap() {
-    auto overlap = find_overlap({footprints_.data(), footprint_count_});
+    auto overlap = find_overlap({ranges_.data(), range_count_});
     if (!overlap) return;
-    const Footprint &output = overlap->first, &other = overlap->second;
+    const ArgumentRange &output = overlap->first, &other = overlap->second;
     index_ = output.parameter;
     refuse([&] {
       int64_t shared = std::min(output.end, other.end) - std::max(output.begin, other.begin);
@@ -283,8 +276,8 @@ private:
   uint64_t *slots_;
   std::source_location at_;
   size_t index_ = 0; ///< The argument being checked.
-  size_t footprint_count_ = 0;
-  Scratch<Footprint, usual_parameters> footprints_;
+  size_t range_count_ = 0;
+  Scratch<ArgumentRange, usual_parameters> ranges_;
 };
 
 CallChecker::CallChecker(Signature signature, const Device &device)

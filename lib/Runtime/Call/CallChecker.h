@@ -1,4 +1,4 @@
-// Holds a call's arguments against a Signature, and lays them out as slots.
+// Checks a call's arguments against a Signature, and lays them out as slots.
 #pragma once
 
 #include "Runtime/Abi/Signature.h"
@@ -22,11 +22,12 @@ public:
       check_in_full(args, code, slots, at);
   }
 
-private:
-  class Check;
-
+  /// The same without the fast path. It is the definition of a valid call.
   void check_in_full(std::span<const Arg>, const Executable &code, uint64_t *slots,
                      std::source_location at) const;
+
+private:
+  class Check;
 
   /// The first dimension that is a given size. Any later one must agree with it.
   struct Source {

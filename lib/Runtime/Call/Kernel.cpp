@@ -69,8 +69,8 @@ Kernel detail::make_native_kernel(HostCode host, const Device &device,
                                   std::shared_ptr<const ArtifactData> artifact) {
   const Compiled &compiled = artifact->compiled;
   check_addresses(compiled.signature, compiled.host_functions);
-  auto executable = make_native_executable(
-      {std::move(host), compiled.sites, compiled.image, compiled.host_functions}, device);
+  auto executable = RuntimeAccess::driver(device).load(
+      {std::move(host), compiled.sites, compiled.image, compiled.host_functions});
   return make_kernel(compiled.signature, std::move(executable), device, std::move(artifact));
 }
 

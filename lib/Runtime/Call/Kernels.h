@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Runtime/Artifact/Compiled.h"
+#include "Runtime/Call/Executable.h"
 #include "heddle/Runtime/Kernel.h"
 
 namespace heddle::detail {
@@ -12,7 +13,7 @@ HEDDLE_API Artifact make_artifact(std::shared_ptr<const ArtifactData>);
 HEDDLE_API Kernel make_kernel(Signature, std::shared_ptr<Executable>, const Device &,
                               std::shared_ptr<const ArtifactData> artifact);
 
-/// For the artifact's code, once its host's part is in this process.
+/// Makes a kernel of an artifact whose host code has been loaded into this process.
 HEDDLE_API Kernel make_native_kernel(HostCode, const Device &, std::shared_ptr<const ArtifactData>);
 
 /// For tools, which work out a call's shapes before they make it. It borrows from the kernel.
@@ -25,7 +26,7 @@ KernelParts parts_of(const Kernel &);
 /// True for the device that interprets a function.
 HEDDLE_API bool is_check(const Device &);
 
-/// Refuses the host functions of a function that was parsed.
+/// Throws if a host function has no address, as is so when the function was parsed from text.
 HEDDLE_API void check_addresses(const Signature &, std::span<const HostFunction>);
 
 } // namespace heddle::detail

@@ -1,6 +1,7 @@
 #include "Runtime/Call/UsualCall.h"
 
 #include "Runtime/Access.h"
+#include "Runtime/AddressRange.h"
 #include "Runtime/Drivers/Driver.h"
 #include "Support/Limits.h"
 #include "Support/Scalars.h"
@@ -8,7 +9,7 @@
 namespace heddle::detail {
 namespace {
 
-/// Each is held against all before it.
+/// The overlap check here compares all pairs, so longer lists go to the full checks.
 constexpr size_t max_usual_arguments = 16;
 
 } // namespace
@@ -45,7 +46,7 @@ inline int64_t UsualCall::count_elements(const Parameter &parameter, size_t rank
   int64_t count = 1;
   for (size_t dim = rank; dim-- > 0; ++dimension) {
     int64_t extent = shape[dim];
-    if (extent < dimension->least || extent > dimension->most || strides[dim] != count ||
+    if (extent < dimension->min || extent > dimension->max || strides[dim] != count ||
         (dimension->repeats && slots[dimension->slot] != uint64_t(extent)))
       return 0;
     slots[dimension->slot] = extent;
@@ -58,9 +59,8 @@ inline int64_t UsualCall::count_elements(const Parameter &parameter, size_t rank
 bool UsualCall::matches(std::span<const Arg> args, uint64_t *__restrict slots) const {
   using Kind = Signature::Parameter::Kind;
   if (!is_possible_) return false;
-  struct Bytes {
-    uint64_t begin, end;
-  } inputs[max_usual_arguments], outputs[max_usual_arguments], *input = inputs, *output = outputs;
+  AddressRange inputs[max_usual_arguments], outputs[max_usual_arguments], *input = inputs,
+                                                                          *output = outputs;
 
   const Arg *arg = args.data();
   for (const Parameter &parameter : parameters_) {
@@ -78,14 +78,14 @@ bool UsualCall::matches(std::span<const Arg> args, uint64_t *__restrict slots) c
     else if (const TensorView *view = argument.view; view && argument.space == space_)
       count = count_elements(parameter, view->shape().size(), view->shape().data(),
                              view->strides().data(), slots);
-    Bytes own{argument.bits, argument.bits + count * parameter.element_bytes};
+    AddressRange own{argument.bits, argument.bits + count * parameter.element_bytes};
     if (count == 0 || int64_t(own.begin) <= 0 || int64_t(own.end) < 0 ||
         (own.begin & (parameter.element_bytes - 1)) != 0)
       return false;
 
-    auto meets = [&](const Bytes *other, const Bytes *end) {
+    auto meets = [&](const AddressRange *other, const AddressRange *end) {
       for (; other != end; ++other)
-        if (own.begin < other->end && other->begin < own.end) return true;
+        if (own.overlaps(*other)) return true;
       return false;
     };
     bool is_output = parameter.kind == Kind::Output;

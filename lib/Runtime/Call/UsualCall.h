@@ -1,4 +1,5 @@
-// The short way through a call's checks. It must accept nothing that CallChecker.cpp refuses.
+// The fast path of CallChecker. A property test, UsualCallTest.cpp, shows that it accepts nothing
+// that the full checks refuse, and that it fills in the same slots.
 #pragma once
 
 #include "Runtime/Abi/Signature.h"
@@ -16,8 +17,9 @@ public:
 
 private:
   struct Dimension {
-    int64_t least, most;
-    size_t slot;  ///< Of its size. A constant names its stride's, which is then overwritten.
+    int64_t min, max;
+    size_t slot;  ///< Where the extent goes: its size's slot. A constant has none, and uses its
+                  ///< stride's slot, which is overwritten next.
     bool repeats; ///< A dimension that is checked earlier has set that slot.
   };
   struct Parameter {

@@ -1,6 +1,6 @@
 #include "Runtime/Drivers/CudaLike/Cuda.h"
 
-#include "Support/Fail.h"
+#include "Runtime/Drivers/CudaLike/CudaLike.h"
 
 namespace heddle::detail {
 
@@ -11,7 +11,6 @@ Cuda::Cuda() {
 #include "Runtime/Drivers/CudaLike/Cuda.def"
   const char *since_12_8 = "cuEventElapsedTime_v2";
   library.find(elapsed_milliseconds, library.has(since_12_8) ? since_12_8 : "cuEventElapsedTime");
-  start();
 }
 
 // The driver compiles PTX for any chip that is at least as new as the one that it names.
@@ -25,7 +24,7 @@ const Chip &Cuda::chip_of(int device) const {
   for (const Chip &chip : nvidia_family.chips) {
     if (std::stoi(std::string(chip.name.substr(sizeof "sm"))) <= version) newest = &chip;
     if (!newest)
-      fail({}, "its chip is sm_", version, ", but the oldest that Heddle knows is ", chip.name);
+      unavailable("its chip is sm_", version, ", but the oldest that Heddle knows is ", chip.name);
   }
   if (!newest) internal_error("no CUDA chip has a name");
   return *newest;
@@ -66,6 +65,12 @@ std::pair<const char *, const char *> Cuda::error_texts(int code) const {
   const char *name = nullptr, *description = nullptr;
   if (error_name(code, &name).failed() || error_description(code, &description).failed()) return {};
   return {name, description};
+}
+
+std::unique_ptr<Platform> make_cuda_platform() {
+  return std::make_unique<CudaLikePlatform>(
+      "cuda", CudaLikePlatform::DlpackTypes{kDLCUDA, kDLCUDAHost, kDLCUDAManaged},
+      []() -> std::unique_ptr<Vendor> { return std::make_unique<Cuda>(); });
 }
 
 } // namespace heddle::detail

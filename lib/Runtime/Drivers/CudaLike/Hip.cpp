@@ -1,6 +1,6 @@
 #include "Runtime/Drivers/CudaLike/Hip.h"
 
-#include "Support/Fail.h"
+#include "Runtime/Drivers/CudaLike/CudaLike.h"
 
 #include <algorithm>
 
@@ -21,7 +21,6 @@ Hip::Hip() {
   find(get_properties, properties_.symbol);
   // HIP does not keep hipErrorNotReady, so clearing it would lose an error of the application's.
   query_event.clear_error = {};
-  start();
 }
 
 // A code object runs on one chip only.
@@ -36,7 +35,7 @@ const Chip &Hip::chip_of(int device) const {
     if (chip.name == name) return chip;
     known += concat(known.empty() ? "" : ", ", chip.name);
   }
-  fail({}, "its chip is ", quote(name), ", but those that Heddle knows are ", known);
+  unavailable("its chip is ", quote(name), ", but those that Heddle knows are ", known);
 }
 
 Status Hip::enter(GpuHandle, int device, int *previous) const {
@@ -59,6 +58,12 @@ Status Hip::load_module(GpuHandle *module, const std::string &image, std::string
 
 std::pair<const char *, const char *> Hip::error_texts(int code) const {
   return {error_name(code), error_description(code)};
+}
+
+std::unique_ptr<Platform> make_hip_platform() {
+  return std::make_unique<CudaLikePlatform>(
+      "hip", CudaLikePlatform::DlpackTypes{kDLROCM, kDLROCMHost},
+      []() -> std::unique_ptr<Vendor> { return std::make_unique<Hip>(); });
 }
 
 } // namespace heddle::detail

@@ -2,11 +2,12 @@
 // without their headers: Cuda.def and Hip.def give each member its symbol or value.
 #pragma once
 
+#include "Runtime/Drivers/Library.h"
 #include "Target/Families.h"
 
-#include <initializer_list>
-
 namespace heddle::detail {
+
+class GpuScope;
 
 /// A context, stream, event, module, function or device address.
 using GpuHandle = void *;
@@ -19,7 +20,7 @@ struct [[nodiscard]] Status {
   bool failed() const { return code != 0; }
 };
 
-/// One of a driver's functions. Its types agree with the vendor's in all but name.
+/// One of a driver's functions. Its types have other names than the vendor's, but the same ABI.
 template <class Result, class... Parameters> struct Symbol {
 #ifdef __clang__
   [[clang::no_sanitize("function")]]
@@ -32,7 +33,7 @@ template <class Result, class... Parameters> struct Symbol {
   Result (*address)(Parameters...) = nullptr;
 };
 
-/// One that gives an error code.
+/// A function that returns an error code.
 template <class... Parameters> struct DriverCall : Symbol<int, Parameters...> {
   Status operator()(Parameters... arguments) const {
     Status status{this->name, Symbol<int, Parameters...>::operator()(arguments...)};
@@ -43,39 +44,22 @@ template <class... Parameters> struct DriverCall : Symbol<int, Parameters...> {
   Symbol<int> clear_error; ///< If the driver keeps a failure for the thread, this removes it.
 };
 
-/// A driver's shared library. It is never closed.
-class Library {
-public:
-  /// The first of `names` that the process has loaded, or else that it can load. Failing that, an
-  /// Error that calls it `what`.
-  Library(std::string_view what, std::initializer_list<const char *> names);
-
-  bool has(const char *symbol) const { return lookup(symbol); }
-  template <class Entry> void find(Entry &entry, const char *symbol) const {
-    entry.name = symbol;
-    entry.address = reinterpret_cast<decltype(entry.address)>(require(symbol));
-  }
-
-private:
-  void *lookup(const char *symbol) const;
-  void *require(const char *symbol) const;
-
-  const char *name_ = nullptr;
-  void *handle_ = nullptr;
-};
+/// An action for `Gpu::release`. Releasing fails only on a failed device, whose next use says so.
+inline auto releasing(const DriverCall<GpuHandle> &call) {
+  return [&call](GpuHandle handle) { (void)call(handle); };
+}
 
 class Vendor {
 public:
-  /// Loads and starts the driver, once. If that fails it is an Error, and may be tried again.
-  static const Vendor &of(const Family *);
+  virtual ~Vendor() = default;
 
-  /// Why this process may no longer call the driver; null if it may.
-  const char *why_gone() const;
   /// "cuInit failed with CUDA_ERROR_NO_DEVICE (no CUDA-capable device is detected)"
   std::string describe(Status) const;
+  /// These throw if the call failed: the first while a device is being opened, the second later.
   void check(Status) const;
+  void check(const GpuScope &, Status) const;
 
-  /// The named chip whose code the device runs. An Error if there is none.
+  /// The named chip whose code the device runs. Throws Unavailable if there is none.
   virtual const Chip &chip_of(int device) const = 0;
 
   /// What `enter` makes current. It lasts as long as the process.
@@ -133,17 +117,9 @@ public:
   // Pointers with a meaning of their own.
   int per_thread_stream = 0, parameters_follow = 0, size_follows = 0, end_of_list = 0;
 
-protected:
-  Vendor() = default;
-  ~Vendor() = default;
-
+private:
   /// The name and the description of a code. Either may be null.
   virtual std::pair<const char *, const char *> error_texts(int code) const = 0;
-  /// Call it once the members are filled in.
-  void start();
-
-private:
-  int fork_depth_ = 0;
 };
 
 } // namespace heddle::detail

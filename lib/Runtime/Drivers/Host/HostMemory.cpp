@@ -1,4 +1,4 @@
-#include "Runtime/Drivers/Driver.h"
+#include "Runtime/Drivers/Host/Host.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,6 +10,7 @@ namespace {
 class HostMemory final : public AddressSpace {
 public:
   std::string name() const override { return "host memory"; }
+  DLDevice dlpack_device() const override { return {kDLCPU, 0}; }
 
   std::shared_ptr<void> allocate(int64_t bytes, std::source_location) const override {
     return {allocate_on_host(bytes), [](void *data) { std::free(data); }};

@@ -1,6 +1,7 @@
 // A stream of the CPU or "check".
+#include "Runtime/Drivers/Host/Host.h"
+#include "Runtime/Drivers/Host/Worker.h"
 #include "Runtime/Streams.h"
-#include "Runtime/Worker.h"
 
 #include <atomic>
 

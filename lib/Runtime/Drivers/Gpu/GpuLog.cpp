@@ -1,4 +1,4 @@
-#include "Runtime/Drivers/CudaLike/GpuLog.h"
+#include "Runtime/Drivers/Gpu/GpuLog.h"
 
 #include "Support/Fail.h"
 #include "Support/Lines.h"
@@ -29,12 +29,12 @@ void GpuLog::Snapshot::check() const {
   fail(site.location, site.text);
 }
 
-LogTicket GpuLog::open(const Gpu::Scope &scope, const Sites &sites, bool is_captured) {
+LogTicket GpuLog::open(const GpuScope &scope, const Sites &sites, bool is_captured) {
   if (!memory_) {
-    Gpu::Quiet quiet;
+    Gpu::DeferReleases defer;
     Resource memory = scope.gpu.allocate(DeviceLog::words * word_bytes, {});
     if (!memory) scope.refuse("there is no memory left for the log of a require or a print");
-    // On another stream, since a graph may be capturing this one.
+    // This clears on another queue, since a graph may be capturing this one.
     scope.gpu.clear(memory.get(), DeviceLog::lines * word_bytes, {});
     start_page(scope);
     memory_ = std::move(memory);
@@ -50,35 +50,35 @@ LogTicket GpuLog::open(const Gpu::Scope &scope, const Sites &sites, bool is_capt
   return {memory_.get(), (writer + 1) << 32, 0};
 }
 
-void GpuLog::begin_call(const Gpu::Scope &scope) const {
+void GpuLog::begin_call(const GpuScope &scope) const {
   // A graph's runs have no snapshots of their own, so their first failure stays until `collect`.
   size_t first = is_in_graph_ ? DeviceLog::stopped_by : DeviceLog::failure;
-  scope.check(scope.api.fill(word(first), 0, (snapshot_words - first) * word_bytes, stream_));
+  commands_.clear(scope, word(first), int64_t((snapshot_words - first) * word_bytes));
 }
 
-GpuLog::Snapshot GpuLog::snapshot_call(const Gpu::Scope &scope) {
+GpuLog::Snapshot GpuLog::snapshot_call(const GpuScope &scope) {
   return snapshot(scope, DeviceLog::stopped_by);
 }
 
-GpuLog::Snapshot GpuLog::snapshot_graphs(const Gpu::Scope &scope) {
+GpuLog::Snapshot GpuLog::snapshot_graphs(const GpuScope &scope) {
   return is_in_graph_ ? snapshot(scope, DeviceLog::failure) : Snapshot();
 }
 
-GpuLog::Snapshot GpuLog::snapshot(const Gpu::Scope &scope, size_t flag_word) {
+GpuLog::Snapshot GpuLog::snapshot(const GpuScope &scope, size_t flag_word) {
   if (!writers_) return {};
   if (used_words_ == page_words) start_page(scope);
   uint64_t *words = static_cast<uint64_t *>(pages_.back().get()) + used_words_;
   used_words_ += snapshot_words;
-  scope.enqueue({Transfer::Kind::ToHost, words, word(0), snapshot_words * word_bytes}, stream_);
+  commands_.copy(scope, {Transfer::Kind::ToHost, words, word(0), snapshot_words * word_bytes});
   return {{pages_.back(), words}, writers_, flag_word};
 }
 
-void GpuLog::start_page(const Gpu::Scope &scope) {
+void GpuLog::start_page(const GpuScope &scope) {
   auto idle = std::ranges::find(pages_, 1, &Resource::use_count);
   if (idle != pages_.end()) {
     std::swap(*idle, pages_.back());
   } else {
-    Gpu::Quiet quiet;
+    Gpu::DeferReleases defer;
     Resource page = scope.gpu.allocate_pinned(page_words * word_bytes, {});
     if (!page) scope.refuse("there is no pinned memory left for the log of a require or a print");
     pages_.push_back(std::move(page));
@@ -86,19 +86,19 @@ void GpuLog::start_page(const Gpu::Scope &scope) {
   used_words_ = 0;
 }
 
-bool GpuLog::has_stopped(const Gpu::Scope &scope) const {
+bool GpuLog::has_stopped(const GpuScope &scope) const {
   return read(scope, DeviceLog::stopped_by, 1)[0] != 0;
 }
 
-void GpuLog::collect(const Gpu::Scope &scope) {
+void GpuLog::collect(const GpuScope &scope) {
   if (!writers_) return;
   std::vector<uint64_t> header = read(scope, 0, DeviceLog::lines);
   uint64_t failure = header[DeviceLog::failure], used = header[DeviceLog::used];
   std::vector<Sites> writers = *writers_;
   if (!is_in_graph_) writers_ = nullptr;
   if (failure == 0 && used == 0) return;
-  // The read also waits for the fill, so the log may be freed afterwards.
-  scope.check(scope.api.fill(word(0), 0, DeviceLog::lines * word_bytes, stream_));
+  // The read also waits for the clear, so the log may be freed afterwards.
+  commands_.clear(scope, word(0), DeviceLog::lines * word_bytes);
   std::vector<uint64_t> lines =
       read(scope, DeviceLog::lines, std::min(used, DeviceLog::words - DeviceLog::lines));
 
@@ -115,11 +115,12 @@ void GpuLog::collect(const Gpu::Scope &scope) {
   if (failure != 0) fail(site_of(writers, failure).location, site_of(writers, failure).text);
 }
 
-std::vector<uint64_t> GpuLog::read(const Gpu::Scope &scope, size_t first, size_t count) const {
+std::vector<uint64_t> GpuLog::read(const GpuScope &scope, size_t first, size_t count) const {
   std::vector<uint64_t> words(count);
-  scope.enqueue({Transfer::Kind::ToHost, words.data(), word(first), int64_t(count * word_bytes)},
-                stream_);
-  scope.check(scope.api.synchronize_stream(stream_));
+  if (count != 0)
+    commands_.copy(
+        scope, {Transfer::Kind::ToHost, words.data(), word(first), int64_t(count * word_bytes)});
+  commands_.finish(scope);
   return words;
 }
 

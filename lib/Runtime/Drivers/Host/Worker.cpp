@@ -1,4 +1,4 @@
-#include "Runtime/Worker.h"
+#include "Runtime/Drivers/Host/Worker.h"
 
 #include "Runtime/Access.h"
 #include "Support/Fail.h"
@@ -12,13 +12,13 @@ std::exception_ptr left_in_parent() {
                   "finishes; synchronize the stream before the fork"));
 }
 
-/// True if the job with that place in a timeline, and that horizon, is or comes after `job`.
+/// True if the job with that place in a timeline, and that clock, is or comes after `job`.
 bool follows(const Milestone *job, const Timeline &timeline, uint64_t number,
-             const Horizon &horizon) {
+             const VectorClock &clock) {
   if (!job) return false;
   if (job->timeline.get() == &timeline) return number >= job->number;
-  auto last = horizon.find(job->timeline);
-  return last != horizon.end() && last->second >= job->number;
+  auto last = clock.find(job->timeline);
+  return last != clock.end() && last->second >= job->number;
 }
 
 std::pair<const Timeline *, uint64_t> place_of(const Milestone *job) {
@@ -34,9 +34,9 @@ std::pair<const Timeline *, uint64_t> place_of(const Milestone *job) {
 } // namespace
 
 Milestone::Milestone(std::shared_ptr<Timeline> timeline, std::shared_future<Outcome> outcome,
-                     std::shared_ptr<const Horizon> horizon,
+                     std::shared_ptr<const VectorClock> clock,
                      std::weak_ptr<const Prerequisites> prerequisites)
-    : Work(std::move(timeline)), outcome_(std::move(outcome)), horizon_(std::move(horizon)),
+    : Work(std::move(timeline)), outcome_(std::move(outcome)), clock_(std::move(clock)),
       prerequisites_(std::move(prerequisites)), parent_(place_of(InJob::current())) {}
 
 bool Milestone::has_ended() const {
@@ -44,7 +44,7 @@ bool Milestone::has_ended() const {
 }
 
 bool Milestone::follows_caller() const {
-  return follows(InJob::current(), *timeline, number, *horizon_);
+  return follows(InJob::current(), *timeline, number, *clock_);
 }
 
 std::shared_ptr<const Prerequisites> Milestone::if_postponed() const {
@@ -82,9 +82,9 @@ std::shared_ptr<const Milestone> Worker::submit(Job job) {
                 std::make_shared<const Prerequisites>(std::move(job.prerequisites)),
                 job.takes_error};
   std::unique_lock lock(mutex_);
-  widen_horizon(*queued.prerequisites);
+  advance_clock(*queued.prerequisites);
   auto end = queued.end = std::make_shared<const Milestone>(timeline_, queued.outcome.get_future(),
-                                                            horizon_, queued.prerequisites);
+                                                            clock_, queued.prerequisites);
   jobs_.push_back(std::move(queued));
   ++unfinished_;
   lock.unlock();
@@ -92,26 +92,26 @@ std::shared_ptr<const Milestone> Worker::submit(Job job) {
   return end;
 }
 
-// Work on a GPU is left out: it never waits for a job, since the thread that submits it does.
-void Worker::widen_horizon(const Prerequisites &prerequisites) {
+// Only jobs enter the clock. Work on a GPU never waits for a job: the submitting thread does.
+void Worker::advance_clock(const Prerequisites &prerequisites) {
   for (const Prerequisite &earlier : prerequisites) {
     if (earlier.work->timeline == timeline_) continue;
     const auto *job = dynamic_cast<const Milestone *>(earlier.work.get());
     if (!job) continue;
-    Horizon wider = *horizon_;
+    VectorClock wider = *clock_;
     auto include = [&](const std::weak_ptr<Timeline> &timeline, uint64_t number) {
       wider[timeline] = std::max(wider[timeline], number);
     };
     include(job->timeline, job->number);
-    for (const auto &[timeline, number] : *job->horizon_) include(timeline, number);
+    for (const auto &[timeline, number] : *job->clock_) include(timeline, number);
     std::erase_if(wider, [](const auto &last) { return last.first.expired(); });
-    horizon_ = std::make_shared<const Horizon>(std::move(wider));
+    clock_ = std::make_shared<const VectorClock>(std::move(wider));
   }
 }
 
 bool Worker::follows_caller() {
   std::lock_guard lock(mutex_);
-  return follows(InJob::current(), *timeline_, UINT64_MAX, *horizon_);
+  return follows(InJob::current(), *timeline_, UINT64_MAX, *clock_);
 }
 
 std::unique_ptr<Worker> Worker::successor() const {

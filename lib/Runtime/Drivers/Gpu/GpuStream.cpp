@@ -1,9 +1,9 @@
-#include "Runtime/Drivers/CudaLike/GpuStream.h"
+#include "Runtime/Drivers/Gpu/GpuStream.h"
 
 #include "Runtime/Dlpack.h"
-#include "Runtime/Drivers/CudaLike/GpuExecutable.h"
+#include "Runtime/Drivers/Gpu/GpuExecutable.h"
+#include "Runtime/Drivers/Host/Worker.h"
 #include "Runtime/History.h"
-#include "Runtime/Worker.h"
 #include "Support/Fail.h"
 
 #include <set>
@@ -11,47 +11,38 @@
 namespace heddle::detail {
 namespace {
 
-using Scope = Gpu::Scope;
-
-/// CU_STREAM_LEGACY and hipStreamLegacy, which are other names for the null stream.
-constexpr intptr_t legacy_stream = 1;
-
 struct GpuEvent final : EventState {
   explicit GpuEvent(const Gpu &gpu) : EventState(gpu.device_name), gpu(gpu) {}
 
   void synchronize() const override {
-    if (!point) Scope(gpu).refuse("an event that a graph has captured cannot be waited for");
+    if (!point) GpuScope(gpu).refuse("an event that a graph has captured cannot be waited for");
     if (std::exception_ptr error = point->wait({})) std::rethrow_exception(error);
   }
 
   double seconds_since(const EventState &start) const override {
-    Scope scope(gpu);
-    float milliseconds = 0;
-    GpuHandle from = static_cast<const GpuEvent &>(start).event.get();
-    scope.check(gpu.api.elapsed_milliseconds(&milliseconds, from, event.get()));
-    return milliseconds / 1e3;
+    return fence->seconds_since(GpuScope(gpu), *static_cast<const GpuEvent &>(start).fence);
   }
 
   const Gpu &gpu;
-  Resource event;
+  std::shared_ptr<Fence> fence;
   /// Its error is the one that the stream held. Null if a graph has captured the event.
   std::shared_ptr<const Work> point;
 };
 
 class GpuStream final : public StreamState {
 public:
-  GpuStream(std::shared_ptr<GpuQueue> queue, GpuHandle native, bool is_shared)
+  GpuStream(std::shared_ptr<GpuQueue> queue, bool is_shared)
       : StreamState(queue->gpu.device_name, queue->gpu), gpu_(queue->gpu), queue_(std::move(queue)),
-        native_(native), is_shared_(is_shared) {}
+        is_shared_(is_shared) {}
 
   ~GpuStream() override {
     try {
-      Scope scope(gpu_);
-      // The graphs' outputs can no longer ask this stream whether a run has failed.
+      GpuScope scope(gpu_);
+      // The tensors that graphs write cannot ask this stream later, so they record its state now.
       if (auto runs = captured_.empty() ? nullptr : GpuStream::graph_runs_so_far({}))
         for (History *output : graph_outputs) output->add_writer(runs);
       queue_->drain(scope);
-      gpu_.empty_trash();
+      gpu_.release_deferred();
       queue_->log.collect(scope);
     } catch (const std::exception &) {
       return; // the tensors that failed work wrote keep its error
@@ -59,7 +50,7 @@ public:
   }
 
   void synchronize() override {
-    Scope scope(gpu_);
+    GpuScope scope(gpu_);
     uint64_t last = queue_->last_step();
     queue_->synchronize(scope);
     // The log holds the last step's failure too, and a graph's.
@@ -74,11 +65,12 @@ public:
   std::shared_ptr<const EventState> record() override {
     Turn turn(*this, {});
     auto made = std::make_shared<GpuEvent>(gpu_);
+    made->fence = queue_->commands->create_fence(turn.scope, true);
     if (turn.is_captured) {
-      made->event = queue_->record_captured_event(turn.scope);
+      made->fence->record(turn.scope);
     } else {
-      std::tie(made->point, made->event) =
-          queue_->add_event(turn.scope, {.snapshot = queue_->log.snapshot_graphs(turn.scope)});
+      made->point = queue_->add_event(
+          turn.scope, {.snapshot = queue_->log.snapshot_graphs(turn.scope)}, made->fence);
       queue_->tidy(turn.scope);
     }
     return made;
@@ -86,16 +78,16 @@ public:
 
   void wait(const std::shared_ptr<const EventState> &event) override {
     const auto *native = dynamic_cast<const GpuEvent *>(event.get());
-    if (!native || &native->gpu.api != &gpu_.api) {
-      // The driver cannot wait for what it does not know, so the caller must.
+    if (!native || !gpu_.can_wait_for(native->gpu)) {
+      // The driver cannot wait for this event, so the calling thread does.
       if (std::exception_ptr error = attempt([&] { event->synchronize(); }))
         submit({}, nullptr, {}, [&](const Turn &, auto &) { std::rethrow_exception(error); });
     } else if (native->point) {
       submit({}, nullptr, {{native->point}}, [](const Turn &, auto &) {});
     } else {
-      Scope scope(gpu_);
+      GpuScope scope(gpu_);
       share(scope); // this stream joins the capture
-      scope.check(gpu_.api.wait_for_event(queue_->stream(), native->event.get(), 0));
+      native->fence->hold_back(scope, *queue_->commands);
     }
   }
 
@@ -111,7 +103,7 @@ public:
   std::shared_ptr<const Work> copy(const Transfer &transfer, const Owner &owner,
                                    const Prerequisites &earlier, std::source_location at) override {
     return submit(at, owner, earlier, [&](const Turn &turn, bool &) {
-      turn.scope.enqueue(transfer, queue_->stream());
+      if (transfer.bytes != 0) queue_->commands->copy(turn.scope, transfer);
     });
   }
 
@@ -128,8 +120,8 @@ public:
   bool overtakes_postponed_work() override { return InJob::current(); }
 
   void *native() override {
-    share(Scope(gpu_));
-    return native_;
+    share(GpuScope(gpu_));
+    return queue_->commands->native();
   }
 
 private:
@@ -139,7 +131,7 @@ private:
         : scope(stream.gpu_, at), lock(stream.mutex_), is_captured(stream.is_capturing(scope)) {}
 
     PostponedDeleters deleters; ///< It is first, so that they run after the unlock.
-    Scope scope;
+    GpuScope scope;
     std::lock_guard<std::mutex> lock;
     bool is_captured;
   };
@@ -153,7 +145,8 @@ private:
     Turn turn(*this, at);
     bool may_stop = false;
     if (turn.is_captured) {
-      // Nothing runs now, and no `synchronize` will come to tell that the graph lacks a part.
+      // Errors are thrown at once, since no `synchronize` would report that the graph is
+      // incomplete.
       if (inherited) std::rethrow_exception(inherited);
       prepare_capture(owner, step.prerequisites, at);
       enqueue(turn, may_stop);
@@ -169,7 +162,7 @@ private:
     if (owner) queue_->keep(owner);
     std::shared_ptr<const Work> end = queue_->add(std::move(step));
     if (!is_shared_) return end;
-    // The work is queued, so its tensors have to learn of it even if this fails.
+    // The work is queued, so it must be returned to its tensors even if closing fails.
     if (std::exception_ptr error = attempt([&] { queue_->close(turn.scope); }))
       queue_->add({.host_error = error});
     return end;
@@ -195,27 +188,23 @@ private:
     if (owner) captured_.insert(owner);
   }
 
-  void share(const Scope &scope) {
+  void share(const GpuScope &scope) {
     std::lock_guard lock(mutex_);
     if (!is_shared_) queue_->close(scope);
     is_shared_ = true;
   }
 
-  bool is_capturing(const Scope &scope) const {
-    if (!is_shared_) return false;
-    int status = gpu_.api.not_capturing;
-    scope.check(gpu_.api.capture_status(queue_->stream(), &status));
-    return status != gpu_.api.not_capturing;
+  bool is_capturing(const GpuScope &scope) const {
+    return is_shared_ && queue_->commands->is_capturing(scope);
   }
 
   const Gpu &gpu_;
   const std::shared_ptr<GpuQueue> queue_;
-  const GpuHandle native_;
 
   /// Guards what follows. It is held while host code runs, so that launches do not interleave.
   std::mutex mutex_;
-  /// The application has the handle, and may begin a capture at any time. No event can be recorded
-  /// then, so no batch is left open.
+  /// True if the application has the handle, and so may begin a capture at any time. No fence can
+  /// be recorded during a capture, so a shared stream closes each batch at once.
   bool is_shared_;
   std::set<Owner> captured_; ///< What graphs refer to.
   Timeline graphs_;          ///< A graph may run at any time, so it is work that never settles.
@@ -223,21 +212,8 @@ private:
 
 } // namespace
 
-std::shared_ptr<StreamState> create_gpu_stream(const Gpu &gpu, std::source_location at) {
-  std::shared_ptr<GpuQueue> queue = gpu.make_queue(Scope(gpu, at));
-  return std::make_shared<GpuStream>(queue, queue->stream(), false);
-}
-
-std::shared_ptr<StreamState> wrap_gpu_stream(const Gpu &gpu, GpuHandle native,
-                                             std::source_location at) {
-  Scope scope(gpu, at);
-  // Some versions of HIP take hipStreamLegacy for the address of a stream, and crash.
-  GpuHandle stream = reinterpret_cast<intptr_t>(native) == legacy_stream ? nullptr : native;
-  if (reinterpret_cast<intptr_t>(stream) == gpu.api.per_thread_stream)
-    scope.refuse("the per-thread stream cannot be wrapped, since each thread has another");
-  if (!scope.owns_stream(stream))
-    scope.refuse("the stream cannot be wrapped: it belongs to another device or context");
-  return std::make_shared<GpuStream>(gpu.make_queue(Resource(Resource(), stream)), native, true);
+std::shared_ptr<StreamState> create_gpu_stream(std::shared_ptr<GpuQueue> queue, bool is_shared) {
+  return std::make_shared<GpuStream>(std::move(queue), is_shared);
 }
 
 } // namespace heddle::detail

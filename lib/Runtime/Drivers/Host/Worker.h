@@ -24,23 +24,23 @@ struct Outcome {
 struct Job {
   std::function<void()> action; ///< May be empty.
   Prerequisites prerequisites;
-  bool takes_error = false; ///< Later outcomes no longer hold what this one does.
+  bool takes_error = false; ///< The job reports the stream's held error, and clears it.
 };
 
-/// A vector clock: for each of the host's other streams, the last job that a job comes after.
-using Horizon = std::map<std::weak_ptr<Timeline>, uint64_t, std::owner_less<>>;
+/// For each of the host's other streams, the last job that a job comes after.
+using VectorClock = std::map<std::weak_ptr<Timeline>, uint64_t, std::owner_less<>>;
 
 /// The end of one job.
 class Milestone final : public Work {
 public:
-  Milestone(std::shared_ptr<Timeline>, std::shared_future<Outcome>, std::shared_ptr<const Horizon>,
-            std::weak_ptr<const Prerequisites>);
+  Milestone(std::shared_ptr<Timeline>, std::shared_future<Outcome>,
+            std::shared_ptr<const VectorClock>, std::weak_ptr<const Prerequisites>);
 
   bool has_ended() const override;
   std::exception_ptr wait(std::source_location at) const override { return outcome(at).error; }
   std::shared_ptr<const Prerequisites> if_postponed() const override;
 
-  /// Waits. A child never reaches what was pending when it was forked, and gets an error.
+  /// Waits. In a forked child, a job that was pending at the fork gives an error.
   Outcome outcome(std::source_location = {}) const;
 
 private:
@@ -50,7 +50,7 @@ private:
   bool follows_caller() const;
 
   std::shared_future<Outcome> outcome_;
-  std::shared_ptr<const Horizon> horizon_;
+  std::shared_ptr<const VectorClock> clock_;
   std::weak_ptr<const Prerequisites> prerequisites_; ///< They last until the job has ended.
   /// The job whose call_host submitted this one. It is only compared.
   std::pair<const Timeline *, uint64_t> parent_;
@@ -98,7 +98,7 @@ private:
     std::promise<Outcome> outcome;
   };
 
-  void widen_horizon(const Prerequisites &);
+  void advance_clock(const Prerequisites &);
   void work();
   void finish(Queued &, Outcome);
 
@@ -106,7 +106,7 @@ private:
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Queued> jobs_;
-  std::shared_ptr<const Horizon> horizon_ = std::make_shared<Horizon>();
+  std::shared_ptr<const VectorClock> clock_ = std::make_shared<VectorClock>();
   int64_t unfinished_ = 0;
   bool closing_ = false;
   std::exception_ptr error_;

@@ -1,26 +1,27 @@
-#include "Runtime/Call/Footprint.h"
+#include "Runtime/Call/Overlap.h"
 
 #include <algorithm>
 #include <cstdlib>
 
 namespace heddle::detail {
 
-std::optional<std::pair<Footprint, Footprint>> find_overlap(std::span<Footprint> footprints) {
+std::optional<std::pair<ArgumentRange, ArgumentRange>>
+find_overlap(std::span<ArgumentRange> ranges) {
   // For a few, trying every pair is quicker than sorting.
-  if (footprints.size() <= 8) {
-    for (const Footprint &output : footprints) {
+  if (ranges.size() <= 8) {
+    for (const ArgumentRange &output : ranges) {
       if (!output.is_output) continue;
-      for (const Footprint &other : footprints)
-        if (&other != &output && output.begin < other.end && other.begin < output.end)
-          return {{output, other}};
+      for (const ArgumentRange &other : ranges)
+        if (&other != &output && output.overlaps(other)) return {{output, other}};
     }
     return std::nullopt;
   }
 
-  // In order of address, each need only be held against the earlier one that reaches furthest.
-  std::ranges::sort(footprints, {}, &Footprint::begin);
-  Footprint furthest{}, furthest_output{};
-  for (const Footprint &next : footprints) {
+  // Sweep in order of address. Each range need only be compared with the earlier range, and the
+  // earlier output, that end last.
+  std::ranges::sort(ranges, {}, &ArgumentRange::begin);
+  ArgumentRange furthest{}, furthest_output{};
+  for (const ArgumentRange &next : ranges) {
     if (next.begin < furthest_output.end) return {{furthest_output, next}};
     if (next.is_output && next.begin < furthest.end) return {{next, furthest}};
     if (next.end > furthest.end) furthest = next;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Runtime/Abi/NativeCode.h"
-#include "Runtime/Drivers/CudaLike/GpuQueue.h"
+#include "Runtime/Drivers/Gpu/GpuQueue.h"
 
 namespace heddle::detail {
 
@@ -18,7 +18,7 @@ public:
   /// Runs the host code on this thread, which adds its work to `queue`. If a graph is capturing
   /// that work, it is an Error for the code to allocate or to wait. Sets `may_stop` if the work
   /// can fail on the device, even if the host code then throws.
-  void enqueue(const Gpu::Scope &, GpuQueue &, const uint64_t *slots, bool is_captured,
+  void enqueue(const GpuScope &, GpuQueue &, const uint64_t *slots, bool is_captured,
                bool &may_stop) const;
 
 private:
@@ -27,8 +27,9 @@ private:
   const Gpu &gpu_;
   NativeCode code_;
   GpuLog::Sites sites_; ///< A copy, since a log may outlive the code.
-  Resource module_;
-  std::vector<GpuHandle> functions_; ///< For each of the image's kernels.
+  std::shared_ptr<const DeviceImage>
+      image_; ///< Moved out of `code_`, so that the driver can share it.
+  LoadedImage loaded_;
 };
 
 } // namespace heddle::detail

@@ -1,8 +1,9 @@
-#include "Runtime/Drivers/CudaLike/GpuQueue.h"
+#include "Runtime/Drivers/Gpu/GpuQueue.h"
 
 #include "Support/Fail.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle::detail {
 namespace {
@@ -22,10 +23,11 @@ public:
   bool has_ended() const override { return has_ended_; }
 
   std::exception_ptr wait(std::source_location at) const override {
-    if (auto held = has_ended_ ? nullptr : queue.lock()) held->wait(Scope(gpu, at), batch);
+    if (auto held = has_ended_ ? nullptr : queue.lock()) held->wait(GpuScope(gpu, at), batch);
     if (has_ended_) return error_;
     // A stream drains its queue before it drops it, unless the driver fails or is gone.
-    return attempt([&] { Scope(gpu, at).refuse("a stream was dropped with its work unfinished"); });
+    return attempt(
+        [&] { GpuScope(gpu, at).refuse("a stream was dropped with its work unfinished"); });
   }
 
   void end(std::exception_ptr error) {
@@ -58,51 +60,43 @@ std::shared_ptr<const Work> GpuQueue::add(Step step) {
   return append(std::move(step), false);
 }
 
-// The event also ends the batch, so that waiting for it waits for no later work.
-std::pair<std::shared_ptr<const Work>, Resource> GpuQueue::add_event(const Scope &scope,
-                                                                     Step step) {
-  Resource event = scope.create_event(scope.api.timed_event, stream_);
+// The fence also ends the batch, so that waiting for it waits for no later work.
+std::shared_ptr<const Work> GpuQueue::add_event(const GpuScope &scope, Step step,
+                                                std::shared_ptr<Fence> fence) {
   std::lock_guard lock(mutex_);
-  scope.check(scope.api.record_event(event.get(), stream()));
+  fence->record(scope);
   std::shared_ptr<const Work> end = append(std::move(step), true);
-  open_.end = event;
+  open_.end = std::move(fence);
   closed_.push_back(std::exchange(open_, {}));
-  return {end, event};
-}
-
-Resource GpuQueue::record_captured_event(const Scope &scope) const {
-  Resource event = scope.create_event(scope.api.timed_event, stream_);
-  scope.check(scope.api.record_event(event.get(), stream()));
-  return event;
+  return end;
 }
 
 bool GpuQueue::can_follow(const Work &work) const {
   const auto *step = dynamic_cast<const StepEnd *>(&work);
-  return step && &step->gpu.api == &gpu.api;
+  return step && gpu.can_wait_for(step->gpu);
 }
 
-void GpuQueue::follow(const Scope &scope, const Work &work) {
+void GpuQueue::follow(const GpuScope &scope, const Work &work) {
   if (owns(work) || work.has_ended()) return;
   const auto &step = static_cast<const StepEnd &>(work);
   std::shared_ptr<GpuQueue> other = step.queue.lock();
-  if (Resource end = other ? other->end_of(Scope(other->gpu), step.batch) : nullptr)
-    scope.check(scope.api.wait_for_event(stream(), end.get(), 0));
+  if (auto end = other ? other->end_of(GpuScope(other->gpu), step.batch) : nullptr)
+    end->hold_back(scope, *commands);
 }
 
-uint64_t GpuQueue::close(const Scope &scope) {
+uint64_t GpuQueue::close(const GpuScope &scope) {
   std::lock_guard lock(mutex_);
   if (!open_.kept.empty() || !open_.steps.empty()) {
-    if (idle_events_.empty())
-      idle_events_.push_back(scope.create_event(scope.api.untimed_event, stream_));
-    scope.check(scope.api.record_event(idle_events_.back().get(), stream()));
-    open_.end = std::move(idle_events_.back());
-    idle_events_.pop_back();
+    if (idle_fences_.empty()) idle_fences_.push_back(commands->create_fence(scope, false));
+    idle_fences_.back()->record(scope);
+    open_.end = std::move(idle_fences_.back());
+    idle_fences_.pop_back();
     closed_.push_back(std::exchange(open_, {}));
   }
   return retired_ + closed_.size();
 }
 
-void GpuQueue::tidy(const Scope &scope) {
+void GpuQueue::tidy(const GpuScope &scope) {
   std::unique_lock lock(mutex_);
   if (open_.kept.size() >= batch_size || open_.steps.size() >= batch_steps) {
     lock.unlock();
@@ -112,21 +106,16 @@ void GpuQueue::tidy(const Scope &scope) {
     return;
   }
   uint64_t ended = retired_, all = retired_ + closed_.size();
-  Status status;
-  for (const Batch &batch : closed_) {
-    status = scope.api.query_event(batch.end.get());
-    if (status.failed()) break;
-    ++ended;
-  }
+  std::exception_ptr fault = attempt([&] {
+    while (ended < all && closed_[ended - retired_].end->is_reached(scope)) ++ended;
+  });
   lock.unlock();
-  Gpu::Quiet quiet;
+  Gpu::DeferReleases defer;
   retire(ended);
-  // After a fault the driver gives that for every event, and runs no more of the work.
-  if (status.failed() && status.code != scope.api.not_ready)
-    retire(all, attempt([&] { scope.check(status); }));
+  if (fault) retire(all, fault); // A device that has failed runs no more of the work.
 }
 
-Resource GpuQueue::end_of(const Scope &scope, uint64_t batch) {
+std::shared_ptr<Fence> GpuQueue::end_of(const GpuScope &scope, uint64_t batch) {
   std::unique_lock lock(mutex_);
   if (batch > retired_ + closed_.size()) {
     lock.unlock();
@@ -136,19 +125,19 @@ Resource GpuQueue::end_of(const Scope &scope, uint64_t batch) {
   return batch <= retired_ ? nullptr : closed_[batch - retired_ - 1].end;
 }
 
-void GpuQueue::wait(const Scope &scope, uint64_t batch) {
-  if (Resource end = end_of(scope, batch)) scope.check(scope.api.synchronize_event(end.get()));
+void GpuQueue::wait(const GpuScope &scope, uint64_t batch) {
+  if (auto end = end_of(scope, batch)) end->wait(scope);
   retire(batch);
 }
 
-void GpuQueue::drain(const Scope &scope) { wait(scope, close(scope)); }
+void GpuQueue::drain(const GpuScope &scope) { wait(scope, close(scope)); }
 
-void GpuQueue::synchronize(const Scope &scope) {
+void GpuQueue::synchronize(const GpuScope &scope) {
   uint64_t last = close(scope);
-  scope.check(scope.api.synchronize_stream(stream()));
+  commands->finish(scope);
   trim_spares(spare_bytes);
   retire(last);
-  gpu.empty_trash();
+  gpu.release_deferred();
 }
 
 void GpuQueue::retire(uint64_t last_batch, const std::exception_ptr &fault) {
@@ -181,18 +170,18 @@ void GpuQueue::retire(uint64_t last_batch, const std::exception_ptr &fault) {
     for (const PendingStep &step : batch.steps) conclude(step, error);
     if (!first_error_.error) timeline_->settle(concluded_);
     ++retired_;
-    // An event that another thread still waits for must not be recorded again.
-    if (batch.end.use_count() == 1 && idle_events_.size() < batch_size)
-      idle_events_.push_back(std::move(batch.end));
+    // A fence that another thread still waits for must not be recorded again.
+    if (batch.end.use_count() == 1 && idle_fences_.size() < batch_size)
+      idle_fences_.push_back(std::move(batch.end));
   }
 }
 
 void GpuQueue::conclude(const PendingStep &step, const std::exception_ptr &fault) {
   std::exception_ptr error = fault;
   for (const Prerequisite &earlier : step.prerequisites)
-    if (!error && earlier.hands_on_error() && earlier.work->has_ended())
+    if (!error && earlier.propagates_error() && earlier.work->has_ended())
       error = earlier.work->wait({});
-  // The device's work came before whatever stopped the host.
+  // The device's error comes first, since its work was queued before the host code failed.
   if (!error) error = attempt([&] { step.snapshot.check(); });
   if (!error) error = step.host_error;
 
@@ -206,7 +195,7 @@ std::exception_ptr GpuQueue::take_error(uint64_t last_step) {
   std::lock_guard lock(mutex_);
   if (first_error_.step > last_step) return nullptr;
   std::exception_ptr error = first_error_.error;
-  // Another thread may have added a step since, whose error is for the next time.
+  // Another thread may have added a step since, whose error the next call reports.
   if (last_error_.step <= last_step) last_error_ = {};
   first_error_ = last_error_;
   timeline_->settle(first_error_.error ? last_step : concluded_);
@@ -216,7 +205,7 @@ std::exception_ptr GpuQueue::take_error(uint64_t last_step) {
 GpuQueue::Block GpuQueue::take(int64_t bytes) {
   Block block;
   if (std::lock_guard lock(mutex_); !spares_.empty()) {
-    // If none fits, the largest makes way for the new one, so that outgrown blocks do not pile up.
+    // If no spare is large enough, the largest is freed, so that outgrown blocks do not pile up.
     auto spare = std::ranges::lower_bound(spares_, bytes, {}, &Block::bytes);
     if (spare == spares_.end()) --spare;
     block = std::move(*spare);

@@ -1,6 +1,6 @@
 // All use of oneTBB. Without a limit, loops run in the caller's own arena, so that an application
 // that uses oneTBB itself has one set of workers and stays in control of it.
-#include "Runtime/ThreadPool.h"
+#include "Runtime/Drivers/Host/ThreadPool.h"
 
 #include "Runtime/Forks.h"
 #include "Support/FloatModes.h"
@@ -22,9 +22,9 @@
 namespace heddle::detail {
 namespace {
 
-/// Iterations may differ in cost a hundredfold. With this many pieces, the last one to finish keeps
+/// Iterations may differ in cost a hundredfold. With this many chunks, the last one to finish keeps
 /// the other threads waiting for little, and the cost of scheduling stays at a few microseconds.
-constexpr int64_t pieces_per_thread = 64;
+constexpr int64_t chunks_per_thread = 64;
 
 /// The fork depth of the process in which oneTBB's workers were first asked for.
 std::atomic<int> started_at = INT_MAX;
@@ -35,7 +35,7 @@ int process_limit() {
   return int(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
 }
 
-struct VectorParts {
+struct Chunks {
   int64_t iterations, count;
   ThreadPool::Body body;
   void *context;
@@ -45,28 +45,30 @@ struct VectorParts {
     DefaultFloats floats;
     body(context, start(first), start(last));
   }
-  int64_t start(int64_t piece) const {
-    return piece * (iterations / count) + std::min(piece, iterations % count);
+  int64_t start(int64_t chunk) const {
+    return chunk * (iterations / count) + std::min(chunk, iterations % count);
   }
 };
 
-/// A plain pool would deadlock if its own threads waited for it.
+/// True inside a task of the application's executor. Nested loops then run serially, since a simple
+/// pool deadlocks if its own threads wait for it.
 thread_local bool is_in_executor = false;
 
 /// Holds the application's executor to its contract: it runs each task once, and waits for all.
 class TaskLedger {
 public:
-  explicit TaskLedger(const VectorParts &pieces) : pieces_(pieces), states_(pieces.count) {}
+  explicit TaskLedger(const Chunks &chunks) : chunks_(chunks), states_(chunks.count) {}
 
-  /// A task that is not due is only noted. To throw into the executor might end the process.
+  /// A task that is out of range or repeated is noted and not run. Throwing into the executor might
+  /// end the process.
   void run(int64_t task) {
-    if (task < 0 || task >= pieces_.count || !claim(states_[task], State::Running)) {
+    if (task < 0 || task >= chunks_.count || !claim(states_[task], State::Running)) {
       stray_task_ = task;
       has_stray_task_ = true;
       return;
     }
     bool was_in = std::exchange(is_in_executor, true);
-    pieces_.run(task, task + 1);
+    chunks_.run(task, task + 1);
     is_in_executor = was_in;
     states_[task] = State::Over;
   }
@@ -85,10 +87,10 @@ public:
   void close_and_check() {
     bool has_stray = has_stray_task_; // read first, as a task that close cancels is a stray too
     int64_t stray = stray_task_, finished = close();
-    if (has_stray && (stray < 0 || stray >= pieces_.count))
-      refuse("called task ", stray, ", but the tasks are 0 to ", pieces_.count - 1);
-    if (finished != pieces_.count)
-      refuse("returned when only ", finished, " of its ", pieces_.count, " tasks had run");
+    if (has_stray && (stray < 0 || stray >= chunks_.count))
+      refuse("called task ", stray, ", but the tasks are 0 to ", chunks_.count - 1);
+    if (finished != chunks_.count)
+      refuse("returned when only ", finished, " of its ", chunks_.count, " tasks had run");
     if (has_stray) refuse("called task ", stray, " twice");
   }
 
@@ -104,19 +106,19 @@ private:
     throw std::logic_error(concat("the application's parallel_for ", parts...));
   }
 
-  const VectorParts pieces_;
+  const Chunks chunks_;
   std::vector<std::atomic<State>> states_;
   std::atomic<int64_t> stray_task_ = 0;
   std::atomic<bool> has_stray_task_ = false;
 };
 
-void run_on(const ThreadPool::Executor &executor, const VectorParts &pieces) {
+void run_on(const ThreadPool::Executor &executor, const Chunks &chunks) {
   // The executor may keep a copy of `task`, and call it after this function has returned.
-  auto ledger = std::make_shared<TaskLedger>(pieces);
+  auto ledger = std::make_shared<TaskLedger>(chunks);
   const std::function<void(int64_t)> task = [ledger](int64_t number) { ledger->run(number); };
   try {
     DefaultFloats floats;
-    executor(pieces.count, task);
+    executor(chunks.count, task);
   } catch (...) {
     ledger->close();
     throw;
@@ -124,14 +126,14 @@ void run_on(const ThreadPool::Executor &executor, const VectorParts &pieces) {
   ledger->close_and_check();
 }
 
-void run_on_tbb(const VectorParts &pieces) {
+void run_on_tbb(const Chunks &chunks) {
   // If the caller is a task of the application's, cancelling that must not skip iterations, and
   // waiting here must not run its other tasks.
   tbb::task_group_context own_group(tbb::task_group_context::isolated);
   tbb::this_task_arena::isolate([&] {
     tbb::parallel_for(
-        tbb::blocked_range<int64_t>(0, pieces.count),
-        [&](const auto &range) { pieces.run(range.begin(), range.end()); },
+        tbb::blocked_range<int64_t>(0, chunks.count),
+        [&](const auto &range) { chunks.run(range.begin(), range.end()); },
         tbb::simple_partitioner(), own_group);
   });
 }
@@ -151,8 +153,6 @@ ThreadPool::ThreadPool(int threads, Executor executor)
   if (limit_ > 1) arena_ = std::make_unique<Arena>(limit_);
 }
 
-ThreadPool::ThreadPool(ThreadPool &&) noexcept = default;
-
 ThreadPool::~ThreadPool() {
   if (lost_workers()) std::ignore = arena_.release(); // destroying it takes oneTBB's locks
 }
@@ -167,15 +167,15 @@ void ThreadPool::run(int64_t count, int64_t grain, Body body, void *context) con
   int64_t workers = count > grain ? threads() : 1;
   if (workers == 1) return body(context, 0, count);
 
-  VectorParts pieces{count, std::min((count - 1) / grain + 1, workers * pieces_per_thread), body,
-                     context};
-  if (executor_) return run_on(executor_, pieces);
+  Chunks chunks{count, std::min((count - 1) / grain + 1, workers * chunks_per_thread), body,
+                context};
+  if (executor_) return run_on(executor_, chunks);
   watch_for_forks();
   if (started_at == INT_MAX) started_at = fork_depth();
   if (arena_)
-    arena_->execute([&] { run_on_tbb(pieces); });
+    arena_->execute([&] { run_on_tbb(chunks); });
   else
-    run_on_tbb(pieces);
+    run_on_tbb(chunks);
 }
 
 } // namespace heddle::detail

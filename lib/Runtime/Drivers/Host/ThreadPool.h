@@ -15,7 +15,6 @@ public:
 
   /// As in CpuOptions.
   explicit ThreadPool(int threads, Executor = {});
-  ThreadPool(ThreadPool &&) noexcept;
   ~ThreadPool();
 
   /// How many threads a loop that starts here and now may use.

@@ -1,8 +1,8 @@
-// What the runtime keeps behind a HostCall.
+// The state of one call of host code, which every driver that runs such code shares.
 #pragma once
 
 #include "Runtime/Abi/NativeCode.h"
-#include "Runtime/ThreadPool.h"
+#include "Runtime/Drivers/Host/ThreadPool.h"
 
 #include <atomic>
 #include <optional>
@@ -26,14 +26,14 @@ struct CallState : HostCall {
   CallState(const HostApi &api, const NativeCode &code, const ThreadPool *pool)
       : HostCall{&api}, code(code), pool(pool) {}
 
-  /// The first one wins, and gives true.
+  /// Keeps only the first failure. Gives true if this is that one.
   bool record(const Failure &what) {
     if (failed.exchange(true)) return false;
     failure = what;
     return true;
   }
 
-  /// The size of a dense array. If it has none, that is recorded.
+  /// The size of a dense array. For a negative extent or an overflow it records a failure instead.
   std::optional<int64_t> array_bytes(int64_t site, int64_t element_bytes,
                                      std::span<const int64_t> shape);
   /// Throws what was recorded.

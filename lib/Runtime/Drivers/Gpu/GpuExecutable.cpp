@@ -1,36 +1,26 @@
-#include "Runtime/Drivers/CudaLike/GpuExecutable.h"
+#include "Runtime/Drivers/Gpu/GpuExecutable.h"
 
-#include "Runtime/Call/CallState.h"
+#include "Runtime/Drivers/CallState.h"
 #include "Support/Fail.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle::detail {
-namespace {
-
-void *as_pointer(int constant) { return reinterpret_cast<void *>(intptr_t(constant)); }
-
-} // namespace
 
 /// One call, and the GPU's part of its HostApi.
 struct GpuExecutable::Run : CallState {
-  Run(const GpuExecutable &executable, const Gpu::Scope &scope, GpuQueue &queue, bool is_captured)
+  Run(const GpuExecutable &executable, const GpuScope &scope, GpuQueue &queue, bool is_captured)
       : CallState(table(), executable.code_, nullptr), executable(executable), scope(scope),
         queue(queue), is_captured(is_captured) {}
 
   void launch(int64_t index, const int64_t *extents, int64_t shared_bytes,
               const uint64_t *parameters) const {
     if (std::find(extents, extents + 6, 0) != extents + 6) return;
-    const Vendor &vendor = scope.api;
-    const DeviceImage::Kernel &kernel = executable.code_.image.kernels[index];
-    size_t size = kernel.parameters.size() * sizeof *parameters;
-    void *list[] = {as_pointer(vendor.parameters_follow), const_cast<uint64_t *>(parameters),
-                    as_pointer(vendor.size_follows), &size, as_pointer(vendor.end_of_list)};
-    Status status = vendor.launch(executable.functions_[index], extents[0], extents[1], extents[2],
-                                  extents[3], extents[4], extents[5], shared_bytes, queue.stream(),
-                                  nullptr, size != 0 ? list : nullptr);
-    if (status.failed())
-      fail(kernel.location, "on ", quote(scope.gpu.device_name), ", ", vendor.describe(status));
+    const DeviceImage::Kernel &kernel = executable.image_->kernels[index];
+    queue.commands->launch(scope, {kernel, executable.loaded_.functions[index],
+                                   std::span<const int64_t, 6>(extents, 6), shared_bytes,
+                                   std::span(parameters, kernel.parameters.size())});
   }
 
   void *reserve(HeapBlock *block, int64_t site, int64_t element_bytes,
@@ -67,8 +57,8 @@ struct GpuExecutable::Run : CallState {
       scope.refuse("a graph cannot capture this launch, which waits for a value from the device");
     // After a failure, neither the address nor the value can be trusted.
     throw_if_stopped();
-    scope.enqueue({Transfer::Kind::ToHost, to, from, bytes}, queue.stream());
-    scope.check(scope.api.synchronize_stream(queue.stream()));
+    queue.commands->copy(scope, {Transfer::Kind::ToHost, to, from, bytes});
+    queue.commands->finish(scope);
   }
 
   void throw_if_stopped() const {
@@ -76,9 +66,10 @@ struct GpuExecutable::Run : CallState {
   }
 
   LogTicket open_log(bool stops) {
-    // A failure must end the host's loops too. A driver queues fewer launches than this anyway.
-    constexpr uint64_t launches_between_looks = 4096;
-    if (!is_captured && tickets % launches_between_looks == 0) throw_if_stopped();
+    // A failure on the device must also end a loop in the host code, so the log is read now and
+    // then. That costs little, since a driver's queue blocks after fewer launches than this.
+    constexpr uint64_t launches_between_reads = 4096;
+    if (!is_captured && tickets % launches_between_reads == 0) throw_if_stopped();
     LogTicket ticket = queue.log.open(scope, executable.sites_, is_captured);
     if (stops && !std::exchange(may_stop, true)) queue.log.begin_call(scope);
     ticket.launch = ++tickets;
@@ -128,7 +119,7 @@ struct GpuExecutable::Run : CallState {
   }
 
   const GpuExecutable &executable;
-  const Gpu::Scope &scope;
+  const GpuScope &scope;
   GpuQueue &queue;
   const bool is_captured;
   std::vector<GpuQueue::Block> blocks; ///< The temporaries in use.
@@ -139,26 +130,12 @@ struct GpuExecutable::Run : CallState {
 
 GpuExecutable::GpuExecutable(NativeCode code, const Gpu &gpu)
     : gpu_(gpu), code_(std::move(code)),
-      sites_(std::make_shared<const std::vector<FailureSite>>(code_.sites)) {
-  if (code_.image.kernels.empty()) return;
-  Gpu::Scope scope(gpu_);
-  const Vendor &api = gpu_.api;
-  gpu_.empty_trash();
-
-  // HIP may read the image for as long as the module is loaded.
-  auto image = std::make_shared<const std::string>(std::move(code_.image.bytes));
-  GpuHandle module = nullptr;
-  std::string log;
-  if (Status status = api.load_module(&module, *image, &log); status.failed())
-    scope.refuse(concat(api.describe(status), log.empty() ? "" : ": ", log));
-  module_ = gpu_.own(module, api.unload_module, image);
-
-  for (const DeviceImage::Kernel &kernel : code_.image.kernels) {
-    GpuHandle &function = functions_.emplace_back();
-    scope.check(api.find_function(&function, module, kernel.symbol.c_str()));
-    if (kernel.has_dynamic_shared)
-      scope.check(api.allow_dynamic_shared(function, int(gpu_.chip().limits.shared_bytes)));
-  }
+      sites_(std::make_shared<const std::vector<FailureSite>>(code_.sites)),
+      image_(std::make_shared<const DeviceImage>(std::move(code_.image))) {
+  if (image_->kernels.empty()) return;
+  GpuScope scope(gpu_);
+  gpu_.release_deferred();
+  loaded_ = gpu_.load_image(scope, image_);
 }
 
 GpuExecutable::~GpuExecutable() { gpu_.drop_spares(); }
@@ -168,17 +145,17 @@ void GpuExecutable::derive(const uint64_t *slots, int64_t *extents) const {
 }
 
 void GpuExecutable::run(const uint64_t *slots) const {
-  Gpu::Scope scope(gpu_);
+  GpuScope scope(gpu_);
   gpu_.run(scope, [&](GpuQueue &queue) {
     bool may_stop = false;
     std::exception_ptr on_host = attempt([&] { enqueue(scope, queue, slots, false, may_stop); });
-    // The device's work came before whatever stopped the host.
+    // The device's error comes first, since its work was queued before the host code failed.
     queue.log.collect(scope);
     if (on_host) std::rethrow_exception(on_host);
   });
 }
 
-void GpuExecutable::enqueue(const Gpu::Scope &scope, GpuQueue &queue, const uint64_t *slots,
+void GpuExecutable::enqueue(const GpuScope &scope, GpuQueue &queue, const uint64_t *slots,
                             bool is_captured, bool &may_stop) const {
   Run run(*this, scope, queue, is_captured);
   int32_t failed = call_generated(code_.entry, &run, slots);

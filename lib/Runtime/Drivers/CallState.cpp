@@ -1,10 +1,10 @@
 // The HostApi. Its functions are called by generated code, so they record a failure and return;
 // the Error is thrown once that code has left the stack.
-#include "Runtime/Call/CallState.h"
+#include "Runtime/Drivers/CallState.h"
 
-#include "Runtime/Drivers/Driver.h"
+#include "Runtime/Drivers/Host/Host.h"
+#include "Runtime/Drivers/Host/Worker.h"
 #include "Runtime/Shapes.h"
-#include "Runtime/Worker.h"
 #include "Support/Fail.h"
 #include "Support/FloatModes.h"
 #include "Support/Lines.h"
@@ -71,11 +71,11 @@ void refuse(HostCall *call, int64_t site, int64_t count, const int64_t *values) 
   try {
     state.message_values.assign(values, values + count);
   } catch (const std::bad_alloc &) {
-    state.message_values.clear(); // the message then keeps its blanks
+    state.message_values.clear(); // The message then keeps its placeholders.
   }
 }
 
-/// The caller gets what `action` throws, as it is.
+/// Records any exception from `action`, so that `report` rethrows it unchanged.
 template <class Action> int32_t carry_exception(HostCall *call, const Action &action) noexcept {
   auto &state = *static_cast<CallState *>(call);
   try {
@@ -111,6 +111,12 @@ constinit const HostApi host_calls = {.parallel_for = parallel_for,
                                       .refuse = refuse,
                                       .print = print,
                                       .call_application = call_application};
+
+void HostCode::derive_extents(const uint64_t *slots, int64_t *extents) const {
+  std::optional<DefaultFloats> floats;
+  if (!has_default_modes()) floats.emplace();
+  if (derive) call_generated(derive, slots, extents);
+}
 
 std::optional<int64_t> CallState::array_bytes(int64_t site, int64_t element_bytes,
                                               std::span<const int64_t> shape) {
