@@ -9,7 +9,7 @@
 namespace heddle::run {
 namespace {
 
-/// A double would take neighbouring 64-bit integers for equal.
+/// Integers are compared exactly, since a double cannot tell neighbouring 64-bit ones apart.
 using Real = long double;
 static_assert(std::numeric_limits<Real>::digits >= 64);
 
@@ -38,7 +38,7 @@ Miss measure(int64_t position, const HostArray &actual, const HostArray &golden,
           difference - (tolerance.absolute + tolerance.relative * std::abs(wanted))};
 }
 
-/// Of two that are as bad, the earlier comes first.
+/// Ties go to the element with the lower index.
 void keep_if_among_worst(std::vector<Miss> &worst, const Miss &miss) {
   worst.insert(std::ranges::upper_bound(worst, miss.excess, std::greater(), &Miss::excess), miss);
   if (worst.size() > max_shown) worst.pop_back();

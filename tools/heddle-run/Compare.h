@@ -1,4 +1,4 @@
-// Holds an output against a golden file.
+// Compares an output with a golden file.
 #pragma once
 
 #include "ArrayFile.h"
@@ -15,7 +15,7 @@ struct Verdict {
   std::string report; ///< Whole lines.
 };
 
-/// Both have one type and shape.
+/// The two arrays must have the same type and shape.
 Verdict compare(const std::string &name, const HostArray &actual, const ArrayFile &golden,
                 Tolerance);
 

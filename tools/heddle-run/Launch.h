@@ -7,13 +7,13 @@ namespace heddle::run {
 
 class Launch {
 public:
-  /// The operands have their shapes, and outlive this.
+  /// The operands' shapes must have been inferred, and the operands must outlive this.
   Launch(const Kernel &, const Device &, const std::vector<Operand> &);
 
   void run() const { bound_(); }
-  /// What the output at this place among the operands holds now.
+  /// Copies the output with this index among the operands back from the device.
   HostArray read(size_t operand) const;
-  /// Runs it again and again, and gives the seconds that each run took, from least to most.
+  /// Runs the kernel repeatedly. Returns each run's time in seconds, in ascending order.
   std::vector<double> time() const;
 
 private:

@@ -16,7 +16,8 @@ namespace {
 /// No text starts with this byte, so even an artifact that is cut short is refused as one.
 bool is_artifact(std::string_view bytes) { return bytes.starts_with('\x89'); }
 
-/// Only a regular file can be looked at first, so only there may an artifact be longer than a text.
+/// An artifact may be longer than the limit on text. Only a regular file can be inspected before it
+/// is read, so only a regular file gets the higher limit.
 int64_t limit_for(const std::string &path) {
   std::string start(8, '\0');
   if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored))

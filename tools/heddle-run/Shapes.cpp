@@ -42,7 +42,8 @@ void read_header(std::vector<Size> &sizes, const Operand &operand, const ArrayFi
       settle(sizes[dimensions[dim].value], array.shape[dim], operand, file);
 }
 
-/// Gives whether the length settled a size. It can if just one is open, however often it occurs.
+/// Returns whether the file's length determined a size. It does if the shape has only one unknown
+/// size, which may occur in several dimensions.
 bool read_length(std::vector<Size> &sizes, const Operand &operand, const ArrayFile &file) {
   Size *open = nullptr;
   int power = 0;
@@ -74,7 +75,7 @@ void read_sizes(Call &call, Role role) {
   for (const Operand &operand : call.operands)
     if (const auto &file = operand.*role; file && !file->is_raw)
       read_header(call.sizes, operand, *file);
-  // One file's size may leave only one open in another.
+  // A size found from one file may leave only one unknown in another, so repeat.
   for (bool has_changed = true; has_changed;) {
     has_changed = false;
     for (const Operand &operand : call.operands)
@@ -83,7 +84,7 @@ void read_sizes(Call &call, Role role) {
   }
 }
 
-/// Comes before the shapes are known, since they may depend on the scalar.
+/// Scalars are checked before any shape is computed, since a shape may depend on them.
 Bits scalar_value(const Operand &operand) {
   const ArrayFile &file = *operand.start;
   check_length(file.path, std::ssize(file.array.data), file.array.dtype, {});

@@ -46,7 +46,7 @@ Generator::Place Generator::declare_per_iteration(Dice dice, Kind kind, DType ty
     shape.dimensions.back().pad = dice["pad"].pick({0, 0, 0, 0, 1, 3});
   }
 
-  Array array = declare(dice, kind, type, shape);
+  KernelArray array = declare(dice, kind, type, shape);
   Values subscripts;
   Guards guards;
   for (size_t d = 0; d < counters.size(); ++d) {
@@ -61,11 +61,11 @@ Generator::Place Generator::declare_per_iteration(Dice dice, Kind kind, DType ty
 Value Generator::load(Dice dice, DType type) {
   bool any_type = dice["any type"].one_in(4), allocated = dice["allocated"].one_in(2);
   auto find = [&](bool only_allocated) {
-    return dice["array"].find(arrays_, [&](const Array &array) {
+    return dice["array"].find(arrays_, [&](const KernelArray &array) {
       return only_allocated ? array.is_allocated : any_type || array.buffer.dtype() == type;
     });
   };
-  const Array *array = allocated ? find(true) : nullptr;
+  const KernelArray *array = allocated ? find(true) : nullptr;
   if (!array && dice["old"].one_in(1 + plainness_)) array = find(false);
   return read(dice, array ? locate(dice["place"], *array)
                           : declare_per_iteration(dice["new"], Kind::Input, type));
@@ -77,7 +77,7 @@ void Generator::observe(Dice dice, const Value &value) {
   when(place.guards, [&] { place.buffer.at(place.indices) = value; });
 }
 
-void Generator::store(Dice dice, const Array &array) {
+void Generator::store(Dice dice, const KernelArray &array) {
   Value value = expression(dice["value"], array.buffer.dtype());
   Place place = locate(dice["place"], array);
   when(place.guards, [&] { assign_to(dice, place.buffer.at(place.indices), value, coverage_); });
@@ -88,7 +88,7 @@ void Generator::store_same_value(Dice dice) {
   DType type = some_type(dice["type"]);
   Shape shape;
   if (!dice["one cell"].one_in(2)) shape.dimensions = {{some_domain(dice["domain"], max_work)}};
-  Array array = declare(dice, Kind::Output, type, shape);
+  KernelArray array = declare(dice, Kind::Output, type, shape);
   Place place = locate(dice["place"], array);
   Value value = !place.indices.empty() && dice["by place"].one_in(2)
                     ? adapt(place.indices[0], type)
@@ -144,7 +144,7 @@ void Generator::store_record(Dice dice) {
 }
 
 void Generator::prefetch(Dice dice) {
-  const Array &array = *dice["array"].find(arrays_, [](const Array &) { return true; });
+  const KernelArray &array = *dice["array"].find(arrays_, [](const KernelArray &) { return true; });
   if (work() * array.shape.max_elements() <= max_work && dice["whole"].one_in(2)) {
     note_work(work() * array.shape.max_elements(), array.shape);
     return b_.prefetch(array.buffer);
@@ -171,7 +171,7 @@ void Generator::allocate(Dice dice) {
     extents[0] = extents[0] + (arithmetic(dice["more"], i64, 1) & max_slack);
   Buffer buffer = b_.allocate("T", type, buffer_extents(shape, extents),
                               form == Feature::Local ? Scope::Local : Scope::Global);
-  Array array{dice.bits(), buffer, shape, extents, false, level(), true};
+  KernelArray array{dice.bits(), buffer, shape, extents, false, level(), true};
   initialise(dice["initial"], array, {});
   arrays_.push_back(std::move(array));
 }
@@ -181,7 +181,7 @@ void Generator::allocate_unset(Dice dice) {
   coverage_.count(Feature::SetSometimes);
   DType type = some_type(dice["type"]);
   Scope scope = !is_in_launch() && dice["global"].one_in(2) ? Scope::Global : Scope::Local;
-  Array cell{dice.bits(), b_.allocate("T", type, {}, scope), {}, {}, false, level(), true};
+  KernelArray cell{dice.bits(), b_.allocate("T", type, {}, scope), {}, {}, false, level(), true};
   Value is_set = dice["uniform"].one_in(2) ? (extent_of(short_) & 3) != dice["but"].below(4)
                                            : condition(dice["condition"]);
   Value value = dice["varies"].one_in(2) ? leaf(dice["leaf"], type) : adapt(*long_size_, type);
@@ -196,7 +196,7 @@ void Generator::allocate_unset(Dice dice) {
 }
 
 /// Stores to every element whose subscripts begin with these.
-void Generator::initialise(Dice dice, const Array &array, const Values &subscripts) {
+void Generator::initialise(Dice dice, const KernelArray &array, const Values &subscripts) {
   Frame frame(*this);
   size_t d = subscripts.size();
   if (d == array.extents.size()) {

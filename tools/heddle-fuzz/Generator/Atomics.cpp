@@ -26,21 +26,21 @@ Value perform(IRBuilder &b, Feature op, Element &&element, const Value &value,
 } // namespace
 
 /// An output that one atomic has to itself. It starts with small numbers.
-Generator::Array Generator::declare_tally(Dice dice, DType type) {
+Generator::KernelArray Generator::declare_tally(Dice dice, DType type) {
   Shape shape;
   if (!dice["one cell"].one_in(3)) shape.dimensions = {{some_domain(dice["domain"], max_work)}};
-  Array tally = declare(dice, Parameter::Kind::Output, type, shape);
+  KernelArray tally = declare(dice, Parameter::Kind::Output, type, shape);
   parameters_.back().is_small = true;
   return tally;
 }
 
 /// On `array`, which may be written here, or on a new output.
-void Generator::atomic(Dice dice, const Array *array) {
+void Generator::atomic(Dice dice, const KernelArray *array) {
   Feature form = choose(dice["contention"], {{Feature::AtomicOnOwn, array ? 2 : 0},
                                              {Feature::AtomicCommuting, 2},
                                              {Feature::AtomicTickets, 1}});
   bool is_own = form == Feature::AtomicOnOwn, commutes = form == Feature::AtomicCommuting;
-  std::optional<Array> tally;
+  std::optional<KernelArray> tally;
   if (!is_own && !(array && array->is_common()))
     array = &tally.emplace(declare_tally(dice["tally"], some_type(dice["type"])));
   DType type = array->buffer.dtype();
@@ -77,7 +77,7 @@ void Generator::atomic(Dice dice, const Array *array) {
       if (is_own && dice["used"].below(4) != 0) observe(dice["observe"], old);
       if (form != Feature::AtomicTickets) return;
       Value ticket = adapt(old, i64);
-      Array sum = declare(dice["sum"], Parameter::Kind::Output, i64, {});
+      KernelArray sum = declare(dice["sum"], Parameter::Kind::Output, i64, {});
       b_.atomic_add(sum.buffer.at(Values()), ticket * ticket + ticket + 1);
     });
   });

@@ -8,7 +8,7 @@ void Generator::declare_common(Dice dice) {
   Feature form = choose(dice["scope"],
                         {{Feature::Shared, 9}, {Feature::SharedDyn, 2}, {Feature::BlockGlobal, 2}});
   bool is_global = form == Feature::BlockGlobal;
-  Array array{.key = dice.bits(), .level = level() - is_global, .is_allocated = true};
+  KernelArray array{.key = dice.bits(), .level = level() - is_global, .is_allocated = true};
   array.order = is_global || !insert_barriers_ ? Order::Barriers : Order::Lockstep;
   array.is_shared = !is_global;
   auto add = [&](const Dimension &dimension, std::optional<Counter> owner) {
@@ -56,7 +56,7 @@ void Generator::declare_common(Dice dice) {
 }
 
 /// Each thread takes the elements at its own indices, or the threads take the rows in turn.
-void Generator::initialise_together(Dice dice, const Array &array, bool fits_threads) {
+void Generator::initialise_together(Dice dice, const KernelArray &array, bool fits_threads) {
   Values part;
   if (!array.is_shared) part.push_back(launch_->block.position);
   const Value &thread = launch_->thread.position;
@@ -79,7 +79,7 @@ void Generator::initialise_together(Dice dice, const Array &array, bool fits_thr
 
 /// Mostly follows the thread's index in a way that storage-sync can reason about. If `is_own`, no
 /// two of the threads that pass the guards get the same.
-Value Generator::thread_subscript(Dice dice, const Array &array, size_t d, bool is_own,
+Value Generator::thread_subscript(Dice dice, const KernelArray &array, size_t d, bool is_own,
                                   Guards &guards) {
   const Counter &owner = *array.owners[d];
   const Dimension &dimension = array.shape.dimensions[d];
@@ -121,7 +121,7 @@ Value Generator::thread_subscript(Dice dice, const Array &array, size_t d, bool 
 }
 
 /// An element that no other thread gets from this statement.
-Generator::Place Generator::locate_own(Dice dice, const Array &array) {
+Generator::Place Generator::locate_own(Dice dice, const KernelArray &array) {
   if (!array.is_common()) return locate(dice, array);
   auto has_owner = [](const std::optional<Counter> &owner) { return owner.has_value(); };
   if (std::ranges::none_of(array.owners, has_owner) || dice["alone"].one_in(8)) {
@@ -139,13 +139,13 @@ Generator::Place Generator::locate_own(Dice dice, const Array &array) {
 }
 
 /// Puts barriers around a write that nothing else orders.
-void Generator::ordered(const Array &array, const Body &write) {
+void Generator::ordered(const KernelArray &array, const Body &write) {
   if (array.order == Order::Barriers) b_.barrier();
   write();
   if (array.order == Order::Barriers) b_.barrier();
 }
 
-void Generator::store_common(Dice dice, const Array &array) {
+void Generator::store_common(Dice dice, const KernelArray &array) {
   DType type = array.buffer.dtype();
   Value value = expression(dice["value"], type, 1);
   // Values then travel from thread to thread, and a wrong order shows.
@@ -160,7 +160,7 @@ void Generator::store_common(Dice dice, const Array &array) {
 }
 
 /// Threads may collide if they store one value that they did not compute from the place.
-void Generator::store_common_constant(Dice dice, const Array &array) {
+void Generator::store_common_constant(Dice dice, const KernelArray &array) {
   DType type = array.buffer.dtype();
   Value value = constant_of(type, any_value(dice["value"], type));
   Place place = locate(dice["place"], array);

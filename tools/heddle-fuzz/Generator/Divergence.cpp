@@ -28,7 +28,7 @@ void Generator::divergent_block(Dice dice, int size, Var &trace) {
 void Generator::divergent_statement(Dice dice, int size, Var &trace) {
   size = dice.make({Sort::Statement, size}).size;
   if (dice.bits() == 0) return;
-  const Array *array = dice["array"].find(arrays_, std::mem_fn(&Array::is_common));
+  const KernelArray *array = dice["array"].find(arrays_, std::mem_fn(&KernelArray::is_common));
   int simple = size == 1, compound = size > 1, accesses = simple && array;
   int jumps = counters_.back().takes_jumps && size <= 2;
   int loops = compound && loop_depth() < 4 && 2 * work() <= max_work;

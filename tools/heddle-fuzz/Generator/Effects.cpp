@@ -10,7 +10,8 @@ void Generator::reach_out(Dice dice) {
   auto shown = [&](const char *label) {
     return without_payload(ir::Op::Bitcast, 0, expression(dice[label], type, 1));
   };
-  const Array *input = dice["array"].find(arrays_, [](const Array &a) { return a.is_input; });
+  const KernelArray *input =
+      dice["array"].find(arrays_, [](const KernelArray &a) { return a.is_input; });
   switch (choose(dice["effect"], {{Feature::Print, 3},
                                   {Feature::CallHost, 3},
                                   {Feature::RequireHolds, 3},

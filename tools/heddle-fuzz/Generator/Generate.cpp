@@ -165,7 +165,7 @@ Values Generator::extents_of(const Shape &shape) const {
   return extents;
 }
 
-Generator::Array Generator::declare(Dice dice, Kind kind, DType type, const Shape &shape) {
+Generator::KernelArray Generator::declare(Dice dice, Kind kind, DType type, const Shape &shape) {
   Feature form =
       choose(dice["layout"],
              {{Feature::Dense, 4 * plainness_}, {Feature::Rows, 1}, {Feature::Strided, 1}});

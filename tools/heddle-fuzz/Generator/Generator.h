@@ -55,7 +55,8 @@ private:
   /// What keeps the threads of a block from racing on an array.
   enum class Order { Claims, Lockstep, Barriers };
 
-  struct Array {
+  /// An array of the kernel that is being generated, and what decides how it may be accessed.
+  struct KernelArray {
     uint64_t key;
     Buffer buffer;
     Shape shape;
@@ -89,7 +90,7 @@ private:
   /// In one dimension of an array, the `scale` subscripts that this iteration of an independent
   /// loop has to itself. Without a claim, the whole loop only reads the array.
   struct Claim {
-    const Array *array;
+    const KernelArray *array;
     size_t dimension;
     Value first;
     Guards guards;
@@ -128,7 +129,7 @@ private:
   Shape some_shape(Dice, int64_t room, bool constant = false) const;
   Value extent_of(const Domain &) const;
   Values extents_of(const Shape &) const;
-  Array declare(Dice, Parameter::Kind, DType, const Shape &);
+  KernelArray declare(Dice, Parameter::Kind, DType, const Shape &);
   void note_work(int64_t work, const Shape & = {});
 
   // Expressions.cpp
@@ -155,7 +156,7 @@ private:
 
   // Accesses.cpp
   Value load(Dice, DType);
-  void store(Dice, const Array &);
+  void store(Dice, const KernelArray &);
   void store_same_value(Dice);
   Record declare_record(Dice, int64_t length);
   void update_row(Dice);
@@ -164,20 +165,20 @@ private:
   void observe(Dice, const Value &);
   void allocate(Dice);
   void allocate_unset(Dice);
-  void initialise(Dice, const Array &, const Values &subscripts);
+  void initialise(Dice, const KernelArray &, const Values &subscripts);
   Value read(Dice, const Place &);
   Place declare_per_iteration(Dice, Parameter::Kind, DType);
   void when(const Guards &, const Body &);
 
   // Subscripts.cpp
-  Place locate(Dice, const Array &);
-  Values indices(Dice, const Array &, const Values &subscripts);
-  Value subscript(Dice, const Array &, size_t dimension, Guards &);
+  Place locate(Dice, const KernelArray &);
+  Values indices(Dice, const KernelArray &, const Values &subscripts);
+  Value subscript(Dice, const KernelArray &, size_t dimension, Guards &);
   Value own_subscript(Dice, const Dimension &, const Counter &, Guards &);
   Value within(Dice, const Dimension &, const Value &first);
   Value confine(Dice, const Value &, const Value &extent);
   void claim_arrays(Dice, const Counter &);
-  bool is_writable(const Array &) const;
+  bool is_writable(const KernelArray &) const;
 
   // Statements.cpp
   /// With a type, it ends in an expression and gives that.
@@ -215,8 +216,8 @@ private:
   size_t loop_depth() const { return counters_.size() - (launch_ ? launch_->axes : 0); }
 
   // Atomics.cpp
-  void atomic(Dice, const Array *);
-  Array declare_tally(Dice, DType);
+  void atomic(Dice, const KernelArray *);
+  KernelArray declare_tally(Dice, DType);
 
   // Effects.cpp
   void reach_out(Dice);
@@ -252,12 +253,12 @@ private:
 
   // Common.cpp
   void declare_common(Dice);
-  void initialise_together(Dice, const Array &, bool fits_threads);
-  Value thread_subscript(Dice, const Array &, size_t dimension, bool is_own, Guards &);
-  Place locate_own(Dice, const Array &);
-  void ordered(const Array &, const Body &write);
-  void store_common(Dice, const Array &);
-  void store_common_constant(Dice, const Array &);
+  void initialise_together(Dice, const KernelArray &, bool fits_threads);
+  Value thread_subscript(Dice, const KernelArray &, size_t dimension, bool is_own, Guards &);
+  Place locate_own(Dice, const KernelArray &);
+  void ordered(const KernelArray &, const Body &write);
+  void store_common(Dice, const KernelArray &);
+  void store_common_constant(Dice, const KernelArray &);
 
   Dice dice_;
   Kernels kernels_;
@@ -284,7 +285,7 @@ private:
   std::deque<Known> arguments_, values_;
   std::deque<Known> results_; ///< To be stored to outputs where their scope ends.
   std::deque<Variable> variables_;
-  std::deque<Array> arrays_;
+  std::deque<KernelArray> arrays_;
   std::deque<Counter> counters_;
   std::deque<Claim> claims_;
 };
@@ -307,7 +308,7 @@ public:
 
   Mark<Known> values, results;
   Mark<Variable> variables;
-  Mark<Array> arrays;
+  Mark<KernelArray> arrays;
   Mark<Counter> counters;
   Mark<Claim> claims;
 };

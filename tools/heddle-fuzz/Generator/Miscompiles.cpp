@@ -25,7 +25,7 @@ void Generator::miscompiled_loop(Dice dice) {
     coverage_.count(Feature::KnownMiscompile);
     Values operands;
     for (size_t k = 0; k < known.operands.size(); ++k) {
-      Array input = declare(own[k], Parameter::Kind::Input, known.operands[k], shape);
+      KernelArray input = declare(own[k], Parameter::Kind::Input, known.operands[k], shape);
       for (const std::vector<Bits> &row : known.triggers)
         parameters_.back().planted.push_back(wrap(known.operands[k], row.at(k)));
       operands.push_back(input.buffer[i]);

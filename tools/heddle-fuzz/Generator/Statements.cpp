@@ -75,8 +75,8 @@ void Generator::keep(Dice dice, const Value &value) {
 void Generator::ordinary_statement(Dice dice, int size) {
   const Variable *variable =
       dice["variable"].find(variables_, [&](const Variable &v) { return v.level == level(); });
-  const Array *array =
-      dice["array"].find(arrays_, [&](const Array &a) { return !a.is_common() && is_writable(a); });
+  const KernelArray *array = dice["array"].find(
+      arrays_, [&](const KernelArray &a) { return !a.is_common() && is_writable(a); });
   int simple = size == 1, compound = size > 1;
   int in_loop = !counters_.empty() && counters_.back().takes_jumps;
   int may_break = in_loop && !ir::is_independent(counters_.back().kind);

@@ -36,7 +36,7 @@ Value clamped(Dice dice, const Value &position, const Value &extent) {
 
 } // namespace
 
-Generator::Place Generator::locate(Dice dice, const Array &array) {
+Generator::Place Generator::locate(Dice dice, const KernelArray &array) {
   Values subscripts;
   Guards guards;
   if (array.is_set) {
@@ -51,7 +51,7 @@ Generator::Place Generator::locate(Dice dice, const Array &array) {
 }
 
 /// What to hand to the buffer.
-Values Generator::indices(Dice dice, const Array &array, const Values &subscripts) {
+Values Generator::indices(Dice dice, const KernelArray &array, const Values &subscripts) {
   Values result = subscripts;
   if (array.shape.is_flat) {
     coverage_.count(Feature::Flattened);
@@ -67,7 +67,7 @@ Values Generator::indices(Dice dice, const Array &array, const Values &subscript
   return result;
 }
 
-Value Generator::subscript(Dice dice, const Array &array, size_t d, Guards &guards) {
+Value Generator::subscript(Dice dice, const KernelArray &array, size_t d, Guards &guards) {
   const Dimension &dimension = array.shape.dimensions[d];
   const Value &extent = array.extents[d];
   for (const Claim &claim : claims_) {
@@ -193,7 +193,7 @@ Value Generator::confine(Dice dice, const Value &value, const Value &extent) {
 /// Shares out some of the arrays that may be written among the iterations of an independent loop,
 /// which is about to open.
 void Generator::claim_arrays(Dice dice, const Counter &counter) {
-  for (const Array &array : arrays_) {
+  for (const KernelArray &array : arrays_) {
     Dice own = dice[array.key];
     if (!is_writable(array) || own["shared out"].below(4) == 0) continue;
     std::vector<size_t> fitting, others;
@@ -212,7 +212,7 @@ void Generator::claim_arrays(Dice dice, const Counter &counter) {
   }
 }
 
-bool Generator::is_writable(const Array &array) const {
+bool Generator::is_writable(const KernelArray &array) const {
   return !array.is_input &&
          std::ranges::count(claims_, &array, &Claim::array) == level() - array.level;
 }

@@ -8,9 +8,9 @@ namespace heddle::fuzz {
 /// False if an ordinary statement is to stand here.
 bool Generator::thread_statement(Dice dice, int size) {
   bool may_wait = insert_barriers_ || launch_->is_together;
-  const Array *readable = dice["array"].find(arrays_, std::mem_fn(&Array::is_common));
-  const Array *writable = dice["array"].find(
-      arrays_, [&](const Array &a) { return may_wait && a.is_common() && is_writable(a); });
+  const KernelArray *readable = dice["array"].find(arrays_, std::mem_fn(&KernelArray::is_common));
+  const KernelArray *writable = dice["array"].find(
+      arrays_, [&](const KernelArray &a) { return may_wait && a.is_common() && is_writable(a); });
   int simple = size == 1, compound = size > 1, writes = simple && writable;
   int steadiness = insert_barriers_ ? 1 : 4;
   Feature form = choose(dice["thread form"],
@@ -66,7 +66,7 @@ Value Generator::uniform(Dice dice) {
   if (counters_.back().is_uniform && dice["innermost"].below(4) != 0) counter = &counters_.back();
   const Variable *variable =
       dice["variable"].find(variables_, [](const Variable &v) { return v.level == 0; });
-  const Array *array = dice["array"].find(arrays_, [&](const Array &a) {
+  const KernelArray *array = dice["array"].find(arrays_, [&](const KernelArray &a) {
     return a.is_shared && !std::ranges::count(claims_, &a, &Claim::array);
   });
 
