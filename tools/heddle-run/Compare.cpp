@@ -9,7 +9,7 @@
 namespace heddle::run {
 namespace {
 
-/// Integers are compared exactly, since a double cannot tell neighbouring 64-bit ones apart.
+/// Unlike a double, it holds any 64-bit integer exactly, so neighbouring ones do not compare equal.
 using Real = long double;
 static_assert(std::numeric_limits<Real>::digits >= 64);
 
