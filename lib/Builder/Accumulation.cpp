@@ -1,6 +1,6 @@
-// A store is refused if every iteration reads one same place and then stores to it, and the loop
-// has two iterations. Whatever may be right is let through for the `check` device to judge: a store
-// under `i == 0` or `A[i] > 0`, or in a loop from k to k + 1.
+// A store is refused if every iteration loads one and the same element and then stores to it, and
+// the loop can be shown to run twice. A store that may be correct is left for the `check` device:
+// one under `i == 0` or `A[i] > 0`, or in a loop from k to k + 1.
 #include "Builder/Accumulation.h"
 
 #include "Builder/SampleRun.h"
@@ -20,7 +20,7 @@ namespace {
 
 using namespace ir;
 
-/// Finds the stores by which all iterations of one loop update one place, if any of them does.
+/// Finds the stores of a loop that update the same element in every iteration, if they run at all.
 class SharedUpdates {
 public:
   explicit SharedUpdates(const For &loop) {
@@ -42,8 +42,8 @@ public:
   std::vector<const Stmt *> stores;
 
 private:
-  /// Values and places that are computed alike have one number. What may differ between iterations
-  /// has none.
+  /// Value numbering: values and addresses that are computed alike have the same number. Those that
+  /// may differ between iterations have none.
   using Number = std::optional<uint64_t>;
   /// What is computed, and the numbers of its operands.
   using Key = std::vector<uint64_t>;
@@ -123,11 +123,11 @@ private:
   std::unordered_set<Memory> private_;
   std::unordered_map<Expr, Number> numbers_;
   std::map<Key, uint64_t> keys_;
-  /// On every path to the statement at hand.
+  /// The addresses that are loaded on every path to the current statement.
   ScopedMap<uint64_t, bool> places_read_;
 };
 
-/// Like `walk`, but leaves out what a constant switches off.
+/// Like `walk`, but skips code that a constant condition or trip count makes dead.
 template <class Action> void walk_live(const Block &block, const Action &action) {
   for (const Stmt &stmt : block) {
     action(stmt);
@@ -143,8 +143,8 @@ template <class Action> void walk_live(const Block &block, const Action &action)
 
 void refuse_accumulations(const Interface &interface, const Block &body) {
   std::optional<SampleRun> sample;
-  // Bounds and guards that are known only at run time may allow just one iteration between them, so
-  // it takes a call with two to show that the store is wrong.
+  // Run-time bounds and guards may together allow only one iteration. So the store is refused only
+  // if a sample call reaches it in a loop that has a second.
   auto runs_twice = [&](const Stmt &loop, const Stmt &store) {
     if (std::optional<Bits> count = constant_trip_count(loop.get<For>())) return *count > 1;
     if (!sample) sample.emplace(interface, body);

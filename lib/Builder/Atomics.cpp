@@ -8,7 +8,7 @@ namespace {
 using detail::Call;
 using ir::AtomicOp;
 
-/// An atomic that computes takes the types and the numbers that its operator takes.
+/// An arithmetic or bitwise atomic types its operand as the matching operator does.
 ir::Expr convert_for(Call &call, AtomicOp op, const Operand &operand, DType type) {
   detail::Term term = call.read(operand);
   auto as_for = [&](ir::Op plain, std::string_view what) {

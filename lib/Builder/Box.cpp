@@ -32,7 +32,7 @@ private:
   std::set<std::pair<const void *, const void *>> seen_;
 };
 
-/// `a - b`, if all that is not a constant cancels.
+/// `a - b`, if that is a constant.
 std::optional<int64_t> distance(const Expr &a, const Expr &b) {
   ir::Linear sum = ir::Linear::difference(a, b);
   for (const ir::Linear::Term &term : sum.terms) {
@@ -58,8 +58,10 @@ std::string shape_text(const ir::Exprs &shape) {
   return '{' + text + '}';
 }
 
-Box::Box(Call &call, const BufferState &array, ir::Exprs origin_given, ir::Exprs shape_given)
-    : array(array), origin(std::move(origin_given)), shape(std::move(shape_given)) {
+Box::Box(Call &call, std::shared_ptr<const BufferState> state, ir::Exprs origin_given,
+         ir::Exprs shape_given)
+    : array(*state), origin(std::move(origin_given)), shape(std::move(shape_given)),
+      owner_(std::move(state)) {
   std::string name = quote(array.memory.name());
   if (array.is_threads_own)
     call.fail("a tile operation cannot work on the Local buffer ", name,
@@ -67,7 +69,7 @@ Box::Box(Call &call, const BufferState &array, ir::Exprs origin_given, ir::Exprs
   if (!array.is_shared || std::ranges::any_of(shape, [](auto &e) { return constant_int(e) == 0; }))
     return;
   for (size_t d = 0; d < shape.size(); ++d) {
-    // An origin that is not known is at least 0, in a right program.
+    // In a correct program, an origin that is not constant is at least 0.
     Expr first = is_constant(origin[d]) ? origin[d] : ir::index_constant(0);
     if ((is_constant(shape[d]) && constant_int(first) < 0) ||
         distance(first + shape[d], array.extents[d]) > 0)

@@ -13,14 +13,14 @@ struct BufferState {
   bool is_table = false;
   bool is_shared = false;
   bool is_threads_own = false; ///< A Local that was made in a launch.
-  /// Where a Local allocation of rank 0, which is a Var in all but name, was made.
+  /// For a Local of rank 0, the region that made it. It obeys the same rules as a Var.
   std::shared_ptr<const Region> cell_region;
   Site site;
 };
 
 /// Checks the rank, and the extents that are constant.
 BufferState make_array(Call &, std::string_view name, DType, const Extents &);
-/// The memory, if the code at hand can reach it.
+/// Gives the memory. Throws for shared memory outside a launch.
 const ir::Memory &reach(const Call &, const BufferState &);
 /// Refuses an input and a table.
 void check_writable(const Call &, const BufferState &);

@@ -35,7 +35,7 @@ void refuse_carry(const Location &at, std::string_view change, const LoopRead &r
       "; the next iteration would not see the change. Carry a value between iterations in a b.var");
 }
 
-ir::Block Region::sealed(ir::Block body) const {
+ir::Block Region::with_launch(ir::Block body) const {
   if (!launch) return body;
   ir::Launch node = launch->header;
   node.body = std::move(body);
@@ -47,10 +47,13 @@ ir::Block Region::sealed(ir::Block body) const {
 BuilderState::BuilderState(std::string_view name, Site site) {
   interface.name = name;
   interface.location = locate(site);
-  open(interface.location, {});
+  open_region(interface.location, {}, {});
 }
 
-BuilderState::~BuilderState() { close(); }
+BuilderState::~BuilderState() {
+  while (!constructs.empty()) constructs.pop_back();
+  discard_regions();
+}
 
 BuilderState *BuilderState::running() {
   return running_builder && !running_builder->finished() ? running_builder : nullptr;
@@ -70,18 +73,20 @@ OpenLaunch *BuilderState::launch() const {
 }
 
 Location BuilderState::locate(Site site) {
-  if (blamed_.known()) return blamed_;
+  if (blamed_location.known()) return blamed_location;
+  if (current_location.known()) return current_location;
   auto [file, added] = files_.try_emplace(site.file_name());
   if (added && is_users(site)) file->second = Location(site.file_name(), 0);
   if (file->second.known()) return file->second.at(int(site.line()));
   return finished() ? interface.location : innermost()->location;
 }
 
-void BuilderState::open(const Location &at, std::optional<Loop> loop) {
+void BuilderState::open_region(const Location &at, std::optional<Loop> loop, ir::Exprs counters) {
   int depth = int(open_.size());
   if (depth > max_nesting)
     fail(at, "scopes, branches and loops may nest only ", max_nesting, " deep");
-  open_.push_back(std::make_shared<Region>(Region{this, depth, loop, at, ++clock}));
+  open_.push_back(
+      std::make_shared<Region>(Region{this, depth, loop, at, ++clock, {}, std::move(counters)}));
 }
 
 void BuilderState::count_statement(const Location &at) {
@@ -90,31 +95,32 @@ void BuilderState::count_statement(const Location &at) {
          " statements; use b.for_range in place of a C++ loop");
 }
 
-/// To end a handle is harmless, unless one that was made beside it lives on in its place.
-void BuilderState::refuse_replaced_handle() const {
+ir::Block BuilderState::close_region() {
   const auto &region = innermost();
+  // Destroying a handle that a loop has read is harmless by itself. But if a handle from this
+  // region is still alive, it has probably taken that one's place, as in `values = step(values)`.
   if (region->dropped && region.use_count() > 1)
     refuse_carry(region->location, "an assignment to a container in this scope replaces",
                  *region->dropped);
+  ir::Block block = region->with_launch(std::move(region->block));
+  discard_regions(open_.size() - 1);
+  return block;
 }
 
-void BuilderState::close(size_t kept) {
+void BuilderState::discard_regions(size_t kept) {
   for (; open_.size() > kept; open_.pop_back()) {
-    innermost()->owner = nullptr;
-    innermost()->block = ir::Block();
-    innermost()->launch.reset();
-    innermost()->dropped.reset();
+    Region &region = *innermost();
+    region.owner = nullptr;
+    region.block = ir::Block();
+    region.launch.reset();
+    region.dropped.reset();
+    region.last_if.reset();
   }
 }
 
-BuilderState::Frame::Frame(BuilderState &state)
-    : state_(state), was_running_(std::exchange(running_builder, &state)),
-      were_open_(state.open_.size()), was_blamed_(state.blamed_) {}
+BuilderState::Running::Running(BuilderState &state)
+    : previous_(std::exchange(running_builder, &state)) {}
 
-BuilderState::Frame::~Frame() {
-  state_.close(were_open_);
-  state_.blamed_ = std::move(was_blamed_);
-  running_builder = was_running_;
-}
+BuilderState::Running::~Running() { running_builder = previous_; }
 
 } // namespace heddle::detail

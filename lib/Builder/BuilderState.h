@@ -10,8 +10,10 @@
 
 namespace heddle::detail {
 
-/// The time that handles are stamped with. It advances whenever a region opens, so what was stamped
-/// before `Region::opened_at` happened outside that region.
+class OpenConstruct;
+
+/// The logical clock that handles are stamped with. It advances whenever a region opens, so a stamp
+/// below `Region::opened_at` was made before that region opened.
 uint64_t now();
 
 /// False for a line of a library's header, as when std::vector copies a handle.
@@ -26,7 +28,7 @@ struct LoopRead {
   Site site;
 };
 
-/// Refuses a `change` to the handle that was read, which would be meant for the next iteration.
+/// Refuses a `change` to a handle that a loop has read, since the next iteration would not see it.
 [[noreturn]] void refuse_carry(const Location &, std::string_view change, const LoopRead &);
 
 /// A launch whose scope has yet to close.
@@ -35,7 +37,7 @@ struct OpenLaunch {
   Location location;
   /// Where each axis was added, if it has been.
   std::array<std::optional<Location>, 6> axes;
-  /// What the scope does ahead of the launch.
+  /// The statements of the scope that run before the launch.
   ir::Block before;
 };
 
@@ -50,11 +52,13 @@ struct Region {
   ir::Block block;    ///< Once a launch is open, the launch's body.
   ir::Exprs counters; ///< The variables of a counted loop or a for_each.
   std::unique_ptr<OpenLaunch> launch;
-  /// Of a handle that has ended in this region.
+  /// Set if a handle that an open loop had read was destroyed in this region.
   std::optional<LoopRead> dropped;
+  /// The user's latest if. It can take an else while it is the last statement of `block`.
+  std::optional<ir::Stmt> last_if;
 
-  /// All that the region does, given its `block`.
-  ir::Block sealed(ir::Block) const;
+  /// Wraps `body` in the region's launch, if it has one.
+  ir::Block with_launch(ir::Block body) const;
 };
 
 /// An integer sum or product that may wrap. See NarrowTotals.h.
@@ -62,7 +66,7 @@ struct NarrowTotal {
   Location location;
   ir::Op op;
   ir::Expr term;
-  ir::Memory cell; ///< Absent for a warp's.
+  ir::Memory cell; ///< Absent for a warp reduction.
   bool is_widened = false;
 };
 
@@ -72,8 +76,31 @@ public:
   BuilderState(const BuilderState &) = delete;
   ~BuilderState();
 
-  /// The builder that is running a body on this thread, if any. It is the only clue to where a
-  /// constant is bound, since a constant belongs to no builder.
+  /// Makes a builder the `running` one of this thread, until the end of the C++ scope.
+  class Running {
+  public:
+    explicit Running(BuilderState &);
+    Running(const Running &) = delete;
+    ~Running();
+
+  private:
+    BuilderState *previous_;
+  };
+
+  /// When destroyed, discards the regions that have opened since it was made and are still open.
+  class Checkpoint {
+  public:
+    explicit Checkpoint(BuilderState &state) : state_(state), kept_(state.open_.size()) {}
+    Checkpoint(const Checkpoint &) = delete;
+    ~Checkpoint() { state_.discard_regions(kept_); }
+
+  private:
+    BuilderState &state_;
+    size_t kept_;
+  };
+
+  /// The builder whose callback this thread is in, if any. A constant belongs to no builder, so
+  /// this is how it learns which scope it is bound in.
   static BuilderState *running();
 
   bool finished() const { return open_.empty(); }
@@ -85,7 +112,7 @@ public:
   /// The launch that is open in any region, if one is.
   OpenLaunch *launch() const;
 
-  /// What to blame for a call made at `site`.
+  /// The location for the statements and errors of a call made at `site`.
   Location locate(Site);
 
   template <class Node> void emit(Node node, Location at) {
@@ -93,56 +120,30 @@ public:
     innermost()->block.emplace_back(std::move(node), std::move(at));
   }
 
-  /// The block that `emit_body` emits, in a region of its own, which closes also if it throws.
-  template <class Action>
-  ir::Block nest(const Location &at, std::optional<Loop> loop, const Action &emit_body) {
-    Frame frame(*this);
-    open(at, loop);
-    emit_body();
-    refuse_replaced_handle();
-    return innermost()->sealed(std::move(innermost()->block));
-  }
+  void open_region(const Location &, std::optional<Loop>, ir::Exprs counters);
+  /// Closes the innermost region, and gives its statements.
+  ir::Block close_region();
+  /// Closes all but the outermost `kept` regions, and drops their statements.
+  void discard_regions(size_t kept = 0);
 
-  /// Blames all that `action` does on `at`.
-  template <class Action> void blame(Location at, const Action &action) {
-    Frame frame(*this);
-    blamed_ = std::move(at);
-    action();
-  }
-
-  /// Closes all but the outermost `kept` regions.
-  void close(size_t kept = 0);
+  /// Outermost first. A construct may have several regions open, or none.
+  std::vector<std::shared_ptr<OpenConstruct>> constructs;
+  /// If known, these replace a call's Site. The first is `at_location`'s, and takes precedence.
+  Location blamed_location, current_location;
 
   ir::Interface interface;
   /// The variables of the sizes and the scalar parameters.
   std::unordered_set<ir::Expr> arguments;
-  /// By their results.
+  /// Keyed by the variable that holds the total.
   std::unordered_map<ir::Expr, NarrowTotal> narrow_totals;
   /// For a variable that may hold such a total, the expressions that it takes its value from.
   std::unordered_multimap<ir::Expr, ir::Expr> total_sources;
 
 private:
-  /// Runs the user's code for this builder, and undoes what was pushed for it.
-  class Frame {
-  public:
-    explicit Frame(BuilderState &);
-    Frame(const Frame &) = delete;
-    ~Frame();
-
-  private:
-    BuilderState &state_;
-    BuilderState *was_running_;
-    size_t were_open_;
-    Location was_blamed_;
-  };
-
-  void open(const Location &, std::optional<Loop>);
   void count_statement(const Location &);
-  void refuse_replaced_handle() const;
 
   std::vector<std::shared_ptr<Region>> open_;
   int64_t statements_ = 0;
-  Location blamed_;
   /// Lets all statements from one file share its name.
   std::unordered_map<const char *, Location> files_;
 };

@@ -12,8 +12,15 @@ Call::Call(BuilderState &state, Site site) : state_(&state), site_(site) {
 }
 
 Location Call::location() const {
+  if (pinned_.known()) return pinned_;
   if (BuilderState *state = state_ ? state_ : BuilderState::running()) return state->locate(site_);
   return is_users(site_) ? Location(site_.file_name(), int(site_.line())) : Location();
+}
+
+Call Call::pinned() const {
+  Call copy = *this;
+  copy.pinned_ = location();
+  return copy;
 }
 
 void Call::check_open(const Region &region, Site bound, std::string_view what) const {
@@ -50,6 +57,12 @@ ir::Expr Call::read(const Value &value) {
   return value.expr_;
 }
 
+ir::Exprs Call::read(const Values &values) {
+  ir::Exprs exprs;
+  for (const Value &value : values) exprs.push_back(read(value));
+  return exprs;
+}
+
 DType Call::checked(DType type) const {
   if (std::ranges::count(all_dtypes, type) == 0) fail(int(type), " is not a DType");
   return type;
@@ -58,6 +71,12 @@ DType Call::checked(DType type) const {
 Value Call::result(ir::Expr expr) const {
   BuilderState *owner = ir::is_constant(expr) ? nullptr : state_;
   return {std::move(expr), owner, site_};
+}
+
+Values Call::results(const ir::Exprs &exprs) const {
+  Values values;
+  for (const ir::Expr &e : exprs) values.push_back(result(e));
+  return values;
 }
 
 ir::Expr Call::let(const ir::Expr &value) const {

@@ -4,8 +4,6 @@
 #include "Support/Fail.h"
 #include "heddle/Builder/Buffer.h"
 
-#include <functional>
-
 namespace heddle::detail {
 
 /// An operand that has passed its checks.
@@ -16,7 +14,7 @@ struct Term {
   DType dtype() const { return expr.dtype(); }
 };
 
-/// One call of the user's. It checks that the handles passed are alive and agree on a builder, and
+/// One call from the user. It checks that the handles passed are alive and agree on a builder, and
 /// adds statements to that builder at the user's line.
 class Call {
 public:
@@ -25,6 +23,8 @@ public:
   Call(BuilderState &, Site);
 
   Location location() const;
+  /// A copy that keeps its present location, whatever the builder is told later.
+  Call pinned() const;
   template <class... Parts> [[noreturn]] void fail(const Parts &...parts) const {
     heddle::fail(location(), parts...);
   }
@@ -34,6 +34,7 @@ public:
   /// Checks a use of what was bound at `bound`, in `region`.
   void use(const Region &region, Site bound, std::string_view what);
   ir::Expr read(const Value &);
+  ir::Exprs read(const Values &);
   Term read(const Operand &operand) { return {read(operand.value_), operand.is_number_}; }
   static std::span<const Operand> operands(const Extents &extents) { return extents.operands_; }
   /// Refuses a number that was cast to a DType and names none.
@@ -41,6 +42,7 @@ public:
 
   /// The handle that the user gets.
   Value result(ir::Expr) const;
+  Values results(const ir::Exprs &) const;
 
   bool has_builder() const { return state_ != nullptr; }
 
@@ -48,6 +50,16 @@ public:
 
   BuilderState &state() const { return *state_; }
   template <class Node> void emit(Node node) const { state_->emit(std::move(node), location()); }
+  /// Statements go into a new region until `close_region`, which gives them.
+  void open_region(std::optional<Loop> loop = {}, ir::Exprs counters = {}) const {
+    state_->open_region(location(), loop, std::move(counters));
+  }
+  ir::Block close_region() const { return state_->close_region(); }
+  /// Closes the region as the body of `node`, and emits that.
+  template <class Node> void close_as_body(Node node) const {
+    node.body = close_region();
+    emit(std::move(node));
+  }
   ir::Expr let(const ir::Expr &) const;
   ir::Expr load(const ir::Memory &, ir::Exprs indices = {}) const;
   /// Allocates a cell, and stores `initial` to it if there is one.
@@ -60,11 +72,7 @@ private:
 
   BuilderState *state_ = nullptr;
   Site site_;
+  Location pinned_;
 };
-
-template <class Signature> auto callable(const Call &call, const std::function<Signature> &body) {
-  if (!body) call.fail("the body is an empty std::function");
-  return std::cref(body);
-}
 
 } // namespace heddle::detail

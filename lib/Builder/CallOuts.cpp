@@ -1,4 +1,4 @@
-// The statements by which a kernel speaks to the application.
+// `require`, `print` and `call_host`.
 #include "Builder/Typing.h"
 #include "IR/Make.h"
 #include "Support/Limits.h"

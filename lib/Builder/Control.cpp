@@ -1,41 +1,214 @@
 // Scopes, branches and loops.
-#include "Builder/Launch.h"
+#include "Builder/BuilderCore.h"
 #include "Builder/NarrowTotals.h"
+#include "Builder/OpenConstruct.h"
 #include "Builder/Reducers.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Tiles.h"
-#include "heddle/Builder/IRBuilder.h"
 
 #include <ranges>
+#include <utility>
+
+namespace heddle::detail {
+namespace {
+
+class OpenLocation final : public OpenConstruct {
+public:
+  OpenLocation(const Call &begun_by, const Location &at)
+      : OpenConstruct(begun_by, "at_location"),
+        previous_(std::exchange(call.state().blamed_location, at)) {}
+  ~OpenLocation() override { call.state().blamed_location = std::move(previous_); }
+
+  ir::Exprs end() override { return {}; }
+
+private:
+  Location previous_;
+};
+
+class OpenScope final : public OpenConstruct {
+public:
+  explicit OpenScope(const Call &begun_by) : OpenConstruct(begun_by, "scope") {
+    call.open_region();
+  }
+
+  ir::Exprs end() override {
+    call.emit(ir::Scoped{call.close_region()});
+    return {};
+  }
+};
+
+class OpenIf final : public OpenConstruct {
+public:
+  OpenIf(const Call &begun_by, const Operand &condition)
+      : OpenConstruct(begun_by, "if_scope"), condition_(as_condition(call, condition)) {
+    call.open_region();
+  }
+
+  ir::Exprs end() override {
+    call.emit(ir::If{condition_, call.close_region()});
+    Region &region = *call.state().innermost();
+    region.last_if = region.block.back();
+    return {};
+  }
+
+private:
+  ir::Expr condition_;
+};
+
+class OpenElse final : public OpenConstruct {
+public:
+  explicit OpenElse(const Call &begun_by) : OpenConstruct(begun_by, "else_scope") {
+    call.open_region();
+  }
+
+  ir::Exprs end() override {
+    ir::Block body = call.close_region();
+    Region &region = *call.state().innermost();
+    ir::If branch = region.block.back().get<ir::If>();
+    branch.else_body = std::move(body);
+    region.block.back() = ir::Stmt(std::move(branch), region.block.back().location());
+    return {};
+  }
+};
+
+class OpenIfThenElse final : public OpenConstruct {
+public:
+  OpenIfThenElse(const Call &begun_by, const Operand &condition)
+      : OpenConstruct(begun_by, "if_then_else", arms), branch_{as_condition(call, condition)} {
+    call.open_region();
+  }
+
+  void next() override {
+    if_true_ = yielded[0];
+    branch_.then_body = call.close_region();
+    call.open_region();
+  }
+
+  ir::Exprs end() override {
+    branch_.else_body = call.close_region();
+    const Term values[] = {if_true_, yielded[0]};
+    DType type = common_type(call, values, "if_then_else");
+    ir::Memory cell = ir::make_memory("chosen", type, 0);
+    auto end_with = [&](ir::Block &block, const Term &value) {
+      block.emplace_back(ir::Store{cell, {}, convert(call, value, type)}, call.location());
+    };
+    end_with(branch_.then_body, values[0]);
+    end_with(branch_.else_body, values[1]);
+    call.declare_cell(cell);
+    call.emit(std::move(branch_));
+    ir::Expr chosen = call.load(cell);
+    for (const Term &value : values) pass_totals_on(call, value.expr, chosen);
+    return {chosen};
+  }
+
+private:
+  static constexpr Part arms[] = {{"an arm of the if_then_else", Part::Yield::One},
+                                  {"an arm of the if_then_else", Part::Yield::One}};
+  ir::If branch_;
+  Term if_true_;
+};
+
+class OpenFor final : public OpenConstruct {
+public:
+  OpenFor(const Call &begun_by, const Operand &begin, const Operand &end, const Operand &step,
+          Loop kind)
+      : OpenConstruct(begun_by, "for_range"), loop_{.variable = ir::make_variable("i", i64),
+                                                    .begin = as_index(call, begin, "a loop bound"),
+                                                    .end = as_index(call, end, "a loop bound"),
+                                                    .step = as_index(call, step, "a loop's step"),
+                                                    .kind = checked(call, kind)} {
+    if (ir::constant_int(loop_.step) == 0) call.fail("a loop's step cannot be 0");
+    arguments = {loop_.variable};
+    call.open_region(kind, arguments);
+  }
+
+  ir::Exprs end() override {
+    call.close_as_body(std::move(loop_));
+    return {};
+  }
+
+private:
+  ir::For loop_;
+};
+
+/// The condition and the body share one region, so the body may use what the condition computed.
+class OpenWhile final : public OpenConstruct {
+public:
+  explicit OpenWhile(const Call &begun_by)
+      : OpenConstruct(begun_by, "while_loop", condition_and_body) {
+    call.open_region(Loop::Serial);
+  }
+
+  void next() override {
+    call.emit(ir::If{~as_condition(call, yielded[0]), {ir::Stmt(ir::Break{}, call.location())}});
+  }
+
+  ir::Exprs end() override {
+    call.emit(ir::While{call.close_region()});
+    return {};
+  }
+
+private:
+  static constexpr Part condition_and_body[] = {{"the condition of the loop", Part::Yield::One},
+                                                plain_body[0]};
+};
+
+} // namespace
+
+Construct BuilderCore::begin_location(const Location &at, Site site) {
+  Call call(state_, site);
+  if (at.line() < 0) call.fail("the line number ", at.line(), " is negative");
+  return open<OpenLocation>(call, at);
+}
+
+Construct BuilderCore::begin_scope(Site site) { return open<OpenScope>(Call(state_, site)); }
+
+Construct BuilderCore::begin_if(const Operand &condition) {
+  Call call(state_, condition.site());
+  // If this one is refused or abandoned, its else must not join an earlier one.
+  state_.innermost()->last_if.reset();
+  return open<OpenIf>(call, condition);
+}
+
+void refuse_else(const Call &call, const ir::Stmt *branch) {
+  if (!branch) call.fail("this else_scope has no if_scope");
+  call.fail("else_scope must directly follow its if_scope, at ", branch->location(),
+            ", and only once");
+}
+
+Construct BuilderCore::begin_else(Site site) {
+  Call call(state_, site);
+  const std::optional<ir::Stmt> &branch = state_.innermost()->last_if;
+  if (!branch) refuse_else(call, nullptr);
+  return begin_else_of(*branch, site);
+}
+
+Construct BuilderCore::begin_else_of(const ir::Stmt &branch, Site site) {
+  Call call(state_, site);
+  const ir::Block &block = state_.innermost()->block;
+  if (block.empty() || block.back() != branch) refuse_else(call, &branch);
+  return open<OpenElse>(call);
+}
+
+Construct BuilderCore::begin_if_then_else(const Operand &condition) {
+  return open<OpenIfThenElse>(Call(state_, condition.site()), condition);
+}
+
+Construct BuilderCore::begin_for(const Operand &begin, const Operand &end, const Operand &step,
+                                 Loop kind) {
+  return open<OpenFor>(Call(state_, begin.site()), begin, end, step, kind);
+}
+
+Construct BuilderCore::begin_while(Site site) { return open<OpenWhile>(Call(state_, site)); }
+
+} // namespace heddle::detail
 
 namespace heddle {
 namespace {
 
 using detail::Call;
 using detail::Region;
-using detail::Term;
-
-template <class Action> ir::Block nest(const Call &call, const Action &emit_body) {
-  return call.state().nest(call.location(), {}, emit_body);
-}
-
-/// `emit_body` is handed the loop's variable.
-template <class Action>
-ir::For counted_loop(Call &call, const Operand &begin, const Operand &end, const Operand &step,
-                     Loop kind, const Action &emit_body) {
-  ir::For loop{.variable = ir::make_variable("i", i64),
-               .begin = as_index(call, begin, "a loop bound"),
-               .end = as_index(call, end, "a loop bound"),
-               .step = as_index(call, step, "a loop's step"),
-               .kind = checked(call, kind)};
-  if (ir::constant_int(loop.step) == 0) call.fail("a loop's step cannot be 0");
-  loop.body = call.state().nest(call.location(), kind, [&] {
-    call.state().innermost()->counters = {loop.variable};
-    emit_body(call.result(loop.variable));
-  });
-  return loop;
-}
 
 const Region &innermost_loop(const Call &call, std::string_view jump) {
   for (const auto &region : std::views::reverse(call.state().open_regions())) {
@@ -48,92 +221,6 @@ const Region &innermost_loop(const Call &call, std::string_view jump) {
 }
 
 } // namespace
-
-void IRBuilder::at_location(std::string_view file, int line, const Body &body, Site site) {
-  Call call(*state_, site);
-  if (line < 0) call.fail("the line number ", line, " is negative");
-  state_->blame(Location(file, line), callable(call, body));
-}
-
-void IRBuilder::scope(const Body &body, Site site) {
-  Call call(*state_, site);
-  call.emit(ir::Scoped{nest(call, callable(call, body))});
-}
-
-Else IRBuilder::if_scope(Operand condition, const Body &body) {
-  Call call(*state_, condition.site());
-  call.emit(ir::If{as_condition(call, condition), nest(call, callable(call, body))});
-  Else rest;
-  rest.region_ = state_->innermost();
-  rest.branch_ = rest.region_->block.back();
-  return rest;
-}
-
-void Else::else_scope(const Body &body, detail::Site site) && {
-  if (!branch_) Call(site).fail("this else_scope has no if_scope");
-  detail::BuilderState *state = region_->owner;
-  if (!state || state->innermost() != region_ || region_->block.empty() ||
-      region_->block.back() != *branch_)
-    Call(site).fail("else_scope must directly follow its if_scope, at ", branch_->location(),
-                    ", and only once");
-  Call call(*state, site);
-  ir::If branch = branch_->get<ir::If>();
-  branch.else_body = nest(call, callable(call, body));
-  state->innermost()->block.back() = ir::Stmt(std::move(branch), branch_->location());
-}
-
-Value IRBuilder::if_then_else(Operand condition, const Lazy &if_true, const Lazy &if_false) {
-  Call call(*state_, condition.site());
-  Term arms[2];
-  auto build_arm = [&](Term &arm, const Lazy &lazy) {
-    return nest(call, [&] {
-      arm = call.read(callable(call, lazy)());
-      refuse_open_launch(call, "an arm of the if_then_else");
-    });
-  };
-  ir::If branch{as_condition(call, condition), build_arm(arms[0], if_true),
-                build_arm(arms[1], if_false)};
-  ir::Memory cell = ir::make_memory("chosen", common_type(call, arms, "if_then_else"), 0);
-  auto end_with = [&](ir::Block &block, const Term &arm) {
-    block.emplace_back(ir::Store{cell, {}, convert(call, arm, cell.type().element)},
-                       call.location());
-  };
-  end_with(branch.then_body, arms[0]);
-  end_with(branch.else_body, arms[1]);
-  call.declare_cell(cell);
-  call.emit(std::move(branch));
-  ir::Expr chosen = call.load(cell);
-  for (const Term &arm : arms) pass_totals_on(call, arm.expr, chosen);
-  return call.result(chosen);
-}
-
-void IRBuilder::for_range(Operand begin, Operand end, const LoopBody &body) {
-  for_range(std::move(begin), std::move(end), 1, Loop::Serial, body);
-}
-
-void IRBuilder::for_range(Operand begin, Operand end, Loop kind, const LoopBody &body) {
-  for_range(std::move(begin), std::move(end), 1, kind, body);
-}
-
-void IRBuilder::for_range(Operand begin, Operand end, Operand step, const LoopBody &body) {
-  for_range(std::move(begin), std::move(end), std::move(step), Loop::Serial, body);
-}
-
-void IRBuilder::for_range(Operand begin, Operand end, Operand step, Loop kind,
-                          const LoopBody &body) {
-  Call call(*state_, begin.site());
-  call.emit(counted_loop(call, begin, end, step, kind, callable(call, body)));
-}
-
-void IRBuilder::while_loop(const Lazy &condition, const Body &body, Site site) {
-  Call call(*state_, site);
-  call.emit(ir::While{state_->nest(call.location(), Loop::Serial, [&] {
-    ir::Expr stop = ~as_condition(call, callable(call, condition)());
-    refuse_open_launch(call, "the condition of the loop");
-    call.emit(ir::If{stop, {ir::Stmt(ir::Break{}, call.location())}});
-    callable(call, body)();
-  })});
-}
 
 void IRBuilder::break_loop(Site site) {
   Call call(*state_, site);

@@ -24,7 +24,8 @@ Handle::Handle(Handle &&other, Site site) noexcept
   other.moved_ = true;
 }
 
-// `values = step(values)` assigns to no handle: the vector ends the old ones and keeps the new.
+// `values = step(values)` assigns to no handle: the vector destroys the old ones and keeps the new.
+// This notes the destruction, and `BuilderState::close_region` looks for the replacement.
 Handle::~Handle() {
   BuilderState *state = BuilderState::running();
   if (moved_ || !state || (owned_ && owner() != state)) return;

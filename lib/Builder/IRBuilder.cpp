@@ -5,6 +5,7 @@
 #include "Builder/Accumulation.h"
 #include "Builder/BufferState.h"
 #include "Builder/NarrowTotals.h"
+#include "Builder/OpenConstruct.h"
 #include "Builder/Placement.h"
 #include "IR/DeadCode.h"
 #include "IR/Make.h"
@@ -63,15 +64,18 @@ IRBuilder::~IRBuilder() = default;
 Function IRBuilder::finish(Site site) {
   Call call(*state_, site);
   const detail::Region &region = *state_->innermost();
-  if (region.depth > 0) call.fail("finish was called inside the scope at ", region.location);
+  // An open at_location holds no statements, so nothing is lost by finishing inside one.
+  if (region.depth > 0)
+    call.fail("finish was called inside the ", state_->constructs.back()->name, " at ",
+              state_->constructs.back()->call.location());
   check_sizes(state_->interface);
   return at_api_boundary([&] {
-    ir::Block body = detail::with_wraps_checked(*state_, region.sealed(region.block));
+    ir::Block body = detail::with_wraps_checked(*state_, region.with_launch(region.block));
     body = detail::place_allocations(ir::drop_unused_bindings(body));
     ir::check_tile_rules(body);
     detail::refuse_accumulations(state_->interface, ir::plain_meaning(body));
     Function function(std::make_shared<const ir::Interface>(state_->interface), std::move(body));
-    state_->close();
+    state_->discard_regions();
     return function;
   });
 }

@@ -1,4 +1,4 @@
-// Opening a launch and adding its axes. `Region::sealed` closes it.
+// Opening a launch and adding its axes. It closes with its region.
 #include "Builder/Launch.h"
 
 #include "Analysis/Overflow.h"
@@ -58,12 +58,6 @@ const OpenLaunch &detail::required_launch(const Call &call, std::string_view wha
   const OpenLaunch *launch = call.state().launch();
   if (!launch) call.fail(what, " must stand in a launch; call b.thread_axis first");
   return *launch;
-}
-
-void detail::refuse_open_launch(const Call &call, std::string_view what) {
-  if (const auto &launch = call.state().innermost()->launch)
-    fail(launch->location, "a launch lasts to the end of its scope, so it cannot open in ", what,
-         " at ", call.location(), ", which must give one value; put it in a b.scope");
 }
 
 void detail::compute_before_launch(const Call &call, const ir::Exprs &extents,

@@ -68,7 +68,7 @@ private:
     if (loop && !loop->reductions.empty() && terms_.contains(loop->reductions[0].cell))
       return check(*loop);
     if (!stmt.as<Accumulate>()) return Rewriter::visit(stmt);
-    // Its combiner may not fail.
+    // A combiner must be pure, so checks go only into the body.
     Accumulate accumulate = stmt.get<Accumulate>();
     accumulate.body = rewrite(accumulate.body);
     emit(std::move(accumulate));
@@ -102,7 +102,7 @@ private:
     require_equal(warp.combiner, warp.variable, exact.variable);
   }
 
-  /// A NaN passes. It is an infinite product times 0, whose total is rightly 0.
+  /// A NaN passes: it comes from an infinite f64 product times 0, where the total of 0 is right.
   void require_equal(Op op, const Expr &total, const Expr &exact) {
     emit(Require{eq(cast(exact.dtype(), total), exact) | ne(exact, exact),
                  concat("this ", name_of(op), " has wrapped in ", total.dtype(),
@@ -110,7 +110,7 @@ private:
                         "type, or cast the result to let it wrap")});
   }
 
-  std::unordered_map<Memory, Expr> terms_; ///< By a loop's cell.
+  std::unordered_map<Memory, Expr> terms_; ///< Keyed by the loop's cell.
   std::unordered_set<Expr> warp_results_;
 };
 

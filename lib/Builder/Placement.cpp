@@ -33,16 +33,11 @@ private:
       return rewrite(access.memory).rank() != access.memory.rank();
     };
     if (!any_access(stmt, became_array)) return Rewriter::visit(stmt);
-    if (const auto *load = stmt.as<Load>()) emit_indexed(*load);
-    if (const auto *store = stmt.as<Store>()) emit_indexed(*store);
-    if (const auto *atomic = stmt.as<Atomic>()) emit_indexed(*atomic);
-    // That leaves a prefetch, which one local element has no use for.
-  }
-
-  template <class Node> void emit_indexed(Node access) {
-    access.memory = rewrite(access.memory);
-    access.indices = {index_constant(0)};
-    emit(std::move(access));
+    if (stmt.as<Prefetch>()) return; // It is useless for a single local element.
+    emit(with_accesses(stmt, [&](Memory &memory, Exprs &indices) {
+      memory = rewrite(memory);
+      if (std::ssize(indices) < memory.rank()) indices = {index_constant(0)};
+    }));
   }
 
   void visit_allocate(const Stmt &stmt) {

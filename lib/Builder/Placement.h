@@ -4,8 +4,7 @@
 
 namespace heddle::detail {
 
-/// The author may allocate anywhere. This gives each allocation the place and the form that the IR
-/// wants:
+/// The user may allocate anywhere. This moves each allocation to where the IR requires it:
 ///
 /// - Shared memory stands at the top of its launch. If it was made outside, each launch that uses
 ///   it gets its own.

@@ -1,6 +1,6 @@
 #include "Builder/Reducers.h"
 
-#include "Builder/Launch.h"
+#include "Builder/BuilderCore.h"
 #include "Builder/NarrowTotals.h"
 #include "IR/DeadCode.h"
 #include "IR/Effects.h"
@@ -10,32 +10,14 @@
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
 
-namespace heddle {
+namespace heddle::detail {
 namespace {
 
-using detail::Call;
-using detail::Span;
-
-template <class Action>
-ir::Block loop_body(const Call &call, const ir::Expr &index, Loop kind, const Action &emit_term) {
-  return call.state().nest(call.location(), kind, [&] {
-    call.state().innermost()->counters = {index};
-    emit_term();
-    refuse_open_launch(call, "the term of the reduce");
-  });
-}
-
-Span span_of(Call &call, const Operand &begin, const Operand &end, Loop kind) {
-  return {as_index(call, begin, "a loop bound"), as_index(call, end, "a loop bound"),
-          checked(call, kind)};
-}
-
-/// The totals to which the combiner gives the sum of the total and its term, directly or by
-/// way of variables.
+/// Finds the totals that the combiner sets to `total + term`, directly or through variables.
 std::unordered_set<ir::Memory> added_totals(const ir::Accumulate &loop) {
-  std::unordered_map<ir::Memory, ir::Expr> held;    // by a cell, where that is known
-  std::unordered_map<ir::Expr, ir::Expr> forwarded; // by the variable of a load
-  std::unordered_map<ir::Expr, ir::Memory> sources; // the same
+  std::unordered_map<ir::Memory, ir::Expr> held;    // A cell's value, where that is known.
+  std::unordered_map<ir::Expr, ir::Expr> forwarded; // A load's value, where that is known.
+  std::unordered_map<ir::Expr, ir::Memory> sources; // The memory that a load reads.
   auto resolved = [&](const ir::Expr &e) { return forwarded.contains(e) ? forwarded[e] : e; };
   for (const ir::Stmt &stmt : loop.combine) {
     if (const auto *load = stmt.as<ir::Load>()) {
@@ -61,8 +43,8 @@ std::unordered_set<ir::Memory> added_totals(const ir::Accumulate &loop) {
   return sums;
 }
 
-/// Makes a built-in reduction of each float that the combiner only adds to its own term. That sum
-/// is then as accurate and as fast as Reduce::Sum, and fuses a product. Gives their totals.
+/// Turns each float total in `sums` into a built-in reduction, and gives those that it turned. Such
+/// a sum is as accurate and as fast as Reduce::Sum, and can fuse with a product in its term.
 std::unordered_set<ir::Memory> take_out_float_sums(ir::Accumulate &loop,
                                                    std::unordered_set<ir::Memory> sums) {
   std::erase_if(sums, [](const ir::Memory &total) { return !is_float(total.type().element); });
@@ -92,33 +74,80 @@ std::unordered_set<ir::Memory> take_out_float_sums(ir::Accumulate &loop,
   return sums;
 }
 
+constexpr std::string_view term_name = "the term of the reduce";
+
+class OpenReduce final : public OpenConstruct {
+public:
+  OpenReduce(const Call &begun_by, Reduce how, Span span)
+      : OpenConstruct(begun_by, "reduce", term), loop_(call, how, std::move(span)) {
+    arguments = {loop_.index()};
+  }
+
+  ir::Exprs end() override { return {ir::cast(yielded[0].dtype(), loop_.close(yielded[0].expr))}; }
+
+private:
+  static constexpr Part term[] = {{term_name, Part::Yield::One}};
+  ReduceLoop loop_;
+};
+
+class OpenCustomReduce final : public OpenConstruct {
+public:
+  OpenCustomReduce(const Call &begun_by, const Values &identity, Span span)
+      : OpenConstruct(begun_by, "reduce", combiner_and_terms),
+        loop_(call, identity, std::move(span)) {
+    arguments = loop_.open_combiner();
+  }
+
+  void next() override { arguments = {loop_.open_body(yielded_exprs())}; }
+  ir::Exprs end() override { return loop_.close(yielded_exprs()); }
+
+private:
+  static constexpr Part combiner_and_terms[] = {combiner_part[0],
+                                                {term_name, Part::Yield::Several}};
+  ReducerLoop loop_;
+};
+
 } // namespace
 
 ir::Expr Span::count() const { return ir::trip_count(begin, end, ir::index_constant(1)); }
 
-Loop detail::checked(const Call &call, Loop kind) {
+Loop checked(const Call &call, Loop kind) {
   if (ir::without(kind, Loop::Parallel | Loop::Vectorize | Loop::Unroll) != Loop::Serial)
     call.fail(unsigned(kind), " is not a Loop");
   return kind;
 }
 
-ir::Exprs detail::read_all(Call &call, const Values &values) {
-  ir::Exprs exprs;
-  for (const Value &value : values) exprs.push_back(call.read(value));
-  return exprs;
+Span span_of(Call &call, const Operand &begin, const Operand &end, Loop kind) {
+  return {as_index(call, begin, "a loop bound"), as_index(call, end, "a loop bound"),
+          checked(call, kind)};
 }
 
-Values detail::results_of(const Call &call, const ir::Exprs &exprs) {
-  Values values;
-  for (const ir::Expr &e : exprs) values.push_back(call.result(e));
-  return values;
+ReduceLoop::ReduceLoop(const Call &call, Reduce how, Span span)
+    : call_(call), combiner_(combiner_for(call, how)), span_(std::move(span)),
+      index_(ir::make_variable("i", i64)) {
+  call.open_region(span_.kind, {index_});
 }
 
-detail::ReducerCells::ReducerCells(Call &call, const Reducer &reducer)
-    : call_(call), reducer_(reducer) {
-  if (reducer.identity.empty()) call.fail("this Reducer has no identity");
-  if (!reducer.combine) call.fail("this Reducer's combine is an empty std::function");
-  for (const ir::Expr &given : read_all(call, reducer.identity)) {
+ir::Expr ReduceLoop::close(const ir::Expr &term) {
+  ir::Expr value = accumulated(term);
+  ir::Op op = combiner_.op;
+  DType type = value.dtype();
+  check_accepts(call_, op, type, combiner_.spelling);
+  // The cell takes the term's type, so it is declared only once the body has been built.
+  ir::Memory cell = ir::make_memory("total", type, 0);
+  call_.emit(ir::Store{cell, {}, operate(call_, op, {{call_.load(cell)}, {value}})});
+  ir::For loop{index_, span_.begin, span_.end, ir::index_constant(1), span_.kind, {{op, cell}}};
+  loop.body = call_.close_region();
+  call_.declare_cell(cell, ir::make_constant(type, ir::identity_of(op, type)));
+  call_.emit(std::move(loop));
+  ir::Expr total = call_.load(cell);
+  note_total(call_, total, combiner_, value, span_.count(), cell);
+  return total;
+}
+
+ReducerCells::ReducerCells(Call &call, const Values &identities) : call_(call) {
+  if (identities.empty()) call.fail("this Reducer has no identity");
+  for (const ir::Expr &given : call.read(identities)) {
     types_.push_back(given.dtype());
     ir::Expr identity = accumulated(given);
     call.declare_cell(totals.emplace_back(ir::make_memory("total", identity.type(), 0)), identity);
@@ -126,7 +155,7 @@ detail::ReducerCells::ReducerCells(Call &call, const Reducer &reducer)
   }
 }
 
-ir::Exprs detail::ReducerCells::converted(ir::Exprs values, std::string_view what) const {
+ir::Exprs ReducerCells::converted(ir::Exprs values, std::string_view what) const {
   if (values.size() != totals.size())
     call_.fail("the Reducer's identity has ", totals.size(),
                totals.size() == 1 ? " value" : " values", ", but ", what, " has ", values.size());
@@ -135,112 +164,82 @@ ir::Exprs detail::ReducerCells::converted(ir::Exprs values, std::string_view wha
   return values;
 }
 
-void detail::ReducerCells::store(const std::vector<ir::Memory> &cells,
-                                 const ir::Exprs &values) const {
+void ReducerCells::store(const std::vector<ir::Memory> &cells, const ir::Exprs &values) const {
   for (size_t i = 0; i < cells.size(); ++i) call_.emit(ir::Store{cells[i], {}, values[i]});
 }
 
-ir::Exprs detail::ReducerCells::load(const std::vector<ir::Memory> &cells) const {
+ir::Exprs ReducerCells::load(const std::vector<ir::Memory> &cells) const {
   ir::Exprs values;
   for (const ir::Memory &cell : cells) values.push_back(call_.load(cell));
   return values;
 }
 
-ir::Exprs detail::ReducerCells::results() const {
+ir::Exprs ReducerCells::results() const {
   ir::Exprs values = load(totals);
   for (size_t i = 0; i < values.size(); ++i) values[i] = ir::cast(types_[i], values[i]);
   return values;
 }
 
-ir::Block detail::ReducerCells::combine() const {
-  return call_.state().nest(call_.location(), {}, [&] {
-    Values left = results_of(call_, load(totals)), right = results_of(call_, load(terms));
-    ir::Exprs combined = read_all(call_, reducer_.combine(left, right));
-    refuse_open_launch(call_, "the combiner of the reduce");
-    if (std::optional<Location> effect = ir::first_effect(call_.state().innermost()->block, {}))
-      fail(*effect, "the combiner of the reduction at ", call_.location(),
-           " must only compute a result: it runs in any order, and any number of times");
-    store(totals, converted(combined, "the result of its combine"));
-  });
+ir::Exprs ReducerCells::open_combiner() const {
+  call_.open_region();
+  ir::Exprs arguments = load(totals);
+  for (const ir::Memory &cell : terms) arguments.push_back(call_.load(cell));
+  return arguments;
 }
 
-ir::Expr detail::emit_reduction(Call &call, Reduce how, const Span &span,
-                                const std::function<ir::Expr(const ir::Expr &)> &term) {
-  Combiner combiner = combiner_for(call, how);
-  // The cell takes the term's type, so it is declared only once the body has been built.
-  ir::Memory cell;
-  ir::Expr index = ir::make_variable("i", i64), value;
-  ir::Block body = loop_body(call, index, span.kind, [&] {
-    value = accumulated(term(index));
-    check_accepts(call, combiner.op, value.dtype(), combiner.spelling);
-    cell = ir::make_memory("total", value.type(), 0);
-    call.emit(ir::Store{cell, {}, operate(call, combiner.op, {{call.load(cell)}, {value}})});
-  });
-  DType type = cell.type().element;
-  call.declare_cell(cell, ir::make_constant(type, ir::identity_of(combiner.op, type)));
-  call.emit(ir::For{index,
-                    span.begin,
-                    span.end,
-                    ir::index_constant(1),
-                    span.kind,
-                    {{combiner.op, cell}},
-                    std::move(body)});
-  ir::Expr total = call.load(cell);
-  note_total(call, total, combiner, value, span.count(), cell);
-  return total;
+ir::Block ReducerCells::close_combiner(ir::Exprs combined) const {
+  if (std::optional<Location> effect = ir::first_effect(call_.state().innermost()->block, {}))
+    fail(*effect, "the combiner of the reduction at ", call_.location(),
+         " must only compute a result: it runs in any order, and any number of times");
+  store(totals, converted(std::move(combined), "the result of its combine"));
+  return call_.close_region();
 }
 
-ir::Exprs detail::emit_reduction(Call &call, const Reducer &reducer, const Span &span,
-                                 const std::function<ir::Exprs(const ir::Expr &)> &terms) {
-  ReducerCells cells(call, reducer);
-  ir::Accumulate loop{ir::make_variable("i", i64),          span.begin,   span.end,
-                      ir::without(span.kind, Loop::Unroll), cells.totals, cells.terms};
-  loop.combine = cells.combine();
-  std::unordered_set<ir::Memory> added = added_totals(loop),
-                                 sums = take_out_float_sums(loop, added);
-  ir::Exprs values;
-  loop.body = loop_body(call, loop.variable, span.kind, [&] {
-    values = cells.converted(terms(loop.variable), "its term");
-    for (size_t i = 0; i < values.size(); ++i)
-      if (const ir::Memory &total = cells.totals[i]; sums.contains(total))
-        call.emit(ir::Store{total, {}, call.load(total) + shallow(call, values[i])});
-      else
-        call.emit(ir::Store{cells.terms[i], {}, values[i]});
-  });
-  if (ir::is_independent(span.kind) && !loop.totals.empty()) {
-    call.emit(std::move(loop));
+ReducerLoop::ReducerLoop(Call &call, const Values &identity, Span span)
+    : call_(call), span_(std::move(span)), cells_(call, identity),
+      loop_{ir::make_variable("i", i64),           span_.begin,   span_.end,
+            ir::without(span_.kind, Loop::Unroll), cells_.totals, cells_.terms} {}
+
+ir::Expr ReducerLoop::open_body(ir::Exprs combined) {
+  loop_.combine = cells_.close_combiner(std::move(combined));
+  added_ = added_totals(loop_);
+  sums_ = take_out_float_sums(loop_, added_);
+  call_.open_region(span_.kind, {loop_.variable});
+  return loop_.variable;
+}
+
+ir::Exprs ReducerLoop::close(ir::Exprs terms) {
+  ir::Exprs values = cells_.converted(std::move(terms), "its term");
+  for (size_t i = 0; i < values.size(); ++i)
+    if (const ir::Memory &total = cells_.totals[i]; sums_.contains(total))
+      call_.emit(ir::Store{total, {}, call_.load(total) + shallow(call_, values[i])});
+    else
+      call_.emit(ir::Store{cells_.terms[i], {}, values[i]});
+  loop_.body = call_.close_region();
+  if (ir::is_independent(span_.kind) && !loop_.totals.empty()) {
+    call_.emit(std::move(loop_));
   } else {
-    ir::For serial = in_order(loop);
-    serial.kind = span.kind;
-    call.emit(std::move(serial));
+    ir::For serial = in_order(loop_);
+    serial.kind = span_.kind;
+    call_.emit(std::move(serial));
   }
-  ir::Exprs results = cells.results();
+  ir::Exprs results = cells_.results();
   for (size_t i = 0; i < results.size(); ++i)
-    if (added.contains(cells.totals[i]) && bits(values[i].dtype()) < 32)
-      note_total(call, results[i], combiner_for(call, Reduce::Sum), values[i], span.count());
+    if (added_.contains(cells_.totals[i]) && bits(values[i].dtype()) < 32)
+      note_total(call_, results[i], combiner_for(call_, Reduce::Sum), values[i], span_.count());
   return results;
 }
 
-Value IRBuilder::reduce(Reduce how, Operand begin, Operand end, Loop kind, const LoopTerm &term) {
-  Call call(*state_, begin.site());
-  DType type = boolean;
-  ir::Expr total =
-      emit_reduction(call, how, span_of(call, begin, end, kind), [&](const ir::Expr &index) {
-        ir::Expr value = call.read(callable(call, term)(call.result(index))).expr;
-        type = value.dtype();
-        return value;
-      });
-  return call.result(ir::cast(type, total));
+Construct BuilderCore::begin_reduce(Reduce how, const Operand &begin, const Operand &end,
+                                    Loop kind) {
+  Call call(state_, begin.site());
+  return open<OpenReduce>(call, how, span_of(call, begin, end, kind));
 }
 
-Values IRBuilder::reduce(const Reducer &reducer, Operand begin, Operand end, Loop kind,
-                         const std::function<Values(Value)> &terms) {
-  Call call(*state_, begin.site());
-  auto read_terms = [&](const ir::Expr &index) {
-    return read_all(call, callable(call, terms)(call.result(index)));
-  };
-  return results_of(call,
-                    emit_reduction(call, reducer, span_of(call, begin, end, kind), read_terms));
+Construct BuilderCore::begin_reduce(const Values &identity, const Operand &begin,
+                                    const Operand &end, Loop kind) {
+  Call call(state_, begin.site());
+  return open<OpenCustomReduce>(call, identity, span_of(call, begin, end, kind));
 }
 
-} // namespace heddle
+} // namespace heddle::detail

@@ -13,7 +13,7 @@ using namespace ir;
 
 constexpr int64_t sample_size = 1 << 20;
 
-/// Samples rise with `position`, so that two neighbours bound a loop that repeats.
+/// Samples rise with `position`, so a loop from `A[k]` to `A[k + 1]` has several iterations.
 Bits nth_sample(DType type, Bits position) { return cast_bits(type, u64, 16 * (position + 1)); }
 
 } // namespace

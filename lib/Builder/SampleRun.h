@@ -8,9 +8,9 @@
 
 namespace heddle::detail {
 
-/// Follows one call with made-up arguments through the first iteration of each loop and the first
-/// thread of each launch. What it finds does happen in that call; where it cannot tell, it finds
-/// nothing.
+/// Evaluates finished IR with made-up arguments, through the first iteration of each loop and the
+/// first thread of each launch. It is conservative: what it reports does happen in that call, and
+/// it reports nothing where a value is unknown.
 class SampleRun {
 public:
   SampleRun(const ir::Interface &, const ir::Block &body);

@@ -1,11 +1,13 @@
-// Tile operations. Each is a ForEach, so that one lowering serves them all and the author's own.
+// Tile operations. Each is a ForEach, so one lowering serves them and `for_each`.
 #include "IR/Tiles.h"
 #include "Builder/Box.h"
+#include "Builder/BuilderCore.h"
 #include "Builder/Launch.h"
 #include "Builder/NarrowTotals.h"
 #include "Builder/Reducers.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
+#include "Support/Limits.h"
 
 namespace heddle {
 namespace {
@@ -15,16 +17,20 @@ using detail::Call;
 using ir::Expr;
 using ir::Exprs;
 
-void emit_each(Call &call, const Exprs &extents,
-               const std::function<void(const Exprs &)> &emit_body) {
-  ir::ForEach each{.extents = extents};
-  for (size_t d = 0; d < extents.size(); ++d)
+/// Gives the ForEach without its body, whose region is left open.
+ir::ForEach open_each(const Call &call, Exprs extents) {
+  ir::ForEach each{.extents = std::move(extents)};
+  for (size_t d = 0; d < each.extents.size(); ++d)
     each.variables.push_back(ir::make_variable(concat(char('i' + d)), i64));
-  each.body = call.state().nest(call.location(), Loop::Parallel | ir::tile_loop, [&] {
-    call.state().innermost()->counters = each.variables;
-    emit_body(each.variables);
-  });
-  call.emit(std::move(each));
+  call.open_region(Loop::Parallel | ir::tile_loop, each.variables);
+  return each;
+}
+
+template <class Action> void emit_each(const Call &call, Exprs extents, const Action &emit_body) {
+  detail::BuilderState::Checkpoint checkpoint(call.state());
+  ir::ForEach each = open_each(call, std::move(extents));
+  emit_body(each.variables);
+  call.close_as_body(std::move(each));
 }
 
 /// An element of a tile, which is 0 where the tile overhangs.
@@ -60,7 +66,8 @@ void check_shapes(const Call &call, const Box &from, const Box &to, int dropped)
       detail::shape_text(to.shape), "; extents of 1 aside, the two must provably be the same");
 }
 
-/// A total must not wrap where the destination has room for it.
+/// The type to reduce in. It is wider than `from` if the destination is, so that totals do not
+/// wrap.
 DType combining_type(Reduce how, DType from, DType to) {
   if (is_float(from) == is_float(to) && detail::converts_implicitly(from, to)) return to;
   if ((how != Reduce::Sum && how != Reduce::Product) || is_float(from) || to == boolean)
@@ -69,46 +76,80 @@ DType combining_type(Reduce how, DType from, DType to) {
   return from == boolean || bits(to) > bits(from) ? to : from;
 }
 
-using TileTerm = std::function<TileElement(const Expr &)>;
+/// The ForEach over the destination of a reduction. Its body is open until `close`.
+class TileReduction {
+public:
+  TileReduction(Call &call, Box from, Box to, int dim)
+      : call_(call), from_(std::move(from)), to_(std::move(to)), dim_(dim) {
+    if (dim < 0 || dim >= std::ssize(from_.shape))
+      call.fail("cannot reduce along dimension ", dim, " of ", quote(from_.array.memory.name()),
+                ", which has rank ", from_.shape.size());
+    check_shapes(call, from_, to_, dim);
+    each_ = open_each(call, to_.extents());
+  }
 
-void emit_tile_reduction(
-    Call &call, const Box &from, const Box &to, int dim,
-    const std::function<Expr(const detail::Span &, const TileTerm &)> &emit_loop) {
-  if (dim < 0 || dim >= std::ssize(from.shape))
-    call.fail("cannot reduce along dimension ", dim, " of ", quote(from.array.memory.name()),
-              ", which has rank ", from.shape.size());
-  check_shapes(call, from, to, dim);
-  emit_each(call, to.extents(), [&](const Exprs &places) {
-    auto term = [&](const Expr &along) {
-      return read(call, from, from.indices(places, dim, along));
-    };
-    Expr total = emit_loop({ir::index_constant(0), from.shape[dim], Loop::Vectorize}, term);
-    if (bits(total.dtype()) < std::min(bits(to.type()), 32)) check_widening(call, total, to.type());
-    write(call, to, places, total);
-  });
-}
+  detail::Span span() const { return {ir::index_constant(0), from_.shape[dim_], Loop::Vectorize}; }
+  TileElement term(const Expr &along) const {
+    return read(call_, from_, from_.indices(each_.variables, dim_, along));
+  }
+  void close(const Expr &total) {
+    if (bits(total.dtype()) < std::min(bits(to_.type()), 32))
+      check_widening(call_, total, to_.type());
+    write(call_, to_, each_.variables, total);
+    call_.close_as_body(std::move(each_));
+  }
 
-template <class... Indices>
-void emit_for_each(Call call, const Extents &extents, const std::function<void(Indices...)> &body) {
-  required_launch(call, "for_each");
-  if (Call::operands(extents).size() != sizeof...(Indices))
-    call.fail("the body of a for_each takes an index for each extent; this one takes ",
-              sizeof...(Indices), " for ", Call::operands(extents).size());
-  Exprs counts;
-  for (const Operand &extent : Call::operands(extents))
-    counts.push_back(as_index(call, extent, "an extent"));
-  emit_each(call, counts, [&](const Exprs &places) {
-    [&]<size_t... d>(std::index_sequence<d...>) {
-      callable(call, body)(call.result(places[d])...);
-    }(std::index_sequence_for<Indices...>());
-  });
-}
+private:
+  Call &call_;
+  Box from_, to_;
+  int dim_;
+  ir::ForEach each_;
+};
+
+class OpenTileReduce final : public detail::OpenConstruct {
+public:
+  OpenTileReduce(const Call &begun_by, const Values &identity, Box from, Box to, int dim)
+      : OpenConstruct(begun_by, "reduce", detail::combiner_part),
+        tile_(call, std::move(from), std::move(to), dim), loop_(call, identity, tile_.span()),
+        identity_(detail::accumulated(call.read(identity[0]))) {
+    arguments = loop_.open_combiner();
+  }
+
+  Exprs end() override {
+    TileElement element = tile_.term(loop_.open_body(yielded_exprs()));
+    element.value = convert(call, {element.value}, identity_.dtype());
+    tile_.close(loop_.close({element.padded(identity_)})[0]);
+    return {};
+  }
+
+private:
+  TileReduction tile_;
+  detail::ReducerLoop loop_;
+  Expr identity_;
+};
+
+class OpenForEach final : public detail::OpenConstruct {
+public:
+  OpenForEach(const Call &begun_by, Exprs extents)
+      : OpenConstruct(begun_by, "for_each"), each_(open_each(call, std::move(extents))) {
+    arguments = each_.variables;
+  }
+
+  Exprs end() override {
+    call.close_as_body(std::move(each_));
+    return {};
+  }
+
+private:
+  ir::ForEach each_;
+};
 
 } // namespace
 
 Box Tile::box(Call &call, std::string_view operation) const {
   required_launch(call, operation);
-  return {call, buffer_.use(call), origin_, shape_};
+  buffer_.use(call);
+  return {call, buffer_.array_, origin_, shape_};
 }
 
 void IRBuilder::copy(const Tile &source, const Tile &target, const CopyOptions &options,
@@ -145,44 +186,33 @@ void IRBuilder::reduce(Reduce how, const Tile &source, const Tile &target,
   DType type = combining_type(how, from.type(), to.type());
   check_accepts(call, combiner.op, type, combiner.spelling);
   Expr identity = ir::make_constant(type, ir::identity_of(combiner.op, type));
-  emit_tile_reduction(
-      call, from, to, options.dim, [&](const detail::Span &span, const TileTerm &term) {
-        return emit_reduction(call, how, span,
-                              [&](const Expr &i) { return term(i).padded(identity); });
-      });
+  detail::BuilderState::Checkpoint checkpoint(*state_);
+  TileReduction tile(call, std::move(from), std::move(to), options.dim);
+  detail::ReduceLoop loop(call, how, tile.span());
+  tile.close(loop.close(tile.term(loop.index()).padded(identity)));
 }
 
-void IRBuilder::reduce(const Reducer &reducer, const Tile &source, const Tile &target,
-                       const ReduceOptions &options, Site site) {
-  Call call(*state_, site);
+detail::Construct detail::BuilderCore::begin_tile_reduce(const Values &identity, const Tile &source,
+                                                         const Tile &target,
+                                                         const ReduceOptions &options, Site site) {
+  Call call(state_, site);
   Box from = source.box(call, "the reduce of a tile"),
       to = target.box(call, "the reduce of a tile");
-  if (reducer.identity.size() > 1)
+  if (identity.size() > 1)
     call.fail("a tile's elements are single terms, but the Reducer's identity has ",
-              reducer.identity.size(), " values; reduce with a loop inside a for_each");
-  emit_tile_reduction(call, from, to, options.dim,
-                      [&](const detail::Span &span, const TileTerm &term) {
-                        return emit_reduction(call, reducer, span, [&](const Expr &i) {
-                          Expr identity = detail::accumulated(call.read(reducer.identity[0]));
-                          TileElement element = term(i);
-                          element.value = convert(call, {element.value}, identity.dtype());
-                          return Exprs{element.padded(identity)};
-                        })[0];
-                      });
+              identity.size(), " values; reduce with a loop inside a for_each");
+  return open<OpenTileReduce>(call, identity, std::move(from), std::move(to), options.dim);
 }
 
-void IRBuilder::for_each(Extents extents, const std::function<void(Value)> &body, Site site) {
-  emit_for_each({*state_, site}, extents, body);
-}
-
-void IRBuilder::for_each(Extents extents, const std::function<void(Value, Value)> &body,
-                         Site site) {
-  emit_for_each({*state_, site}, extents, body);
-}
-
-void IRBuilder::for_each(Extents extents, const std::function<void(Value, Value, Value)> &body,
-                         Site site) {
-  emit_for_each({*state_, site}, extents, body);
+detail::Construct detail::BuilderCore::begin_for_each(const Extents &extents, Site site) {
+  Call call(state_, site);
+  required_launch(call, "for_each");
+  Exprs counts;
+  for (const Operand &extent : Call::operands(extents))
+    counts.push_back(as_index(call, extent, "an extent"));
+  if (counts.empty() || counts.size() > max_rank)
+    call.fail("a for_each takes 1 to ", max_rank, " extents, not ", counts.size());
+  return open<OpenForEach>(call, std::move(counts));
 }
 
 } // namespace heddle

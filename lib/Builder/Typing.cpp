@@ -97,12 +97,15 @@ ir::Expr convert_operand(const Call &call, Op op, const Term &term, DType to) {
   return convert(call, term, to);
 }
 
-ir::Expr as_condition(Call &call, const Operand &operand) {
-  Term term = call.read(operand);
+ir::Expr as_condition(const Call &call, const Term &term) {
   if (!term.is_number && term.dtype() != boolean)
     call.fail("a condition must be a boolean, not ", term.dtype(),
               "; compare it with 0, or write cast(boolean, ...)");
   return convert(call, term, boolean);
+}
+
+ir::Expr as_condition(Call &call, const Operand &operand) {
+  return as_condition(call, call.read(operand));
 }
 
 ir::Expr as_index(Call &call, const Operand &operand, std::string_view what) {

@@ -17,6 +17,7 @@ ir::Expr convert(const Call &, const Term &, DType to);
 /// `~mask` fits wherever `mask` has room.
 ir::Expr convert_operand(const Call &, ir::Op, const Term &, DType to);
 
+ir::Expr as_condition(const Call &, const Term &);
 ir::Expr as_condition(Call &, const Operand &);
 /// `what`, an index, an extent or a bound, as an i64.
 ir::Expr as_index(Call &, const Operand &, std::string_view what);

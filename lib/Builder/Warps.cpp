@@ -1,3 +1,4 @@
+#include "Builder/BuilderCore.h"
 #include "Builder/Launch.h"
 #include "Builder/NarrowTotals.h"
 #include "Builder/Reducers.h"
@@ -36,6 +37,50 @@ Value emit_shuffle(detail::BuilderState &state, std::string_view what, WarpOp op
                  .value = call.read(value).expr,
                  .operand = as_index(call, source, concat("the second operand of ", what))}));
 }
+
+/// A butterfly reduction that allows for inactive lanes. After step k, each active lane holds the
+/// total of its aligned group of 2^(k+1) lanes. It gets the total of the group's other half from
+/// the first active lane there. Both halves combine lower with upper, so they get the same result.
+class OpenWarpReduce final : public detail::OpenConstruct {
+public:
+  OpenWarpReduce(const Call &begun_by, const Values &identity, const Values &operands,
+                 const ir::Expr &thread, const ir::Expr &size)
+      : OpenConstruct(begun_by, "warp_reduce", detail::combiner_part), cells_(call, identity),
+        steps_{ir::make_variable("step", i64), ir::index_constant(0), ir::fold(ir::Op::Ctz, {size}),
+               ir::index_constant(1), Loop::Unroll} {
+    cells_.store(cells_.totals, cells_.converted(call.read(operands), "its operand"));
+    ir::Expr active =
+        emit_warp(call, name, {.op = WarpOp::Ballot, .value = ir::bool_constant(true)});
+
+    call.open_region(Loop::Serial);
+    ir::Expr lane = thread & (size - 1), length = 1 << steps_.variable,
+             first = (lane ^ length) & -length;
+    others_ = (active >> first) & ((ir::int_constant(u64, 1) << length) - 1);
+    ir::Expr source = first + cast(i64, ir::fold(ir::Op::Ctz, {others_})),
+             is_upper = ne(lane & length, 0);
+    ir::Exprs lower, upper;
+    for (const ir::Expr &own : cells_.load(cells_.totals)) {
+      ir::Expr theirs =
+          emit_warp(call, name, {.op = WarpOp::Shuffle, .value = own, .operand = source});
+      lower.push_back(select(is_upper, theirs, own));
+      upper.push_back(select(is_upper, own, theirs));
+    }
+    cells_.store(cells_.totals, lower);
+    cells_.store(cells_.terms, upper);
+    arguments = cells_.open_combiner();
+  }
+
+  ir::Exprs end() override {
+    call.emit(ir::If{ne(others_, 0), cells_.close_combiner(yielded_exprs())});
+    call.close_as_body(std::move(steps_));
+    return cells_.results();
+  }
+
+private:
+  detail::ReducerCells cells_;
+  ir::For steps_;
+  ir::Expr others_; ///< A bit for each active lane in the other half of the group.
+};
 
 } // namespace
 
@@ -84,38 +129,11 @@ Value IRBuilder::warp_reduce(Reduce how, Operand operand) {
   return call.result(ir::cast(value.dtype(), total));
 }
 
-/// After each step, every active lane holds the total of a run of lanes twice as long. A lane takes
-/// the other half's from any active lane there, and both halves combine them in the same order.
-Values IRBuilder::warp_reduce(const Reducer &reducer, const Values &values, Site site) {
-  Call call(*state_, site);
-  ir::Expr thread = required_launch(call, "warp_reduce").header.thread,
-           size = declare_warp_size(call);
-  detail::ReducerCells cells(call, reducer);
-  cells.store(cells.totals, cells.converted(read_all(call, values), "its operand"));
-  ir::Expr active =
-      emit_warp(call, "warp_reduce", {.op = WarpOp::Ballot, .value = ir::bool_constant(true)});
-
-  ir::For steps{ir::make_variable("step", i64), ir::index_constant(0),
-                ir::fold(ir::Op::Ctz, {size}), ir::index_constant(1), Loop::Unroll};
-  steps.body = state_->nest(call.location(), Loop::Serial, [&] {
-    ir::Expr lane = thread & (size - 1), length = 1 << steps.variable,
-             first = (lane ^ length) & -length;
-    ir::Expr others = (active >> first) & ((ir::int_constant(u64, 1) << length) - 1);
-    ir::Expr source = first + cast(i64, ir::fold(ir::Op::Ctz, {others})),
-             is_upper = ne(lane & length, 0);
-    ir::Exprs lower, upper;
-    for (const ir::Expr &own : cells.load(cells.totals)) {
-      ir::Expr theirs =
-          emit_warp(call, "warp_reduce", {.op = WarpOp::Shuffle, .value = own, .operand = source});
-      lower.push_back(select(is_upper, theirs, own));
-      upper.push_back(select(is_upper, own, theirs));
-    }
-    cells.store(cells.totals, lower);
-    cells.store(cells.terms, upper);
-    call.emit(ir::If{ne(others, 0), cells.combine()});
-  });
-  call.emit(std::move(steps));
-  return results_of(call, cells.results());
+detail::Construct detail::BuilderCore::begin_warp_reduce(const Values &identity,
+                                                         const Values &operands, Site site) {
+  Call call(state_, site);
+  const ir::Expr &thread = required_launch(call, "warp_reduce").header.thread;
+  return open<OpenWarpReduce>(call, identity, operands, thread, declare_warp_size(call));
 }
 
 } // namespace heddle

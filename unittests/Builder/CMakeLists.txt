@@ -1,6 +1,7 @@
 heddle_unittest(Builder USES Builder SOURCES
   AccumulationTest.cpp
   AtomicsTest.cpp
+  CoreTest.cpp
   EffectsTest.cpp
   HandlesTest.cpp
   NarrowTotalsTest.cpp
