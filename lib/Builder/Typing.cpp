@@ -49,7 +49,8 @@ std::string_view spelling(Op op) {
 bool converts_implicitly(DType from, DType to) {
   if (from == to) return true;
   if (from == boolean || to == boolean) return false;
-  if (is_float(from) != is_float(to)) return is_float(to) && (bits(to) > 16 || bits(from) == 8);
+  if (is_float(from) != is_float(to))
+    return is_float(to) && (!is_short_float(to) || bits(from) <= fraction_bits(to) + 1);
   return bits(from) < bits(to) && (is_signed(to) || !is_signed(from));
 }
 

@@ -12,7 +12,7 @@ bool is_linear(const Expr &e) {
   return !e.type().is_vector() || e.is(Op::Ramp) || e.is(Op::Broadcast);
 }
 
-/// An i64's low half, without widening first what was an i32.
+/// The low 32 bits of an i64. If it was widened from a narrower integer, this starts from that one.
 Expr low_half(const Expr &e) {
   return cast(i32, e.is(Op::Cast) && is_integer(e[0].dtype()) ? e[0] : e);
 }
@@ -27,7 +27,7 @@ public:
   std::vector<std::pair<Expr, Expr>> irregular;
 
   void add(Expr index, const Expr &scale) {
-    // Through Lets a sum may be of any length. Its first few terms are the ones worth having.
+    // Following Lets can make a sum arbitrarily long, so only its first few terms are split off.
     for (int terms = 0; terms < 8 && !is_linear(index = exprs_.definition(index)); ++terms) {
       if (!index.is(Op::Add) && !index.is(Op::Sub)) break;
       int side = is_linear(index[1]) ? 1 : index.is(Op::Add) && is_linear(index[0]) ? 0 : -1;
@@ -41,13 +41,11 @@ public:
       irregular.emplace_back(index, scale);
   }
 
-  std::optional<Address::Flip> flip() const {
+  std::optional<FlippedRamp> flip() const {
     if (irregular.size() != 1 || constant_int(irregular[0].second) != 1 ||
         constant_int(stride) != 0)
       return std::nullopt;
-    auto lanes =
-        as_flipped_ramp(irregular[0].first, [&](const Expr &e) { return exprs_.definition(e); });
-    return lanes ? std::optional(Address::Flip{offset, lanes->first, lanes->bits}) : std::nullopt;
+    return as_flipped_ramp(irregular[0].first, [&](const Expr &e) { return exprs_.definition(e); });
   }
 
 private:
@@ -82,10 +80,10 @@ Address address_of(const ArrayView &array, const Exprs &indices, ExprEmitter &ex
     sum = sum + index * scale;
     short_sum = short_sum + low_half(index) * cast(i32, scale);
   }
-  if (exprs.range(sum).fits(i32)) return {parts.offset, {}, short_sum, parts.flip()};
+  if (exprs.range(sum).fits(i32)) return {parts.offset, {}, short_sum, parts.flip(), parts.offset};
   if (array.is_small)
-    return {index_constant(0), {}, short_sum + cast(i32, parts.offset), parts.flip()};
-  return {parts.offset, {}, sum, parts.flip()};
+    return {index_constant(0), {}, short_sum + cast(i32, parts.offset), parts.flip(), parts.offset};
+  return {parts.offset, {}, sum, parts.flip(), parts.offset};
 }
 
 } // namespace heddle::codegen

@@ -1,4 +1,4 @@
-// Where in memory the lanes of an access fall.
+// Splits the indices of an access into a scalar offset and what each lane adds to it.
 #pragma once
 
 #include "Backends/Llvm/Emit/Expressions.h"
@@ -35,12 +35,9 @@ struct Address {
   ir::Expr stride;    ///< Absent if there is an irregular part.
   ir::Expr irregular; ///< A vector of i32 or i64, or absent.
 
-  /// Another way to say the same, where it holds: `base` plus a `FlippedRamp`, which may be
-  /// narrower.
-  struct Flip {
-    ir::Expr base, first, bits;
-  };
-  std::optional<Flip> flip;
+  /// If present, the same lanes are at `flip_base` plus this ramp, whose type may be narrower.
+  std::optional<ir::FlippedRamp> flip;
+  ir::Expr flip_base;
 
   /// What each lane adds to `offset`.
   ir::Expr lane_offsets(int lanes) const;

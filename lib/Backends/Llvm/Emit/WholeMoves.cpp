@@ -84,7 +84,7 @@ VectorParts Access::transfer_adjacent(const VectorParts &values, bool falling) {
 /// one permutation serves for values and masks, in both directions.
 VectorParts Access::transfer_flipped(const VectorParts &values) {
   ExprEmitter::Scope only_here(exprs_);
-  const auto &[base, first, flipped] = *address_.flip;
+  const auto &[first, flipped] = *address_.flip;
   int words = bits_ * piece_lanes_ / 32;
   Expr in_words = cast(i32, flipped & (piece_lanes_ - 1)) * (bits_ / 32);
   llvm::Value *order =
@@ -99,7 +99,8 @@ VectorParts Access::transfer_flipped(const VectorParts &values) {
 
   VectorParts loaded;
   for (int i = 0; i < lanes_ / piece_lanes_; ++i) {
-    Expr start = base + cast(i64, (first + i * piece_lanes_) ^ (flipped & -piece_lanes_));
+    Expr start =
+        address_.flip_base + cast(i64, (first + i * piece_lanes_) ^ (flipped & -piece_lanes_));
     llvm::Value *pointer =
         b_.CreateGEP(element_type_, exprs_.scalar(array_.base), exprs_.scalar(start));
     llvm::Value *condition = nullptr;
