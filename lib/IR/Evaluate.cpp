@@ -172,7 +172,7 @@ Bits saturating_cast(DType to, DType from, Bits value) {
 /// An f32 has so many more digits that for one basic operation, rounding twice is as rounding once.
 Bits on_short_floats(Op op, OpTypes types, Bits a, Bits b, Bits c) {
   DType type = types.first;
-  constexpr Bits sign = 0x8000;
+  Bits sign = Bits(1) << (bits(type) - 1);
   auto widened = [&](Bits value) { return cast_bits(f32, type, value); };
   if (op == Op::NextAfter) {
     double x = real_value(type, a), y = real_value(type, b);

@@ -55,8 +55,10 @@ Value Generator::variation(Dice dice, const Theme &theme, DType type, int depth)
 Value Generator::rule_instance(Dice dice, DType wanted) {
   const ir::Rule &rule = dice["rule"].pick(ir::exact_rules());
   DType type = wanted;
-  for (int k = 0; !contains(rule.types, type); ++k)
-    type = all_dtypes[(dice["type"].below(all_dtypes.size()) + 4 * k) % all_dtypes.size()];
+  // Steps of 4 alone would miss some types if their count is even, so each round starts one on.
+  constexpr size_t count = all_dtypes.size();
+  for (size_t k = 0; !contains(rule.types, type); ++k)
+    type = all_dtypes[(dice["type"].below(count) + 4 * k + k / count) % count];
 
   std::map<char, Value> wildcards;
   auto stand_in = [&](const Pattern &wildcard) {
