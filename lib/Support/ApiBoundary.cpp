@@ -4,7 +4,7 @@
 
 namespace heddle::detail {
 
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): there may be no room for it later
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it cannot be allocated when it is needed
 static const Error &lack_of_memory = *new Error({}, "out of memory");
 
 void fail_for_lack_of_memory() { throw Error(lack_of_memory); }

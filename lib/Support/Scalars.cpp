@@ -32,7 +32,8 @@ Bits truncated(DType to, const Unpacked &number) {
 
 bool is_finite(DType type, Bits value) { return unpacked(type, value).is_finite(); }
 
-/// The C++ library prints only its own floats, so this tries more and more digits.
+/// The double with the fewest digits that rounds to a short float. std::to_chars does not know
+/// those types, so this tries one more digit at a time.
 double with_fewest_digits(DType type, Bits value) {
   double exact = real_value(type, value), shorter = exact;
   for (int digits = 1; std::isfinite(exact); ++digits) {

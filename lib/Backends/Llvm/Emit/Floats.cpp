@@ -26,7 +26,7 @@ bool is_ordinary_constant(llvm::Value *value) {
          !number->isNaN() && !number->isZero();
 }
 
-/// AVX-512's `vrange` orders the zeros, but passes over a quiet NaN.
+/// AVX-512's `vrange` orders the zeros but ignores a quiet NaN, so a mask puts the NaNs back.
 llvm::Value *greatest_by_range(PartBuilder &b, llvm::Value *x, llvm::Value *y) {
   constexpr int signed_maximum = 0b0101, usual_rounding = 4;
   llvm::Value *ordered = b.CreateBitCast(b.CreateFCmpORD(x, y), b.getIntNTy(lanes_of(x)));
@@ -37,8 +37,9 @@ llvm::Value *greatest_by_range(PartBuilder &b, llvm::Value *x, llvm::Value *y) {
                             b.getInt32(usual_rounding)});
 }
 
-/// A CPU's instruction gives its second operand if the two are zeros or either is NaN. Asking it
-/// both ways round and merging the bits is shorter than what LLVM makes of `llvm.minimum`.
+/// x86's min and max give their second operand if both are zeros or either is NaN. Running the
+/// instruction in both orders and merging the bits is shorter than LLVM's expansion of
+/// `llvm.minimum`.
 llvm::Value *extreme(PartBuilder &b, bool greatest, llvm::Value *x, llvm::Value *y) {
   if (b.chip.has.ieee_min_max) return greatest ? b.CreateMaximum(x, y) : b.CreateMinimum(x, y);
   auto instruction = [&](llvm::Value *first, llvm::Value *second) {
@@ -70,7 +71,7 @@ llvm::Value *extreme_number(PartBuilder &b, bool greatest, llvm::Value *x, llvm:
   return extreme(b, greatest, left, unless_nan(y, x));
 }
 
-/// LLVM's own saturating conversion goes lane by lane.
+/// Saturates with selects, because LLVM scalarises its own saturating conversion.
 llvm::Value *float_to_integer(PartBuilder &b, DType to, llvm::Value *x) {
   llvm::Type *real = x->getType();
   llvm::Type *whole = real->getWithNewType(b.getIntNTy(std::max(bits(to), 32)));
@@ -104,7 +105,7 @@ llvm::Value *integer_to_float(PartBuilder &b, llvm::Type *to, llvm::Value *x, ir
   return reads_as_signed ? b.CreateSIToFP(x, to) : b.CreateUIToFP(x, to);
 }
 
-/// The float that it passes through holds the integer, or enough of it to round the same way.
+/// Converts by way of an f32 or an f64 that holds enough of the integer to avoid double rounding.
 llvm::Value *integer_to_short_float(PartBuilder &b, DType to, DType from, llvm::Value *x,
                                     ir::Range range) {
   constexpr int64_t max_in_f32 = 1 << 24;

@@ -36,7 +36,8 @@ llvm::Value *divide_unguarded(PartBuilder &b, Op op, DType type, llvm::Value *x,
   return is_signed(type) ? b.CreateSRem(x, y) : b.CreateURem(x, y);
 }
 
-/// Divides by 1 in place of 0 and -1, which leaves the right remainder, and mends the quotient.
+/// A divisor of 0 or -1 could trap, so it is replaced by 1. That gives the right remainder, and a
+/// select then corrects the quotient.
 llvm::Value *divide(PartBuilder &b, Op op, DType type, llvm::Value *x, llvm::Value *y,
                     ir::Range divisor) {
   llvm::SmallVector<std::pair<llvm::Value *, llvm::Value *>, 2> exceptions;

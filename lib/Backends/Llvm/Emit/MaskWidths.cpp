@@ -28,7 +28,8 @@ std::unordered_map<Memory, int> choose_mask_widths(const Block &body) {
     if (const auto *let = stmt.as<Let>(); let && is_mask(let->value.type())) {
       widths[let->variable] = width_of(let->value);
     } else if (const auto *store = stmt.as<Store>(); store && is_mask(store->memory.type())) {
-      // The first store sets a loop's mask up. The later ones run more often.
+      // The last store wins: the first only initialises a loop's mask, and later ones run more
+      // often.
       if (int width = width_of(store->value)) cells[store->memory] = width;
     }
   });

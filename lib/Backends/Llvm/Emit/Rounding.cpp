@@ -7,7 +7,7 @@ namespace {
 
 using ir::Op;
 
-/// From a float that was rounded to nearest, and what that lost. A loss that is NaN counts as none.
+/// Rounds to odd, given the nearest float and its rounding error. An error of NaN counts as 0.
 llvm::Value *to_odd(PartBuilder &b, llvm::Value *nearest, llvm::Value *error,
                     llvm::Value *is_too_large) {
   llvm::Value *encoding = b.encoding_of(nearest);
@@ -51,7 +51,7 @@ llvm::Value *emulate_fma(PartBuilder &b, Operands operands) {
 
 llvm::Value *emulate_rounding(PartBuilder &b, Op op, llvm::Value *x) {
   auto real = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
-  // From here on, all floats are integers.
+  // Every float of this magnitude or more is an integer, so adding it rounds away the fraction.
   llvm::Value *limit = real(std::ldexp(1, x->getType()->getFPMantissaWidth() - 1));
   llvm::Value *size = b.magnitude(x), *target = op == Op::Trunc ? size : x;
   llvm::Value *nearest = b.CreateCopySign(b.CreateFSub(b.CreateFAdd(size, limit), limit), target);

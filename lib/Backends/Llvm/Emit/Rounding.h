@@ -1,4 +1,5 @@
-// Rounding steps that a chip has no instruction for, without a call for each lane.
+// Inline sequences for rounding steps that a chip has no instruction for. LLVM would call a library
+// for each lane.
 //
 // To round *to odd* is to truncate, and to set the last bit if anything was lost. A number with two
 // bits to spare can then be rounded again, and comes out as if it were rounded once.

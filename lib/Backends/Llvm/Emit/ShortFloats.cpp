@@ -53,7 +53,7 @@ llvm::Value *narrow_f16(PartBuilder &b, llvm::Value *x) {
   llvm::Value *word = b.encoding_of(size);
   auto whole = [&](uint32_t value) { return llvm::ConstantInt::get(word->getType(), value); };
   auto real = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
-  // The floats above one half are as far apart as an f16's subnormals.
+  // Adding 0.5 rounds a subnormal result: the f32s just above 0.5 have the same spacing, 2^-24.
   llvm::Value *tiny = b.CreateAnd(b.encoding_of(b.CreateFAdd(size, real(0.5))), 0x7ff);
   llvm::Value *result = drop_bits(b, b.CreateSub(word, whole(f16_rebias)), f16_shift);
   result = b.CreateSelect(b.CreateFCmpOLT(size, real(0x1p-14)), tiny, result);
@@ -76,7 +76,7 @@ llvm::Value *narrow_by_hand(PartBuilder &b, DType to, llvm::Value *x) {
   }
 }
 
-/// For a number that the type holds. What reads it next can take the f32 as it is.
+/// Narrows a number that `to` holds exactly, and records the f32 so that `widen` can reuse it.
 llvm::Value *narrow_exact(PartBuilder &b, DType to, llvm::Value *x) {
   llvm::Value *result =
       to == bf16 ? low_half(b, b.CreateLShr(b.encoding_of(x), 16)) : narrow(b, to, x);

@@ -1,6 +1,6 @@
-// An input must give the same bits wherever it stands. So a chip calls one function for each op and
-// type, also for a scalar, and that is one of SLEEF's deterministic forms ("cinz" without FMA,
-// "finz" with it): the others may pick a method by looking at all the lanes.
+// An input must give the same bits in any lane, and as a scalar. So a chip calls a single function
+// for each op and type, even for a scalar. That function is one of SLEEF's deterministic forms
+// ("cinz" without FMA, "finz" with it), since the others may choose a method from all the lanes.
 #include "Backends/Llvm/Emit/Sleef.h"
 
 #include "IR/OpTable.h"
@@ -54,7 +54,7 @@ const char *symbol_for(Op op, DType type, X86Level level) {
   internal_error("SLEEF has no ", info(op).name, " on ", type);
 }
 
-/// Spare lanes repeat the others, and so take no slow path of their own.
+/// Pads or cuts a vector to `lanes`. The padding repeats real lanes, so it triggers no slow path.
 llvm::Value *resized(PartBuilder &b, llvm::Value *piece, int lanes) {
   int had = lanes_of(piece);
   if (had == lanes) return piece;
@@ -86,7 +86,7 @@ llvm::Value *call(PartBuilder &b, Op op, Operands operands) {
   return resized(b, b.CreateCall(callee, registers), lanes_of(operands[0]));
 }
 
-// SLEEF gives up on some operands of the next kinds, so those are brought within its reach.
+// SLEEF overflows too early in the functions below, so large operands are reduced before the call.
 
 /// Near overflow, exp is twice its value at x - ln 2. That is taken off in two parts, of which the
 /// first leaves x exact.
@@ -108,7 +108,8 @@ llvm::Value *call_exponential(PartBuilder &b, Op op, llvm::Value *x) {
   return b.CreateSelect(is_far, b.CreateFMul(twice, b.magnitude(y)), y);
 }
 
-/// Far out, these are the logarithm of `slope * x`, so a square root halves them.
+/// For a large x these functions equal log(slope * x), which is twice their value at
+/// sqrt(x / slope).
 llvm::Value *call_logarithmic(PartBuilder &b, Op op, llvm::Value *x, double slope) {
   auto real = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
   llvm::Value *size = b.magnitude(x);
@@ -120,7 +121,8 @@ llvm::Value *call_logarithmic(PartBuilder &b, Op op, llvm::Value *x, double slop
   return b.CreateCopySign(b.CreateSelect(is_far, b.CreateFAdd(y, y), y), x);
 }
 
-/// The quotient must be finite, so multiples of the divisor go first. An infinite one does nothing.
+/// SLEEF needs x / y to be finite, so x is first reduced by large multiples of y. A multiple that
+/// overflows to infinity leaves x unchanged.
 llvm::Value *call_fmod(PartBuilder &b, llvm::Value *x, llvm::Value *y) {
   llvm::Value *step = llvm::ConstantFP::get(x->getType(), type_of(x) == f32 ? 0x1p100 : 0x1p900);
   llvm::Value *large = b.CreateFMul(y, step);

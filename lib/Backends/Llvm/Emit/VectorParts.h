@@ -65,9 +65,9 @@ public:
   llvm::BasicBlock *make_block(const char *name);
   /// Places `block` last in the function, and goes on there.
   void continue_in(llvm::BasicBlock *block);
-  /// A slot in the frame of the function, which is the same on each visit.
+  /// An alloca in the entry block, so a loop reuses it.
   llvm::AllocaInst *stack_slot(llvm::Type *, int64_t count = 1);
-  /// Emits one of two arms, and joins what the first gives with as much of what the second does.
+  /// Emits an if-else, and a phi for each value that both arms give.
   VectorParts choose(llvm::Value *condition, llvm::function_ref<VectorParts()> if_true,
                      llvm::function_ref<VectorParts()> if_false, bool is_likely = false);
 };

@@ -13,7 +13,7 @@ using namespace ir;
 
 void Access::stream(const Expr &value, llvm::Value *condition) {
   VectorParts values = to_stored(value);
-  // Frozen, so that LLVM does not spend a millisecond on the best way to step each address.
+  // The freeze hides the address from loop strength reduction, which would take a millisecond.
   llvm::Value *start = b_.CreateFreeze(origin_);
   auto past_cache = [&] {
     int lanes = 8 * streamed_bytes / bits_;
@@ -27,7 +27,8 @@ void Access::stream(const Expr &value, llvm::Value *condition) {
     }
     return VectorParts();
   };
-  // One test serves for both: no address has all of its bits clear.
+  // One test covers the condition and the alignment: if the condition is false, all bits of the
+  // address are tested, and an address is never 0.
   llvm::Value *clear = b_.CreateSelect(condition, b_.getInt64(streamed_bytes - 1), b_.getInt64(-1));
   llvm::Value *address = b_.CreatePtrToInt(start, b_.getInt64Ty());
   b_.choose(
