@@ -38,7 +38,9 @@ private:
   DType random_type() { return pick_of({u8, i32, f32, f64}); }
   int64_t random_extent() {
     if (!one_in(12)) return pick({1, 2, 3, 5});
-    return pick({0, 101, int64_t(1) << 24, int64_t(1) << 32, max_size, max_size + 1});
+    // The product of `half` and `half + 1` wraps around to a valid count.
+    constexpr int64_t half = int64_t(1) << 32;
+    return pick({0, 101, 1 << 24, half, half + 1, max_size, max_size + 1});
   }
 
   Dimension random_dimension() {
