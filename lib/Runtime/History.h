@@ -22,7 +22,7 @@ public:
 
   const AddressRange range;
 
-  /// Waits for the prerequisites of a use by the caller, and throws the error that they hand on.
+  /// Waits for the prerequisites of a use by the caller, and throws the error that they propagate.
   /// If there are none, it takes no lock and allocates nothing.
   void wait(Use use, std::source_location at) {
     if (may_conflict(use)) wait_slowly(use, at);

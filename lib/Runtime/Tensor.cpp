@@ -48,7 +48,7 @@ void download_strided(const TensorView &view, const detail::AddressSpace &space,
   gather(view, 0, all.data() + before, out);
 }
 
-/// What a copy is to `mover`. Nothing if it is not one that `mover` can make.
+/// The direction of a copy, as seen from `mover`. Nothing if `mover` cannot make that copy.
 std::optional<Transfer::Kind> direction(const detail::AddressSpace &from,
                                         const detail::AddressSpace &to,
                                         const detail::AddressSpace &mover) {

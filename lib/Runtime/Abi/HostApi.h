@@ -33,9 +33,9 @@ struct HeapBlock {
 /// The 64-bit words in a GPU's memory through which kernels reach the host. 0 stands for none.
 struct DeviceLog {
   static constexpr uint64_t failure = 0;    ///< The site of the first requirement that failed.
-  static constexpr uint64_t stopped_by = 1; ///< The launch of this call that failed one.
+  static constexpr uint64_t stopped_by = 1; ///< The number of this call's launch that failed.
   static constexpr uint64_t used = 2;       ///< How many words the printed lines have asked for.
-  /// Where they start. Each is a site, a count, and that many values as `print` takes them.
+  /// Where the lines start. Each is a site, a count, and that many values as `print` takes them.
   static constexpr uint64_t lines = 3;
   static constexpr uint64_t room = 1 << 20; ///< A line that would start past this is dropped.
   static constexpr uint64_t words = lines + room + 2 + 2 * max_call_values;
@@ -75,7 +75,8 @@ struct HostApi {
   void (*release_on_device)(HostCall *, HeapBlock *block);
   /// Waits for the work so far, and copies from the device's memory.
   int32_t (*read_from_device)(HostCall *, void *to, const void *from, int64_t bytes);
-  /// For the next launch. If `may_stop`, launches and reads after one that fails do not happen.
+  /// Gives the ticket for the next launch. If `may_stop`, a launch that fails cancels the call's
+  /// later launches and reads.
   int32_t (*open_log)(HostCall *, LogTicket *, int64_t may_stop);
 
   /// Writes the line whose format is at `site`. A value is its DType, and then its bits.

@@ -116,7 +116,7 @@ public:
     return end;
   }
 
-  // Work here never waits for a launch on the host.
+  // A GPU's queue never waits for a launch on the host, so its work always overtakes one.
   bool overtakes_postponed_work() override { return InJob::current(); }
 
   void *native() override {
@@ -169,7 +169,7 @@ private:
   }
 
   /// Waits for the prerequisites that the driver cannot wait for, and removes them. Returns the
-  /// error that they hand on.
+  /// error that they propagate.
   std::exception_ptr wait_on_caller(Prerequisites &all, std::source_location at) const {
     Prerequisites foreign;
     std::erase_if(all, [&](const Prerequisite &each) {
