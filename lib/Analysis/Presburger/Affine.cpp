@@ -17,7 +17,7 @@ WideInt Affine::coefficient(int unknown) const {
 Affine Affine::plus(WideInt factor, const Affine &other) const {
   Affine sum;
   sum.overflowed = overflowed || other.overflowed;
-  // Two numbers below this can be added and negated without a thought.
+  // Two numbers below this can be added or negated without overflow.
   constexpr WideInt limit = WideInt(1) << 125;
   auto add = [&](WideInt a, WideInt b) {
     bool overflows = __builtin_mul_overflow(b, factor, &b) || __builtin_add_overflow(a, b, &a) ||

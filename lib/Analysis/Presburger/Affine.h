@@ -43,8 +43,7 @@ inline Constraint equal(const Affine &a, const Affine &b) { return {b - a, true}
 inline Constraint at_most(const Affine &a, const Affine &b) { return {b - a, false}; }
 inline Constraint less(const Affine &a, const Affine &b) { return {b - a - 1, false}; }
 
-/// All of a Conjunction holds, some Conjunction of a Disjunction, and all Disjunctions of a
-/// Formula.
+/// A Formula is an AND of Disjunctions, each an OR of Conjunctions, each an AND of Constraints.
 using Conjunction = std::vector<Constraint>;
 using Disjunction = std::vector<Conjunction>;
 using Formula = std::vector<Disjunction>;

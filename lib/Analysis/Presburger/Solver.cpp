@@ -10,7 +10,7 @@
 namespace heddle::ir {
 namespace {
 
-/// Elimination can square their number at each step.
+/// Each elimination can square the number of constraints. Past this, the solver gives up.
 constexpr size_t max_constraints = 256;
 
 WideInt magnitude(WideInt x) { return x < 0 ? -x : x; }
@@ -54,8 +54,9 @@ public:
   }
 
 private:
-  /// With a coefficient of 1 or -1, this rids the system of an unknown. Else it changes one, so
-  /// that the equation's other coefficients become remainders.
+  /// Eliminates an unknown whose coefficient is 1 or -1. If there is none, it makes a change of
+  /// variable that reduces the other coefficients modulo the least, as a step of Euclid's
+  /// algorithm.
   void solve(const Affine &equation) {
     auto [unknown, least] = std::ranges::min(
         equation.terms, {}, [](const Affine::Term &term) { return magnitude(term.coefficient); });
@@ -87,8 +88,8 @@ private:
     return false;
   }
 
-  /// No whole solution is gained if all lower or all upper bounds have a coefficient of 1. Of such
-  /// unknowns, this is the one that makes the fewest new constraints.
+  /// Elimination is exact over the integers if all lower or all upper bounds on the unknown have a
+  /// coefficient of 1. This prefers such an unknown, and then the one that adds fewest constraints.
   int easiest_unknown() const {
     struct Bounds {
       int count[2] = {};

@@ -1,4 +1,4 @@
-// Whether two threads of a block may meet at one element of shared memory.
+// Whether two threads of a block may touch the same element of shared memory.
 #pragma once
 
 #include "Transforms/Spmd/SharedAccesses.h"
@@ -10,7 +10,7 @@ namespace heddle::ir {
 /// What lies between two accesses. By default they are in the same iteration of every loop that
 /// holds both.
 struct Distance {
-  /// Of the loop whose back edge lies between them, counted from 1.
+  /// The nesting depth, counted from 1, of the loop whose back edge lies between them.
   int depth = std::numeric_limits<int>::max();
   const For *loop = nullptr; ///< Null for a While.
   bool is_one_iteration = false;
@@ -27,8 +27,8 @@ public:
   /// of accesses to one memory, of which at least one writes.
   bool between(int earlier, int later, const Distance &);
 
-  /// Proofs are paid for, and without credit all is a hazard. This adds the share of one access, so
-  /// that the whole takes time linear in their number.
+  /// Adds one access's share to the budget for proofs, so that they take time linear in the number
+  /// of accesses. While the budget is spent, every pair counts as a hazard.
   void add_credit();
 
 private:
@@ -41,10 +41,14 @@ private:
     auto operator<=>(const Question &) const = default;
   };
 
-  const SharedAccesses &accesses_;
+  /// Has a solution if two threads may pass these guards and reach the same element.
+  Formula collision(const SharedAccess &earlier, const SharedAccess &later,
+                    std::array<int, 2> guards, const Distance &) const;
+
+  SharedAccesses &accesses_;
   std::vector<Affine> axes_; ///< A thread's place in its block.
   Affine thread_;
-  /// Accesses have one shape if their indices differ only by constants.
+  /// Two accesses have the same shape if their indices differ only by constants.
   std::vector<int> shapes_;
   std::map<Question, bool> answers_;
   int64_t credit_;

@@ -82,7 +82,7 @@ private:
 
 SharedAccesses collect_accesses(const Launch &launch, const Uniformity &uniformity,
                                 Ranges &ranges) {
-  SharedAccesses accesses{AffineModel(launch, uniformity, ranges)};
+  SharedAccesses accesses{ThreadModel(launch, uniformity, ranges)};
   Collector(accesses, launch).visit(launch.body, -1, 0);
   return accesses;
 }

@@ -2,7 +2,7 @@
 // operations order global memory too, so in a launch that has any, that is included.
 #pragma once
 
-#include "Transforms/Spmd/AffineModel.h"
+#include "Transforms/Spmd/ThreadModel.h"
 
 namespace heddle::ir {
 
@@ -26,7 +26,7 @@ struct Guard {
 };
 
 struct SharedAccesses {
-  AffineModel unknowns;
+  ThreadModel unknowns;
   std::vector<SharedAccess> list; ///< In the order of the text.
   std::vector<Guard> guards;
 };

@@ -1,12 +1,11 @@
 #include "Transforms/Tiles/Edges.h"
 
-#include "Analysis/Linear.h"
+#include "Analysis/RangeChecks.h"
 #include "IR/Fold.h"
+#include "IR/Interface.h"
 #include "IR/Rewrite.h"
 #include "IR/Walk.h"
 #include "Transforms/Tiles/InnerLoop.h"
-
-#include <unordered_map>
 
 namespace heddle::ir {
 namespace {
@@ -16,15 +15,15 @@ class Guards {
 public:
   explicit Guards(const Stmt &operation) {
     const ForEach &each = operation.get<ForEach>();
-    for (size_t d = 0; d < each.variables.size(); ++d) counts_[each.variables[d]] = each.extents[d];
+    for (size_t d = 0; d < each.variables.size(); ++d)
+      counters_.emplace_back(each.variables[d], each.extents[d]);
     walk({operation}, [&](const Stmt &stmt) {
-      for_each_binding(stmt, [&](const Expr &variable) { varying_.insert(variable); });
+      varying_.add_bindings(stmt);
       std::optional<InnerLoop> loop = InnerLoop::of(stmt);
       bool counts_up = !stmt.as<For>() || constant_int(stmt.get<For>().step) == 1;
-      if (loop && counts_up && constant_int(loop->begin) == 0 && !varies(loop->end))
-        counts_[loop->variable] = loop->end;
-      if (const auto *load = stmt.as<Load>()) visit(load->mask);
-      if (const auto *store = stmt.as<Store>()) visit(store->mask);
+      if (loop && counts_up && constant_int(loop->begin) == 0 && !varying_.contains(loop->end))
+        counters_.emplace_back(loop->variable, loop->end);
+      for_each_access(stmt, [&](const Access &access) { visit(access.mask); });
     });
   }
 
@@ -34,7 +33,7 @@ public:
 private:
   void visit(const Expr &mask) {
     if (!mask || is_constant(mask) || !seen_.insert(mask).second) return;
-    if (Expr test = varies(mask) ? test_of_range(mask) : mask) {
+    if (Expr test = test_ahead(mask)) {
       all_hold = all_hold & test;
       settled.exprs.emplace_back(mask, bool_constant(true));
     } else if (mask.is(Op::And)) {
@@ -42,33 +41,20 @@ private:
     }
   }
 
-  /// For `u64(origin + counter) < limit`.
-  Expr test_of_range(const Expr &mask) {
-    if (!mask.is(Op::Lt) || mask[0].type() != Type(u64) || !mask[0].is(Op::Cast) ||
-        mask[0][0].type() != Type(i64) || varies(mask[1]))
-      return {};
-    const Expr &index = mask[0][0];
-    for (const Linear::Term &term : Linear::of(index).terms) {
-      auto count = counts_.find(term.atom);
-      if (count == counts_.end()) continue;
-      Expr origin = Linear::difference(index, term.atom).build(), limit = cast(i64, mask[1]);
-      if (!varies(origin))
-        return le(0, origin) & le(origin, limit) & le(count->second, limit - origin);
-    }
+  /// A test that the mask is true in every iteration. Absent if there is none.
+  Expr test_ahead(const Expr &mask) {
+    if (!varying_.contains(mask)) return mask;
+    for (const auto &[counter, count] : counters_)
+      if (auto check = RangeCheck::of(mask, counter, varying_, ranges_))
+        return check->passes_up_to(count);
     return {};
   }
 
-  bool varies(const Expr &e) {
-    spreader_.visit(e);
-    return varying_.contains(e);
-  }
-
-  std::unordered_map<Expr, Expr> counts_; ///< Of the variables that count from 0.
-  std::unordered_set<Expr> varying_, seen_;
-  ExprWalker spreader_{[this](const Expr &e) {
-    for (const Expr &operand : e.operands())
-      if (varying_.contains(operand)) varying_.insert(e);
-  }};
+  /// The variables that count from 0, each with its number of iterations.
+  std::vector<std::pair<Expr, Expr>> counters_;
+  Dependents varying_;
+  std::unordered_set<Expr> seen_;
+  Ranges ranges_{Interface()};
 };
 
 class EdgeSplitter final : public Rewriter {

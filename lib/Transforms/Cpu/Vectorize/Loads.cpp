@@ -1,6 +1,6 @@
 // Loads from arrays. Two kinds of index need no gather: one that all lanes share, and a ramp that
 // is clamped, as at the edges of a stencil.
-#include "Analysis/Linear.h"
+#include "Analysis/Facts.h"
 #include "Analysis/Uniformity.h"
 #include "IR/Fold.h"
 #include "IR/Walk.h"
@@ -74,10 +74,10 @@ Exprs tests_of_inside(const Expr &index) {
   return tests;
 }
 
-bool implies(const Expr &test, const Expr &other, Ranges &ranges) {
-  return test.is(Op::Le) && other.is(Op::Le) && test[0].type() == other[0].type() &&
-         range_of_difference(other[0], test[0], ranges).high <= 0 &&
-         range_of_difference(other[1], test[1], ranges).low >= 0;
+bool follows_from(const Exprs &premises, const Expr &test, Facts &facts) {
+  Facts::Scope scope(facts);
+  for (const Expr &premise : premises) facts.assume(premise);
+  return facts.prove(test);
 }
 
 } // namespace
@@ -143,11 +143,10 @@ bool Widener::assume(const Exprs &tests) {
   if (!is_known) return false;
 
   // Of a stencil's taps, only the outermost need testing.
+  Facts facts(ranges_);
   for (const Expr &test : tests) {
-    if (std::ranges::any_of(premises_,
-                            [&](const Expr &old) { return implies(old, test, ranges_); }))
-      continue;
-    std::erase_if(premises_, [&](const Expr &old) { return implies(test, old, ranges_); });
+    if (follows_from(premises_, test, facts)) continue;
+    std::erase_if(premises_, [&](const Expr &old) { return follows_from({test}, old, facts); });
     premises_.push_back(test);
   }
   return true;

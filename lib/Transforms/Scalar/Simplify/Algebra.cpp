@@ -12,7 +12,7 @@
 namespace heddle::ir {
 namespace {
 
-/// How deep rewrites may set off others. It bounds the stack, whatever the rules do.
+/// How deeply one rewrite may trigger others. It bounds the stack, whatever the rules do.
 constexpr int max_open_rewrites = 24;
 
 size_t mix(size_t value) {

@@ -61,7 +61,7 @@ Expr division(const Expr &e, Ranges &ranges) {
   if (std::has_single_bit(Bits(b.low)))
     return part == Part::Quotient ? e[0] >> std::countr_zero(Bits(b.low)) : e[0] & (e[1] - 1);
   if (!is_signed(e.dtype())) return e;
-  // With no sign to mend, the reciprocal takes fewer steps.
+  // Unsigned division by a constant needs no correction for the sign, so it is cheaper.
   DType plain = integer_type(bits(e.dtype()), false);
   return cast(e.dtype(), fold(truncating, {cast(plain, e[0]), cast(plain, e[1])}));
 }

@@ -27,6 +27,10 @@ std::optional<int> few_trips(const For &loop, Ranges &ranges) {
 
 } // namespace
 
+bool Simplifier::proves(const Expr &condition, bool truth) {
+  return is_cold_ ? constant_int(condition) == int64_t(truth) : facts_.prove(condition, truth);
+}
+
 void Simplifier::visit_once(const Block &block) {
   if (!needs_own_scope(block)) return splice(block);
   Block body = rewrite(block);
@@ -42,14 +46,18 @@ void Simplifier::visit_if(const If &old) {
   Expr condition = value_of(has_hint ? hinted[0] : hinted);
   if (has_hint) condition = fold(Op::Likely, {condition});
   condition = algebra_.simplify(unlikely ? ~condition : condition);
-  if (auto taken = constant_int(condition))
-    return visit_once(*taken ? old.then_body : old.else_body);
+  // A hint says that the branch can go both ways, so a proof would fail.
+  for (bool truth : {true, false})
+    if (has_hint ? constant_int(condition) == int64_t(truth) : proves(condition, truth))
+      return visit_once(truth ? old.then_body : old.else_body);
 
   auto arm = [&](const Block &body, bool truth) {
     if (body.empty()) return body;
     return build([&] {
       assume(condition, truth);
+      bool was_cold = std::exchange(is_cold_, is_cold_ || (has_hint && truth == unlikely));
       splice(body);
+      is_cold_ = was_cold;
     });
   };
   int first_new = algebra_.next_number();
@@ -80,10 +88,13 @@ void Simplifier::visit_for(const For &old) {
     return visit_once(old.body);
   }
 
-  algebra_.declare(Stmt(loop, {}));
+  Stmt header(loop, {});
+  algebra_.declare(header);
   forget_stores(old.body);
   loop.body = build([&] {
-    if (constant_int(loop.step) > 0) assume(algebra_.simplify(lt(loop.variable, loop.end)), true);
+    facts_.assume(header);
+    if (constant_int(loop.step) > 0)
+      record_truth(algebra_.simplify(lt(loop.variable, loop.end)), true);
     splice(old.body);
   });
   drop_last_continue(loop.body);
@@ -106,12 +117,14 @@ void Simplifier::visit_launch(const Launch &old) {
   Launch launch{old.variables, old.extents, old.thread};
   for (Expr &extent : launch.extents) extent = rewrite(extent);
   rewrite_shared_extents(old);
-  algebra_.declare(Stmt(launch, {}));
+  Stmt header(launch, {});
+  algebra_.declare(header);
   auto is_flat = [&](Axis axis) { return constant_int(launch.extent(axis)) == 1; };
   launch.body = build([&] {
+    facts_.assume(header);
     for (size_t i = 0; i < launch.extents.size(); ++i) {
       if (is_flat(Axis(i))) replace(launch.variables[i], finish(index_constant(0)));
-      assume(algebra_.simplify(lt(launch.variables[i], launch.extents[i])), true);
+      record_truth(algebra_.simplify(lt(launch.variables[i], launch.extents[i])), true);
     }
     if (is_flat(Axis::ThreadY) && is_flat(Axis::ThreadZ))
       replace(launch.thread, rewrite(launch.variable(Axis::ThreadX)));
@@ -122,7 +135,7 @@ void Simplifier::visit_launch(const Launch &old) {
 
 void Simplifier::visit_require(const Require &old) {
   Expr condition = value_of(old.condition);
-  if (constant_int(condition) == 1) return;
+  if (proves(condition, true)) return;
   emit(Require{condition, old.message, rewrite(old.values)});
   assume(condition, true);
 }

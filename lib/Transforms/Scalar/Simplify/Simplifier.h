@@ -2,6 +2,7 @@
 // Control.cpp the branches and loops, and Selects.cpp the branches that become selects.
 #pragma once
 
+#include "Analysis/Facts.h"
 #include "IR/Rewrite.h"
 #include "Transforms/Scalar/Simplify/Algebra.h"
 
@@ -33,8 +34,10 @@ private:
   Exprs indices_of(const Exprs &);
   /// Binds a value, but keeps in sight that a vector is uniform or linear.
   Expr bind(const Expr &variable, const Expr &value);
-  /// Holds to the end of the block under construction.
-  void assume(const Expr &condition, bool truth, int reach = 4);
+  /// The assumption holds to the end of the block under construction.
+  void assume(const Expr &condition, bool truth);
+  /// Records a condition, its opposite and its parts, so that `value_of` finds them by look-up.
+  void record_truth(const Expr &condition, bool truth, int reach = 4);
 
   void visit_load(const Load &);
   void visit_store(const Store &);
@@ -46,6 +49,8 @@ private:
   /// Drops each store to a cell that a later one in the block hides.
   void drop_hidden_stores(Block &) const;
 
+  /// True if a simplified condition always has this value here. Cold code is not worth a proof.
+  bool proves(const Expr &condition, bool truth);
   void visit_if(const If &);
   void visit_for(const For &);
   void visit_while(const While &);
@@ -61,7 +66,9 @@ private:
   Expr read_after(const Assignments &, const Memory &cell);
 
   Algebra algebra_;
+  Facts facts_{algebra_.ranges()};
   bool has_scalar_region_;
+  bool is_cold_ = false; ///< True in the unlikely arm of a branch.
   ScopedMap<Memory, Cell> cells_;
   ScopedMap<Expr, bool> truths_;
   ScopedMap<Expr, Expr> variables_; ///< By the values that Lets have bound them to.

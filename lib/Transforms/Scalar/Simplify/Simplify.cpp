@@ -18,7 +18,7 @@
 namespace heddle::ir {
 namespace {
 
-/// A Let of no more than this gives way to its value, so that the rules can see it.
+/// A Let whose value is no deeper than this is inlined, so that the rules can see the value.
 constexpr int inline_depth = bind_depth / 2;
 
 bool bars_vectors(const Stmt &stmt) {
@@ -35,6 +35,7 @@ Block Simplifier::build(const Body &emit_body) {
   ScopedMap<Memory, Cell>::Scope cell_scope(cells_);
   ScopedMap<Expr, bool>::Scope truth_scope(truths_);
   ScopedMap<Expr, Expr>::Scope variable_scope(variables_);
+  Facts::Scope fact_scope(facts_);
   Block block = Rewriter::build(emit_body);
   drop_hidden_stores(block);
   return block;
@@ -84,7 +85,7 @@ Expr Simplifier::visit(const Expr &e) {
   return finish(drop_sign(same));
 }
 
-/// Ranges know nothing of branches, so this is done here.
+/// Algebra cannot do this, because its results must not depend on the enclosing branches.
 Expr Simplifier::drop_sign(const Expr &e) {
   if (!is_operation(e) || !is_integer(e.dtype()) || !is_signed(e.dtype())) return e;
   bool divides = e.is(Op::Div) || e.is(Op::Rem);
@@ -117,6 +118,7 @@ Expr Simplifier::bind(const Expr &variable, const Expr &value) {
   }
   emit(Let{variable, value});
   algebra_.declare(emitted().back());
+  facts_.assume(emitted().back());
   variables_.set(value, variable);
   return variable;
 }
@@ -135,7 +137,12 @@ Exprs Simplifier::indices_of(const Exprs &indices) {
   return normal;
 }
 
-void Simplifier::assume(const Expr &condition, bool truth, int reach) {
+void Simplifier::assume(const Expr &condition, bool truth) {
+  facts_.assume(condition, truth);
+  record_truth(condition, truth);
+}
+
+void Simplifier::record_truth(const Expr &condition, bool truth, int reach) {
   if (is_constant(condition)) return;
   Expr opposite = algebra_.simplify(~condition);
   truths_.set(condition, truth);
@@ -144,10 +151,10 @@ void Simplifier::assume(const Expr &condition, bool truth, int reach) {
   const Expr &fact = truth ? condition : opposite;
   if ((fact.is(Op::Lt) || fact.is(Op::Le)) && is_integer(fact[0].dtype()) &&
       algebra_.ranges().of(fact[0]).low >= 0)
-    assume(algebra_.simplify(le(0, fact[1])), true, 0);
+    record_truth(algebra_.simplify(le(0, fact[1])), true, 0);
   if (condition.is(Op::Not) || condition.is(Op::Likely) || condition.is(truth ? Op::And : Op::Or))
     for (const Expr &part : condition.operands())
-      assume(part, truth != condition.is(Op::Not), reach - 1);
+      record_truth(part, truth != condition.is(Op::Not), reach - 1);
 }
 
 Function simplify(const Function &function, PassContext &context) {
@@ -155,7 +162,7 @@ Function simplify(const Function &function, PassContext &context) {
     return drop_dead_code(Simplifier(function, context.fast_math).rewrite(body));
   };
   Block body = round(function.body());
-  // Only now are all constant indices plain to see.
+  // The first round has folded the indices, which shows the arrays that have only constant ones.
   if (std::optional<Block> split = split_arrays(body)) body = round(*split);
   return {function.interface(), std::move(body)};
 }

@@ -1,5 +1,5 @@
 // Integer operations as exact sums of unknowns.
-#include "Transforms/Spmd/AffineModel.h"
+#include "Analysis/Presburger/AffineModel.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@ namespace {
 
 /// A longer sum becomes one unknown, so that each operation takes constant time.
 constexpr size_t max_terms = 8;
-/// Of the places in a constant mask where a run of ones begins or ends.
+/// A constant mask needs a quotient for each place where a run of ones begins or ends.
 constexpr int max_edges = 4;
 
 WideInt power_of_two(WideInt exponent) { return WideInt(1) << exponent; }
@@ -40,6 +40,7 @@ Affine AffineModel::translate(const Expr &e) {
   case Op::Xor: return bitwise(e, operand(0), operand(1));
   case Op::Div:
   case Op::Rem:
+  case Op::CeilDiv:
   case Op::FloorDiv:
   case Op::FloorMod: return divided(e, operand(0), operand(1));
   case Op::Min:
@@ -112,9 +113,12 @@ Affine AffineModel::bitwise(const Expr &e, const Affine &a, const Affine &b) {
 
 Affine AffineModel::divided(const Expr &e, const Affine &a, const Affine &b) {
   Affine result = opaque(e);
-  bool is_quotient = e.is(Op::Div) || e.is(Op::FloorDiv),
-       truncates = e.is(Op::Div) || e.is(Op::Rem);
-  Disjunction cases = {{equal(result, is_quotient ? quotient(a, b) : remainder(a, b))}};
+  bool truncates = e.is(Op::Div) || e.is(Op::Rem);
+  Affine exact = e.is(Op::Rem) || e.is(Op::FloorMod)
+                     ? remainder(a, b)
+                     : quotient(e.is(Op::CeilDiv) ? a + b - 1 : a, b);
+  // For any other signs, only the range is known.
+  Disjunction cases = {{equal(result, exact)}};
   if (ranges_.of(e[1]).low <= 0) cases.push_back({at_most(b, 0)});
   if (truncates && ranges_.of(e[0]).low < 0) cases.push_back({less(a, 0)});
   define(result, cases);

@@ -1,0 +1,26 @@
+// Comparisons that confine a loop's variable to an interval.
+#pragma once
+
+#include "Analysis/Ranges.h"
+#include "IR/Dependents.h"
+
+namespace heddle::ir {
+
+/// A comparison restated as `low <= variable + offset < high`, in i64. One bound may be absent.
+/// Where the restated form holds, so does the comparison.
+struct RangeCheck {
+  Expr offset, low, high;
+  /// True if the two are equivalent, and a bound minus the offset cannot wrap.
+  bool is_exact = false;
+
+  /// Recognises `<`, `<=` and `==` where the variable's side cannot wrap, and the bounds check
+  /// `u64(variable + offset) < limit` even where it can. `varying` holds the variable and all else
+  /// that changes in the loop, and the result uses none of it.
+  static std::optional<RangeCheck> of(const Expr &comparison, const Expr &variable,
+                                      const Dependents &varying, Ranges &);
+
+  /// A test that the check passes for each value from 0 to `count - 1`. It never passes wrongly.
+  Expr passes_up_to(const Expr &count) const;
+};
+
+} // namespace heddle::ir

@@ -1,0 +1,230 @@
+#include "Analysis/Facts.h"
+
+#include "IR/Interface.h"
+#include "IR/Text/Print.h"
+#include "IR/Walk.h"
+#include "RandomExprs.h"
+#include "Support/Text.h"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+namespace heddle::ir {
+namespace {
+
+/// Walks a function as a pass that checks bounds would, and judges the index of its one store.
+class BoundsChecker {
+public:
+  explicit BoundsChecker(const Function &function) : ranges_(function) {
+    for (const Parameter &parameter : function.interface()->parameters)
+      if (parameter.kind == Parameter::Kind::Output) extent_ = parameter.extents[0];
+    visit(function.body());
+  }
+
+  /// "proved", "unknown", or the counterexample as "i=0 n=1".
+  std::string verdict;
+
+private:
+  void visit(const Block &block) {
+    for (const Stmt &stmt : block) {
+      if (const auto *store = stmt.as<Store>()) judge(store->indices[0]);
+      if (stmt.as<Let>() || stmt.as<Require>()) facts_.assume(stmt);
+      for_each_block(stmt, [&](const Block &inner) {
+        Facts::Scope scope(facts_);
+        if (const auto *branch = stmt.as<If>())
+          facts_.assume(branch->condition, &inner == &branch->then_body);
+        else
+          facts_.assume(stmt);
+        visit(inner);
+      });
+    }
+  }
+
+  void judge(const Expr &index) {
+    Expr in_bounds = le(0, index) & lt(index, extent_);
+    bool is_proved = facts_.prove(in_bounds);
+    EXPECT_EQ(facts_.prove(lt(cast(u64, index), cast(u64, extent_))), is_proved) << "as a u64";
+    std::optional<Counterexample> counterexample = facts_.refute(in_bounds);
+    EXPECT_FALSE(is_proved && counterexample);
+    verdict = is_proved ? "proved" : counterexample ? "" : "unknown";
+    if (!counterexample) return;
+    std::set<std::string> sorted;
+    for (const auto &[variable, value] : *counterexample)
+      sorted.insert(concat(variable.name(), '=', int64_t(value)));
+    for (const std::string &entry : sorted) verdict += concat(verdict.empty() ? "" : " ", entry);
+  }
+
+  Ranges ranges_;
+  Facts facts_{ranges_};
+  Expr extent_;
+};
+
+/// `nest` holds one `@[index]`, which stands for a store to an array of this extent.
+std::string verdict_on(std::string nest, std::string_view extent = "n",
+                       std::string_view sizes = "size n\n size m") {
+  size_t at = nest.find('@');
+  nest.insert(nest.find(']', at) + 1, " = 0").replace(at, 1, "store A");
+  return BoundsChecker(parse(concat("heddle 1\nfunction f {\n", sizes,
+                                    "\n scalar k: i64\n input B: i64[n]\n input C: i64[m]\n"
+                                    " output A: i64[",
+                                    extent, "]\n", nest, "\n}")))
+      .verdict;
+}
+
+TEST(Facts, NextElement) {
+  EXPECT_EQ(verdict_on("for i in 0..sub(n, 1) { @[add(i, 1)] }"), "proved");
+  EXPECT_EQ(verdict_on("for i in 0..n { @[add(i, 1)] }"), "i=0 n=1");
+}
+
+TEST(Facts, Reversal) {
+  EXPECT_EQ(verdict_on("for i in 0..n { @[sub(sub(n, 1), i)] }"), "proved");
+  EXPECT_EQ(verdict_on("for i in 0..n { @[sub(n, i)] }"), "i=0 n=1");
+  EXPECT_EQ(verdict_on("for i in sub(n, 1)..-1 step -1 { @[i] }"), "proved");
+  EXPECT_EQ(verdict_on("for i in n..-1 step -1 { @[i] }"), "i=0 n=0");
+}
+
+TEST(Facts, EveryOtherElement) {
+  EXPECT_EQ(verdict_on("for i in 0..div(n, 2) { @[mul(2, i)] }"), "proved");
+  EXPECT_EQ(verdict_on("for i in 0..add(div(n, 2), 1) { @[mul(2, i)] }"), "i=0 n=0");
+  EXPECT_EQ(verdict_on("for i in 0..div(n, 2) { @[add(mul(2, i), 1)] }"), "proved");
+  EXPECT_EQ(verdict_on("for i in 0..div(n, 2) { @[add(mul(2, i), 2)] }"), "i=0 n=2");
+}
+
+TEST(Facts, TriangularLoop) {
+  EXPECT_EQ(verdict_on("for i in 0..n { for j in 0..add(i, 1) { @[j] } }"), "proved");
+  EXPECT_EQ(verdict_on("for i in 0..n { for j in 0..add(i, 2) { @[j] } }"), "i=0 j=1 n=1");
+}
+
+TEST(Facts, ClampedIndex) {
+  EXPECT_EQ(verdict_on("for i in 0..n { @[min(max(add(i, k), 0), sub(n, 1))] }"), "proved");
+  EXPECT_EQ(verdict_on("for i in 0..n { @[min(max(add(i, k), 0), n)] }"), "i=0 k=1 n=1");
+  // Nothing says that the array has an element.
+  EXPECT_EQ(verdict_on("@[min(max(k, 0), sub(n, 1))]"), "k=0 n=0");
+}
+
+TEST(Facts, GuardedIndex) {
+  EXPECT_EQ(verdict_on("load x = B[0]\n if and(le(0, x), lt(x, n)) { @[x] }"), "proved");
+  EXPECT_EQ(verdict_on("load x = B[0]\n if and(le(0, x), le(x, n)) { @[x] }"), "n=0 x=0");
+  EXPECT_EQ(verdict_on("if or(lt(k, 0), le(n, k)) { } else { @[k] }"), "proved");
+  EXPECT_EQ(verdict_on("if or(lt(k, -1), le(n, k)) { } else { @[k] }"), "k=-1 n=0");
+}
+
+TEST(Facts, PassedRequirement) {
+  EXPECT_EQ(verdict_on("require le(m, n) else \"\"\n for i in 0..m { @[i] }"), "proved");
+  EXPECT_EQ(verdict_on("require le(m, add(n, 1)) else \"\"\n for i in 0..m { @[i] }"),
+            "i=0 m=1 n=0");
+  EXPECT_EQ(verdict_on("let ok = lt(cast<u64>(k), cast<u64>(n))\n require ok else \"\"\n @[k]"),
+            "proved");
+}
+
+TEST(Facts, HalvedIndex) {
+  EXPECT_EQ(verdict_on("for i in 0..mul(n, 2) { @[div(i, 2)] }"), "proved");
+  EXPECT_EQ(verdict_on("for i in 0..mul(n, 2) { @[div(add(i, 1), 2)] }"), "i=1 n=1");
+}
+
+TEST(Facts, Remainder) {
+  EXPECT_EQ(verdict_on("if lt(0, n) { for i in 0..m { @[rem(i, n)] } }"), "proved");
+  EXPECT_EQ(verdict_on("if lt(0, n) { for i in 0..m { @[rem(i, add(n, 1))] } }"), "i=1 m=2 n=1");
+}
+
+TEST(Facts, TileWithAGuard) {
+  std::string tile = "for t in 0..ceildiv(n, 64) { for j in 0..64 { let i = add(mul(t, 64), j)\n";
+  EXPECT_EQ(verdict_on(tile + "if lt(i, n) { @[i] } } }"), "proved");
+  EXPECT_EQ(verdict_on(tile + "if le(i, n) { @[i] } } }"), "j=1 n=1 t=0");
+  EXPECT_EQ(verdict_on(tile + "@[mul(t, 64)] } }"), "proved");
+}
+
+TEST(Facts, WholeSteps) {
+  EXPECT_EQ(verdict_on("for i in 0..and(n, -8) step 8 { @[add(i, 7)] }"), "proved");
+  EXPECT_EQ(verdict_on("for i in 0..and(n, -8) step 8 { @[add(i, 8)] }"), "i=0 n=8");
+}
+
+TEST(Facts, FlattenedIndex) {
+  std::string_view sizes = "size n max 1000000\n size m max 1000000";
+  std::string nest = "for i in 0..n { for j in 0..m { @[add(mul(i, m), j)] } }";
+  EXPECT_EQ(verdict_on(nest, "mul(n, m)", sizes), "proved");
+  EXPECT_EQ(verdict_on("for i in 0..n { for j in 0..m { @[add(mul(i, m), add(j, 1))] } }",
+                       "mul(n, m)", sizes),
+            "i=0 j=0 m=1 n=1");
+  // Without the maxima, the products may wrap.
+  EXPECT_NE(verdict_on(nest, "mul(n, m)"), "proved");
+}
+
+TEST(Facts, TasksLaunchesAndTileOperations) {
+  EXPECT_EQ(verdict_on("task a..b of n grain 1 { for i in a..b { @[i] } }"), "proved");
+  EXPECT_EQ(verdict_on("task a..b of n grain 1 { @[b] }"), "a=0 b=1 n=1");
+  std::string launch = "launch blocks(b in n) threads(x in 4, y in 2) number t { ";
+  EXPECT_EQ(verdict_on(launch + "@[add(mul(b, 8), t)] }", "mul(n, 8)"), "proved");
+  EXPECT_EQ(verdict_on(launch + "if lt(y, 1) { @[t] } }", "4"), "proved");
+  EXPECT_EQ(verdict_on(launch + "if lt(y, 2) { @[t] } }", "8"), "proved");
+  EXPECT_NE(verdict_on(launch + "if lt(y, 1) { @[t] } }", "3"), "proved");
+  EXPECT_EQ(verdict_on(launch + "for_each(i in m) { @[i] } }", "m"), "proved");
+}
+
+TEST(Facts, AGuardThatWrapsProvesNothing) {
+  EXPECT_EQ(verdict_on("if and(le(0, k), le(add(k, 1), n)) { @[k] }"), "k=9223372036854775807 n=0");
+}
+
+TEST(Facts, AnAssumptionEndsWithItsScope) {
+  EXPECT_EQ(verdict_on("if le(0, k) { require lt(k, n) else \"\" }\n if le(0, k) { @[k] }"),
+            "k=0 n=0");
+}
+
+TEST(Facts, ACandidateThatEvaluationRejectsIsNoCounterexample) {
+  // The model knows only the range of a population count.
+  EXPECT_EQ(verdict_on("for i in 0..n { @[popcount(i)] }"), "unknown");
+}
+
+TEST(Facts, SurviveALongChainOfLets) {
+  Ranges ranges{Interface()};
+  Facts facts(ranges);
+  Expr first = make_variable("x", i64), last = first;
+  for (int i = 0; i < 20000; ++i) {
+    Let let{make_variable("x", i64), min(last, i)};
+    facts.assume(Stmt(let, {}));
+    last = let.variable;
+  }
+  EXPECT_FALSE(facts.prove(lt(last, first)));
+  EXPECT_FALSE(facts.refute(le(last, first)));
+}
+
+TEST(Facts, AgreeWithEvaluationOnRandomConditions) {
+  int proved_by_solver = 0, refuted = 0;
+  for (uint64_t seed = 0; seed < 1500; ++seed) {
+    Ranges ranges{Interface()};
+    RandomExprs random(seed, ranges);
+    DType type = random.any_integer();
+    std::mt19937 dice(seed);
+    Exprs terms;
+    for (int depth : {0, 1, 2, 2}) terms.push_back(random.make(type, depth));
+    auto comparison = [&] {
+      Op op = std::array{Op::Lt, Op::Le, Op::Le, Op::Eq, Op::Ne}[dice() % 5];
+      Expr left = terms[dice() % 4] + int64_t(dice() % 3) - 1;
+      return fold(op, {left, terms[dice() % 4]});
+    };
+    Exprs assumed = {comparison(), comparison()};
+    Expr goal = comparison();
+    Facts facts(ranges);
+    for (const Expr &condition : assumed) facts.assume(condition);
+
+    bool is_proved = facts.prove(goal), is_disproved = facts.prove(goal, false);
+    proved_by_solver += is_proved && ranges.of(goal).low == 0;
+    for (int round = 0; round < 40 && (is_proved || is_disproved); ++round) {
+      random.draw();
+      if (!random.values(assumed[0])[0] || !random.values(assumed[1])[0]) continue;
+      ASSERT_FALSE(random.values(goal)[0] ? is_disproved : is_proved)
+          << "seed " << seed << ": " << to_string(goal);
+    }
+    // The search finds values that random draws would miss.
+    if (seed % 8 == 0 && facts.refute(goal)) {
+      ASSERT_FALSE(is_proved) << "seed " << seed << ": " << to_string(goal);
+      ++refuted;
+    }
+  }
+  EXPECT_GT(proved_by_solver, 200);
+  EXPECT_GT(refuted, 15);
+}
+
+} // namespace
+} // namespace heddle::ir
