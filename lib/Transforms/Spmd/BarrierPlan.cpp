@@ -126,12 +126,13 @@ private:
   }
 
   Summary plan(const Stmt &stmt, const Context &context) {
-    if (next_access_ < std::ssize(accesses_) && accesses_[next_access_].stmt == &stmt) {
+    AccessSet own;
+    while (next_access_ < std::ssize(accesses_) && accesses_[next_access_].stmt == &stmt) {
       hazards_.add_credit();
       const SharedAccess &access = accesses_[next_access_];
-      AccessSet own = {{{access.memory, access.writes, access.commutes_with}, {next_access_++}}};
-      return {own, {own, true}};
+      own[{access.memory, access.writes, access.commutes_with}].push_back(next_access_++);
     }
+    if (!own.empty()) return {own, {own, true}};
     if (stmt.as<Barrier>() && !is_tile_edge(stmt)) return Summary::of_barrier();
     if (stmt.as<If>()) return plan_branch(stmt, context);
     if (is_loop(stmt)) return plan_loop(stmt, context);

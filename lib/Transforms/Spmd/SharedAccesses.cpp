@@ -24,10 +24,7 @@ public:
         ++stretch_;
         in_tile_ = stmt.get<Barrier>().kind == BarrierKind::BeginTile;
       }
-      if (const auto *load = stmt.as<Load>()) add(stmt, *load, guard, false);
-      if (const auto *store = stmt.as<Store>()) add(stmt, *store, guard, true);
-      if (const auto *atomic = stmt.as<Atomic>())
-        add(stmt, *atomic, guard, atomic->op != AtomicOp::Load, commuting_op(*atomic));
+      for_each_access(stmt, [&](const Access &access) { add(stmt, access, guard); });
       if (const auto *branch = stmt.as<If>())
         guard = visit(*branch, guard, depth);
       else if (const auto *loop = stmt.as<For>())
@@ -58,16 +55,16 @@ private:
     return int(out_.guards.size()) - 1;
   }
 
-  template <class Node>
-  void add(const Stmt &stmt, const Node &node, int guard, bool writes,
-           std::optional<AtomicOp> commutes_with = {}) {
-    auto number = numbers_.find(node.memory);
-    if (number == numbers_.end()) return;
+  void add(const Stmt &stmt, const Access &access, int guard) {
+    auto number = numbers_.find(access.memory);
+    if (access.is_hint() || number == numbers_.end()) return;
     std::vector<Affine> indices;
-    indices.reserve(node.indices.size());
-    for (const Expr &index : node.indices) indices.push_back(out_.unknowns.of(index));
-    if (node.mask) guard = narrowed(guard, node.mask, true);
-    out_.list.push_back({&stmt, number->second, writes, commutes_with, std::move(indices), guard,
+    indices.reserve(access.indices.size());
+    for (const Expr &index : access.indices) indices.push_back(out_.unknowns.of(index));
+    if (access.mask) guard = narrowed(guard, access.mask, true);
+    const auto *atomic = stmt.as<Atomic>();
+    out_.list.push_back({&stmt, number->second, access.writes(),
+                         atomic ? commuting_op(*atomic) : std::nullopt, std::move(indices), guard,
                          stretch_, in_tile_ || number->second < globals_});
   }
 
