@@ -1,5 +1,6 @@
 // A condition is proved if the solver finds no solution to its negation and the assumptions.
-// Counterexample.cpp has `refute`.
+// The solver is slow, so it is asked only if the ranges do not settle the condition and no sample
+// refutes it.
 #include "Analysis/Facts.h"
 
 #include "Analysis/Linear.h"
@@ -9,6 +10,7 @@
 #include "IR/Threads.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace heddle::ir {
@@ -18,6 +20,7 @@ namespace {
 constexpr size_t max_assumptions_searched = 256;
 constexpr size_t max_assumptions_used = 24;
 constexpr int max_cases_per_proof = 32;
+constexpr int max_draws_per_refutation = 32;
 
 /// The condition's value, if the ranges settle it.
 std::optional<bool> value_by_ranges(const Expr &condition, Ranges &ranges) {
@@ -33,11 +36,13 @@ std::optional<bool> value_by_ranges(const Expr &condition, Ranges &ranges) {
 } // namespace
 
 void Facts::assume(const Expr &condition, bool truth) {
-  if (constant_int(condition) != int64_t(truth)) assumptions_.push_back({condition, truth});
+  if (constant_int(condition) == int64_t(truth) || condition.type().is_vector()) return;
+  assumptions_.push_back({condition, truth});
 }
 
 void Facts::assume(const Stmt &stmt) {
   auto assume_within = [&](const Expr &variable, const Expr &begin, const Expr &end) {
+    samples_.declare_counter(variable, begin, end, index_constant(1));
     assume(le(begin, variable) & lt(variable, end));
   };
   if (const auto *let = stmt.as<Let>()) {
@@ -54,17 +59,20 @@ void Facts::assume(const Stmt &stmt) {
   } else if (const auto *task = stmt.as<Task>()) {
     assume(lt(task->first, task->last) & le(task->last, task->count));
   } else if (const auto *launch = stmt.as<Launch>()) {
+    // Ranges knows all about an axis whose extent is a constant.
     for (size_t i = 0; i < launch->variables.size(); ++i)
-      assume(lt(launch->variables[i], launch->extents[i]));
+      if (constant_int(launch->extents[i]).value_or(0) < 1)
+        assume_within(launch->variables[i], index_constant(0), launch->extents[i]);
     Expr number = index_constant(0);
     for (Axis axis : {Axis::ThreadZ, Axis::ThreadY, Axis::ThreadX})
       number = number * launch->extent(axis) + launch->variable(axis);
-    assume(eq(launch->thread, number));
+    model_.bind({launch->thread, number});
   }
 }
 
 void Facts::assume_counting(const For &loop) {
   const Expr &counter = loop.variable, &begin = loop.begin, &end = loop.end, &step = loop.step;
+  samples_.declare_counter(counter, begin, end, step);
   Range steps = ranges_.of(step);
   auto rises = [&] { return lt(0, step) & le(begin, counter) & lt(counter, end); };
   auto falls = [&] { return lt(step, 0) & lt(end, counter) & le(counter, begin); };
@@ -77,25 +85,46 @@ void Facts::assume_counting(const For &loop) {
 
 bool Facts::prove(const Expr &condition, bool truth) {
   if (std::optional<bool> value = value_by_ranges(condition, ranges_)) return *value == truth;
-  if (condition.type().is_vector()) return false;
+  if (condition.type().is_vector() || witnesses(condition, !truth)) return false;
   int fuel = max_cases_per_proof;
-  return !may_hold(pose(condition, !truth, signature_of(condition)).finish(), fuel);
+  return !may_hold(pose(condition, !truth), fuel);
 }
 
-Problem Facts::pose(const Expr &condition, bool truth, Signature relevant) {
+std::optional<Assignment> Facts::refute(const Expr &condition) {
+  if (condition.type().is_vector() || assumptions_.size() > max_assumptions_searched)
+    return std::nullopt;
+  for (int draw = 0; draw < max_draws_per_refutation; ++draw) {
+    samples_.redraw();
+    if (Samples::Mask found = witnesses(condition, false))
+      return samples_.assignment(std::countr_zero(found));
+  }
+  return std::nullopt;
+}
+
+std::span<Facts::Assumption> Facts::recent_assumptions() {
+  return std::span(assumptions_).last(std::min(assumptions_.size(), max_assumptions_searched));
+}
+
+Samples::Mask Facts::witnesses(const Expr &condition, bool truth) {
+  Samples::Mask mask = samples_.where(condition, truth);
+  for (const Assumption &next : recent_assumptions())
+    if (mask) mask &= samples_.where(next.condition, next.truth);
+  return mask;
+}
+
+Formula Facts::pose(const Expr &condition, bool truth) {
   Problem problem(model_);
   problem.add(model_.given(condition, truth));
   // First the assumptions that share a variable with the condition, then those that share one with
   // them, and so on. In each round the innermost come first.
-  size_t oldest = assumptions_.size() - std::min(assumptions_.size(), max_assumptions_searched);
+  std::span<Assumption> recent = recent_assumptions();
   size_t used = 0;
-  for (Signature covered = 0; covered != relevant;) {
+  for (Signature covered = 0, relevant = signature_of(condition); covered != relevant;) {
     Signature earlier = std::exchange(covered, relevant);
-    for (size_t i = assumptions_.size(); i-- > oldest && used < max_assumptions_used;) {
-      Assumption &next = assumptions_[i];
+    for (size_t i = recent.size(); i-- > 0 && used < max_assumptions_used;) {
+      Assumption &next = recent[i];
       if (!next.signature) next.signature = signature_of(next.condition);
       if (!(*next.signature & covered) || (*next.signature & earlier)) continue;
-      if (next.condition.type().is_vector()) continue;
       if (!next.formula) next.formula = model_.given(next.condition, next.truth);
       problem.add(*next.formula);
       relevant |= *next.signature;
@@ -103,7 +132,7 @@ Problem Facts::pose(const Expr &condition, bool truth, Signature relevant) {
     }
   }
   problem.add_definitions();
-  return problem;
+  return problem.finish();
 }
 
 Facts::Signature Facts::signature_of(const Expr &e, int depth) {

@@ -1,28 +1,26 @@
 // Whether a condition holds at a point in a function.
 #pragma once
 
-#include "Analysis/Presburger/AffineModel.h"
+#include "Analysis/Samples.h"
+
+#include <span>
 
 namespace heddle::ir {
-
-class Problem;
-
-/// Values for the variables that no Let binds.
-using Counterexample = std::unordered_map<Expr, WideInt>;
 
 /// What is known at one point. A pass says what holds as it walks the function, and then asks:
 ///
 ///   Facts::Scope scope(facts);
 ///   facts.assume(loop);                 // for i in 0..n - 1
 ///   facts.prove(lt(i + 1, n));          // true
-///   facts.refute(lt(i + 2, n));         // n = 2, i = 0
+///   facts.refute(lt(i + 2, n));         // such as n = 2, i = 0
 ///
 /// A condition that is neither proved nor refuted is unknown. Integers wrap here as they do at run
 /// time. Each call takes bounded time, and nothing is translated until a question needs it.
 class Facts {
 public:
   /// The caller keeps `ranges` up to date with the variables that it mentions here.
-  explicit Facts(Ranges &ranges) : ranges_(ranges), model_(ranges) {}
+  explicit Facts(Ranges &ranges) : ranges_(ranges), model_(ranges), samples_(model_, ranges) {}
+  Facts(const Facts &) = delete;
 
   /// Forgets, at its end, what was assumed during its life.
   class Scope {
@@ -40,13 +38,12 @@ public:
   /// Assumes what holds after a Let or a Require, or in the body of a loop, a Task or a Launch.
   void assume(const Stmt &);
 
-  /// True if the condition always has the value `truth` here. It tries the ranges first, and then
-  /// the solver, which is not asked about vectors.
+  /// True if the condition always has the value `truth` here. Of a vector, only its range is used.
   bool prove(const Expr &condition, bool truth = true);
-  /// Looks for small values that meet every assumption and make the condition false, and checks
-  /// them by evaluation. A variable of which nothing was assumed, such as the result of a load, may
-  /// take any value in its range.
-  std::optional<Counterexample> refute(const Expr &condition);
+  /// Values that meet every assumption and make the condition false, if sampling finds any. A
+  /// variable of which nothing was assumed, such as the result of a load, may take any value in its
+  /// range.
+  std::optional<Assignment> refute(const Expr &condition);
 
 private:
   /// A Bloom filter of the variables that an expression depends on.
@@ -62,11 +59,15 @@ private:
 
   void assume_counting(const For &);
   Signature signature_of(const Expr &, int depth = 0);
-  /// The question whether `condition` can have the value `truth` here.
-  Problem pose(const Expr &condition, bool truth, Signature relevant);
+  /// The samples that meet the assumptions, and in which the condition has this value.
+  Samples::Mask witnesses(const Expr &condition, bool truth);
+  /// Has a solution if the condition can have this value here.
+  Formula pose(const Expr &condition, bool truth);
+  std::span<Assumption> recent_assumptions();
 
   Ranges &ranges_;
   AffineModel model_;
+  Samples samples_;
   std::vector<Assumption> assumptions_;
   std::unordered_map<Expr, Signature> signatures_;
   int variable_count_ = 0;

@@ -58,6 +58,7 @@ Range same_bits(Range a, Range b) {
 }
 
 Range bitwise_and(Range a, Range b) {
+  if (a.low >= 0 && b.low == b.high) return {0, std::min(a.high, b.low & same_bits(a, a).high)};
   if (a.low >= 0 && b.low >= 0) return {0, std::min(a.high, b.high)};
   if (a.low >= 0 || b.low >= 0) return {0, a.low >= 0 ? a.high : b.high};
   return {same_bits(a, b).low, std::max(a.high, b.high)};

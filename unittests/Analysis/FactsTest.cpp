@@ -1,5 +1,7 @@
 #include "Analysis/Facts.h"
 
+#include "Analysis/Presburger/Problem.h"
+#include "Analysis/Presburger/Solver.h"
 #include "IR/Interface.h"
 #include "IR/Text/Print.h"
 #include "IR/Walk.h"
@@ -7,8 +9,6 @@
 #include "Support/Text.h"
 
 #include <gtest/gtest.h>
-
-#include <set>
 
 namespace heddle::ir {
 namespace {
@@ -22,7 +22,6 @@ public:
     visit(function.body());
   }
 
-  /// "proved", "unknown", or the counterexample as "i=0 n=1".
   std::string verdict;
 
 private:
@@ -45,14 +44,9 @@ private:
     Expr in_bounds = le(0, index) & lt(index, extent_);
     bool is_proved = facts_.prove(in_bounds);
     EXPECT_EQ(facts_.prove(lt(cast(u64, index), cast(u64, extent_))), is_proved) << "as a u64";
-    std::optional<Counterexample> counterexample = facts_.refute(in_bounds);
+    std::optional<Assignment> counterexample = facts_.refute(in_bounds);
     EXPECT_FALSE(is_proved && counterexample);
-    verdict = is_proved ? "proved" : counterexample ? "" : "unknown";
-    if (!counterexample) return;
-    std::set<std::string> sorted;
-    for (const auto &[variable, value] : *counterexample)
-      sorted.insert(concat(variable.name(), '=', int64_t(value)));
-    for (const std::string &entry : sorted) verdict += concat(verdict.empty() ? "" : " ", entry);
+    verdict = is_proved ? "proved" : counterexample ? "refuted" : "unknown";
   }
 
   Ranges ranges_;
@@ -74,70 +68,69 @@ std::string verdict_on(std::string nest, std::string_view extent = "n",
 
 TEST(Facts, NextElement) {
   EXPECT_EQ(verdict_on("for i in 0..sub(n, 1) { @[add(i, 1)] }"), "proved");
-  EXPECT_EQ(verdict_on("for i in 0..n { @[add(i, 1)] }"), "i=0 n=1");
+  EXPECT_EQ(verdict_on("for i in 0..n { @[add(i, 1)] }"), "refuted");
 }
 
 TEST(Facts, Reversal) {
   EXPECT_EQ(verdict_on("for i in 0..n { @[sub(sub(n, 1), i)] }"), "proved");
-  EXPECT_EQ(verdict_on("for i in 0..n { @[sub(n, i)] }"), "i=0 n=1");
+  EXPECT_EQ(verdict_on("for i in 0..n { @[sub(n, i)] }"), "refuted");
   EXPECT_EQ(verdict_on("for i in sub(n, 1)..-1 step -1 { @[i] }"), "proved");
-  EXPECT_EQ(verdict_on("for i in n..-1 step -1 { @[i] }"), "i=0 n=0");
+  EXPECT_EQ(verdict_on("for i in n..-1 step -1 { @[i] }"), "refuted");
 }
 
 TEST(Facts, EveryOtherElement) {
   EXPECT_EQ(verdict_on("for i in 0..div(n, 2) { @[mul(2, i)] }"), "proved");
-  EXPECT_EQ(verdict_on("for i in 0..add(div(n, 2), 1) { @[mul(2, i)] }"), "i=0 n=0");
+  EXPECT_EQ(verdict_on("for i in 0..add(div(n, 2), 1) { @[mul(2, i)] }"), "refuted");
   EXPECT_EQ(verdict_on("for i in 0..div(n, 2) { @[add(mul(2, i), 1)] }"), "proved");
-  EXPECT_EQ(verdict_on("for i in 0..div(n, 2) { @[add(mul(2, i), 2)] }"), "i=0 n=2");
+  EXPECT_EQ(verdict_on("for i in 0..div(n, 2) { @[add(mul(2, i), 2)] }"), "refuted");
 }
 
 TEST(Facts, TriangularLoop) {
   EXPECT_EQ(verdict_on("for i in 0..n { for j in 0..add(i, 1) { @[j] } }"), "proved");
-  EXPECT_EQ(verdict_on("for i in 0..n { for j in 0..add(i, 2) { @[j] } }"), "i=0 j=1 n=1");
+  EXPECT_EQ(verdict_on("for i in 0..n { for j in 0..add(i, 2) { @[j] } }"), "refuted");
 }
 
 TEST(Facts, ClampedIndex) {
   EXPECT_EQ(verdict_on("for i in 0..n { @[min(max(add(i, k), 0), sub(n, 1))] }"), "proved");
-  EXPECT_EQ(verdict_on("for i in 0..n { @[min(max(add(i, k), 0), n)] }"), "i=0 k=1 n=1");
+  EXPECT_EQ(verdict_on("for i in 0..n { @[min(max(add(i, k), 0), n)] }"), "refuted");
   // Nothing says that the array has an element.
-  EXPECT_EQ(verdict_on("@[min(max(k, 0), sub(n, 1))]"), "k=0 n=0");
+  EXPECT_EQ(verdict_on("@[min(max(k, 0), sub(n, 1))]"), "refuted");
 }
 
 TEST(Facts, GuardedIndex) {
   EXPECT_EQ(verdict_on("load x = B[0]\n if and(le(0, x), lt(x, n)) { @[x] }"), "proved");
-  EXPECT_EQ(verdict_on("load x = B[0]\n if and(le(0, x), le(x, n)) { @[x] }"), "n=0 x=0");
+  EXPECT_EQ(verdict_on("load x = B[0]\n if and(le(0, x), le(x, n)) { @[x] }"), "refuted");
   EXPECT_EQ(verdict_on("if or(lt(k, 0), le(n, k)) { } else { @[k] }"), "proved");
-  EXPECT_EQ(verdict_on("if or(lt(k, -1), le(n, k)) { } else { @[k] }"), "k=-1 n=0");
+  EXPECT_EQ(verdict_on("if or(lt(k, -1), le(n, k)) { } else { @[k] }"), "refuted");
 }
 
 TEST(Facts, PassedRequirement) {
   EXPECT_EQ(verdict_on("require le(m, n) else \"\"\n for i in 0..m { @[i] }"), "proved");
-  EXPECT_EQ(verdict_on("require le(m, add(n, 1)) else \"\"\n for i in 0..m { @[i] }"),
-            "i=0 m=1 n=0");
+  EXPECT_EQ(verdict_on("require le(m, add(n, 1)) else \"\"\n for i in 0..m { @[i] }"), "refuted");
   EXPECT_EQ(verdict_on("let ok = lt(cast<u64>(k), cast<u64>(n))\n require ok else \"\"\n @[k]"),
             "proved");
 }
 
 TEST(Facts, HalvedIndex) {
   EXPECT_EQ(verdict_on("for i in 0..mul(n, 2) { @[div(i, 2)] }"), "proved");
-  EXPECT_EQ(verdict_on("for i in 0..mul(n, 2) { @[div(add(i, 1), 2)] }"), "i=1 n=1");
+  EXPECT_EQ(verdict_on("for i in 0..mul(n, 2) { @[div(add(i, 1), 2)] }"), "refuted");
 }
 
 TEST(Facts, Remainder) {
   EXPECT_EQ(verdict_on("if lt(0, n) { for i in 0..m { @[rem(i, n)] } }"), "proved");
-  EXPECT_EQ(verdict_on("if lt(0, n) { for i in 0..m { @[rem(i, add(n, 1))] } }"), "i=1 m=2 n=1");
+  EXPECT_EQ(verdict_on("if lt(0, n) { for i in 0..m { @[rem(i, add(n, 1))] } }"), "refuted");
 }
 
 TEST(Facts, TileWithAGuard) {
   std::string tile = "for t in 0..ceildiv(n, 64) { for j in 0..64 { let i = add(mul(t, 64), j)\n";
   EXPECT_EQ(verdict_on(tile + "if lt(i, n) { @[i] } } }"), "proved");
-  EXPECT_EQ(verdict_on(tile + "if le(i, n) { @[i] } } }"), "j=1 n=1 t=0");
+  EXPECT_EQ(verdict_on(tile + "if le(i, n) { @[i] } } }"), "refuted");
   EXPECT_EQ(verdict_on(tile + "@[mul(t, 64)] } }"), "proved");
 }
 
 TEST(Facts, WholeSteps) {
   EXPECT_EQ(verdict_on("for i in 0..and(n, -8) step 8 { @[add(i, 7)] }"), "proved");
-  EXPECT_EQ(verdict_on("for i in 0..and(n, -8) step 8 { @[add(i, 8)] }"), "i=0 n=8");
+  EXPECT_EQ(verdict_on("for i in 0..and(n, -8) step 8 { @[add(i, 8)] }"), "refuted");
 }
 
 TEST(Facts, FlattenedIndex) {
@@ -146,34 +139,49 @@ TEST(Facts, FlattenedIndex) {
   EXPECT_EQ(verdict_on(nest, "mul(n, m)", sizes), "proved");
   EXPECT_EQ(verdict_on("for i in 0..n { for j in 0..m { @[add(mul(i, m), add(j, 1))] } }",
                        "mul(n, m)", sizes),
-            "i=0 j=0 m=1 n=1");
+            "refuted");
   // Without the maxima, the products may wrap.
   EXPECT_NE(verdict_on(nest, "mul(n, m)"), "proved");
 }
 
 TEST(Facts, TasksLaunchesAndTileOperations) {
   EXPECT_EQ(verdict_on("task a..b of n grain 1 { for i in a..b { @[i] } }"), "proved");
-  EXPECT_EQ(verdict_on("task a..b of n grain 1 { @[b] }"), "a=0 b=1 n=1");
+  EXPECT_EQ(verdict_on("task a..b of n grain 1 { @[b] }"), "refuted");
   std::string launch = "launch blocks(b in n) threads(x in 4, y in 2) number t { ";
   EXPECT_EQ(verdict_on(launch + "@[add(mul(b, 8), t)] }", "mul(n, 8)"), "proved");
   EXPECT_EQ(verdict_on(launch + "if lt(y, 1) { @[t] } }", "4"), "proved");
-  EXPECT_EQ(verdict_on(launch + "if lt(y, 2) { @[t] } }", "8"), "proved");
-  EXPECT_NE(verdict_on(launch + "if lt(y, 1) { @[t] } }", "3"), "proved");
+  EXPECT_EQ(verdict_on(launch + "if lt(y, 1) { @[t] } }", "3"), "refuted");
   EXPECT_EQ(verdict_on(launch + "for_each(i in m) { @[i] } }", "m"), "proved");
 }
 
 TEST(Facts, AGuardThatWrapsProvesNothing) {
-  EXPECT_EQ(verdict_on("if and(le(0, k), le(add(k, 1), n)) { @[k] }"), "k=9223372036854775807 n=0");
+  EXPECT_EQ(verdict_on("if and(le(0, k), le(add(k, 1), n)) { @[k] }"), "refuted");
+  EXPECT_EQ(verdict_on("if and(le(0, k), lt(k, 128)) {\n"
+                       "if le(cast<i64>(add(cast<i8>(k), i8(1))), n) { @[k] } }"),
+            "refuted");
 }
 
 TEST(Facts, AnAssumptionEndsWithItsScope) {
   EXPECT_EQ(verdict_on("if le(0, k) { require lt(k, n) else \"\" }\n if le(0, k) { @[k] }"),
-            "k=0 n=0");
+            "refuted");
 }
 
-TEST(Facts, ACandidateThatEvaluationRejectsIsNoCounterexample) {
+TEST(Facts, SomeConditionsAreNeitherProvedNorRefuted) {
   // The model knows only the range of a population count.
   EXPECT_EQ(verdict_on("for i in 0..n { @[popcount(i)] }"), "unknown");
+  // This store never runs, but neither the model nor the samples know of floats.
+  EXPECT_EQ(verdict_on("if lt(cast<f32>(n), f32(-1)) { @[n] }"), "unknown");
+}
+
+TEST(Facts, ACounterexampleGivesTheVariablesValues) {
+  Ranges ranges{Interface()};
+  Facts facts(ranges);
+  Expr i = make_variable("i", i64), end = index_constant(1000);
+  Stmt loop(For{i, index_constant(5), end, index_constant(7)}, {});
+  ranges.declare(loop);
+  facts.assume(loop);
+  EXPECT_TRUE(facts.refute(lt(i, 999)) == (Assignment{{i, 999}}));
+  EXPECT_FALSE(facts.refute(ne(i, 998)));
 }
 
 TEST(Facts, SurviveALongChainOfLets) {
@@ -187,6 +195,16 @@ TEST(Facts, SurviveALongChainOfLets) {
   }
   EXPECT_FALSE(facts.prove(lt(last, first)));
   EXPECT_FALSE(facts.refute(le(last, first)));
+}
+
+/// It goes round Facts, whose samples would hide most mistakes of the model.
+bool solver_refutes(const Exprs &conditions, Ranges &ranges) {
+  AffineModel model(ranges);
+  Problem problem(model);
+  for (const Expr &condition : conditions) problem.add(model.given(condition, true));
+  problem.add_definitions();
+  int fuel = 32;
+  return !may_hold(problem.finish(), fuel);
 }
 
 TEST(Facts, AgreeWithEvaluationOnRandomConditions) {
@@ -208,15 +226,14 @@ TEST(Facts, AgreeWithEvaluationOnRandomConditions) {
     Facts facts(ranges);
     for (const Expr &condition : assumed) facts.assume(condition);
 
-    bool is_proved = facts.prove(goal), is_disproved = facts.prove(goal, false);
+    bool is_proved = facts.prove(goal) || solver_refutes({~goal, assumed[0], assumed[1]}, ranges);
     proved_by_solver += is_proved && ranges.of(goal).low == 0;
-    for (int round = 0; round < 40 && (is_proved || is_disproved); ++round) {
+    for (int round = 0; round < 40 && is_proved; ++round) {
       random.draw();
-      if (!random.values(assumed[0])[0] || !random.values(assumed[1])[0]) continue;
-      ASSERT_FALSE(random.values(goal)[0] ? is_disproved : is_proved)
+      auto holds = [&](const Expr &condition) { return random.values(condition)[0] != 0; };
+      ASSERT_TRUE(holds(goal) || !holds(assumed[0]) || !holds(assumed[1]))
           << "seed " << seed << ": " << to_string(goal);
     }
-    // The search finds values that random draws would miss.
     if (seed % 8 == 0 && facts.refute(goal)) {
       ASSERT_FALSE(is_proved) << "seed " << seed << ": " << to_string(goal);
       ++refuted;

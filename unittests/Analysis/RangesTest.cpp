@@ -29,6 +29,7 @@ TEST(Ranges, FollowSizesTypesAndLets) {
   EXPECT_EQ(last_range("let x = div(n, 7)"), "0..14");
   EXPECT_EQ(last_range("let x = rem(k, i8(4))"), "-3..3");
   EXPECT_EQ(last_range("let x = and(k, i8(12))"), "0..12");
+  EXPECT_EQ(last_range("let x = and(n, -128)"), "0..0");
   EXPECT_EQ(last_range("let x = shr(byte, 4)"), "0..15");
   EXPECT_EQ(last_range("let x = lt(n, 101)"), "1..1");
   EXPECT_EQ(last_range("let x = ramp<i64x8>(n, -2)"), "-14..100");
