@@ -36,13 +36,13 @@ void BuilderCore::refuse(const Construct &construct, std::string_view action,
 }
 
 OpenConstruct &BuilderCore::innermost(const Construct &construct, std::string_view action) const {
+  const auto &constructs = state_.constructs;
+  if (!constructs.empty() && construct.is(constructs.back())) return *constructs.back();
   std::shared_ptr<OpenConstruct> open = construct.open_.lock();
   if (!open) refuse(construct, action, "it has already ended or been abandoned");
   if (&open->call.state() != &state_) refuse(construct, action, "it belongs to another builder");
-  if (const auto &inner = state_.constructs.back(); inner != open)
-    refuse(construct, action, "the ", inner->name, " at ", inner->call.location(),
-           " is still open inside it");
-  return *open;
+  refuse(construct, action, "the ", constructs.back()->name, " at ",
+         constructs.back()->call.location(), " is still open inside it");
 }
 
 Value BuilderCore::argument(const Construct &construct, size_t position) const {

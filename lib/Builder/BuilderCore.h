@@ -17,6 +17,11 @@ private:
   friend class BuilderCore;
   explicit Construct(const std::shared_ptr<OpenConstruct> &);
 
+  /// Compares the pointers without locking, which would take an atomic operation.
+  bool is(const std::shared_ptr<OpenConstruct> &open) const {
+    return !open_.owner_before(open) && !open.owner_before(open_);
+  }
+
   std::weak_ptr<OpenConstruct> open_;
   std::string_view name_;
   Location location_;

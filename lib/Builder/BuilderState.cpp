@@ -19,9 +19,14 @@ thread_local BuilderState *running_builder = nullptr;
 uint64_t now() { return clock.load(std::memory_order_relaxed); }
 
 bool is_users(Site site) {
+  if (site.line() == 0) return false;
+  // Every copy of a handle asks, and nearly always about the same file.
+  thread_local const char *last_users_file = nullptr;
   const char *file = site.file_name();
-  return site.line() != 0 && !std::strstr(file, "/include/c++/") &&
-         !std::strstr(file, "include/heddle/");
+  if (file == last_users_file) return true;
+  if (std::strstr(file, "/include/c++/") || std::strstr(file, "include/heddle/")) return false;
+  last_users_file = file;
+  return true;
 }
 
 std::string at_line(Site site) {
@@ -75,18 +80,28 @@ OpenLaunch *BuilderState::launch() const {
 Location BuilderState::locate(Site site) {
   if (blamed_location.known()) return blamed_location;
   if (current_location.known()) return current_location;
-  auto [file, added] = files_.try_emplace(site.file_name());
-  if (added && is_users(site)) file->second = Location(site.file_name(), 0);
-  if (file->second.known()) return file->second.at(int(site.line()));
+  if (site.file_name() != last_file_name_) {
+    auto [file, added] = files_.try_emplace(site.file_name());
+    if (added && is_users(site)) file->second = Location(site.file_name(), 0);
+    last_file_name_ = file->first;
+    last_file_ = file->second;
+  }
+  if (last_file_.known()) return last_file_.at(int(site.line()));
   return finished() ? interface.location : innermost()->location;
 }
 
-void BuilderState::open_region(const Location &at, std::optional<Loop> loop, ir::Exprs counters) {
+void BuilderState::open_region(Location at, std::optional<Loop> loop, ir::Exprs counters) {
   int depth = int(open_.size());
   if (depth > max_nesting)
     fail(at, "scopes, branches and loops may nest only ", max_nesting, " deep");
-  open_.push_back(
-      std::make_shared<Region>(Region{this, depth, loop, at, ++clock, {}, std::move(counters)}));
+  Region &region = *open_.emplace_back(std::make_shared<Region>());
+  region.owner = this;
+  region.depth = depth;
+  region.loop = loop;
+  region.location = std::move(at);
+  region.opened_at = ++clock;
+  region.counters = std::move(counters);
+  region.block.reserve(4); // Most blocks are this short, and then never grow.
 }
 
 void BuilderState::count_statement(const Location &at) {

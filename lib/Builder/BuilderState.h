@@ -115,12 +115,12 @@ public:
   /// The location for the statements and errors of a call made at `site`.
   Location locate(Site);
 
-  template <class Node> void emit(Node node, Location at) {
+  template <class Node> void emit(Node &&node, Location at) {
     count_statement(at);
-    innermost()->block.emplace_back(std::move(node), std::move(at));
+    innermost()->block.emplace_back(std::forward<Node>(node), std::move(at));
   }
 
-  void open_region(const Location &, std::optional<Loop>, ir::Exprs counters);
+  void open_region(Location, std::optional<Loop>, ir::Exprs counters);
   /// Closes the innermost region, and gives its statements.
   ir::Block close_region();
   /// Closes all but the outermost `kept` regions, and drops their statements.
@@ -146,6 +146,9 @@ private:
   int64_t statements_ = 0;
   /// Lets all statements from one file share its name.
   std::unordered_map<const char *, Location> files_;
+  /// The entry of `files_` that was used last.
+  const char *last_file_name_ = nullptr;
+  Location last_file_;
 };
 
 } // namespace heddle::detail

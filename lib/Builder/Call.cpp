@@ -17,12 +17,6 @@ Location Call::location() const {
   return is_users(site_) ? Location(site_.file_name(), int(site_.line())) : Location();
 }
 
-Call Call::pinned() const {
-  Call copy = *this;
-  copy.pinned_ = location();
-  return copy;
-}
-
 void Call::check_open(const Region &region, Site bound, std::string_view what) const {
   if (region.owner) return;
   if (region.depth == 0)

@@ -23,8 +23,8 @@ public:
   Call(BuilderState &, Site);
 
   Location location() const;
-  /// A copy that keeps its present location, whatever the builder is told later.
-  Call pinned() const;
+  /// Keeps the present location from now on, whatever the builder is told later.
+  void pin_location() { pinned_ = location(); }
   template <class... Parts> [[noreturn]] void fail(const Parts &...parts) const {
     heddle::fail(location(), parts...);
   }
@@ -49,7 +49,9 @@ public:
   // The rest need a builder.
 
   BuilderState &state() const { return *state_; }
-  template <class Node> void emit(Node node) const { state_->emit(std::move(node), location()); }
+  template <class Node> void emit(Node &&node) const {
+    state_->emit(std::forward<Node>(node), location());
+  }
   /// Statements go into a new region until `close_region`, which gives them.
   void open_region(std::optional<Loop> loop = {}, ir::Exprs counters = {}) const {
     state_->open_region(location(), loop, std::move(counters));

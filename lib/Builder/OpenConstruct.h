@@ -40,7 +40,9 @@ public:
 protected:
   OpenConstruct(const Call &begun_by, std::string_view name,
                 std::span<const Part> parts = plain_body)
-      : name(name), call(begun_by.pinned()), parts(parts), checkpoint_(call.state()) {}
+      : name(name), call(begun_by), parts(parts), checkpoint_(call.state()) {
+    call.pin_location();
+  }
 
   ir::Exprs yielded_exprs() const {
     ir::Exprs exprs;
