@@ -213,6 +213,7 @@ void Ranges::declare(const Stmt &stmt) {
   } else if (const auto *launch = stmt.as<Launch>()) {
     // A launch that is past the limits does not run.
     auto declare_axis = [&](Axis axis, int64_t limit) {
+      if (launch->kernel) limit = launch->kernel->bounds[size_t(axis)];
       WideInt count = std::clamp<WideInt>(of(launch->extent(axis)).high, 1, limit);
       declare(launch->variable(axis), {0, count - 1});
       return count;

@@ -4,6 +4,7 @@
 #include "Backends/Llvm/Amdgpu/Amdgpu.h"
 #include "Backends/Llvm/Nvptx/Nvptx.h"
 #include "Backends/Llvm/X86/X86.h"
+#include "IR/Kernels.h"
 #include "Support/Fail.h"
 #include "Target/Families.h"
 
@@ -25,6 +26,21 @@ std::vector<Row> &backends() {
   return table;
 }
 
+std::vector<detail::DeviceImage::Kernel> describe_kernels(const Function &function) {
+  std::vector<detail::DeviceImage::Kernel> kernels;
+  for (const ir::Stmt *stmt : ir::kernels_of(function)) {
+    const ir::KernelSignature &signature = signature_of(stmt->get<ir::Launch>());
+    std::vector<detail::ParameterKind> kinds;
+    for (const ir::KernelParameter &parameter : parameters_of(signature))
+      kinds.push_back(parameter.kind == ir::KernelParameter::Kind::Address
+                          ? detail::ParameterKind::Address
+                          : detail::ParameterKind::Scalar);
+    kernels.push_back({ir::kernel_symbol(kernels.size()), std::move(kinds),
+                       signature.is_shared_dynamic, stmt->location()});
+  }
+  return kernels;
+}
+
 } // namespace
 
 const Backend &backend_for(const Target &target) {
@@ -39,6 +55,7 @@ void register_backend(const Family &family, const Backend &backend) {
 
 Objects generate(const Request &request, const Observer &observe) {
   Objects objects = compile_host(request, observe);
+  objects.image.kernels = describe_kernels(request.function);
   if (objects.image.kernels.empty()) return objects;
   Observer observe_kernels;
   if (observe)

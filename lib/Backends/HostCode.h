@@ -6,7 +6,7 @@
 
 namespace heddle::codegen {
 
-/// Fills in everything but the bytes of the image.
+/// Fills in everything but the image.
 Objects compile_host(const Request &, const Observer &);
 
 /// Links the host's object file into this process.

@@ -28,6 +28,8 @@ constexpr Effects beyond_accesses(const Warp &) { return {.convergent = true}; }
 constexpr Effects beyond_accesses(const Require &) { return {.may_fail = true}; }
 constexpr Effects beyond_accesses(const ForEach &) { return {.convergent = true, .barrier = true}; }
 constexpr Effects beyond_accesses(const Accumulate &) { return {}; }
+constexpr Effects beyond_accesses(const WideAccess &) { return {}; }
+constexpr Effects beyond_accesses(const Exit &) { return {.may_fail = true}; }
 // A host function may throw.
 constexpr Effects beyond_accesses(const CallOut &) { return {.may_fail = true, .external = true}; }
 

@@ -64,6 +64,10 @@ public:
       use(n.value, n.expected);
       mask(n.mask);
       bind(n.variable);
+    } else if constexpr (is<Node, WideAccess>) {
+      access(n.is_store() ? AccessMode::Write : AccessMode::Read, n.memory, n.indices);
+      use(n.values);
+      bind(n.variables);
     } else if constexpr (is<Node, Prefetch>) {
       access(AccessMode::Hint, n.memory, n.origin);
       use(n.shape);
@@ -119,8 +123,11 @@ public:
 
 private:
   void signature(auto &kernel) const {
-    use(kernel.scalars);
+    use(kernel.scalars, kernel.shared_bytes, kernel.shared_offsets);
     for (auto &array : kernel.arrays) visitor_.mention(array.memory);
+    if (!kernel.log) return;
+    visitor_.allocate(kernel.log->words);
+    bind(kernel.log->first_site, kernel.log->ticket);
   }
 
   /// A field is an Expr, or a list of them.

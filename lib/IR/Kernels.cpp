@@ -34,6 +34,11 @@ std::vector<KernelParameter> parameters_of(const KernelSignature &kernel) {
     for (size_t d = 0; d < array.strides.size(); ++d)
       if (!array.strides[d]) words.push_back({Kind::Stride, {}, array.memory, d});
   }
+  if (const auto &log = kernel.log) {
+    words.push_back({Kind::Address, {}, log->words});
+    words.push_back({Kind::Scalar, log->first_site});
+    words.push_back({Kind::Scalar, log->ticket});
+  }
   return words;
 }
 

@@ -13,10 +13,12 @@ For serial_loop(const For &loop, Block body) {
 Expr trip_count(const Expr &begin, const Expr &end, const Expr &step) {
   Expr rises = lt(0, step);
   Expr low = select(rises, begin, end), high = select(rises, end, begin);
-  Expr distance = cast(u64, max(high, low) - low);
-  Expr stride = cast(u64, fold(Op::Abs, {step}));
-  if (constant_int(stride) == 1) return distance;
-  return select(ne(distance, 0) & ne(step, 0), (distance - 1) / stride + 1, int_constant(u64, 0));
+  DType type = step.dtype() == i32 ? u32 : u64;
+  Expr distance = cast(type, max(high, low) - low);
+  Expr stride = cast(type, fold(Op::Abs, {step}));
+  if (constant_int(stride) == 1) return cast(u64, distance);
+  Expr runs = ne(distance, 0) & ne(step, 0);
+  return cast(u64, select(runs, (distance - 1) / stride + 1, int_constant(type, 0)));
 }
 
 std::optional<uint64_t> constant_trip_count(const For &loop) {

@@ -74,12 +74,34 @@ struct KernelArray {
   bool is_no_alias = false;
 };
 
+/// What a kernel reports through, in place of Require and print. The host provides all three
+/// symbols, and reads the log after the launch. Support/DeviceLog.h has the layout of the words.
+struct KernelLog {
+  struct Site {
+    Location location;
+    std::string text; ///< A requirement's message, or a format.
+  };
+
+  Memory words;    ///< Of i64 and rank 1. Threads may race on it.
+  Expr first_site; ///< The number in the log of `sites[0]`. The others follow it.
+  Expr ticket;     ///< The number in the log of this launch.
+  /// True if some kernel of the function can fail, so the host must look before it reads a result.
+  bool may_stop = false;
+  std::vector<Site> sites;
+};
+
 /// Closes a launch. The body of a kernel uses nothing from outside but what is listed here, and the
 /// function's tables. A parameter is the same Expr or Memory on both sides of the launch.
 struct KernelSignature {
   std::array<int64_t, 6> bounds{}; ///< For each Axis, the greatest extent that it may have.
   Exprs scalars;                   ///< Variables. Thread extents that vary are among them.
   std::vector<KernelArray> arrays;
+  /// The size of a block's shared memory, which the host evaluates. Set by place-shared.
+  Expr shared_bytes;
+  bool is_shared_dynamic = false; ///< If false, that size is a constant and is part of the kernel.
+  /// In bytes, for each shared allocation of the body in order. Each is a constant or a scalar.
+  Exprs shared_offsets;
+  std::optional<KernelLog> log; ///< Set by lower-log.
 };
 
 /// Runs the body once for each thread of each block. Shared memory behaves as if a block's threads
@@ -186,6 +208,24 @@ struct CallOut {
   /// Which of the application's functions to call. Without one, it prints a line.
   std::optional<size_t> function;
   std::string format; ///< That line, with a "{}" for each value.
+};
+
+/// Loads or stores several neighbouring elements along the last dimension, and means the same as
+/// one access for each. It stands only in a kernel.
+struct WideAccess {
+  static constexpr StmtKind stmt_kind = StmtKind::WideAccess;
+  Memory memory;
+  Exprs indices;   ///< Of the first element.
+  Exprs variables; ///< What a load binds. Empty for a store.
+  Exprs values;    ///< What a store writes. Empty for a load.
+
+  bool is_store() const { return !values.empty(); }
+  size_t count() const { return variables.size() + values.size(); }
+};
+
+/// Ends the thread. It stands only in a kernel that has a log.
+struct Exit {
+  static constexpr StmtKind stmt_kind = StmtKind::Exit;
 };
 
 } // namespace heddle::ir

@@ -16,6 +16,7 @@ struct Grid {
   const Timeline &host;
   std::array<int64_t, 6> extents; ///< By Axis.
   int64_t block = 0;              ///< The one that runs now.
+  int64_t shared_bytes = 0;       ///< Of a kernel whose shared arrays have offsets.
 
   int64_t blocks() const { return extents[0] * extents[1] * extents[2]; }
   uint32_t threads() const { return uint32_t(extents[3] * extents[4] * extents[5]); }

@@ -47,6 +47,8 @@ private:
     case StmtKind::Accumulate:
     case StmtKind::Barrier:
     case StmtKind::Warp:
+    case StmtKind::WideAccess:
+    case StmtKind::Exit:
     case StmtKind::Let:
     case StmtKind::Prefetch: break;
     }

@@ -1,6 +1,7 @@
 #include "Interpreter/Lockstep.h"
 
 #include "IR/Threads.h"
+#include "Interpreter/KernelLog.h"
 #include "Interpreter/Origins.h"
 #include "Interpreter/ThreadRaces.h"
 #include "Interpreter/WarpOps.h"
@@ -49,6 +50,8 @@ public:
       for (int64_t value : thread) threads_[t].set(to++, value);
       threads_[t].set(to, t);
     }
+    placed_.clear();
+    has_exited_.assign(threads_.size(), false);
     run(launch.body, all);
   }
 
@@ -91,11 +94,17 @@ private:
     case StmtKind::Scoped: run(step.body, active); break;
     case StmtKind::For: run_for(step, active); break;
     case StmtKind::While: run_while(step, active); break;
+    case StmtKind::Exit:
+      for (uint32_t t : active) has_exited_[t] = true;
+      part(active, step);
+      active.clear();
+      break;
     case StmtKind::Continue: join(continuing_, active); [[fallthrough]];
     case StmtKind::Break:
       part(active, step);
       active.clear();
       break;
+    case StmtKind::WideAccess:
     case StmtKind::Let:
     case StmtKind::Prefetch:
     case StmtKind::ForEach:
@@ -143,9 +152,9 @@ private:
   std::optional<ThreadRace> store(const Step &step, uint32_t t) {
     Thread::Access access = threads_[t].store(step);
     if (!access.happened) return std::nullopt;
-    if (!is_own(step))
+    if (races_.watches(step.array))
       return races_.record(step, t, access, origins_[t].stores_back(step, access.element));
-    origins_[t].store_own(step, access.element);
+    if (is_own(step)) origins_[t].store_own(step, access.element);
     return std::nullopt;
   }
 
@@ -165,6 +174,25 @@ private:
       else
         threads_[t].share(step, threads_[0]);
     }
+    if (step.shared_bytes) check_placement(step, int64_t(threads_[0].read(*step.shared_bytes)));
+  }
+
+  /// Each shared array has storage of its own here, so an overlap would otherwise go unseen.
+  void check_placement(const Step &allocate, int64_t begin) {
+    const ir::Memory &memory = program_.arrays[allocate.array].memory;
+    uint64_t width = bytes(memory.type().element), size = width;
+    for (size_t d = 0; d < allocate.operands.size(); ++d) size *= threads_[0].operand(allocate, d);
+    auto refuse = [&](const char *fault) {
+      fail(program_.sites[allocate.site], "the shared array ", quote(memory.name()), " of ", size,
+           " bytes at offset ", begin, fault);
+    };
+    if (begin < 0 || begin > grid_.shared_bytes || size > uint64_t(grid_.shared_bytes - begin))
+      refuse(" lies outside the kernel's shared memory");
+    if (begin % width != 0) refuse(" is not aligned");
+    int64_t end = begin + int64_t(size);
+    for (auto [other_begin, other_end] : placed_)
+      if (std::max(begin, other_begin) < std::min(end, other_end)) refuse(" overlaps another");
+    placed_.emplace_back(begin, end);
   }
 
   void barrier(const Step &step, const Group &active) {
@@ -210,8 +238,7 @@ private:
   }
 
   /// `begin_iteration(round, group)` may take threads out of the loop.
-  template <class Begin>
-  void run_loop(const Step &loop, const Group &entering, Begin begin_iteration) {
+  template <class Begin> void run_loop(const Step &loop, Group &entering, Begin begin_iteration) {
     Group outer = std::exchange(continuing_, {});
     for (uint32_t t : entering) threads_[t].timeline.begin_loop(loop);
     Group active = entering;
@@ -223,9 +250,10 @@ private:
     }
     for (uint32_t t : entering) threads_[t].timeline.end_loop();
     continuing_ = std::move(outer);
+    if (grid_.launch.log()) std::erase_if(entering, [&](uint32_t t) { return has_exited_[t]; });
   }
 
-  void run_for(const Step &loop, const Group &entering) {
+  void run_for(const Step &loop, Group &entering) {
     run_loop(loop, entering, [&](uint64_t round, Group &active) {
       split_off(active, loop, [&](uint32_t t) {
         Thread &thread = threads_[t];
@@ -239,7 +267,7 @@ private:
     });
   }
 
-  void run_while(const Step &loop, const Group &entering) {
+  void run_while(const Step &loop, Group &entering) {
     run_loop(loop, entering, [&](uint64_t round, const Group &active) {
       for (uint32_t t : active) threads_[t].timeline.begin_iteration(int64_t(round + 1));
     });
@@ -251,6 +279,8 @@ private:
   std::vector<Origins> origins_;
   std::vector<const Step *> parted_at_; ///< Why each thread that is not active is not.
   Group continuing_;                    ///< Wait for the innermost loop's next iteration.
+  std::vector<bool> has_exited_;
+  std::vector<std::pair<int64_t, int64_t>> placed_; ///< The bytes of this block's shared arrays.
   ThreadRaces races_;
 };
 
@@ -276,13 +306,17 @@ bool check_shape(const Grid &grid, const Location &at) {
 
 } // namespace
 
-void run_launch(const Thread &host, const Step &launch) {
+void run_launch(Thread &host, const Step &launch) {
   Grid grid{launch, host.timeline, {}};
   for (size_t axis = 0; axis < grid.extents.size(); ++axis)
     grid.extents[axis] = host.operand(launch, axis);
   if (!check_shape(grid, host.program.sites[launch.site])) return;
+  if (launch.shared_bytes) grid.shared_bytes = int64_t(host.read(*launch.shared_bytes));
+  const ir::KernelLog *log = launch.log();
+  if (log) clear_log(host.array(launch.array));
   for (Lockstep lockstep(host, grid); grid.block < grid.blocks(); ++grid.block)
     lockstep.run_block();
+  if (log) report_log(host.array(launch.array), *log);
 }
 
 } // namespace heddle::interpreter

@@ -1,6 +1,7 @@
 #include "Interpreter/Program.h"
 
 #include "IR/Allocations.h"
+#include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
@@ -8,6 +9,7 @@
 #include "IR/Threads.h"
 #include "IR/Tiles.h"
 #include "Interpreter/Combiners.h"
+#include "Interpreter/KernelLog.h"
 
 #include <algorithm>
 #include <limits>
@@ -19,6 +21,17 @@ namespace heddle::interpreter {
 namespace {
 
 using namespace ir;
+
+Block one_by_one(const WideAccess &wide, const Location &at) {
+  Block accesses;
+  for (size_t i = 0; i < wide.count(); ++i) {
+    Exprs indices = wide.indices;
+    indices.back() = indices.back() + int64_t(i);
+    accesses.push_back(wide.is_store() ? Stmt(Store{wide.memory, indices, wide.values[i]}, at)
+                                       : Stmt(Load{wide.variables[i], wide.memory, indices}, at));
+  }
+  return accesses;
+}
 
 class Translator {
 public:
@@ -87,6 +100,10 @@ private:
         places_.emplace(let->variable, place(let->value));
         continue;
       }
+      if (const auto *wide = stmt.as<WideAccess>()) {
+        std::ranges::move(translate(one_by_one(*wide, stmt.location())), std::back_inserter(steps));
+        continue;
+      }
       Step &step = steps.emplace_back(Step{stmt.kind(), uint32_t(program_.sites.size())});
       program_.sites.push_back(stmt.location());
       fill(step, stmt);
@@ -118,6 +135,8 @@ private:
       Owner owner = allocates_shared(stmt) ? Owner::Block : launch_ ? Owner::Thread : Owner::Host;
       step.operands = use(stmt.get<Allocate>().extents);
       step.array = declare(stmt.get<Allocate>().memory, stmt.location(), owner).array;
+      if (owner == Owner::Block && launch_->shared_bytes)
+        step.shared_bytes = use(launch_->kernel->shared_offsets[shared_arrays_++]);
       return;
     }
     case StmtKind::If:
@@ -149,6 +168,8 @@ private:
     case StmtKind::Accumulate:
     case StmtKind::Let:
     case StmtKind::Prefetch:
+    case StmtKind::WideAccess:
+    case StmtKind::Exit:
     case StmtKind::Break:
     case StmtKind::Continue: return;
     }
@@ -156,15 +177,27 @@ private:
 
   void fill(Step &step, const Launch &launch) {
     step.operands = use(Exprs(launch.extents.begin(), launch.extents.end()));
+    if (launch.kernel) fill(step, *launch.kernel);
     Exprs variables(launch.variables.size() + 1, launch.thread);
     std::ranges::copy(launch.variables, variables.begin());
     step.result = Register(program_.registers.size());
-    if (launch.kernel) step.kernel = std::make_shared<const KernelSignature>(*launch.kernel);
     launch_ = &step;
     step.captures = {all_lanes_.first};
     step.body = nested(launch.body, variables);
     step.register_end = Register(program_.registers.size());
     launch_ = nullptr;
+  }
+
+  void fill(Step &step, const KernelSignature &kernel) {
+    step.kernel = std::make_shared<const KernelSignature>(kernel);
+    shared_arrays_ = 0;
+    if (kernel.shared_bytes) step.shared_bytes = use(kernel.shared_bytes);
+    if (!kernel.log) return;
+    Storage &words = declare(kernel.log->words, program_.sites[step.site], Owner::Host);
+    words.harmless_loops = std::numeric_limits<int>::max();
+    step.array = words.array;
+    for (const Expr &number : {kernel.log->first_site, kernel.log->ticket})
+      places_.emplace(number, place(index_constant(first_log_number)));
   }
 
   void fill(Step &step, const Barrier &barrier) {
@@ -215,6 +248,7 @@ private:
     step.array = storage.array;
     step.may_race = independent_loops_ > storage.harmless_loops;
     step.operands = use(access.indices);
+    step.has_narrow_indices = !access.indices.empty() && access.indices[0].dtype() == i32;
     step.mask = access.mask ? use(access.mask) : all_lanes_;
     step.lanes = value.lanes() / access.memory.type().lanes;
   }
@@ -311,7 +345,8 @@ private:
   std::vector<std::vector<Computation>> pending_;
   std::span<const detail::HostFunction> host_functions_;
   Operand all_lanes_;
-  Step *launch_ = nullptr; ///< The one being translated.
+  Step *launch_ = nullptr;   ///< The one being translated.
+  size_t shared_arrays_ = 0; ///< Of that launch, so far.
   int loops_ = 0;
   int independent_loops_ = 0;
 };

@@ -31,6 +31,8 @@ struct Step {
   /// shuffle's operand, the condition and values of a Require, or those of a CallOut.
   std::vector<Operand> operands;
   Operand value; ///< What a Store, an Atomic or a Warp is given.
+  /// An Allocate's offset in shared memory, or the size of a Launch's.
+  std::optional<Operand> shared_bytes;
   /// What the step binds. A Task binds two registers in a row, and a Launch seven.
   Register result = 0;
   std::vector<Register> captures; ///< The earlier registers that a Launch's body reads.
@@ -38,7 +40,8 @@ struct Step {
       0; ///< Of a Launch. Those that its threads write run from `result` up to this.
   std::shared_ptr<const ir::KernelSignature> kernel; ///< Of a Launch that is outlined.
 
-  uint32_t array = 0; ///< An index into Program::arrays.
+  uint32_t array = 0; ///< An index into Program::arrays. That of a Launch is its log.
+  bool has_narrow_indices = false;
   uint32_t lanes = 1; ///< How many elements an access touches.
   Operand mask;
   bool may_race = false; ///< True if the iterations of a loop around this access share the array.
@@ -59,6 +62,8 @@ struct Step {
   Loop loop = Loop::Serial;
   std::vector<uint32_t> reduction_cells;
   std::vector<Step> body, else_body;
+
+  const ir::KernelLog *log() const { return kernel && kernel->log ? &*kernel->log : nullptr; }
 };
 
 /// Who has one of an array.

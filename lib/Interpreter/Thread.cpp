@@ -78,6 +78,9 @@ Thread::Element Thread::locate(const Step &step, const Array &array, uint32_t la
     offset += index * uint64_t(array.dimensions[d].stride);
     number = number * extent + index;
   }
+  if (step.has_narrow_indices && int64_t(offset) != int32_t(offset))
+    fail(program.sites[step.site], "the indices are i32, but the element's offset is ",
+         int64_t(offset));
   return {int64_t(offset), number};
 }
 

@@ -45,6 +45,7 @@ public:
     arrays_[step.array] = owner.arrays_[step.array];
   }
 
+  Array &array(uint32_t index);
   Context context(const Step &) const;
   Fault fault(const Step &, uint32_t lane) const;
 
@@ -59,7 +60,6 @@ private:
 
   Element locate(const Step &, const Array &, uint32_t lane) const;
   void check_iterations(const Step &, uint32_t lane, const Access &);
-  Array &array(uint32_t index);
 
   const Grid *grid_ = nullptr;
   uint32_t number_ = 0;

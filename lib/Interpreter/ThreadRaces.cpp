@@ -6,6 +6,7 @@ ThreadRaces::ThreadRaces(const Grid &grid, std::deque<Thread> &threads)
     : program_(threads[0].program), grid_(grid), threads_(threads),
       histories_(program_.arrays.size()) {
   watch_what_is_written(grid.launch.body);
+  if (grid.launch.log()) histories_[grid.launch.array].reset();
 }
 
 void ThreadRaces::watch_what_is_written(const std::vector<Step> &steps) {

@@ -15,7 +15,7 @@ class ThreadRaces {
 public:
   ThreadRaces(const Grid &, std::deque<Thread> &);
 
-  /// False for a thread's own arrays, and those that the launch only reads.
+  /// False for a thread's own arrays, a kernel's log, and the arrays that the launch only reads.
   bool watches(uint32_t array) const { return histories_[array] != nullptr; }
 
   void begin_statement() { ++clock_; }

@@ -16,6 +16,10 @@ template <Loop kind> bool is_loop_of(const Stmt &stmt) { return is_loop_with(stm
 bool is_atomic(const Stmt &stmt) { return effects(stmt).atomic; }
 bool is_convergent(const Stmt &stmt) { return effects(stmt).convergent; }
 
+bool is_launch_with_side_effects(const Stmt &stmt) {
+  return is_launch(stmt) && effects(stmt.get<Launch>().body).has_side_effects();
+}
+
 constexpr Pass passes[] = {
     {.name = "lower-intrin",
      .summary = "fuse products and expand the ops that back ends lack",
@@ -27,7 +31,8 @@ constexpr Pass passes[] = {
      .works_on = needs_tile_lowering,
      .needs = {IntrinsicsLowered},
      .gives = {NoTiles},
-     .breaks = {LaunchesChecked, Synchronized, GridsMade, SumsLowered, WarpsLowered}},
+     .breaks = {LaunchesChecked, Synchronized, GridsMade, SumsLowered, WarpsLowered, NoLaunches,
+                Outlined}},
     {.name = "make-grids",
      .summary = "move loops and serial code into launches, for a GPU",
      .run = make_grids,
@@ -61,7 +66,7 @@ constexpr Pass passes[] = {
      .works_on = is_launch,
      .needs = {IntrinsicsLowered, NoTiles, LaunchesChecked, Synchronized},
      .gives = {NoLaunches},
-     .breaks = {GridsMade}},
+     .breaks = {GridsMade, SumsLowered}},
     {.name = "lower-warps",
      .summary = "bring warp operations down to a GPU's shuffles and ballots",
      .run = lower_warps,
@@ -77,13 +82,14 @@ constexpr Pass passes[] = {
      .summary = "copy the bodies of Unroll loops",
      .run = unroll,
      .works_on = is_loop_of<Loop::Unroll>,
-     .needs = {FusionSettled, NoTiles}},
+     .needs = {FusionSettled, NoTiles},
+     .breaks = {SumsLowered}},
     {.name = "outline",
      .summary = "turn Parallel loops into tasks for the thread pool",
      .run = outline,
      .works_on = is_loop_of<Loop::Parallel>,
      .needs = {FusionSettled, NoTiles},
-     .breaks = {GpuCompatible}},
+     .breaks = {GpuCompatible, SumsLowered}},
     {.name = "privatize-atomics",
      .summary = "give each task a copy of the small arrays that it adds to",
      .run = privatize_atomics,
@@ -93,13 +99,14 @@ constexpr Pass passes[] = {
      .summary = "turn guards on a loop's variable into its bounds",
      .run = trim_loops,
      .works_on = is_loop,
-     .needs = {FusionSettled, NoTiles}},
+     .needs = {FusionSettled, NoTiles},
+     .breaks = {SumsLowered}},
     {.name = "vectorize",
      .summary = "put the iterations of Vectorize loops on SIMD lanes",
      .run = vectorize,
      .works_on = is_loop_of<Loop::Vectorize>,
      .needs = {FusionSettled, NoTiles},
-     .breaks = {GpuCompatible}},
+     .breaks = {GpuCompatible, SumsLowered}},
     {.name = "lower-sums",
      .summary = "compensate the float sums of loops that run in order",
      .run = lower_sums,
@@ -113,6 +120,26 @@ constexpr Pass passes[] = {
      .needs = {IntrinsicsLowered, NoTiles, GpuCompatible, GridsMade, LaunchesChecked, Synchronized,
                SumsLowered, WarpsLowered},
      .gives = {Outlined}},
+    {.name = "place-shared",
+     .summary = "lay out a kernel's shared arrays in one run of bytes",
+     .run = place_shared,
+     .works_on = allocates_shared,
+     .needs = {Outlined}},
+    {.name = "coalesce-accesses",
+     .summary = "join a thread's accesses to neighbouring elements",
+     .run = coalesce_accesses,
+     .works_on = is_launch,
+     .needs = {Outlined}},
+    {.name = "lower-log",
+     .summary = "turn a kernel's requires and prints into writes to a log",
+     .run = lower_log,
+     .works_on = is_launch_with_side_effects,
+     .needs = {Outlined}},
+    {.name = "narrow-indices",
+     .summary = "do a kernel's index arithmetic in 32 bits where it fits",
+     .run = narrow_indices,
+     .works_on = is_launch,
+     .needs = {Outlined}},
 };
 
 constexpr std::string_view cpu_passes[] = {
@@ -134,18 +161,22 @@ constexpr std::string_view cpu_passes[] = {
 };
 
 constexpr std::string_view gpu_passes[] = {
-    "lower-intrin",    // first, while products are shared as the author wrote them
-    "lower-tiles",     // leaves loops for make-grids too
-    "make-grids",      // leaves the host only control flow
-    "split-host",      // checks the author's launches and those of make-grids alike
-    "simplify",        // finds constant counts
-    "lower-sums",      // once each thread has a loop of its own
-    "storage-sync",    // needs equal values to be one node
-    "lower-warps",     // after storage-sync, which may put masks on them
-    "unroll",          // makes indices constant
-    "simplify",        // small arrays become registers
-    "hoist-to-host",   // after simplify, which would undo it
-    "outline-kernels", // from here on, launches are kernels
+    "lower-intrin",      // first, while products are shared as the author wrote them
+    "lower-tiles",       // leaves loops for make-grids too
+    "make-grids",        // leaves the host only control flow
+    "split-host",        // checks the author's launches and those of make-grids alike
+    "simplify",          // finds constant counts
+    "lower-sums",        // once each thread has a loop of its own
+    "storage-sync",      // needs equal values to be one node
+    "lower-warps",       // after storage-sync, which may put masks on them
+    "unroll",            // makes indices constant
+    "simplify",          // small arrays become registers
+    "hoist-to-host",     // after simplify, which would undo it
+    "outline-kernels",   // from here on, launches are kernels
+    "place-shared",      // adds parameters
+    "coalesce-accesses", // before the log's stores appear
+    "lower-log",         // adds parameters
+    "narrow-indices",    // last, as it hides which indices are neighbours
 };
 
 const Pass &pass_named(std::string_view name) {

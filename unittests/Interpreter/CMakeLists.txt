@@ -1,1 +1,1 @@
-heddle_unittest(Interpreter USES Interpreter SOURCES ExecutionTest.cpp ReportsTest.cpp ThreadsTest.cpp)
+heddle_unittest(Interpreter USES Interpreter SOURCES ExecutionTest.cpp KernelsTest.cpp ReportsTest.cpp ThreadsTest.cpp)

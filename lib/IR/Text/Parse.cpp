@@ -116,6 +116,8 @@ private:
         {"require", &Parser::require},
         {"print", &Parser::print},
         {"call_host", &Parser::call_host},
+        {"wide", &Parser::wide_access},
+        {"exit", &Parser::jump<Exit>},
         {"for_each", &Parser::for_each},
         {"accumulate", &Parser::accumulate},
         {"begin_tile", &Parser::tile_edge<BarrierKind::BeginTile>},
@@ -195,10 +197,11 @@ private:
     node.begin = read_.expr();
     in_.expect("..");
     node.end = read_.expr();
-    node.step = in_.accept("step") ? read_.expr() : make_constant(i64, 1);
+    DType type = node.begin.dtype() == i32 ? i32 : i64;
+    node.step = in_.accept("step") ? read_.expr() : make_constant(type, 1);
     while (auto flag = in_.accept(loop_keywords)) node.kind = node.kind | *flag;
     node.reductions = reductions();
-    node.variable = read_.declare_variable(name, i64);
+    node.variable = read_.declare_variable(name, type);
     return node;
   }
 
@@ -277,6 +280,15 @@ private:
         expect_type(kernel.scalars.emplace_back(read_.expr()).type());
       else if (in_.accept("array"))
         kernel.arrays.push_back(kernel_array());
+      else if (!kernel.shared_bytes && in_.accept("shared_bytes")) {
+        kernel.shared_bytes = read_.expr();
+        kernel.is_shared_dynamic = in_.accept("dynamic");
+        in_.expect("offsets");
+        kernel.shared_offsets = read_.subscript();
+      } else if (!kernel.log && in_.accept("log"))
+        kernel.log = kernel_log();
+      else if (Location at = in_.here(); kernel.log && in_.accept("site"))
+        kernel.log->sites.push_back({at, quoted("a message")});
       else
         in_.fail_expected("a parameter of the kernel");
     }
@@ -296,6 +308,35 @@ private:
     array.is_read_only = in_.accept("read_only");
     array.is_no_alias = in_.accept("no_alias");
     return array;
+  }
+
+  KernelLog kernel_log() {
+    KernelLog log{read_.declare_memory(read_.name(), i64, 1)};
+    for (Expr *variable : {&log.first_site, &log.ticket}) {
+      in_.expect(",");
+      *variable = read_.declare_variable(read_.name(), i64);
+    }
+    log.may_stop = in_.accept("may_stop");
+    return log;
+  }
+
+  Stmt wide_access(const Location &at) {
+    std::vector<Name> names;
+    if (!in_.accept("store")) {
+      in_.expect("load");
+      do names.push_back(read_.name());
+      while (in_.accept(","));
+      in_.expect("=");
+    }
+    WideAccess node{.memory = read_.memory(), .indices = read_.subscript()};
+    for (const Name &name : names)
+      node.variables.push_back(read_.declare_variable(name, node.memory.type()));
+    if (names.empty()) {
+      in_.expect("=");
+      do node.values.push_back(read_.expr());
+      while (in_.accept(","));
+    }
+    return {std::move(node), at};
   }
 
   /// Reads the ": f32" that repeats the type of something declared earlier.

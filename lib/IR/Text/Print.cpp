@@ -229,6 +229,8 @@ private:
     case StmtKind::ForEach: return put_header(stmt.get<ForEach>());
     case StmtKind::Accumulate: return put_header(stmt.get<Accumulate>());
     case StmtKind::CallOut: return put_header(stmt.get<CallOut>());
+    case StmtKind::WideAccess: return put_header(stmt.get<WideAccess>());
+    case StmtKind::Exit: return put("exit");
     case StmtKind::Require: {
       const Require &require = stmt.get<Require>();
       put("require ", require.condition, " else ", quote(require.message, '"'));
@@ -310,6 +312,20 @@ private:
       line(array.strides.empty() ? "" : "]", array.is_read_only ? " read_only" : "",
            array.is_no_alias ? " no_alias" : "");
     }
+    if (kernel.shared_bytes)
+      line("shared_bytes ", kernel.shared_bytes, kernel.is_shared_dynamic ? " dynamic" : "",
+           " offsets [", kernel.shared_offsets, ']');
+    if (!kernel.log) return;
+    const KernelLog &log = *kernel.log;
+    line("log ", log.words, ", ", log.first_site, ", ", log.ticket,
+         log.may_stop ? " may_stop" : "");
+    for (const KernelLog::Site &site : log.sites) line("site ", quote(site.text, '"'));
+  }
+
+  void put_header(const WideAccess &access) {
+    if (access.is_store())
+      return put("wide store ", access.memory, '[', access.indices, "] = ", access.values);
+    put("wide load ", access.variables, " = ", access.memory, '[', access.indices, ']');
   }
 
   void put_header(const Atomic &atomic) {

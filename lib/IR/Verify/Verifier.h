@@ -24,6 +24,7 @@ private:
     Enclosure enclosure = Enclosure::Function;
     bool in_vectorize = false;
     int launch = 0; ///< The block that is the body of the launch around it, or 0.
+    const KernelSignature *kernel = nullptr; ///< Of that launch, if it has one.
 
     bool allows_vectors() const { return !in_vectorize && launch == 0; }
   };
@@ -44,7 +45,7 @@ private:
   void check(const Interface &interface);
   void check(const Parameter &parameter);
   void check(const Stmt &stmt);
-  /// `counters` are the i64 variables that the statement binds for its body.
+  /// `counters` are the integer variables that the statement binds for its body.
   void check(const Block &body, Context context, const Exprs &counters = {});
   Context inside(Enclosure enclosure) const;
   void check(const Let &let);
@@ -52,7 +53,8 @@ private:
   void check(const Store &store);
   void check_access(const Memory &memory, const Exprs &indices, const Expr &mask, int lanes);
   /// There is one a dimension, and each is a scalar or has `lanes`.
-  void check_indices(const Memory &memory, const Exprs &indices, int lanes, const char *what);
+  void check_indices(const Memory &memory, const Exprs &indices, int lanes, const char *what,
+                     DType type = i64);
   MemoryFacts &check_writable(const Memory &memory);
   void check(const Allocate &allocate);
   void check(const Prefetch &prefetch);
@@ -74,7 +76,14 @@ private:
 
   // In VerifyKernels.cpp.
   void check(const KernelSignature &kernel);
+  /// `counters` are the launch's own variables.
+  void check_kernel(const Launch &launch, const KernelSignature &kernel, Exprs counters);
   void check_closed(const Launch &launch, const KernelSignature &kernel);
+  void check(const WideAccess &access);
+  void check(const Exit &exit);
+  void check_is_not_logged(const char *what) const;
+  /// The type of a loop's counter or an access's indices: i64, or in a kernel also i32.
+  DType index_type(const Expr &sample) const;
 
   // In VerifyCallOuts.cpp.
   void check(const Table &table);

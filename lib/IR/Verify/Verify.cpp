@@ -91,6 +91,8 @@ void Verifier::check(const Stmt &stmt) {
   case StmtKind::Warp: return check(stmt.get<Warp>());
   case StmtKind::Require: return check(stmt.get<Require>());
   case StmtKind::CallOut: return check(stmt.get<CallOut>());
+  case StmtKind::WideAccess: return check(stmt.get<WideAccess>());
+  case StmtKind::Exit: return check(stmt.get<Exit>());
   case StmtKind::ForEach: return check(stmt.get<ForEach>());
   case StmtKind::Accumulate: return check(stmt.get<Accumulate>());
   }
@@ -101,7 +103,7 @@ void Verifier::check(const Block &body, Context context, const Exprs &counters) 
   if (context.enclosure == Enclosure::Launch && context.launch == 0) context.launch = context.block;
   if (++context.depth > max_block_depth) fail_nested_too_deep(where());
   std::swap(here_, context);
-  for (const Expr &counter : counters) bind(counter, i64);
+  for (const Expr &counter : counters) bind(counter, index_type(counter));
   for (const Stmt &stmt : body) check(stmt);
   close_block(here_.block);
   here_ = context;
@@ -142,18 +144,19 @@ void Verifier::check(const Store &store) {
 void Verifier::check_access(const Memory &memory, const Exprs &indices, const Expr &mask,
                             int lanes) {
   bool holds_vectors = memory.type().is_vector();
-  check_indices(memory, indices, holds_vectors ? 1 : lanes, "an index");
+  check_indices(memory, indices, holds_vectors ? 1 : lanes, "an index",
+                indices.empty() ? i64 : index_type(indices[0]));
   if (!mask) return;
   if (holds_vectors) refuse(quote(memory.name()), " holds vectors, so it takes no mask");
   expect(mask, {boolean, lanes}, "the mask");
 }
 
 void Verifier::check_indices(const Memory &memory, const Exprs &indices, int lanes,
-                             const char *what) {
+                             const char *what, DType type) {
   if (std::ssize(indices) != memory.rank())
     refuse(quote(memory.name()), " has rank ", memory.rank(), ", not ", indices.size());
   for (const Expr &index : indices)
-    expect(index, {i64, index && index.lanes() > 1 ? lanes : 1}, what);
+    expect(index, {type, index && index.lanes() > 1 ? lanes : 1}, what);
 }
 
 Verifier::MemoryFacts &Verifier::check_writable(const Memory &memory) {
@@ -198,9 +201,11 @@ void Verifier::check(const Prefetch &prefetch) {
 }
 
 void Verifier::check(const For &loop) {
-  expect(loop.begin, i64, "a loop's bound");
-  expect(loop.end, i64, "a loop's bound");
-  expect(loop.step, i64, "a loop's step");
+  DType type = index_type(loop.variable);
+  expect(loop.begin, type, "a loop's bound");
+  expect(loop.end, type, "a loop's bound");
+  expect(loop.step, type, "a loop's step");
+  if (type != i64 && !loop.reductions.empty()) refuse("a loop that counts in i32 cannot reduce");
   Context body =
       inside(is_independent(loop.kind) ? Enclosure::IndependentLoop : Enclosure::SerialLoop);
   body.in_vectorize |= has(loop.kind, Loop::Vectorize);

@@ -14,6 +14,7 @@ void Verifier::check(const Table &table) {
 }
 
 void Verifier::check(const Require &require) {
+  check_is_not_logged("a require");
   expect(require.condition, boolean, "a condition");
   if (require.values.empty()) return;
   check_serial("a require with values");
@@ -27,10 +28,12 @@ void Verifier::check(const CallOut &call) {
     refuse("a print or a call_host takes at most ", max_call_values, " values");
   for (const Expr &value : call.values) expect(value, value ? value.dtype() : i64, "a value");
   if (call.function) {
+    if (here_.kernel) refuse("a call_host cannot stand in a kernel");
     if (*call.function >= host_functions_) refuse("there is no host function ", *call.function);
     if (call.variable) bind(call.variable, call.variable.dtype());
     return;
   }
+  check_is_not_logged("a print");
   if (call.variable) refuse("a print has no result");
   if (size_t blanks = count_blanks(call.format); blanks != call.values.size())
     refuse("the format takes ", blanks, " values, not ", call.values.size());

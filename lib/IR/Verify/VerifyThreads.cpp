@@ -13,11 +13,8 @@ void Verifier::check(const Launch &launch) {
   for (const Expr &extent : launch.extents) expect(extent, i64, "an axis's extent");
   Exprs counters(launch.variables.begin(), launch.variables.end());
   counters.push_back(launch.thread);
-  if (launch.kernel) check(*launch.kernel);
-  const Location &at = where();
+  if (launch.kernel) return check_kernel(launch, *launch.kernel, counters);
   check(launch.body, inside(Enclosure::Launch), counters);
-  move_to(at);
-  if (launch.kernel) check_closed(launch, *launch.kernel);
 }
 
 void Verifier::check_shared(const Allocate &allocate) {

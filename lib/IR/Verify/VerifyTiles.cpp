@@ -12,6 +12,7 @@
 namespace heddle::ir {
 
 void Verifier::check(const ForEach &each) {
+  if (here_.kernel) refuse("a for_each cannot stand in a kernel");
   if (!here_.launch) refuse("a for_each must stand in a launch");
   if (each.variables.size() != each.extents.size() || each.extents.size() > max_rank)
     refuse("a for_each has a variable for each extent, and at most ", max_rank);

@@ -1,7 +1,7 @@
 // How generated code reaches the runtime. Saved code depends on this layout: it may only grow.
 #pragma once
 
-#include "Support/Limits.h"
+#include "Support/DeviceLog.h"
 
 #include <cstdint>
 
@@ -28,17 +28,6 @@ inline constexpr const char *derive_symbol = "heddle_derive";
 struct HeapBlock {
   void *data;
   int64_t capacity;
-};
-
-/// The 64-bit words in a GPU's memory through which kernels reach the host. 0 stands for none.
-struct DeviceLog {
-  static constexpr uint64_t failure = 0;    ///< The site of the first requirement that failed.
-  static constexpr uint64_t stopped_by = 1; ///< The number of this call's launch that failed.
-  static constexpr uint64_t used = 2;       ///< How many words the printed lines have asked for.
-  /// Where the lines start. Each is a site, a count, and that many values as `print` takes them.
-  static constexpr uint64_t lines = 3;
-  static constexpr uint64_t room = 1 << 20; ///< A line that would start past this is dropped.
-  static constexpr uint64_t words = lines + room + 2 + 2 * max_call_values;
 };
 
 /// What one launch needs to write to a DeviceLog.

@@ -3,7 +3,6 @@
 #include "IR/Kernels.h"
 #include "IR/Make.h"
 #include "Support/Fail.h"
-#include "Target/Chip.h"
 
 namespace heddle::ir {
 
@@ -17,7 +16,7 @@ void KernelRewriter::visit(const Stmt &stmt) {
   if (!stmt.as<Launch>()) return Rewriter::visit(stmt);
   Launch launch = rewrite_kernel(stmt.get<Launch>());
   int64_t count = std::ssize(parameters_of(signature_of(launch)));
-  if (int64_t limit = 512; count > limit)
+  if (int64_t limit = chip_.limits.parameters; count > limit)
     fail(location(), "this launch takes ", count, " addresses, strides and values from the host, ",
          "which is over the limit of ", limit);
   emit(std::move(launch));

@@ -15,7 +15,6 @@
 #include "IR/Kernels.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
-#include "Target/Chip.h"
 #include "Transforms/Gpu/KernelRewriter.h"
 
 namespace heddle::ir {
@@ -69,8 +68,8 @@ private:
     Launch launch = given;
     KernelSignature &kernel = launch.kernel.emplace();
     for (size_t i = 0; i < kernel.bounds.size(); ++i)
-      kernel.bounds[i] = int64_t(std::min<WideInt>(ranges_.of(launch.variables[i]).high + 1,
-                                                   Chip::of(target_).limits.extents[i]));
+      kernel.bounds[i] = int64_t(
+          std::min<WideInt>(ranges_.of(launch.variables[i]).high + 1, chip_.limits.extents[i]));
 
     const FreeSymbols &free = free_.at(&given);
     for (const Expr &variable : free.variables)

@@ -66,6 +66,8 @@ private:
     case StmtKind::Prefetch:
     case StmtKind::ForEach:
     case StmtKind::Accumulate:
+    case StmtKind::WideAccess:
+    case StmtKind::Exit:
     case StmtKind::Task:
     case StmtKind::Launch: return emit(stmt);
     }

@@ -7,9 +7,22 @@ namespace heddle::codegen {
 
 using namespace ir;
 
+namespace {
+
+/// Indices of type i32 promise that the whole offset fits an i32.
+Address locate(const ArrayView &array, const Exprs &indices, ExprEmitter &exprs) {
+  if (indices.empty() || indices[0].dtype() != i32) return address_of(array, indices, exprs);
+  Expr offset = int_constant(i32, 0);
+  for (auto [index, stride] : llvm::zip_equal(indices, array.strides))
+    offset = offset + index * cast(i32, stride);
+  return {cast(i64, offset), index_constant(0)};
+}
+
+} // namespace
+
 Access::Access(PartBuilder &builder, ExprEmitter &exprs, const ArrayView &array,
                const Exprs &indices, int lanes, const Expr &mask)
-    : b_(builder), exprs_(exprs), array_(array), address_(address_of(array, indices, exprs)),
+    : b_(builder), exprs_(exprs), array_(array), address_(locate(array, indices, exprs)),
       lanes_(lanes), bits_(bits(array.element)), piece_lanes_(b_.piece_lanes(bits_, lanes)),
       element_type_(b_.stored_type_of(array.element)),
       piece_type_(lanes > 1 ? llvm::FixedVectorType::get(element_type_, piece_lanes_)

@@ -20,13 +20,6 @@ VectorParts zip_pieces(llvm::ArrayRef<VectorParts> operands,
   return result;
 }
 
-/// True if on numbers that fit a narrower type, this gives the same in that type.
-bool ignores_width(Op op) {
-  constexpr Op ops[] = {Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Min, Op::Max, Op::And,
-                        Op::Or,  Op::Xor, Op::Shl, Op::Shr, Op::Eq,  Op::Ne,  Op::Lt,  Op::Le};
-  return llvm::is_contained(ops, op);
-}
-
 } // namespace
 
 VectorParts ExprEmitter::value(const Expr &e) {
@@ -62,10 +55,6 @@ const Expr &ExprEmitter::definition(const Expr &e) const {
 
 Range ExprEmitter::range(const Expr &e) { return is_float(e.dtype()) ? Range() : ranges_.of(e); }
 
-bool ExprEmitter::fits_register(const Expr &e) {
-  return b_.chip.is_gpu() && is_integer(e.dtype()) && bits(e.dtype()) == 64 && range(e).fits(i32);
-}
-
 VectorParts ExprEmitter::emit(const Expr &e) {
   if (e.is(Op::Ramp)) return emit_ramp(e);
   if (e.is(Op::Broadcast))
@@ -88,13 +77,6 @@ VectorParts ExprEmitter::emit_lanewise(const Expr &e) {
   bool guarded = e.is(Op::Div) || e.is(Op::Rem) || e.is(Op::Shl) || e.is(Op::Shr);
   Range bounds = guarded ? range(last) : Range();
   auto operands = llvm::map_to_vector<3>(e.operands(), [&](const Expr &x) { return value(x); });
-  auto is_short = [&](const Expr &x) { return fits_register(x); };
-  if (ignores_width(e.op()) && llvm::all_of(e.operands(), is_short) &&
-      (e.dtype() == boolean || is_short(e))) {
-    llvm::Value *halves[] = {low_half(operands[0][0]), low_half(operands[1][0])};
-    llvm::Value *result = apply(e.op(), i32, halves, bounds);
-    return {e.dtype() == boolean ? result : b_.CreateSExt(result, b_.getInt64Ty())};
-  }
   return zip_pieces(operands, [&](Operands pieces) {
     llvm::Value *result = apply(e.op(), type, pieces, bounds);
     return e.dtype() == boolean ? b_.to_mask(result, bits(type)) : result;
@@ -156,8 +138,6 @@ VectorParts ExprEmitter::emit_conversion(const Expr &e) {
   if (to == boolean) return value(ne(e[0], 0));
   if (from == boolean) return value(select(e[0], int_constant(to, 1), int_constant(to, 0)));
   Range bounds = is_float(to) ? range(e[0]) : Range();
-  if (is_float(to) && e.is(Op::Cast) && fits_register(e[0]))
-    return {emit_cast(b_, to, i32, low_half(scalar(e[0])), bounds)};
   VectorParts source = b_.regroup(value(e[0]), b_.piece_lanes(bits(to), e.lanes()));
   return map_pieces(source, [&](llvm::Value *piece) {
     if (e.is(Op::Cast)) return emit_cast(b_, to, from, piece, bounds);

@@ -30,8 +30,6 @@ public:
   const ir::Expr &definition(const ir::Expr &e) const;
   ir::Range range(const ir::Expr &);
   int low_zeros(const ir::Expr &e) { return alignments_.low_zeros(e); }
-  /// True for a 64-bit integer that a GPU can work on in one of its registers, which have 32.
-  bool fits_register(const ir::Expr &);
 
   /// Forgets what was emitted during its life, which the code after it may not have run.
   class Scope : ScopedMap<ir::Expr, VectorParts>::Scope {
@@ -48,7 +46,6 @@ private:
   VectorParts emit_blend(const ir::Expr &);
   VectorParts emit_conversion(const ir::Expr &);
   VectorParts emit_ramp(const ir::Expr &);
-  llvm::Value *low_half(llvm::Value *value) { return b_.CreateTrunc(value, b_.getInt32Ty()); }
   llvm::Value *emit_reduction(const ir::Expr &);
   llvm::Value *apply(ir::Op, DType, llvm::ArrayRef<llvm::Value *> operands, ir::Range last);
 

@@ -56,14 +56,14 @@ void HostCalls::read_from_device(llvm::Value *to, llvm::Value *from, int64_t byt
                                        {call_, to, from, b_.getInt64(bytes)})));
 }
 
-VectorParts HostCalls::open_log(bool may_stop) {
+std::array<llvm::Value *, 3> HostCalls::open_log(bool may_stop) {
   auto *type = llvm::StructType::get(b_.getPtrTy(), b_.getInt64Ty(), b_.getInt64Ty());
   llvm::Value *ticket = b_.stack_slot(type);
   fail_if(b_.CreateIsNotNull(call_host(offsetof(HostApi, open_log), b_.getInt32Ty(),
                                        {call_, ticket, b_.getInt64(may_stop)})));
-  VectorParts fields;
+  std::array<llvm::Value *, 3> fields;
   for (auto [i, field] : llvm::enumerate(type->elements()))
-    fields.push_back(b_.CreateLoad(field, b_.CreateStructGEP(type, ticket, i)));
+    fields[i] = b_.CreateLoad(field, b_.CreateStructGEP(type, ticket, i));
   return fields;
 }
 

@@ -18,8 +18,8 @@ public:
   void launch(int64_t kernel, llvm::ArrayRef<llvm::Value *> extents, llvm::Value *shared_bytes,
               llvm::ArrayRef<llvm::Value *> parameters);
   void read_from_device(llvm::Value *to, llvm::Value *from, int64_t bytes);
-  /// Gives the fields of a LogTicket.
-  VectorParts open_log(bool may_stop);
+  /// Returns the fields of a LogTicket.
+  std::array<llvm::Value *, 3> open_log(bool may_stop);
   void print(int64_t site, llvm::ArrayRef<llvm::Value *> typed_values);
   llvm::Value *call_application(size_t function, llvm::ArrayRef<llvm::Value *> arguments);
   void require(llvm::Value *condition, int64_t site, llvm::ArrayRef<llvm::Value *> values);

@@ -1,3 +1,5 @@
+// The two ways into the emitter. Each fills an empty module from the output of a pipeline, and
+// neither depends on the other.
 #pragma once
 
 #include "Backends/Backend.h"
@@ -8,16 +10,11 @@ class Module;
 
 namespace heddle::codegen {
 
-using detail::derive_symbol;
-using detail::entry_symbol;
+/// Emits all of a CPU target's code, or the code that launches a device's kernels. Returns the
+/// sites that the code names when it fails or prints.
+std::vector<detail::FailureSite> emit_host(const Request &, llvm::Module &);
 
-struct Emitted {
-  std::vector<detail::FailureSite> sites;
-  std::vector<detail::DeviceImage::Kernel> kernels;
-};
-
-/// Each fills an empty module from the output of a pipeline.
-Emitted emit_host(const Request &, llvm::Module &);
+/// Emits one function for each of `ir::kernels_of`.
 void emit_kernels(const Request &, llvm::Module &);
 
 } // namespace heddle::codegen

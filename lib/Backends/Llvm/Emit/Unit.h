@@ -8,7 +8,6 @@
 #include "Target/Chip.h"
 
 #include <unordered_map>
-#include <unordered_set>
 
 namespace llvm {
 class GlobalVariable;
@@ -23,27 +22,29 @@ std::unordered_map<ir::Memory, int> choose_mask_widths(const ir::Block &);
 class DebugInfo;
 
 struct Unit {
+  Unit(const Function &function, llvm::Module &module, const Chip &chip)
+      : module(module), chip(chip), ranges(function), alignments(function) {
+    for (const ir::Table &table : function.interface()->tables) tables.emplace(table.memory, table);
+  }
+
   llvm::Module &module;
   const Chip &chip;
-  ir::Ranges &ranges;
-  ir::Alignments &alignments;
-  std::vector<detail::FailureSite> &sites;
+  ir::Ranges ranges;
+  ir::Alignments alignments;
   std::unordered_map<ir::Memory, ir::Table> tables;
-  std::unordered_map<ir::Memory, int> mask_widths;
   std::unordered_map<ir::Memory, llvm::GlobalVariable *> emitted_tables;
-  std::unordered_set<ir::Memory> write_only;
+  unsigned table_address_space = 0;
+  std::unordered_map<ir::Memory, int> mask_widths;
+  /// If true, each offset into a table or a private array is clamped to its size.
+  bool clamps_offsets = false;
   int array_count = 0;
   DebugInfo *debug = nullptr;
+  std::vector<detail::FailureSite> sites;
 
   int64_t add_site(const Location &location, const std::string &text) {
     sites.push_back({location, text});
     return std::ssize(sites) - 1;
   }
-
-  /// Of a GPU's host code: where its kernels go, and those so far.
-  Unit *device = nullptr;
-  std::vector<detail::DeviceImage::Kernel> kernels;
-  bool kernels_may_fail = false;
 };
 
 } // namespace heddle::codegen

@@ -26,10 +26,10 @@ public:
     Request host = request;
     // The named workarounds are the device's.
     if (chip.is_gpu()) host = {request.function, chip.host().target(), request.debug_info};
-    Emitted emitted;
-    auto emit = [&](llvm::Module &module) { emitted = emit_host(request, module); };
-    std::string object = compile(host, emit, observe);
-    return {std::move(object), {"", std::move(emitted.kernels)}, std::move(emitted.sites)};
+    Objects objects;
+    auto emit = [&](llvm::Module &module) { objects.sites = emit_host(request, module); };
+    objects.host = compile(host, emit, observe);
+    return objects;
   }
 
 private:

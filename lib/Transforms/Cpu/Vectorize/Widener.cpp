@@ -68,6 +68,8 @@ void Widener::visit(const Stmt &stmt) {
   case StmtKind::Warp:
   case StmtKind::ForEach:
   case StmtKind::Accumulate:
+  case StmtKind::WideAccess:
+  case StmtKind::Exit:
   case StmtKind::Task: internal_error("this statement cannot stand in a vector loop");
   }
 }

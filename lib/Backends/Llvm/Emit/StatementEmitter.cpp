@@ -1,0 +1,143 @@
+#include "Backends/Llvm/Emit/StatementEmitter.h"
+
+#include "Backends/Llvm/Emit/DebugInfo.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "Support/Fail.h"
+
+#include <llvm/IR/MDBuilder.h>
+
+namespace heddle::codegen {
+
+using namespace ir;
+
+namespace {
+
+llvm::MDNode *branch_weights(llvm::LLVMContext &context, const Expr &condition) {
+  if (condition.is(Op::Likely)) return llvm::MDBuilder(context).createLikelyBranchWeights();
+  if (is_unlikely(condition)) return llvm::MDBuilder(context).createUnlikelyBranchWeights();
+  return nullptr;
+}
+
+} // namespace
+
+StatementEmitter::StatementEmitter(Unit &unit, llvm::Function *function, const Location &location)
+    : b(function->getContext(), unit.chip), exprs(b, unit.ranges, unit.alignments),
+      storage(unit, b, exprs), unit_(unit) {
+  b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "entry", function));
+  if (unit.debug) unit.debug->describe(*function, location);
+  move_to(location);
+}
+
+void StatementEmitter::move_to(const Location &location) {
+  if (unit_.debug)
+    b.SetCurrentDebugLocation(unit_.debug->place(*b.GetInsertBlock()->getParent(), location));
+}
+
+void StatementEmitter::emit_block(const Block &block) {
+  ExprEmitter::Scope scope(exprs);
+  llvm::DebugLoc outer = b.getCurrentDebugLocation();
+  for (const Stmt &stmt : block) {
+    move_to(stmt.location());
+    emit(stmt);
+  }
+  b.SetCurrentDebugLocation(outer);
+}
+
+void StatementEmitter::emit(const Stmt &stmt) {
+  switch (stmt.kind()) {
+  case StmtKind::Let: return exprs.bind(stmt.get<Let>());
+  case StmtKind::Load: return storage.load(stmt.get<Load>());
+  case StmtKind::Store: return storage.store(stmt.get<Store>());
+  case StmtKind::Atomic: return storage.atomic(stmt.get<Atomic>());
+  case StmtKind::Allocate: return storage.allocate_in_frame(stmt.get<Allocate>());
+  case StmtKind::Prefetch: return; // It is only a hint.
+  case StmtKind::If: return emit_if(stmt.get<If>());
+  case StmtKind::For: return emit_for(stmt.get<For>());
+  case StmtKind::While: return emit_while(stmt.get<While>());
+  case StmtKind::Break: return jump_to(loops_.back().done);
+  case StmtKind::Continue: return jump_to(loops_.back().next);
+  case StmtKind::Scoped: return emit_block(stmt.get<Scoped>().body);
+  default: internal_error("the statement at ", stmt.location(), " has not been lowered");
+  }
+}
+
+void StatementEmitter::jump_to(llvm::BasicBlock *target) {
+  b.CreateBr(target);
+  continue_unreached();
+}
+
+void StatementEmitter::emit_if(const If &branch) {
+  llvm::Value *condition = exprs.scalar(branch.condition);
+  llvm::BasicBlock *then_block = b.make_block("then"), *join = b.make_block("join");
+  llvm::BasicBlock *else_block = branch.else_body.empty() ? join : b.make_block("else");
+  b.CreateCondBr(condition, then_block, else_block,
+                 branch_weights(b.getContext(), branch.condition));
+  auto emit_arm = [&](llvm::BasicBlock *block, const Block &arm) {
+    b.continue_in(block);
+    emit_block(arm);
+    b.CreateBr(join);
+  };
+  emit_arm(then_block, branch.then_body);
+  if (else_block != join) emit_arm(else_block, branch.else_body);
+  b.continue_in(join);
+}
+
+/// The test is at the bottom, so what the body always does can be hoisted out of it.
+void StatementEmitter::emit_for(const For &loop) {
+  // Where the step past the last iteration could wrap, or its sign is unknown, count the
+  // iterations.
+  DType counter = loop.variable.dtype();
+  Range step = exprs.range(loop.step), end = exprs.range(loop.end);
+  bool rises = step.low > 0;
+  bool compares = (rises && Range{0, end.high - 1 + step.high}.fits(counter)) ||
+                  (step.high < 0 && Range{end.low + 1 + step.low, 0}.fits(counter));
+  llvm::Value *begin = exprs.scalar(loop.begin), *stride = exprs.scalar(loop.step);
+  llvm::Value *limit =
+      exprs.scalar(compares ? loop.end : trip_count(loop.begin, loop.end, loop.step));
+  auto goes_on = [&](llvm::Value *index, llvm::Value *left) {
+    if (!compares) return b.CreateIsNotNull(left);
+    return rises ? b.CreateICmpSLT(index, limit) : b.CreateICmpSGT(index, limit);
+  };
+
+  llvm::BasicBlock *before = b.GetInsertBlock(), *body = b.make_block("for");
+  LoopTargets targets{b.make_block("next"), b.make_block("done")};
+  b.CreateCondBr(goes_on(begin, limit), body, targets.done);
+  b.continue_in(body);
+  llvm::PHINode *index = b.CreatePHI(b.type_of(counter), 2);
+  llvm::PHINode *left = compares ? nullptr : b.CreatePHI(b.getInt64Ty(), 2);
+  exprs.bind(loop.variable, {index});
+  emit_iteration(loop.body, targets);
+
+  auto advance = [&](llvm::PHINode *phi, llvm::Value *first, llvm::Value *by) {
+    llvm::Value *next = b.CreateAdd(phi, by, "", false, compares);
+    if (hides_counter(begin, limit, stride)) next = b.CreateFreeze(next);
+    phi->addIncoming(first, before);
+    phi->addIncoming(next, targets.next);
+    return next;
+  };
+  llvm::Value *next_index = advance(index, begin, stride);
+  llvm::Value *next_left = compares ? nullptr : advance(left, limit, b.getInt64(-1));
+  b.CreateCondBr(goes_on(next_index, next_left), body, targets.done);
+  b.continue_in(targets.done);
+}
+
+void StatementEmitter::emit_while(const While &loop) {
+  llvm::BasicBlock *body = b.make_block("loop");
+  LoopTargets targets{b.make_block("next"), b.make_block("done")};
+  b.CreateBr(body);
+  b.continue_in(body);
+  emit_iteration(loop.body, targets);
+  b.CreateBr(body);
+  b.continue_in(targets.done);
+}
+
+void StatementEmitter::emit_iteration(const Block &body, LoopTargets targets) {
+  loops_.push_back(targets);
+  emit_block(body);
+  loops_.pop_back();
+  b.CreateBr(targets.next);
+  b.continue_in(targets.next);
+}
+
+} // namespace heddle::codegen

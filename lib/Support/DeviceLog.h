@@ -1,0 +1,29 @@
+// How a GPU's kernels report failures and print. Saved code depends on this layout.
+#pragma once
+
+#include "Support/Limits.h"
+#include "heddle/Support/Export.h"
+
+#include <functional>
+#include <span>
+#include <string_view>
+
+namespace heddle::detail {
+
+/// The indices of the 64-bit words in the log. A word that is 0 stands for none.
+struct DeviceLog {
+  static constexpr uint64_t failure = 0;    ///< The site of the first requirement that failed.
+  static constexpr uint64_t stopped_by = 1; ///< The launch of this call that failed one.
+  static constexpr uint64_t used = 2;       ///< How many words the printed lines have asked for.
+  /// Where they start. Each is a site, a count, and that many values as `print` takes them.
+  static constexpr uint64_t lines = 3;
+  static constexpr uint64_t room = 1 << 20; ///< A line that would start past this is dropped.
+  static constexpr uint64_t words = lines + room + 2 + 2 * max_call_values;
+};
+
+/// Prints the lines in `words`, which are the log's words from `lines` on. `used` is its word of
+/// that name.
+HEDDLE_API void write_logged_lines(std::span<const uint64_t> words, uint64_t used,
+                                   const std::function<std::string_view(uint64_t site)> &format_of);
+
+} // namespace heddle::detail

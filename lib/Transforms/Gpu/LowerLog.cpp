@@ -1,0 +1,130 @@
+// lower-log: turns a kernel's requires and prints into writes to a log in the device's memory.
+//
+// Needs kernels. Leaves none of the two in a kernel, and gives a log to each kernel that had one.
+// The host does not wait to see whether a launch failed. So if any kernel can fail, all get a log,
+// and each starts by exiting if an earlier launch has failed. Support/DeviceLog.h has the layout.
+//
+//                              log log, first_site, ticket may_stop
+//                              site "bad index"
+//                              ...
+//   require ok           =>    if not(likely(ok)) {
+//     else "bad index"           atomic compare_exchange log[0], first_site expected 0
+//                                store log[1] = ticket
+//                                exit
+//                              }
+#include "IR/Fold.h"
+#include "IR/Walk.h"
+#include "Support/DeviceLog.h"
+#include "Transforms/Gpu/KernelRewriter.h"
+
+namespace heddle::ir {
+namespace {
+
+using detail::DeviceLog;
+
+/// The value's bits, extended with zeros.
+Expr as_word(const Expr &value) {
+  if (value.dtype() == boolean) return cast(i64, value);
+  int width = bytes(value.dtype());
+  return cast(i64, bitcast(width == 1 ? u8 : width == 2 ? u16 : width == 4 ? u32 : u64, value));
+}
+
+class LogWriter final : public Rewriter {
+public:
+  explicit LogWriter(KernelLog &log) : log_(log) {}
+
+  Block lower(const Block &body, const Location &launch) {
+    return build([&] {
+      if (log_.may_stop) emit_at(launch, [&] { exit_if_stopped(); });
+      splice(body);
+    });
+  }
+
+private:
+  void visit(const Stmt &stmt) override {
+    if (const auto *require = stmt.as<Require>()) return lower(*require);
+    if (const auto *print = stmt.as<CallOut>()) return lower(*print);
+    Rewriter::visit(stmt);
+  }
+
+  /// A failure in this same launch does not count, so all threads of a block get one answer.
+  void exit_if_stopped() {
+    Expr stopped_by = emit_load(log_.words, word(DeviceLog::stopped_by));
+    exit_unless(eq(stopped_by, 0) | eq(stopped_by, log_.ticket), [] {});
+  }
+
+  void lower(const Require &require) {
+    exit_unless(require.condition, [&] {
+      emit(Atomic{.op = AtomicOp::CompareExchange,
+                  .memory = log_.words,
+                  .indices = word(DeviceLog::failure),
+                  .value = add_site(require.message),
+                  .expected = index_constant(0)});
+      emit(Store{log_.words, word(DeviceLog::stopped_by), log_.ticket});
+    });
+  }
+
+  void lower(const CallOut &print) {
+    Exprs line = {add_site(print.format), index_constant(std::ssize(print.values))};
+    for (const Expr &value : print.values) {
+      line.push_back(index_constant(int64_t(value.dtype())));
+      line.push_back(as_word(shallow(value)));
+    }
+    Expr start = make_variable("start", i64);
+    emit(Atomic{AtomicOp::Add, start, log_.words, word(DeviceLog::used),
+                index_constant(std::ssize(line))});
+    emit(If{lt(cast(u64, start), DeviceLog::room), build([&] {
+              int64_t next = DeviceLog::lines;
+              for (const Expr &value : line) emit(Store{log_.words, {start + next++}, value});
+            })});
+  }
+
+  void exit_unless(const Expr &condition, const Body &before_exit) {
+    emit(If{~fold(Op::Likely, {shallow(condition)}), build([&] {
+              before_exit();
+              emit(Exit());
+            })});
+  }
+
+  /// Returns the number by which the host knows the new site.
+  Expr add_site(const std::string &text) {
+    log_.sites.push_back({location(), text});
+    return log_.first_site + (std::ssize(log_.sites) - 1);
+  }
+
+  static Exprs word(uint64_t index) { return {index_constant(int64_t(index))}; }
+
+  KernelLog &log_;
+};
+
+class LogLowerer final : public KernelRewriter {
+public:
+  LogLowerer(const Function &function, const PassContext &context) : KernelRewriter(context) {
+    for (const Stmt *kernel : kernels_of(function))
+      may_stop_ |= any_stmt(kernel->get<Launch>().body,
+                            [](const Stmt &stmt) { return stmt.as<Require>() || stmt.as<Exit>(); });
+  }
+
+private:
+  Launch rewrite_kernel(const Launch &given) override {
+    KernelSignature kernel = signature_of(given);
+    if (kernel.log || !(may_stop_ || effects(given.body).has_side_effects())) return given;
+    KernelLog log{make_memory("log", i64, 1), make_variable("first_site", i64),
+                  make_variable("ticket", i64), may_stop_};
+    Launch launch = given;
+    launch.body = LogWriter(log).lower(given.body, location());
+    kernel.log = std::move(log);
+    launch.kernel = std::move(kernel);
+    return launch;
+  }
+
+  bool may_stop_ = false;
+};
+
+} // namespace
+
+Function lower_log(const Function &function, PassContext &context) {
+  return LogLowerer(function, context).rewrite(function);
+}
+
+} // namespace heddle::ir
