@@ -39,21 +39,6 @@ std::span<const Reduction> reductions_of(const Stmt &stmt) {
   return {};
 }
 
-const Memory *accessed_memory(const Stmt &stmt) {
-  if (const auto *load = stmt.as<Load>()) return &load->memory;
-  if (const auto *store = stmt.as<Store>()) return &store->memory;
-  if (const auto *atomic = stmt.as<Atomic>()) return &atomic->memory;
-  if (const auto *prefetch = stmt.as<Prefetch>()) return &prefetch->memory;
-  return nullptr;
-}
-
-const Exprs *accessed_indices(const Stmt &stmt) {
-  if (const auto *load = stmt.as<Load>()) return &load->indices;
-  if (const auto *store = stmt.as<Store>()) return &store->indices;
-  if (const auto *atomic = stmt.as<Atomic>()) return &atomic->indices;
-  return nullptr;
-}
-
 void walk(const Block &block, const std::function<void(const Stmt &)> &action) {
   for (const Stmt &stmt : block) {
     action(stmt);

@@ -19,10 +19,6 @@ void for_each_binding(const Stmt &stmt, const ExprAction &);
 void for_each_block(const Stmt &stmt, const BlockAction &);
 /// The `reduce` clause of a For or an Accumulate; else none.
 std::span<const Reduction> reductions_of(const Stmt &);
-/// What a Load, Store, Atomic or Prefetch addresses; else null.
-const Memory *accessed_memory(const Stmt &);
-/// Those of a Load, Store or Atomic; else null.
-const Exprs *accessed_indices(const Stmt &);
 
 /// Every statement at any depth, each before those inside it.
 void walk(const Block &, const std::function<void(const Stmt &)> &);

@@ -17,8 +17,6 @@ struct ArrayView {
   bool is_private = false;
   /// How many elements it has, if they are in this function's frame.
   int64_t count_in_frame = 0;
-  /// It is in a GPU's memory, and this function runs on the host.
-  bool is_remote = false;
   /// A GPU's host code runs on past a requirement that fails on the device, and that was to guard
   /// its indices. Their offsets are then held below this count.
   std::optional<int64_t> kept_below;

@@ -1,7 +1,7 @@
 #include "Runtime/Drivers/Gpu/GpuLog.h"
 
+#include "Support/DeviceLog.h"
 #include "Support/Fail.h"
-#include "Support/Lines.h"
 
 #include <algorithm>
 
@@ -102,16 +102,8 @@ void GpuLog::collect(const GpuScope &scope) {
   std::vector<uint64_t> lines =
       read(scope, DeviceLog::lines, std::min(used, DeviceLog::words - DeviceLog::lines));
 
-  std::string text;
-  size_t at = 0;
-  while (at + 2 <= lines.size() && at < DeviceLog::room) {
-    std::span values = std::span(lines).subspan(at + 2);
-    values = values.first(2 * std::min(lines[at + 1], values.size() / 2));
-    text += printed_line(site_of(writers, lines[at]).text, values);
-    at += 2 + values.size();
-  }
-  if (at < used) text += "(the device's log is full, so later lines are missing)\n";
-  write_lines(text);
+  write_logged_lines(
+      lines, used, [&](uint64_t site) -> std::string_view { return site_of(writers, site).text; });
   if (failure != 0) fail(site_of(writers, failure).location, site_of(writers, failure).text);
 }
 
