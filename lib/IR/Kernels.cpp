@@ -59,12 +59,14 @@ KernelArray::Strides constant_strides(Layout layout, const Exprs &extents) {
   return strides;
 }
 
-AliasFacts::AliasFacts(const Block &body) {
-  walk(body, [&](const Stmt &stmt) {
+AliasFacts::AliasFacts(const Launch &launch) {
+  // A thread learns nothing of another's writes from the log.
+  Memory log = launch.kernel && launch.kernel->log ? launch.kernel->log->words : Memory();
+  walk(launch.body, [&](const Stmt &stmt) {
     synchronizes_ |= effects(stmt).barrier;
     for_each_access(stmt, [&](const Access &access) {
       if (access.writes()) written_.insert(access.memory);
-      synchronizes_ |= access.is_atomic();
+      synchronizes_ |= access.is_atomic() && access.memory != log;
     });
   });
 }

@@ -40,10 +40,10 @@ int64_t max_threads_of(const KernelSignature &);
 /// The strides that an array's declaration fixes.
 KernelArray::Strides constant_strides(Layout, const Exprs &extents);
 
-/// The most that a kernel with this body may promise of each array.
+/// The most that a kernel may promise of each array.
 class AliasFacts {
 public:
-  explicit AliasFacts(const Block &body);
+  explicit AliasFacts(const Launch &);
 
   bool is_read_only(const Memory &array) const { return !written_.contains(array); }
   bool is_no_alias(const Memory &array) const { return is_read_only(array) || !synchronizes_; }

@@ -64,7 +64,7 @@ void Verifier::check_closed(const Launch &launch, const KernelSignature &kernel)
   for (const Expr &variable : launch.variables) add(variable);
   for (const Expr &scalar : kernel.scalars) add(scalar);
   if (kernel.log) visible.insert({kernel.log->first_site.get(), kernel.log->ticket.get()});
-  AliasFacts facts(launch.body);
+  AliasFacts facts(launch);
   for (const auto &[memory, strides, is_read_only, is_no_alias] : kernel.arrays) {
     add(memory);
     if (is_read_only && !facts.is_read_only(memory))

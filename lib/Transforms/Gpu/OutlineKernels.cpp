@@ -76,7 +76,7 @@ private:
       if (variable != launch.thread && std::ranges::count(launch.variables, variable) == 0)
         kernel.scalars.push_back(variable);
 
-    AliasFacts facts(launch.body);
+    AliasFacts facts(launch);
     CellForwarder cells;
     for (const Memory &memory : free.memories) {
       if (cells_.contains(memory))
