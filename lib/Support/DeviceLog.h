@@ -13,9 +13,9 @@ namespace heddle::detail {
 /// The indices of the 64-bit words in the log. A word that is 0 stands for none.
 struct DeviceLog {
   static constexpr uint64_t failure = 0;    ///< The site of the first requirement that failed.
-  static constexpr uint64_t stopped_by = 1; ///< The launch of this call that failed one.
+  static constexpr uint64_t stopped_by = 1; ///< The number of this call's launch that failed.
   static constexpr uint64_t used = 2;       ///< How many words the printed lines have asked for.
-  /// Where they start. Each is a site, a count, and that many values as `print` takes them.
+  /// Where the lines start. Each is a site, a count, and that many values as `print` takes them.
   static constexpr uint64_t lines = 3;
   static constexpr uint64_t room = 1 << 20; ///< A line that would start past this is dropped.
   static constexpr uint64_t words = lines + room + 2 + 2 * max_call_values;
