@@ -65,7 +65,8 @@ AliasFacts::AliasFacts(const Launch &launch) {
   walk(launch.body, [&](const Stmt &stmt) {
     synchronizes_ |= effects(stmt).barrier;
     for_each_access(stmt, [&](const Access &access) {
-      if (access.writes()) written_.insert(access.memory);
+      // An atomic load may be watching for a write by another call.
+      if (access.writes() || access.is_atomic()) written_.insert(access.memory);
       synchronizes_ |= access.is_atomic() && access.memory != log;
     });
   });

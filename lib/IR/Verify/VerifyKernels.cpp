@@ -68,7 +68,8 @@ void Verifier::check_closed(const Launch &launch, const KernelSignature &kernel)
   for (const auto &[memory, strides, is_read_only, is_no_alias] : kernel.arrays) {
     add(memory);
     if (is_read_only && !facts.is_read_only(memory))
-      refuse("the kernel writes ", quote(memory.name()), ", which it takes as read_only");
+      refuse("the kernel has a store or an atomic on ", quote(memory.name()),
+             ", which it takes as read_only");
     if (is_no_alias && !facts.is_no_alias(memory))
       refuse("the kernel writes ", quote(memory.name()),
              " and has a barrier or an atomic, so it cannot take it as no_alias");
