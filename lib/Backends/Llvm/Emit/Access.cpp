@@ -23,10 +23,10 @@ Address locate(const ArrayView &array, const Exprs &indices, ExprEmitter &exprs)
 Access::Access(PartBuilder &builder, ExprEmitter &exprs, const ArrayView &array,
                const Exprs &indices, int lanes, const Expr &mask)
     : b_(builder), exprs_(exprs), array_(array), address_(locate(array, indices, exprs)),
-      lanes_(lanes), bits_(bits(array.element)), piece_lanes_(b_.piece_lanes(bits_, lanes)),
+      lanes_(lanes), bits_(bits(array.element)), part_lanes_(b_.part_lanes(bits_, lanes)),
       element_type_(b_.stored_type_of(array.element)),
-      piece_type_(lanes > 1 ? llvm::FixedVectorType::get(element_type_, piece_lanes_)
-                            : element_type_),
+      part_type_(lanes > 1 ? llvm::FixedVectorType::get(element_type_, part_lanes_)
+                           : element_type_),
       // Not `inbounds`: the first lane may be inactive and outside the array.
       origin_(
           b_.CreateGEP(element_type_, exprs.scalar(array.base), exprs.scalar(address_.offset))) {
@@ -108,11 +108,11 @@ VectorParts Access::transfer(const VectorParts &values) {
     ExprEmitter::Scope only_here(exprs_);
     return transfer_scattered(values);
   };
-  if (address_.flip && b_.chip.can_permute(bits_) && bits_ * piece_lanes_ >= 256 &&
+  if (address_.flip && b_.chip.can_permute(bits_) && bits_ * part_lanes_ >= 256 &&
       (mask_.empty() || has_masked_moves())) {
-    if (exprs_.low_zeros(address_.flip->first) >= std::countr_zero(unsigned(piece_lanes_)))
+    if (exprs_.low_zeros(address_.flip->first) >= std::countr_zero(unsigned(part_lanes_)))
       return transfer_flipped(values);
-    llvm::Value *is_aligned = exprs_.scalar(eq(address_.flip->first & (piece_lanes_ - 1), 0));
+    llvm::Value *is_aligned = exprs_.scalar(eq(address_.flip->first & (part_lanes_ - 1), 0));
     return b_.choose(is_aligned, [&] { return transfer_flipped(values); }, scattered);
   }
   if (!address_.stride) return transfer_scattered(values);
@@ -126,7 +126,7 @@ VectorParts Access::transfer(const VectorParts &values) {
     return b_.splat(read(element_type_, origin_), bits_, lanes_);
   if (auto offset = constant_int(address_.offset);
       offset && stride == 1 && values.empty() && array_.count_in_frame > 0 &&
-      array_.count_in_frame % piece_lanes_ == 0 && *offset > -lanes_ &&
+      array_.count_in_frame % part_lanes_ == 0 && *offset > -lanes_ &&
       *offset < array_.count_in_frame)
     return load_shifted(*offset);
   if (stride == 1 || stride == -1) return transfer_adjacent(values, stride == -1);
@@ -140,13 +140,13 @@ VectorParts Access::to_stored(const Expr &value) {
   return exprs_.value(array_.element == boolean ? cast(u8, value) : value);
 }
 
-VectorParts Access::from_stored(const VectorParts &pieces) {
-  if (array_.element != boolean) return pieces;
-  return map_pieces(pieces, [&](llvm::Value *x) { return b_.to_mask(b_.CreateIsNotNull(x), 8); });
+VectorParts Access::from_stored(const VectorParts &parts) {
+  if (array_.element != boolean) return parts;
+  return map_parts(parts, [&](llvm::Value *x) { return b_.to_mask(b_.CreateIsNotNull(x), 8); });
 }
 
 bool Access::has_masked_moves() const {
-  return bits_ * piece_lanes_ >= 32 &&
+  return bits_ * part_lanes_ >= 32 &&
          (bits_ >= 32 ? b_.chip.has.masked_moves : b_.chip.has.narrow_masked_moves);
 }
 

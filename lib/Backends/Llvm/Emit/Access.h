@@ -39,7 +39,7 @@ private:
   VectorParts transfer_flipped(const VectorParts &values);
   VectorParts transfer_scattered(const VectorParts &values);
   VectorParts transfer_lane_by_lane(const VectorParts &values);
-  bool write_halves(llvm::Value *piece, llvm::Value *pointer);
+  bool write_halves(llvm::Value *part, llvm::Value *pointer);
   VectorParts load_shifted(int64_t offset);
   VectorParts load_strided(int stride);
 
@@ -65,9 +65,9 @@ private:
   Address address_;
   int lanes_;
   int bits_;
-  int piece_lanes_;
+  int part_lanes_;
   llvm::Type *element_type_;
-  llvm::Type *piece_type_;
+  llvm::Type *part_type_;
   llvm::Value *origin_; ///< The array's base plus the address's scalar offset.
   VectorParts mask_;    ///< Empty if all lanes are active.
 };

@@ -1,4 +1,4 @@
-// The operations on one piece, with the meanings of docs/meanings.md where LLVM's differ.
+// The operations on one part, with the meanings of docs/meanings.md where LLVM's differ.
 #pragma once
 
 #include "Analysis/Ranges.h"

@@ -134,7 +134,7 @@ private:
     for (const Expr &variable : captures.variables) values.push_back(exprs.value(variable));
     for (const Memory &cell : captures.cells) values.push_back(storage.read_cell(cell));
     llvm::SmallVector<llvm::Type *> fields;
-    for (const VectorParts &pieces : values) fields.append(pieces.size(), pieces[0]->getType());
+    for (const VectorParts &parts : values) fields.append(parts.size(), parts[0]->getType());
     llvm::StructType *layout = llvm::StructType::get(b.getContext(), fields);
 
     llvm::Type *pointer = b.getPtrTy(), *index = b.getInt64Ty();
@@ -145,16 +145,16 @@ private:
 
     llvm::Value *packed = b.stack_slot(layout);
     unsigned field = 0;
-    auto pass = [&](llvm::Value *piece) -> llvm::Value * {
-      b.CreateStore(piece, b.CreateStructGEP(layout, packed, field));
-      return inner.b.CreateLoad(piece->getType(),
+    auto pass = [&](llvm::Value *part) -> llvm::Value * {
+      b.CreateStore(part, b.CreateStructGEP(layout, packed, field));
+      return inner.b.CreateLoad(part->getType(),
                                 inner.b.CreateStructGEP(layout, function->getArg(1), field++));
     };
     auto value = values.begin();
     for (const Expr &variable : captures.variables)
-      inner.exprs.bind(variable, map_pieces(*value++, pass));
+      inner.exprs.bind(variable, map_parts(*value++, pass));
     for (const Memory &cell : captures.cells)
-      inner.storage.add_cell(cell, map_pieces(*value++, pass));
+      inner.storage.add_cell(cell, map_parts(*value++, pass));
     for (const Memory &array : captures.arrays)
       inner.storage.add_captured(array, *storage.array_of(array));
     inner.exprs.bind(task.first, {function->getArg(2)});

@@ -11,9 +11,9 @@ using namespace ir;
 
 namespace {
 
-/// `action` on the first pieces of the operands, then on the second ones, and so on.
-VectorParts zip_pieces(llvm::ArrayRef<VectorParts> operands,
-                       llvm::function_ref<llvm::Value *(Operands)> action) {
+/// `action` on the first parts of the operands, then on the second ones, and so on.
+VectorParts zip_parts(llvm::ArrayRef<VectorParts> operands,
+                      llvm::function_ref<llvm::Value *(Operands)> action) {
   VectorParts result;
   for (size_t i = 0; i < operands[0].size(); ++i)
     result.push_back(action(llvm::map_to_vector<3>(operands, [&](auto &x) { return x[i]; })));
@@ -26,9 +26,9 @@ VectorParts ExprEmitter::value(const Expr &e) {
   if (is_constant(e)) return {b_.constant(e.dtype(), e.bits())};
   if (const VectorParts *known = values_.find(e)) return *known;
   if (is_variable(e)) internal_error(quote(e.name()), " has no value in the generated code");
-  VectorParts pieces = emit(e);
-  values_.set(e, pieces);
-  return pieces;
+  VectorParts parts = emit(e);
+  values_.set(e, parts);
+  return parts;
 }
 
 VectorParts ExprEmitter::mask(const Expr &e, int bits) {
@@ -77,13 +77,13 @@ VectorParts ExprEmitter::emit_lanewise(const Expr &e) {
   bool guarded = e.is(Op::Div) || e.is(Op::Rem) || e.is(Op::Shl) || e.is(Op::Shr);
   Range bounds = guarded ? range(last) : Range();
   auto operands = llvm::map_to_vector<3>(e.operands(), [&](const Expr &x) { return value(x); });
-  return zip_pieces(operands, [&](Operands pieces) {
-    llvm::Value *result = apply(e.op(), type, pieces, bounds);
+  return zip_parts(operands, [&](Operands parts) {
+    llvm::Value *result = apply(e.op(), type, parts, bounds);
     return e.dtype() == boolean ? b_.to_mask(result, bits(type)) : result;
   });
 }
 
-/// Works at the width of the narrowest operand, which has the fewest pieces.
+/// Works at the width of the narrowest operand, which has the fewest parts.
 VectorParts ExprEmitter::emit_logic(const Expr &e) {
   // A comparison can work under a mask, so a chain of them needs no other instruction or register.
   if (b_.chip.has.mask_registers && e.is(Op::And) && is_variable(e[0]) && e[1].is(Op::And) &&
@@ -94,7 +94,7 @@ VectorParts ExprEmitter::emit_logic(const Expr &e) {
     if (operand.type().is_vector() && !operand.is(Op::Broadcast))
       width = std::min(width, b_.mask_bits(value(operand)));
   auto operands = llvm::map_to_vector<3>(e.operands(), [&](auto &x) { return mask(x, width); });
-  return zip_pieces(operands, [&](Operands pieces) { return emit_boolean_op(b_, e.op(), pieces); });
+  return zip_parts(operands, [&](Operands parts) { return emit_boolean_op(b_, e.op(), parts); });
 }
 
 VectorParts ExprEmitter::emit_select(const Expr &e) {
@@ -120,16 +120,16 @@ VectorParts ExprEmitter::emit_blend(const Expr &e) {
   // A mask of zeros and minus ones clears, counts and adds under a condition, without a blend.
   bool is_number = !condition[0]->getType()->isIntOrIntVectorTy(1) && is_integer(e.dtype());
   if (is_number && constant_int(e[2]) == 0)
-    return zip_pieces({condition, value(e[1])}, [&](Operands x) {
+    return zip_parts({condition, value(e[1])}, [&](Operands x) {
       return constant_int(e[1]) == 1 ? b_.CreateNeg(x[0]) : b_.CreateAnd(x[0], x[1]);
     });
   if (is_number && e[1].is(Op::Add) && e[1][0] == e[2])
-    return zip_pieces({condition, otherwise, value(e[1][1])}, [&](Operands x) {
+    return zip_parts({condition, otherwise, value(e[1][1])}, [&](Operands x) {
       return constant_int(e[1][1]) == 1 ? b_.CreateSub(x[1], x[0])
                                         : b_.CreateAdd(x[1], b_.CreateAnd(x[0], x[2]));
     });
-  return zip_pieces({condition, value(e[1]), otherwise},
-                    [&](Operands x) { return b_.CreateSelect(b_.to_condition(x[0]), x[1], x[2]); });
+  return zip_parts({condition, value(e[1]), otherwise},
+                   [&](Operands x) { return b_.CreateSelect(b_.to_condition(x[0]), x[1], x[2]); });
 }
 
 VectorParts ExprEmitter::emit_conversion(const Expr &e) {
@@ -138,10 +138,10 @@ VectorParts ExprEmitter::emit_conversion(const Expr &e) {
   if (to == boolean) return value(ne(e[0], 0));
   if (from == boolean) return value(select(e[0], int_constant(to, 1), int_constant(to, 0)));
   Range bounds = is_float(to) ? range(e[0]) : Range();
-  VectorParts source = b_.regroup(value(e[0]), b_.piece_lanes(bits(to), e.lanes()));
-  return map_pieces(source, [&](llvm::Value *piece) {
-    if (e.is(Op::Cast)) return emit_cast(b_, to, from, piece, bounds);
-    return b_.CreateBitCast(piece, piece->getType()->getWithNewType(b_.type_of(to)));
+  VectorParts source = b_.regroup(value(e[0]), b_.part_lanes(bits(to), e.lanes()));
+  return map_parts(source, [&](llvm::Value *part) {
+    if (e.is(Op::Cast)) return emit_cast(b_, to, from, part, bounds);
+    return b_.CreateBitCast(part, part->getType()->getWithNewType(b_.type_of(to)));
   });
 }
 
@@ -150,10 +150,10 @@ VectorParts ExprEmitter::emit_ramp(const Expr &e) {
   VectorParts base = b_.splat(scalar(e[0]), width, e.lanes());
   llvm::Value *stride = b_.splat(scalar(e[1]), width, e.lanes())[0];
   Bits lane = 0;
-  return map_pieces(base, [&](llvm::Value *piece) {
+  return map_parts(base, [&](llvm::Value *part) {
     llvm::SmallVector<llvm::Constant *, 16> lanes;
-    while (std::ssize(lanes) < lanes_of(piece)) lanes.push_back(b_.constant(e.dtype(), lane++));
-    return b_.CreateAdd(piece, b_.CreateMul(stride, llvm::ConstantVector::get(lanes)));
+    while (std::ssize(lanes) < lanes_of(part)) lanes.push_back(b_.constant(e.dtype(), lane++));
+    return b_.CreateAdd(part, b_.CreateMul(stride, llvm::ConstantVector::get(lanes)));
   });
 }
 
@@ -161,19 +161,19 @@ llvm::Value *ExprEmitter::emit_reduction(const Expr &e) {
   Op op = combiner_of(e.op());
   if (e.dtype() == boolean)
     return b_.join_lanes(op == Op::And || op == Op::Min ? Op::And : Op::Or, value(e[0]));
-  VectorParts pieces = value(e[0]);
-  while (lanes_of(pieces) > 1) {
-    if (pieces.size() == 1 && lanes_of(pieces) == 2)
-      pieces = {b_.CreateExtractElement(pieces[0], uint64_t(0)),
-                b_.CreateExtractElement(pieces[0], 1)};
-    else if (pieces.size() == 1)
-      pieces = b_.regroup(pieces, lanes_of(pieces) / 2);
-    size_t half = pieces.size() / 2;
+  VectorParts parts = value(e[0]);
+  while (lanes_of(parts) > 1) {
+    if (parts.size() == 1 && lanes_of(parts) == 2)
+      parts = {b_.CreateExtractElement(parts[0], uint64_t(0)),
+               b_.CreateExtractElement(parts[0], 1)};
+    else if (parts.size() == 1)
+      parts = b_.regroup(parts, lanes_of(parts) / 2);
+    size_t half = parts.size() / 2;
     for (size_t i = 0; i < half; ++i)
-      pieces[i] = apply(op, e.dtype(), {pieces[i], pieces[i + half]}, {});
-    pieces.truncate(half);
+      parts[i] = apply(op, e.dtype(), {parts[i], parts[i + half]}, {});
+    parts.truncate(half);
   }
-  return pieces[0];
+  return parts[0];
 }
 
 } // namespace heddle::codegen

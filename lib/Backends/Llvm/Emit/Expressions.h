@@ -19,8 +19,8 @@ public:
   /// A boolean, cut like a vector of elements this wide.
   VectorParts mask(const ir::Expr &, int bits);
 
-  void bind(const ir::Expr &variable, VectorParts pieces) {
-    values_.set(variable, std::move(pieces));
+  void bind(const ir::Expr &variable, VectorParts parts) {
+    values_.set(variable, std::move(parts));
   }
   /// Binds the variable, and remembers what it stands for.
   void bind(const ir::Let &);

@@ -48,15 +48,15 @@ VectorParts Access::transfer_scattered(const VectorParts &values) {
   // LLVM would expand this to a branch for each lane.
   if (!has_instruction && !mask_.empty()) return transfer_lane_by_lane(values);
 
-  VectorParts offsets = b_.regroup(exprs_.value(address_.lane_offsets(lanes_)), piece_lanes_);
+  VectorParts offsets = b_.regroup(exprs_.value(address_.lane_offsets(lanes_)), part_lanes_);
   llvm::Align align(bits_ / 8);
   VectorParts loaded;
   for (auto [i, offset] : llvm::enumerate(offsets)) {
     llvm::Value *pointers = element_at(offset);
     llvm::Value *condition = mask_.empty() ? nullptr : b_.to_condition(mask_[i]);
     llvm::CallInst *call = values.empty()
-                               ? b_.CreateMaskedGather(piece_type_, pointers, align, condition,
-                                                       llvm::Constant::getNullValue(piece_type_))
+                               ? b_.CreateMaskedGather(part_type_, pointers, align, condition,
+                                                       llvm::Constant::getNullValue(part_type_))
                                : b_.CreateMaskedScatter(values[i], pointers, align, condition);
     call->setMetadata(llvm::LLVMContext::MD_tbaa, array_.alias_tag);
     if (values.empty()) loaded.push_back(call);
@@ -76,7 +76,7 @@ VectorParts Access::transfer_lane_by_lane(const VectorParts &values) {
 
 /// A loop over the active lanes, with the vectors on the stack. Inactive lanes give 0.
 VectorParts Access::for_each_lane(llvm::ArrayRef<VectorParts> operands, LaneAction action) {
-  VectorParts zeros(lanes_ / piece_lanes_, llvm::Constant::getNullValue(piece_type_));
+  VectorParts zeros(lanes_ / part_lanes_, llvm::Constant::getNullValue(part_type_));
   if (lanes_ == 1) {
     auto act = [&] {
       llvm::Value *result =
@@ -87,17 +87,17 @@ VectorParts Access::for_each_lane(llvm::ArrayRef<VectorParts> operands, LaneActi
   }
 
   ExprEmitter::Scope only_here(exprs_);
-  auto spill = [&](const VectorParts &pieces) {
-    llvm::Type *type = pieces[0]->getType();
-    llvm::Value *slot = b_.stack_slot(type, std::ssize(pieces));
-    for (auto [i, piece] : llvm::enumerate(pieces))
-      b_.CreateStore(piece, b_.CreateConstGEP1_64(type, slot, i));
+  auto spill = [&](const VectorParts &parts) {
+    llvm::Type *type = parts[0]->getType();
+    llvm::Value *slot = b_.stack_slot(type, std::ssize(parts));
+    for (auto [i, part] : llvm::enumerate(parts))
+      b_.CreateStore(part, b_.CreateConstGEP1_64(type, slot, i));
     return slot;
   };
   // An operand that all lanes share stays in a register.
-  auto inputs = llvm::map_to_vector<2>(operands, [&](const VectorParts &pieces) {
-    llvm::Value *shared = llvm::all_equal(pieces) ? llvm::getSplatValue(pieces[0]) : nullptr;
-    return shared ? shared : spill(pieces);
+  auto inputs = llvm::map_to_vector<2>(operands, [&](const VectorParts &parts) {
+    llvm::Value *shared = llvm::all_equal(parts) ? llvm::getSplatValue(parts[0]) : nullptr;
+    return shared ? shared : spill(parts);
   });
   llvm::Value *outputs = spill(zeros), *result = nullptr;
   Expr irregular = address_.irregular;
@@ -121,7 +121,7 @@ VectorParts Access::for_each_lane(llvm::ArrayRef<VectorParts> operands, LaneActi
 
   VectorParts results;
   for (size_t i = 0; result && i < zeros.size(); ++i)
-    results.push_back(b_.CreateLoad(piece_type_, b_.CreateConstGEP1_64(piece_type_, outputs, i)));
+    results.push_back(b_.CreateLoad(part_type_, b_.CreateConstGEP1_64(part_type_, outputs, i)));
   return results;
 }
 

@@ -55,13 +55,13 @@ const char *symbol_for(Op op, DType type, X86Level level) {
 }
 
 /// Pads or cuts a vector to `lanes`. The padding repeats real lanes, so it triggers no slow path.
-llvm::Value *resized(PartBuilder &b, llvm::Value *piece, int lanes) {
-  int had = lanes_of(piece);
-  if (had == lanes) return piece;
-  if (had == 1) return b.CreateVectorSplat(lanes, piece);
-  if (lanes == 1) return b.CreateExtractElement(piece, uint64_t(0));
+llvm::Value *resized(PartBuilder &b, llvm::Value *part, int lanes) {
+  int had = lanes_of(part);
+  if (had == lanes) return part;
+  if (had == 1) return b.CreateVectorSplat(lanes, part);
+  if (lanes == 1) return b.CreateExtractElement(part, uint64_t(0));
   return b.CreateShuffleVector(
-      piece, llvm::map_to_vector<16>(llvm::seq(lanes), [&](int lane) { return lane % had; }));
+      part, llvm::map_to_vector<16>(llvm::seq(lanes), [&](int lane) { return lane % had; }));
 }
 
 DType type_of(const llvm::Value *x) {

@@ -19,7 +19,7 @@ struct SleefFunction {
 
 std::span<const SleefFunction> sleef_functions();
 
-/// On a scalar, or on a piece of any length.
+/// On a scalar, or on a part of any length.
 llvm::Value *emit_sleef_call(PartBuilder &, ir::Op, Operands);
 
 } // namespace heddle::codegen

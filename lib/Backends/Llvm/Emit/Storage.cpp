@@ -67,9 +67,9 @@ void Storage::add_captured(const Memory &memory, ArrayView array) {
 
 void Storage::add_cell(const Memory &memory, const VectorParts &initial) {
   auto &slots = cells_[memory];
-  for (llvm::Value *piece : initial) {
-    slots.push_back(b_.stack_slot(piece->getType()));
-    b_.CreateStore(piece, slots.back());
+  for (llvm::Value *part : initial) {
+    slots.push_back(b_.stack_slot(part->getType()));
+    b_.CreateStore(part, slots.back());
   }
 }
 
@@ -101,10 +101,10 @@ ArrayView Storage::table_array(const Table &table) {
 }
 
 VectorParts Storage::read_cell(const Memory &memory) {
-  VectorParts pieces;
+  VectorParts parts;
   for (llvm::AllocaInst *slot : cells_.at(memory))
-    pieces.push_back(b_.CreateLoad(slot->getAllocatedType(), slot));
-  return pieces;
+    parts.push_back(b_.CreateLoad(slot->getAllocatedType(), slot));
+  return parts;
 }
 
 void Storage::allocate_in_frame(const Allocate &allocate) {
@@ -150,9 +150,9 @@ void Storage::store(const Store &store) {
     store_to(copy);
     exprs_.bind(value, Access(b_, exprs_, copy, {}, 1).load());
   }
-  VectorParts pieces = for_cell(store.memory, value);
-  for (auto [piece, slot] : llvm::zip_equal(pieces, cells_.at(store.memory)))
-    b_.CreateStore(piece, slot);
+  VectorParts parts = for_cell(store.memory, value);
+  for (auto [part, slot] : llvm::zip_equal(parts, cells_.at(store.memory)))
+    b_.CreateStore(part, slot);
 }
 
 std::optional<int64_t> Storage::lane_stride(const Stmt &stmt) const {

@@ -47,7 +47,7 @@ public:
   void prefetch(const ir::Prefetch &);
 
 private:
-  /// `value`, cut into pieces as the cell is.
+  /// `value`, cut into parts as the cell is.
   VectorParts for_cell(const ir::Memory &, const ir::Expr &value);
   ArrayView table_array(const ir::Table &);
 
@@ -55,7 +55,7 @@ private:
   PartBuilder &b_;
   ExprEmitter &exprs_;
   std::unordered_map<ir::Memory, ArrayView> arrays_;
-  /// A stack slot for each piece. LLVM turns them into registers.
+  /// A stack slot for each part. LLVM turns them into registers.
   std::unordered_map<ir::Memory, llvm::SmallVector<llvm::AllocaInst *, 4>> cells_;
 };
 

@@ -5,12 +5,12 @@
 
 namespace heddle::codegen {
 
-int lanes_of(const llvm::Value *piece) {
-  const auto *type = llvm::dyn_cast<llvm::FixedVectorType>(piece->getType());
+int lanes_of(const llvm::Value *part) {
+  const auto *type = llvm::dyn_cast<llvm::FixedVectorType>(part->getType());
   return type ? int(type->getNumElements()) : 1;
 }
 
-int lanes_of(const VectorParts &pieces) { return int(pieces.size()) * lanes_of(pieces[0]); }
+int lanes_of(const VectorParts &parts) { return int(parts.size()) * lanes_of(parts[0]); }
 
 llvm::Type *PartBuilder::type_of(DType type) {
   if (type == f32 || type == f64) return type == f32 ? getFloatTy() : getDoubleTy();
@@ -41,19 +41,19 @@ llvm::Value *PartBuilder::from_integer(llvm::Value *value, llvm::Type *type) {
   return CreateBitCast(CreateTrunc(value, getIntNTy(type->getScalarSizeInBits())), type);
 }
 
-VectorParts PartBuilder::regroup(const VectorParts &pieces, int piece_lanes) {
-  int had = lanes_of(pieces[0]);
-  if (had == piece_lanes) return pieces;
+VectorParts PartBuilder::regroup(const VectorParts &parts, int part_lanes) {
+  int had = lanes_of(parts[0]);
+  if (had == part_lanes) return parts;
   VectorParts result;
-  if (had > piece_lanes) {
-    for (llvm::Value *piece : pieces)
-      for (int first = 0; first < had; first += piece_lanes)
+  if (had > part_lanes) {
+    for (llvm::Value *part : parts)
+      for (int first = 0; first < had; first += part_lanes)
         result.push_back(
-            CreateShuffleVector(piece, llvm::createSequentialMask(first, piece_lanes, 0)));
+            CreateShuffleVector(part, llvm::createSequentialMask(first, part_lanes, 0)));
     return result;
   }
-  for (size_t first = 0, count = piece_lanes / had; first < pieces.size(); first += count)
-    result.push_back(llvm::concatenateVectors(*this, llvm::ArrayRef(pieces).slice(first, count)));
+  for (size_t first = 0, count = part_lanes / had; first < parts.size(); first += count)
+    result.push_back(llvm::concatenateVectors(*this, llvm::ArrayRef(parts).slice(first, count)));
   return result;
 }
 
@@ -73,19 +73,19 @@ VectorParts PartBuilder::interleave(llvm::ArrayRef<VectorParts> vectors) {
     llvm::Value *all = llvm::concatenateVectors(
         *this, llvm::map_to_vector<4>(vectors, [&](const VectorParts &each) { return each[i]; }));
     auto order = llvm::createInterleaveMask(lanes, count);
-    for (size_t part = 0; part < count; ++part)
-      result.push_back(CreateShuffleVector(all, llvm::ArrayRef(order).slice(part * lanes, lanes)));
+    for (size_t k = 0; k < count; ++k)
+      result.push_back(CreateShuffleVector(all, llvm::ArrayRef(order).slice(k * lanes, lanes)));
   }
   return result;
 }
 
 VectorParts PartBuilder::splat(llvm::Value *scalar, int bits, int lanes) {
-  int each = piece_lanes(bits, lanes);
+  int each = part_lanes(bits, lanes);
   return VectorParts(lanes / each, CreateVectorSplat(each, scalar));
 }
 
-llvm::Value *PartBuilder::reversed(llvm::Value *piece) {
-  return CreateShuffleVector(piece, llvm::to_vector(llvm::reverse(llvm::seq(lanes_of(piece)))));
+llvm::Value *PartBuilder::reversed(llvm::Value *part) {
+  return CreateShuffleVector(part, llvm::to_vector(llvm::reverse(llvm::seq(lanes_of(part)))));
 }
 
 llvm::Value *PartBuilder::to_mask(llvm::Value *condition, int bits) {
@@ -108,10 +108,10 @@ VectorParts PartBuilder::splat_mask(llvm::Value *condition, int bits, int lanes)
 }
 
 VectorParts PartBuilder::resize_mask(const VectorParts &mask, int bits) {
-  VectorParts pieces = regroup(mask, piece_lanes(bits, lanes_of(mask)));
-  if (chip.has.mask_registers) return pieces;
-  return map_pieces(pieces, [&](llvm::Value *piece) {
-    return CreateSExtOrTrunc(piece, piece->getType()->getWithNewBitWidth(bits));
+  VectorParts parts = regroup(mask, part_lanes(bits, lanes_of(mask)));
+  if (chip.has.mask_registers) return parts;
+  return map_parts(parts, [&](llvm::Value *part) {
+    return CreateSExtOrTrunc(part, part->getType()->getWithNewBitWidth(bits));
   });
 }
 
@@ -124,10 +124,10 @@ llvm::Value *PartBuilder::join_lanes(ir::Op op, const VectorParts &mask) {
 llvm::Value *PartBuilder::lane_bits(const VectorParts &mask) {
   int each = lanes_of(mask[0]);
   llvm::Value *joined = nullptr;
-  for (auto [index, piece] : llvm::enumerate(mask)) {
-    llvm::Value *part = CreateBitCast(to_condition(piece), getIntNTy(each));
-    part = CreateShl(CreateZExt(part, getInt64Ty()), index * each);
-    joined = joined ? CreateOr(joined, part) : part;
+  for (auto [index, part] : llvm::enumerate(mask)) {
+    llvm::Value *word = CreateBitCast(to_condition(part), getIntNTy(each));
+    word = CreateShl(CreateZExt(word, getInt64Ty()), index * each);
+    joined = joined ? CreateOr(joined, word) : word;
   }
   return joined;
 }

@@ -1,4 +1,4 @@
-// A vector is emitted as pieces of one register each. LLVM could split it itself, but it would pack
+// A vector is emitted as parts of one register each. LLVM could split it itself, but it would pack
 // and unpack a long mask at every edge between basic blocks.
 //
 // A mask is cut like the vector that it was made for, so it has a width in bits. On a chip without
@@ -14,10 +14,10 @@
 
 namespace heddle::codegen {
 
-/// Lowest lanes first. A scalar is one piece.
+/// Lowest lanes first. A scalar is one part.
 using VectorParts = llvm::SmallVector<llvm::Value *, 4>;
 
-int lanes_of(const llvm::Value *piece);
+int lanes_of(const llvm::Value *part);
 int lanes_of(const VectorParts &);
 
 class PartBuilder : public llvm::IRBuilder<> {
@@ -41,17 +41,17 @@ public:
   /// A scalar's bits, extended with zeros, and back.
   llvm::Value *to_integer(llvm::Value *, int bits);
   llvm::Value *from_integer(llvm::Value *, llvm::Type *);
-  /// How many lanes each piece has, of a vector of `lanes` elements of `bits` each.
-  int piece_lanes(int bits, int lanes) const { return std::min(lanes, chip.vector_bits / bits); }
+  /// How many lanes each part has, of a vector of `lanes` elements of `bits` each.
+  int part_lanes(int bits, int lanes) const { return std::min(lanes, chip.vector_bits / bits); }
 
-  /// The same lanes, in pieces of this many.
-  VectorParts regroup(const VectorParts &, int piece_lanes);
+  /// The same lanes, in parts of this many.
+  VectorParts regroup(const VectorParts &, int part_lanes);
   VectorParts splat(llvm::Value *scalar, int bits, int lanes);
-  llvm::Value *reversed(llvm::Value *piece);
+  llvm::Value *reversed(llvm::Value *part);
   /// The first lane of each vector, then the second of each, and so on.
   VectorParts interleave(llvm::ArrayRef<VectorParts> vectors);
 
-  /// From a vector of i1 to a piece of a mask, and back. Scalars stay as they are.
+  /// From a vector of i1 to a part of a mask, and back. Scalars stay as they are.
   llvm::Value *to_mask(llvm::Value *condition, int bits);
   llvm::Value *to_condition(llvm::Value *mask);
   int mask_bits(const VectorParts &mask) const;
@@ -72,10 +72,10 @@ public:
                      llvm::function_ref<VectorParts()> if_false, bool is_likely = false);
 };
 
-/// `action` on each piece.
-template <class Action> VectorParts map_pieces(VectorParts pieces, Action action) {
-  for (llvm::Value *&piece : pieces) piece = action(piece);
-  return pieces;
+/// `action` on each part.
+template <class Action> VectorParts map_parts(VectorParts parts, Action action) {
+  for (llvm::Value *&part : parts) part = action(part);
+  return parts;
 }
 
 } // namespace heddle::codegen
