@@ -44,8 +44,8 @@ public:
 protected:
   ~LlvmBackend() = default;
 
-  /// Each has `emit` fill a new module, and optimises that.
   using Emit = llvm::function_ref<void(llvm::Module &)>;
+  /// Both call `emit` to fill a new module, and then optimise the module.
   std::string compile(const Request &, Emit emit, const Observer &) const;
   std::string list(const Request &, Emit emit, Listing) const;
 };
