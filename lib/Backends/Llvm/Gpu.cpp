@@ -1,4 +1,4 @@
-#include "Backends/Llvm/Emit/Gpu.h"
+#include "Backends/Llvm/Gpu.h"
 
 #include "Backends/Llvm/Emit/Module.h"
 #include "Backends/Llvm/Emit/VendorMath.h"

@@ -1,7 +1,7 @@
 #include "Backends/Llvm/Amdgpu/Amdgpu.h"
 
-#include "Backends/Llvm/Emit/Gpu.h"
 #include "Backends/Llvm/Emit/VendorMath.h"
+#include "Backends/Llvm/Gpu.h"
 #include "Backends/Llvm/Toolchain/Embed.h"
 #include "Backends/Llvm/Toolchain/Lld.h"
 #include "Support/Fail.h"

@@ -1,8 +1,8 @@
 #include "Backends/Llvm/Emit/Atomics.h"
 
 #include "Backends/Llvm/Emit/Arithmetic.h"
-#include "Backends/Llvm/Emit/Gpu.h"
 #include "Backends/Llvm/Emit/ShortFloats.h"
+#include "Backends/Llvm/Gpu.h"
 #include "IR/Threads.h"
 
 namespace heddle::codegen {

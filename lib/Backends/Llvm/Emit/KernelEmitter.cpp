@@ -1,7 +1,7 @@
 // A GPU's kernels. The passes have made every decision, and this writes them down.
-#include "Backends/Llvm/Emit/Gpu.h"
 #include "Backends/Llvm/Emit/Module.h"
 #include "Backends/Llvm/Emit/StatementEmitter.h"
+#include "Backends/Llvm/Gpu.h"
 #include "IR/Fold.h"
 #include "IR/Kernels.h"
 #include "IR/Threads.h"

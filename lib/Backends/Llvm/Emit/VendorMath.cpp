@@ -1,6 +1,6 @@
 #include "Backends/Llvm/Emit/VendorMath.h"
 
-#include "Backends/Llvm/Emit/Gpu.h"
+#include "Backends/Llvm/Gpu.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
 

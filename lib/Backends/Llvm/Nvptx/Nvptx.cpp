@@ -1,7 +1,7 @@
 #include "Backends/Llvm/Nvptx/Nvptx.h"
 
-#include "Backends/Llvm/Emit/Gpu.h"
 #include "Backends/Llvm/Emit/VendorMath.h"
+#include "Backends/Llvm/Gpu.h"
 #include "Backends/Llvm/Toolchain/Embed.h"
 #include "Support/Text.h"
 
