@@ -131,7 +131,9 @@ void Rewriter::visit(const Stmt &stmt) {
     for (const Expr &extent : launch->extents) rewrite(extent);
     rewrite_shared_extents(*launch);
   }
-  dispatch(stmt, [&](auto node) {
+  // Out of line, so that a deep nest pays in stack only for the kinds of node that it has.
+  dispatch(stmt, [&](const auto &input) __attribute__((noinline)) {
+    auto node = input;
     FieldRewriter fields(*this, stmt);
     Fields{fields}(node);
     emit(fields.changed ? Stmt(std::move(node), stmt.location()) : stmt);
