@@ -68,7 +68,12 @@ LocationTable::LocationTable(const Function &function) {
   for (const ir::Size &size : interface.sizes) add(size.location);
   for (const ir::Parameter &parameter : interface.parameters) add(parameter.location);
   for (const ir::Table &table : interface.tables) add(table.location);
-  walk(function.body(), [&](const ir::Stmt &stmt) { add(stmt.location()); });
+  walk(function.body(), [&](const ir::Stmt &stmt) {
+    add(stmt.location());
+    const auto *launch = stmt.as<ir::Launch>();
+    if (launch && launch->kernel && launch->kernel->log)
+      for (const ir::KernelLog::Site &site : launch->kernel->log->sites) add(site.location);
+  });
 }
 
 void LocationTable::take_out_of(Compiled &compiled) const {
