@@ -137,8 +137,8 @@ private:
     watch(step, t, access);
   }
 
-  /// A race within the statement goes before one with an earlier access. In `sum[0] += x` there
-  /// are both, and the barrier that cures the second leaves the first.
+  /// A race within the statement is reported in preference to one with an earlier access.
+  /// `sum[0] += x` has both, and a barrier would cure only the second.
   void store(const Step &step, const Group &active) {
     std::optional<std::pair<uint32_t, ThreadRace>> first;
     for (uint32_t t : active) {
@@ -277,7 +277,7 @@ private:
   const Grid &grid_;
   std::deque<Thread> threads_;
   std::vector<Origins> origins_;
-  std::vector<const Step *> parted_at_; ///< Why each thread that is not active is not.
+  std::vector<const Step *> parted_at_; ///< For each inactive thread, the step that it left at.
   Group continuing_;                    ///< Wait for the innermost loop's next iteration.
   std::vector<bool> has_exited_;
   std::vector<std::pair<int64_t, int64_t>> placed_; ///< The bytes of this block's shared arrays.

@@ -11,10 +11,10 @@ Origins::Place Origins::place(const Step &access, uint64_t element) {
 }
 
 /// Takes from both in turn, so that a long sum does not crowd out the term that joins it.
-Origins::LocationTable Origins::merged(const LocationTable &a, const LocationTable &b) {
+Origins::Places Origins::merged(const Places &a, const Places &b) {
   if (!b[0]) return a;
   if (!a[0]) return b;
-  LocationTable both{};
+  Places both{};
   size_t count = 0;
   for (size_t i = 0; i < a.size(); ++i)
     for (Place place : {a[i], b[i]})
@@ -35,12 +35,12 @@ void Origins::load_common(const Step &load, uint64_t element) {
 void Origins::load_own(const Step &load, uint64_t element) {
   if (of_registers_.empty()) return;
   auto found = of_own_memory_.find(place(load, element));
-  set(load.result, found == of_own_memory_.end() ? LocationTable{} : found->second);
+  set(load.result, found == of_own_memory_.end() ? Places{} : found->second);
 }
 
 void Origins::store_own(const Step &store, uint64_t element) {
   if (of_registers_.empty()) return;
-  if (LocationTable places = get(store.value.first); places[0])
+  if (Places places = get(store.value.first); places[0])
     of_own_memory_[place(store, element)] = places;
   else
     of_own_memory_.erase(place(store, element));

@@ -31,20 +31,19 @@ public:
 private:
   /// An array and an element. None is 0.
   using Place = uint64_t;
-  using LocationTable = std::array<Place, 4>; ///< The zeros come last.
+  using Places = std::array<Place, 4>; ///< The zeros come last.
 
   static Place place(const Step &, uint64_t element);
-  static LocationTable merged(const LocationTable &, const LocationTable &);
+  static Places merged(const Places &, const Places &);
   void follow(const std::vector<Computation> &);
-  LocationTable get(Register r) const {
-    return r < launch_.result ? LocationTable{} : of_registers_[r - launch_.result];
+  Places get(Register r) const {
+    return r < launch_.result ? Places{} : of_registers_[r - launch_.result];
   }
-  void set(Register r, const LocationTable &places) { of_registers_[r - launch_.result] = places; }
+  void set(Register r, const Places &places) { of_registers_[r - launch_.result] = places; }
 
   const Step &launch_;
-  std::vector<LocationTable>
-      of_registers_; ///< The launch's own. Empty until a value has an origin.
-  std::unordered_map<Place, LocationTable> of_own_memory_;
+  std::vector<Places> of_registers_; ///< The launch's own. Empty until a value has an origin.
+  std::unordered_map<Place, Places> of_own_memory_;
 };
 
 } // namespace heddle::interpreter

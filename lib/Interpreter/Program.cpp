@@ -46,7 +46,7 @@ public:
   }
 
 private:
-  /// Where a value is, and how deep the block is from which on it can be had.
+  /// The register of a value, and the depth of the outermost block in which it is available.
   struct Place {
     Operand operand;
     size_t level;

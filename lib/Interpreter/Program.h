@@ -66,7 +66,7 @@ struct Step {
   const ir::KernelLog *log() const { return kernel && kernel->log ? &*kernel->log : nullptr; }
 };
 
-/// Who has one of an array.
+/// Who has a separate instance of an array.
 enum class Owner { Host, Block, Thread };
 
 struct Declaration {

@@ -48,7 +48,7 @@ Thread::Thread(const Thread &host, const Grid &grid, uint32_t number)
     : program(host.program), timeline(host.timeline.depth()), grid_(&grid), number_(number),
       registers_(std::make_unique_for_overwrite<Bits[]>(program.registers.size())),
       arrays_(host.arrays_), races_(arrays_.size()) {
-  // To copy all would take a function of many launches quadratic time.
+  // Copying every register would take quadratic time in a function with many launches.
   const Step &launch = grid.launch;
   for (Register r : launch.captures) registers_[r] = host.registers_[r];
   for (Register r = launch.result; r < launch.register_end; ++r) registers_[r] = host.registers_[r];

@@ -40,7 +40,7 @@ public:
   void allocate(const Step &);
   void require(const Step &) const;
   void call_out(const Step &);
-  /// Takes for its own what `owner` made at this Allocate.
+  /// Uses the array that `owner` made at this Allocate.
   void share(const Step &step, const Thread &owner) {
     arrays_[step.array] = owner.arrays_[step.array];
   }

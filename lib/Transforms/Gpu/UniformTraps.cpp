@@ -96,7 +96,7 @@ private:
 
   Uniformity uniformity_;
   ConvergentOps convergent_;
-  std::unordered_set<const Stmt *> last_; ///< After these, threads meet no more.
+  std::unordered_set<const Stmt *> last_; ///< Those after the last convergent operation.
 };
 
 } // namespace

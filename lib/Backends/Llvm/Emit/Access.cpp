@@ -93,7 +93,7 @@ VectorParts Access::transfer_run(int count, const VectorParts &values) {
     }
     return loaded;
   };
-  // As a sum, so that LLVM can drop the parts that are aligned, and share or settle what is left.
+  // The address is written as a sum, so that LLVM can drop the terms that it knows are aligned.
   llvm::Value *address =
       b_.CreateAdd(b_.CreatePtrToInt(exprs_.scalar(array_.base), b_.getInt64Ty()),
                    b_.CreateMul(exprs_.scalar(address_.offset), b_.getInt64(bits_ / 8)));

@@ -141,7 +141,7 @@ void Storage::store(const Store &store) {
 
   Expr value = store.value;
   if (store.mask || value.type() != store.memory.type()) {
-    // It is stored as to any other memory, in a copy.
+    // A masked or vector store to a cell is done on a copy of the cell in memory.
     DType type = value.dtype();
     ArrayView copy = make_view(type, b_.stack_slot(b_.stored_type_of(type)), {}, true);
     value = make_variable("", type);
@@ -206,7 +206,7 @@ VectorParts Storage::for_cell(const Memory &memory, const Expr &value) {
 }
 
 ArrayView Storage::make_view(DType element, llvm::Value *base, Exprs strides, bool is_small) {
-  // To LLVM each array is a type of its own, which is the cheapest way to say that none overlap.
+  // Each array gets its own TBAA type, which is the cheapest way to say that none overlap.
   llvm::MDBuilder metadata(b_.getContext());
   llvm::MDNode *type = metadata.createTBAAScalarTypeNode(std::to_string(unit_.array_count++),
                                                          metadata.createTBAARoot("arrays"));
