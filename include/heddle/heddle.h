@@ -8,4 +8,4 @@
 #include "heddle/Support/DType.h"
 #include "heddle/Support/Error.h"
 #include "heddle/Support/Layout.h"
-#include "heddle/Target/Target.h"
+#include "heddle/Support/Target.h"

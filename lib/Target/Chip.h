@@ -5,7 +5,7 @@
 #pragma once
 
 #include "Support/Limits.h"
-#include "heddle/Target/Target.h"
+#include "heddle/Support/Target.h"
 
 #include <array>
 #include <optional>

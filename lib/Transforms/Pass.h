@@ -3,7 +3,7 @@
 
 #include "IR/Nodes.h"
 #include "Support/Text.h"
-#include "heddle/Target/Target.h"
+#include "heddle/Support/Target.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 
 #include "Process.h"
 #include "Race.h"
-#include "heddle/Target/Target.h"
+#include "heddle/Support/Target.h"
 
 #include <memory>
 #include <optional>

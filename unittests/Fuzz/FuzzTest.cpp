@@ -54,7 +54,7 @@ int statements_in(const Case &test) {
 }
 
 TEST(Fuzz, WrongResultShrinksToATestThatFailsUntilItIsMended) {
-  ir::Pass pass{"planted", "", confuse_the_shifts, true};
+  ir::Pass pass{"planted", "", confuse_the_shifts};
   Campaign campaign = with_pass(pass);
   std::string text = failure_of(campaign);
   EXPECT_THAT(text, testing::StartsWith("// RUN: heddle-fuzz --replay %s"));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "heddle/Target/Target.h"
+#include "heddle/Support/Target.h"
 
 namespace heddle::skeleton {
 

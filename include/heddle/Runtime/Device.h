@@ -1,7 +1,7 @@
 #pragma once
 
 #include "heddle/Runtime/Stream.h"
-#include "heddle/Target/Target.h"
+#include "heddle/Support/Target.h"
 
 #include <functional>
 #include <memory>

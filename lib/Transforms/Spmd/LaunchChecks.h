@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Analysis/Ranges.h"
-#include "heddle/Target/Target.h"
+#include "heddle/Support/Target.h"
 
 namespace heddle::ir {
 

@@ -49,7 +49,7 @@ public:
   bool run() {
     out_.emit(nest_.before);
     count_levels();
-    slices_ = Slices::of(nest_, runs_, out_, context_, [&](const For &loop) {
+    slices_ = ScratchSlices::of(nest_, runs_, out_, context_, [&](const For &loop) {
       emit_grid(out_, loop, threads_.warp_size, context_);
     });
     if (!slices_) return false;
@@ -274,7 +274,7 @@ private:
   Threads threads_;
   std::vector<Level> levels_; ///< The innermost first.
   Expr runs_ = bool_constant(true);
-  std::optional<Slices> slices_;
+  std::optional<ScratchSlices> slices_;
   std::optional<Team> team_;
   std::vector<Dimension> dimensions_;
   Expr thread_bits_, worker_;

@@ -85,7 +85,7 @@ Function make_grids(const Function &function, PassContext &context) {
   if (any_stmt(body, [](const Stmt &stmt) { return stmt.as<Warp>(); }))
     interface->warp_size = index_constant(warp_size);
 
-  body = connect_launches(launch_serial_code({interface, body}, context), *interface);
+  body = pass_values_between_launches(launch_serial_code({interface, body}, context), *interface);
   return slice_launches({interface, std::move(body)}, context);
 }
 

@@ -47,9 +47,9 @@ std::optional<Exprs> constant_bound(const Allocate &allocate, Ranges &ranges) {
 
 } // namespace
 
-class Slices::Slicer final : public Rewriter {
+class ScratchSlices::Slicer final : public Rewriter {
 public:
-  Slicer(const Slices &slices, Expr worker) : slices_(slices), worker_(std::move(worker)) {
+  Slicer(const ScratchSlices &slices, Expr worker) : slices_(slices), worker_(std::move(worker)) {
     for (const Slice &slice : slices.slices_) by_memory_[slice.memory] = &slice;
   }
 
@@ -101,14 +101,14 @@ private:
     return offset;
   }
 
-  const Slices &slices_;
+  const ScratchSlices &slices_;
   Expr worker_;
   std::unordered_map<Memory, const Slice *> by_memory_;
   std::unordered_map<Memory, Exprs> extents_;
   std::unordered_map<Memory, Memory> boxes_; ///< For each Global of rank 0.
 };
 
-Slices::Slices(const Block &body, PassContext &context) {
+ScratchSlices::ScratchSlices(const Block &body, PassContext &context) {
   std::vector<Slice> locals;
   walk(body, [&](const Stmt &stmt) {
     if (const auto *allocate = stmt.as<Allocate>(); allocate && allocate->scope == Scope::Local)
@@ -117,15 +117,15 @@ Slices::Slices(const Block &body, PassContext &context) {
   add_constant(locals, context);
 }
 
-std::optional<Slices> Slices::of(const Nest &nest, const Expr &runs, Writer &host,
-                                 PassContext &context,
-                                 const std::function<void(const For &)> &emit_loop) {
+std::optional<ScratchSlices> ScratchSlices::of(const Nest &nest, const Expr &runs, Writer &host,
+                                               PassContext &context,
+                                               const std::function<void(const For &)> &emit_loop) {
   std::unordered_set<const Stmt *> always_reached;
   for (const Stmt &stmt : nest.body) {
     if (jumps_in({stmt}).any()) break;
     always_reached.insert(&stmt);
   }
-  Slices slices;
+  ScratchSlices slices;
   std::vector<Slice> constant;
   Block measured;
   walk(nest.body, [&](const Stmt &stmt) {
@@ -155,7 +155,7 @@ std::optional<Slices> Slices::of(const Nest &nest, const Expr &runs, Writer &hos
   return slices;
 }
 
-void Slices::add_constant(const std::vector<Slice> &candidates, PassContext &context) {
+void ScratchSlices::add_constant(const std::vector<Slice> &candidates, PassContext &context) {
   std::multimap<double, Slice> by_size;
   for (const Slice &slice : candidates)
     by_size.emplace(constant_bytes(slice.memory, slice.extents), slice);
@@ -173,7 +173,7 @@ void Slices::add_constant(const std::vector<Slice> &candidates, PassContext &con
   }
 }
 
-Expr Slices::max_threads(Writer &host) const {
+Expr ScratchSlices::max_threads(Writer &host) const {
   Expr total = index_constant(0);
   for (const Slice &slice : slices_) {
     Expr size = index_constant(bytes(slice.memory.type().element));
@@ -183,7 +183,7 @@ Expr Slices::max_threads(Writer &host) const {
   return host.let("max_threads", budget_bytes / max(total, 1));
 }
 
-void Slices::allocate(Writer &host, const Expr &threads) {
+void ScratchSlices::allocate(Writer &host, const Expr &threads) {
   for (Slice &slice : slices_) {
     Exprs extents = slice.extents;
     extents.push_back(threads);
@@ -192,7 +192,7 @@ void Slices::allocate(Writer &host, const Expr &threads) {
   }
 }
 
-Block Slices::apply(const Block &body, const Expr &worker) const {
+Block ScratchSlices::apply(const Block &body, const Expr &worker) const {
   return Slicer(*this, worker).rewrite(body);
 }
 

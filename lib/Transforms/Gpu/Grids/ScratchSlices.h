@@ -8,14 +8,15 @@
 
 namespace heddle::ir {
 
-class Slices {
+class ScratchSlices {
 public:
   /// For a launch's body, whose allocations all have constant sizes.
-  Slices(const Block &, PassContext &);
+  ScratchSlices(const Block &, PassContext &);
   /// For a nest that runs only if `runs`. The host may get a loop that bounds the sizes, through
   /// `emit_loop`. If only running the nest can tell the sizes, it gives nothing and emits nothing.
-  static std::optional<Slices> of(const Nest &, const Expr &runs, Writer &host, PassContext &,
-                                  const std::function<void(const For &)> &emit_loop);
+  static std::optional<ScratchSlices> of(const Nest &, const Expr &runs, Writer &host,
+                                         PassContext &,
+                                         const std::function<void(const For &)> &emit_loop);
 
   bool empty() const { return slices_.empty(); }
   /// How many threads may have slices at one time: at least 1.
@@ -34,7 +35,7 @@ private:
   };
   class Slicer;
 
-  Slices() = default;
+  ScratchSlices() = default;
   /// Adds allocations of constant size. The smallest stay on the stack.
   void add_constant(const std::vector<Slice> &, PassContext &);
 

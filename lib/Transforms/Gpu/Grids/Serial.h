@@ -11,6 +11,6 @@ Block launch_serial_code(const Function &, PassContext &);
 
 /// Makes the result of `launch_serial_code` valid, by passing such values through the device's
 /// memory.
-Block connect_launches(const Block &, const Interface &);
+Block pass_values_between_launches(const Block &, const Interface &);
 
 } // namespace heddle::ir

@@ -45,7 +45,7 @@ private:
   void visit(const Stmt &stmt) override {
     const auto *old = stmt.as<Launch>();
     if (!old) return Rewriter::visit(stmt);
-    Slices slices(old->body, context_);
+    ScratchSlices slices(old->body, context_);
     if (slices.empty()) return emit(stmt);
 
     Block code;

@@ -21,9 +21,9 @@ namespace {
 /// The most statements that are repeated to recompute one value.
 constexpr int max_replayed = 16;
 
-class Connector final : public Rewriter {
+class ValuePasser final : public Rewriter {
 public:
-  Connector(const Block &body, const Interface &interface) {
+  ValuePasser(const Block &body, const Interface &interface) {
     for (const Parameter &parameter : interface.parameters)
       if (parameter.kind == Parameter::Kind::Input) inputs_.insert(parameter.memory);
     for (const Table &table : interface.tables) inputs_.insert(table.memory);
@@ -176,8 +176,8 @@ private:
 
 } // namespace
 
-Block connect_launches(const Block &body, const Interface &interface) {
-  return Connector(body, interface).run(body);
+Block pass_values_between_launches(const Block &body, const Interface &interface) {
+  return ValuePasser(body, interface).run(body);
 }
 
 } // namespace heddle::ir
