@@ -116,6 +116,9 @@ private:
   size_t sweep_at_ = 0;              ///< The size at which the dead ones are next removed.
 };
 
+/// Built while the library loads, so that no forked child finds it half built.
+[[maybe_unused]] const auto &loaded_histories = SharedHistories::instance();
+
 /// This thread's outermost PostponedDeleters, if it has one.
 thread_local detail::PostponedDeleters *postponing = nullptr;
 

@@ -33,22 +33,16 @@ void in_child() {
   after_fork();
 }
 
-} // namespace
+[[maybe_unused]] const int registered = pthread_atfork(before_fork, after_fork, in_child);
 
-void watch_for_forks() {
-  [[maybe_unused]] static const int registered = pthread_atfork(before_fork, after_fork, in_child);
-}
+} // namespace
 
 int fork_depth() { return depth; }
 
-std::mutex &fork_safe_mutex() {
-  watch_for_forks();
-  return brief_mutex;
-}
+std::mutex &fork_safe_mutex() { return brief_mutex; }
 
 ForkGuard::ForkGuard() {
   if (own_guards++ > 0) return;
-  watch_for_forks();
   std::lock_guard queue(turnstile);
   ++guarded_threads;
 }

@@ -1,4 +1,6 @@
 // A forked child has none of its parent's other threads, and may find their locks held for good.
+// The guard of a function's `static` is such a lock. So a static that a child may need, and that is
+// used outside a ForkGuard, is initialised while the library loads.
 #pragma once
 
 #include "heddle/Support/Export.h"
@@ -7,10 +9,7 @@
 
 namespace heddle::detail {
 
-/// Call it before starting a thread.
-void watch_for_forks();
-
-/// How many forks lie between this process and the one that began to watch.
+/// How many forks lie between this process and the one that loaded Heddle.
 int fork_depth();
 
 /// A mutex that a forked child finds free. Its holder must not wait, or run the application's code.

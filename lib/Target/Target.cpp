@@ -13,6 +13,9 @@ std::vector<const Family *> &family_table() {
   return table;
 }
 
+/// Built while the library loads, so that no forked child finds it half built.
+[[maybe_unused]] const auto &loaded_families = family_table();
+
 template <class Figures> std::string_view bytes_of(const Figures &figures) {
   static_assert(std::has_unique_object_representations_v<Figures>, "it must have no padding");
   return {reinterpret_cast<const char *>(&figures), sizeof figures};

@@ -80,6 +80,9 @@ const Chip &host_chip() {
   return host.chip;
 }
 
+/// Built while the library loads, so that no forked child finds it half built.
+[[maybe_unused]] static const Chip &loaded_host = host_chip();
+
 const Chip &baseline_chip() { return x86_chips[0]; }
 
 std::string host_level_name(int level) {

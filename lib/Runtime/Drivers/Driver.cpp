@@ -18,6 +18,9 @@ std::vector<Platform *> &platform_table() {
   return table;
 }
 
+/// Built while the library loads, so that no forked child finds it half built.
+[[maybe_unused]] const auto &loaded_platforms = platform_table();
+
 } // namespace
 
 std::span<Platform *const> platforms() { return platform_table(); }

@@ -23,7 +23,6 @@ int GpuPlatform::start_and_count() {
   if (!has_started_) {
     std::lock_guard lock(mutex_);
     if (!has_started_) {
-      watch_for_forks();
       fork_depth_ = fork_depth();
       start();
       // This runs before the driver's own exit handlers, after which a call to it may crash.

@@ -170,7 +170,6 @@ void ThreadPool::run(int64_t count, int64_t grain, Body body, void *context) con
   Chunks chunks{count, std::min((count - 1) / grain + 1, workers * chunks_per_thread), body,
                 context};
   if (executor_) return run_on(executor_, chunks);
-  watch_for_forks();
   if (started_at == INT_MAX) started_at = fork_depth();
   if (arena_)
     arena_->execute([&] { run_on_tbb(chunks); });

@@ -60,7 +60,6 @@ Outcome Milestone::outcome(std::source_location at) const {
 
 Worker::Worker(std::shared_ptr<Timeline> timeline, std::exception_ptr error)
     : timeline_(std::move(timeline)), error_(std::move(error)) {
-  watch_for_forks();
   try {
     thread_ = std::thread(&Worker::work, this);
   } catch (const std::system_error &error) {
