@@ -1,6 +1,7 @@
 #include "Coverage.h"
 
 #include "IR/Fold.h"
+#include "IR/Kernels.h"
 #include "IR/OpTable.h"
 #include "IR/Walk.h"
 #include "Support/Text.h"
@@ -95,6 +96,9 @@ void Coverage::count_lowered(const Function &function) {
   };
   walk(function.body(), [&](const Stmt &stmt) {
     if (stmt.as<Task>()) count(Feature::Task);
+    if (stmt.as<WideAccess>()) count(Feature::WideAccess);
+    if (is_kernel(stmt)) count(Feature::Kernel);
+    if (is_kernel(stmt) && stmt.get<Launch>().kernel->log) count(Feature::KernelLog);
     if (const auto *load = stmt.as<Load>())
       count_access(*load, load->variable.lanes(), Feature::MaskedLoad, Feature::Gather);
     if (const auto *store = stmt.as<Store>())
@@ -125,7 +129,8 @@ std::string Coverage::report() const {
     return i < int(first) || i > int(last) || features_[int(first)] > 0;
   };
   for (int i = 0; i < feature_count; ++i)
-    if (is_shown(i, Feature::Launch, Feature::OwnBarriers) &&
+    if (is_shown(i, Feature::Kernel, Feature::KernelLog) &&
+        is_shown(i, Feature::Launch, Feature::OwnBarriers) &&
         is_shown(i, Feature::CopyIn, Feature::MayOverhang))
       table.add(labels[i].heading, concat(labels[i].name, ' ', features_[i]));
   return table.text();
