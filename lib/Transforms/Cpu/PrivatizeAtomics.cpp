@@ -73,15 +73,17 @@ private:
     return false;
   }
 
-  /// A loop over the task's range counts too, since each of its values could be a task of its own.
+  /// The loop over the task's range counts too, since each of its values could be a task of its
+  /// own.
   bool has_independent_iterations(const Stmt &stmt) const {
+    if (is_loop_with(stmt, Loop::Parallel | Loop::Vectorize)) return true;
     const auto *loop = stmt.as<For>();
     if (!loop) return false;
-    auto is_first = [&](const Linear::Term &term) {
-      return term.atom == task_.first && term.coefficient == 1;
-    };
-    return is_independent(loop->kind) ||
-           std::ranges::any_of(Linear::of(loop->begin).terms, is_first);
+    // With `last` or `min(last, count)` for x, it must run from base + first to base + x.
+    Linear length = Linear::difference(loop->end + task_.first, loop->begin);
+    if (length.constant != 0 || length.terms.size() != 1) return false;
+    const auto &[x, coefficient] = length.terms[0];
+    return coefficient == 1 && (x == task_.last || (x.is(Op::Min) && x[0] == task_.last));
   }
 
   const Task &task_;
