@@ -7,6 +7,7 @@
 #include "Compiler/CheckedExtents.h"
 #include "Compiler/Describe.h"
 #include "Compiler/Dump.h"
+#include "IR/Kernels.h"
 #include "Interpreter/Interpreter.h"
 #include "Runtime/Artifact/Format.h"
 #include "Runtime/Call/Kernels.h"
@@ -132,8 +133,10 @@ private:
 
 Kernel interpreting(const Function &function, const Device &device, const CompileOptions &options) {
   ir::PassContext context = context_for(device.target(), options);
-  Function lowered = ir::run_pipeline(function, ir::parse_pipeline("lower-intrin,split-host"),
-                                      context, pass_observer(Dump(function), options));
+  // Kernels have been through both passes, for their own target.
+  const char *passes = ir::kernels_of(function).empty() ? "lower-intrin,split-host" : "";
+  Function lowered = ir::run_pipeline(function, ir::parse_pipeline(passes), context,
+                                      pass_observer(Dump(function), options));
   lowered = with_checked_extents(lowered, *function.interface(), context);
   Signature signature = describe(*function.interface(), *lowered.interface());
   check_addresses(signature, function.interface()->host_functions);

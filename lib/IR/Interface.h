@@ -51,6 +51,9 @@ struct Interface {
   /// Set by lower-intrin. Which products fuse depends on how the author shared them, which later
   /// passes change, so it is settled once.
   bool lowered = false;
+  /// Set by outline-kernels to its target's name. Kernels depend on that chip's warp size, limits
+  /// and instructions, so they are refused for any other.
+  std::string kernels_target;
   /// An i64 variable that the whole body can see, until lower-intrin puts a constant in its place.
   /// Absent if the function has no use for it.
   Expr warp_size;

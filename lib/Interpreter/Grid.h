@@ -18,6 +18,12 @@ struct Grid {
   int64_t block = 0;              ///< The one that runs now.
   int64_t shared_bytes = 0;       ///< Of a kernel whose shared arrays have offsets.
 
+  /// True if shared memory is ordered with no barrier. No pass adds a barrier to a kernel, so there
+  /// it never is.
+  bool has_lockstep(const Program &program) const {
+    return program.options.lockstep && !launch.kernel;
+  }
+
   int64_t blocks() const { return extents[0] * extents[1] * extents[2]; }
   uint32_t threads() const { return uint32_t(extents[3] * extents[4] * extents[5]); }
 

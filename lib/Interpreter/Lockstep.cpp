@@ -196,7 +196,7 @@ private:
   }
 
   void barrier(const Step &step, const Group &active) {
-    if (!program_.options.lockstep && active.size() < threads_.size()) {
+    if (!grid_.has_lockstep(program_) && active.size() < threads_.size()) {
       uint32_t absent = 0;
       while (absent < active.size() && active[absent] == absent) ++absent;
       report_divergent_barrier(threads_[active[0]].context(step), active.size(),

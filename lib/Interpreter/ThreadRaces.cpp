@@ -26,7 +26,8 @@ bool ThreadRaces::is_concurrent(const Present &present, const Event &past) const
   if (past.time == 0) return false;
   if (past.seat.block != grid_.block) return !is_shared;
   if (past.seat.thread == present.thread) return false;
-  return is_shared && program_.options.lockstep ? past.time == clock_ : past.time > last_barrier_;
+  return is_shared && grid_.has_lockstep(program_) ? past.time == clock_
+                                                   : past.time > last_barrier_;
 }
 
 std::optional<ThreadRaces::Event> ThreadRaces::find_concurrent(const Present &present,
@@ -79,7 +80,7 @@ std::optional<ThreadRace> ThreadRaces::record(const Step &step, uint32_t thread,
   Present present{step, history, access.element, thread};
   bool is_write = step.touch == Touch::Write;
   // In lockstep only the stores of one statement can race.
-  if (history.is_shared && program_.options.lockstep && !is_write) return std::nullopt;
+  if (history.is_shared && grid_.has_lockstep(program_) && !is_write) return std::nullopt;
 
   if (is_write)
     if (auto past = record_write(present, access.changes_value))

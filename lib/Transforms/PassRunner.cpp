@@ -71,9 +71,21 @@ void PassRunner::refuse_if_undone(const Pass &pass) const {
   for (Property property : pass.gives.list())
     if (is_decidable(property))
       if (std::optional<Violation> violation = find_violation(property, function_, context_))
-        throw PassRefused(
-            violation->location,
-            concat("the pass ", pass.name, " cannot follow outline-kernels: ", violation->cause));
+        throw PassRefused(violation->location,
+                          concat(violation->cause, ", and the pass ", pass.name,
+                                 " cannot change a function that already has kernels"));
+}
+
+void PassRunner::refuse_another_target() const {
+  const Interface &interface = *function_.interface();
+  std::string target = context_.target.name();
+  if (interface.kernels_target == target) return;
+  throw PassRefused(
+      interface.location,
+      concat("the kernels of ", quote(interface.name), " were lowered for ",
+             interface.kernels_target.empty() ? "no named target" : quote(interface.kernels_target),
+             ", not for ", quote(target),
+             "; start again from the function before outline-kernels"));
 }
 
 Function PassRunner::transform(const Pass &pass) {
@@ -85,6 +97,7 @@ Function PassRunner::transform(const Pass &pass) {
 }
 
 void PassRunner::run(const Pass &pass) {
+  if (has_kernels_) refuse_another_target();
   bool comes_too_late = has_kernels_ && !pass.needs.contains(Property::Outlined);
   if (comes_too_late) refuse_if_undone(pass);
   bool runs = !comes_too_late && has_work(pass);

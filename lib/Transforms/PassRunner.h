@@ -32,6 +32,7 @@ private:
   bool meet_a_need(const Pass &);
   /// For a pass that is skipped: throws if the function visibly lacks what the pass would give.
   void refuse_if_undone(const Pass &) const;
+  void refuse_another_target() const;
   Function transform(const Pass &);
 
   Function function_;

@@ -6,6 +6,7 @@
 #include "IR/Threads.h"
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
+#include "Target/Chip.h"
 
 namespace heddle::ir {
 namespace {
@@ -66,6 +67,10 @@ std::vector<Property> Properties::list() const {
 Finding find_violation(Property property, const Function &function, const PassContext &context) {
   const Interface &interface = *function.interface();
   switch (property) {
+  case Property::GpuTarget:
+    if (Chip::of(context.target).is_gpu()) return {};
+    return Violation{interface.location,
+                     "kernels can be outlined only for a GPU, and the target is a CPU"};
   case Property::FusionSettled:
     if (interface.lowered || !has_float_product(function.body())) return {};
     return Violation{interface.location, "it is not settled which products fuse"};

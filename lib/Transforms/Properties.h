@@ -9,6 +9,8 @@
 namespace heddle::ir {
 
 enum class Property {
+  /// The target is a GPU.
+  GpuTarget,
   /// It is decided which float products fuse into sums. That depends on how often each is used, so
   /// it must be decided before a pass copies, merges or drops arithmetic.
   FusionSettled,
@@ -58,8 +60,8 @@ struct Violation {
 /// Why the function may lack the property, if it may.
 std::optional<Violation> find_violation(Property, const Function &, const PassContext &);
 
-/// False for a property that only the history of passes can show. `find_violation` then reports
-/// every launch.
+/// False for a property that only the history of passes can show. `find_violation` then reports the
+/// first launch.
 constexpr bool is_decidable(Property property) {
   return property != Property::LaunchesChecked && property != Property::Synchronized &&
          property != Property::GridsMade && property != Property::WarpsLowered;

@@ -98,7 +98,7 @@ void CommandLine::compile_options(CompileOptions &options, bool *any_given) {
        [set, &options] { set(options.fast_math, true); });
   flag("--no-insert-barriers", "keep only the author's barriers",
        [set, &options] { set(options.insert_barriers, false); });
-  choice("--warp-size 32|64", "the lanes of a warp; 32 by default", {"32", "64"},
+  choice("--warp-size 32|64", "the lanes of a warp on a CPU; 32 by default", {"32", "64"},
          [set, &options](size_t index) { set(options.cpu_warp_size, 32 << index); });
 }
 

@@ -79,7 +79,8 @@ TEST(Fuzz, CrashShrinksToo) {
 
 // The interpreter keeps lockstep, so only the judgement by barriers alone can see this.
 TEST(Fuzz, MissingBarrierIsARace) {
-  ir::Pass pass{"storage-sync", "", add_no_barriers};
+  ir::Pass pass{
+      .name = "storage-sync", .run = add_no_barriers, .gives = {ir::Property::Synchronized}};
   Campaign campaign = with_pass(pass);
   campaign.setup.kernels = Kernels::Threads;
   std::string text = failure_of(campaign);

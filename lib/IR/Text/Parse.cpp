@@ -31,6 +31,7 @@ public:
     in_.expect("function");
     interface->name = in_.name();
     interface->lowered = in_.accept("lowered");
+    if (interface->lowered && in_.accept("for")) interface->kernels_target = quoted("a target");
     in_.expect("{");
     while (next_line() && parse_declaration(in_, read_, *interface)) end_line();
     Block body = statements();

@@ -31,7 +31,9 @@ public:
          [&](const Stmt &stmt) { for_each_use(stmt, [&](const Expr &e) { count_use(e); }); });
 
     line("heddle ", text_version);
-    line("function ", spell_name(interface.name), interface.lowered ? " lowered {" : " {");
+    put("function ", spell_name(interface.name), interface.lowered ? " lowered" : "");
+    if (!interface.kernels_target.empty()) put(" for ", quote(interface.kernels_target, '"'));
+    line(" {");
     ++indent_;
     for (const Size &size : interface.sizes) declare(size);
     for (const Parameter &parameter : interface.parameters) declare(parameter);

@@ -103,7 +103,9 @@ private:
 } // namespace
 
 Function outline_kernels(const Function &function, PassContext &context) {
-  return KernelOutliner(function, context).rewrite(function);
+  auto interface = std::make_shared<Interface>(*function.interface());
+  interface->kernels_target = context.target.name();
+  return {std::move(interface), KernelOutliner(function, context).rewrite(function.body())};
 }
 
 } // namespace heddle::ir

@@ -27,7 +27,7 @@ public:
   bool has_work() const { return !arrays_.empty(); }
 
 private:
-  struct Array {
+  struct Candidate {
     Exprs extents;
     const Stmt *region; ///< The innermost independent loop, Task or Launch around it.
     std::map<int64_t, Memory> cells;
@@ -46,7 +46,7 @@ private:
   void survey(const Block &block, const Stmt *region) {
     for (const Stmt &stmt : block) {
       if (const auto *allocate = stmt.as<Allocate>(); allocate && is_small_array(*allocate))
-        arrays_.emplace(allocate->memory, Array{allocate->extents, region});
+        arrays_.emplace(allocate->memory, Candidate{allocate->extents, region});
       for_each_access(stmt, [&](const Access &access) {
         auto found = arrays_.find(access.memory);
         if (found != arrays_.end() && !add_cell(found->second, access.memory, stmt, region))
@@ -59,7 +59,8 @@ private:
   }
 
   /// False if a cell cannot serve this access.
-  static bool add_cell(Array &array, const Memory &memory, const Stmt &access, const Stmt *region) {
+  static bool add_cell(Candidate &array, const Memory &memory, const Stmt &access,
+                       const Stmt *region) {
     std::optional<int64_t> position;
     if (const auto *load = access.as<Load>()) position = array.position(load->indices);
     // Iterations may share an element that only one of them writes, but never a cell.
@@ -83,11 +84,11 @@ private:
   }
 
   const Memory &cell_at(const Memory &memory, const Exprs &indices) const {
-    const Array &array = arrays_.at(memory);
+    const Candidate &array = arrays_.at(memory);
     return array.cells.at(*array.position(indices));
   }
 
-  std::unordered_map<Memory, Array> arrays_;
+  std::unordered_map<Memory, Candidate> arrays_;
 };
 
 } // namespace
