@@ -22,6 +22,11 @@ constexpr size_t max_assumptions_used = 24;
 constexpr int max_cases_per_proof = 32;
 constexpr int max_draws_per_refutation = 32;
 
+// The shared budget of Effort::Low. The solver spends one unit, about 0.1 microseconds, on each
+// clause of the formula in each case that it tries.
+constexpr int64_t initial_credit = 256;
+constexpr int64_t credit_per_question = 32;
+
 /// The condition's value, if the ranges settle it.
 std::optional<bool> value_by_ranges(const Expr &condition, Ranges &ranges) {
   if (auto [low, high] = ranges.of(condition); low == high) return low != 0;
@@ -86,8 +91,17 @@ void Facts::assume_counting(const For &loop) {
 bool Facts::prove(const Expr &condition, bool truth) {
   if (std::optional<bool> value = value_by_ranges(condition, ranges_)) return *value == truth;
   if (condition.type().is_vector() || witnesses(condition, !truth)) return false;
-  int fuel = max_cases_per_proof;
-  return !may_hold(pose(condition, !truth), fuel);
+  balance_ += credit_per_question;
+  int64_t credit = effort_ == Effort::Low ? initial_credit + balance_ : INT64_MAX;
+  if (credit < initial_credit / 2) return false;
+
+  Formula negation = pose(condition, !truth);
+  int64_t clauses = std::max<int64_t>(std::ssize(negation), 1);
+  int cases = int(std::min<int64_t>(credit / clauses, max_cases_per_proof)), fuel = cases;
+  if (!may_hold(negation, fuel)) return true;
+  // Posing the question costs about as much as one case.
+  balance_ -= clauses * (cases - fuel + 1);
+  return false;
 }
 
 std::optional<Assignment> Facts::refute(const Expr &condition) {

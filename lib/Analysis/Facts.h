@@ -18,8 +18,16 @@ namespace heddle::ir {
 /// time. Each call takes bounded time, and nothing is translated until a question needs it.
 class Facts {
 public:
+  enum class Effort {
+    Full, ///< Each question has a budget of its own.
+    /// All questions share a small budget, which failed proofs use up. It suits a pass that asks
+    /// about every branch, where most conditions cannot be proved.
+    Low,
+  };
+
   /// The caller keeps `ranges` up to date with the variables that it mentions here.
-  explicit Facts(Ranges &ranges) : ranges_(ranges), model_(ranges), samples_(model_, ranges) {}
+  explicit Facts(Ranges &ranges, Effort effort = Effort::Full)
+      : ranges_(ranges), effort_(effort), model_(ranges), samples_(model_, ranges) {}
   Facts(const Facts &) = delete;
 
   /// Forgets, at its end, what was assumed during its life.
@@ -66,6 +74,8 @@ private:
   std::span<Assumption> recent_assumptions();
 
   Ranges &ranges_;
+  Effort effort_;
+  int64_t balance_ = 0; ///< Of the shared budget: what questions have added, less what was spent.
   AffineModel model_;
   Samples samples_;
   std::vector<Assumption> assumptions_;
