@@ -10,6 +10,8 @@
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
 
+#include <algorithm>
+
 namespace heddle::detail {
 namespace {
 

@@ -33,6 +33,7 @@ constexpr Effects beyond_accesses(const Exit &) { return {.may_fail = true}; }
 // A host function may throw.
 constexpr Effects beyond_accesses(const CallOut &) { return {.may_fail = true, .external = true}; }
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): a FieldVisitor works by hiding.
 Expr mask_of(const Stmt &stmt) {
   struct Visitor : FieldVisitor {
     Expr found;
@@ -91,6 +92,7 @@ Effects effects(const Stmt &stmt) {
   visit_fields(stmt, visitor);
   return visitor.all;
 }
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 Effects effects(const Block &block) {
   Effects all;

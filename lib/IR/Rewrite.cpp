@@ -89,6 +89,7 @@ Expr Rewriter::rewrite_operands(const Expr &e) {
   return operands == e.operands() ? e : refold(e, std::move(operands));
 }
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): a FieldVisitor works by hiding.
 /// Rewrites each field of a copy of a node, in place.
 class Rewriter::FieldRewriter : public FieldVisitor {
 public:
@@ -178,6 +179,7 @@ Stmt masked_by(const Stmt &stmt, const Expr &condition) {
   if (!visitor.found) internal_error("this statement takes no mask");
   return masked;
 }
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 Block clone(const Block &block, const Substitution &substitution) {
   return Cloner(substitution).rewrite(block);

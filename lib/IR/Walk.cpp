@@ -5,6 +5,7 @@
 
 namespace heddle::ir {
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): a FieldVisitor works by hiding.
 void for_each_use(const Stmt &stmt, const ExprAction &action) {
   struct Visitor : FieldVisitor {
     const ExprAction &action;
@@ -32,6 +33,7 @@ void for_each_block(const Stmt &stmt, const BlockAction &action) {
   };
   visit_fields(stmt, Visitor{{}, action});
 }
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 std::span<const Reduction> reductions_of(const Stmt &stmt) {
   if (const auto *loop = stmt.as<For>()) return loop->reductions;

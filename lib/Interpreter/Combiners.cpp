@@ -16,6 +16,7 @@
 #include "IR/Walk.h"
 #include "Support/Text.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace heddle::interpreter {

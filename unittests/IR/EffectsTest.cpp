@@ -23,6 +23,7 @@ Block in_a_launch(const std::string &lines) {
 
 std::vector<std::string> names_of(const std::unordered_set<Memory> &memories) {
   std::vector<std::string> names;
+  names.reserve(memories.size());
   for (const Memory &memory : memories) names.push_back(memory.name());
   std::ranges::sort(names);
   return names;

@@ -2,6 +2,7 @@
 #include "IR/Text/Parse.h"
 
 #include "IR/Make.h"
+#include "IR/OpTable.h"
 #include "IR/Text/ParseDeclaration.h"
 #include "IR/Threads.h"
 #include "IR/Verify/Verify.h"

@@ -1,6 +1,7 @@
 // Checks a kernel against its signature, and the statements that stand only in kernels.
 #include "IR/Kernels.h"
 #include "IR/Make.h"
+#include "IR/OpTable.h"
 #include "IR/Threads.h"
 #include "IR/Verify/Verifier.h"
 #include "IR/Walk.h"

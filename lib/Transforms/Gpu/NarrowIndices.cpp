@@ -7,6 +7,7 @@
 //   for i in t..1000 step 64      =>    for i in cast<i32>(t)..i32(1000) step i32(64)
 //     store A[div(i, 3)] = x              store A[cast<i64>(div(i, i32(3)))] = x
 #include "Analysis/Ranges.h"
+#include "IR/Effects.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "Transforms/Gpu/KernelRewriter.h"

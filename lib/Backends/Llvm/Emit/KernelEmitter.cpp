@@ -112,7 +112,8 @@ private:
     bool is_static = !kernel_.is_shared_dynamic;
     const char *name = is_static ? "shared" : "dynamic_shared";
     // All kernels of a module name one dynamic array.
-    if (!is_static && (shared_ = unit_.module.getNamedGlobal(name))) return;
+    shared_ = is_static ? nullptr : unit_.module.getNamedGlobal(name);
+    if (shared_) return;
     auto *type = llvm::ArrayType::get(
         b.getInt8Ty(), is_static ? std::max<Bits>(kernel_.shared_bytes.bits(), 1) : 0);
     shared_ = new llvm::GlobalVariable(unit_.module, type, false,

@@ -3,6 +3,7 @@
 #include "Backends/Llvm/Emit/Access.h"
 #include "Backends/Llvm/Emit/HostEmitter.h"
 #include "IR/Allocations.h"
+#include "IR/Effects.h"
 #include "IR/Kernels.h"
 #include "Support/Fail.h"
 
