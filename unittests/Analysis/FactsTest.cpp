@@ -197,6 +197,27 @@ TEST(Facts, SurviveALongChainOfLets) {
   EXPECT_FALSE(facts.refute(le(last, first)));
 }
 
+TEST(Facts, FailedProofsUseUpTheSharedBudget) {
+  // How many of 100 true conditions are proved, when each follows this many that cannot be.
+  auto proved = [](Facts::Effort effort, int failures) {
+    Ranges ranges{Interface()};
+    Facts facts(ranges, effort);
+    Expr x = make_variable("x", i64), y = make_variable("y", i64), z = make_variable("z", i64);
+    facts.assume(le(0, x) & lt(x, y) & lt(y, z));
+    int count = 0;
+    for (int i = 0; i < 100; ++i) {
+      // It is true, so no sample refutes it, but the model knows too little of a population count.
+      Expr hard = le(fold(Op::Popcount, {x}), max(y, z + i));
+      for (int k = 0; k < failures; ++k) EXPECT_FALSE(facts.prove(hard));
+      count += facts.prove(lt(x, z));
+    }
+    return count;
+  };
+  EXPECT_EQ(proved(Facts::Effort::Low, 0), 100);
+  EXPECT_LT(proved(Facts::Effort::Low, 10), 100);
+  EXPECT_EQ(proved(Facts::Effort::Full, 10), 100);
+}
+
 /// It goes round Facts, whose samples would hide most mistakes of the model.
 bool solver_refutes(const Exprs &conditions, Ranges &ranges) {
   AffineModel model(ranges);
