@@ -159,6 +159,11 @@ bool has_long_sum(const Stmt &stmt) {
          constant_trip_count(*loop).value_or(UINT64_MAX) > Bits(iterations_a_run(*loop));
 }
 
+bool runs_in_order(const For &loop, bool is_gpu, bool in_launch) {
+  if (is_gpu) return in_launch || !is_independent(loop.kind);
+  return !has(loop.kind, Loop::Parallel | Loop::Vectorize);
+}
+
 Block compensate_sums(const Block &block, const std::function<bool(const Stmt &)> &chosen) {
   return any_stmt(block, has_long_sum) ? Compensator(chosen, false).rewrite(block) : block;
 }

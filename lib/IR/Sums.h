@@ -31,6 +31,9 @@ int iterations_a_run(const For &);
 /// True for a For with a float sum that may take more than one run.
 bool has_long_sum(const Stmt &);
 
+/// False for a loop that a later pass may still deal out to lanes, tasks or a grid.
+bool runs_in_order(const For &, bool is_gpu, bool in_launch);
+
 /// Compensates the long sums of the `chosen` loops, which then run in order. `chosen` is handed the
 /// input's own statements.
 Block compensate_sums(const Block &, const std::function<bool(const Stmt &)> &chosen);

@@ -33,6 +33,19 @@ bool has_float_product(const Block &body) {
   return found;
 }
 
+Finding first_plain_sum(const Block &block, bool is_gpu, bool in_launch) {
+  for (const Stmt &stmt : block) {
+    if (stmt.as<For>() && !runs_in_order(stmt.get<For>(), is_gpu, in_launch)) continue;
+    if (has_long_sum(stmt)) return Violation{stmt.location(), "this loop's sum is not compensated"};
+    Finding found;
+    for_each_block(stmt, [&](const Block &inner) {
+      if (!found) found = first_plain_sum(inner, is_gpu, in_launch || is_launch(stmt));
+    });
+    if (found) return found;
+  }
+  return {};
+}
+
 Finding first_cpu_code(const Block &body) {
   Finding found;
   bool has_vectors = false;
@@ -88,7 +101,7 @@ Finding find_violation(Property property, const Function &function, const PassCo
   case Property::GridsMade:
     return first_stmt(function, is_launch, "the code around this launch may write a GPU's memory");
   case Property::SumsLowered:
-    return first_stmt(function, has_long_sum, "this loop's sum is not compensated");
+    return first_plain_sum(function.body(), Chip::of(context.target).is_gpu(), false);
   case Property::WarpsLowered:
     return first_stmt(function, is_launch, "this launch's warp operations may not be lowered");
   case Property::NoLaunches:

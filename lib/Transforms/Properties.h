@@ -26,7 +26,7 @@ enum class Property {
   GpuCompatible,
   /// Only launches write a GPU's memory.
   GridsMade,
-  /// No float sum is left to be compensated.
+  /// No float sum is left to be compensated, except within loops that may still be dealt out.
   SumsLowered,
   /// Warp operations are those that a GPU has, and no thread fails while another waits for it.
   WarpsLowered,

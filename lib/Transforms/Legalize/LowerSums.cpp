@@ -34,23 +34,20 @@ private:
   void visit(const Stmt &stmt) override {
     bool in_launch = in_launch_;
     in_launch_ |= stmt.kind() == StmtKind::Launch;
-    if (has_long_sum(stmt) && runs_in_order(stmt.get<For>()))
+    const auto *loop = stmt.as<For>();
+    if (loop && !float_sums(loop->reductions).empty() && runs_in_order(*loop, is_gpu_, in_launch_))
       visit_sum(stmt);
     else
       Rewriter::visit(stmt);
     in_launch_ = in_launch;
   }
 
-  bool runs_in_order(const For &loop) const {
-    if (is_gpu_) return in_launch_ || !is_independent(loop.kind);
-    return !has(loop.kind, Loop::Parallel | Loop::Vectorize);
-  }
-
   void visit_sum(const Stmt &stmt) {
     const For &loop = stmt.get<For>();
     Expr trips = count_trips(loop, ranges_);
     int run = iterations_a_run(loop);
-    if (ranges_.of(trips).high <= run) return emit(serial_loop(loop, rewrite(loop.body)));
+    if (!has_long_sum(stmt) || ranges_.of(trips).high <= run)
+      return emit(serial_loop(loop, rewrite(loop.body)));
     long_loops.insert(loop.variable);
     // Threads that took different versions would fall out of lockstep.
     if (is_gpu_ || in_launch_ || is_constant(trips) || any_stmt(loop.body, is_loop) ||
