@@ -56,7 +56,8 @@ private:
       return emit(stmt);
     }
     if (const auto *loop = stmt.as<For>(); loop && counter_fits(*loop)) return narrow(*loop);
-    if (!any_access(stmt, [&](const Access &access) { return offset_fits(access); }))
+    int64_t count = stmt.as<WideAccess>() ? int64_t(stmt.get<WideAccess>().count()) : 1;
+    if (!any_access(stmt, [&](const Access &access) { return offsets_fit(access, count); }))
       return Rewriter::visit(stmt);
     Rewriter::visit(with_accesses(stmt, [](Memory &, Exprs &indices) {
       for (Expr &index : indices) index = cast(i32, index);
@@ -80,14 +81,22 @@ private:
     emit(std::move(narrow));
   }
 
-  /// An access with one index has no arithmetic to narrow.
-  bool offset_fits(const Access &access) {
+  /// Those of `count` consecutive elements. An access with one index has no arithmetic to narrow.
+  bool offsets_fit(const Access &access, int64_t count) {
     if (access.indices.size() < 2 || access.is_hint()) return false;
+    if (!offset_fits(access.memory, access.indices)) return false;
+    if (count == 1) return true;
+    Exprs last = access.indices;
+    last.back() = last.back() + (count - 1);
+    return offset_fits(access.memory, last);
+  }
+
+  bool offset_fits(const Memory &memory, const Exprs &indices) {
     Expr offset = index_constant(0);
-    for (size_t d = 0; d < access.indices.size(); ++d) {
-      std::optional<int64_t> stride = strides_.at(access.memory)[d];
-      if (!stride || !fits(access.indices[d])) return false;
-      offset = offset + access.indices[d] * *stride;
+    for (size_t d = 0; d < indices.size(); ++d) {
+      std::optional<int64_t> stride = strides_.at(memory)[d];
+      if (!stride || !fits(indices[d])) return false;
+      offset = offset + indices[d] * *stride;
       if (!fits(offset)) return false;
     }
     return true;
