@@ -79,7 +79,11 @@ void PassRunner::refuse_if_undone(const Pass &pass) const {
 void PassRunner::refuse_another_target() const {
   const Interface &interface = *function_.interface();
   std::string target = context_.target.name();
-  if (interface.kernels_target == target) return;
+  if (interface.kernels_target == target) {
+    // This refuses text in which only the target's name was changed.
+    warp_size_of(interface, context_);
+    return;
+  }
   throw PassRefused(
       interface.location,
       concat("the kernels of ", quote(interface.name), " were lowered for ",

@@ -66,6 +66,9 @@ void Verifier::check(const Warp &warp) {
   if (!here_.launch) refuse("a warp operation must stand in a launch");
   if (!warp_size_) refuse("a function that has a warp operation must declare its warp_size");
   bool is_ballot = warp.op == WarpOp::Ballot;
+  bool is_primitive = is_ballot || warp.op == WarpOp::Shuffle || warp.op == WarpOp::ShuffleXor;
+  if (here_.kernel && (!is_primitive || warp.mask))
+    refuse("a kernel's warp operation must be a ballot, a shuffle or a shuffle_xor, with no mask");
   DType type = is_ballot || !warp.value ? boolean : warp.value.dtype();
   expect(warp.value, type, "the value of this warp operation");
   expect_if(is_shuffle(warp.op), warp.operand, i64, "a shuffle's operand");

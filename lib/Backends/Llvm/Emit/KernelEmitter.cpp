@@ -155,8 +155,6 @@ private:
   /// Takes what lower-warps leaves: no mask, no reduction, and no source lane that is missing.
   llvm::Value *emit_warp(const Warp &warp) {
     bool is_xor = warp.op == WarpOp::ShuffleXor;
-    if (warp.mask || (warp.op != WarpOp::Ballot && warp.op != WarpOp::Shuffle && !is_xor))
-      internal_error("a warp operation has not been lowered");
     llvm::Value *value = exprs.scalar(warp.value), *members = exprs.scalar(members_);
     if (warp.op == WarpOp::Ballot)
       return b.CreateZExt(gpu_.ballot(b, value, members, b.chip.warp_size), b.getInt64Ty());
