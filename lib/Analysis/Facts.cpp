@@ -22,10 +22,11 @@ constexpr size_t max_assumptions_used = 24;
 constexpr int max_cases_per_proof = 32;
 constexpr int max_draws_per_refutation = 32;
 
-// The shared budget of Effort::Low. The solver spends one unit, about 0.1 microseconds, on each
-// clause of the formula in each case that it tries.
+// The shared budget of Effort::Low. The solver spends one unit on each clause of the formula in
+// each case that it tries. Its time grows faster than that, so it is not given a large formula.
 constexpr int64_t initial_credit = 256;
-constexpr int64_t credit_per_question = 32;
+constexpr int64_t credit_per_question = 8;
+constexpr int64_t max_clauses_on_credit = 64;
 
 /// The condition's value, if the ranges settle it.
 std::optional<bool> value_by_ranges(const Expr &condition, Ranges &ranges) {
@@ -97,6 +98,7 @@ bool Facts::prove(const Expr &condition, bool truth) {
 
   Formula negation = pose(condition, !truth);
   int64_t clauses = std::max<int64_t>(std::ssize(negation), 1);
+  if (effort_ == Effort::Low && clauses > max_clauses_on_credit) credit = 0;
   int cases = int(std::min<int64_t>(credit / clauses, max_cases_per_proof)), fuel = cases;
   if (!may_hold(negation, fuel)) return true;
   // Posing the question costs about as much as one case.
