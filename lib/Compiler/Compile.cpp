@@ -32,6 +32,7 @@ ir::PassContext context_for(const Target &target, const CompileOptions &options)
           .contract = options.contract,
           .fast_math = options.fast_math,
           .insert_barriers = options.insert_barriers,
+          .bounds_checks = options.bounds_checks,
           .warp_size = options.cpu_warp_size};
 }
 

@@ -14,6 +14,7 @@ struct PassContext {
   bool contract = true;
   bool fast_math = false;
   bool insert_barriers = true;
+  bool bounds_checks = true;
   int warp_size = 32; ///< On a CPU.
   std::vector<std::string> remarks;
 

@@ -98,6 +98,8 @@ void CommandLine::compile_options(CompileOptions &options, bool *any_given) {
        [set, &options] { set(options.fast_math, true); });
   flag("--no-insert-barriers", "keep only the author's barriers",
        [set, &options] { set(options.insert_barriers, false); });
+  flag("--no-bounds-checks", "do not check indices; one out of bounds is then undefined",
+       [set, &options] { set(options.bounds_checks, false); });
   choice("--warp-size 32|64", "the lanes of a warp on a CPU; 32 by default", {"32", "64"},
          [set, &options](size_t index) { set(options.cpu_warp_size, 32 << index); });
 }

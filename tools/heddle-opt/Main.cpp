@@ -72,6 +72,7 @@ std::string process(const Function &input, const Options &options) {
                           .contract = options.compile.contract,
                           .fast_math = options.compile.fast_math,
                           .insert_barriers = options.compile.insert_barriers,
+                          .bounds_checks = options.compile.bounds_checks,
                           .warp_size = options.compile.cpu_warp_size};
   Function function = run_passes(input, options.passes, context, options), lowered = function;
   // compile_for runs the pipeline itself, but shows nothing of it.

@@ -87,6 +87,7 @@ TEST_F(Cache, TheKeyHasAllThatAffectsTheCode) {
   for (const CompileOptions &options : std::vector<CompileOptions>{{.contract = false},
                                                                    {.fast_math = true},
                                                                    {.insert_barriers = false},
+                                                                   {.bounds_checks = false},
                                                                    {.cpu_warp_size = 64}})
     EXPECT_TRUE(is_new(plus(1), "cpu", options));
 }

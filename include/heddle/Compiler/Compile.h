@@ -26,6 +26,8 @@ struct CompileOptions {
   std::filesystem::path cache_dir = {};
   /// Sees the function after each pass, on the compiling thread. The cache is then left out.
   std::function<void(std::string_view pass, const Function &)> on_pass = {};
+  /// Makes an access out of bounds fail the call. If false, such an access is undefined.
+  bool bounds_checks = true;
 };
 
 /// Any number of threads may compile at once.
