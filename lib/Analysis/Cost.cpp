@@ -1,5 +1,6 @@
 #include "Analysis/Cost.h"
 
+#include "IR/BoundsChecks.h"
 #include "IR/Dependents.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -19,9 +20,11 @@ constexpr int call_cost = 200;
 /// Charges a shared expression to the first statement that uses it.
 class Meter {
 public:
+  /// Bounds checks are free, so that a function is cut up alike with them and without.
   /// Leaves out the statement's blocks.
   int64_t charge(const Stmt &stmt) {
     total_ = 0;
+    if (only_checks_bounds(stmt)) return 0;
     for_each_access(stmt, [&](const Access &access) {
       if (access.memory.rank() > 0) total_ += access_cost;
     });

@@ -22,12 +22,6 @@ constexpr size_t max_assumptions_used = 24;
 constexpr int max_cases_per_proof = 32;
 constexpr int max_draws_per_refutation = 32;
 
-// The shared budget of Effort::Low. The solver spends one unit on each clause of the formula in
-// each case that it tries. Its time grows faster than that, so it is not given a large formula.
-constexpr int64_t initial_credit = 256;
-constexpr int64_t credit_per_question = 8;
-constexpr int64_t max_clauses_on_credit = 64;
-
 /// The condition's value, if the ranges settle it.
 std::optional<bool> value_by_ranges(const Expr &condition, Ranges &ranges) {
   if (auto [low, high] = ranges.of(condition); low == high) return low != 0;
@@ -54,7 +48,7 @@ void Facts::assume(const Stmt &stmt) {
   if (const auto *let = stmt.as<Let>()) {
     model_.bind(*let);
   } else if (const auto *require = stmt.as<Require>()) {
-    assume(require->condition);
+    if (!require->is_deferred) assume(require->condition);
   } else if (const auto *loop = stmt.as<For>()) {
     assume_counting(*loop);
   } else if (const auto *sum = stmt.as<Accumulate>()) {
@@ -92,17 +86,14 @@ void Facts::assume_counting(const For &loop) {
 bool Facts::prove(const Expr &condition, bool truth) {
   if (std::optional<bool> value = value_by_ranges(condition, ranges_)) return *value == truth;
   if (condition.type().is_vector() || witnesses(condition, !truth)) return false;
-  balance_ += credit_per_question;
-  int64_t credit = effort_ == Effort::Low ? initial_credit + balance_ : INT64_MAX;
-  if (credit < initial_credit / 2) return false;
+  if (!budget_.add_question()) return false;
 
   Formula negation = pose(condition, !truth);
   int64_t clauses = std::max<int64_t>(std::ssize(negation), 1);
-  if (effort_ == Effort::Low && clauses > max_clauses_on_credit) credit = 0;
-  int cases = int(std::min<int64_t>(credit / clauses, max_cases_per_proof)), fuel = cases;
+  int cases = int(std::min<int64_t>(budget_.cases_for(clauses), max_cases_per_proof)), fuel = cases;
   if (!may_hold(negation, fuel)) return true;
   // Posing the question costs about as much as one case.
-  balance_ -= clauses * (cases - fuel + 1);
+  budget_.spend(clauses * (cases - fuel + 1));
   return false;
 }
 

@@ -7,6 +7,32 @@
 
 namespace heddle::ir {
 
+/// The solver's time that all questions to one Facts share, on top of the limit on each. Failed
+/// proofs use it up, and each question adds a little. The unit is one clause in one case.
+class Budget {
+public:
+  static constexpr Budget unlimited() { return {INT64_MAX / 2, 0, INT64_MAX}; }
+  /// For a pass that asks about every branch, where most conditions cannot be proved.
+  static constexpr Budget small() { return {256, 8, 64}; }
+  /// For a pass whose every proof saves time when the kernel runs.
+  static constexpr Budget large() { return {8192, 64, 256}; }
+
+  /// Gives false if too little is left to pose the question.
+  bool add_question() { return (balance_ += per_question_) >= reserve_; }
+  /// How many cases of a formula it can pay for. The solver's time grows faster than the clauses.
+  int64_t cases_for(int64_t clauses) const {
+    return clauses > max_clauses_ ? 0 : balance_ / clauses;
+  }
+  void spend(int64_t units) { balance_ -= units; }
+
+private:
+  constexpr Budget(int64_t initial, int64_t per_question, int64_t max_clauses)
+      : balance_(initial), reserve_(initial / 2), per_question_(per_question),
+        max_clauses_(max_clauses) {}
+
+  int64_t balance_, reserve_, per_question_, max_clauses_;
+};
+
 /// What is known at one point. A pass says what holds as it walks the function, and then asks:
 ///
 ///   Facts::Scope scope(facts);
@@ -18,16 +44,9 @@ namespace heddle::ir {
 /// time. Each call takes bounded time, and nothing is translated until a question needs it.
 class Facts {
 public:
-  enum class Effort {
-    Full, ///< Each question has a budget of its own.
-    /// All questions share a small budget, which failed proofs use up. It suits a pass that asks
-    /// about every branch, where most conditions cannot be proved.
-    Low,
-  };
-
   /// The caller keeps `ranges` up to date with the variables that it mentions here.
-  explicit Facts(Ranges &ranges, Effort effort = Effort::Full)
-      : ranges_(ranges), effort_(effort), model_(ranges), samples_(model_, ranges) {}
+  explicit Facts(Ranges &ranges, Budget budget = Budget::unlimited())
+      : ranges_(ranges), budget_(budget), model_(ranges), samples_(model_, ranges) {}
   Facts(const Facts &) = delete;
 
   /// Forgets, at its end, what was assumed during its life.
@@ -74,8 +93,7 @@ private:
   std::span<Assumption> recent_assumptions();
 
   Ranges &ranges_;
-  Effort effort_;
-  int64_t balance_ = 0; ///< Of the shared budget: what questions have added, less what was spent.
+  Budget budget_;
   AffineModel model_;
   Samples samples_;
   std::vector<Assumption> assumptions_;

@@ -52,11 +52,7 @@ bool provably_equal(const ir::Exprs &a, const ir::Exprs &b) {
   return std::ranges::equal(a, b, [](const Expr &x, const Expr &y) { return distance(x, y) == 0; });
 }
 
-std::string shape_text(const ir::Exprs &shape) {
-  std::string text;
-  for (const Expr &extent : shape) text += concat(text.empty() ? "" : ", ", extent);
-  return '{' + text + '}';
-}
+std::string shape_text(const ir::Exprs &shape) { return '{' + comma_separated(shape) + '}'; }
 
 Box::Box(Call &call, std::shared_ptr<const BufferState> state, ir::Exprs origin_given,
          ir::Exprs shape_given)

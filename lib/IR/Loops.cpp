@@ -25,6 +25,22 @@ std::optional<uint64_t> constant_trip_count(const For &loop) {
   return constant_bits(trip_count(loop.begin, loop.end, loop.step));
 }
 
+std::vector<Counter> counters_of(const Stmt &stmt) {
+  if (const auto *loop = stmt.as<For>())
+    return {{loop->variable, loop->begin, loop->end, loop->step}};
+  Expr zero = index_constant(0), one = index_constant(1);
+  if (const auto *sum = stmt.as<Accumulate>()) return {{sum->variable, sum->begin, sum->end, one}};
+  std::vector<Counter> counters;
+  if (const auto *each = stmt.as<ForEach>())
+    for (size_t d = 0; d < each->variables.size(); ++d)
+      counters.push_back({each->variables[d], zero, each->extents[d], one});
+  if (const auto *launch = stmt.as<Launch>())
+    for (Axis axis :
+         {Axis::BlockZ, Axis::BlockY, Axis::BlockX, Axis::ThreadZ, Axis::ThreadY, Axis::ThreadX})
+      counters.push_back({launch->variable(axis), zero, launch->extent(axis), one});
+  return counters;
+}
+
 Jumps jumps_in(const Block &block) {
   Jumps jumps;
   for (const Stmt &stmt : block) {

@@ -32,6 +32,15 @@ Expr trip_count(const Expr &begin, const Expr &end, const Expr &step);
 /// The same, if it is a constant.
 std::optional<uint64_t> constant_trip_count(const For &);
 
+/// A variable that counts as that of a For does.
+struct Counter {
+  Expr variable, begin, end, step;
+
+  bool operator==(const Counter &) const = default;
+};
+/// Those of a For, an Accumulate, a ForEach or a Launch, the slowest first; else none.
+std::vector<Counter> counters_of(const Stmt &);
+
 /// The jumps in a block that belong to the loop around it.
 struct Jumps {
   bool breaks = false;

@@ -171,6 +171,11 @@ struct Require {
   Expr condition;
   std::string message;
   Exprs values;
+  /// True if it guards an access. Then it may stand anywhere, and the message and the values are
+  /// those of `out_of_bounds_message`. In vector code, the first lane that fails is reported.
+  bool is_bounds_check = false;
+  /// True if a GPU's thread only logs the failure and goes on, to stop later with its block.
+  bool is_deferred = false;
 };
 
 /// A tile operation. The threads of a block reach it together, and between them run the body once

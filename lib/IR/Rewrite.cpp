@@ -166,6 +166,19 @@ Stmt with_accesses(const Stmt &stmt, const std::function<void(Memory &, Exprs &)
   return with_fields_edited(stmt, visitor);
 }
 
+Stmt with_blocks(const Stmt &stmt, std::vector<Block> blocks) {
+  struct Visitor : FieldVisitor {
+    std::vector<Block>::iterator next;
+    bool changed = false;
+    void block(Block &block) {
+      changed = changed || block != *next;
+      block = std::move(*next++);
+    }
+  } visitor{{}, blocks.begin()};
+  Stmt copy = with_fields_edited(stmt, visitor);
+  return visitor.changed ? copy : stmt;
+}
+
 Stmt masked_by(const Stmt &stmt, const Expr &condition) {
   struct Visitor : FieldVisitor {
     const Expr &condition;

@@ -54,6 +54,8 @@ private:
 
 /// A copy of the statement, in which `edit` has changed the memory and the indices of each access.
 Stmt with_accesses(const Stmt &, const std::function<void(Memory &, Exprs &indices)> &edit);
+/// A copy of the statement with these blocks, in the order of `for_each_block`.
+Stmt with_blocks(const Stmt &, std::vector<Block>);
 /// A copy of the statement that acts only where `condition` holds too. It must be of a kind that
 /// has a mask.
 Stmt masked_by(const Stmt &, const Expr &condition);

@@ -1,5 +1,6 @@
 #include "IR/Tiles.h"
 
+#include "IR/BoundsChecks.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Walk.h"
@@ -63,7 +64,7 @@ std::optional<Location> first_effect(const Block &combiner, const std::vector<Me
       return allocate->scope != Scope::Local;
     }
     Effects own = effects(stmt);
-    return own.atomic || own.convergent || own.has_side_effects() || stmt.as<Launch>() ||
+    return own.atomic || own.convergent || has_ordered_effect(stmt) || stmt.as<Launch>() ||
            any_access(stmt, [&](const Access &access) {
              return access.writes() && !writable.contains(access.memory);
            });

@@ -4,6 +4,7 @@
 #include "Support/Fail.h"
 
 #include <algorithm>
+#include <array>
 
 namespace heddle::interpreter {
 
@@ -32,7 +33,10 @@ void report_log(const Array &words, const ir::KernelLog &log) {
   for (size_t i = 0; i < lines.size(); ++i) lines[i] = read(DeviceLog::lines + i);
   detail::write_logged_lines(
       lines, used, [&](uint64_t number) -> std::string_view { return site(number).text; });
-  if (uint64_t failure = read(DeviceLog::failure)) fail(site(failure).location, site(failure).text);
+  std::array<uint64_t, DeviceLog::lines> header{};
+  for (size_t i = 0; i < header.size(); ++i) header[i] = read(i);
+  if (uint64_t failure = header[DeviceLog::failure])
+    fail(site(failure).location, detail::logged_failure(header, site(failure).text));
 }
 
 } // namespace heddle::interpreter

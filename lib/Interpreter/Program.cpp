@@ -229,7 +229,9 @@ private:
   void fill(Step &step, const Require &require) {
     step.operands = use(require.values);
     step.operands.insert(step.operands.begin(), use(require.condition));
+    step.lanes = require.condition.lanes();
     step.message = require.message;
+    step.is_bounds_check = require.is_bounds_check;
   }
 
   void fill(Step &step, const CallOut &call) {

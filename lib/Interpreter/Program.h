@@ -42,7 +42,7 @@ struct Step {
 
   uint32_t array = 0; ///< An index into Program::arrays. That of a Launch is its log.
   bool has_narrow_indices = false;
-  uint32_t lanes = 1; ///< How many elements an access touches.
+  uint32_t lanes = 1; ///< How many elements an access touches, or a Require tests.
   Operand mask;
   bool may_race = false; ///< True if the iterations of a loop around this access share the array.
   Touch touch = Touch::Read;
@@ -56,6 +56,7 @@ struct Step {
   DType element = boolean;       ///< What a Warp works on, or a CallOut gives.
 
   std::string message; ///< Of a Require, or the format of a CallOut.
+  bool is_bounds_check = false;
   std::optional<detail::HostFunction> function;
   std::vector<DType> types; ///< Of a CallOut's operands.
 

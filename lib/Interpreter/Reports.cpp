@@ -4,6 +4,7 @@
 #include "IR/OpTable.h"
 #include "IR/Tiles.h"
 #include "Support/Fail.h"
+#include "Support/OutOfBounds.h"
 
 #include <algorithm>
 
@@ -12,23 +13,17 @@ namespace {
 
 using ir::StmtKind;
 
-std::string joined(const std::vector<int64_t> &numbers) {
-  std::string text;
-  for (int64_t number : numbers) text += concat(text.empty() ? "" : ", ", number);
-  return text;
-}
-
 std::string name_of(const Fault &fault) { return quote(fault.array.declaration.memory.name()); }
 
 std::string element_of(const Fault &fault) {
   if (fault.operands.empty()) return name_of(fault);
-  return concat("element [", joined(fault.operands), "] of ", name_of(fault));
+  return concat("element [", comma_separated(fault.operands), "] of ", name_of(fault));
 }
 
 std::string shape_of(const Array &array) {
   std::vector<int64_t> extents(array.dimensions.size());
   std::ranges::transform(array.dimensions, extents.begin(), &Array::Dimension::extent);
-  return concat('{', joined(extents), '}');
+  return concat('{', comma_separated(extents), '}');
 }
 
 std::string loop_at(const Program &program, const Step &loop) {
@@ -48,7 +43,7 @@ std::string coordinates(const Grid &grid, int64_t number, Axis first) {
   std::array<int64_t, 3> all = grid.coordinates(number, first);
   std::vector<int64_t> used(all.begin(), all.end());
   while (used.size() > 1 && grid.extents[size_t(first) + used.size() - 1] == 1) used.pop_back();
-  return used.size() == 1 ? joined(used) : concat('(', joined(used), ')');
+  return used.size() == 1 ? comma_separated(used) : concat('(', comma_separated(used), ')');
 }
 
 std::string thread_at(const Grid &grid, Seat seat) {
@@ -130,16 +125,16 @@ template <class... Parts> [[noreturn]] void report(const Fault &fault, const Par
 
 } // namespace
 
-void report_out_of_bounds(const Fault &fault, size_t dimension) {
-  int64_t extent = fault.array.dimensions[dimension].extent;
-  std::string index =
-      fault.operands.size() == 1 ? "the index" : concat("the index in dimension ", dimension);
-  constexpr std::array nouns = {"the read of ", "the write to ", "the atomic read of ",
-                                "the atomic update of "};
-  report(fault, nouns[size_t(fault.step.touch)], element_of(fault),
-         " is out of bounds: the shape is ", shape_of(fault.array), ", so ",
-         extent == 0 ? "there are no elements" : concat(index, " must be from 0 to ", extent - 1),
-         present(fault), declaration_of(fault));
+void report_out_of_bounds(const Fault &fault) {
+  Touch touch = fault.step.touch;
+  std::string access =
+      detail::describe_access(touch == Touch::Write || touch == Touch::AtomicWrite,
+                              is_atomic(touch), fault.array.declaration.memory.name());
+  std::vector<int64_t> values = fault.operands;
+  for (const Array::Dimension &dimension : fault.array.dimensions)
+    values.push_back(dimension.extent);
+  report(fault, detail::out_of_bounds_message(access, values), present(fault),
+         declaration_of(fault));
 }
 
 void report_uninitialised(const Fault &fault) {

@@ -33,7 +33,7 @@ struct ThreadRace {
   bool loses_update; ///< Both store one value, which each computed from the element.
 };
 
-[[noreturn]] void report_out_of_bounds(const Fault &, size_t dimension);
+[[noreturn]] void report_out_of_bounds(const Fault &);
 [[noreturn]] void report_uninitialised(const Fault &);
 [[noreturn]] void report_race(const Fault &, const Race &);
 [[noreturn]] void report_race(const Fault &, const ThreadRace &);

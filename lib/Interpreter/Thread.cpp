@@ -3,6 +3,7 @@
 #include "Support/Fail.h"
 #include "Support/FloatModes.h"
 #include "Support/Lines.h"
+#include "Support/OutOfBounds.h"
 
 #include <algorithm>
 
@@ -74,7 +75,7 @@ Thread::Element Thread::locate(const Step &step, const Array &array, uint32_t la
   uint64_t offset = 0, number = 0;
   for (size_t d = 0; d < array.dimensions.size(); ++d) {
     uint64_t index = operand(step, d, lane), extent = array.dimensions[d].extent;
-    if (index >= extent) report_out_of_bounds(fault(step, lane), d);
+    if (index >= extent) report_out_of_bounds(fault(step, lane));
     offset += index * uint64_t(array.dimensions[d].stride);
     number = number * extent + index;
   }
@@ -151,10 +152,14 @@ void Thread::allocate(const Step &step) {
 }
 
 void Thread::require(const Step &step) const {
-  if (operand(step, 0)) return;
-  std::vector<int64_t> values;
-  for (size_t i = 1; i < step.operands.size(); ++i) values.push_back(operand(step, i));
-  fail(program.sites[step.site], fill_in(step.message, values));
+  for (uint32_t lane = 0; lane < step.lanes; ++lane) {
+    if (operand(step, 0, lane)) continue;
+    std::vector<int64_t> values;
+    for (size_t i = 1; i < step.operands.size(); ++i) values.push_back(operand(step, i, lane));
+    fail(program.sites[step.site], step.is_bounds_check
+                                       ? detail::out_of_bounds_message(step.message, values)
+                                       : fill_in(step.message, values));
+  }
 }
 
 void Thread::call_out(const Step &step) {

@@ -2,11 +2,20 @@
 
 #include "Support/Fail.h"
 #include "Support/Lines.h"
+#include "Support/OutOfBounds.h"
 #include "Support/Scalars.h"
 
 #include <algorithm>
+#include <vector>
 
 namespace heddle::detail {
+
+std::string logged_failure(std::span<const uint64_t> words, std::string_view text) {
+  uint64_t rank = std::min<uint64_t>(words[DeviceLog::rank], max_rank);
+  std::span access = words.subspan(DeviceLog::access, 2 * rank);
+  if (access.empty()) return std::string(text);
+  return out_of_bounds_message(text, std::vector<int64_t>(access.begin(), access.end()));
+}
 
 void write_logged_lines(std::span<const uint64_t> words, uint64_t used,
                         const std::function<std::string_view(uint64_t site)> &format_of) {

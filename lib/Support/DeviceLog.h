@@ -6,20 +6,30 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace heddle::detail {
 
 /// The indices of the 64-bit words in the log. A word that is 0 stands for none.
 struct DeviceLog {
-  static constexpr uint64_t failure = 0;    ///< The site of the first requirement that failed.
-  static constexpr uint64_t stopped_by = 1; ///< The number of this call's launch that failed.
-  static constexpr uint64_t used = 2;       ///< How many words the printed lines have asked for.
+  /// If the first failure is a bounds check, its indices and then its extents.
+  static constexpr uint64_t access = 0;
+  static constexpr uint64_t rank = 2 * max_rank; ///< Of that access.
+  /// The site of the first requirement that failed. A LogTicket points at this word.
+  static constexpr uint64_t failure = rank + 1;
+  static constexpr uint64_t stopped_by =
+      failure + 1; ///< The number of this call's launch that failed.
+  static constexpr uint64_t used =
+      failure + 2; ///< How many words the printed lines have asked for.
   /// Where the lines start. Each is a site, a count, and that many values as `print` takes them.
-  static constexpr uint64_t lines = 3;
+  static constexpr uint64_t lines = failure + 3;
   static constexpr uint64_t room = 1 << 20; ///< A line that would start past this is dropped.
   static constexpr uint64_t words = lines + room + 2 + 2 * max_call_values;
 };
+
+/// The message of the failure in a log that starts with `words`. `text` is that of its site.
+HEDDLE_API std::string logged_failure(std::span<const uint64_t> words, std::string_view text);
 
 /// Prints the lines in `words`, which are the log's words from `lines` on. `used` is its word of
 /// that name.

@@ -25,6 +25,12 @@ template <class... Parts> std::string concat(const Parts &...parts) {
   return text;
 }
 
+template <class List> std::string comma_separated(const List &items) {
+  std::string text;
+  for (const auto &item : items) text += concat(text.empty() ? "" : ", ", item);
+  return text;
+}
+
 /// Returns the name with its control characters escaped.
 HEDDLE_API std::string on_one_line(std::string_view name);
 /// A user's name between two `mark`s, with marks, backslashes and control characters escaped.
@@ -38,6 +44,7 @@ HEDDLE_API size_t count_blanks(std::string_view message);
 } // namespace heddle::detail
 
 namespace heddle {
+using detail::comma_separated;
 using detail::concat;
 using detail::count_blanks;
 using detail::fill_in;

@@ -31,6 +31,8 @@ int warp_size_of(const Interface &, const PassContext &);
 // Each pass is in a file of its own. Call one through a PassRunner, which first meets the needs
 // that the table in Pipeline.cpp gives it.
 Function lower_intrin(const Function &, PassContext &);
+Function check_bounds(const Function &, PassContext &);
+Function version_loops(const Function &, PassContext &);
 Function lower_tiles(const Function &, PassContext &);
 Function make_grids(const Function &, PassContext &);
 Function split_host(const Function &, PassContext &);

@@ -1,5 +1,6 @@
 #include "Transforms/Pipeline.h"
 
+#include "IR/BoundsChecks.h"
 #include "IR/Effects.h"
 #include "IR/Loops.h"
 #include "IR/Sums.h"
@@ -25,6 +26,16 @@ constexpr Pass passes[] = {
      .summary = "fuse products and expand the ops that back ends lack",
      .run = lower_intrin,
      .gives = {FusionSettled, IntrinsicsLowered}},
+    {.name = "check-bounds",
+     .summary = "make each access with a bad index fail the call",
+     .run = check_bounds,
+     .needs = {IntrinsicsLowered},
+     .breaks = {GridsMade, WarpsLowered}},
+    {.name = "version-loops",
+     .summary = "copy a loop, without the bounds checks that a test before it settles",
+     .run = version_loops,
+     .works_on = is_bounds_check,
+     .needs = {FusionSettled, NoTiles, Synchronized}},
     {.name = "lower-tiles",
      .summary = "turn tile operations and the author's reducers into plain code",
      .run = lower_tiles,
@@ -144,6 +155,7 @@ constexpr Pass passes[] = {
 
 constexpr std::string_view cpu_passes[] = {
     "lower-intrin",      // first, while products are shared as the author wrote them
+    "check-bounds",      // before any pass drops a load or moves an array
     "lower-tiles",       // leaves vector loops
     "split-host",        // sees each launch as the author wrote it
     "lower-prefetch",    // makes loops, which the next passes tidy
@@ -158,16 +170,19 @@ constexpr std::string_view cpu_passes[] = {
     "vectorize",         // works on each task's range
     "lower-sums",        // once each lane and task has a loop of its own
     "simplify",          // forwards the masks
+    "version-loops",     // once it is plain which loops are scalar
 };
 
 constexpr std::string_view gpu_passes[] = {
     "lower-intrin",      // first, while products are shared as the author wrote them
+    "check-bounds",      // before any pass drops a load or moves an array
     "lower-tiles",       // leaves loops for make-grids too
     "make-grids",        // leaves the host only control flow
     "split-host",        // checks the author's launches and those of make-grids alike
     "simplify",          // finds constant counts
     "lower-sums",        // once each thread has a loop of its own
     "storage-sync",      // needs equal values to be one node
+    "version-loops",     // before lower-warps adds votes on failures
     "lower-warps",       // after storage-sync, which may put masks on them
     "unroll",            // makes indices constant
     "simplify",          // small arrays become registers

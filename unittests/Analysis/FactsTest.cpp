@@ -199,9 +199,9 @@ TEST(Facts, SurviveALongChainOfLets) {
 
 TEST(Facts, FailedProofsUseUpTheSharedBudget) {
   // How many of 100 true conditions are proved, when each follows this many that cannot be.
-  auto proved = [](Facts::Effort effort, int failures) {
+  auto proved = [](Budget budget, int failures) {
     Ranges ranges{Interface()};
-    Facts facts(ranges, effort);
+    Facts facts(ranges, budget);
     Expr x = make_variable("x", i64), y = make_variable("y", i64), z = make_variable("z", i64);
     facts.assume(le(0, x) & lt(x, y) & lt(y, z));
     int count = 0;
@@ -213,9 +213,9 @@ TEST(Facts, FailedProofsUseUpTheSharedBudget) {
     }
     return count;
   };
-  EXPECT_EQ(proved(Facts::Effort::Low, 0), 100);
-  EXPECT_LT(proved(Facts::Effort::Low, 10), 100);
-  EXPECT_EQ(proved(Facts::Effort::Full, 10), 100);
+  EXPECT_EQ(proved(Budget::small(), 0), 100);
+  EXPECT_LT(proved(Budget::small(), 10), 100);
+  EXPECT_EQ(proved(Budget::unlimited(), 10), 100);
 }
 
 /// It goes round Facts, whose samples would hide most mistakes of the model.

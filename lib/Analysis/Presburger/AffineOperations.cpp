@@ -93,7 +93,15 @@ Affine AffineModel::bitwise(const Expr &e, const Affine &a, const Affine &b) {
     }
   if (!b.terms.empty()) {
     Affine result = opaque(e);
+    if (e.is(Op::And))
+      for (const Affine &mask : {a, b})
+        define(result, {{at_most(0, result), at_most(result, mask)}, {less(mask, 0)}});
     if (!e.is(Op::Xor)) return result;
+    if (ranges_.of(e).low < 0) {
+      define(result,
+             {{at_most(0, result)}, {less(a, 0), at_most(0, b)}, {at_most(0, a), less(b, 0)}});
+      define(result, {{less(result, 0)}, {less(a, 0), less(b, 0)}, {at_most(0, a), at_most(0, b)}});
+    }
     entry(result).op = Op::Xor;
     entry(result).operands = {a, b};
     return result;
@@ -120,7 +128,12 @@ Affine AffineModel::divided(const Expr &e, const Affine &a, const Affine &b) {
   // For any other signs, only the range is known.
   Disjunction cases = {{equal(result, exact)}};
   if (ranges_.of(e[1]).low <= 0) cases.push_back({at_most(b, 0)});
-  if (truncates && ranges_.of(e[0]).low < 0) cases.push_back({less(a, 0)});
+  if (truncates && ranges_.of(e[0]).low < 0) {
+    cases.push_back({less(a, 0)});
+    if (e.is(Op::Rem))
+      cases.back().insert(cases.back().end(), {less(0 - b, result), at_most(result, 0)});
+    cases.front().push_back(at_most(0, a));
+  }
   define(result, cases);
   return result;
 }

@@ -396,7 +396,9 @@ private:
 
   Stmt require(const Location &at) {
     Require node{.condition = read_.expr()};
+    node.is_deferred = in_.accept("deferred");
     in_.expect("else");
+    node.is_bounds_check = in_.accept("out_of_bounds");
     node.message = quoted("a message");
     node.values = read_.subscript();
     return {std::move(node), at};

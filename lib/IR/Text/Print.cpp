@@ -235,7 +235,8 @@ private:
     case StmtKind::Exit: return put("exit");
     case StmtKind::Require: {
       const Require &require = stmt.get<Require>();
-      put("require ", require.condition, " else ", quote(require.message, '"'));
+      put("require ", require.condition, require.is_deferred ? " deferred" : "", " else ",
+          require.is_bounds_check ? "out_of_bounds " : "", quote(require.message, '"'));
       if (!require.values.empty()) put(" [", require.values, ']');
       return;
     }

@@ -88,6 +88,7 @@ private:
   // In VerifyCallOuts.cpp.
   void check(const Table &table);
   void check(const Require &require);
+  void check_bounds_check(const Require &);
   void check(const CallOut &call);
 
   // In VerifyTiles.cpp.

@@ -15,12 +15,23 @@ void Verifier::check(const Table &table) {
 
 void Verifier::check(const Require &require) {
   check_is_not_logged("a require");
+  if (require.is_deferred && !here_.launch) refuse("a deferred require must stand in a launch");
+  if (require.is_bounds_check) return check_bounds_check(require);
   expect(require.condition, boolean, "a condition");
   if (require.values.empty()) return;
   check_serial("a require with values");
   for (const Expr &value : require.values) expect(value, i64, "a value in a message");
   if (size_t blanks = count_blanks(require.message); blanks != require.values.size())
     refuse("the message takes ", blanks, " values, not ", require.values.size());
+}
+
+void Verifier::check_bounds_check(const Require &check) {
+  int lanes = check.condition ? check.condition.lanes() : 1;
+  expect(check.condition, {boolean, lanes}, "a condition");
+  if (check.values.empty() || check.values.size() % 2 != 0 || count_blanks(check.message) == 0)
+    refuse("a bounds check takes a message with a {}, some indices, and as many extents");
+  for (const Expr &value : check.values)
+    expect(value, {i64, value && value.type().is_vector() ? lanes : 1}, "a value in a message");
 }
 
 void Verifier::check(const CallOut &call) {

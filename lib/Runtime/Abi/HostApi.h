@@ -32,7 +32,7 @@ struct HeapBlock {
 
 /// What one launch needs to write to a DeviceLog.
 struct LogTicket {
-  void *log;
+  void *log;           ///< The address of its word `failure`.
   uint64_t first_site; ///< To be added to the code's own numbers.
   uint64_t launch;     ///< It counts from 1 in each call.
 };
@@ -73,6 +73,8 @@ struct HostApi {
   /// Calls one of the code's HostFunctions.
   int32_t (*call_application)(HostCall *, int64_t function, const uint64_t *arguments,
                               uint64_t *result);
+  /// As `refuse`, for a bounds check. The values are the indices, and then the extents.
+  void (*refuse_access)(HostCall *, int64_t site, int64_t count, const int64_t *values);
 };
 
 /// One call of a kernel. The runtime keeps its own state behind this.

@@ -8,6 +8,7 @@
 #include "Support/Fail.h"
 #include "Support/FloatModes.h"
 #include "Support/Lines.h"
+#include "Support/OutOfBounds.h"
 
 #include <cstdlib>
 
@@ -65,9 +66,10 @@ void *reserve(HostCall *call, HeapBlock *block, int64_t site, int64_t element_by
   return block->data;
 }
 
+template <Failure::Kind kind>
 void refuse(HostCall *call, int64_t site, int64_t count, const int64_t *values) noexcept {
   auto &state = *static_cast<CallState *>(call);
-  if (!state.record({Failure::Kind::Requirement, site, 0})) return;
+  if (!state.record({kind, site, 0})) return;
   try {
     state.message_values.assign(values, values + count);
   } catch (const std::bad_alloc &) {
@@ -108,9 +110,10 @@ int32_t call_application(HostCall *call, int64_t number, const uint64_t *argumen
 constinit const HostApi host_calls = {.parallel_for = parallel_for,
                                       .reserve = reserve,
                                       .release = release,
-                                      .refuse = refuse,
+                                      .refuse = refuse<Failure::Kind::Requirement>,
                                       .print = print,
-                                      .call_application = call_application};
+                                      .call_application = call_application,
+                                      .refuse_access = refuse<Failure::Kind::OutOfBounds>};
 
 void HostCode::derive_extents(const uint64_t *slots, int64_t *extents) const {
   std::optional<DefaultFloats> floats;
@@ -142,6 +145,8 @@ void CallState::report() const {
   const FailureSite &site = code.sites.at(failure.site);
   if (failure.kind == Failure::Kind::Requirement)
     fail(site.location, fill_in(site.text, message_values));
+  if (failure.kind == Failure::Kind::OutOfBounds)
+    fail(site.location, out_of_bounds_message(site.text, message_values));
   if (failure.kind == Failure::Kind::NegativeExtent)
     fail(site.location, "cannot allocate ", quote(site.text), ": it has a negative extent, ",
          failure.value);

@@ -15,7 +15,15 @@ extern const HostApi host_calls;
 
 /// Plain data, since it is recorded when memory may have run out.
 struct Failure {
-  enum class Kind { NegativeExtent, TooLarge, OutOfMemory, Exception, Requirement, Thrown };
+  enum class Kind {
+    NegativeExtent,
+    TooLarge,
+    OutOfMemory,
+    Exception,
+    Requirement,
+    OutOfBounds,
+    Thrown
+  };
   Kind kind;
   int64_t site;
   int64_t value; ///< The extent, or the bytes.

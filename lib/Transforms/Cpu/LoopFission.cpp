@@ -1,6 +1,7 @@
 #include "Transforms/Cpu/LoopFission.h"
 
 #include "Analysis/Uniformity.h"
+#include "IR/BoundsChecks.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
@@ -89,7 +90,8 @@ private:
     auto must_follow_region = [&](const Access &access) {
       return has_side_effects_ || (access.writes() ? touched_ : written_).contains(access.memory);
     };
-    if (any_access(stmt, must_follow_region)) end_region();
+    if (any_access(stmt, must_follow_region) || (has_side_effects_ && is_bounds_check(stmt)))
+      end_region();
     emit(stmt);
   }
 
@@ -97,6 +99,7 @@ private:
     if (const auto *let = stmt.as<Let>()) return !uniformity_.varies(let->variable);
     if (const auto *load = stmt.as<Load>()) return !uniformity_.varies(load->variable);
     if (const auto *allocate = stmt.as<Allocate>()) return !uniformity_.varies(allocate->memory);
+    if (is_bounds_check(stmt)) return !uniformity_.diverges(stmt);
     const auto *store = stmt.as<Store>();
     return store && !uniformity_.varies(store->memory) && !uniformity_.diverges(stmt);
   }

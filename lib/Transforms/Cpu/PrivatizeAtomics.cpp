@@ -11,6 +11,7 @@
 //                                    for k in 0..256
 //                                      if own[k] != 0: atomic add H[k], own[k]
 #include "Analysis/Linear.h"
+#include "IR/BoundsChecks.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Interface.h"
@@ -47,7 +48,7 @@ struct Tally {
 
 /// Tells whether a failure could lose updates of an array. A task that fails never merges its copy.
 /// That is allowed for the updates of other iterations, which may run any part of their work, but
-/// not for those that the failing iteration has already made.
+/// not for those that the failing iteration has already made. A failed bounds check may lose any.
 class LostUpdates {
 public:
   static bool are_possible(const Task &task, const Memory &array) {
@@ -61,7 +62,7 @@ private:
   bool fails_after_update(const Block &block) {
     auto updates = [&](const Access &access) { return access.memory == array_; };
     for (const Stmt &stmt : block) {
-      if (updated_ && effects(stmt).may_fail) return true;
+      if (updated_ && effects(stmt).may_fail && !is_bounds_check(stmt)) return true;
       // In a serial loop, an iteration follows the updates of those before it.
       bool repeats = is_loop(stmt) && !has_independent_iterations(stmt);
       updated_ =

@@ -8,13 +8,14 @@
 //                              site "bad index"
 //                              ...
 //   require ok           =>    if not(likely(ok)) {
-//     else "bad index"           atomic compare_exchange log[0], first_site expected 0
-//                                store log[1] = ticket
+//     else "bad index"           atomic compare_exchange log[failure], first_site expected 0
+//                                store log[stopped_by] = ticket
 //                                exit
 //                              }
 #include "IR/Fold.h"
 #include "IR/Walk.h"
 #include "Support/DeviceLog.h"
+#include "Support/Fail.h"
 #include "Transforms/Gpu/KernelRewriter.h"
 
 namespace heddle::ir {
@@ -50,18 +51,31 @@ private:
   /// A failure in this same launch does not count, so all threads of a block get one answer.
   void exit_if_stopped() {
     Expr stopped_by = emit_load(log_.words, word(DeviceLog::stopped_by));
-    exit_unless(eq(stopped_by, 0) | eq(stopped_by, log_.ticket), [] {});
+    unless(eq(stopped_by, 0) | eq(stopped_by, log_.ticket), [&] { emit(Exit()); });
   }
 
   void lower(const Require &require) {
-    exit_unless(require.condition, [&] {
+    unless(require.condition, [&] {
+      Expr earlier = require.is_bounds_check ? make_variable("earlier", i64) : Expr();
       emit(Atomic{.op = AtomicOp::CompareExchange,
+                  .variable = earlier,
                   .memory = log_.words,
                   .indices = word(DeviceLog::failure),
                   .value = add_site(require.message),
                   .expected = index_constant(0)});
+      if (earlier) emit(If{eq(earlier, 0), build([&] { log_access(require.values); })});
       emit(Store{log_.words, word(DeviceLog::stopped_by), log_.ticket});
+      if (!require.is_deferred) emit(Exit());
     });
+  }
+
+  void log_access(const Exprs &values) {
+    int64_t rank = std::ssize(values) / 2;
+    if (rank > max_rank)
+      fail(location(), "this array has rank ", rank, "; the limit is ", max_rank);
+    emit(Store{log_.words, word(DeviceLog::rank), index_constant(rank)});
+    for (size_t i = 0; i < values.size(); ++i)
+      emit(Store{log_.words, word(DeviceLog::access + i), values[i]});
   }
 
   void lower(const CallOut &print) {
@@ -79,11 +93,8 @@ private:
             })});
   }
 
-  void exit_unless(const Expr &condition, const Body &before_exit) {
-    emit(If{~fold(Op::Likely, {shallow(condition)}), build([&] {
-              before_exit();
-              emit(Exit());
-            })});
+  void unless(const Expr &condition, const Body &emit_rare_case) {
+    emit(If{~fold(Op::Likely, {shallow(condition)}), build(emit_rare_case)});
   }
 
   /// Returns the number by which the host knows the new site.

@@ -1,12 +1,15 @@
 // A GPU's thread ends at a Require that it fails. If others will wait for it, or use what it should
-// have written, they must end too. So the thread only skips to the end of its piece of code, and
-// the block votes there.
+// have written, they must end too. So the thread logs its failure and skips to the end of its piece
+// of code, and the block votes there.
 //
 //   for k in 0..n {                 loop {
-//     require ok                      for k in 0..n { if !ok { failed = true; break }; ... }
-//     ...                     =>      break
-//   }                               }
-//   barrier                         barrier any = any failed
+//     require ok                      for k in 0..n {
+//     ...                     =>        if !ok { require false deferred; failed = true; break }
+//   }                                   ...
+//   barrier                           }
+//                                     break
+//                                   }
+//                                   barrier any = any failed
 //                                   require !any
 //                                   barrier
 #include "Transforms/Gpu/UniformTraps.h"
@@ -24,32 +27,37 @@
 namespace heddle::ir {
 namespace {
 
-bool may_fail(const Stmt &stmt) {
-  return any_stmt({stmt}, [](const Stmt &inner) { return inner.as<Require>(); });
+bool stops_thread(const Stmt &stmt) {
+  return stmt.as<Require>() && !stmt.get<Require>().is_deferred;
+}
+bool may_fail(const Stmt &stmt) { return any_stmt({stmt}, stops_thread); }
+
+Require deferred(Require require) {
+  require.is_deferred = true;
+  return require;
 }
 
-/// At a Require that fails, notes its number in a cell and leaves all loops.
+/// At a Require that fails, sets a cell and leaves all loops.
 class Escaper final : public Rewriter {
 public:
   explicit Escaper(Memory failed) : failed_(std::move(failed)) {}
 
-  Block requires_in_order; ///< They are numbered from 1.
-
 private:
   void visit(const Stmt &stmt) override {
-    Stmt leave(Break(), location());
-    if (const auto *require = stmt.as<Require>()) {
-      requires_in_order.push_back(stmt);
-      Store note{failed_, {}, int_constant(i32, std::ssize(requires_in_order))};
-      return emit(If{~fold(Op::Likely, {require->condition}), {Stmt(note, location()), leave}});
-    }
-    size_t before = requires_in_order.size();
-    if (const auto *loop = stmt.as<For>(); loop && may_fail(stmt))
+    if (!may_fail(stmt)) return emit(stmt);
+    if (const auto *require = stmt.as<Require>())
+      return emit(If{~fold(Op::Likely, {require->condition}), build([&] {
+                       Require report = deferred(*require);
+                       report.condition = bool_constant(false);
+                       emit(std::move(report));
+                       emit(Store{failed_, {}, bool_constant(true)});
+                       emit(Break());
+                     })});
+    if (const auto *loop = stmt.as<For>())
       emit(serial_loop(*loop, rewrite(loop->body)));
     else
       Rewriter::visit(stmt);
-    if (is_loop(stmt) && requires_in_order.size() != before)
-      emit(If{ne(emit_load(failed_), 0), {leave}});
+    if (is_loop(stmt)) emit(If{emit_load(failed_), {Stmt(Break(), location())}});
   }
 
   Memory failed_;
@@ -66,32 +74,23 @@ private:
   void visit(const Stmt &stmt) override {
     if (convergent_.holds_one(stmt) || convergent_.may_jump(stmt)) return Rewriter::visit(stmt);
     if (last_.contains(&stmt) || !may_fail(stmt)) return emit(stmt);
-    if (const auto *require = stmt.as<Require>())
-      return uniformity_.varies(require->condition) ? fail_if_any(stmt, ~require->condition)
-                                                    : emit(stmt);
-
-    Memory cell = emit_cell("failed", int_constant(i32, 0));
-    Escaper escaper(cell);
-    Block once = escaper.rewrite(Block{stmt});
+    if (const auto *require = stmt.as<Require>()) {
+      if (!uniformity_.varies(require->condition)) return emit(stmt);
+      emit(deferred(*require));
+      return stop_if_any(~require->condition);
+    }
+    Memory failed = emit_cell("failed", bool_constant(false));
+    Block once = Escaper(failed).rewrite(Block{stmt});
     once.emplace_back(Break(), location());
     emit(While{std::move(once)});
-    Expr failed = emit_load(cell);
-    const Block &all = escaper.requires_in_order;
-    if (all.size() == 1) return fail_if_any(all[0], ne(failed, 0));
-    Expr any = vote(ne(failed, 0));
-    emit(If{any, build([&] {
-              for (int64_t i = 0; i < std::ssize(all); ++i) fail_if_any(all[i], eq(failed, i + 1));
-            })});
+    stop_if_any(emit_load(failed));
   }
 
-  Expr vote(const Expr &condition) {
+  /// The log keeps the first failure, so no user sees this message.
+  void stop_if_any(const Expr &has_failed) {
     Expr any = make_variable("any", boolean);
-    emit(Barrier{any, condition});
-    return any;
-  }
-
-  void fail_if_any(const Stmt &require, const Expr &fails) {
-    emit(Stmt(Require{~vote(fails), require.get<Require>().message}, require.location()));
+    emit(Barrier{any, has_failed});
+    emit(Require{~any, "another thread of the block has failed"});
   }
 
   Uniformity uniformity_;

@@ -104,7 +104,8 @@ private:
     if (checks_.contains(stmt.as<Require>()) && hoist(stmt.get<Require>())) return;
     // An author's `require` that comes earlier must fail first, so later checks apply only where it
     // holds.
-    if (const auto *own = stmt.as<Require>(); own && !checks_.contains(own))
+    if (const auto *own = stmt.as<Require>();
+        own && !own->is_bounds_check && !checks_.contains(own))
       if (Expr holds = prologue.value_of(own->condition)) reached_ = both(reached_, holds);
     if (stmt.as<Launch>()) return emit(stmt);
     if (stmt.as<If>()) return visit_if(stmt.get<If>());

@@ -51,9 +51,12 @@ private:
       return emit(std::move(barrier));
     }
     case StmtKind::Require: {
-      const Require &require = stmt.get<Require>();
-      return is_masked() ? emit(Require{require.condition | ~active(), require.message})
-                         : emit(stmt);
+      Require require = stmt.get<Require>();
+      if (!is_masked()) return emit(stmt);
+      // A branch leaves a bounds check's condition in the form that the vectoriser knows.
+      if (require.is_bounds_check) return emit(If{active(), {stmt}});
+      require.condition = require.condition | ~active();
+      return emit(std::move(require));
     }
     case StmtKind::CallOut: return is_masked() ? call_if_active(stmt.get<CallOut>()) : emit(stmt);
     case StmtKind::Break:

@@ -1,6 +1,7 @@
 #include "Transforms/Tiles/Fuse.h"
 
 #include "Analysis/Linear.h"
+#include "IR/BoundsChecks.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
 #include "IR/Rewrite.h"
@@ -26,7 +27,7 @@ bool are_equal(const Exprs &a, const Exprs &b) {
 /// An operation with an inner loop is not fused, since that loop may be the one to vectorise.
 bool is_elementwise(const ForEach &each) {
   auto is_complex = [](const Stmt &stmt) {
-    return is_loop(stmt) || is_jump(stmt) || has_side_effects(stmt);
+    return is_loop(stmt) || is_jump(stmt) || has_ordered_effect(stmt);
   };
   return each.body.size() < longest_body && !any_stmt(each.body, is_complex);
 }

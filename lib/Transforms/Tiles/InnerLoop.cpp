@@ -1,5 +1,6 @@
 #include "Transforms/Tiles/InnerLoop.h"
 
+#include "IR/BoundsChecks.h"
 #include "IR/Dependents.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
@@ -40,7 +41,7 @@ std::optional<size_t> find_shared_reduction(const ForEach &each) {
     if (const auto *allocate = stmt.as<Allocate>(); allocate && is_cell(*allocate))
       cells.insert(allocate->memory);
     else if (stmt.as<Store>() ? !cells.contains(stmt.get<Store>().memory)
-                              : !stmt.as<Let>() && !stmt.as<Load>())
+                              : !stmt.as<Let>() && !stmt.as<Load>() && !only_checks_bounds(stmt))
       break;
     bound.add_bindings(stmt);
   }

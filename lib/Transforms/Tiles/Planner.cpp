@@ -85,7 +85,7 @@ private:
         fits = fits && collect(inner, visible + is_shared, is_shared ? visible : SIZE_MAX);
       });
       if (!fits) return false;
-      if (jumps_in({stmt}).any()) first_sure = SIZE_MAX;
+      if (jumps_in({stmt}).any() || effects(Block{stmt}).may_fail) first_sure = SIZE_MAX;
     }
     return true;
   }

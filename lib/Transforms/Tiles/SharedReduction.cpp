@@ -2,6 +2,7 @@
 // through shared memory.
 #include "Transforms/Tiles/SharedReduction.h"
 
+#include "IR/BoundsChecks.h"
 #include "IR/Evaluate.h"
 #include "IR/Rewrite.h"
 #include "IR/Sums.h"
@@ -77,6 +78,10 @@ private:
   /// reduction then hold.
   Exprs begin_iteration(const Expr &active) {
     for (const Stmt &stmt : loops_.in_registers({each_.body.begin(), split()}, outer_bits_)) {
+      if (only_checks_bounds(stmt)) {
+        out_.when(active, [&] { out_.emit(stmt); });
+        continue;
+      }
       if (!stmt.as<Load>() || loops_.is_own(stmt.get<Load>().memory)) {
         out_.emit(stmt);
         continue;

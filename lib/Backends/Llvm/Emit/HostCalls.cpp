@@ -82,15 +82,18 @@ llvm::Value *HostCalls::call_application(size_t function, llvm::ArrayRef<llvm::V
   return b_.CreateLoad(b_.getInt64Ty(), result);
 }
 
-void HostCalls::require(llvm::Value *condition, int64_t site,
-                        llvm::ArrayRef<llvm::Value *> values) {
-  auto refuse = [&] {
-    call_host(offsetof(HostApi, refuse), b_.getVoidTy(),
-              {call_, b_.getInt64(site), b_.getInt64(values.size()), stack_array(values)});
-    return VectorParts();
-  };
-  b_.choose(condition, [] { return VectorParts(); }, refuse);
-  fail_if(b_.CreateNot(condition));
+void HostCalls::require(llvm::Value *condition, int64_t site, bool is_bounds_check,
+                        llvm::function_ref<VectorParts()> emit_values) {
+  llvm::BasicBlock *refused = b_.make_block("refused"), *next = b_.make_block("ok");
+  b_.CreateCondBr(condition, next, refused,
+                  llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
+  b_.continue_in(refused);
+  VectorParts values = emit_values();
+  call_host(is_bounds_check ? offsetof(HostApi, refuse_access) : offsetof(HostApi, refuse),
+            b_.getVoidTy(),
+            {call_, b_.getInt64(site), b_.getInt64(values.size()), stack_array(values)});
+  b_.CreateBr(failure_block());
+  b_.continue_in(next);
 }
 
 llvm::Value *HostCalls::stack_array(llvm::ArrayRef<llvm::Value *> words) {
@@ -130,10 +133,14 @@ llvm::Value *HostCalls::call_host(size_t offset, llvm::Type *result,
   return b_.CreateCall(llvm::FunctionType::get(result, types, false), function, arguments);
 }
 
-void HostCalls::fail_if(llvm::Value *condition) {
+llvm::BasicBlock *HostCalls::failure_block() {
   if (!failure_) failure_ = b_.make_block("failed");
+  return failure_;
+}
+
+void HostCalls::fail_if(llvm::Value *condition) {
   llvm::BasicBlock *next = b_.make_block("ok");
-  b_.CreateCondBr(condition, failure_, next,
+  b_.CreateCondBr(condition, failure_block(), next,
                   llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
   b_.continue_in(next);
 }

@@ -22,7 +22,9 @@ public:
   std::array<llvm::Value *, 3> open_log(bool may_stop);
   void print(int64_t site, llvm::ArrayRef<llvm::Value *> typed_values);
   llvm::Value *call_application(size_t function, llvm::ArrayRef<llvm::Value *> arguments);
-  void require(llvm::Value *condition, int64_t site, llvm::ArrayRef<llvm::Value *> values);
+  /// The values for the message are computed only if the condition fails.
+  void require(llvm::Value *condition, int64_t site, bool is_bounds_check,
+               llvm::function_ref<VectorParts()> emit_values);
 
   /// How many places have reserved memory so far.
   size_t heap_mark() const { return blocks_.size(); }
@@ -40,6 +42,7 @@ private:
   llvm::Value *call_host(size_t offset, llvm::Type *result,
                          llvm::ArrayRef<llvm::Value *> arguments);
   llvm::Value *stack_array(llvm::ArrayRef<llvm::Value *> words);
+  llvm::BasicBlock *failure_block();
   void fail_if(llvm::Value *condition);
   void release(Heap);
 

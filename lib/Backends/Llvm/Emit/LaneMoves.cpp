@@ -87,21 +87,15 @@ VectorParts Access::for_each_lane(llvm::ArrayRef<VectorParts> operands, LaneActi
   }
 
   ExprEmitter::Scope only_here(exprs_);
-  auto spill = [&](const VectorParts &parts) {
-    llvm::Type *type = parts[0]->getType();
-    llvm::Value *slot = b_.stack_slot(type, std::ssize(parts));
-    for (auto [i, part] : llvm::enumerate(parts))
-      b_.CreateStore(part, b_.CreateConstGEP1_64(type, slot, i));
-    return slot;
-  };
   // An operand that all lanes share stays in a register.
   auto inputs = llvm::map_to_vector<2>(operands, [&](const VectorParts &parts) {
     llvm::Value *shared = llvm::all_equal(parts) ? llvm::getSplatValue(parts[0]) : nullptr;
-    return shared ? shared : spill(parts);
+    return shared ? shared : b_.spill(parts);
   });
-  llvm::Value *outputs = spill(zeros), *result = nullptr;
+  llvm::Value *outputs = b_.spill(zeros), *result = nullptr;
   Expr irregular = address_.irregular;
-  llvm::Value *steps = irregular ? spill(exprs_.value(irregular)) : exprs_.scalar(address_.stride);
+  llvm::Value *steps =
+      irregular ? b_.spill(exprs_.value(irregular)) : exprs_.scalar(address_.stride);
   auto visit = [&](llvm::Value *lane) {
     auto lane_of = [&](llvm::Value *slot, llvm::Type *type) -> llvm::Value * {
       if (!slot->getType()->isPointerTy()) return slot;

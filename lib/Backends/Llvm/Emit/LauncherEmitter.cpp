@@ -5,6 +5,7 @@
 #include "IR/Allocations.h"
 #include "IR/Effects.h"
 #include "IR/Kernels.h"
+#include "Support/DeviceLog.h"
 #include "Support/Fail.h"
 
 namespace heddle::codegen {
@@ -75,8 +76,9 @@ private:
 
   /// The kernel's sites join the host's own.
   void open_log(const KernelLog &log) {
-    auto [words, first_site, ticket] = host_.open_log(log.may_stop);
-    storage.add_strided(log.words, words, {});
+    auto [failure, first_site, ticket] = host_.open_log(log.may_stop);
+    storage.add_strided(
+        log.words, b.CreateConstGEP1_64(b.getInt64Ty(), failure, -detail::DeviceLog::failure), {});
     on_device_.insert(log.words);
     exprs.bind(log.first_site, {b.CreateAdd(first_site, b.getInt64(unit_.sites.size()))});
     exprs.bind(log.ticket, {ticket});

@@ -153,6 +153,14 @@ llvm::AllocaInst *PartBuilder::stack_slot(llvm::Type *type, int64_t count) {
   return slot;
 }
 
+llvm::Value *PartBuilder::spill(const VectorParts &parts) {
+  llvm::Type *type = parts[0]->getType();
+  llvm::Value *slot = stack_slot(type, std::ssize(parts));
+  for (auto [i, part] : llvm::enumerate(parts))
+    CreateStore(part, CreateConstGEP1_64(type, slot, i));
+  return slot;
+}
+
 VectorParts PartBuilder::choose(llvm::Value *condition, llvm::function_ref<VectorParts()> if_true,
                                 llvm::function_ref<VectorParts()> if_false, bool is_likely) {
   llvm::BasicBlock *first = make_block("then"), *second = make_block("else");

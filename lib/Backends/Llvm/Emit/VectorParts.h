@@ -67,6 +67,8 @@ public:
   void continue_in(llvm::BasicBlock *block);
   /// An alloca in the entry block, so a loop reuses it.
   llvm::AllocaInst *stack_slot(llvm::Type *, int64_t count = 1);
+  /// Stores a vector in a stack slot of its own, and gives the address.
+  llvm::Value *spill(const VectorParts &);
   /// Emits an if-else, and a phi for each value that both arms give.
   VectorParts choose(llvm::Value *condition, llvm::function_ref<VectorParts()> if_true,
                      llvm::function_ref<VectorParts()> if_false, bool is_likely = false);

@@ -10,14 +10,13 @@ namespace {
 
 constexpr size_t word_bytes = sizeof(uint64_t);
 /// The words that tell of a failure come first in the log.
-constexpr size_t snapshot_words = DeviceLog::stopped_by + 1, page_words = 4096;
+constexpr size_t snapshot_words = DeviceLog::stopped_by + 1, page_words = 512 * snapshot_words;
 static_assert(DeviceLog::failure < snapshot_words && DeviceLog::used >= snapshot_words);
 
 const FailureSite &site_of(const std::vector<GpuLog::Sites> &writers, uint64_t number) {
   uint64_t writer = (number >> 32) - 1, site = uint32_t(number);
   if (writer >= writers.size() || site >= writers[writer]->size())
-    fail({}, "a kernel has overwritten its stream's log; look for an index out of bounds with the "
-             "check device");
+    fail({}, "a kernel without bounds checks has overwritten its stream's log");
   return (*writers[writer])[site];
 }
 
@@ -26,7 +25,7 @@ const FailureSite &site_of(const std::vector<GpuLog::Sites> &writers, uint64_t n
 void GpuLog::Snapshot::check() const {
   if (!words || words[ptrdiff_t(flag_word)] == 0) return;
   const FailureSite &site = site_of(*writers, words[DeviceLog::failure]);
-  fail(site.location, site.text);
+  fail(site.location, logged_failure({words.get(), snapshot_words}, site.text));
 }
 
 LogTicket GpuLog::open(const GpuScope &scope, const Sites &sites, bool is_captured) {
@@ -47,12 +46,12 @@ LogTicket GpuLog::open(const GpuScope &scope, const Sites &sites, bool is_captur
     more->push_back(sites);
     writers_ = std::move(more);
   }
-  return {memory_.get(), (writer + 1) << 32, 0};
+  return {word(DeviceLog::failure), (writer + 1) << 32, 0};
 }
 
 void GpuLog::begin_call(const GpuScope &scope) const {
   // A graph's runs have no snapshots of their own, so their first failure stays until `collect`.
-  size_t first = is_in_graph_ ? DeviceLog::stopped_by : DeviceLog::failure;
+  size_t first = is_in_graph_ ? DeviceLog::stopped_by : DeviceLog::rank;
   commands_.clear(scope, word(first), int64_t((snapshot_words - first) * word_bytes));
 }
 
@@ -104,7 +103,9 @@ void GpuLog::collect(const GpuScope &scope) {
 
   write_logged_lines(
       lines, used, [&](uint64_t site) -> std::string_view { return site_of(writers, site).text; });
-  if (failure != 0) fail(site_of(writers, failure).location, site_of(writers, failure).text);
+  if (failure == 0) return;
+  const FailureSite &site = site_of(writers, failure);
+  fail(site.location, logged_failure(header, site.text));
 }
 
 std::vector<uint64_t> GpuLog::read(const GpuScope &scope, size_t first, size_t count) const {

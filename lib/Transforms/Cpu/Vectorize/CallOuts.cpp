@@ -2,13 +2,43 @@
 #include "IR/Fold.h"
 #include "Transforms/Cpu/Vectorize/Widener.h"
 
-namespace heddle::ir {
+#include <algorithm>
 
-void Widener::widen_require(const Require &require) {
-  Expr holds = rewrite(require.condition);
-  if (Expr active = holds.type().is_vector() || maybe_idle_ ? active_lanes() : Expr())
-    holds = holds | ~active;
-  emit(Require{holds.type().is_vector() ? reduce_lanes(Op::And, holds) : holds, require.message});
+namespace heddle::ir {
+namespace {
+
+/// A scalar condition that implies `holds` in all lanes, if there is a cheap one. What it makes
+/// redundant is taken out of `holds`.
+Expr split_off_scalar_test(Expr &holds) {
+  if (holds.is(Op::Or) && holds[1].is(Op::Broadcast)) {
+    Expr test = holds[1][0];
+    holds = Expr(holds[0]);
+    return test;
+  }
+  if (!holds.is(Op::Lt) || !holds[0].is(Op::Ramp) || !holds[1].is(Op::Broadcast)) return {};
+  const Expr &first = holds[0][0], &limit = holds[1][0];
+  int64_t stride = constant_int(holds[0][1]).value_or(INT64_MAX);
+  if (first.dtype() != u64 || stride < INT32_MIN || stride > INT32_MAX) return {};
+  int64_t span = std::abs(stride) * (holds.lanes() - 1);
+  Expr lowest = stride < 0 ? first - span : first;
+  return fold(Op::Likely, {lt(lowest, max(limit, span) - span)});
+}
+
+} // namespace
+
+void Widener::widen_require(const Require &old) {
+  Require require{rewrite(old.condition), old.message, rewrite(old.values), old.is_bounds_check};
+  Expr &holds = require.condition;
+  // Where a scalar test settles it for all lanes, they need not be compared.
+  Expr settled = split_off_scalar_test(holds);
+  bool varies = holds.type().is_vector() || !std::ranges::all_of(require.values, is_uniform);
+  if (Expr active = varies || maybe_idle_ ? active_lanes() : Expr()) holds = holds | ~active;
+  if (!require.is_bounds_check)
+    holds = reduce_lanes(Op::And, holds);
+  else if (std::ranges::any_of(require.values, [](auto &e) { return e.type().is_vector(); }))
+    holds = broadcast(holds, lanes_);
+  Stmt check(std::move(require), location());
+  settled ? emit(If{~settled, {check}}) : emit(check);
 }
 
 void Widener::widen_call(const CallOut &old) {

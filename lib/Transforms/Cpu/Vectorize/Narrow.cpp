@@ -80,6 +80,25 @@ Expr compare_lane_numbers(const Expr &scalar, const Expr &wide, Ranges &ranges) 
   return fold(wide.op(), std::move(operands));
 }
 
+/// Rewrites `widened(x) < limit`, as in a bounds check, to compare at the width of `x`.
+Expr compare_with_limit(const Expr &scalar, const Expr &wide, Ranges &ranges) {
+  if (!wide.is(Op::Lt) || !wide[1].is(Op::Broadcast)) return wide;
+  Expr x = before_widening(wide[0]);
+  if (is_long(x)) return wide;
+  Expr limit = wide[1][0];
+  if (is_signed(limit.dtype())) {
+    if (ranges.of(scalar[0]).low < 0) return wide;
+    limit = cast(u64, max(limit, 0));
+  }
+  // Read as unsigned, a negative `x` is at least half of the range, at either width.
+  int width = bits(x.dtype());
+  DType type = integer_type(width, false);
+  if (is_signed(x.dtype()) && ranges.of(scalar[1]).within({0, INT64_MAX}))
+    return lt(cast(type, x), cast(type, min(limit, int64_t(1) << (width - 1))));
+  if (is_signed(x.dtype())) return wide;
+  return lt(x, cast(type, limit)) | le(int64_t(1) << width, limit);
+}
+
 /// The operations that take tens of instructions in 64 bits.
 Exprs costly_operations(const For &loop, const Uniformity &uniformity, Ranges &ranges) {
   Exprs costly;
@@ -135,7 +154,10 @@ Expr narrow(const Expr &scalar, const Expr &wide, Ranges &ranges) {
   if (gain == Gain::None || !wide.type().is_vector() || !wide.is(scalar.op())) return wide;
   if (gain == Gain::IfFree && !std::ranges::all_of(wide.operands(), narrows_for_free)) return wide;
   std::optional<DType> type = narrow_type(scalar, ranges);
-  if (!type) return compare_lane_numbers(scalar, wide, ranges);
+  if (!type) {
+    Expr by_lane_numbers = compare_lane_numbers(scalar, wide, ranges);
+    return by_lane_numbers != wide ? by_lane_numbers : compare_with_limit(scalar, wide, ranges);
+  }
   Exprs operands;
   for (const Expr &operand : wide.operands())
     operands.push_back(is_long(operand) ? cast(*type, before_widening(operand)) : operand);

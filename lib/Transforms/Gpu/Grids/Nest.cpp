@@ -1,5 +1,6 @@
 #include "Transforms/Gpu/Grids/Nest.h"
 
+#include "IR/BoundsChecks.h"
 #include "IR/Effects.h"
 #include "IR/Loops.h"
 #include "IR/Walk.h"
@@ -12,7 +13,7 @@ Nest::Nest(const For &outermost) {
   const ReadWriteSets effects = ReadWriteSets::of(outermost.body);
   auto can_sink = [&](const Stmt &stmt) {
     if (const auto *load = stmt.as<Load>()) return !effects.writes.contains(load->memory);
-    return stmt.as<Let>() || stmt.as<Prefetch>();
+    return stmt.as<Let>() || stmt.as<Prefetch>() || only_checks_bounds(stmt);
   };
 
   for (const For *loop = &outermost; loop;) {

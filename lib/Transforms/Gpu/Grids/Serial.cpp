@@ -22,7 +22,7 @@ bool is_frame(const Stmt &stmt) {
   auto needs_host = [](const Stmt &inner) {
     const auto *allocate = inner.as<Allocate>();
     const auto *require = inner.as<Require>();
-    return is_launch(inner) || (require && !require->values.empty()) ||
+    return is_launch(inner) || (require && !require->values.empty() && !require->is_bounds_check) ||
            (allocate && allocate->scope == Scope::Global);
   };
   return any_stmt({stmt}, needs_host) || jumps_in({stmt}).any();

@@ -136,8 +136,8 @@ void Simplifier::visit_launch(const Launch &old) {
 void Simplifier::visit_require(const Require &old) {
   Expr condition = value_of(old.condition);
   if (proves(condition, true)) return;
-  emit(Require{condition, old.message, rewrite(old.values)});
-  assume(condition, true);
+  emit(Require{condition, old.message, rewrite(old.values), old.is_bounds_check, old.is_deferred});
+  if (!old.is_deferred) assume(condition, true);
 }
 
 } // namespace heddle::ir

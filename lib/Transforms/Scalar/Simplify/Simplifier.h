@@ -66,7 +66,7 @@ private:
   Expr read_after(const Assignments &, const Memory &cell);
 
   Algebra algebra_;
-  Facts facts_{algebra_.ranges(), Facts::Effort::Low};
+  Facts facts_{algebra_.ranges(), Budget::small()};
   bool has_scalar_region_;
   bool is_cold_ = false; ///< True in the unlikely arm of a branch.
   ScopedMap<Memory, Cell> cells_;

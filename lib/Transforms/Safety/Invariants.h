@@ -1,0 +1,33 @@
+// Bounds that a cell keeps throughout a loop which changes it.
+#pragma once
+
+#include "IR/Nodes.h"
+
+#include <unordered_map>
+#include <unordered_set>
+
+namespace heddle::ir {
+
+struct Invariant {
+  enum class Kind {
+    AtLeast,   ///< The cell is at least the lesser of its value before the loop and `limit`.
+    AtMost,    ///< It is at most the greater of the two.
+    KeepsPace, ///< It has gained at most 1 for each iteration that has begun.
+  };
+
+  Memory cell;
+  Kind kind;
+  Expr limit; ///< An i64, from outside the loop. It may be absent.
+};
+
+/// What is worth knowing about the values that a function's indices are computed from.
+struct IndexSources {
+  /// The cells and arrays whose contents may flow into an index.
+  std::unordered_set<Memory> memories;
+  /// For each loop, by its address.
+  std::unordered_map<const Stmt *, std::vector<Invariant>> invariants;
+};
+
+IndexSources find_index_sources(const Function &);
+
+} // namespace heddle::ir

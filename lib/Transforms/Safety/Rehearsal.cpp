@@ -1,0 +1,84 @@
+#include "Transforms/Safety/Rehearsal.h"
+
+#include "Analysis/Facts.h"
+#include "Analysis/Linear.h"
+#include "IR/Fold.h"
+#include "IR/Rewrite.h"
+
+#include <algorithm>
+
+namespace heddle::ir {
+namespace {
+
+Expr runs(const Counter &counter) {
+  return (lt(0, counter.step) & lt(counter.begin, counter.end)) |
+         (lt(counter.step, 0) & lt(counter.end, counter.begin));
+}
+
+/// It is right for a loop that runs.
+Expr last_value(const Counter &counter) {
+  const auto &[variable, begin, end, step] = counter;
+  if (constant_int(step) == 1 || constant_int(step) == -1) return end - step;
+  return begin + (cast(i64, trip_count(begin, end, step)) - 1) * step;
+}
+
+/// Evaluates expressions at one value of each counter.
+class Corner {
+public:
+  void set(const Expr &variable, const Expr &value) { values_[variable] = value; }
+
+  Expr at(const Expr &e) {
+    if (auto known = values_.find(e); known != values_.end()) return known->second;
+    if (!is_operation(e)) return e;
+    Exprs operands;
+    for (const Expr &operand : e.operands()) operands.push_back(at(operand));
+    return values_[e] = refold(e, std::move(operands));
+  }
+
+private:
+  std::unordered_map<Expr, Expr> values_;
+};
+
+} // namespace
+
+Block Rehearsal::code() const {
+  const Location &at = checks[0].location();
+  Block nest = checks;
+  for (auto step = path.rbegin(); step != path.rend(); ++step) {
+    const auto &[variable, begin, end, by] = step->counter;
+    if (step->condition) continue;
+    if (std::ranges::count(counters, variable) != 0)
+      nest = {Stmt(For{variable, begin, end, by, Loop::Serial, {}, std::move(nest)}, at)};
+    else
+      nest.insert(nest.begin(), Stmt(Let{variable, begin}, at));
+  }
+  // An empty inner loop is tested first, since the outer ones may be vast.
+  for (auto step = path.rbegin(); step != path.rend(); ++step)
+    if (Expr reached = step->condition ? step->condition : runs(step->counter);
+        constant_int(reached) != 1)
+      nest = {Stmt(If{reached, std::move(nest)}, at)};
+  return clone(nest);
+}
+
+std::optional<Exprs> find_certain_failure(const Path &path, const Exprs &indices,
+                                          const Exprs &extents, const Interface &interface) {
+  for (bool is_last : {false, true}) {
+    Corner corner;
+    Expr reached = bool_constant(true), fails = bool_constant(false);
+    for (const auto &[condition, counter] : path) {
+      reached = reached & (condition ? corner.at(condition) : runs(counter));
+      if (!condition) corner.set(counter.variable, is_last ? last_value(counter) : counter.begin);
+    }
+    Exprs element;
+    for (size_t d = 0; d < indices.size(); ++d) {
+      element.push_back(Linear::of(corner.at(indices[d])).build());
+      fails = fails | lt(element[d], 0) | le(extents[d], element[d]);
+    }
+    Ranges ranges(interface);
+    Facts facts(ranges);
+    if (facts.prove(fails) && facts.prove(reached)) return element;
+  }
+  return std::nullopt;
+}
+
+} // namespace heddle::ir

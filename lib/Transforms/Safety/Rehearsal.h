@@ -1,0 +1,37 @@
+// Running the bounds checks of a loop nest before the nest, without its work.
+#pragma once
+
+#include "IR/Loops.h"
+
+#include <optional>
+
+namespace heddle::ir {
+
+/// A branch or a counter on the way to an access. The bounds of a counter use no other counter.
+struct PathStep {
+  Expr condition; ///< If it is present, `counter` is not.
+  Counter counter;
+
+  bool operator==(const PathStep &) const = default;
+};
+using Path = std::vector<PathStep>;
+
+/// Checks that share a path, and that depend on the same counters.
+struct Rehearsal {
+  Path path;
+  Exprs counters;
+  Block checks;
+  /// Where all of these hold, the checks would pass.
+  Exprs tests;
+
+  /// Runs the checks in the nest's order, so it finds the index that the nest would fail on. It
+  /// takes only the first value of a counter that they do not depend on.
+  Block code() const;
+};
+
+/// The indices at a corner of the path's loops, if every call reaches that corner and one of the
+/// indices is then out of bounds. All expressions use only the arguments and the path's counters.
+std::optional<Exprs> find_certain_failure(const Path &, const Exprs &indices, const Exprs &extents,
+                                          const Interface &);
+
+} // namespace heddle::ir

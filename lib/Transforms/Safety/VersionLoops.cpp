@@ -1,0 +1,118 @@
+// version-loops: gives a loop a second version, without the bounds checks that a test before it has
+// made needless.
+//
+// It needs barriers in place, since threads may then take different versions. It copies innermost
+// scalar loops, where such a check costs most, and launches, which then need no votes on a failure.
+// Elsewhere a check keeps its guard, which is one branch that is always predicted.
+//
+//   for j in a..b                            if likely(ok)
+//     if not(likely(ok))                       for j in a..b: load x = A[j]
+//       require j < n else out_of_bounds  => else
+//     load x = A[j]                            the loop as it was
+#include "IR/BoundsChecks.h"
+#include "IR/Dependents.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "IR/Rewrite.h"
+#include "IR/Threads.h"
+#include "IR/Walk.h"
+#include "Transforms/Pass.h"
+
+#include <algorithm>
+
+namespace heddle::ir {
+namespace {
+
+/// In a longer loop the guards cost too little to be worth the compile time.
+constexpr int max_statements_per_guard = 32;
+constexpr size_t max_guard_conditions = 16;
+
+bool is_guarded_check(const Stmt &stmt) {
+  const auto *branch = stmt.as<If>();
+  return branch && is_unlikely(branch->condition) && branch->else_body.empty() &&
+         only_checks_bounds(stmt);
+}
+
+/// The guarded checks in a statement whose conditions are known before it.
+struct InvariantGuards {
+  std::unordered_set<const Stmt *> checks;
+  Exprs conditions;
+
+  explicit InvariantGuards(const Stmt &nest) {
+    Dependents inside;
+    inside.add_bindings(nest);
+    for_each_block(nest, [&](const Block &body) {
+      walk(body, [&](const Stmt &stmt) {
+        inside.add_bindings(stmt);
+        if (!is_guarded_check(stmt)) return;
+        const Expr &passes = stmt.get<If>().condition[0][0];
+        bool is_new = std::ranges::count(conditions, passes) == 0;
+        if (inside.contains(passes) || (is_new && conditions.size() == max_guard_conditions))
+          return;
+        if (is_new) conditions.push_back(passes);
+        checks.insert(&stmt);
+      });
+    });
+  }
+};
+
+bool is_worth_a_version(const Stmt &loop, size_t guards) {
+  size_t statements = 0;
+  bool is_plain = true;
+  ExprWalker vectors([&](const Expr &e) { is_plain = is_plain && !e.type().is_vector(); });
+  for_each_block(loop, [&](const Block &body) {
+    vectors.visit(body);
+    walk(body, [&](const Stmt &stmt) {
+      ++statements;
+      is_plain = is_plain && !effects(stmt).convergent;
+    });
+  });
+  return is_plain && statements <= guards * max_statements_per_guard;
+}
+
+/// A loop that will be unrolled does not count.
+bool is_innermost_loop(const Stmt &stmt) {
+  auto is_real_loop = [](const Stmt &any) {
+    return is_loop(any) && !is_loop_with(any, Loop::Unroll);
+  };
+  bool has_inner = false;
+  if (!is_real_loop(stmt)) return false;
+  for_each_block(stmt, [&](const Block &body) { has_inner = any_stmt(body, is_real_loop); });
+  return !has_inner;
+}
+
+class CheckDropper final : public Rewriter {
+public:
+  explicit CheckDropper(const InvariantGuards &guards) : guards_(guards) {}
+
+private:
+  void visit(const Stmt &stmt) override {
+    if (!guards_.checks.contains(&stmt)) Rewriter::visit(stmt);
+  }
+
+  const InvariantGuards &guards_;
+};
+
+class LoopVersioner final : public Rewriter {
+  void visit(const Stmt &stmt) override {
+    if (!is_launch(stmt) && !is_innermost_loop(stmt)) return Rewriter::visit(stmt);
+    InvariantGuards guards(stmt);
+    if (guards.checks.empty() ||
+        (!is_launch(stmt) && !is_worth_a_version(stmt, guards.checks.size())))
+      return Rewriter::visit(stmt);
+
+    Expr all = bool_constant(true);
+    for (const Expr &condition : guards.conditions) all = all & shallow(condition);
+    Block unchecked = clone(CheckDropper(guards).rewrite(Block{stmt}));
+    emit(If{fold(Op::Likely, {all}), rewrite(unchecked), {stmt}});
+  }
+};
+
+} // namespace
+
+Function version_loops(const Function &function, PassContext &) {
+  Block body = LoopVersioner().rewrite(function.body());
+  return body == function.body() ? function : Function(function.interface(), std::move(body));
+}
+
+} // namespace heddle::ir
