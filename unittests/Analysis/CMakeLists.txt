@@ -1,1 +1,1 @@
-heddle_unittest(Analysis USES Analysis SOURCES FactsTest.cpp LinearTest.cpp RangesTest.cpp)
+heddle_unittest(Analysis USES Analysis SOURCES FactsTest.cpp IntervalsTest.cpp LinearTest.cpp RangesTest.cpp)

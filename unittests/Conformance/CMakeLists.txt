@@ -1,6 +1,7 @@
 heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   AmdgpuFaultsTest.cpp
   AtomicsTest.cpp
+  BoundsTest.cpp
   CallsTest.cpp
   CombinerOrderTest.cpp
   ControlFlowTest.cpp
