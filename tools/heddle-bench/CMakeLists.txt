@@ -29,8 +29,9 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
   INSTALL_RPATH $ORIGIN/${helpers_to_lib})
 
 add_executable(heddle-bench
-  CudaPeers.cpp Gpu.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp Pocl.cpp Process.cpp Programs.cpp
-  Ptx.cpp Race.cpp Report.cpp TempFolder.cpp Throughput.cpp Toolkit.cpp Variety.cpp)
+  BoundsChecks.cpp CudaPeers.cpp Gpu.cpp Indirect.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp
+  Pocl.cpp Process.cpp Programs.cpp Ptx.cpp Race.cpp Report.cpp TempFolder.cpp Throughput.cpp
+  Toolkit.cpp Variety.cpp)
 heddle_compile_by_folder(heddle-bench)
 # The GPU bundle links all the objects but this one.
 set_source_files_properties(Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

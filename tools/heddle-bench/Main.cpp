@@ -40,6 +40,7 @@ constexpr Row all_rows[] = {
     {"stencil", "seven points in three dimensions", stencil_row},
     {"bitonic", "blocks of threads that sort in shared memory", bitonic_row},
     {"histogram", "atomics, on global and on shared memory", histogram_row},
+    {"indirect", "indices from data, with bounds checks against without", indirect_row},
     {"compile", "a warm build and compile, against bare ORC, Halide, Numba and TVM", compile_row},
     {"first-compile", "the first compile in a process, against bare ORC", first_compile_row},
     {"cache", "a hit in the disk cache, against a warm compile", cache_row},

@@ -1,4 +1,5 @@
 // The speed of the inexact functions.
+#include "BoundsChecks.h"
 #include "Kernels.h"
 #include "Library.h"
 #include "Rows.h"
@@ -96,7 +97,7 @@ void math_row(Bench &bench) {
     Tensor x = aligned(values, {n}), y = aligned(values, {n});
     Race race = race_to_approach(std::string(each.name) + ", 2,048 floats", y, wanted, 1e-5);
     Function kernel = mapping(each.function);
-    race.enter("Heddle", "", compile(kernel, bench.device).bind(x, y));
+    enter_kernel(bench, race, kernel, {x, y});
     race.enter("Heddle, fast_math", "",
                compile(kernel, bench.device, {.fast_math = true}).bind(x, y));
     enter_libmvec(race, bench.device.target(), each.name, static_cast<float *>(x.data()),
@@ -116,7 +117,7 @@ void softmax_row(Bench &bench) {
   }
   Tensor x = aligned(values, {rows, cols}), y = aligned(values, {rows, cols});
   Race race = race_to_approach("softmax, 1,024 x 1,024 floats", y, wanted, 1e-5);
-  race.enter("Heddle", "", compile(softmax(), bench.device).bind(x, y));
+  enter_kernel(bench, race, softmax(), {x, y});
   bench.peers.enter(race, "softmax", static_cast<const float *>(x.data()),
                     static_cast<float *>(y.data()), rows, cols);
   bench.run(race, {ahead_of_all(1)});

@@ -1,5 +1,6 @@
 // The tutorial's kernels, from its own headers, against its plain C++ as clang compiles that.
 // And a query engine's filters.
+#include "BoundsChecks.h"
 #include "Kernels.h"
 #include "Library.h"
 #include "Rows.h"
@@ -52,7 +53,13 @@ void tpch_row(Bench &bench) {
     Tensor totals = Tensor::empty(i64, {query.groups, std::ssize(query.sums)}, bench.device);
     plain(&items, data<int64_t>(totals));
     Race race = race_to_match(title + ", " + std::to_string(items.rows) + " rows", totals);
-    race.enter("Heddle", "", prepare(table, query, totals, bench.device));
+    std::vector<Arg> args;
+    for (const tutorial::Column &column : table) {
+      args.emplace_back(column.values);
+      if (column.valid) args.emplace_back(*column.valid);
+    }
+    args.emplace_back(totals);
+    enter_kernel(bench, race, build_query(table, query), args);
     bench.peers.enter_program(race, name, &items, data<int64_t>(totals));
     bench.run(race, {ahead_of_all(1)});
   };
@@ -75,8 +82,7 @@ void jacobi_row(Bench &bench) {
       "Jacobi, 100 sweeps of " + by(rows, cols),
       [&] { std::ranges::copy(bytes_of(start), bytes_of(plates).begin()); },
       [&] { return std::ranges::equal(bytes_of(plates), bytes_of(wanted)); });
-  race.enter("Heddle", "",
-             compile(tutorial::jacobi(), bench.device).bind(tolerance, limit, plates, sweeps));
+  enter_kernel(bench, race, tutorial::jacobi(), {tolerance, limit, plates, sweeps});
   bench.peers.enter_program(race, "plain_jacobi", tolerance, limit, data<float>(plates), rows, cols,
                             data<int32_t>(sweeps));
   bench.peers.enter_ispc(race, "jacobi", tolerance, limit, data<float>(plates), int(rows),
@@ -85,12 +91,11 @@ void jacobi_row(Bench &bench) {
 }
 
 void prefix_sum_row(Bench &bench) {
-  Kernel kernel = compile(tutorial::prefix_sum(bench.device.threads()), bench.device);
   for (int64_t n : {bench.shrunk(1 << 16), bench.shrunk(1 << 24)}) {
     Tensor values = random_numbers<int32_t>({n}, 100), sums = Tensor::empty(i32, {n}, bench.device);
     plain_prefix_sum(data<int32_t>(values), data<int32_t>(sums), n);
     Race race = race_to_match("prefix sum, " + std::to_string(n) + " i32s", sums);
-    race.enter("Heddle", "", kernel.bind(values, sums));
+    enter_kernel(bench, race, tutorial::prefix_sum(bench.device.threads()), {values, sums});
     bench.peers.enter_program(race, "plain_prefix_sum", data<const int32_t>(values),
                               data<int32_t>(sums), n);
     bench.peers.enter_ispc(race, "prefix_sum", values.data(), sums.data(), int(n));
@@ -104,7 +109,7 @@ void argmax_row(Bench &bench) {
          place = Tensor::empty(i64, {1}, bench.device);
   plain_argmax(data<float>(values), n, data<int64_t>(place));
   Race race = race_to_match("argmax, " + std::to_string(n) + " floats", place);
-  race.enter("Heddle", "", compile(tutorial::argmax(), bench.device).bind(values, place));
+  enter_kernel(bench, race, tutorial::argmax(), {values, place});
   bench.peers.enter_program(race, "plain_argmax", data<const float>(values), n,
                             data<int64_t>(place));
   bench.peers.enter_ispc(race, "argmax", values.data(), int(n), place.data());
@@ -119,7 +124,7 @@ void sgemm_row(Bench &bench) {
   plain_sgemm(left, right, data<float>(C), n, n, n);
   Race race = race_to_match("sgemm, " + by(n, n) + " x " + std::to_string(n), C);
   Function sgemm = tutorial::sgemm(tutorial::block_for(bench.device.target()));
-  race.enter("Heddle", "", compile(sgemm, bench.device).bind(A, B, C));
+  enter_kernel(bench, race, sgemm, {A, B, C});
   enter_openblas(race, bench, left, right, data<float>(C), n);
   bench.peers.enter_program(race, "plain_sgemm", left, right, data<float>(C), n, n, n);
   double seconds = bench.run(race, {ahead_of_all(0.9), ahead_of({"clang"}, 1)});
@@ -132,7 +137,7 @@ void monte_carlo_row(Bench &bench) {
   Tensor hits = Tensor::empty(i64, {1}, bench.device);
   plain_darts(seed, pairs, data<int64_t>(hits));
   Race race = race_to_match("Monte Carlo, " + std::to_string(2 * pairs) + " darts", hits);
-  race.enter("Heddle", "", compile(tutorial::darts(), bench.device).bind(seed, pairs, hits));
+  enter_kernel(bench, race, tutorial::darts(), {seed, pairs, hits});
   bench.peers.enter_program(race, "plain_darts", seed, pairs, data<int64_t>(hits));
   bench.run(race, {ahead_of_all(1)});
 }
@@ -143,7 +148,7 @@ void blur_row(Bench &bench) {
   Tensor blurred = Tensor::empty(u8, {rows, cols}, bench.device);
   plain_blur(data<uint8_t>(image), data<uint8_t>(blurred), rows, cols);
   Race race = race_to_match("blur, " + by(rows, cols) + " bytes", blurred);
-  race.enter("Heddle", "", compile(tutorial::blur(), bench.device).bind(image, blurred));
+  enter_kernel(bench, race, tutorial::blur(), {image, blurred});
   bench.peers.enter_halide(race, "blur", data<uint8_t>(image), data<uint8_t>(blurred), int(rows),
                            int(cols));
   bench.peers.enter_program(race, "plain_blur", data<const uint8_t>(image), data<uint8_t>(blurred),
@@ -156,7 +161,6 @@ void compact_row(Bench &bench) {
   Tensor values = random_numbers<float>({n}, 100);
   Tensor places = Tensor::empty(i64, {n}, bench.device),
          count = Tensor::empty(i64, {1}, bench.device);
-  Kernel kernel = compile(places_below(), bench.device);
   for (int percent : {1, 10, 50, 99}) {
     std::vector<int64_t> wanted;
     for (int64_t i = 0; i < n; ++i)
@@ -167,7 +171,7 @@ void compact_row(Bench &bench) {
     };
     Race race("compact, " + std::to_string(percent) + "% of " + std::to_string(n) + " floats",
               spoil, [&] { return holds(places, count, wanted); });
-    race.enter("Heddle", "", kernel.bind(float(percent), values, places, count));
+    enter_kernel(bench, race, places_below(), {float(percent), values, places, count});
     bench.peers.enter_program(race, "places_below", float(percent), data<const float>(values), n,
                               data<int64_t>(places), data<int64_t>(count));
     bench.run(race, {ahead_of_all()});

@@ -78,7 +78,7 @@ void Outcome::print() const {
   std::printf("\n%s\n", title.c_str());
   const Lap &first = laps.front();
   for (const Lap &lap : laps) {
-    std::printf("  %-18s", lap.name.c_str());
+    std::printf("  %-26s", lap.name.c_str());
     if (lap.is_absent()) {
       std::printf("    absent\n");
       continue;

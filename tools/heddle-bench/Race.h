@@ -32,6 +32,8 @@ public:
   Race(std::string title, std::function<void()> spoil, std::function<bool()> is_right)
       : title_(std::move(title)), spoil_(std::move(spoil)), is_right_(std::move(is_right)) {}
 
+  const std::string &title() const { return title_; }
+
   /// The first to enter is what the others are compared with. Of several that have one name, the
   /// fastest variant is shown.
   template <class Run> void enter(std::string name, std::string variant, Run run) {

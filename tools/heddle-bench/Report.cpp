@@ -14,6 +14,32 @@ namespace {
 /// Two runs of the same code differ by this much.
 constexpr double noise = 0.03;
 
+/// Adds a figure for each contender that has an unchecked twin.
+void compare_twins(const Outcome &outcome, bool is_cost, std::vector<Figure> &figures) {
+  for (const Lap &lap : outcome.laps)
+    if (const Lap *twin = outcome.fastest({unchecked_twin(lap.name)}))
+      figures.push_back(
+          {.title = outcome.title + (lap.name == "Heddle" ? "" : " (" + lap.name + ')'),
+           .value = is_cost ? lap.seconds / twin->seconds : twin->seconds / lap.seconds,
+           .is_cost = is_cost});
+}
+
+/// The geometric mean of the figures and the worst of them, or nothing if there are too few.
+std::vector<Figure> summary_of(const std::vector<Figure> &figures, const std::string &subject,
+                               std::optional<double> mean_target = {},
+                               std::optional<double> worst_target = {}) {
+  if (figures.size() < 2) return {};
+  double logarithms = 0;
+  for (const Figure &figure : figures) logarithms += std::log(figure.value.value_or(1));
+  double mean = std::exp(logarithms / double(figures.size()));
+  bool is_cost = figures[0].is_cost;
+  const Figure &worst = is_cost ? *std::ranges::max_element(figures, {}, &Figure::value)
+                                : *std::ranges::min_element(figures, {}, &Figure::value);
+  std::string title = std::to_string(figures.size()) + " kernels, " + subject;
+  return {{title, "geometric mean", mean, mean_target, is_cost},
+          {title, "the worst: " + worst.title, worst.value, worst_target, is_cost}};
+}
+
 } // namespace
 
 std::string Figure::verdict() const {
@@ -45,18 +71,26 @@ void Report::add(Outcome outcome, const std::vector<Goal> &goals) {
     add({outcome.title, measure, ratio, goal.target, goal.is_cost});
     if (goal.is_in_headline && ratio) headline_.push_back(figures_.back());
   }
+  compare_twins(outcome, false, checked_speeds_);
+  outcomes_.push_back(std::move(outcome));
+}
+
+void Report::add_compiles(Outcome outcome) {
+  compare_twins(outcome, true, checked_compiles_);
+  outcome.title = "compile: " + outcome.title;
   outcomes_.push_back(std::move(outcome));
 }
 
 void Report::sum_up() {
-  if (headline_.size() < 2) return;
-  double logarithms = 0;
-  for (const Figure &figure : headline_) logarithms += std::log(*figure.value);
-  const Figure &worst = *std::ranges::min_element(headline_, {}, &Figure::value);
-  std::string title = std::to_string(headline_.size()) + " kernels, against the best peer of each";
-  figures_.insert(figures_.begin(),
-                  {{title, "geometric mean", std::exp(logarithms / double(headline_.size()))},
-                   {title, "the worst: " + worst.title, worst.value}});
+  std::vector<Figure> all;
+  for (const std::vector<Figure> &part :
+       {summary_of(headline_, "against the best peer of each"),
+        summary_of(checked_speeds_, "default options against `bounds_checks = false`", 0.97,
+                   min_speed_with_checks),
+        summary_of(checked_compiles_, "compile time against `bounds_checks = false`", 1.25, 1.25),
+        figures_})
+    all.insert(all.end(), part.begin(), part.end());
+  figures_ = std::move(all);
 }
 
 std::string Report::table() const {

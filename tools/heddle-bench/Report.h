@@ -26,6 +26,11 @@ inline Goal within(std::string peer, double target, std::string subject = "Heddl
   return {{std::move(peer)}, target, std::move(subject), true};
 }
 
+/// The contender that is the same kernel, compiled without bounds checks.
+inline std::string unchecked_twin(const std::string &name) { return name + ", unchecked"; }
+/// The target for any one kernel against its twin.
+inline constexpr double min_speed_with_checks = 0.8;
+
 struct Figure {
   std::string title, measure;
   std::optional<double> value; ///< Absent if a contender is.
@@ -47,7 +52,10 @@ public:
 
   void add(Outcome, const std::vector<Goal> &);
   void add(Figure figure) { figures_.push_back(std::move(figure)); }
-  /// Puts the geometric mean of the headline's figures first, and then the worst of them.
+  /// Takes a race between the compiles of a kernel and of its unchecked twin.
+  void add_compiles(Outcome);
+  /// Puts geometric means first, each with its worst case: that of the headline's figures, and
+  /// those of what bounds checks cost.
   void sum_up();
 
   /// In Markdown.
@@ -61,6 +69,8 @@ private:
   std::string setting_;
   std::vector<Outcome> outcomes_;
   std::vector<Figure> figures_, headline_;
+  /// For each kernel with an unchecked twin: its speed and its compile time against the twin's.
+  std::vector<Figure> checked_speeds_, checked_compiles_;
 };
 
 } // namespace heddle::bench

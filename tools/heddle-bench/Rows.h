@@ -70,6 +70,7 @@ void ray_march_row(Bench &);
 void stencil_row(Bench &);
 void bitonic_row(Bench &);
 void histogram_row(Bench &);
+void indirect_row(Bench &);
 
 void compile_row(Bench &);
 void first_compile_row(Bench &);

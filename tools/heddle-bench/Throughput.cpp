@@ -1,4 +1,5 @@
 // The speed of generated code. All contenders in a row read and write the same memory.
+#include "BoundsChecks.h"
 #include "Kernels.h"
 #include "Pocl.h"
 #include "Rows.h"
@@ -53,7 +54,7 @@ void add_row(Bench &bench, std::string title, int n, const Goal &goal) {
   Tensor c = Tensor::empty(f32, {n}, bench.device);
   const float *left = data<float>(a), *right = data<float>(b);
   Race race = race_for_each(std::move(title), c, [=](int i) { return left[i] + right[i]; });
-  race.enter("Heddle", "", compile(add(), bench.device).bind(a, b, c));
+  enter_kernel(bench, race, add(), {a, b, c});
   bench.peers.enter(race, "add", left, right, data<float>(c), n);
   bench.run(race, {goal});
 }
@@ -85,7 +86,7 @@ float tree_sum_of(const float *values) {
 void escape_time_row(Bench &bench) {
   Tensor steps = Tensor::empty(i32, {picture_rows, picture_cols}, bench.device);
   Race race = escape_race("escape time", steps);
-  race.enter("Heddle", "", compile(escape_time(), bench.device).bind(julia_re, julia_im, steps));
+  enter_kernel(bench, race, escape_time(), {julia_re, julia_im, steps});
   bench.peers.enter(race, "escape_time", julia_re, julia_im, data<int32_t>(steps), picture_rows,
                     picture_cols);
   bench.peers.enter_halide(race, "escape_time", julia_re, julia_im, data<int32_t>(steps),
@@ -96,7 +97,7 @@ void escape_time_row(Bench &bench) {
 void collatz_row(Bench &bench) {
   Tensor steps = Tensor::empty(i32, {collatz_starts}, bench.device);
   Race race = collatz_race("Collatz steps", steps);
-  race.enter("Heddle", "", compile(collatz(), bench.device).bind(steps));
+  enter_kernel(bench, race, collatz(), {steps});
   bench.peers.enter(race, "collatz", data<int32_t>(steps), collatz_starts);
   bench.run(race, {ahead_of_all(1.5)});
 }
@@ -110,7 +111,7 @@ void binary_search_row(Bench &bench) {
   Race race = race_for_each("binary search, 1M keys in 1M", places, [=](int k) {
     return int32_t(std::lower_bound(first, first + n, key[k]) - first);
   });
-  race.enter("Heddle", "", compile(binary_search(), bench.device).bind(sorted, keys, places));
+  enter_kernel(bench, race, binary_search(), {sorted, keys, places});
   bench.peers.enter(race, "binary_search", first, n, key, data<int32_t>(places), n);
   bench.run(race, {ahead_of_all(1.2)});
 }
@@ -125,8 +126,8 @@ void row_maximum_row(Bench &bench) {
   Race race = race_for_each("row maximum, 16,384 x 4,096 floats", maxima, [=](int64_t row) {
     return *std::max_element(cells + row * cols, cells + (row + 1) * cols);
   });
-  race.enter("Heddle", "", compile(row_maximum(), bench.device).bind(a, maxima));
-  race.enter("Heddle, tiles", "", compile(tiled_row_maximum(), bench.device).bind(a, maxima));
+  enter_kernel(bench, race, row_maximum(), {a, maxima});
+  enter_kernel(bench, race, tiled_row_maximum(), {a, maxima}, "Heddle, tiles");
   bench.peers.enter(race, "row_maximum", cells, data<float>(maxima), rows, cols);
   bench.peers.enter_plain(race, "reading", "read_rows", data<int32_t>(a), data<int32_t>(maxima),
                           rows, cols);
@@ -142,8 +143,7 @@ void clamp_row(Bench &bench) {
   Race race = race_for_each("clamp through tiles of 128, 1M f16s", y, [&](int i) {
     return std::bit_cast<uint16_t>(float16(std::clamp(float(values[i]), clamp_low, clamp_high)));
   });
-  race.enter("Heddle", "",
-             compile(tiled_clamp(f16, Scope::Shared, 128, 128), bench.device).bind(x, y));
+  enter_kernel(bench, race, tiled_clamp(f16, Scope::Shared, 128, 128), {x, y});
   bench.peers.enter(race, "clamp_halves", x.data(), y.data(), n);
   bench.run(race, {ahead_of_all(1)});
 }
@@ -155,7 +155,7 @@ void tree_sum_row(Bench &bench) {
   Race race = race_for_each("tree sum, 16M floats, 256 threads a block", sums, [=](int block) {
     return tree_sum_of(data<float>(values) + block * threads);
   });
-  race.enter("Heddle", "", compile(tree_sum(), bench.device).bind(values, sums));
+  enter_kernel(bench, race, tree_sum(), {values, sums});
   enter_pocl(race, {"tree_sum", {bytes_of(values), bytes_of(sums)}, blocks * threads, threads});
   bench.peers.enter(race, "tree_sum", data<const float>(values), data<float>(sums), int(blocks));
   bench.run(race, {ahead_of_all(), ahead_of({"PoCL"}, 10)});

@@ -1,5 +1,6 @@
 // Kernels of five more shapes. Each is the plain way to write its work, with no tuning by its
 // author.
+#include "BoundsChecks.h"
 #include "Kernels.h"
 #include "Pocl.h"
 #include "Rows.h"
@@ -166,7 +167,7 @@ void hash_probe_row(Bench &bench) {
   Tensor keys = Tensor::from(held, bench.device), values = Tensor::from(payloads, bench.device);
   Tensor sought = Tensor::from(asked, bench.device), found = Tensor::from(wanted, bench.device);
   Race race = race_to_match("hash probe, " + std::to_string(n) + " keys in 65,536 slots", found);
-  race.enter("Heddle", "", compile(hash_probe(), bench.device).bind(keys, values, sought, found));
+  enter_kernel(bench, race, hash_probe(), {keys, values, sought, found});
   bench.peers.enter(race, "hash_probe", keys.data(), values.data(), slots, sought.data(),
                     found.data(), n);
   bench.run(race, {ahead_of_all(1)});
@@ -187,7 +188,7 @@ void ray_march_row(Bench &bench) {
     }
     return differing <= rows * cols / 1000;
   });
-  race.enter("Heddle", "", compile(ray_march(), bench.device).bind(steps));
+  enter_kernel(bench, race, ray_march(), {steps});
   bench.peers.enter(race, "ray_march", steps.data(), rows, cols);
   bench.run(race, {ahead_of_all(1)});
 }
@@ -203,7 +204,7 @@ void stencil_row(Bench &bench) {
     data<float>(L)[i] = u[-plane] + u[plane] + u[-row] + u[row] + u[-1] + u[1] - 6 * u[0];
   }
   Race race = race_to_match("stencil, " + std::to_string(planes) + " x 100 x 100 floats", L);
-  race.enter("Heddle", "", compile(stencil(), bench.device).bind(U, L));
+  enter_kernel(bench, race, stencil(), {U, L});
   bench.peers.enter(race, "stencil", U.data(), L.data(), planes, rows, cols);
   bench.run(race, {ahead_of_all(1)});
 }
@@ -217,7 +218,7 @@ void bitonic_row(Bench &bench) {
     std::sort(first, first + sort_threads);
   Race race =
       race_to_match("bitonic sort, " + std::to_string(blocks) + " blocks of 256 i32s", sorted);
-  race.enter("Heddle", "", compile(bitonic_sort(), bench.device).bind(values, sorted));
+  enter_kernel(bench, race, bitonic_sort(), {values, sorted});
   bench.peers.enter(race, "bitonic_sort", values.data(), sorted.data(), blocks);
   enter_pocl(
       race,
@@ -232,8 +233,8 @@ void histogram_row(Bench &bench) {
   for (int i = 0; i < n; ++i) ++wanted[data<uint8_t>(bytes)[i]];
   Tensor counts = Tensor::from(wanted, bench.device);
   Race race = race_to_match("histogram, " + std::to_string(n) + " bytes", counts);
-  race.enter("Heddle", "", compile(histogram(), bench.device).bind(bytes, counts));
-  race.enter("Heddle, shared", "", compile(shared_histogram(), bench.device).bind(bytes, counts));
+  enter_kernel(bench, race, histogram(), {bytes, counts});
+  enter_kernel(bench, race, shared_histogram(), {bytes, counts}, "Heddle, shared");
   bench.peers.enter(race, "histogram", bytes.data(), n, counts.data());
   bench.run(race, {ahead_of_all(1), ahead_of({"ISPC", "clang"}, {}, "Heddle, shared")});
 }
