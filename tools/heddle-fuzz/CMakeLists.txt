@@ -20,21 +20,28 @@ add_library(heddle_Fuzz STATIC
   Generator/Effects.cpp
   Generator/Expressions.cpp
   Generator/Generate.cpp
+  Generator/Hazards.cpp
+  Generator/IndexData.cpp
   Generator/Launches.cpp
   Generator/Loops.cpp
   Generator/Miscompiles.cpp
   Generator/NvptxMiscompiles.cpp
   Generator/Operations.cpp
   Generator/Patterns.cpp
+  Generator/Probe.cpp
+  Generator/ProbeIndices.cpp
+  Generator/ProbeWalks.cpp
   Generator/Reducers.cpp
   Generator/Statements.cpp
   Generator/Subscripts.cpp
   Generator/Threads.cpp
+  Generator/TileHazards.cpp
   Generator/TileOperations.cpp
   Generator/Tiles.cpp
   Generator/X86Miscompiles.cpp
   GuardedTensor.cpp
   Isolation.cpp
+  Overrun.cpp
   Shrink.cpp
   Transcript.cpp
   Trial.cpp

@@ -61,9 +61,12 @@ std::string summary(const Failure &failure) {
 std::string lit_test(uint64_t seed, const Setup &setup, const Finding &finding) {
   std::string options = setup.device == "cpu" ? "" : " --device " + setup.device;
   for (const Target &target : setup.targets) options += " --target " + target.name();
+  std::string_view share = setup.bad_indices == BadIndices::All    ? " --bad-indices"
+                           : setup.bad_indices == BadIndices::None ? " --no-bad-indices"
+                                                                   : "";
   std::string text = concat(
       "// RUN: heddle-fuzz --replay %s", options, "\n//\n// Shrunk from: heddle-fuzz --seed ", seed,
-      " --count 1 --kernels ", kernels_names[int(setup.kernels)], options, '\n');
+      " --count 1 --kernels ", kernels_names[int(setup.kernels)], share, options, '\n');
   std::istringstream lines(summary(finding.failure));
   for (std::string line; std::getline(lines, line);) text += concat("// ", line, '\n');
   return concat(text, '\n', finding.text);
@@ -83,7 +86,7 @@ bool Campaign::run(std::ostream &tests, std::ostream &log) const {
         child.begin(building_stage);
         Script script{seed + done};
         DumpFolder dumps(script.seed);
-        compare_in(child, generate(script, setup.kernels, tally->coverage),
+        compare_in(child, generate(script, setup.kernels, tally->coverage, setup.bad_indices),
                    setup_for(setup, script.seed), tally->coverage);
       }
     });

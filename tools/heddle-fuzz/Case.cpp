@@ -3,6 +3,7 @@
 //   // contract: off
 //   // insert_barriers: off
 //   // warp_size: 64
+//   // risky_accesses: 1
 //   // passes: unroll,vectorize
 //   // call:
 //   //   A: shape 2 3 strides -3 1 begins-at-guard values 0.5 -inf 0x7fc00001
@@ -104,6 +105,7 @@ std::string to_string(const Case &test) {
   if (!test.contract) text += "// contract: off\n";
   if (!test.insert_barriers) text += "// insert_barriers: off\n";
   if (test.warp_size != min_warp_size) text += concat("// warp_size: ", test.warp_size, '\n');
+  if (test.risky_accesses > 0) text += concat("// risky_accesses: ", test.risky_accesses, '\n');
   if (!test.passes.empty()) text += concat("// passes: ", test.passes, '\n');
   for (const Call &call : test.calls) {
     text += call.is_long ? "// call: long\n" : "// call:\n";
@@ -138,6 +140,7 @@ Case parse_case(std::string_view text, std::string_view file_name) {
     if (label == "contract:") test.contract = word != "off";
     if (label == "insert_barriers:") test.insert_barriers = word != "off";
     if (label == "warp_size:") test.warp_size = parse_warp_size(word, at);
+    if (label == "risky_accesses:") test.risky_accesses = int(parse_value(u16, word, at));
     if (label == "passes:") test.passes = word;
     if (label != "call:") continue;
     Call &call = test.calls.emplace_back(Call{.is_long = word == "long"});

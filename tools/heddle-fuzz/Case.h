@@ -11,6 +11,12 @@ namespace heddle::fuzz {
 enum class Kernels { Loops, Threads, Tiles };
 inline constexpr std::string_view kernels_names[] = {"loops", "threads", "tiles"};
 
+/// Which of the generated kernels get accesses that may be out of bounds.
+enum class BadIndices { None, Some, All };
+
+/// The pass after which an access out of bounds is defined.
+inline constexpr std::string_view bounds_pass = "check-bounds";
+
 struct Argument {
   std::vector<int64_t> shape, strides;
   /// Of the elements in row-major order, repeated as often as needed. A boolean is any byte.
@@ -32,6 +38,8 @@ struct Case {
   bool contract = true;
   bool insert_barriers = true;
   int warp_size = min_warp_size;
+  /// How many of its accesses may be out of bounds, at most.
+  int risky_accesses = 0;
   /// Passes to try beside the pipeline, separated by commas.
   std::string passes;
   std::vector<Call> calls;

@@ -5,6 +5,7 @@
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Interpreter/Interpreter.h"
+#include "Overrun.h"
 #include "Support/Fail.h"
 #include "Target/Chip.h"
 #include "Transforms/PassRunner.h"
@@ -12,9 +13,22 @@
 #include "heddle/Compiler/Compile.h"
 
 #include <set>
+#include <tuple>
 
 namespace heddle::fuzz {
 namespace {
+
+/// A run that disagrees with the interpreter. It may quote an overrun, but is no refusal of one.
+class Disagreement : public Error {
+  using Error::Error;
+};
+
+/// The call with each array at its other guard page. Only the devices run it.
+Call at_other_guards(Call call) {
+  for (Argument &argument : call.arguments) argument.begins_at_guard = !argument.begins_at_guard;
+  call.is_long = true;
+  return call;
+}
 
 class Comparison {
 public:
@@ -27,33 +41,46 @@ public:
     Target own = device.target();
     bool has_gpu = choose_warp_size(own, setup.targets);
     bool makes_grids = has_gpu || test_.passes.find("make-grids") != std::string::npos;
+    // In the text, each access has a line of its own for a report to name.
+    if (test_.risky_accesses > 0) test_.function = parse(to_string(test_.function));
     test_.function = makes_grids ? without_host_calls(test_.function) : with_echoes(test_.function);
 
     begin_("the interpreter");
-    Kernel checker = compile(test_.function, Device::open("check"), options());
-    for (const Call &call : test_.calls) trials_.emplace_back(test_.function, call).fit(checker);
+    make_trials();
     if (test_.unfolded && begin_(folding_stage)) check_folding();
     begin_("the interpreter");
     Function reference = fused(test_.function);
     take_as_right(reference);
     if (begin_("the text form")) check_text_form();
 
-    coverage_.count_lowered(check_passes(test_.function, setup.pipeline_for(own), own));
+    check_pipeline(setup.pipeline_for(own), own);
     for (const Target &target : setup.targets)
       if (!Chip::of(target).is_gpu() || Chip::of(target).warp_size == warp_size_)
-        coverage_.count_lowered(check_passes(test_.function, setup.pipeline_for(target), target));
-    if (!test_.passes.empty()) check_own_order(reference, device);
+        check_pipeline(setup.pipeline_for(target), target);
+    if (!test_.passes.empty()) unless_refused([&] { check_own_order(reference, device); });
 
     check_device(test_.function, device, Feature::OnDevice);
     for (const Target &target : setup.targets) {
       if (Chip::of(target).runs_on(Chip::of(Target::host())))
         check_device(test_.function, Device::open(target.name()), Feature::OnTarget);
       else if (begin_("compiling for " + target.name()))
-        compile_for(test_.function, target, options());
+        unless_refused([&] { compile_for(test_.function, target, options()); });
     }
   }
 
 private:
+  void make_trials() {
+    CompileOptions unchecked = options();
+    unchecked.bounds_checks = false;
+    Kernel checker = compile(test_.function, Device::open("check"), unchecked);
+    auto add = [&](const Call &call) {
+      trials_.emplace_back(test_.function, call, test_.risky_accesses).fit(checker);
+    };
+    for (const Call &call : test_.calls) add(call);
+    if (test_.risky_accesses > 0)
+      for (const Call &call : test_.calls) add(at_other_guards(call));
+  }
+
   /// A case is right for any size, but a GPU has only one. The first GPU decides, if there is any.
   bool choose_warp_size(const Target &own, std::vector<Target> targets) {
     targets.insert(targets.begin(), own);
@@ -102,33 +129,51 @@ private:
     for (Trial &trial : trials_) {
       trial.run(*interpreter);
       trial.accept();
-      coverage_.count(trial.is_long() ? Feature::LongCall : Feature::Call);
       if (!trial.is_long()) changes |= trial.count_results(coverage_);
     }
+    for (const Call &call : test_.calls)
+      coverage_.count(call.is_long ? Feature::LongCall : Feature::Call);
     if (!changes) coverage_.count(Feature::Silent);
     if (!test_.contract) coverage_.count(Feature::NoContract);
     if (has_launch(reference))
       coverage_.count(warp_size_ == min_warp_size ? Feature::NarrowWarps : Feature::WideWarps);
     if (!test_.insert_barriers) coverage_.count(Feature::OwnBarriers);
     coverage_.count_built(test_.function);
-    checked_.emplace(to_string(reference), false);
+    checked_.emplace(to_string(reference), false, false);
   }
 
-  void verify(size_t call) const {
+  /// Names the call in any Error.
+  void for_each_trial(const std::function<void(Trial &)> &action) {
+    for (size_t k = 0; k < trials_.size(); ++k) {
+      try {
+        action(trials_[k]);
+      } catch (const Error &error) {
+        throw Disagreement(concat("after call ", k % test_.calls.size() + 1, ", ", error.what()));
+      }
+    }
+  }
+
+  /// The compiler may refuse an access that fails in every call.
+  void unless_refused(const std::function<void()> &compile_and_check) {
     try {
-      trials_[call].verify();
-    } catch (const Error &difference) {
-      throw Error(concat("after call ", call + 1, ", ", difference.what()));
+      compile_and_check();
+    } catch (const Disagreement &) {
+      throw;
+    } catch (const Error &error) {
+      if (!is_about_bounds(error.what())) throw;
+      for_each_trial([&](const Trial &trial) { trial.verify_refusal(error); });
+      coverage_.count(Feature::RefusedKernel);
     }
   }
 
-  void interpret(const Function &function, Feature feature, bool is_synced = false) {
+  void interpret(const Function &function, Feature feature, bool is_synced = false,
+                 Reporter reporter = Reporter::Interpreter) {
     auto interpreter = interpreter_of(function, is_synced);
-    for (size_t call = 0; call < trials_.size(); ++call) {
-      if (trials_[call].is_long()) continue;
-      trials_[call].run(*interpreter);
-      verify(call);
-    }
+    for_each_trial([&](Trial &trial) {
+      if (trial.is_long()) return;
+      trial.run(*interpreter);
+      trial.verify(reporter, coverage_);
+    });
     coverage_.count(feature);
   }
 
@@ -153,11 +198,16 @@ private:
     interpret(fused(with_echoes(read_back(to_string(test_.function)))), Feature::ReadBack);
   }
 
+  void check_pipeline(const ir::Pipeline &pipeline, const Target &target) {
+    unless_refused(
+        [&] { coverage_.count_lowered(check_passes(test_.function, pipeline, target)); });
+  }
+
   Function check_passes(const Function &function, const ir::Pipeline &pipeline,
                         const Target &target) {
     ir::PassContext context = context_for(target);
     Function input = function;
-    bool wanted = false;
+    bool wanted = false, has_checks = false;
     // The runner may add passes that the next one needs, so each output is checked as it comes.
     ir::PassRunner runner(
         function, context, [&](const ir::Pass &pass, const Function &output, double) {
@@ -165,9 +215,11 @@ private:
           bool is_synced = established.contains(ir::Property::Synchronized) && has_launch(output);
           bool syncs = is_synced && pass.gives.contains(ir::Property::Synchronized);
           if (syncs) coverage_.count_synced(input, output);
-          if (wanted && (syncs || output.body() != input.body())) {
+          bool adds_checks = pass.name == bounds_pass && test_.risky_accesses > 0;
+          has_checks |= adds_checks;
+          if (wanted && (syncs || adds_checks || output.body() != input.body())) {
             check_properties(output, established, context);
-            check_output(output, is_synced);
+            check_output(output, is_synced, has_checks);
           }
           input = output;
         });
@@ -197,21 +249,24 @@ private:
     }
   }
 
-  void check_output(const Function &output, bool is_synced) {
-    auto [entry, is_new] = checked_.emplace(to_string(output), is_synced);
+  void check_output(const Function &output, bool is_synced, bool has_checks) {
+    auto [entry, is_new] = checked_.emplace(to_string(output), is_synced, has_checks);
     if (!is_new) return;
-    read_back(entry->first);
-    interpret(output, Feature::PassOutput, is_synced);
+    read_back(std::get<std::string>(*entry));
+    interpret(output, Feature::PassOutput, is_synced,
+              has_checks ? Reporter::Checks : Reporter::Interpreter);
     if (is_synced) coverage_.count(Feature::ByBarriers);
   }
 
   void check_device(const Function &function, const Device &device, Feature feature) {
     if (!begin_("the device " + device.name())) return;
-    Kernel kernel = compile(function, device, options());
-    for (size_t call = 0; call < trials_.size(); ++call) {
-      trials_[call].run(kernel, device);
-      verify(call);
-    }
+    unless_refused([&] {
+      Kernel kernel = compile(function, device, options());
+      for_each_trial([&](Trial &trial) {
+        trial.run(kernel, device);
+        trial.verify(Reporter::Device, coverage_);
+      });
+    });
     coverage_.count(feature);
   }
 
@@ -220,8 +275,9 @@ private:
   const StageObserver &begin_;
   int warp_size_ = min_warp_size;
   std::vector<Trial> trials_;
-  /// The texts of the functions that are known to be right, and whether by their barriers alone.
-  std::set<std::pair<std::string, bool>> checked_;
+  /// The texts of the functions that are known to be right, whether by their barriers alone, and
+  /// whether with checks of their own.
+  std::set<std::tuple<std::string, bool, bool>> checked_;
 };
 
 } // namespace

@@ -17,6 +17,7 @@ struct Setup {
   /// Tests plant faults here.
   std::function<ir::Pipeline(const Target &)> pipeline_for = codegen::pipeline_for;
   Kernels kernels = Kernels::Loops; ///< Which to generate.
+  BadIndices bad_indices = BadIndices::None;
 };
 
 /// Told of each stage as it begins, such as "the pass unroll". False skips it, if others can do

@@ -131,7 +131,8 @@ std::string Coverage::report() const {
   for (int i = 0; i < feature_count; ++i)
     if (is_shown(i, Feature::Kernel, Feature::KernelLog) &&
         is_shown(i, Feature::Launch, Feature::OwnBarriers) &&
-        is_shown(i, Feature::CopyIn, Feature::MayOverhang))
+        is_shown(i, Feature::CopyIn, Feature::MayOverhang) &&
+        is_shown(i, Feature::HazardKernel, Feature::OverhangingTile))
       table.add(labels[i].heading, concat(labels[i].name, ' ', features_[i]));
   return table.text();
 }

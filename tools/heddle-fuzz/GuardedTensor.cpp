@@ -77,7 +77,6 @@ std::optional<std::string> GuardedTensor::difference(const Image &expected) cons
     return std::nullopt;
 
   auto is_nan = [&](Bits value) { return evaluate(ir::Op::IsNan, {boolean, type_}, value); };
-  Image rest = save();
   std::string first;
   int64_t number = 0, wrong = 0;
   for_each_offset(shape_, strides_, [&](int64_t offset) {
@@ -85,11 +84,18 @@ std::optional<std::string> GuardedTensor::difference(const Image &expected) cons
     if (got != right && !(is_nan(got) && is_nan(right)) && wrong++ == 0)
       first = concat(index_text(shape_, number), " is ", number_text(type_, got), ", not ",
                      number_text(type_, right));
-    int64_t at = origin_ + offset * bytes(type_);
-    std::copy_n(&expected[at], bytes(type_), &rest[at]);
     ++number;
   });
   if (wrong > 0) return concat(first, " (", wrong, " of ", number, " elements differ)");
+  return stray_write(expected);
+}
+
+std::optional<std::string> GuardedTensor::stray_write(const Image &expected) const {
+  Image rest = save();
+  for_each_offset(shape_, strides_, [&](int64_t offset) {
+    int64_t at = origin_ + offset * bytes(type_);
+    std::copy_n(&expected[at], bytes(type_), &rest[at]);
+  });
   if (rest == expected) return std::nullopt;
   int64_t at = std::ranges::mismatch(rest, expected).in1 - rest.begin();
   return concat(" was written outside its elements, ", at - origin_, " bytes from the first");

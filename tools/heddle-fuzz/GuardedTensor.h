@@ -33,6 +33,8 @@ public:
 
   /// How the memory differs from `expected`, NaN payloads aside; or nothing.
   std::optional<std::string> difference(const Image &expected) const;
+  /// The same for the bytes between and around the elements alone.
+  std::optional<std::string> stray_write(const Image &expected) const;
 
 private:
   struct Unmap {

@@ -49,6 +49,7 @@ Options parse_options(int argc, const char *const *argv) {
   Options options;
   Campaign &campaign = options.campaign;
   Setup &setup = campaign.setup;
+  setup.bad_indices = BadIndices::Some;
   tools::CommandLine line(help_header, help_footer);
   line.number("--seed N", "the first kernel's seed; each next one adds 1 (default 1)",
               campaign.seed, 0);
@@ -56,6 +57,9 @@ Options parse_options(int argc, const char *const *argv) {
   line.choice("--kernels K", "loops (the default), threads or tiles",
               {std::begin(kernels_names), std::end(kernels_names)},
               [&](size_t index) { setup.kernels = Kernels(index); });
+  line.flag("--bad-indices", "let every kernel overrun its arrays (default: one in eight)",
+            [&] { setup.bad_indices = BadIndices::All; });
+  line.flag("--no-bad-indices", "let none", [&] { setup.bad_indices = BadIndices::None; });
   line.option("--device D", "the device to test, such as cuda:0 (default cpu)", setup.device);
   line.option("--target T", "the other chip; may be repeated (default: a CPU's lesser levels)",
               [&](const std::string &name) { setup.targets.push_back(Target::parse(name)); });
@@ -81,7 +85,8 @@ void print_cases(const Campaign &campaign) {
   for (uint64_t k = 0; k < campaign.count; ++k) {
     Script script{campaign.seed + k};
     std::cout << (k > 0 ? "// -----\n" : "")
-              << to_string(generate(script, campaign.setup.kernels, unused));
+              << to_string(
+                     generate(script, campaign.setup.kernels, unused, campaign.setup.bad_indices));
   }
 }
 

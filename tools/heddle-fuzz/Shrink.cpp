@@ -44,7 +44,7 @@ private:
       child.begin(building_stage);
       Coverage unused;
       Script own{script.seed, script.edits};
-      Case test = generate(own, setup_.kernels, unused), shown = test;
+      Case test = generate(own, setup_.kernels, unused, setup_.bad_indices), shown = test;
       // The other function is already folded wrongly, and would pass its test.
       if (goal.stage == folding_stage) shown.function = *test.unfolded;
       std::string text = to_string(shown);

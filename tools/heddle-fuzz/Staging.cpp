@@ -7,6 +7,7 @@
 #include "heddle/Support/Error.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace heddle::fuzz {
 namespace {
@@ -41,6 +42,8 @@ public:
   void copy_back() const {
     std::vector<uint8_t> padded = tensor_->to_vector<uint8_t>();
     std::span<uint8_t> now = std::span(padded).last(host_.size());
+    if (std::any_of(padded.data(), now.data(), [](uint8_t byte) { return byte != 0; }))
+      throw std::logic_error("the kernel has written before the start of an array");
     if (!std::ranges::equal(now, host_)) std::ranges::copy(now, host_.begin());
   }
 

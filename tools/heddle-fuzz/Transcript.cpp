@@ -39,6 +39,7 @@ public:
   }
 
   std::vector<std::string> lines() const {
+    std::ignore = std::fflush(stdout);
     std::vector<std::string> all;
     std::ifstream in(concat("/proc/self/fd/", file_.number()));
     for (std::string line; std::getline(in, line);) all.push_back(line);
@@ -80,13 +81,14 @@ Function without_host_calls(const Function &function) {
 Transcript Transcript::of(const std::function<void()> &run, bool may_print) {
   std::optional<Capture> capture;
   if (may_print) capture.emplace();
+  Transcript transcript;
   try {
     run();
   } catch (const Error &error) {
-    if (!std::string_view(error.what()).ends_with(requirement)) throw;
-    return {.has_failed = true};
+    transcript.has_failed = std::string_view(error.what()).ends_with(requirement);
+    transcript.overrun = Overrun::parse(error.what());
+    if (!transcript.has_failed && !transcript.overrun) throw;
   }
-  Transcript transcript;
   if (capture) transcript.lines = capture->lines();
   std::ranges::sort(transcript.lines);
   return transcript;

@@ -1,6 +1,7 @@
 // What a run does beside writing its outputs.
 #pragma once
 
+#include "Overrun.h"
 #include "Support/Lines.h"
 #include "Support/Scalars.h"
 #include "heddle/IR/Function.h"
@@ -26,6 +27,7 @@ Function without_host_calls(const Function &);
 
 struct Transcript {
   bool has_failed = false;        ///< A requirement. Then how much else was done is left open.
+  std::optional<Overrun> overrun; ///< The same holds after this.
   std::vector<std::string> lines; ///< Sorted, since their order is open too.
 
   /// It lets any other Error through.

@@ -2,6 +2,8 @@
 
 #include "IR/Evaluate.h"
 #include "IR/Interface.h"
+#include "IR/Loops.h"
+#include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Staging.h"
 #include "Support/Fail.h"
@@ -26,12 +28,25 @@ Feature kind_of(DType type, Bits value) {
   return cast_bits(boolean, type, value) ? Feature::Ordinary : Feature::Zero;
 }
 
+template <class Statement> bool has_unordered(const Function &function) {
+  bool found = false;
+  walk(function.body(), [&](const ir::Stmt &stmt) {
+    const auto *loop = stmt.as<ir::For>();
+    if (!ir::is_launch(stmt) && !(loop && ir::is_independent(loop->kind))) return;
+    found |= any_stmt(loop ? loop->body : stmt.get<ir::Launch>().body,
+                      [](const ir::Stmt &inner) { return inner.as<Statement>(); });
+  });
+  return found;
+}
+
 } // namespace
 
-Trial::Trial(const Function &function, const Call &call)
+Trial::Trial(const Function &function, const Call &call, int risky_accesses)
     : is_long_(call.is_long),
       may_print_(
-          any_stmt(function.body(), [](const ir::Stmt &stmt) { return stmt.as<ir::CallOut>(); })) {
+          any_stmt(function.body(), [](const ir::Stmt &stmt) { return stmt.as<ir::CallOut>(); })),
+      has_unordered_require_(has_unordered<ir::Require>(function)),
+      has_unordered_print_(has_unordered<ir::CallOut>(function)), risky_accesses_(risky_accesses) {
   static const Device host = Device::cpu();
   const ir::Interface &interface = *function.interface();
   for (const ir::Size &size : interface.sizes)
@@ -78,14 +93,55 @@ void Trial::run(const Kernel &kernel, const Device &device) {
 }
 
 void Trial::accept() {
+  if (transcript_.overrun && risky_accesses_ == 0) throw Error(transcript_.overrun->report);
   expected_ = transcript_;
   for (Output &output : outputs_) output.expected = output.memory.save();
 }
 
-void Trial::verify() const {
+/// The interpreter stops at a failed requirement, and so cannot tell whether another iteration or
+/// thread would have overrun.
+bool Trial::may_overrun_instead() const {
+  return expected_.has_failed && has_unordered_require_ && risky_accesses_ > 0;
+}
+
+void Trial::verify_refusal(const Error &refusal) const {
+  if (!expected_.overrun && !may_overrun_instead())
+    throw Error(concat("nothing overruns, but the kernel is refused: ", refusal.what()));
+}
+
+/// A call ends by returning, with a failed requirement, or with an overrun.
+void Trial::verify_ending(Reporter reporter, Coverage &coverage) const {
+  const std::optional<Overrun> &got = transcript_.overrun, &wanted = expected_.overrun;
+  if (got && wanted) return verify_overrun(*got, *wanted, reporter, coverage);
+  if (got && !may_overrun_instead()) throw Error("a false alarm: " + got->report);
+  if (wanted && !(transcript_.has_failed && has_unordered_require_ && wanted->is_unordered()))
+    throw Error("an overrun is missed: " + wanted->report);
+  if (got || wanted) return coverage.count(Feature::EitherFailure);
   if (transcript_.has_failed != expected_.has_failed)
     throw Error(expected_.has_failed ? "no requirement has failed" : requirement);
-  if (expected_.has_failed) return;
+}
+
+void Trial::verify_overrun(const Overrun &got, const Overrun &wanted, Reporter reporter,
+                           Coverage &coverage) const {
+  if (!has_unordered_print_ && !std::ranges::includes(transcript_.lines, expected_.lines))
+    throw Error("an overrun has overtaken a print: " + got.report);
+  if (risky_accesses_ > 1 || reporter == Reporter::Interpreter) return;
+  coverage.count(Feature::NamedAccess);
+  if (got.buffer != wanted.buffer || got.location != wanted.location)
+    throw Error(
+        concat("the wrong access is blamed: ", got.report, "\ninstead of: ", wanted.report));
+}
+
+void Trial::verify(Reporter reporter, Coverage &coverage) const {
+  if (reporter == Reporter::Checks && transcript_.overrun && transcript_.overrun->is_unchecked())
+    throw Error("no check precedes an overrun: " + transcript_.overrun->report);
+  verify_ending(reporter, coverage);
+  if (expected_.has_failed || expected_.overrun) {
+    for (const Output &output : outputs_)
+      if (std::optional<std::string> stray = output.memory.stray_write(output.initial))
+        throw Error(output.name + *stray);
+    return;
+  }
   auto [got, wanted] = std::ranges::mismatch(transcript_.lines, expected_.lines);
   if (got != transcript_.lines.end() && (wanted == expected_.lines.end() || *got < *wanted))
     throw Error(concat("it prints ", quote(*got), " too often"));
@@ -97,7 +153,11 @@ void Trial::verify() const {
 
 bool Trial::count_results(Coverage &coverage) const {
   if (expected_.has_failed) coverage.count(Feature::FailedCall);
-  bool changes = expected_.has_failed || !expected_.lines.empty();
+  if (risky_accesses_ > 0)
+    coverage.count(expected_.overrun      ? Feature::CallOverruns
+                   : expected_.has_failed ? Feature::CallRefused
+                                          : Feature::CallInBounds);
+  bool changes = expected_.has_failed || expected_.overrun || !expected_.lines.empty();
   for (const Output &output : outputs_)
     for_each_offset(output.view.shape(), output.view.strides(), [&](int64_t offset) {
       Bits value = output.memory.read(output.expected, offset);

@@ -3,15 +3,24 @@
 
 #include "Coverage.h"
 #include "GuardedTensor.h"
+#include "Overrun.h"
 #include "Runtime/Call/Executable.h"
 #include "Transcript.h"
 #include "heddle/Runtime/Kernel.h"
+#include "heddle/Support/Error.h"
 
 namespace heddle::fuzz {
 
+/// What is to report an overrun in a run.
+enum class Reporter {
+  Interpreter, ///< Of a function without checks, whose lines and names may be its own.
+  Checks,      ///< The function's, before the interpreter meets the access.
+  Device,
+};
+
 class Trial {
 public:
-  Trial(const Function &, const Call &);
+  Trial(const Function &, const Call &, int risky_accesses);
 
   bool is_long() const { return is_long_; }
 
@@ -25,7 +34,9 @@ public:
   /// Takes the results of the last run as the right ones.
   void accept();
   /// Throws an Error if the last run's results are others.
-  void verify() const;
+  void verify(Reporter, Coverage &) const;
+  /// Throws an Error unless this call justifies the compiler's refusal of an access.
+  void verify_refusal(const Error &) const;
   /// Counts the kinds of the right results. False if the call changes nothing.
   bool count_results(Coverage &) const;
 
@@ -38,8 +49,14 @@ private:
   };
 
   void reset();
+  void verify_ending(Reporter, Coverage &) const;
+  void verify_overrun(const Overrun &got, const Overrun &wanted, Reporter, Coverage &) const;
+  bool may_overrun_instead() const;
 
   bool is_long_, may_print_;
+  /// Whether an independent loop or a launch holds a statement of that kind.
+  bool has_unordered_require_, has_unordered_print_;
+  int risky_accesses_;
   Transcript transcript_, expected_;
   std::vector<GuardedTensor> inputs_;
   std::vector<Output> outputs_;

@@ -1,1 +1,1 @@
-heddle_unittest(Fuzz USES Fuzz SOURCES FuzzTest.cpp GridsTest.cpp)
+heddle_unittest(Fuzz USES Fuzz SOURCES FuzzTest.cpp GridsTest.cpp OverrunsTest.cpp)

@@ -73,11 +73,12 @@ void compare_on(const Chip &chip, const Case &test) {
   auto subject = make_interpreter(parse(to_string(after)), options);
   for (const Call &call : test.calls) {
     if (call.is_long) continue;
-    Trial trial(test.function, call);
+    Trial trial(test.function, call, test.risky_accesses);
     trial.run(*reference);
     trial.accept();
     trial.run(*subject);
-    trial.verify();
+    Coverage unused;
+    trial.verify(Reporter::Interpreter, unused);
   }
 }
 

@@ -164,6 +164,12 @@ void Generator::allocate(Dice dice) {
       {{Feature::Local, 4}, {Feature::Global, 2 * global}, {Feature::VaryingGlobal, global}});
   DType type = some_type(dice["type"]);
   Shape shape = some_shape(dice["shape"], max_work / work(), form == Feature::Local);
+  arrays_.push_back(allocation(dice, form, type, shape));
+}
+
+/// An initialised array that is not yet in scope.
+Generator::KernelArray Generator::allocation(Dice dice, Feature form, DType type,
+                                             const Shape &shape) {
   note_work(work() * shape.max_elements(), shape);
 
   Values extents = extents_of(shape);
@@ -173,7 +179,7 @@ void Generator::allocate(Dice dice) {
                               form == Feature::Local ? Scope::Local : Scope::Global);
   KernelArray array{dice.bits(), buffer, shape, extents, false, level(), true};
   initialise(dice["initial"], array, {});
-  arrays_.push_back(std::move(array));
+  return array;
 }
 
 /// An element that only some paths initialise, so a pass must add no read of it.

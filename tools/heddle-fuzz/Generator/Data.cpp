@@ -108,12 +108,9 @@ std::vector<Bits> make_values(const Parameter &parameter, Dice dice, int64_t cou
 
 std::vector<int64_t> make_shape(const Shape &shape, const Sizes &sizes) {
   std::vector<int64_t> extents;
-  for (const Dimension &dimension : shape.dimensions) {
-    auto [kind, most] = dimension.domain;
-    extents.push_back(dimension.extent(kind == Domain::Kind::LongSize    ? sizes.long_size
-                                       : kind == Domain::Kind::ShortSize ? sizes.short_size
-                                                                         : most));
-  }
+  extents.reserve(shape.dimensions.size());
+  for (const Dimension &dimension : shape.dimensions)
+    extents.push_back(extent_in(dimension, sizes));
   if (!shape.is_flat) return extents;
   return {std::reduce(extents.begin(), extents.end(), int64_t(1), std::multiplies())};
 }
@@ -146,6 +143,13 @@ std::vector<int64_t> make_strides(const Parameter &parameter, Dice dice,
 
 } // namespace
 
+int64_t extent_in(const Dimension &dimension, const Sizes &sizes) {
+  auto [kind, most] = dimension.domain;
+  return dimension.extent(kind == Domain::Kind::LongSize    ? sizes.long_size
+                          : kind == Domain::Kind::ShortSize ? sizes.short_size
+                                                            : most);
+}
+
 int64_t awkward_extent(Dice dice, int64_t most) {
   constexpr int64_t extents[] = {0,  1,   2,   3,   4,   5,   7,   8,   9,   13,
                                  15, 16,  17,  23,  31,  32,  33,  47,  63,  64,
@@ -167,13 +171,19 @@ Bits any_value(Dice dice, DType type) {
 Argument make_argument(const Parameter &parameter, int call, const Sizes &sizes,
                        Coverage &coverage) {
   Dice dice = parameter.dice[call];
-  if (parameter.kind == Parameter::Kind::Scalar)
-    return {.values = {any_value(dice, parameter.type)}};
+  auto values = [&](int64_t count) {
+    if (parameter.index_data)
+      return index_values(*parameter.index_data, dice, parameter.type, count, sizes);
+    if (parameter.kind == Parameter::Kind::Scalar)
+      return std::vector{any_value(dice, parameter.type)};
+    return make_values(parameter, dice, count);
+  };
+  if (parameter.kind == Parameter::Kind::Scalar) return {.values = values(1)};
 
   std::vector<int64_t> shape = make_shape(parameter.shape, sizes);
   int64_t count = std::reduce(shape.begin(), shape.end(), int64_t(1), std::multiplies());
-  Argument argument{shape, make_strides(parameter, dice["strides"], shape, coverage),
-                    make_values(parameter, dice, count), dice["guard"].one_in(4)};
+  Argument argument{shape, make_strides(parameter, dice["strides"], shape, coverage), values(count),
+                    dice["guard"].one_in(4)};
   coverage.count(argument.begins_at_guard ? Feature::GuardBefore : Feature::GuardAfter);
   if (count == 0) coverage.count(Feature::Empty);
   if (shape.empty()) coverage.count(Feature::RankZero);

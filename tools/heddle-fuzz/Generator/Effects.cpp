@@ -46,16 +46,20 @@ void Generator::reach_out(Dice dice) {
   }
 }
 
-Value Generator::look_up(Dice dice, DType type) {
-  int64_t count = dice["count"].pick({1, 2, 3, 8, 16, 17, 256});
-  Buffer table = with_type(type, [&]<class T>(T) {
+Buffer Generator::table(Dice dice, DType type, int64_t count) {
+  return with_type(type, [&]<class T>(T) {
     std::vector<T> elements(count);
     Dice data = dice["elements"].unrecorded();
     for (int64_t i = 0; i < count; ++i) elements[i] = from_bits<T>(any_value(data[i], type));
     return b_.table("table", elements);
   });
+}
+
+Value Generator::look_up(Dice dice, DType type) {
+  int64_t count = dice["count"].pick({1, 2, 3, 8, 16, 17, 256});
+  Buffer elements = table(dice, type, count);
   Value index = expression(dice["index"], some_type(dice["index type"], true), 1);
-  return table[confine(dice["confine"], index, constant(i64, count))];
+  return elements[confine(dice["confine"], index, constant(i64, count))];
 }
 
 Value Generator::compaction(Dice dice, int size) {

@@ -13,9 +13,10 @@ using Kind = Parameter::Kind;
 /// Of a long call: enough for most loops to be split over threads.
 constexpr int64_t long_call_work = 50'000;
 
-std::string some_passes(Dice dice) {
-  std::string names;
-  if (!dice["any"].one_in(4)) return names;
+std::string some_passes(Dice dice, bool may_overrun) {
+  if (!dice["any"].one_in(4)) return "";
+  // Any other pass may take an overrun for undefined.
+  std::string names(may_overrun ? bounds_pass : "");
   for (int64_t k = dice["count"].between(1, 6); k > 0; --k)
     names += concat(names.empty() ? "" : ",", dice[k].pick(ir::all_passes()).name);
   return names;
@@ -23,7 +24,8 @@ std::string some_passes(Dice dice) {
 
 } // namespace
 
-Generator::Generator(Dice dice, Kernels kernels, Coverage &coverage, bool unfolded)
+Generator::Generator(Dice dice, Kernels kernels, Coverage &coverage, bool unfolded,
+                     bool has_hazards)
     : dice_(dice), kernels_(kernels), coverage_(coverage), unfolded_(unfolded),
       insert_barriers_(kernels == Kernels::Loops || !dice["own barriers"].one_in(8)), b_("fuzz"),
       style_(choose(
@@ -49,6 +51,10 @@ Generator::Generator(Dice dice, Kernels kernels, Coverage &coverage, bool unfold
         {i32, i64, f32, f64, u8, i8, i16, u16, u32, u64, boolean, i32, i64, f32, f32, f16, bf16}));
   if (style_ == Feature::Elementwise && dice["floats"].one_in(3))
     palette_[0] = dice["float"].pick({f32, f32, f64, f64, f16, bf16});
+  if (has_hazards) {
+    max_hazards_ = dice["hazards"].pick({1, 1, 1, 2, 3});
+    has_strays_ = dice["strays"].one_in(4);
+  }
 }
 
 Function Generator::build() {
@@ -88,6 +94,7 @@ Function Generator::build() {
     block(dice_["body"], size);
   else
     for_loop(dice_["body"], style_ == Feature::Branchy ? size + 2 : 4);
+  if (lacks_hazard()) probe(dice_["probe"]);
   if (Dice own = dice_["miscompiled"]; kernels_ == Kernels::Loops && own["present"].one_in(5))
     miscompiled_loop(own);
   return b_.finish();
@@ -196,20 +203,24 @@ Values buffer_extents(const Shape &shape, const Values &extents) {
   return {count};
 }
 
-Case generate(Script &script, Kernels kernels, Coverage &coverage) {
+Case generate(Script &script, Kernels kernels, Coverage &coverage, BadIndices bad_indices) {
   Script copy = script;
-  Coverage unused;
-  Function unfolded = Generator(Dice(copy), kernels, unused, true).build();
-
   Dice dice(script);
-  Generator generator(dice, kernels, coverage, false);
+  bool has_hazards = bad_indices == BadIndices::All ||
+                     (bad_indices == BadIndices::Some && dice["bad indices"].one_in(8));
+  if (has_hazards) coverage.count(Feature::HazardKernel);
+
+  Coverage unused;
+  Function unfolded = Generator(Dice(copy), kernels, unused, true, has_hazards).build();
+  Generator generator(dice, kernels, coverage, false, has_hazards);
   bool wide_warps = kernels != Kernels::Loops && dice["wide warps"].one_in(3);
   return {.function = generator.build(),
           .unfolded = unfolded,
           .contract = !dice["contract"].one_in(3),
           .insert_barriers = generator.inserts_barriers(),
           .warp_size = wide_warps ? max_warp_size : min_warp_size,
-          .passes = some_passes(dice["passes"]),
+          .risky_accesses = generator.risky_accesses(),
+          .passes = some_passes(dice["passes"], generator.risky_accesses() > 0),
           .calls = generator.make_calls()};
 }
 

@@ -20,12 +20,13 @@ inline Reduce combiner_of(Feature how) { return Reduce(int(how) - int(Feature::S
 
 class Generator {
 public:
-  Generator(Dice, Kernels, Coverage &, bool unfolded);
+  Generator(Dice, Kernels, Coverage &, bool unfolded, bool has_hazards);
 
   Function build();
   /// For the function that was built.
   std::vector<Call> make_calls() const;
   bool inserts_barriers() const { return insert_barriers_; }
+  int risky_accesses() const { return risky_accesses_; }
 
 private:
   // Each thing in scope has a key for Dice::find.
@@ -115,6 +116,7 @@ private:
 
   /// Forgets, at its end, all that came into scope during its life.
   class Frame;
+  class Probe;
   class Tiles;
 
   struct Choice {
@@ -164,6 +166,7 @@ private:
   void prefetch(Dice);
   void observe(Dice, const Value &);
   void allocate(Dice);
+  KernelArray allocation(Dice, Feature form, DType, const Shape &);
   void allocate_unset(Dice);
   void initialise(Dice, const KernelArray &, const Values &subscripts);
   Value read(Dice, const Place &);
@@ -173,6 +176,7 @@ private:
   // Subscripts.cpp
   Place locate(Dice, const KernelArray &);
   Values indices(Dice, const KernelArray &, const Values &subscripts);
+  Values flattened(const KernelArray &, const Values &subscripts);
   Value subscript(Dice, const KernelArray &, size_t dimension, Guards &);
   Value own_subscript(Dice, const Dimension &, const Counter &, Guards &);
   Value within(Dice, const Dimension &, const Value &first);
@@ -201,6 +205,7 @@ private:
   Range range(Dice, const Domain &);
   Value iteration(Dice, int size, const Counter &, std::optional<DType> = {});
   void for_loop(Dice, int size);
+  void counted_loop(Dice, const Domain &, Loop, const std::function<void(const Counter &)> &);
   void while_loop(Dice, int size);
   Value reduction(Dice, int size);
   /// The term is handed its position, which is the index less `origin`.
@@ -221,8 +226,18 @@ private:
 
   // Effects.cpp
   void reach_out(Dice);
+  Buffer table(Dice, DType, int64_t count);
   Value look_up(Dice, DType);
   Value compaction(Dice, int size);
+
+  // Hazards.cpp
+  bool wants_probe(Dice) const;
+  bool lacks_hazard() const { return hazards_ == 0 && max_hazards_ > 0; }
+  Value slip(Dice);
+  void stray(Dice, const KernelArray &, Values &indices);
+
+  // Probe.cpp
+  void probe(Dice);
 
   // Miscompiles.cpp
   void miscompiled_loop(Dice);
@@ -280,6 +295,10 @@ private:
   int64_t long_weight_ = 1;
   std::vector<Parameter> parameters_;
   std::optional<Launch> launch_;
+
+  int hazards_ = 0, max_hazards_ = 0;
+  bool has_strays_ = false; ///< Instead of probes.
+  int risky_accesses_ = 0;
 
   // Deques, because a thing must stay where it is while more come into scope.
   std::deque<Known> arguments_, values_;

@@ -175,6 +175,7 @@ void Generator::launch_body(Dice dice, int size) {
     divergent_body(dice["body"], 2 * size);
   else
     block(dice["body"], size);
+  if (lacks_hazard()) probe(dice["probe"]);
   for (size_t i = first; i < arrays_.size(); ++i)
     if (Dice own = dice["live"][arrays_[i].key]; own.bits() != 0)
       observe(own["observe"], read(own, locate(own, arrays_[i])));

@@ -92,7 +92,13 @@ void Generator::for_loop(Dice dice, int size) {
   // The short size leaves room for loops inside.
   if (style_ != Feature::Mixed && counters_.empty())
     domain = style_ == Feature::Branchy ? short_ : long_;
-  Loop kind = loop_kind(dice, domain);
+  counted_loop(dice, domain, loop_kind(dice, domain),
+               [&](const Counter &counter) { iteration(dice, size, counter); });
+}
+
+/// A for loop through part of the domain, with any origin and step.
+void Generator::counted_loop(Dice dice, const Domain &domain, Loop kind,
+                             const std::function<void(const Counter &)> &body) {
   Range span = range(dice["range"], domain);
   Value begin = span.origin + span.first, end = span.origin + span.last, step = constant(i64, 1);
 
@@ -126,7 +132,7 @@ void Generator::for_loop(Dice dice, int size) {
     if (Dice own = dice["bound"]; own["tested"].one_in(4))
       counter.bound_test.emplace(
           remember(own, comparison(own, i, own["begin"].one_in(3) ? begin : end)));
-    iteration(dice, size, counter);
+    body(counter);
   });
 }
 

@@ -52,6 +52,20 @@ struct Shape {
   }
 };
 
+/// The values of an argument from which a hazard takes its index.
+struct IndexData {
+  enum class Kind {
+    Slip,        ///< A scalar: 0, or close to it.
+    Edges,       ///< Indices on both sides of each end of the target.
+    Indices,     ///< In bounds, but for one in half of the calls.
+    Offsets,     ///< Rising from 0 to the target's extent, but for one in half of the calls.
+    WildOffsets, ///< The same, and the bad one may be huge.
+    Terminated,  ///< Bytes, with a 0 among them in half of the calls.
+  };
+  Kind kind;
+  Dimension target = {};
+};
+
 struct Parameter {
   enum class Kind { Scalar, Input, Permutation, Output };
   Kind kind;
@@ -62,12 +76,14 @@ struct Parameter {
   bool is_small = false; ///< It holds only small multiples of a half.
   /// Every third element is one of these, in turn, so that inputs get their values together.
   std::vector<Bits> planted;
+  std::optional<IndexData> index_data;
 };
 
 struct Sizes {
   int64_t short_size, long_size;
 };
 
+int64_t extent_in(const Dimension &, const Sizes &);
 /// An extent of at most `most`. Most lie beside a number of lanes.
 int64_t awkward_extent(Dice, int64_t most);
 /// One of the values at which arithmetic tends to go wrong.
@@ -75,5 +91,9 @@ Bits edge_value(Dice, DType);
 /// A small value, an edge value or any.
 Bits any_value(Dice, DType);
 Argument make_argument(const Parameter &, int call, const Sizes &, Coverage &);
+
+/// An index that is far outside any array.
+int64_t huge_index(Dice);
+std::vector<Bits> index_values(const IndexData &, Dice, DType, int64_t count, const Sizes &);
 
 } // namespace heddle::fuzz

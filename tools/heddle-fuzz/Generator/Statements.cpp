@@ -28,6 +28,7 @@ Value Generator::block(Dice dice, int size, std::optional<DType> type) {
     if (launch_ && dice["single"][k].one_in(4)) share = 1;
     // The kernel's first loop takes most of it, as in real ones.
     if (counters_.empty() && dice["all"][k].below(3) != 0) share = left;
+    if (Dice own = dice["probe"][k]; wants_probe(own["present"])) probe(own);
     statement(dice[k], share);
     left -= share;
   }

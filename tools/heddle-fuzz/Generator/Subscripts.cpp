@@ -52,19 +52,21 @@ Generator::Place Generator::locate(Dice dice, const KernelArray &array) {
 
 /// What to hand to the buffer.
 Values Generator::indices(Dice dice, const KernelArray &array, const Values &subscripts) {
-  Values result = subscripts;
-  if (array.shape.is_flat) {
-    coverage_.count(Feature::Flattened);
-    Value index = subscripts[0];
-    for (size_t d = 1; d < subscripts.size(); ++d) index = index * array.extents[d] + subscripts[d];
-    result.clear();
-    result.push_back(index);
-  }
+  Values result = flattened(array, subscripts);
   if (!result.empty() && dice["narrow"].one_in(8)) {
     coverage_.count(Feature::Narrow);
     for (Value &index : result) index = cast(index_type(dice["type"], array.shape), index);
   }
+  stray(dice["stray"], array, result);
   return result;
+}
+
+Values Generator::flattened(const KernelArray &array, const Values &subscripts) {
+  if (!array.shape.is_flat) return subscripts;
+  coverage_.count(Feature::Flattened);
+  Value index = subscripts[0];
+  for (size_t d = 1; d < subscripts.size(); ++d) index = index * array.extents[d] + subscripts[d];
+  return {index};
 }
 
 Value Generator::subscript(Dice dice, const KernelArray &array, size_t d, Guards &guards) {

@@ -125,7 +125,7 @@ void Generator::Tiles::for_each(Dice dice, const Lengths &shape, bool is_whole,
   }
   if (shape.empty()) extents.push_back(constant(i64, 1));
 
-  auto run = [&](const Values &places) {
+  for_each_of(extents, [&](const Values &places) {
     Frame frame(g_);
     Indices indices;
     for (size_t d = 0; d < shape.size(); ++d) {
@@ -134,7 +134,11 @@ void Generator::Tiles::for_each(Dice dice, const Lengths &shape, bool is_whole,
       indices.push_back({places[d], shape[d]});
     }
     body(indices);
-  };
+  });
+}
+
+void Generator::Tiles::for_each_of(const Values &extents,
+                                   const std::function<void(const Values &)> &run) {
   if (extents.size() == 1) b_.for_each(extents, [&](Value i) { run({i}); });
   if (extents.size() == 2) b_.for_each(extents, [&](Value i, Value j) { run({i, j}); });
   if (extents.size() == 3) b_.for_each(extents, [&](Value i, Value j, Value k) { run({i, j, k}); });

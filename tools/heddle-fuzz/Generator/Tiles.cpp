@@ -94,6 +94,9 @@ void Generator::Tiles::block(Dice dice, int size) {
     int share = dice["compound"][k].one_in(4) ? dice["share"][k].between(1, left) : 1;
     statement(dice[k], share);
     left -= share;
+    if (Dice own = dice["hazard"][k];
+        g_.wants_probe(own["present"]) || (left == 0 && g_.lacks_hazard()))
+      hazard(own);
   }
   for (size_t i = mark.first; i < sheets_.size(); ++i)
     if (Dice own = dice["live"][sheets_[i].key];
@@ -210,6 +213,9 @@ Generator::Tiles::Sheet Generator::Tiles::allocate(Dice dice, DType type, const 
   }
   constexpr Scope scopes[] = {Scope::Fragment, Scope::Shared, Scope::SharedDyn, Scope::Global};
   sheet.buffer = b_.allocate("T", type, extents, scopes[int(form) - int(Feature::FragmentTile)]);
+  // A hazard may reach the spare row.
+  if (form == Feature::SharedDynTile && g_.max_hazards_ > 0)
+    b_.fill(sheet.buffer, constant_of(type, 0));
   return sheet;
 }
 

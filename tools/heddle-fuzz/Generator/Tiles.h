@@ -58,9 +58,15 @@ private:
   void fill_part(Dice, const Sheet &);
   void reduce(Dice, const Sheet &);
   void for_each(Dice, const Lengths &, bool is_whole, const std::function<void(const Indices &)> &);
+  void for_each_of(const Values &extents, const std::function<void(const Values &)> &);
   void compute(Dice, const Sheet &, bool is_new, int size);
   Value combination(Dice, DType, const Indices &, const Sheet *but);
   Value element(Dice, const Sheet &, const Indices &);
+
+  // TileHazards.cpp
+  void hazard(Dice);
+  void overhang(Dice, const Sheet &, size_t dimension);
+  void long_for_each(Dice, const Sheet &, size_t dimension);
 
   Generator &g_;
   IRBuilder &b_;
