@@ -286,21 +286,34 @@ void Intervals::narrow_by_comparisons(Interval &x, const Comparisons::Entry &kno
 }
 
 Expr Intervals::exact(Op op, const Expr &a, const Expr &b, Expr &premise) {
-  Range x = ranges_.of(a), y = ranges_.of(b);
-  bool fits = true;
-  for (WideInt p : {x.low, x.high})
-    for (WideInt q : {y.low, y.high}) {
-      WideInt corner = op == Op::Add ? p + q : op == Op::Sub ? p - q : p * q;
-      fits = fits && Range{corner, corner}.fits(i64);
-    }
+  auto hull = [&](Range x, Range y) {
+    auto at = [&](WideInt p, WideInt q) {
+      return op == Op::Add ? p + q : op == Op::Sub ? p - q : p * q;
+    };
+    auto [low, high] =
+        std::minmax({at(x.low, y.low), at(x.low, y.high), at(x.high, y.low), at(x.high, y.high)});
+    return Range{low, high};
+  };
   Expr result = fold(op, {a, b});
-  if (fits) return result;
-  if (op == Op::Mul)
+  if (hull(ranges_.of(a), ranges_.of(b)).fits(i64)) return result;
+  if (op == Op::Mul) {
     premise = premise & eq(fold(Op::MulHi, {a, b}), result >> 63);
-  else
-    premise =
-        premise & eq(fold(op == Op::Add ? Op::SaturatingAdd : Op::SaturatingSub, {a, b}), result);
+    return result;
+  }
+  // One test that a term is modest serves for all the sums that it is in.
+  Modest x = as_modest(a), y = as_modest(b);
+  Expr both_modest = x.premise & y.premise;
+  premise = premise & both_modest;
+  if (Range sum = hull(x.range, y.range); sum.within({INT64_MIN / 4, INT64_MAX / 4}))
+    modest_.try_emplace(result, Modest{sum, both_modest});
   return result;
+}
+
+Intervals::Modest Intervals::as_modest(const Expr &e) {
+  constexpr int64_t most = int64_t(1) << 56;
+  if (auto known = modest_.find(e); known != modest_.end()) return known->second;
+  if (Range range = ranges_.of(e); range.within({-most, most})) return {range, bool_constant(true)};
+  return modest_[e] = {{-most, most}, le(cast(u64, e + most), 2 * most)};
 }
 
 Expr Intervals::extreme(Op op, const Expr &a, const Expr &b) {

@@ -76,6 +76,12 @@ public:
   Expr extreme(Op, const Expr &a, const Expr &b);
 
 private:
+  /// A range that is far from wrapping, and that holds under a premise.
+  struct Modest {
+    Range range;
+    Expr premise;
+  };
+
   Interval of_invariant(const Expr &);
   Interval of_counter(const Counter &);
   Interval of_operation(const Expr &);
@@ -89,12 +95,14 @@ private:
   void narrow_by_comparisons(Interval &, const Comparisons::Entry &);
   /// An Add, a Sub or a Mul of i64s. It adds to the premise that it does not wrap.
   Expr exact(Op, const Expr &a, const Expr &b, Expr &premise);
+  Modest as_modest(const Expr &);
 
   const Comparisons &comparisons_;
   Ranges &ranges_;
   std::function<bool(const Expr &)> is_known_;
   std::unordered_map<Expr, bool> invariants_;
   std::unordered_map<Expr, Interval> intervals_;
+  std::unordered_map<Expr, Modest> modest_;
 };
 
 } // namespace heddle::ir

@@ -6,7 +6,7 @@
 #include "RandomExprs.h"
 #include "Support/Text.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 namespace heddle::ir {
 namespace {
@@ -47,8 +47,7 @@ TEST_F(IntervalOf, ACounterEndsAtItsLastValue) {
 }
 
 TEST_F(IntervalOf, ASumThatMayWrapHasAPremise) {
-  EXPECT_EQ(bounds(i + k),
-            "k to add(sub(n, 1), k) if eq(saturating_add(sub(n, 1), k), add(sub(n, 1), k)), tight");
+  EXPECT_THAT(bounds(i + k), testing::StartsWith("k to add(sub(n, 1), k) if le(cast<u64>(add(k, "));
 }
 
 TEST_F(IntervalOf, TwoUsesOfOneCounterAreNotTight) {

@@ -3,18 +3,18 @@
 // It needs fusion settled. Each index gets the cheapest of four forms:
 //
 //   1. Nothing, if it is proved in bounds.
-//   2. A test before the outermost loop, if that fails only where the access will. A *rehearsal* of
-//      the loops then finds the index to report.
+//   2. A test before the loop, if that fails only where the access will. A *rehearsal* of the loop
+//      then finds the index to report.
 //   3. A check that runs only if such a test has failed, where the access may still be right.
 //      version-loops takes these out of the loops that they would slow.
 //   4. A check.
 //
 //   for i in 0..m                       if not(likely(m <= n))
-//     load k = key[i]             =>      for i in 0..m: require i < n else out_of_bounds ...
+//     load k = key[i]             =>      require false else out_of_bounds ... [n, n]
 //     atomic add count[k], 1            for i in 0..m
 //                                         load k = key[i]
-//                                         require u64(k) < groups else out_of_bounds ...
-//                                         atomic add count[k], 1
+//                                         require u64(k) < groups else out_of_bounds ... [k,
+//                                         groups] atomic add count[k], 1
 #include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/Text/Print.h"
@@ -156,16 +156,22 @@ private:
     return false;
   }
 
-  /// A rehearsal stands outside all loops, since one inside would look like work to later passes.
-  bool rehearse(const Element &element, size_t d, size_t level, const Exprs &counters,
-                const Expr &test) {
-    if (std::ranges::any_of(std::span(regions).first(level), &Region::repeats)) return false;
+  /// Checks the access at `level`, if it is certain to be reached from there.
+  bool rehearse(const Element &element, size_t d, size_t level, Exprs counters, const Expr &test) {
     std::optional<Path> path = path_to(element, level);
     Intervals intervals = intervals_at(level);
     auto varies = [&](const PathStep &step) {
       return step.condition && !intervals.is_invariant(step.condition);
     };
     if (!path || std::ranges::any_of(*path, varies)) return false;
+
+    std::optional<Exprs> solved;
+    if (counters.size() == 1)
+      solved = solve_for_failure(*path, counters[0], element.indices, d, element.extents[d]);
+    if (solved) counters.clear();
+    // Inside another loop, a rehearsal's own loops would look like work to later passes.
+    if (!counters.empty() && std::ranges::any_of(std::span(regions).first(level), &Region::repeats))
+      return false;
 
     std::vector<Rehearsal> &all = preheader_at(level).rehearsals;
     auto is_alike = [&](const Rehearsal &other) {
@@ -174,8 +180,9 @@ private:
     auto alike = std::ranges::find_if(all, is_alike);
     Rehearsal &rehearsal =
         alike != all.end() ? *alike : all.emplace_back(Rehearsal{std::move(*path), counters});
-    rehearsal.checks.emplace_back(bounds_check(element.access, element.indices, element.extents, d),
-                                  location());
+    rehearsal.checks.emplace_back(
+        bounds_check(element.access, solved.value_or(element.indices), element.extents, d),
+        location());
     rehearsal.tests.push_back(numbering.of(test));
     return true;
   }
@@ -259,7 +266,7 @@ private:
       for (const Rehearsal &rehearsal : before.rehearsals)
         emit_at(rehearsal.checks[0].location(), [&] {
           Block code = rehearsal.code();
-          rehearsal.counters.empty()
+          rehearsal.path.empty()
               ? emit(code)
               : emit(If{~fold(Op::Likely, {conjunction(rehearsal.tests)}), std::move(code)});
         });
@@ -267,11 +274,18 @@ private:
     });
   }
 
-  Expr conjunction(const Exprs &tests) {
+  /// Tests share many of their parts, and each part is kept once.
+  Expr conjunction(Exprs tests) {
     Expr all = bool_constant(true);
     std::unordered_set<Expr> seen;
-    for (const Expr &test : tests)
-      if (seen.insert(test).second) all = shallow(all & test);
+    for (size_t i = 0; i < tests.size(); ++i) {
+      Expr test = tests[i];
+      if (!seen.insert(test).second) continue;
+      if (test.is(Op::And))
+        tests.insert(tests.end(), {test[0], test[1]});
+      else
+        all = shallow(all & test);
+    }
     return all;
   }
 

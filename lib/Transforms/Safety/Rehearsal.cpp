@@ -2,6 +2,7 @@
 
 #include "Analysis/Facts.h"
 #include "Analysis/Linear.h"
+#include "IR/Dependents.h"
 #include "IR/Fold.h"
 #include "IR/Rewrite.h"
 
@@ -23,7 +24,7 @@ Expr last_value(const Counter &counter) {
 }
 
 /// Evaluates expressions at one value of each counter.
-class Corner {
+class Iteration {
 public:
   void set(const Expr &variable, const Expr &value) { values_[variable] = value; }
 
@@ -60,10 +61,36 @@ Block Rehearsal::code() const {
   return clone(nest);
 }
 
+std::optional<Exprs> solve_for_failure(const Path &path, const Expr &counter, const Exprs &indices,
+                                       size_t d, const Expr &extent) {
+  auto is_own = [&](const PathStep &step) { return step.counter.variable == counter; };
+  const auto &[variable, begin, end, step] = std::ranges::find_if(path, is_own)->counter;
+  int64_t slope = 0;
+  Dependents moving({counter});
+  for (const auto &[atom, coefficient] : Linear::of(indices[d]).terms) {
+    if (atom == counter)
+      slope = int64_t(Bits(coefficient) * constant_bits(step).value_or(0));
+    else if (moving.contains(atom))
+      return std::nullopt;
+  }
+  if (slope != 1 && slope != -1) return std::nullopt;
+
+  Iteration start, failing;
+  start.set(counter, begin);
+  Expr first = start.at(indices[d]);
+  Expr room = cast(u64, slope == 1 ? extent - first : first + 1);
+  Expr passed = select(le(0, first) & lt(first, extent),
+                       min(room, trip_count(begin, end, step) - 1), int_constant(u64, 0));
+  failing.set(counter, begin + cast(i64, passed) * step);
+  Exprs element;
+  for (const Expr &index : indices) element.push_back(failing.at(index));
+  return element;
+}
+
 std::optional<Exprs> find_certain_failure(const Path &path, const Exprs &indices,
                                           const Exprs &extents, const Interface &interface) {
   for (bool is_last : {false, true}) {
-    Corner corner;
+    Iteration corner;
     Expr reached = bool_constant(true), fails = bool_constant(false);
     for (const auto &[condition, counter] : path) {
       reached = reached & (condition ? corner.at(condition) : runs(counter));

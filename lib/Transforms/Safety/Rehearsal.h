@@ -29,6 +29,11 @@ struct Rehearsal {
   Block code() const;
 };
 
+/// The indices in the first iteration in which index `d` is out of bounds, or in any iteration if
+/// there is none. It finds them if that index moves in steps of 1 with the one counter given.
+std::optional<Exprs> solve_for_failure(const Path &, const Expr &counter, const Exprs &indices,
+                                       size_t d, const Expr &extent);
+
 /// The indices at a corner of the path's loops, if every call reaches that corner and one of the
 /// indices is then out of bounds. All expressions use only the arguments and the path's counters.
 std::optional<Exprs> find_certain_failure(const Path &, const Exprs &indices, const Exprs &extents,

@@ -1,7 +1,7 @@
 // version-loops: gives a loop a second version, without the bounds checks that a test before it has
 // made needless.
 //
-// It needs barriers in place, since threads may then take different versions. It copies innermost
+// It needs barriers in place, since threads may then take different versions. It copies short
 // scalar loops, where such a check costs most, and launches, which then need no votes on a failure.
 // Elsewhere a check keeps its guard, which is one branch that is always predicted.
 //
@@ -64,21 +64,10 @@ bool is_worth_a_version(const Stmt &loop, size_t guards) {
     vectors.visit(body);
     walk(body, [&](const Stmt &stmt) {
       ++statements;
-      is_plain = is_plain && !effects(stmt).convergent;
+      is_plain = is_plain && !effects(stmt).convergent && !is_launch(stmt) && !stmt.as<Task>();
     });
   });
   return is_plain && statements <= guards * max_statements_per_guard;
-}
-
-/// A loop that will be unrolled does not count.
-bool is_innermost_loop(const Stmt &stmt) {
-  auto is_real_loop = [](const Stmt &any) {
-    return is_loop(any) && !is_loop_with(any, Loop::Unroll);
-  };
-  bool has_inner = false;
-  if (!is_real_loop(stmt)) return false;
-  for_each_block(stmt, [&](const Block &body) { has_inner = any_stmt(body, is_real_loop); });
-  return !has_inner;
 }
 
 class CheckDropper final : public Rewriter {
@@ -95,7 +84,8 @@ private:
 
 class LoopVersioner final : public Rewriter {
   void visit(const Stmt &stmt) override {
-    if (!is_launch(stmt) && !is_innermost_loop(stmt)) return Rewriter::visit(stmt);
+    if (!is_launch(stmt) && (!is_loop(stmt) || is_loop_with(stmt, Loop::Unroll)))
+      return Rewriter::visit(stmt);
     InvariantGuards guards(stmt);
     if (guards.checks.empty() ||
         (!is_launch(stmt) && !is_worth_a_version(stmt, guards.checks.size())))

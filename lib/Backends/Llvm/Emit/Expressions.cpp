@@ -37,16 +37,6 @@ VectorParts ExprEmitter::mask(const Expr &e, int bits) {
   return b_.resize_mask(value(e), bits);
 }
 
-Expr ExprEmitter::lane_of(const Expr &e, const Expr &lane) {
-  if (!e.type().is_vector()) return e;
-  if (e.is(Op::Broadcast)) return e[0];
-  if (e.is(Op::Ramp)) return e[0] + e[1] * cast(e.dtype(), lane);
-  // It is less code to widen one lane than all.
-  if (e.is(Op::Cast) && is_integer(e[0].dtype())) return cast(e.dtype(), lane_of(e[0], lane));
-  llvm::Type *type = b_.type_of(e.dtype());
-  return name(b_.CreateLoad(type, b_.CreateGEP(type, b_.spill(value(e)), scalar(lane))), e.dtype());
-}
-
 void ExprEmitter::bind(const Let &let) {
   bind(let.variable, value(let.value));
   if (let.value.type().is_vector()) definitions_.emplace(let.variable, definition(let.value));

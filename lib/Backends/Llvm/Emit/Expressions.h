@@ -19,9 +19,6 @@ public:
   /// A boolean, cut like a vector of elements this wide.
   VectorParts mask(const ir::Expr &, int bits);
 
-  /// The scalar in one lane of a number. The lane may be known only at run time.
-  ir::Expr lane_of(const ir::Expr &, const ir::Expr &lane);
-
   void bind(const ir::Expr &variable, VectorParts parts) {
     values_.set(variable, std::move(parts));
   }

@@ -89,11 +89,28 @@ void HostCalls::require(llvm::Value *condition, int64_t site, bool is_bounds_che
                   llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
   b_.continue_in(refused);
   VectorParts values = emit_values();
-  call_host(is_bounds_check ? offsetof(HostApi, refuse_access) : offsetof(HostApi, refuse),
-            b_.getVoidTy(),
-            {call_, b_.getInt64(site), b_.getInt64(values.size()), stack_array(values)});
-  b_.CreateBr(failure_block());
+  // A call is costly to compile, so all requirements of one shape share one.
+  llvm::BasicBlock *&shared = refusals_[{is_bounds_check, values.size()}];
+  if (!shared) shared = emit_refusal(is_bounds_check, values.size());
+  values.insert(values.begin(), b_.getInt64(site));
+  for (auto [phi, value] : llvm::zip_equal(shared->phis(), values))
+    phi.addIncoming(value, b_.GetInsertBlock());
+  b_.CreateBr(shared);
   b_.continue_in(next);
+}
+
+/// A block that takes the site and the values in its phis.
+llvm::BasicBlock *HostCalls::emit_refusal(bool is_bounds_check, size_t count) {
+  llvm::IRBuilderBase::InsertPointGuard here(b_);
+  llvm::BasicBlock *block = b_.make_block("refuse");
+  b_.SetInsertPoint(block);
+  llvm::Value *site = b_.CreatePHI(b_.getInt64Ty(), 1);
+  VectorParts values;
+  while (values.size() < count) values.push_back(b_.CreatePHI(b_.getInt64Ty(), 1));
+  call_host(is_bounds_check ? offsetof(HostApi, refuse_access) : offsetof(HostApi, refuse),
+            b_.getVoidTy(), {call_, site, b_.getInt64(count), stack_array(values)});
+  b_.CreateBr(failure_block());
+  return block;
 }
 
 llvm::Value *HostCalls::stack_array(llvm::ArrayRef<llvm::Value *> words) {

@@ -3,6 +3,8 @@
 
 #include "Backends/Llvm/Emit/VectorParts.h"
 
+#include <map>
+
 namespace heddle::codegen {
 
 class HostCalls {
@@ -42,12 +44,14 @@ private:
   llvm::Value *call_host(size_t offset, llvm::Type *result,
                          llvm::ArrayRef<llvm::Value *> arguments);
   llvm::Value *stack_array(llvm::ArrayRef<llvm::Value *> words);
+  llvm::BasicBlock *emit_refusal(bool is_bounds_check, size_t count);
   llvm::BasicBlock *failure_block();
   void fail_if(llvm::Value *condition);
   void release(Heap);
 
   PartBuilder &b_;
   llvm::Value *call_;
+  std::map<std::pair<bool, size_t>, llvm::BasicBlock *> refusals_;
   llvm::BasicBlock *failure_ = nullptr;
   /// Each HeapBlock of the function, and the indices of those that may hold memory here.
   std::vector<Heap> blocks_;

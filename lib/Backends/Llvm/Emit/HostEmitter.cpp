@@ -1,5 +1,6 @@
 #include "Backends/Llvm/Emit/HostEmitter.h"
 
+#include "Backends/Llvm/Emit/LaneTest.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 
@@ -111,19 +112,14 @@ llvm::Value *HostEmitter::reserve(const Allocate &allocate, const Location &loca
 }
 
 void HostEmitter::emit_require(const Require &require, const Location &location) {
-  const Expr &condition = require.condition;
+  LaneTest test(b, exprs, require.condition);
   auto emit_values = [&] {
     ExprEmitter::Scope only_here(exprs);
-    Expr lane;
-    if (condition.type().is_vector()) {
-      llvm::Value *failed = b.CreateNot(b.lane_bits(exprs.value(condition)));
-      lane = exprs.name(b.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, failed, b.getTrue()), i64);
-    }
-    return llvm::map_to_vector<4>(require.values,
-                                  [&](auto &e) { return exprs.scalar(exprs.lane_of(e, lane)); });
+    Expr lane = test.first_failure();
+    return llvm::map_to_vector<4>(require.values, [&](auto &e) { return test.value_in(e, lane); });
   };
-  host_.require(exprs.scalar(reduce_lanes(Op::And, condition)),
-                unit_.add_site(location, require.message), require.is_bounds_check, emit_values);
+  host_.require(test.all_pass(), unit_.add_site(location, require.message), require.is_bounds_check,
+                emit_values);
 }
 
 void HostEmitter::emit_call_out(const CallOut &call, const Location &location) {

@@ -73,13 +73,15 @@ void Widener::widen_branch(const Stmt &stmt, const If &branch) {
     maybe_idle_ |= after_then;
     return;
   }
-  bool likely = branch.condition.is(Op::Likely);
-  Expr condition = rewrite(likely ? branch.condition[0] : branch.condition);
+  bool likely = branch.condition.is(Op::Likely), unlikely = is_unlikely(branch.condition);
+  Expr condition = likely     ? rewrite(branch.condition[0])
+                   : unlikely ? ~rewrite(branch.condition[0][0])
+                              : rewrite(branch.condition);
   size_t loop = innermost_loop() - frames_.data();
   auto jumps = [&] { return frames_[loop].breaks + frames_[loop].continues; };
   int jumps_before = jumps();
   bool idle_before = maybe_idle_;
-  widen_arm(condition, branch.then_body, false);
+  widen_arm(condition, branch.then_body, unlikely);
   widen_arm(~condition, branch.else_body, likely);
   maybe_idle_ = idle_before || jumps() != jumps_before;
 }
