@@ -15,7 +15,6 @@ void Verifier::check(const Table &table) {
 
 void Verifier::check(const Require &require) {
   check_is_not_logged("a require");
-  if (require.is_deferred && !here_.launch) refuse("a deferred require must stand in a launch");
   if (require.is_bounds_check) return check_bounds_check(require);
   expect(require.condition, boolean, "a condition");
   if (require.values.empty()) return;

@@ -126,7 +126,7 @@ Expr Simplifier::bind(const Expr &variable, const Expr &value) {
 Expr Simplifier::value_of(const Expr &e) {
   Expr value = rewrite(e);
   const bool *truth = value && value.dtype() == boolean ? truths_.find(value) : nullptr;
-  return truth ? algebra_.simplify(bool_constant(*truth)) : value;
+  return truth ? algebra_.simplify(int_constant(value.type(), *truth)) : value;
 }
 
 Exprs Simplifier::indices_of(const Exprs &indices) {
