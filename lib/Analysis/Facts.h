@@ -67,6 +67,8 @@ public:
 
   /// True if the condition always has the value `truth` here. Of a vector, only its range is used.
   bool prove(const Expr &condition, bool truth = true);
+  /// True if one quick round of sampling finds that the condition may be false.
+  bool has_counterexample(const Expr &condition) { return witnesses(condition, false) != 0; }
   /// Values that meet every assumption and make the condition false, if sampling finds any. A
   /// variable of which nothing was assumed, such as the result of a load, may take any value in its
   /// range.

@@ -102,7 +102,9 @@ private:
     const Expr &index = element.indices[d];
     Expr not_below = numbering.of(le(0, index)),
          not_above = numbering.of(lt(index, element.extents[d]));
-    Risk risk{!facts.prove(not_below), !facts.prove(not_above)};
+    Risk risk{true, !facts.prove(not_above)};
+    // One comparison checks both ends, so a proof of one is worth nothing by itself.
+    if (!risk.above || may_hoist(index)) risk.below = !facts.prove(not_below);
     if (!risk.below && !risk.above) return;
     refuse_if_certain(element);
     if (!hoist(element, d, risk)) {
@@ -126,6 +128,17 @@ private:
                location());
     if (!access.mask) return check;
     return {If{access.mask, {check}}, location()};
+  }
+
+  bool may_hoist(const Expr &index) {
+    std::optional<size_t> level = innermost_loop();
+    return level && intervals_at(*level).of(index).high;
+  }
+
+  std::optional<size_t> innermost_loop() const {
+    for (size_t level = regions.size(); level-- > 0;)
+      if (regions[level].repeats) return level;
+    return std::nullopt;
   }
 
   /// Tests the index's bounds as far out as they are known. Gives false if they are nowhere.
@@ -231,12 +244,11 @@ private:
   }
 
   void remark_on(const Element &element, size_t d) {
-    auto loop = std::ranges::find_if(regions.rbegin(), regions.rend(), &Region::repeats);
-    if (loop == regions.rend()) return;
-    size_t level = regions.rend() - loop - 1;
+    std::optional<size_t> level = innermost_loop();
+    if (!level) return;
     std::string cause = "nothing bounds it before the loop";
     ExprWalker([&](const Expr &e) {
-      if (is_variable(e) && !is_visible(e, level) &&
+      if (is_variable(e) && !is_visible(e, *level) &&
           !(comparisons.find(e) && comparisons.find(e)->counter))
         cause = concat("it depends on ", quote(e.name()));
     }).visit(element.indices[d]);

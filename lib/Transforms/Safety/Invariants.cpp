@@ -2,6 +2,7 @@
 // break. What is left when none is dropped holds by induction.
 #include "Transforms/Safety/Invariants.h"
 
+#include "Analysis/Linear.h"
 #include "IR/Fold.h"
 #include "IR/Walk.h"
 #include "Transforms/Safety/FactWalker.h"
@@ -11,8 +12,8 @@
 namespace heddle::ir {
 namespace {
 
-constexpr int max_houdini_rounds = 5;
-constexpr size_t max_guesses_per_loop = 32;
+constexpr int max_houdini_rounds = 8;
+constexpr size_t max_cells_per_loop = 8;
 
 /// The backward slice of all indices, without control dependences.
 std::unordered_set<Memory> memories_in_indices(const Block &body) {
@@ -60,28 +61,66 @@ Expr limit_in(const Expr &value) {
   return value.is(Op::Rem) ? cast(i64, value[1]) - 1 : Expr();
 }
 
+/// The stores of one loop to one cell from outside it.
+struct Updates {
+  Memory cell;
+  std::vector<int64_t> steps; ///< Of those that add a constant.
+  Exprs others;               ///< The values of the rest.
+};
+
+std::vector<Updates> updates_in(const Block &body, const std::unordered_set<Memory> &sources) {
+  std::vector<Updates> all;
+  std::unordered_set<Memory> own;
+  std::unordered_map<Expr, Memory> loaded_from;
+  walk(body, [&](const Stmt &stmt) {
+    if (const auto *allocate = stmt.as<Allocate>()) own.insert(allocate->memory);
+    if (const auto *load = stmt.as<Load>()) loaded_from.emplace(load->variable, load->memory);
+    const auto *store = stmt.as<Store>();
+    if (!store || !store->indices.empty() || !sources.contains(store->memory) ||
+        own.contains(store->memory) || !is_integer(store->value.dtype()) ||
+        store->value.type().is_vector())
+      return;
+    auto updates = std::ranges::find(all, store->memory, &Updates::cell);
+    if (updates == all.end() && all.size() == max_cells_per_loop) return;
+    if (updates == all.end()) updates = all.insert(all.end(), {store->memory});
+    Linear sum = Linear::of(store->value);
+    if (sum.terms.size() == 1 && sum.terms[0].coefficient == 1 &&
+        loaded_from[sum.terms[0].atom] == store->memory)
+      updates->steps.push_back(sum.constant);
+    else
+      updates->others.push_back(store->value);
+  });
+  return all;
+}
+
+/// Each guess costs proofs, so it leaves out those that are plainly false or useless.
 std::vector<Invariant> guess_invariants(const Stmt &loop,
                                         const std::unordered_set<Memory> &sources) {
   using enum Invariant::Kind;
+  const auto *counted = loop.as<For>();
+  const Block &body = counted ? counted->body : loop.get<While>().body;
+  std::vector<Updates> all = updates_in(body, sources);
+  // A bound on one side saves nothing, unless a comparison gives the other.
+  bool compares = false;
+  if (!all.empty())
+    ExprWalker([&](const Expr &e) {
+      compares |= (e.is(Op::Lt) || e.is(Op::Le)) && is_integer(e[0].dtype());
+    }).visit(body);
+
   std::vector<Invariant> guesses;
-  std::unordered_set<Memory> seen, own;
-  bool counts_by_one = loop.as<For>() && constant_int(loop.get<For>().step) == 1;
-  for_each_block(loop, [&](const Block &body) {
-    walk(body, [&](const Stmt &stmt) {
-      if (const auto *allocate = stmt.as<Allocate>()) own.insert(allocate->memory);
-      const auto *store = stmt.as<Store>();
-      if (!store || !store->indices.empty() || guesses.size() >= max_guesses_per_loop) return;
-      const Memory &cell = store->memory;
-      if (!sources.contains(cell) || own.contains(cell) || !is_integer(store->value.dtype()) ||
-          store->value.type().is_vector())
-        return;
-      if (Expr limit = limit_in(store->value)) guesses.push_back({cell, AtMost, limit});
-      if (!seen.insert(cell).second) return;
-      guesses.insert(guesses.end(),
-                     {{cell, AtLeast}, {cell, AtMost}, {cell, AtLeast, index_constant(0)}});
-      if (counts_by_one) guesses.push_back({cell, KeepsPace});
-    });
-  });
+  for (const auto &[cell, steps, others] : all) {
+    Expr limit = others.empty() ? Expr() : limit_in(others[0]);
+    bool rises = std::ranges::any_of(steps, [](int64_t step) { return step > 0; });
+    bool falls = std::ranges::any_of(steps, [](int64_t step) { return step < 0; });
+    bool keeps_pace = counted && constant_int(counted->step) == 1 && others.empty() &&
+                      std::ranges::max(steps) == 1;
+    if (limit) guesses.push_back({cell, AtMost, limit});
+    if (keeps_pace) guesses.push_back({cell, KeepsPace});
+    if (!limit && !keeps_pace && !compares) continue;
+    if (!others.empty()) guesses.push_back({cell, AtLeast, index_constant(0)});
+    if (!limit && !falls) guesses.push_back({cell, AtLeast});
+    if (!limit && !rises) guesses.push_back({cell, AtMost});
+  }
   return guesses;
 }
 
@@ -93,7 +132,9 @@ public:
 
 private:
   void on_obligation(const Invariant &invariant, const Expr &condition) override {
-    if (!broken.contains(&invariant) && !facts.prove(condition)) broken.insert(&invariant);
+    // Once one is broken there will be another round, so the slow proofs can wait for it.
+    if (broken.empty() ? !facts.prove(condition) : facts.has_counterexample(condition))
+      broken.insert(&invariant);
   }
   void on_access(const Access &access) override { assume_in_bounds(access); }
 };

@@ -8,7 +8,7 @@
 //   for j in a..b                            if likely(ok)
 //     if not(likely(ok))                       for j in a..b: load x = A[j]
 //       require j < n else out_of_bounds  => else
-//     load x = A[j]                            the loop as it was
+//     load x = A[j]                            for j in a..b: require ...; load x = A[j]
 #include "IR/BoundsChecks.h"
 #include "IR/Dependents.h"
 #include "IR/Fold.h"
@@ -70,16 +70,20 @@ bool is_worth_a_version(const Stmt &loop, size_t guards) {
   return is_plain && statements <= guards * max_statements_per_guard;
 }
 
-class CheckDropper final : public Rewriter {
+/// Drops the guarded checks, or else their guards.
+class GuardSettler final : public Rewriter {
 public:
-  explicit CheckDropper(const InvariantGuards &guards) : guards_(guards) {}
+  GuardSettler(const InvariantGuards &guards, bool keeps_checks)
+      : guards_(guards), keeps_checks_(keeps_checks) {}
 
 private:
   void visit(const Stmt &stmt) override {
-    if (!guards_.checks.contains(&stmt)) Rewriter::visit(stmt);
+    if (!guards_.checks.contains(&stmt)) return Rewriter::visit(stmt);
+    if (keeps_checks_) emit(stmt.get<If>().then_body);
   }
 
   const InvariantGuards &guards_;
+  bool keeps_checks_;
 };
 
 class LoopVersioner final : public Rewriter {
@@ -93,8 +97,10 @@ class LoopVersioner final : public Rewriter {
 
     Expr all = bool_constant(true);
     for (const Expr &condition : guards.conditions) all = all & shallow(condition);
-    Block unchecked = clone(CheckDropper(guards).rewrite(Block{stmt}));
-    emit(If{fold(Op::Likely, {all}), rewrite(unchecked), {stmt}});
+    auto version = [&](bool is_checked) {
+      return GuardSettler(guards, is_checked).rewrite(Block{stmt});
+    };
+    emit(If{fold(Op::Likely, {all}), rewrite(clone(version(false))), version(true)});
   }
 };
 
