@@ -2,11 +2,11 @@
 #include "heddle/Builder/IRBuilder.h"
 
 #include "Analysis/TileRules.h"
-#include "Builder/Accumulation.h"
 #include "Builder/BufferState.h"
 #include "Builder/NarrowTotals.h"
 #include "Builder/OpenConstruct.h"
 #include "Builder/Placement.h"
+#include "Builder/Races/CertainRaces.h"
 #include "IR/DeadCode.h"
 #include "IR/Make.h"
 #include "IR/Tiles.h"
@@ -73,7 +73,7 @@ Function IRBuilder::finish(Site site) {
     ir::Block body = detail::with_wraps_checked(*state_, region.with_launch(region.block));
     body = detail::place_allocations(ir::drop_unused_bindings(body));
     ir::check_tile_rules(body);
-    detail::refuse_accumulations(state_->interface, ir::plain_meaning(body));
+    detail::refuse_certain_races(state_->interface, ir::plain_meaning(body));
     Function function(std::make_shared<const ir::Interface>(state_->interface), std::move(body));
     state_->discard_regions();
     return function;

@@ -1,10 +1,11 @@
-heddle_unittest(Builder USES Builder SOURCES
-  AccumulationTest.cpp
+heddle_unittest(Builder USES Builder Interpreter SOURCES
   AtomicsTest.cpp
   CoreTest.cpp
   EffectsTest.cpp
   HandlesTest.cpp
   NarrowTotalsTest.cpp
+  RacesTest.cpp
+  RandomRacesTest.cpp
   StatementsTest.cpp
   ThreadsTest.cpp
   TilesTest.cpp

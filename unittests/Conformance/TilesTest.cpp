@@ -300,11 +300,12 @@ TEST_P(Tiles, OneTooLargeForTheDeviceIsRefused) {
 TEST_P(Tiles, CheckFindsABrokenPromise) {
   if (!on_check()) GTEST_SKIP() << "it is undefined on any other device";
   IRBuilder b("racy");
+  Value distance = b.scalar("distance", i64);
   Buffer out = b.output("out", i64, {9});
   b.thread_axis(Axis::ThreadX, 32);
-  b.for_each({8}, [&](Value i) { out[i + 1] = out[i] + 1; });
+  b.for_each({8}, [&](Value i) { out[i + distance] = out[i] + 1; });
   Longs got(9);
-  EXPECT_THAT(error_of([&] { compiled(b)(got); }),
+  EXPECT_THAT(error_of([&] { compiled(b)(1, got); }),
               AllOf(HasSubstr("TilesTest.cpp"), HasSubstr("[1] of 'out'"),
                     HasSubstr("two iterations of the tile operation"), HasSubstr("in block 0 of")));
 }
