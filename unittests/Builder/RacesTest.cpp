@@ -319,6 +319,7 @@ TEST_F(Races, AreNotCertainIfTheCallerCanAvoidThem) {
   EXPECT_KEPT(PAR(i, 0, n, Y[i] += Y[i + n % 3]));
   EXPECT_KEPT(PAR(i, 0, n, Y[i * k] += 1));
   EXPECT_KEPT(PAR(i, 0, n, Y[i % m] += 1));
+  EXPECT_KEPT(PAR(i, 0, n, Y[cast(u8, i)] += 1));
   EXPECT_KEPT(PAR(i, 0, k, Y[i] = Y[i + 8]));
   EXPECT_KEPT(PAR(i, 0, k, Y[min(i, 100)] += 1));
   EXPECT_KEPT(PAR(i, 0, n, SEQ(j, 0, m, Y[64 * i + j] += 1)));

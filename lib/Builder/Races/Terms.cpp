@@ -10,11 +10,10 @@ using namespace ir;
 
 bool has_linear_forms(DType type) { return type == i32 || type == i64; }
 
-/// True if an integer of 16 bits or more wraps. Indices that collide only for that reason do so in
-/// calls that are larger than the author allows for.
+/// True if an integer wraps. Indices that collide only for that reason, such as `cast(u8, i)`, do
+/// so in calls that are larger than the author means to make.
 bool wraps(Op op, OpTypes types, Bits first, Bits second) {
-  if (!is_integer(types.result) || !is_integer(types.first) || bits(types.result) < 16)
-    return false;
+  if (!is_integer(types.result) || !is_integer(types.first)) return false;
   auto whole = [&](Bits x) { return is_signed(types.first) ? WideInt(int64_t(x)) : WideInt(x); };
   WideInt exact = whole(first), limit = WideInt(1) << 64;
   auto times = [&](WideInt factor) {
