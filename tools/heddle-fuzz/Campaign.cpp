@@ -98,7 +98,8 @@ bool Campaign::run(std::ostream &tests, std::ostream &log) const {
     log << "seed " << failed << ": " << summary(*failure) << "\nshrinking\n";
     Setup own = setup_for(setup, failed);
     if (failures++ > 0) tests << "// -----\n";
-    tests << lit_test(failed, own, shrink(failed, *failure, own)) << std::flush;
+    Finding finding = shrink(failed, *failure, own, std::chrono::seconds(seconds_to_shrink));
+    tests << lit_test(failed, own, finding) << std::flush;
   }
 
   std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;

@@ -14,6 +14,7 @@ struct Campaign {
   uint64_t count = 100;
   bool keep_going = false;
   int seconds_a_kernel = 20; ///< Of processor time; more is a hang.
+  int seconds_to_shrink = 180;
 
   /// Writes a lit test for each failure to `tests`, and the rest to `log`. True if all agreed.
   bool run(std::ostream &tests, std::ostream &log) const;

@@ -64,6 +64,8 @@ Options parse_options(int argc, const char *const *argv) {
   line.option("--target T", "the other chip; may be repeated (default: a CPU's lesser levels)",
               [&](const std::string &name) { setup.targets.push_back(Target::parse(name)); });
   line.flag("--keep-going", "do not stop at the first failure", campaign.keep_going);
+  line.number("--shrink-seconds N", "the most time to shrink a failure for (default 180)",
+              campaign.seconds_to_shrink, 0);
   line.flag("--print", "print the kernels and their calls, and run nothing", options.print);
   line.option("--replay FILE", "compare the kernel in a printed test, for all the targets",
               [&](const std::string &path) { options.replay = path; });

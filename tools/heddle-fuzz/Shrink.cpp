@@ -9,14 +9,13 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::minutes patience(3);
 /// A candidate runs one stage, and each hang costs this much.
 constexpr int seconds_a_candidate = 2;
 
 class Shrinker {
 public:
-  Shrinker(uint64_t seed, const Failure &failure, const Setup &setup)
-      : setup_(setup), best_{failure}, script_{seed} {}
+  Shrinker(uint64_t seed, const Failure &failure, const Setup &setup, Clock::time_point deadline)
+      : setup_(setup), best_{failure}, script_{seed}, deadline_(deadline) {}
 
   Finding run() {
     // A failure that depends on timing may not recur, and is then reported whole.
@@ -112,13 +111,14 @@ private:
   Finding best_;
   Script script_;
   std::shared_ptr<Candidate> candidate_ = shared_with_children<Candidate>();
-  Clock::time_point deadline_ = Clock::now() + patience;
+  Clock::time_point deadline_;
 };
 
 } // namespace
 
-Finding shrink(uint64_t seed, const Failure &failure, const Setup &setup) {
-  return Shrinker(seed, failure, setup).run();
+Finding shrink(uint64_t seed, const Failure &failure, const Setup &setup,
+               std::chrono::seconds patience) {
+  return Shrinker(seed, failure, setup, Clock::now() + patience).run();
 }
 
 } // namespace heddle::fuzz
