@@ -14,6 +14,7 @@
 
 #include <set>
 #include <tuple>
+#include <utility>
 
 namespace heddle::fuzz {
 namespace {
@@ -162,7 +163,7 @@ private:
     } catch (const Error &error) {
       if (!is_about_bounds(error.what())) throw;
       for_each_trial([&](const Trial &trial) { trial.verify_refusal(error); });
-      coverage_.count(Feature::RefusedKernel);
+      if (!std::exchange(is_refused_, true)) coverage_.count(Feature::RefusedKernel);
     }
   }
 
@@ -180,12 +181,17 @@ private:
   /// Nothing fuses here, because hiding an operand changes which products do.
   void check_folding() {
     auto interpreter = interpreter_of(*test_.unfolded);
-    for (Trial &trial : trials_) {
-      if (trial.is_long()) continue;
+    auto folded = interpreter_of(test_.function);
+    for_each_trial([&](Trial &trial) {
+      if (trial.is_long()) return;
       trial.run(*interpreter);
       trial.accept();
-    }
-    interpret(test_.function, Feature::Unfolded);
+      // Folding may leave a load unused, and the builder then drops it with its overrun.
+      if (trial.overruns()) return;
+      trial.run(*folded);
+      trial.verify(Reporter::Interpreter, coverage_);
+    });
+    coverage_.count(Feature::Unfolded);
   }
 
   static Function read_back(const std::string &text) {
@@ -274,6 +280,7 @@ private:
   Coverage &coverage_;
   const StageObserver &begin_;
   int warp_size_ = min_warp_size;
+  bool is_refused_ = false;
   std::vector<Trial> trials_;
   /// The texts of the functions that are known to be right, whether by their barriers alone, and
   /// whether with checks of their own.

@@ -33,6 +33,7 @@ public:
 
   /// Takes the results of the last run as the right ones.
   void accept();
+  bool overruns() const { return expected_.overrun.has_value(); }
   /// Throws an Error if the last run's results are others.
   void verify(Reporter, Coverage &) const;
   /// Throws an Error unless this call justifies the compiler's refusal of an access.

@@ -14,8 +14,11 @@ bool Generator::wants_probe(Dice dice) const {
 
 /// How far a boundary is off. The compiler can reason about a constant, and must test the others.
 Value Generator::slip(Dice dice) {
-  switch (choose(dice["form"],
-                 {{Feature::ConstantSlip, 5}, {Feature::ScalarSlip, 3}, {Feature::SizeSlip, 1}})) {
+  // Tiles have constant shapes, so a constant would mostly get the kernel refused.
+  int constants = kernels_ == Kernels::Tiles ? 2 : 5;
+  switch (choose(
+      dice["form"],
+      {{Feature::ConstantSlip, constants}, {Feature::ScalarSlip, 3}, {Feature::SizeSlip, 1}})) {
   case Feature::ScalarSlip: {
     DType type = dice["type"].pick({i64, i64, i32, i8});
     Value scalar = b_.scalar(concat('k', parameters_.size()), type);
