@@ -44,7 +44,7 @@ std::optional<Overrun> Overrun::parse(std::string_view message) {
   if (!is_about_bounds(message)) return std::nullopt;
   static const std::regex wording(
       R"((.*)error: the (?:read of|write to|atomic read of|atomic update of) element \[(.*)\] )"
-      R"(of '(.*)' is out of bounds: the shape is \{(.*)\}, so (.*))");
+      R"(of '(.*)' is out of bounds: the shape is \{(.*)\}(?:, so (.*))?)");
   std::string first_line(message.substr(0, message.find('\n')));
   std::smatch parts;
   if (!std::regex_match(first_line, parts, wording))
