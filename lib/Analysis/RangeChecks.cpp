@@ -73,4 +73,10 @@ Expr RangeCheck::passes_up_to(const Expr &count) const {
   return high ? test & le(offset, high) & le(count, high - offset) : test;
 }
 
+Expr run_is_below(const Expr &first, int64_t step, int count, const Expr &limit) {
+  if (step < INT32_MIN || step > INT32_MAX) return {};
+  int64_t span = std::abs(step) * (count - 1);
+  return lt(step < 0 ? first - span : first, max(limit, span) - span);
+}
+
 } // namespace heddle::ir

@@ -23,4 +23,8 @@ struct RangeCheck {
   Expr passes_up_to(const Expr &count) const;
 };
 
+/// A test that `count` u64s, from `first` on in steps of `step`, are all below `limit`. It never
+/// passes wrongly, and takes one comparison. Absent if the step is vast.
+Expr run_is_below(const Expr &first, int64_t step, int count, const Expr &limit);
+
 } // namespace heddle::ir

@@ -33,6 +33,7 @@ int warp_size_of(const Interface &, const PassContext &);
 Function lower_intrin(const Function &, PassContext &);
 Function check_bounds(const Function &, PassContext &);
 Function version_loops(const Function &, PassContext &);
+Function amortize_checks(const Function &, PassContext &);
 Function lower_tiles(const Function &, PassContext &);
 Function make_grids(const Function &, PassContext &);
 Function split_host(const Function &, PassContext &);

@@ -36,6 +36,11 @@ constexpr Pass passes[] = {
      .run = version_loops,
      .works_on = is_bounds_check,
      .needs = {FusionSettled, NoTiles, Synchronized}},
+    {.name = "amortize-checks",
+     .summary = "unroll the tightest loops that still hold a bounds check",
+     .run = amortize_checks,
+     .works_on = is_bounds_check,
+     .needs = {FusionSettled, NoTiles}},
     {.name = "lower-tiles",
      .summary = "turn tile operations and the author's reducers into plain code",
      .run = lower_tiles,
@@ -171,6 +176,7 @@ constexpr std::string_view cpu_passes[] = {
     "lower-sums",        // once each lane and task has a loop of its own
     "simplify",          // forwards the masks
     "version-loops",     // once it is plain which loops are scalar
+    "amortize-checks",   // on the checks that are left
 };
 
 constexpr std::string_view gpu_passes[] = {

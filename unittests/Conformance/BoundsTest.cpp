@@ -377,7 +377,7 @@ TEST_P(Bounds, AStreamReportsTheIndexOfItsOwnLaunch) {
     out[i] = at[at[i]];
   });
   Kernel kernel = compile(b.finish(), device());
-  Stream stream(device());
+  Stream stream = device().create_stream();
   auto launch = [&](int index) {
     return cause_of([&] {
       kernel.launch(stream, Tensor::from(Ints{0, index}, device()),

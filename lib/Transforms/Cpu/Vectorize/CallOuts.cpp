@@ -1,4 +1,5 @@
 // A Require on lanes fails if any active lane does. A CallOut visits the active lanes in turn.
+#include "Analysis/RangeChecks.h"
 #include "IR/Fold.h"
 #include "Transforms/Cpu/Vectorize/Widener.h"
 
@@ -16,12 +17,10 @@ Expr split_off_scalar_test(Expr &holds) {
     return test;
   }
   if (!holds.is(Op::Lt) || !holds[0].is(Op::Ramp) || !holds[1].is(Op::Broadcast)) return {};
-  const Expr &first = holds[0][0], &limit = holds[1][0];
-  int64_t stride = constant_int(holds[0][1]).value_or(INT64_MAX);
-  if (first.dtype() != u64 || stride < INT32_MIN || stride > INT32_MAX) return {};
-  int64_t span = std::abs(stride) * (holds.lanes() - 1);
-  Expr lowest = stride < 0 ? first - span : first;
-  return fold(Op::Likely, {lt(lowest, max(limit, span) - span)});
+  std::optional<int64_t> stride = constant_int(holds[0][1]);
+  if (!stride || holds[0].dtype() != u64) return {};
+  Expr test = run_is_below(holds[0][0], *stride, holds.lanes(), holds[1][0]);
+  return test ? fold(Op::Likely, {test}) : test;
 }
 
 } // namespace
