@@ -334,6 +334,7 @@ TEST_F(Races, AreNotCertainIfTheCallerCanAvoidThem) {
 TEST_F(Races, AreSoughtOnlyInCallsThatTheFunctionAllows) {
   EXPECT_RACE(b.require(n % 8 == 0, "whole"); PAR(i, 0, n, Y[i % 8] += 1));
   EXPECT_RACE(b.require(n <= 4096, "short"); PAR(i, 0, n, Y[i % 8] += 1));
+  EXPECT_RACE(b.require(length == m * m * m, "cube"); PAR(i, 0, length, Y[0] += 1));
   EXPECT_RACE(b.require(n == m, "square"); PAR(i, 0, n, Y[i] = Y[i + 1]));
 
   EXPECT_KEPT(b.require(n <= 8, "short"); PAR(i, 0, n, Y[i % 8] += 1));

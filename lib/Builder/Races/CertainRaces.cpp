@@ -168,8 +168,8 @@ private:
     const Guard *outermost = loop.test;
     for (const LoopInfo *outer = loop.outer; outer; outer = outer->outer) outermost = outer->test;
     for_each_guard(references, outermost, [&](const Guard &guard) {
-      if (!guard.is_loop_test || guard.loop->depth >= loop.depth)
-        uses |= generic_(guard.condition).uses();
+      Uses own = generic_(guard.condition).uses();
+      if (!guard.is_loop_test || guard.loop->depth >= loop.depth || own.unknowns) uses |= own;
     });
     for (const Reference *reference : references)
       for (const Term &index : generic_(*reference->indices)) uses |= index.uses();

@@ -16,6 +16,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <tuple>
 #include <unordered_set>
 #include <utility>
 
@@ -281,7 +282,9 @@ private:
         if (int64_t length = next[d].minus(start[d]).value_or(0); length && is_moderate(length))
           strides.push_back({depth, d, length});
     }
-    std::ranges::stable_sort(strides, std::greater(), [](Stride s) { return std::abs(s.length); });
+    std::ranges::sort(strides, {}, [](const Stride &s) {
+      return std::tuple(-std::abs(s.length), s.depth, s.dimension);
+    });
     return strides;
   }
 

@@ -51,18 +51,19 @@ std::vector<Term> conjuncts(std::span<const Term> conditions) {
 class LocalSearch {
 public:
   LocalSearch(std::span<const Term> conditions, int64_t &budget)
-      : conditions_(conjuncts(conditions)), nodes_(nodes_under(conditions_)), budget_(budget) {
-    // Most conditions want large sizes, early iterations, and bounds that rise.
-    constexpr Bits large = 1 << 24;
-    Bits rising = 0;
-    for (const Node *node : nodes_)
-      if (node->kind == Node::Kind::Symbol)
-        set(*node, !node->range       ? cast_bits(node->types.result, u64, rising += 16)
-                   : node->uses.sizes ? large
-                                      : 0);
-  }
+      : conditions_(conjuncts(conditions)), nodes_(nodes_under(conditions_)), budget_(budget) {}
 
-  bool run() {
+  /// Starts from sizes of this value, first iterations, and other values that rise, as the bounds
+  /// of a loop do.
+  bool run(Bits size) {
+    Bits rising = 0;
+    for (const Node *node : nodes_) {
+      if (node->kind != Node::Kind::Symbol) continue;
+      if (node->range)
+        set(*node, node->uses.sizes ? size : 0);
+      else
+        set(*node, cast_bits(node->types.result, u64, rising += 16));
+    }
     for (size_t round = 0; round < 2 * conditions_.size() + 1; ++round) {
       if (count_false() == 0) return true;
       if (budget_ < 0 ||
@@ -144,7 +145,9 @@ private:
 } // namespace
 
 bool can_satisfy(std::span<const Term> conditions, int64_t &budget) {
-  return LocalSearch(conditions, budget).run();
+  LocalSearch search(conditions, budget);
+  // Large sizes meet most conditions, but their products may overflow.
+  return search.run(1 << 23) || search.run(16);
 }
 
 } // namespace heddle::races
