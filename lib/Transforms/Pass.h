@@ -31,6 +31,7 @@ int warp_size_of(const Interface &, const PassContext &);
 // Each pass is in a file of its own. Call one through a PassRunner, which first meets the needs
 // that the table in Pipeline.cpp gives it.
 Function lower_intrin(const Function &, PassContext &);
+Function clear_allocations(const Function &, PassContext &);
 Function lower_tiles(const Function &, PassContext &);
 Function make_grids(const Function &, PassContext &);
 Function split_host(const Function &, PassContext &);

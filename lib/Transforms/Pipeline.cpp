@@ -25,6 +25,11 @@ constexpr Pass passes[] = {
      .summary = "fuse products and expand the ops that back ends lack",
      .run = lower_intrin,
      .gives = {FusionSettled, IntrinsicsLowered}},
+    {.name = "clear-allocations",
+     .summary = "zero the new memory that may be read before it is written",
+     .run = clear_allocations,
+     .needs = {FusionSettled},
+     .breaks = {NoTiles, GridsMade}},
     {.name = "lower-tiles",
      .summary = "turn tile operations and the author's reducers into plain code",
      .run = lower_tiles,
@@ -144,6 +149,7 @@ constexpr Pass passes[] = {
 
 constexpr std::string_view cpu_passes[] = {
     "lower-intrin",      // first, while products are shared as the author wrote them
+    "clear-allocations", // sees only the author's allocations, and makes tile operations
     "lower-tiles",       // leaves vector loops
     "split-host",        // sees each launch as the author wrote it
     "lower-prefetch",    // makes loops, which the next passes tidy
@@ -162,6 +168,7 @@ constexpr std::string_view cpu_passes[] = {
 
 constexpr std::string_view gpu_passes[] = {
     "lower-intrin",      // first, while products are shared as the author wrote them
+    "clear-allocations", // sees only the author's allocations, and makes tile operations
     "lower-tiles",       // leaves loops for make-grids too
     "make-grids",        // leaves the host only control flow
     "split-host",        // checks the author's launches and those of make-grids alike

@@ -17,6 +17,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   LaunchesTest.cpp
   LockstepTest.cpp
   MathTest.cpp
+  NewMemoryTest.cpp
   NvptxAndX86FaultsTest.cpp
   ReducersTest.cpp
   ReductionsTest.cpp

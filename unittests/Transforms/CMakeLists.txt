@@ -1,5 +1,5 @@
 heddle_unittest(Transforms USES Transforms Interpreter
-  SOURCES BarrierPlanTest.cpp GridsTest.cpp PipelineTest.cpp RulesTest.cpp SimplifyTest.cpp StorageSyncTest.cpp
-    UnrollTest.cpp
+  SOURCES BarrierPlanTest.cpp ClearAllocationsTest.cpp GridsTest.cpp PipelineTest.cpp RulesTest.cpp SimplifyTest.cpp
+    StorageSyncTest.cpp UnrollTest.cpp
   HOT Trial.cpp
 )

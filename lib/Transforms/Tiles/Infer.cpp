@@ -1,7 +1,7 @@
 // Operations on a fragment that already has a layout are planned first, so a layout propagates as
 // far as it can before another is chosen. Operations of more dimensions come next, so the result of
-// a reduction follows its source. After a layout conflict, the fragment moves to shared memory, and
-// inference starts again.
+// a reduction follows its source. Filling a fragment with a constant suits any layout, so it comes
+// last. After a layout conflict, the fragment moves to shared memory, and inference starts again.
 #include "Transforms/Tiles/Infer.h"
 
 #include "IR/Make.h"
@@ -26,7 +26,8 @@ public:
     if (layouts.threads == 0) return;
     survey(launch.body);
     std::ranges::sort(operations_, std::greater(), [](const Operation &operation) {
-      return std::tuple(operation.rank, operation.touches_memory, -operation.position);
+      return std::tuple(!operation.only_fills, operation.rank, operation.touches_memory,
+                        -operation.position);
     });
     for (size_t i = 0; i < operations_.size(); ++i)
       for (const Memory &fragment : operations_[i].fragments) users_[fragment].push_back(i);
@@ -42,6 +43,7 @@ private:
     size_t rank;
     std::vector<Memory> fragments;
     bool touches_memory = false; ///< So its layout decides how wide its accesses are.
+    bool only_fills = false;
   };
 
   void add_operation(const Stmt &stmt) {
@@ -54,6 +56,8 @@ private:
       else
         operation.touches_memory |= memory.rank() > 0;
     }
+    const Store *store = each.body.size() == 1 ? each.body[0].as<Store>() : nullptr;
+    operation.only_fills = store && is_constant(store->value) && !operation.touches_memory;
     operations_.push_back(std::move(operation));
   }
 
