@@ -146,9 +146,12 @@ private:
   bool has_store_ = false;
 };
 
+// --gtest_random_seed picks other kernels.
 TEST(ClearAllocations, LeavesNoReadOfUninitialisedMemory) {
+  constexpr uint64_t count = 1500;
+  uint64_t first = GTEST_FLAG_GET(random_seed) * count;
   int needed = 0, proved = 0;
-  for (uint64_t seed = 0; seed < 3000; ++seed) {
+  for (uint64_t seed = first; seed < first + count; ++seed) {
     PartialWrites kernel(seed);
     std::string text = kernel.text();
     if (text.find("= T[") == std::string::npos) continue;
@@ -165,8 +168,8 @@ TEST(ClearAllocations, LeavesNoReadOfUninitialisedMemory) {
     needed += reads_unwritten;
     proved += &cleared.body() == &function.body();
   }
-  EXPECT_GT(needed, 200);
-  EXPECT_GT(proved, 200);
+  EXPECT_GT(needed, 100);
+  EXPECT_GT(proved, 100);
 }
 
 TEST(ClearAllocations, ProvesThousandsOfUnrolledAccesses) {

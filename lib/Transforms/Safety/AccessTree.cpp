@@ -19,6 +19,10 @@ using enum Region::Kind;
 
 /// A deeper expression becomes an opaque value, so that walks may recurse.
 constexpr int max_form_depth = 64;
+// Only a region's first few short requirements are kept, such as `0 < width`. Each slows the
+// proofs.
+constexpr size_t max_requirements = 4;
+constexpr int max_requirement_depth = 3;
 
 /// What the threads of a block agree on even if the kernel has a race. Uniformity alone assumes
 /// that it has none, so that threads which load one element together get one value.
@@ -244,6 +248,10 @@ private:
     if (const auto *let = stmt.as<Let>()) {
       if (!is_float(let->value.dtype()) && !let->value.type().is_vector())
         forms_.bind(let->variable, form_of(let->value));
+    } else if (const auto *require = stmt.as<Require>()) {
+      std::vector<std::pair<int, Expr>> &known = open_.back()->requirements;
+      if (known.size() < max_requirements && require->condition.depth() <= max_requirement_depth)
+        known.emplace_back(position_, form_of(require->condition));
     } else if (const auto *load = stmt.as<Load>()) {
       auto cell = cells_.find(load->memory);
       if (cell == cells_.end() || load->mask || load->variable.type().is_vector()) return;

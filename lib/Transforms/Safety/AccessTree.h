@@ -7,6 +7,8 @@
 #include <climits>
 #include <deque>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 namespace heddle::ir {
 
@@ -42,6 +44,9 @@ struct Region {
   /// Statements are numbered in the order of the text. These bound the positions within.
   int begin = 0, end = INT_MAX;
   std::vector<int> barriers; ///< The positions of those directly in it that all threads reach.
+
+  /// What some of the Requires directly in it establish, each with its position.
+  std::vector<std::pair<int, Expr>> requirements;
 
   bool contains(int position) const { return begin <= position && position < end; }
 };

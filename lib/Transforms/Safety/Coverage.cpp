@@ -140,20 +140,37 @@ private:
     }
     require(lt(0, step));
     Expr distance = forms_.of(value - begin);
-    if (constant_int(step) == 1 && distance.is(Op::FloorDiv) && is_small(begin) && is_small(end)) {
-      // `a / b < n` follows from `0 <= a < b * n`, which also rules out `b = 0`. If the product
-      // wraps, it only gets smaller.
-      require(le(0, distance[1]) & le(begin, end) & lt(distance[0], distance[1] * (end - begin)));
-      return note_division(distance);
-    }
+    if (constant_int(step) == 1 && distance.is(Op::FloorDiv) && is_small(begin) && is_small(end))
+      return require_below(distance, forms_.of(end - begin));
     require(lt(value, end));
     if (Expr trips = quotient_in(distance, step)) {
       // The distance is at most the dividend, and a sum that wraps is negative.
       if (!is_small(begin) || !is_small(trips[0])) require(le(0, value));
+      require(le(0, trips[0]));
       return note_division(trips);
     }
     require(le(begin, value));
     require_multiple(distance, step);
+  }
+
+  /// Requires `0 <= a / b < count` without a division. It follows from `0 <= a < b * count`, which
+  /// also rules out `b = 0`. If the product wraps, it only gets smaller.
+  void require_below(const Expr &quotient, const Expr &count) {
+    const Expr &a = quotient[0], &b = quotient[1];
+    note_division(quotient);
+    if (!is_constant(b) && count.is(Op::CeilDiv) && count[1] == b)
+      return require(lt(0, b) & le(0, a) & lt(a, count[0]));
+    if (!is_constant(b) && count.is(Op::Div) && count[1] == b && is_small(count[0]) && is_small(b))
+      return require(lt(0, b) & le(0, a) & lt(a, count[0] - b + 1));
+
+    require(le(0, count) & le(0, b));
+    Expr dividend = a, bound = b * count;
+    for (; dividend.is(Op::FloorDiv); dividend = Expr(dividend[0])) {
+      require(le(0, dividend[1]));
+      note_division(dividend);
+      bound = bound * dividend[1];
+    }
+    require(le(0, dividend) & lt(dividend, bound));
   }
 
   void require_multiple(const Expr &distance, const Expr &step) {
@@ -171,9 +188,8 @@ private:
     return {};
   }
 
-  /// The divisor is known to be positive, so the remainder's bounds need no proof.
+  /// The conditions make the divisor positive, so the remainder's bounds need no proof.
   void note_division(const Expr &quotient) {
-    require(le(0, quotient[0]));
     Expr remainder = quotient[0] - quotient * quotient[1];
     lemmas_.push_back(forms_.of(le(0, remainder)));
     lemmas_.push_back(forms_.of(lt(remainder, quotient[1])));

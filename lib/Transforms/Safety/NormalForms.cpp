@@ -21,6 +21,27 @@ Expr cancel_xor(const Exprs &operands) {
   return {};
 }
 
+/// True if the same operation on its operands as i64s gives the same value, unless it overflows.
+bool widens_exactly(const Expr &e) {
+  switch (e.op()) {
+  case Op::Add:
+  case Op::Sub:
+  case Op::Mul: return true;
+  case Op::Div:
+  case Op::Rem:
+  case Op::FloorDiv:
+  case Op::FloorMod:
+  case Op::And:
+  case Op::Xor:
+  case Op::Shl:
+  case Op::Shr:
+  case Op::Min:
+  case Op::Max:
+  case Op::Eq: return is_integer(e[0].dtype()) && bits(e[0].dtype()) < 64;
+  default: return false;
+  }
+}
+
 } // namespace
 
 Expr NormalForms::of(const Expr &e) {
@@ -36,6 +57,8 @@ Expr NormalForms::normalize(const Expr &e) {
   for (const Expr &operand : e.operands()) operands.push_back(of(operand));
   if (e.is(Op::Likely)) return operands[0];
   if (Expr rest = e.is(Op::Xor) ? cancel_xor(operands) : Expr()) return rest;
+  if (e.is(Op::Eq) && widens_exactly(e))
+    return of(eq(cast(i64, operands[0]), cast(i64, operands[1])));
   if (e.type() == Type(i64)) {
     if (Expr wide = e.is(Op::Cast) ? widen(operands[0]) : Expr()) return wide;
     if (std::optional<Polynomial> sum = expand(e, operands)) return build(*sum);
@@ -88,7 +111,7 @@ Expr NormalForms::widen(const Expr &form) {
   Expr exact;
   if (form.is(Op::Cast) && is_integer(form[0].dtype()))
     exact = of(cast(i64, form[0]));
-  else if (form.is(Op::Add) || form.is(Op::Sub) || form.is(Op::Mul))
+  else if (is_operation(form) && widens_exactly(form))
     exact = of(fold(form.op(), {cast(i64, form[0]), cast(i64, form[1])}));
   return exact && ranges_.of(exact).fits(form.dtype()) ? exact : Expr();
 }

@@ -8,6 +8,7 @@
 
 #include "Analysis/Facts.h"
 #include "IR/Fold.h"
+#include "IR/Make.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Transforms/Safety/AccessTree.h"
@@ -19,14 +20,16 @@
 #include <set>
 #include <span>
 #include <tuple>
+#include <utility>
 
 namespace heddle::ir {
 namespace {
 
 using enum Region::Kind;
 
-// The budget keeps the pass linear, and running out only loses a proof. To look at one store or
-// region costs 1.
+// The budget keeps the pass linear, and running out only loses a proof. To look at one region
+// costs 1.
+constexpr int64_t cost_of_store = 4;
 constexpr int64_t cost_of_question = 32;
 constexpr int64_t budget_per_read = 512 * cost_of_question;
 constexpr int64_t budget_per_access = 16 * cost_of_question;
@@ -107,6 +110,7 @@ private:
       return region && region->contains(access.position);
     };
 
+    groups_.clear();
     auto next_store = array.writes.begin(), tried_whole = next_store;
     for (const ElementAccess &read : array.reads) {
       if (holds_at(whole, read)) continue;
@@ -118,6 +122,7 @@ private:
       if (holds_at(known, read)) continue;
 
       if (std::exchange(tried_whole, next_store) != next_store) {
+        groups_.clear();
         budget_ -= next_store[-1].region->depth;
         const Region *region = common_region(next_store[-1], read);
         if (is_written(array, {nullptr, region, read.position, any_element(array)})) whole = region;
@@ -147,24 +152,32 @@ private:
 
   bool is_written(const AllocatedArray &array, const ElementAccess &read) {
     skipped_other_threads_ = false;
-    allowance_ = budget_per_read + std::ssize(array.writes);
-    if (!spend(std::ssize(array.writes) + read.region->depth)) return false;
+    allowance_ = budget_per_read + cost_of_store * std::ssize(array.writes);
+    if (!spend(read.region->depth)) return false;
+    if (groups_.empty() && spend(cost_of_store * std::ssize(array.writes)))
+      groups_ = group_stores(array, read);
     Facts::Scope scope(facts_);
     assume_reached(array, read);
 
     std::vector<Exprs> cases;
-    for (const StoreGroup &group : group_stores(array, read)) {
-      if (!spend(group.store.region->depth)) return false;
-      for (const Precedence &order : precedences(array, group.store, read)) {
-        if (!spend(cost_of_question + group.store.region->depth)) return false;
-        std::optional<Exprs> conditions = coverage_.conditions(group, order, read.indices);
-        if (!conditions) continue;
-        Exprs open = unproved(*conditions);
-        if (open.empty()) return true;
-        cases.push_back(std::move(open));
+    // A pretended read of any element gets only the first round.
+    for (bool is_fallback : {false, true}) {
+      size_t known = cases.size();
+      for (const StoreGroup &group : groups_) {
+        if (!spend(group.store.region->depth)) return false;
+        for (const Precedence &order : precedences(array, group.store, read, is_fallback)) {
+          if (!spend(cost_of_question + group.store.region->depth)) return false;
+          std::optional<Exprs> conditions = coverage_.conditions(group, order, read.indices);
+          if (!conditions) continue;
+          Exprs open = unproved(*conditions);
+          if (open.empty()) return true;
+          if (std::ranges::count(cases, open) == 0) cases.push_back(std::move(open));
+        }
       }
+      if (cases.size() > std::max<size_t>(known, 1) && one_holds(cases)) return true;
+      if (!read.stmt) break;
     }
-    return cases.size() > 1 && one_holds(cases);
+    return false;
   }
 
   void assume_reached(const AllocatedArray &array, const ElementAccess &read) {
@@ -178,6 +191,8 @@ private:
       path.push_back(region);
     for (auto region = path.rbegin(); region != path.rend(); ++region) {
       if ((*region)->condition) assume((*region)->condition);
+      for (const auto &[position, condition] : (*region)->requirements)
+        if (position < read.position) assume(condition);
       for (const Counter &counter : (*region)->counters) {
         facts_.assume(counter.header());
         if (constant_int(counter.step) != 1) continue;
@@ -189,6 +204,22 @@ private:
       assume(le(0, read.indices[d]));
       assume(lt(read.indices[d], array.extents[d]));
     }
+    if (read.indices.size() > 1 && !std::ranges::all_of(array.extents, is_constant))
+      assume_offset_fits(array.extents, read.indices);
+  }
+
+  /// The array exists, so an element's offset does not wrap, and division gives back its indices.
+  /// Facts cannot know that of extents that are symbols.
+  void assume_offset_fits(const Exprs &extents, const Exprs &indices) {
+    Expr offset = index_constant(0), stride = index_constant(1);
+    for (size_t d = 0; d < indices.size(); ++d) offset = offset * extents[d] + indices[d];
+    for (size_t d = indices.size(); d-- > 0;) {
+      Expr index = d == 0 ? offset / stride : offset / stride % extents[d];
+      assumed_.push_back(forms_.of(eq(index, indices[d])));
+      stride = stride * extents[d];
+    }
+    assumed_.push_back(forms_.of(le(0, offset)));
+    assumed_.push_back(forms_.of(lt(offset, stride)));
   }
 
   std::vector<StoreGroup> group_stores(const AllocatedArray &array, const ElementAccess &read) {
@@ -218,24 +249,34 @@ private:
     return groups;
   }
 
+  /// Either the likeliest ways in which the store comes before the read, or all the others.
   std::vector<Precedence> precedences(const AllocatedArray &array, const ElementAccess &store,
-                                      const ElementAccess &read) {
+                                      const ElementAccess &read, bool is_fallback) {
     std::vector<Precedence> orders;
-    auto add = [&](Precedence order) {
-      order.threads = ordered_threads(array, store, read, order);
-      if (order.threads) orders.push_back(order);
-      order.threads = nullptr;
-      orders.push_back(order);
+    auto add = [&](Precedence order, bool is_likely) {
+      const Region *threads = ordered_threads(array, store, read, order);
+      if (threads && is_fallback) orders.push_back(order);
+      order.threads = threads;
+      if (is_likely != is_fallback) orders.push_back(order);
     };
     const Region *common = common_region(store, read);
-    if (store.position < read.position) add({common});
-    // A pretended read of any element is not worth a search of earlier iterations.
+    if (store.position < read.position) add({common}, true);
     if (!read.stmt) return orders;
     // The array is new in each iteration of the loops around its allocation.
-    for (const Region *loop = common; loop->depth > array.region->depth; loop = loop->parent)
-      if (loop->kind == SerialLoop)
-        for (bool previous : {false, true}) add({loop->parent, loop, previous});
+    for (const Region *loop = common; loop->depth > array.region->depth; loop = loop->parent) {
+      if (loop->kind != SerialLoop) continue;
+      bool is_indexed = has_term(store.indices, loop->counters[0].variable);
+      for (bool previous : {false, true})
+        add({loop->parent, loop, previous}, previous != is_indexed);
+    }
     return orders;
+  }
+
+  bool has_term(const Exprs &sums, const Expr &factor) {
+    for (const Expr &sum : sums)
+      for (const NormalForms::Term &term : forms_.terms_of(sum))
+        if (std::ranges::count(term.factors, factor) != 0) return true;
+    return false;
   }
 
   /// The threads of the block, if the others' stores come before the read too.
@@ -294,6 +335,8 @@ private:
   AccessTree tree_;
   Coverage coverage_{tree_, ranges_, forms_};
   Facts facts_{ranges_};
+  /// The current array's stores. They are grouped anew only when another has come before the read.
+  std::vector<StoreGroup> groups_;
   Exprs assumed_; ///< Normal forms that hold at the read. Most questions are one of them.
   int64_t budget_ = budget_per_read;
   int64_t allowance_ = 0; ///< What the current read may still spend.

@@ -33,9 +33,13 @@ public:
   void solve(std::span<const Equation> equations) {
     for (const auto &[written, wanted] : equations) zeros_.push_back(in_trips(written) - wanted);
     for (int round = 0; round < max_equations; ++round) {
-      if (zeros_.empty())
-        for (const auto &[dividend, value] : std::exchange(dividends_, {}))
-          zeros_.push_back(dividend - value);
+      if (zeros_.empty() && !dividends_.empty()) {
+        // The deepest comes first, since `i / 8 = x` has a part to add to `i`.
+        auto deepest = std::ranges::max_element(
+            dividends_, {}, [](const Equation &e) { return e.written.depth(); });
+        zeros_.push_back(deepest->written - deepest->wanted);
+        dividends_.erase(deepest);
+      }
       if (zeros_.empty()) return;
       for (Expr &zero : zeros_) zero = with_solutions(zero);
       auto easiest =
@@ -107,17 +111,52 @@ private:
     }
     std::ranges::stable_sort(digits, std::greater(), &Digit::size);
 
+    if (digits.size() > 1 && count_unknowns(zero) == 1 && match_operands(zero, digits)) return;
+
     // A digit of negative weight counts down from its last value.
     for (Digit &digit : digits) {
       if (!digit.is_negative) continue;
       digit.weight = -digit.weight;
       rest = rest + digit.weight * last_value(digit.atom);
     }
-    for (const Digit &digit : digits) {
-      Expr value = quotient(forms_.of(rest), forms_.of(digit.weight));
-      rest = rest - value * digit.weight;
-      assign(digit.atom, forms_.of(digit.is_negative ? last_value(digit.atom) - value : value));
+    Exprs values = digit_values(forms_.of(rest), digits);
+    for (size_t i = 0; i < digits.size(); ++i) {
+      const Expr &atom = digits[i].atom;
+      assign(atom, forms_.of(digits[i].is_negative ? last_value(atom) - values[i] : values[i]));
     }
+  }
+
+  /// Solves `t + (t >> 5) = u + (u >> 5)` by `t = u`.
+  bool match_operands(const Expr &zero, std::span<const Digit> digits) {
+    for (const NormalForms::Term &term : forms_.terms_of(zero))
+      for (const Expr &known : term.factors)
+        for (const Digit &digit : digits)
+          if (known.operands().size() == 2 && !unknown_.contains(known) &&
+              digit.atom.is(known.op()) && digit.atom[1] == known[1]) {
+            zeros_.push_back(digit.atom[0] - known[0]);
+            return true;
+          }
+    return false;
+  }
+
+  Exprs digit_values(Expr number, std::span<const Digit> digits) {
+    Exprs values;
+    for (size_t i = 0; i < digits.size(); ++i) {
+      // Dividing by one ratio of weights at a time avoids products of sizes, which may wrap.
+      Expr value = number, divided_by = index_constant(1);
+      for (size_t lighter = digits.size(); lighter-- > i;) {
+        Expr weight = forms_.of(digits[lighter].weight);
+        bool is_step = lighter == i ||
+                       (digits[i].size.first > 1 && is_exact_multiple(digits[i].weight, weight));
+        if (!is_step || !is_exact_multiple(weight, divided_by)) continue;
+        value =
+            quotient(value, constant_int(divided_by) == 1 ? weight : multiples(weight, divided_by));
+        divided_by = weight;
+      }
+      values.push_back(value);
+      number = forms_.of(number - value * digits[i].weight);
+    }
+    return values;
   }
 
   /// Or 0, if it is not known. That serves as well for a digit that stands alone.
@@ -127,26 +166,46 @@ private:
                                                                         : last->second;
   }
 
+  /// The terms of `sum` that are multiples of `divisor`, divided by it.
+  Expr multiples(const Expr &sum, const Expr &divisor) {
+    std::vector<NormalForms::Term> divisors = forms_.terms_of(forms_.of(divisor));
+    Expr whole = index_constant(0);
+    if (divisors.size() != 1 || divisors[0].coefficient <= 0) return forms_.of(whole);
+    for (NormalForms::Term &term : forms_.terms_of(forms_.of(sum))) {
+      auto cancel = [&](const Expr &factor) {
+        auto found = std::ranges::find(term.factors, factor);
+        if (found == term.factors.end()) return false;
+        term.factors.erase(found);
+        return true;
+      };
+      if (term.coefficient % divisors[0].coefficient != 0 ||
+          !std::ranges::all_of(divisors[0].factors, cancel))
+        continue;
+      term.coefficient /= divisors[0].coefficient;
+      whole = whole + product_of(term);
+    }
+    return forms_.of(whole);
+  }
+
+  bool is_exact_multiple(const Expr &sum, const Expr &divisor) {
+    return constant_int(divisor) == 1 ||
+           forms_.of(multiples(sum, divisor) * divisor) == forms_.of(sum);
+  }
+
   /// Takes `(i * n + j) / n` to be `i`, which spares the prover a division by a symbol.
   Expr quotient(const Expr &dividend, const Expr &divisor) {
-    std::vector<NormalForms::Term> divisors = forms_.terms_of(divisor);
-    Expr whole;
-    if (divisors.size() == 1 && !is_constant(divisor) && divisors[0].coefficient > 0)
-      for (NormalForms::Term &term : forms_.terms_of(dividend)) {
-        auto cancel = [&](const Expr &factor) {
-          auto found = std::ranges::find(term.factors, factor);
-          if (found == term.factors.end()) return false;
-          term.factors.erase(found);
-          return true;
-        };
-        if (term.coefficient % divisors[0].coefficient != 0 ||
-            term.factors == divisors[0].factors ||
-            !std::ranges::all_of(divisors[0].factors, cancel))
-          continue;
-        term.coefficient /= divisors[0].coefficient;
-        whole = whole ? whole + product_of(term) : product_of(term);
-      }
-    return whole ? whole : fold(Op::FloorDiv, {dividend, divisor});
+    if (is_constant(divisor)) return forms_.of(fold(Op::FloorDiv, {dividend, divisor}));
+    Expr whole = multiples(dividend, divisor), rest = forms_.of(dividend - whole * divisor);
+    // A remainder that an earlier digit left is exact: `(r - n * q) / n` is `r / n - q`.
+    bool is_remainder =
+        std::ranges::any_of(forms_.terms_of(whole), [](const NormalForms::Term &term) {
+          return term.coefficient < 0 &&
+                 std::ranges::any_of(
+                     term.factors, [](const Expr &e) { return e.is(Op::FloorDiv); });
+        });
+    if (!is_constant(whole) && !is_remainder) return whole;
+    return forms_.of(is_remainder ? whole + fold(Op::FloorDiv, {rest, divisor})
+                                  : fold(Op::FloorDiv, {dividend, divisor}));
   }
 
   void assign(const Expr &atom, const Expr &value) {
