@@ -4,6 +4,7 @@
 #include "IR/Dependents.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Make.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 
@@ -68,9 +69,9 @@ private:
   bool has_racy_control_ = false;
 };
 
-class Collector {
+class AccessCollector {
 public:
-  Collector(const Block &body, bool is_lockstep, Ranges &ranges, NormalForms &forms)
+  AccessCollector(const Block &body, bool is_lockstep, Ranges &ranges, NormalForms &forms)
       : is_lockstep_(is_lockstep), ranges_(ranges), forms_(forms) {
     within({}, [&] { visit(body); });
   }
@@ -317,7 +318,7 @@ bool may_start_unwritten(const Block &block, size_t index) {
 
 AccessTree collect_access_tree(const Block &body, bool is_lockstep, Ranges &ranges,
                                NormalForms &forms) {
-  return std::move(Collector(body, is_lockstep, ranges, forms).tree);
+  return std::move(AccessCollector(body, is_lockstep, ranges, forms).tree);
 }
 
 } // namespace heddle::ir

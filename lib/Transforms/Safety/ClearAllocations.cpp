@@ -9,6 +9,7 @@
 //                                        load x = T[k]
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Make.h"
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "IR/Tiles.h"

@@ -4,6 +4,8 @@
 #include "Transforms/Safety/Coverage.h"
 
 #include "IR/Fold.h"
+#include "IR/Make.h"
+#include "Transforms/Legalize/Expand.h"
 #include "Transforms/Safety/Witness.h"
 
 #include <algorithm>
@@ -158,10 +160,8 @@ private:
   void require_below(const Expr &quotient, const Expr &count) {
     const Expr &a = quotient[0], &b = quotient[1];
     note_division(quotient);
-    if (!is_constant(b) && count.is(Op::CeilDiv) && count[1] == b)
-      return require(lt(0, b) & le(0, a) & lt(a, count[0]));
-    if (!is_constant(b) && count.is(Op::Div) && count[1] == b && is_small(count[0]) && is_small(b))
-      return require(lt(0, b) & le(0, a) & lt(a, count[0] - b + 1));
+    if (Expr total = is_constant(b) ? Expr() : rounded_up_from(count, b))
+      return require(lt(0, b) & le(0, a) & lt(a, total));
 
     require(le(0, count) & le(0, b));
     Expr dividend = a, bound = b * count;
@@ -171,6 +171,19 @@ private:
       bound = bound * dividend[1];
     }
     require(le(0, dividend) & lt(dividend, bound));
+  }
+
+  /// `n`, if `count` is `n / divisor` rounded up, as an author or lower-intrin writes that.
+  Expr rounded_up_from(const Expr &count, const Expr &divisor) {
+    if (count.is(Op::CeilDiv) && count[1] == divisor) return count[0];
+    if (count.is(Op::Div) && count[1] == divisor && is_small(count[0]) && is_small(divisor))
+      return count[0] - divisor + 1;
+    for (const NormalForms::Term &term : forms_.terms_of(count))
+      for (const Expr &factor : term.factors)
+        if (factor.is(Op::Div) && factor[1] == divisor &&
+            forms_.of(expand(make_operation(Op::CeilDiv, i64, factor.operands()), {})) == count)
+          return factor[0];
+    return {};
   }
 
   void require_multiple(const Expr &distance, const Expr &step) {

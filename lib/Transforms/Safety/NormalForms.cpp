@@ -1,6 +1,7 @@
 #include "Transforms/Safety/NormalForms.h"
 
 #include "IR/Fold.h"
+#include "IR/Make.h"
 
 #include <algorithm>
 #include <iterator>
@@ -21,8 +22,12 @@ Expr cancel_xor(const Exprs &operands) {
   return {};
 }
 
+/// Between integers, both keep the low bits.
+bool is_conversion(const Expr &e) { return e.is(Op::Cast) || e.is(Op::Bitcast); }
+
 /// True if the same operation on its operands as i64s gives the same value, unless it overflows.
-bool widens_exactly(const Expr &e) {
+bool widens_exactly(const Expr &e, Ranges &ranges) {
+  auto fits = [&](const Expr &x) { return is_integer(x.dtype()) && ranges.of(x).fits(i64); };
   switch (e.op()) {
   case Op::Add:
   case Op::Sub:
@@ -37,7 +42,7 @@ bool widens_exactly(const Expr &e) {
   case Op::Shr:
   case Op::Min:
   case Op::Max:
-  case Op::Eq: return is_integer(e[0].dtype()) && bits(e[0].dtype()) < 64;
+  case Op::Eq: return e[0].dtype() != i64 && fits(e[0]) && fits(e[1]);
   default: return false;
   }
 }
@@ -57,13 +62,17 @@ Expr NormalForms::normalize(const Expr &e) {
   for (const Expr &operand : e.operands()) operands.push_back(of(operand));
   if (e.is(Op::Likely)) return operands[0];
   if (Expr rest = e.is(Op::Xor) ? cancel_xor(operands) : Expr()) return rest;
-  if (e.is(Op::Eq) && widens_exactly(e))
+  if (e.is(Op::Eq) && e.lanes() == 1 && widens_exactly(e, ranges_))
     return of(eq(cast(i64, operands[0]), cast(i64, operands[1])));
   if (e.type() == Type(i64)) {
-    if (Expr wide = e.is(Op::Cast) ? widen(operands[0]) : Expr()) return wide;
+    if (Expr wide = is_conversion(e) ? widen(operands[0]) : Expr()) return wide;
     if (std::optional<Polynomial> sum = expand(e, operands)) return build(*sum);
   }
-  return intern(refold(e, std::move(operands)));
+  Expr form = intern(refold(e, std::move(operands)));
+  // This undoes what lower-intrin adds to a division for operands that may be negative.
+  if (!is_operation(form) || is_float(form.dtype()) || form.type().is_vector()) return form;
+  auto [low, high] = ranges_.of(form);
+  return low == high ? intern(make_constant(form.dtype(), Bits(low))) : form;
 }
 
 Expr NormalForms::intern(const Expr &e) {
@@ -109,9 +118,9 @@ std::optional<NormalForms::Polynomial> NormalForms::expand(const Expr &e, const 
 Expr NormalForms::widen(const Expr &form) {
   if (!is_integer(form.dtype()) || form.dtype() == i64) return {};
   Expr exact;
-  if (form.is(Op::Cast) && is_integer(form[0].dtype()))
+  if (is_conversion(form) && is_integer(form[0].dtype()))
     exact = of(cast(i64, form[0]));
-  else if (is_operation(form) && widens_exactly(form))
+  else if (is_operation(form) && widens_exactly(form, ranges_))
     exact = of(fold(form.op(), {cast(i64, form[0]), cast(i64, form[1])}));
   return exact && ranges_.of(exact).fits(form.dtype()) ? exact : Expr();
 }

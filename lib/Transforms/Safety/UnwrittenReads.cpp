@@ -84,9 +84,9 @@ struct Family {
   }
 };
 
-class Prover {
+class ReadProver {
 public:
-  Prover(const Function &function, bool is_lockstep)
+  ReadProver(const Function &function, bool is_lockstep)
       : is_lockstep_(is_lockstep), ranges_(*function.interface()),
         tree_(collect_access_tree(function.body(), is_lockstep, ranges_, forms_)) {}
 
@@ -356,7 +356,7 @@ bool has_candidate(const Block &block) {
 
 std::vector<UnwrittenRead> find_unwritten_reads(const Function &function, bool is_lockstep) {
   if (!has_candidate(function.body())) return {};
-  return Prover(function, is_lockstep).run();
+  return ReadProver(function, is_lockstep).run();
 }
 
 } // namespace heddle::ir

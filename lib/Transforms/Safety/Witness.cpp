@@ -4,6 +4,7 @@
 
 #include "IR/Dependents.h"
 #include "IR/Fold.h"
+#include "IR/Make.h"
 #include "IR/Walk.h"
 
 #include <algorithm>
@@ -16,9 +17,9 @@ namespace {
 
 constexpr int max_equations = 24;
 
-class Solver {
+class WitnessSolver {
 public:
-  Solver(std::span<const Counter> counters, NormalForms &forms) : forms_(forms) {
+  WitnessSolver(std::span<const Counter> counters, NormalForms &forms) : forms_(forms) {
     for (const Counter &counter : counters) {
       Expr trip = make_variable("trip", i64);
       unknown_.add(trip);
@@ -248,7 +249,7 @@ private:
 Exprs guess_witness(std::span<const Counter> counters, std::span<const Equation> equations,
                     NormalForms &forms) {
   if (counters.empty()) return {};
-  Solver solver(counters, forms);
+  WitnessSolver solver(counters, forms);
   solver.solve(equations);
   Exprs values;
   for (const Counter &counter : counters) values.push_back(solver.value_of(counter));
