@@ -162,6 +162,7 @@ private:
       visit_loop(stmt, ParallelLoop, {trip_counter(opaque(i64))});
     } else if (const auto *each = stmt.as<ForEach>()) {
       std::vector<Counter> counters;
+      counters.reserve(each->variables.size());
       for (size_t d = 0; d < each->variables.size(); ++d)
         counters.push_back(counter(each->variables[d], index_constant(0), each->extents[d]));
       open_.back()->barriers.push_back(position_);

@@ -51,7 +51,7 @@ private:
   bool has_own_counters(const Region &region) const {
     return region.depth > order_.shared->depth || &region == order_.threads;
   }
-  /// Then only the first iteration is sure to start. A loop that has gone on to the read has not.
+  /// If true, only the first iteration is sure to start. The carrier has got as far as the read.
   bool may_stop_early(const Region &region) const {
     return region.may_break && &region != order_.carrier;
   }
@@ -65,6 +65,7 @@ private:
   Exprs guess(const Exprs &element) {
     std::vector<Counter> counters;
     std::vector<Equation> equations;
+    equations.reserve(element.size());
     for (size_t d = 0; d < element.size(); ++d)
       equations.push_back({group_.store.indices[d], element[d]});
     for (const Region *region : path_) {

@@ -167,7 +167,8 @@ Expr NormalForms::substitute(const Expr &root, const std::function<Expr(const Ex
     if (is_variable(e)) return done[e] = value_of(e);
     Exprs operands;
     for (const Expr &operand : e.operands()) operands.push_back(self(self, operand));
-    return done[e] = operands == e.operands() ? e : refold(e, std::move(operands));
+    if (operands == e.operands()) return done[e] = e;
+    return done[e] = refold(e, std::move(operands));
   };
   return of(visit(visit, root));
 }

@@ -102,6 +102,7 @@ public:
   }
 
 private:
+  /// Before it looks at a read's own indices, it asks whether the whole array is written.
   const ElementAccess *first_unproved_read(const AllocatedArray &array) {
     // Where each element, or the whole array, is known to be written from here on.
     std::map<std::vector<const void *>, const Region *> elements;
@@ -134,6 +135,7 @@ private:
     return nullptr;
   }
 
+  /// Indices of which nothing is known but that they are in bounds.
   Exprs any_element(const AllocatedArray &array) {
     Exprs indices;
     for (const Expr &extent : array.extents) {
@@ -160,7 +162,7 @@ private:
     assume_reached(array, read);
 
     std::vector<Exprs> cases;
-    // A pretended read of any element gets only the first round.
+    // A question about the whole array, which has no statement, gets only the first round.
     for (bool is_fallback : {false, true}) {
       size_t known = cases.size();
       for (const StoreGroup &group : groups_) {

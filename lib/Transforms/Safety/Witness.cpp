@@ -45,7 +45,7 @@ public:
       for (Expr &zero : zeros_) zero = with_solutions(zero);
       auto easiest =
           std::ranges::min_element(zeros_, {}, [&](const Expr &e) { return count_unknowns(e); });
-      Expr zero = *easiest;
+      Expr zero = std::move(*easiest);
       zeros_.erase(easiest);
       split_into_digits(zero);
     }
@@ -140,6 +140,7 @@ private:
     return false;
   }
 
+  /// The digits of `number`, heaviest first.
   Exprs digit_values(Expr number, std::span<const Digit> digits) {
     Exprs values;
     for (size_t i = 0; i < digits.size(); ++i) {
@@ -160,7 +161,7 @@ private:
     return values;
   }
 
-  /// Or 0, if it is not known. That serves as well for a digit that stands alone.
+  /// The last value of a trip, or 0 if that is not known. Any number serves for a lone digit.
   Expr last_value(const Expr &atom) const {
     auto last = last_trips_.find(atom);
     return last == last_trips_.end() || unknown_.contains(last->second) ? index_constant(0)
@@ -209,6 +210,7 @@ private:
                                   : fold(Op::FloorDiv, {dividend, divisor}));
   }
 
+  /// Records `atom = value`, or undoes the atom's operation to get a simpler equation.
   void assign(const Expr &atom, const Expr &value) {
     if (is_variable(atom)) {
       solved_[atom] = value;
