@@ -41,6 +41,11 @@ constexpr Pass passes[] = {
      .run = amortize_checks,
      .works_on = is_bounds_check,
      .needs = {FusionSettled, NoTiles}},
+    {.name = "clear-allocations",
+     .summary = "zero the new memory that may be read before it is written",
+     .run = clear_allocations,
+     .needs = {FusionSettled},
+     .breaks = {NoTiles, GridsMade}},
     {.name = "lower-tiles",
      .summary = "turn tile operations and the author's reducers into plain code",
      .run = lower_tiles,
@@ -161,6 +166,7 @@ constexpr Pass passes[] = {
 constexpr std::string_view cpu_passes[] = {
     "lower-intrin",      // first, while products are shared as the author wrote them
     "check-bounds",      // before any pass drops a load or moves an array
+    "clear-allocations", // sees only the author's allocations, and makes tile operations
     "lower-tiles",       // leaves vector loops
     "split-host",        // sees each launch as the author wrote it
     "lower-prefetch",    // makes loops, which the next passes tidy
@@ -182,6 +188,7 @@ constexpr std::string_view cpu_passes[] = {
 constexpr std::string_view gpu_passes[] = {
     "lower-intrin",      // first, while products are shared as the author wrote them
     "check-bounds",      // before any pass drops a load or moves an array
+    "clear-allocations", // sees only the author's allocations, and makes tile operations
     "lower-tiles",       // leaves loops for make-grids too
     "make-grids",        // leaves the host only control flow
     "split-host",        // checks the author's launches and those of make-grids alike
