@@ -178,6 +178,11 @@ Interval Intervals::of_operation(const Expr &e) {
     return result;
   }
   case Op::Select: {
+    if (Expr modulus = modulus_of(e)) {
+      Interval m = of(modulus);
+      if (!is_bounded(m)) break;
+      return {index_constant(0), m.high - 1, m.premise & at_most(index_constant(1), m.low)};
+    }
     Interval a = of(e[1]), b = of(e[2]), result = joined(a, b);
     if (a.low && b.low) result.low = extreme(Op::Min, a.low, b.low);
     if (a.high && b.high) result.high = extreme(Op::Max, a.high, b.high);

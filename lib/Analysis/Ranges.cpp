@@ -180,6 +180,20 @@ Range Range::of(DType type) {
   return is_signed(type) ? Range{-count / 2, count / 2 - 1} : Range{0, count - 1};
 }
 
+Expr modulus_of(const Expr &e) {
+  if (!e.is(Op::Select) || !e[2].is(Op::Rem)) return {};
+  const Expr &test = e[0], &rest = e[2], &modulus = rest[1];
+  auto has_rest = [&](const Expr &x, Op op) { return x.is(op) && x[0] == rest && x[1] == modulus; };
+  auto compares_with_zero = [](const Expr &x, Op op) {
+    return x.is(op) && constant_int(x[1]) == 0;
+  };
+  bool is_negative = compares_with_zero(test, Op::Lt) && test[0] == rest;
+  bool differs_in_sign = test.is(Op::And) && compares_with_zero(test[0], Op::Ne) &&
+                         test[0][0] == rest && compares_with_zero(test[1], Op::Lt) &&
+                         has_rest(test[1][0], Op::Xor);
+  return (is_negative || differs_in_sign) && has_rest(e[1], Op::Add) ? modulus : Expr();
+}
+
 struct Ranges::State {
   std::pmr::monotonic_buffer_resource arena;
   std::pmr::unordered_map<Expr, Range> known{&arena};

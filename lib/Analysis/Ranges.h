@@ -47,4 +47,8 @@ private:
   std::unique_ptr<State> state_;
 };
 
+/// `m`, if `e` adds `m` to a negative `x % m`, as the expansion of `floormod` does. If `m` is
+/// positive, `e` then lies in `0..m`.
+Expr modulus_of(const Expr &e);
+
 } // namespace heddle::ir

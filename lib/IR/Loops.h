@@ -36,6 +36,8 @@ std::optional<uint64_t> constant_trip_count(const For &);
 struct Counter {
   Expr variable, begin, end, step;
 
+  /// A loop with no body, for Ranges and Facts.
+  Stmt header() const { return {For{variable, begin, end, step, Loop::Serial}, {}}; }
   bool operator==(const Counter &) const = default;
 };
 /// Those of a For, an Accumulate, a ForEach or a Launch, the slowest first; else none.

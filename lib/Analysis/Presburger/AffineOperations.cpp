@@ -23,7 +23,17 @@ Affine AffineModel::translate(const Expr &e) {
   case Op::Mul: return wrapped(e, product(operand(0), operand(1)));
   case Op::Neg: return wrapped(e, 0 - operand(0));
   case Op::Not: return wrapped(e, -1 - operand(0));
-  case Op::Select: return chosen(e, operand(1), operand(2));
+  case Op::Select: {
+    Affine result = chosen(e, operand(1), operand(2));
+    if (Expr modulus = modulus_of(e)) {
+      // The solver splits cases in order, and this one mostly settles the question.
+      Affine m = of(modulus);
+      Formula &definition = entry(result).definition;
+      definition.insert(definition.begin(),
+                        {{at_most(0, result), less(result, m)}, {at_most(m, 0)}});
+    }
+    return result;
+  }
   case Op::Cast:
   case Op::Bitcast: return e[0].dtype() == boolean ? chosen(e, 1, 0) : wrapped(e, operand(0));
   case Op::Shl:
@@ -97,11 +107,6 @@ Affine AffineModel::bitwise(const Expr &e, const Affine &a, const Affine &b) {
       for (const Affine &mask : {a, b})
         define(result, {{at_most(0, result), at_most(result, mask)}, {less(mask, 0)}});
     if (!e.is(Op::Xor)) return result;
-    if (ranges_.of(e).low < 0) {
-      define(result,
-             {{at_most(0, result)}, {less(a, 0), at_most(0, b)}, {at_most(0, a), less(b, 0)}});
-      define(result, {{less(result, 0)}, {less(a, 0), less(b, 0)}, {at_most(0, a), at_most(0, b)}});
-    }
     entry(result).op = Op::Xor;
     entry(result).operands = {a, b};
     return result;

@@ -104,8 +104,10 @@ class Fuser final : public Rewriter {
   }
 
   void visit(const Stmt &stmt) override {
-    // A Let is pure, so it may go ahead of the waiting operation.
+    // Lets and bounds checks read no memory, so they may go ahead of the waiting operation.
     if (stmt.as<Let>()) return emit(stmt);
+    if (waiting_ && only_checks_bounds(stmt) && !any_stmt({*waiting_}, has_ordered_effect))
+      return emit(stmt);
     const auto *each = stmt.as<ForEach>();
     if (auto both = each && waiting_ ? fused(waiting_->get<ForEach>(), *each) : std::nullopt) {
       waiting_ = Stmt(std::move(*both), waiting_->location());

@@ -1,4 +1,4 @@
-#include "Transforms/Safety/Rehearsal.h"
+#include "Transforms/Bounds/Rehearsal.h"
 
 #include "Analysis/Facts.h"
 #include "Analysis/Linear.h"

@@ -1,4 +1,4 @@
-#include "Transforms/Safety/NormalForms.h"
+#include "Transforms/Clearing/NormalForms.h"
 
 #include "IR/Fold.h"
 #include "IR/Make.h"

@@ -1,6 +1,6 @@
 // Each counter is written as `begin + step * trip`. An index is then read as a number in a mixed
 // radix, whose digits are the trips, or operations on them that can be undone.
-#include "Transforms/Safety/Witness.h"
+#include "Transforms/Clearing/Witness.h"
 
 #include "IR/Dependents.h"
 #include "IR/Fold.h"

@@ -1,11 +1,11 @@
 // The Houdini algorithm: guess invariants, assume them all, and drop each that some store may
 // break. What is left when none is dropped holds by induction.
-#include "Transforms/Safety/Invariants.h"
+#include "Transforms/Bounds/Invariants.h"
 
 #include "Analysis/Linear.h"
 #include "IR/Fold.h"
 #include "IR/Walk.h"
-#include "Transforms/Safety/FactWalker.h"
+#include "Transforms/Bounds/FactWalker.h"
 
 #include <algorithm>
 

@@ -14,8 +14,8 @@
 #include "IR/Threads.h"
 #include "IR/Tiles.h"
 #include "Target/Chip.h"
+#include "Transforms/Clearing/UnwrittenReads.h"
 #include "Transforms/Pass.h"
-#include "Transforms/Safety/UnwrittenReads.h"
 
 #include <unordered_set>
 #include <utility>

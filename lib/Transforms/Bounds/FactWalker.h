@@ -6,8 +6,8 @@
 #include "IR/Effects.h"
 #include "IR/Rewrite.h"
 #include "IR/Walk.h"
-#include "Transforms/Safety/Invariants.h"
-#include "Transforms/Safety/Numbering.h"
+#include "Transforms/Bounds/Invariants.h"
+#include "Transforms/Bounds/Numbering.h"
 
 namespace heddle::ir {
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "Analysis/Ranges.h"
-#include "Transforms/Safety/NormalForms.h"
+#include "IR/Loops.h"
+#include "Transforms/Clearing/NormalForms.h"
 
 #include <climits>
 #include <deque>
@@ -11,14 +12,6 @@
 #include <vector>
 
 namespace heddle::ir {
-
-/// Counts as a For does.
-struct Counter {
-  Expr variable, begin, end, step;
-
-  /// A loop with no body, for Ranges and Facts.
-  Stmt header() const;
-};
 
 /// A stretch of code that runs whole, once for each value of its counters, if its condition holds.
 /// Only a failure of the call can cut it short: the code after a jump is a Region of its own.

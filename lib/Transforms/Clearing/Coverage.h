@@ -1,8 +1,8 @@
 // The conditions under which one store has written the element that a read wants.
 #pragma once
 
-#include "Transforms/Safety/AccessTree.h"
-#include "Transforms/Safety/NormalForms.h"
+#include "Transforms/Clearing/AccessTree.h"
+#include "Transforms/Clearing/NormalForms.h"
 
 #include <map>
 #include <optional>

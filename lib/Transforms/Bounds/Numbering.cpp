@@ -1,4 +1,4 @@
-#include "Transforms/Safety/Numbering.h"
+#include "Transforms/Bounds/Numbering.h"
 
 #include "IR/Fold.h"
 

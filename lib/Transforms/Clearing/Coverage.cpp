@@ -1,12 +1,12 @@
 // The store's counters get the values that Witness.h guesses. The conditions then say that loops
 // reach those values, that the guards hold there, and that the indices match. So a bad guess only
 // loses a proof.
-#include "Transforms/Safety/Coverage.h"
+#include "Transforms/Clearing/Coverage.h"
 
 #include "IR/Fold.h"
 #include "IR/Make.h"
+#include "Transforms/Clearing/Witness.h"
 #include "Transforms/Legalize/Expand.h"
-#include "Transforms/Safety/Witness.h"
 
 #include <algorithm>
 #include <unordered_map>

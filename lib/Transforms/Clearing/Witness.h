@@ -1,8 +1,8 @@
 // Guesses which iteration of a loop nest writes a given element.
 #pragma once
 
-#include "Transforms/Safety/AccessTree.h"
-#include "Transforms/Safety/NormalForms.h"
+#include "Transforms/Clearing/AccessTree.h"
+#include "Transforms/Clearing/NormalForms.h"
 
 #include <span>
 

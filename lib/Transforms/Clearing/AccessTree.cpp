@@ -1,4 +1,4 @@
-#include "Transforms/Safety/AccessTree.h"
+#include "Transforms/Clearing/AccessTree.h"
 
 #include "Analysis/Uniformity.h"
 #include "IR/Dependents.h"
@@ -307,8 +307,6 @@ private:
 };
 
 } // namespace
-
-Stmt Counter::header() const { return {For{variable, begin, end, step, Loop::Serial}, {}}; }
 
 bool may_start_unwritten(const Block &block, size_t index) {
   const auto *allocate = block[index].as<Allocate>();

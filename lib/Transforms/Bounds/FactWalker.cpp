@@ -1,4 +1,4 @@
-#include "Transforms/Safety/FactWalker.h"
+#include "Transforms/Bounds/FactWalker.h"
 
 #include "Analysis/Linear.h"
 #include "IR/BoundsChecks.h"
@@ -316,7 +316,7 @@ void FactWalker::visit_nest(const Stmt &stmt) {
 void FactWalker::declare_counters(const Stmt &stmt, const std::vector<Counter> &counters) {
   for_each_binding(stmt, [&](const Expr &variable) { depths_.set(variable, regions.size()); });
   for (const Counter &counter : counters) {
-    Stmt header(For{counter.variable, counter.begin, counter.end, counter.step}, {});
+    Stmt header = counter.header();
     ranges.declare(header);
     if (constant_trip_count(header.get<For>()) == 1) {
       numbering.define(counter.variable, counter.begin);

@@ -20,9 +20,9 @@
 #include "IR/Text/Print.h"
 #include "Support/Fail.h"
 #include "Support/OutOfBounds.h"
+#include "Transforms/Bounds/FactWalker.h"
+#include "Transforms/Bounds/Rehearsal.h"
 #include "Transforms/Pass.h"
-#include "Transforms/Safety/FactWalker.h"
-#include "Transforms/Safety/Rehearsal.h"
 
 #include <algorithm>
 

@@ -4,16 +4,16 @@
 //
 // A store comes before a read only by program order within one thread or iteration, by lockstep, by
 // a barrier, or by the end of a launch or a loop. A race can then only show another store's value.
-#include "Transforms/Safety/UnwrittenReads.h"
+#include "Transforms/Clearing/UnwrittenReads.h"
 
 #include "Analysis/Facts.h"
 #include "IR/Fold.h"
 #include "IR/Make.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
-#include "Transforms/Safety/AccessTree.h"
-#include "Transforms/Safety/Coverage.h"
-#include "Transforms/Safety/NormalForms.h"
+#include "Transforms/Clearing/AccessTree.h"
+#include "Transforms/Clearing/Coverage.h"
+#include "Transforms/Clearing/NormalForms.h"
 
 #include <algorithm>
 #include <map>
