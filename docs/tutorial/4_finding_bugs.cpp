@@ -16,9 +16,9 @@ static void sum_in_a_value() {
   // PRINTS: b.var
 }
 
-// Other mistakes depend on the data. On "cpu" they are undefined, as they are in C++. The "check"
-// device interprets the kernel, and stops at the first.
-static void count_on_check(const std::vector<int32_t> &keys) {
+// Other mistakes depend on the data. Every device catches a bad index. The "check" device
+// interprets the kernel, and also finds races.
+static void count_on(const char *device, const std::vector<int32_t> &keys) {
   IRBuilder b("count");
   Value n = b.size_var("n");
   Buffer K = b.input("keys", i32, {n});
@@ -26,7 +26,7 @@ static void count_on_check(const std::vector<int32_t> &keys) {
   b.for_range(0, n, Loop::Parallel, [&](Value i) { counts[K[i]] += 1; });
 
   std::vector<int32_t> result(4);
-  compile(b.finish(), Device::open("check"))(keys, result);
+  compile(b.finish(), Device::open(device))(keys, result);
 }
 
 static void report(const std::function<void()> &action) {
@@ -41,14 +41,14 @@ static void report(const std::function<void()> &action) {
 int main() {
   report(sum_in_a_value);
 
-  report([] { count_on_check({3, 0, 1}); });
+  report([] { count_on("check", {3, 0, 1}); });
   // PRINTS: no error
 
   // There is no counts[4].
-  report([] { count_on_check({3, 4}); });
+  report([] { count_on("cpu", {3, 4}); });
   // PRINTS: error: {{.*}}out of bounds
 
   // Two iterations update counts[3], which Parallel promised they would not.
-  report([] { count_on_check({3, 0, 3}); });
+  report([] { count_on("check", {3, 0, 3}); });
   // PRINTS: error: {{.*}}race
 }

@@ -85,7 +85,8 @@ struct KernelLog {
   Memory words;    ///< Of i64 and rank 1. Threads may race on it.
   Expr first_site; ///< The number in the log of `sites[0]`. The others follow it.
   Expr ticket;     ///< The number in the log of this launch.
-  /// True if some kernel of the function can fail, so the host must look before it reads a result.
+  /// True if this kernel or an earlier one can fail, so the host must look before it reads a
+  /// result.
   bool may_stop = false;
   std::vector<Site> sites;
 };

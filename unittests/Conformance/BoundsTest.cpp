@@ -234,6 +234,37 @@ TEST_P(Bounds, ARowWhoseEndsComeFromDataIsChecked) {
   }
 }
 
+TEST_P(Bounds, AnAccessBeforeAnEmptyInnerLoopIsReached) {
+  IRBuilder b("spread");
+  Value n = b.size_var("n"), m = b.size_var("m"), copies = b.scalar("copies", i64);
+  Buffer at = b.input("at", i32, {n}), A = b.input("A", i32, {m}),
+         out = b.output("out", i32, {n * copies});
+  b.for_range(0, n, Loop::Parallel, [&](Value i) {
+    Value x = A[at[i]];
+    b.for_range(0, copies, Loop::Vectorize, [&](Value k) { out[i * copies + k] = x; });
+  });
+  Staged kernel = compiled(b);
+  Ints none;
+  kernel(0, Ints{0, 1}, Ints{5, 6}, none);
+  EXPECT_EQ(cause_of([&] { kernel(0, Ints{0, 2}, Ints{5, 6}, none); }),
+            overrun("read of", 2, "A", 2));
+}
+
+TEST_P(Bounds, TheEarlyCheckOfALaunchKeepsToTheRequiresThatGuardItsIndices) {
+  IRBuilder b("planned");
+  Value k = b.scalar("k", i64);
+  Buffer most = b.input("most", i64, {1}), out = b.output("out", i32, {1024});
+  Buffer widths = b.allocate("widths", i64, {4}, Scope::Local);
+  b.for_range(0, 4, [&](Value i) { widths[i] = i + 1; });
+  b.require(all(k >= 0, k < most[0], most[0] <= 4), "no such width");
+  out[b.thread_axis(Axis::ThreadX, widths[k])] = 1;
+  Staged kernel = compiled(b);
+  Ints got(1024);
+  EXPECT_EQ(cause_of([&] { kernel(vast, Longs{4}, got); }), "no such width");
+  kernel(1, Longs{4}, got);
+  EXPECT_THAT(std::span(got).first(3), ElementsAre(1, 1, 0));
+}
+
 TEST_P(Bounds, EveryKindOfMemoryIsChecked) {
   for (Scope scope :
        {Scope::Global, Scope::Local, Scope::Shared, Scope::SharedDyn, Scope::Fragment}) {

@@ -1,5 +1,7 @@
 // What the interpreter makes of outlined kernels.
 #include "Interpreter/Run.h"
+#include "Support/DeviceLog.h"
+#include "Support/Text.h"
 
 #include <gtest/gtest.h>
 
@@ -31,8 +33,9 @@ TEST(Kernels, AnExitLeavesEveryLoop) {
 
 TEST(Kernels, TheLogNamesTheFailure) {
   auto failing = [](const char *site) {
-    return headline(kernel_text("log log, first, ticket\n site \"one\"\n site \"two\"",
-                                std::string("store log[0] = add(first, ") + site + ")"));
+    return headline(kernel_text(
+        "log log, first, ticket\n site \"one\"\n site \"two\"",
+        concat("store log[", detail::DeviceLog::failure, "] = add(first, ", site, ")")));
   };
   EXPECT_EQ(failing("1"), "two");
   EXPECT_EQ(failing("2"), "the kernel's log names a site that the kernel lacks");

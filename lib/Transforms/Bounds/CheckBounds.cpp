@@ -256,8 +256,8 @@ private:
                     element.indices.size() == 1 ? "" : concat(" in dimension ", d), " of ",
                     quote(element.access.memory.name()), " is checked in each iteration, because ",
                     cause,
-                    "; a clamp, a mask or a test of your own that keeps it within the extent "
-                    "removes the check");
+                    "; to remove the check, clamp or mask the index where it is used, or test it "
+                    "first with if_scope or require");
   }
 
   Intervals intervals_at(size_t level) {

@@ -22,8 +22,8 @@ bool is_scalar_integer(Type type) { return !type.is_vector() && !is_float(type.e
 bool may_end_call(const Stmt &stmt, Ranges &ranges) {
   const auto *allocate = stmt.as<Allocate>();
   auto may_be_negative = [&](const Expr &extent) { return ranges.of(extent).low < 0; };
-  return has_ordered_effect(stmt) ||
-         (allocate && std::ranges::any_of(allocate->extents, may_be_negative));
+  return has_ordered_effect(stmt) || (allocate && allocate->scope == Scope::Global &&
+                                      std::ranges::any_of(allocate->extents, may_be_negative));
 }
 
 Range range_of_elements(const Table &table) {

@@ -1,8 +1,9 @@
 // lower-log: turns a kernel's requires and prints into writes to a log in the device's memory.
 //
 // Needs kernels. Leaves none of the two in a kernel, and gives a log to each kernel that had one.
-// The host does not wait to see whether a launch failed. So if any kernel can fail, all get a log,
-// and each starts by exiting if an earlier launch has failed. Support/DeviceLog.h has the layout.
+// The host does not wait to see whether a launch failed. So each kernel that may follow one that
+// can fail gets a log too, and starts by exiting if an earlier launch has failed.
+// Support/DeviceLog.h has the layout.
 //
 //                              log log, first_site, ticket may_stop
 //                              site "bad index"
@@ -13,10 +14,14 @@
 //                                exit
 //                              }
 #include "IR/Fold.h"
+#include "IR/Loops.h"
+#include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Support/DeviceLog.h"
 #include "Support/Fail.h"
 #include "Transforms/Gpu/KernelRewriter.h"
+
+#include <utility>
 
 namespace heddle::ir {
 namespace {
@@ -108,15 +113,31 @@ private:
   KernelLog &log_;
 };
 
+bool is_failing_launch(const Stmt &stmt) {
+  auto ends_thread = [](const Stmt &inner) { return inner.as<Require>() || inner.as<Exit>(); };
+  return is_launch(stmt) && any_stmt(stmt.get<Launch>().body, ends_thread);
+}
+
 class LogLowerer final : public KernelRewriter {
 public:
-  LogLowerer(const Function &function, const PassContext &context) : KernelRewriter(context) {
-    for (const Stmt *kernel : kernels_of(function))
-      may_stop_ |= any_stmt(kernel->get<Launch>().body,
-                            [](const Stmt &stmt) { return stmt.as<Require>() || stmt.as<Exit>(); });
-  }
+  using KernelRewriter::KernelRewriter;
 
 private:
+  void visit(const Stmt &stmt) override {
+    if (const auto *branch = stmt.as<If>()) {
+      bool before = may_stop_;
+      Block then_body = rewrite(branch->then_body);
+      bool after_then = std::exchange(may_stop_, before);
+      emit(If{branch->condition, std::move(then_body), rewrite(branch->else_body)});
+      may_stop_ |= after_then;
+      return;
+    }
+    // A loop's later iterations follow all of its launches.
+    if (is_loop(stmt) || is_launch(stmt))
+      may_stop_ = may_stop_ || any_stmt({stmt}, is_failing_launch);
+    KernelRewriter::visit(stmt);
+  }
+
   Launch rewrite_kernel(const Launch &given) override {
     KernelSignature kernel = signature_of(given);
     if (kernel.log || !(may_stop_ || effects(given.body).has_side_effects())) return given;
@@ -129,13 +150,13 @@ private:
     return launch;
   }
 
-  bool may_stop_ = false;
+  bool may_stop_ = false; ///< A kernel that can fail may have been launched by now.
 };
 
 } // namespace
 
 Function lower_log(const Function &function, PassContext &context) {
-  return LogLowerer(function, context).rewrite(function);
+  return LogLowerer(context).rewrite(function);
 }
 
 } // namespace heddle::ir

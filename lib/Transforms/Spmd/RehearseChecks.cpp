@@ -8,11 +8,15 @@
 //   }
 #include "Transforms/Spmd/RehearseChecks.h"
 
+#include "IR/BoundsChecks.h"
 #include "IR/Loops.h"
+#include "IR/Make.h"
 #include "IR/Rewrite.h"
 #include "IR/Walk.h"
 
+#include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 namespace heddle::ir {
 namespace {
@@ -62,6 +66,11 @@ private:
       });
       for_each_binding(stmt, [&](const Expr &variable) { add(variable.get(), &stmt); });
       visit_memory(stmt);
+      if (stmt.as<Require>()) {
+        Item so_far = &stmt.get<Require>().message; // Any address of its own will do.
+        add(so_far, &stmt);
+        if (Item earlier = std::exchange(requires_, so_far)) add(so_far, earlier);
+      }
       for_each_block(
           stmt, [&](const Block &inner) { visit(inner, &stmt, is_loop(stmt) ? &stmt : loop); });
     }
@@ -77,12 +86,15 @@ private:
     for_each_access(stmt, [&](const Access &access) {
       if (!locals_.contains(access.memory)) return opaque_.push_back(&stmt);
       add(&stmt, access.memory.get());
+      // Any earlier Require may be what keeps an index in bounds.
+      if (requires_ && !std::ranges::all_of(access.indices, is_constant)) add(&stmt, requires_);
       if (access.writes()) add(access.memory.get(), &stmt);
     });
   }
 
   Edges needs_, users_;
   std::vector<Item> opaque_;
+  Item requires_ = nullptr; ///< It depends on all the Requires so far.
   std::unordered_set<Memory> locals_;
   ExprWalker operands_{[this](const Expr &e) {
     for (const Expr &operand : e.operands()) add(e.get(), operand.get());
@@ -117,7 +129,7 @@ Function rehearse_checks(const Function &function,
   // Other Requires come along, since a later loop may end only because they hold.
   std::vector<Item> roots;
   walk(body, [&](const Stmt &stmt) {
-    if (stmt.as<Require>() && is_decided(stmt)) roots.push_back(&stmt);
+    if (stmt.as<Require>() && !is_bounds_check(stmt) && is_decided(stmt)) roots.push_back(&stmt);
   });
   Items needed = dependences.needed_by(std::move(roots));
   auto is_rehearsed = [&](const Stmt &stmt) { return needed.contains(&stmt); };

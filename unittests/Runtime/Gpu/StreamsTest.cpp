@@ -32,6 +32,21 @@ TEST_P(GpuStreams, ALaunchReturnsAtOnceAndACallWaits) {
   EXPECT_EQ(read(out), Ints{14});
 }
 
+TEST_P(GpuStreams, ALaunchDoesNotWaitForItsBoundsChecks) {
+  IRBuilder b("chase");
+  Buffer next = b.output("next", i32, {2});
+  next[0] = next[next[0]];
+  Kernel chase = compile(b.finish(), gpu());
+  Stream stream = gpu().create_stream();
+  Tensor links = tensor({1, 9});
+  chase.launch(stream, links);
+  int64_t before = blocking_calls();
+  chase.launch(stream, links);
+  EXPECT_EQ(blocking_calls(), before);
+  EXPECT_GE(census().queued, 2);
+  EXPECT_THAT(error_of([&] { stream.synchronize(); }), HasSubstr("element [9] of 'next'"));
+}
+
 TEST_P(GpuStreams, ReadingATensorWaitsForTheLaunchesThatWriteIt) {
   Kernel step = compile(step_function(), gpu());
   Stream stream = gpu().create_stream();
@@ -161,7 +176,7 @@ TEST_P(GpuStreams, HostCodesErrorIsHeldAsOnTheCpu) {
 
 TEST_P(GpuStreams, AFaultOnTheDeviceIsAnError) {
   setenv("HIP_SKIP_ABORT_ON_GPU_ERROR", "1", true);
-  Kernel counted = compile(counted_function(), gpu());
+  Kernel counted = compile(counted_function(), gpu(), {.bounds_checks = false});
   Stream stream = gpu().create_stream();
   Tensor count = tensor({5}), out = tensor(Ints(4));
   counted.launch(stream, count, out);
@@ -343,7 +358,7 @@ TEST_P(GpuStreams, ACopyThatAFaultPreventedIsNotReadAsData) {
   setenv("HIP_SKIP_ABORT_ON_GPU_ERROR", "1", true);
   Tensor out = tensor(Ints(4)), host = Tensor::pinned(i32, {4}, gpu());
   {
-    Kernel counted = compile(counted_function(), gpu());
+    Kernel counted = compile(counted_function(), gpu(), {.bounds_checks = false});
     Stream stream = gpu().create_stream();
     counted.launch(stream, tensor({5}), out);
     out.copy_to(host, stream);

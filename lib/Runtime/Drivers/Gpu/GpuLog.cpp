@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t word_bytes = sizeof(uint64_t);
 /// The words that tell of a failure come first in the log.
-constexpr size_t snapshot_words = DeviceLog::stopped_by + 1, page_words = 512 * snapshot_words;
+constexpr size_t snapshot_words = DeviceLog::stopped_by + 1, page_words = 2048 * snapshot_words;
 static_assert(DeviceLog::failure < snapshot_words && DeviceLog::used >= snapshot_words);
 
 const FailureSite &site_of(const std::vector<GpuLog::Sites> &writers, uint64_t number) {

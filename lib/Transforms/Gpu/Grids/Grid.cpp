@@ -12,6 +12,7 @@
 
 #include "Analysis/Trips.h"
 #include "IR/Sums.h"
+#include "IR/Walk.h"
 #include "Target/Chip.h"
 #include "Transforms/Gpu/Grids/CooperativeLoops.h"
 #include "Transforms/Gpu/Grids/ScratchSlices.h"
@@ -49,6 +50,7 @@ public:
   bool run() {
     out_.emit(nest_.before);
     count_levels();
+    if (nest_.has_checks_between_loops) out_.when(~runs_, [&] { emit_outer_checks(); });
     slices_ = ScratchSlices::of(nest_, runs_, out_, context_, [&](const For &loop) {
       emit_grid(out_, loop, threads_.warp_size, context_);
     });
@@ -73,6 +75,14 @@ private:
         runs_ = out_.let("runs", runs_ & lt(0, level.count));
       levels_.insert(levels_.begin(), level);
     }
+  }
+
+  /// The code between the loops runs in the grid's threads, and an empty inner loop leaves none. A
+  /// bad index in that code is still an error.
+  void emit_outer_checks() {
+    Block outer = nest_.outer_part(out_.location());
+    walk(outer, [&](const Stmt &stmt) { out_.ranges.declare(stmt); });
+    emit_grid(out_, outer[0].get<For>(), threads_.warp_size, context_);
   }
 
   void make_dimensions() {

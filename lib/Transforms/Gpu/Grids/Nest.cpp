@@ -3,6 +3,7 @@
 #include "IR/BoundsChecks.h"
 #include "IR/Effects.h"
 #include "IR/Loops.h"
+#include "IR/Rewrite.h"
 #include "IR/Walk.h"
 
 #include <algorithm>
@@ -29,6 +30,7 @@ Nest::Nest(const For &outermost) {
     if (loop && is_independent(loop->kind) && std::all_of(rest.begin(), rest.end() - 1, can_sink) &&
         !inside_.contains_any({loop->begin, loop->end, loop->step})) {
       rest.pop_back();
+      has_checks_between_loops |= any_stmt(rest, is_bounds_check);
       // Drop the prefetches: every thread would repeat them, for data that other threads are
       // reading already.
       std::erase_if(rest, [](const Stmt &stmt) { return stmt.as<Prefetch>(); });
@@ -38,6 +40,19 @@ Nest::Nest(const For &outermost) {
     body.insert(body.end(), rest.begin(), rest.end());
   }
   walk(body, [&](const Stmt &stmt) { inside_.add_bindings(stmt); });
+}
+
+Block Nest::outer_part(const Location &at) const {
+  Block nest;
+  for (size_t i = loops.size() - 1; i-- > 0;) {
+    const For &loop = *loops[i];
+    Block code = loop.body;
+    std::erase_if(code, [&](const Stmt &stmt) { return stmt.as<For>() == loops[i + 1]; });
+    code.insert(code.end(), nest.begin(), nest.end());
+    nest = {Stmt(
+        For{loop.variable, loop.begin, loop.end, loop.step, loop.kind, {}, std::move(code)}, at)};
+  }
+  return clone(nest);
 }
 
 } // namespace heddle::ir

@@ -6,7 +6,7 @@
 namespace heddle::ir {
 
 /// An independent loop, and those perfectly nested in it whose bounds do not depend on it. Lets
-/// may stand between them, and so may loads of what the nest does not write.
+/// may stand between them, and so may bounds checks, and loads of what the nest does not write.
 struct Nest {
   explicit Nest(const For &outermost);
 
@@ -17,6 +17,10 @@ struct Nest {
   std::vector<const For *> loops; ///< The outermost first.
   Block before;                   ///< The Lets that are the same in all iterations.
   Block body;                     ///< Of the innermost loop, after what stood between the loops.
+  bool has_checks_between_loops = false;
+
+  /// The nest without its innermost loop, with variables of its own.
+  Block outer_part(const Location &) const;
 
 private:
   Dependents inside_;
