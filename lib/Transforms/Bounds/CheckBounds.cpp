@@ -9,12 +9,12 @@
 //      version-loops takes these out of the loops that they would slow.
 //   4. A check.
 //
-//   for i in 0..m                       if not(likely(m <= n))
-//     load k = key[i]             =>      require false else out_of_bounds ... [n, n]
-//     atomic add count[k], 1            for i in 0..m
-//                                         load k = key[i]
-//                                         require u64(k) < groups else out_of_bounds ... [k,
-//                                         groups] atomic add count[k], 1
+//   for i in 0..m                     if not(likely(m <= n))
+//     load k = key[i]           =>      require false else out_of_bounds ... [n, n]
+//     store count[k] = 1              for i in 0..m
+//                                       load k = key[i]
+//                                       require u64(k) < g else out_of_bounds ... [k, g]
+//                                       store count[k] = 1
 #include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/Text/Print.h"
@@ -25,9 +25,13 @@
 #include "Transforms/Pass.h"
 
 #include <algorithm>
+#include <span>
 
 namespace heddle::ir {
 namespace {
+
+constexpr size_t max_path_length = 32;
+constexpr size_t max_rehearsals_searched = 8;
 
 std::string description_of(const Access &access) {
   return detail::describe_access(access.writes(), access.is_atomic(), access.memory.name());
@@ -102,7 +106,7 @@ private:
     const Expr &index = element.indices[d];
     Expr not_below = numbering.of(le(0, index)),
          not_above = numbering.of(lt(index, element.extents[d]));
-    Risk risk{true, !facts.prove(not_above)};
+    Risk risk{true, is_wild(index) || !facts.prove(not_above)};
     // One comparison checks both ends, so a proof of one is worth nothing by itself.
     if (!risk.above || may_hoist(index)) risk.below = !facts.prove(not_below);
     if (!risk.below && !risk.above) return;
@@ -113,8 +117,8 @@ private:
       // A tighter test than this may be possible for a later access at the same index.
       comparisons.assume(not_below & not_above);
     }
-    facts.assume(not_below);
-    facts.assume(not_above);
+    assume_for_proofs(not_below);
+    assume_for_proofs(not_above);
   }
 
   Exprs shallow_indices(const Access &access) {
@@ -187,16 +191,15 @@ private:
       return false;
 
     std::vector<Rehearsal> &all = preheader_at(level).rehearsals;
-    auto is_alike = [&](const Rehearsal &other) {
+    auto recent = std::span(all).last(std::min(all.size(), max_rehearsals_searched));
+    auto alike = std::ranges::find_if(recent, [&](const Rehearsal &other) {
       return other.path == *path && std::ranges::is_permutation(other.counters, counters);
-    };
-    auto alike = std::ranges::find_if(all, is_alike);
+    });
     Rehearsal &rehearsal =
-        alike != all.end() ? *alike : all.emplace_back(Rehearsal{std::move(*path), counters});
-    rehearsal.checks.emplace_back(
-        bounds_check(element.access, solved.value_or(element.indices), element.extents, d),
-        location());
-    rehearsal.tests.push_back(numbering.of(test));
+        alike != recent.end() ? *alike : all.emplace_back(Rehearsal{std::move(*path), counters});
+    Stmt check(bounds_check(element.access, solved.value_or(element.indices), element.extents, d),
+               location());
+    rehearsal.add({check, element.indices[d], element.extents[d], numbering.of(test)});
     return true;
   }
 
@@ -276,11 +279,11 @@ private:
     Preheader before = std::exchange(preheader_at(level), {});
     return build([&] {
       for (const Rehearsal &rehearsal : before.rehearsals)
-        emit_at(rehearsal.checks[0].location(), [&] {
-          Block code = rehearsal.code();
-          rehearsal.path.empty()
-              ? emit(code)
-              : emit(If{~fold(Op::Likely, {conjunction(rehearsal.tests)}), std::move(code)});
+        emit_at(rehearsal.checks[0].stmt.location(), [&] {
+          if (rehearsal.path.empty()) return emit(rehearsal.code());
+          Exprs tests;
+          for (const Rehearsal::Check &check : rehearsal.checks) tests.push_back(check.test);
+          emit(If{~fold(Op::Likely, {conjunction(tests)}), rehearsal.code()});
         });
       if (before.all_pass) emit(Let{before.all_pass, conjunction(before.tests)});
     });
@@ -300,8 +303,6 @@ private:
     }
     return all;
   }
-
-  static constexpr size_t max_path_length = 32;
 
   const Interface &interface_;
   PassContext &context_;

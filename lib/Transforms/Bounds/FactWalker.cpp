@@ -70,6 +70,7 @@ FactWalker::FactWalker(const Function &function, const IndexSources &sources)
     // A call has compared each extent with a shape.
     for (const Expr &extent : parameter.extents) {
       Expr numbered = numbering.of(extent);
+      mention_.visit(numbered);
       if (Range range = ranges.of(numbered); range.low < 0 && range.high >= 0)
         ranges.declare(numbered, {0, range.high});
     }
@@ -82,8 +83,25 @@ FactWalker::FactWalker(const Function &function, const IndexSources &sources)
 }
 
 void FactWalker::assume(const Expr &condition, bool truth) {
+  mention_.visit(condition);
   facts.assume(condition, truth);
   comparisons.assume(condition, truth);
+}
+
+void FactWalker::assume_for_proofs(const Expr &condition) {
+  mention_.visit(condition);
+  facts.assume(condition);
+}
+
+bool FactWalker::is_wild(const Expr &e) {
+  constexpr int64_t wide = int64_t(1) << 30;
+  bool found = false;
+  for (const auto &[atom, coefficient] : Linear::of(e).terms) {
+    const Expr &leaf = atom.is(Op::Cast) ? atom[0] : atom;
+    if (!is_variable(leaf)) return false;
+    found = found || (!mentioned_.contains(leaf) && ranges.of(atom).high > wide);
+  }
+  return found;
 }
 
 void FactWalker::assume_in_bounds(const Access &access) {
@@ -91,7 +109,7 @@ void FactWalker::assume_in_bounds(const Access &access) {
   for (size_t d = 0; d < access.indices.size(); ++d) {
     Expr index = numbering.of(access.indices[d]);
     if (!index.type().is_vector())
-      facts.assume(numbering.of(le(0, index) & lt(index, extents_of(access.memory)[d])));
+      assume_for_proofs(numbering.of(le(0, index) & lt(index, extents_of(access.memory)[d])));
   }
 }
 
@@ -103,6 +121,8 @@ bool FactWalker::is_visible(const Expr &variable, size_t level) const {
 bool FactWalker::is_bound(const Expr &e) const { return !is_variable(e) || depths_.find(e); }
 
 void FactWalker::equate(const Expr &variable, const Expr &value) {
+  mention_.visit(variable);
+  mention_.visit(value);
   ranges.declare(variable, ranges.of(value));
   facts.assume(Stmt(Let{variable, value}, {}));
   comparisons.assume_equal(variable, value);
@@ -175,6 +195,7 @@ void FactWalker::visit_store(const Store &store) {
 
 void FactWalker::visit_allocate(const Allocate &allocate) {
   extents_[allocate.memory] = allocate.extents;
+  for (const Expr &extent : allocate.extents) mention_.visit(numbering.of(extent));
   if (is_cell(allocate) && is_scalar_integer(allocate.memory.type()))
     cells_.set(allocate.memory, {});
 }
@@ -322,6 +343,7 @@ void FactWalker::declare_counters(const Stmt &stmt, const std::vector<Counter> &
       numbering.define(counter.variable, counter.begin);
       continue;
     }
+    for (const Expr &part : {counter.variable, counter.begin, counter.end}) mention_.visit(part);
     facts.assume(header);
     comparisons.assume(counter);
   }

@@ -40,7 +40,12 @@ protected:
   virtual Block take_preheader() { return {}; }
 
   void assume(const Expr &condition, bool truth = true);
+  /// For a condition that is not to narrow any interval.
+  void assume_for_proofs(const Expr &condition);
   void assume_in_bounds(const Access &);
+  /// True if the value adds or subtracts a wide variable of which nothing is known, such as the
+  /// result of a load. No proof can bound it, and this is far quicker than one that fails.
+  bool is_wild(const Expr &);
   /// As the declaration has them, and so not numbered.
   const Exprs &extents_of(const Memory &array) const { return extents_.at(array); }
   /// True if code before the statement that opens `regions[level]` can use the variable. Level 0 is
@@ -109,6 +114,8 @@ private:
   };
   std::unordered_map<Memory, std::vector<Loaded>> loads_;
 
+  std::unordered_set<Expr> mentioned_; ///< By any assumption so far.
+  ExprWalker mention_{[this](const Expr &e) { mentioned_.insert(e); }};
   std::unordered_set<Expr> used_; ///< By the preheaders so far.
   ExprWalker use_finder_{[this](const Expr &e) { used_.insert(e); }};
 };

@@ -7,6 +7,7 @@
 #include "IR/Rewrite.h"
 
 #include <algorithm>
+#include <span>
 
 namespace heddle::ir {
 namespace {
@@ -42,9 +43,25 @@ private:
 
 } // namespace
 
+void Rehearsal::add(const Check &check) {
+  constexpr size_t max_searched = 16;
+  std::vector<std::pair<int64_t, Check *>> relatives; // By their distance from `check`.
+  for (Check &other : std::span(checks).last(std::min(checks.size(), max_searched))) {
+    Linear distance = Linear::difference(other.index, check.index);
+    if (other.extent == check.extent && distance.terms.empty() &&
+        distance.constant == int32_t(distance.constant))
+      relatives.emplace_back(distance.constant, &other);
+  }
+  if (relatives.size() < 2) return checks.push_back(check);
+  auto [lowest, highest] = std::ranges::minmax(relatives);
+  if (lowest.first > 0) *lowest.second = check;
+  if (highest.first < 0) *highest.second = check;
+}
+
 Block Rehearsal::code() const {
-  const Location &at = checks[0].location();
-  Block nest = checks;
+  const Location &at = checks[0].stmt.location();
+  Block nest;
+  for (const Check &check : checks) nest.push_back(check.stmt);
   for (auto step = path.rbegin(); step != path.rend(); ++step) {
     const auto &[variable, begin, end, by] = step->counter;
     if (step->condition) continue;

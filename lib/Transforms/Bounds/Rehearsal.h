@@ -18,12 +18,18 @@ using Path = std::vector<PathStep>;
 
 /// Checks that share a path, and that depend on the same counters.
 struct Rehearsal {
+  struct Check {
+    Stmt stmt;
+    Expr index, extent;
+    Expr test; ///< Where it holds, the check would pass.
+  };
+
   Path path;
   Exprs counters;
-  Block checks;
-  /// Where all of these hold, the checks would pass.
-  Exprs tests;
+  std::vector<Check> checks;
 
+  /// Of indices that differ only by constants, as a stencil's do, it keeps the two outermost.
+  void add(const Check &);
   /// Runs the checks in the nest's order, so it finds the index that the nest would fail on. It
   /// takes only the first value of a counter that they do not depend on.
   Block code() const;

@@ -79,7 +79,9 @@ public:
 private:
   void visit(const Stmt &stmt) override {
     if (!guards_.checks.contains(&stmt)) return Rewriter::visit(stmt);
-    if (keeps_checks_) emit(stmt.get<If>().then_body);
+    if (!keeps_checks_) return;
+    // Of several conditions, it is not known which has failed.
+    guards_.conditions.size() == 1 ? emit(stmt.get<If>().then_body) : emit(stmt);
   }
 
   const InvariantGuards &guards_;

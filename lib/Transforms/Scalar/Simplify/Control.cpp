@@ -135,9 +135,11 @@ void Simplifier::visit_launch(const Launch &old) {
 
 void Simplifier::visit_require(const Require &old) {
   Expr condition = value_of(old.condition);
-  if (proves(condition, true)) return;
+  // check-bounds has tried harder to prove its checks, and another try would use up the budget.
+  if (old.is_bounds_check ? constant_int(condition) == 1 : proves(condition, true)) return;
   emit(Require{condition, old.message, rewrite(old.values), old.is_bounds_check, old.is_deferred});
-  if (!old.is_deferred) assume(condition, true);
+  if (old.is_deferred) return;
+  old.is_bounds_check ? record_truth(condition, true) : assume(condition, true);
 }
 
 } // namespace heddle::ir
