@@ -68,7 +68,8 @@ struct Cursor {
 
 class CheckAmortizer final : public Rewriter {
   void visit(const Stmt &stmt) override {
-    if (stmt.as<Launch>() || is_loop_with(stmt, independent_kinds)) return emit(stmt);
+    if (stmt.as<Launch>() || is_loop_with(stmt, independent_kinds) || only_checks_bounds(stmt))
+      return emit(stmt);
     if (const auto *loop = stmt.as<For>(); loop && is_tight(loop->body) && run_in_pairs(*loop))
       return;
     if (const auto *loop = stmt.as<While>(); loop && is_tight(loop->body) && test_ahead(*loop))

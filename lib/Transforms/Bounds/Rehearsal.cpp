@@ -24,6 +24,16 @@ Expr last_value(const Counter &counter) {
   return begin + (cast(i64, trip_count(begin, end, step)) - 1) * step;
 }
 
+/// True if the i64 `e` is `a + b * counter`, in wrapping arithmetic.
+bool is_affine(const Expr &e, const Dependents &moving, int reach = 8) {
+  if (!is_operation(e) || !moving.contains(e)) return true;
+  bool scales = (e.is(Op::Mul) && !moving.contains(e[0])) ||
+                ((e.is(Op::Mul) || e.is(Op::Shl)) && !moving.contains(e[1]));
+  if (reach == 0 || (!scales && !e.is(Op::Add) && !e.is(Op::Sub) && !e.is(Op::Neg))) return false;
+  return std::ranges::all_of(e.operands(),
+                             [&](const Expr &x) { return is_affine(x, moving, reach - 1); });
+}
+
 /// Evaluates expressions at one value of each counter.
 class Iteration {
 public:
@@ -82,22 +92,18 @@ std::optional<Exprs> solve_for_failure(const Path &path, const Expr &counter, co
                                        size_t d, const Expr &extent) {
   auto is_own = [&](const PathStep &step) { return step.counter.variable == counter; };
   const auto &[variable, begin, end, step] = std::ranges::find_if(path, is_own)->counter;
-  int64_t slope = 0;
-  Dependents moving({counter});
-  for (const auto &[atom, coefficient] : Linear::of(indices[d]).terms) {
-    if (atom == counter)
-      slope = int64_t(Bits(coefficient) * constant_bits(step).value_or(0));
-    else if (moving.contains(atom))
-      return std::nullopt;
-  }
-  if (slope != 1 && slope != -1) return std::nullopt;
+  if (!is_affine(indices[d], Dependents({counter}))) return std::nullopt;
 
-  Iteration start, failing;
+  Iteration start, second, failing;
   start.set(counter, begin);
+  second.set(counter, begin + step);
   Expr first = start.at(indices[d]);
-  Expr room = cast(u64, slope == 1 ? extent - first : first + 1);
+  Expr stride = Linear::difference(second.at(indices[d]), first).build();
+  // The step that leaves the array may wrap, but never so far as to come back into it.
+  Expr room = cast(u64, select(lt(stride, 0), first, extent - 1 - first));
+  Expr inside = room / cast(u64, fold(Op::Abs, {stride})) + 1;
   Expr passed = select(le(0, first) & lt(first, extent),
-                       min(room, trip_count(begin, end, step) - 1), int_constant(u64, 0));
+                       min(inside, trip_count(begin, end, step) - 1), int_constant(u64, 0));
   failing.set(counter, begin + cast(i64, passed) * step);
   Exprs element;
   for (const Expr &index : indices) element.push_back(failing.at(index));

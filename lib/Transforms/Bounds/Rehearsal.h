@@ -36,7 +36,7 @@ struct Rehearsal {
 };
 
 /// The indices in the first iteration in which index `d` is out of bounds, or in any iteration if
-/// there is none. It finds them if that index moves in steps of 1 with the one counter given.
+/// there is none. It finds them if that index is affine in the one counter given.
 std::optional<Exprs> solve_for_failure(const Path &, const Expr &counter, const Exprs &indices,
                                        size_t d, const Expr &extent);
 
