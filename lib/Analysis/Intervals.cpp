@@ -165,6 +165,15 @@ Interval Intervals::of_operation(const Expr &e) {
   case Op::Shr:
   case Op::Rem: return of_division(e);
   case Op::And: return of_mask(e);
+  case Op::Or:
+  case Op::Xor: {
+    Interval a = of(e[0]), b = of(e[1]), result = joined(a, b);
+    if (!is_bounded(a) || !is_bounded(b)) break;
+    Expr zero = index_constant(0);
+    // The result has no bit above the operands' highest.
+    Expr all_ones = cast(i64, int_constant(u64, -1) >> cast(u64, fold(Op::Clz, {a.high | b.high})));
+    return {zero, all_ones, result.premise & at_most(zero, a.low) & at_most(zero, b.low)};
+  }
   case Op::Min:
   case Op::Max: {
     Interval a = of(e[0]), b = of(e[1]), result = joined(a, b);
@@ -183,7 +192,7 @@ Interval Intervals::of_operation(const Expr &e) {
       if (!is_bounded(m)) break;
       return {index_constant(0), m.high - 1, m.premise & at_most(index_constant(1), m.low)};
     }
-    Interval a = of(e[1]), b = of(e[2]), result = joined(a, b);
+    Interval a = of_arm(e[1], e[0], true), b = of_arm(e[2], e[0], false), result = joined(a, b);
     if (a.low && b.low) result.low = extreme(Op::Min, a.low, b.low);
     if (a.high && b.high) result.high = extreme(Op::Max, a.high, b.high);
     result.is_tight = false;
@@ -192,6 +201,16 @@ Interval Intervals::of_operation(const Expr &e) {
   default: break;
   }
   return unbounded();
+}
+
+Interval Intervals::of_arm(const Expr &arm, const Expr &condition, bool truth) {
+  if (arms_left_ == 0) return of(arm);
+  --arms_left_;
+  Comparisons::Scope scope(comparisons_);
+  comparisons_.assume(condition, truth);
+  Intervals where_chosen(comparisons_, ranges_, is_known_);
+  where_chosen.arms_left_ = arms_left_ / 2;
+  return where_chosen.of(arm);
 }
 
 Interval Intervals::of_cast(const Expr &e) {

@@ -62,8 +62,7 @@ struct Interval {
 class Intervals {
 public:
   /// `is_known` tells which variables the bounds may use.
-  Intervals(const Comparisons &comparisons, Ranges &ranges,
-            std::function<bool(const Expr &)> is_known)
+  Intervals(Comparisons &comparisons, Ranges &ranges, std::function<bool(const Expr &)> is_known)
       : comparisons_(comparisons), ranges_(ranges), is_known_(std::move(is_known)) {}
 
   Interval of(const Expr &);
@@ -85,6 +84,8 @@ private:
   Interval of_invariant(const Expr &);
   Interval of_counter(const Counter &);
   Interval of_operation(const Expr &);
+  /// An arm of a select, given its condition.
+  Interval of_arm(const Expr &arm, const Expr &condition, bool truth);
   Interval of_cast(const Expr &);
   Interval of_product(const Interval &a, const Interval &b);
   Interval of_division(const Expr &);
@@ -97,9 +98,10 @@ private:
   Expr exact(Op, const Expr &a, const Expr &b, Expr &premise);
   Modest as_modest(const Expr &);
 
-  const Comparisons &comparisons_;
+  Comparisons &comparisons_;
   Ranges &ranges_;
   std::function<bool(const Expr &)> is_known_;
+  int arms_left_ = 4; ///< Each arm starts afresh, so only a few get their conditions.
   std::unordered_map<Expr, bool> invariants_;
   std::unordered_map<Expr, Interval> intervals_;
   std::unordered_map<Expr, Modest> modest_;

@@ -36,6 +36,11 @@ constexpr Pass passes[] = {
      .run = version_loops,
      .works_on = is_bounds_check,
      .needs = {FusionSettled, NoTiles, Synchronized}},
+    {.name = "promote-elements",
+     .summary = "keep in a cell an element that a loop with bounds checks updates",
+     .run = promote_elements,
+     .works_on = is_bounds_check,
+     .needs = {FusionSettled, NoTiles, Synchronized}},
     {.name = "amortize-checks",
      .summary = "unroll the tightest loops that still hold a bounds check",
      .run = amortize_checks,
@@ -182,6 +187,7 @@ constexpr std::string_view cpu_passes[] = {
     "lower-sums",        // once each lane and task has a loop of its own
     "simplify",          // forwards the masks
     "version-loops",     // once it is plain which loops are scalar
+    "promote-elements",  // in the loops that keep a check
     "amortize-checks",   // on the checks that are left
 };
 
@@ -196,6 +202,7 @@ constexpr std::string_view gpu_passes[] = {
     "lower-sums",        // once each thread has a loop of its own
     "storage-sync",      // needs equal values to be one node
     "version-loops",     // before lower-warps adds votes on failures
+    "promote-elements",  // in the loops that keep a check
     "lower-warps",       // after storage-sync, which may put masks on them
     "unroll",            // makes indices constant
     "simplify",          // small arrays become registers

@@ -62,6 +62,12 @@ TEST_F(IntervalOf, DataIsBoundedOnlyByWhatIsDoneToIt) {
   EXPECT_EQ(bounds(loaded), "k to add(n, -1)");
 }
 
+TEST_F(IntervalOf, AnArmOfASelectIsBoundedByItsCondition) {
+  Expr limit = index_constant(10);
+  EXPECT_THAT(bounds(select(lt(i, limit), i, index_constant(0))),
+              testing::StartsWith("0 to max(min(sub(n, 1), 9), 0)"));
+}
+
 /// Each variable that is not known lies between two that are. The bounds then hold wherever those
 /// comparisons and the premise do.
 TEST(Intervals, HoldWhereverTheirPremiseDoes) {
@@ -71,8 +77,8 @@ TEST(Intervals, HoldWhereverTheirPremiseDoes) {
     RandomExprs random(seed, ranges);
     Expr e = random.make(random.any_integer(), 1 + int(seed % 3));
     Exprs unknown, assumed;
-    ExprWalker([&, odd = false](const Expr &x) mutable {
-      if (is_variable(x) && !x.type().is_vector() && is_integer(x.dtype()) && (odd = !odd))
+    ExprWalker([&, count = 0](const Expr &x) mutable {
+      if (is_variable(x) && !x.type().is_vector() && is_integer(x.dtype()) && count++ % 2 == 0)
         unknown.push_back(x);
     }).visit(e);
     Comparisons comparisons;

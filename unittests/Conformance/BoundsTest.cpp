@@ -265,6 +265,35 @@ TEST_P(Bounds, TheEarlyCheckOfALaunchKeepsToTheRequiresThatGuardItsIndices) {
   EXPECT_THAT(std::span(got).first(3), ElementsAre(1, 1, 0));
 }
 
+TEST_P(Bounds, AnOverrunAtTheEndOfAVastNestIsFoundAtOnce) {
+  if (on_check()) GTEST_SKIP() << "check runs the iterations in order";
+  IRBuilder b("correlate");
+  Value n = b.size_var("n"), rows = b.scalar("rows", i64), cols = b.scalar("cols", i64);
+  Buffer X = b.input("X", u8, {n}), out = b.output("out", u8, {1});
+  b.for_range(0, rows,
+              [&](Value i) { b.for_range(0, cols, [&](Value j) { out[0] ^= X[i + j]; }); });
+  Staged kernel = compiled(b);
+  constexpr int64_t side = 1 << 22;
+  std::vector<uint8_t> got(1);
+  EXPECT_EQ(cause_of([&] { kernel(side, side, std::vector<uint8_t>(2 * side - 2), got); }),
+            overrun("read of", 2 * side - 2, "X", 2 * side - 2));
+}
+
+TEST_P(Bounds, AnAccumulatorThatIsOutOfBoundsIsNotReadAhead) {
+  IRBuilder b("total");
+  Value n = b.size_var("n"), m = b.size_var("m"), row = b.scalar("row", i64);
+  Buffer at = b.input("at", i32, {n}), X = b.input("X", i32, {m}),
+         sums = b.output("sums", i32, {2});
+  Value place = at[0] + row;
+  b.for_range(0, n, [&](Value i) { sums[place] += X[at[i]]; });
+  Staged kernel = compiled(b);
+  Ints got(2);
+  kernel(1, Ints{0, 1, 1}, Ints{3, 4}, got);
+  EXPECT_THAT(got, ElementsAre(0, 11));
+  EXPECT_EQ(cause_of([&] { kernel(vast, Ints{0}, Ints{3}, got); }),
+            overrun("read of", vast, "sums", 2));
+}
+
 TEST_P(Bounds, EveryKindOfMemoryIsChecked) {
   for (Scope scope :
        {Scope::Global, Scope::Local, Scope::Shared, Scope::SharedDyn, Scope::Fragment}) {

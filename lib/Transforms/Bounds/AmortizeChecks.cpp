@@ -18,10 +18,13 @@
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
+#include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Transforms/Pass.h"
 
 #include <algorithm>
+#include <unordered_set>
+#include <utility>
 
 namespace heddle::ir {
 namespace {
@@ -74,6 +77,8 @@ class CheckAmortizer final : public Rewriter {
       return;
     if (const auto *loop = stmt.as<While>(); loop && is_tight(loop->body) && test_ahead(*loop))
       return;
+    if (const auto *allocate = stmt.as<Allocate>(); allocate && is_cell(*allocate))
+      cells_.insert(allocate->memory);
     if (in_loop_ || is_loop(stmt)) varying_.add_bindings(stmt);
     bool was_in_loop = std::exchange(in_loop_, in_loop_ || is_loop(stmt));
     Rewriter::visit(stmt);
@@ -83,7 +88,7 @@ class CheckAmortizer final : public Rewriter {
   bool run_in_pairs(const For &loop) {
     // If the count differs from one run to the next, the test for an odd one is mispredicted.
     if (varying_.contains_any({loop.begin, loop.end, loop.step}) || jumps_in(loop.body).any() ||
-        !loop.reductions.empty())
+        !float_sums(loop.reductions).empty())
       return false;
     auto emit_iteration = [&](const Expr &number) {
       emit(clone(loop.body, {.exprs = {{loop.variable, loop.begin + number * loop.step}}}));
@@ -100,7 +105,8 @@ class CheckAmortizer final : public Rewriter {
 
   bool test_ahead(const While &loop) {
     std::optional<Cursor> cursor = Cursor::of(loop.body);
-    if (!cursor) return false;
+    // Another thread could change any memory but a cell between the test and the steps.
+    if (!cursor || !cells_.contains(cursor->load->memory)) return false;
     Dependents inside;
     walk(loop.body, [&](const Stmt &stmt) { inside.add_bindings(stmt); });
     Expr all_pass;
@@ -134,6 +140,7 @@ class CheckAmortizer final : public Rewriter {
     return run_is_below(check[0], cursor.step, steps_per_test, limit);
   }
 
+  std::unordered_set<Memory> cells_;
   bool in_loop_ = false;
   Dependents varying_; ///< What the loops around the statement bind.
 };

@@ -26,10 +26,12 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace heddle::ir {
 namespace {
 
+constexpr size_t max_levels_tried = 8;
 constexpr size_t max_path_length = 32;
 constexpr size_t max_rehearsals_searched = 8;
 
@@ -149,15 +151,10 @@ private:
   bool hoist(const Element &element, size_t d, Risk risk) {
     for (size_t level = 0; level < regions.size(); ++level) {
       if (level != 0 && !regions[level].repeats) continue;
-      Intervals intervals = intervals_at(level);
-      const Expr &extent = element.extents[d];
-      Interval span = intervals.of(element.indices[d]);
-      if ((risk.below && !span.low) ||
-          (risk.above && (!span.high || !intervals.is_invariant(extent))))
-        continue;
-      Expr test = span.premise;
-      if (risk.below) test = test & intervals.at_most(index_constant(0), span.low);
-      if (risk.above) test = test & ~intervals.at_most(extent, span.high);
+      // A deep nest tries only the levels at its two ends.
+      if (level > max_levels_tried && level + max_levels_tried < regions.size()) continue;
+      auto [test, span] = test_at(level, element.indices[d], element.extents[d], risk);
+      if (!test) continue;
       if (constant_int(test) == 1) return true;
       if (test.depth() > 2 * bind_depth) continue;
 
@@ -171,6 +168,30 @@ private:
       return true;
     }
     return false;
+  }
+
+  /// A test at `level` that the index is always in bounds, if there is one, and the interval that
+  /// it is made from.
+  std::pair<Expr, Interval> test_at(size_t level, const Expr &index, const Expr &extent,
+                                    Risk risk) {
+    Intervals intervals = intervals_at(level);
+    if (risk.above && !intervals.is_invariant(extent)) return {};
+    Interval span = intervals.of(index);
+    if ((risk.below && !span.low) || (risk.above && !span.high)) return {};
+    Expr test = span.premise;
+    if (risk.below) test = test & intervals.at_most(index_constant(0), span.low);
+    if (risk.above) test = test & ~intervals.at_most(extent, span.high);
+    if (is_constant(test) || !risk.below || !risk.above || !index.is(Op::Add) ||
+        comparisons.find(index))
+      return {test, span};
+
+    // For `base + offset` one comparison does, even if the sum wraps. That counts in a short row.
+    int side = intervals.is_invariant(index[0]) ? 0 : 1;
+    Interval offset = intervals.of(index[1 - side]);
+    if (!intervals.is_invariant(index[side]) || !offset.low || !offset.high) return {test, span};
+    Expr length = cast(u64, offset.high - offset.low), limit = cast(u64, max(extent, 0));
+    return {offset.premise & lt(cast(u64, index[side] + offset.low), max(limit, length) - length),
+            span};
   }
 
   /// Checks the access at `level`, if it is certain to be reached from there.

@@ -14,6 +14,8 @@ namespace {
 
 constexpr int max_houdini_rounds = 8;
 constexpr size_t max_cells_per_loop = 8;
+/// Each store is tested against the guesses of all loops around it, so only the innermost have any.
+constexpr int max_nest_depth = 4;
 
 /// The backward slice of all indices, without control dependences.
 std::unordered_set<Memory> memories_in_indices(const Block &body) {
@@ -124,6 +126,21 @@ std::vector<Invariant> guess_invariants(const Stmt &loop,
   return guesses;
 }
 
+/// Gives the depth of the block's deepest nest of loops.
+int guess_in(const Block &block, IndexSources &sources) {
+  int deepest = 0;
+  for (const Stmt &stmt : block) {
+    int depth = 0;
+    for_each_block(stmt,
+                   [&](const Block &inner) { depth = std::max(depth, guess_in(inner, sources)); });
+    if ((stmt.as<For>() || stmt.as<While>()) && ++depth <= max_nest_depth)
+      if (auto guesses = guess_invariants(stmt, sources.memories); !guesses.empty())
+        sources.invariants.emplace(&stmt, std::move(guesses));
+    deepest = std::max(deepest, depth);
+  }
+  return deepest;
+}
+
 class InvariantProver final : public FactWalker {
 public:
   using FactWalker::FactWalker;
@@ -144,11 +161,7 @@ private:
 IndexSources find_index_sources(const Function &function) {
   IndexSources sources{memories_in_indices(function.body())};
   if (sources.memories.empty()) return sources;
-  walk(function.body(), [&](const Stmt &stmt) {
-    if (!stmt.as<For>() && !stmt.as<While>()) return;
-    if (auto guesses = guess_invariants(stmt, sources.memories); !guesses.empty())
-      sources.invariants.emplace(&stmt, std::move(guesses));
-  });
+  guess_in(function.body(), sources);
 
   for (int round = 0; round < max_houdini_rounds && !sources.invariants.empty(); ++round) {
     InvariantProver prover(function, sources);

@@ -12,6 +12,9 @@
 namespace heddle::ir {
 namespace {
 
+/// A few milliseconds of checks.
+constexpr double max_steps_in_order = 1 << 22;
+
 Expr runs(const Counter &counter) {
   return (lt(0, counter.step) & lt(counter.begin, counter.end)) |
          (lt(counter.step, 0) & lt(counter.end, counter.begin));
@@ -72,13 +75,32 @@ Block Rehearsal::code() const {
   const Location &at = checks[0].stmt.location();
   Block nest;
   for (const Check &check : checks) nest.push_back(check.stmt);
+  // A bad index is mostly at a corner, so a vast nest first jumps from corner to corner.
+  Expr by_corners = make_variable("by_corners", i64), size = float_constant(f64, 1);
   for (auto step = path.rbegin(); step != path.rend(); ++step) {
-    const auto &[variable, begin, end, by] = step->counter;
     if (step->condition) continue;
-    if (std::ranges::count(counters, variable) != 0)
-      nest = {Stmt(For{variable, begin, end, by, Loop::Serial, {}, std::move(nest)}, at)};
-    else
+    const auto &[variable, begin, end, by] = step->counter;
+    if (std::ranges::count(counters, variable) == 0) {
       nest.insert(nest.begin(), Stmt(Let{variable, begin}, at));
+      continue;
+    }
+    Expr trips = cast(i64, min(trip_count(begin, end, by), INT64_MAX / 2));
+    Expr trip = make_variable(variable.name(), i64);
+    Expr jump = counters.size() == 1 ? index_constant(1) : max(by_corners * (trips - 1), 1);
+    nest.insert(nest.begin(), Stmt(Let{variable, begin + trip * by}, at));
+    nest = {Stmt(For{trip, index_constant(0), trips, jump, Loop::Serial, {}, std::move(nest)}, at)};
+    size = size * cast(f64, trips);
+  }
+  if (counters.size() > 1) {
+    Expr is_vast = cast(i64, lt(float_constant(f64, max_steps_in_order), size));
+    nest = {Stmt(For{by_corners,
+                     is_vast,
+                     index_constant(-1),
+                     index_constant(-1),
+                     Loop::Serial,
+                     {},
+                     std::move(nest)},
+                 at)};
   }
   // An empty inner loop is tested first, since the outer ones may be vast.
   for (auto step = path.rbegin(); step != path.rend(); ++step)

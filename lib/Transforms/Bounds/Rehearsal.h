@@ -30,8 +30,9 @@ struct Rehearsal {
 
   /// Of indices that differ only by constants, as a stencil's do, it keeps the two outermost.
   void add(const Check &);
-  /// Runs the checks in the nest's order, so it finds the index that the nest would fail on. It
-  /// takes only the first value of a counter that they do not depend on.
+  /// Runs the checks in the nest's order, so it finds the index that the nest would fail on. A vast
+  /// nest tries its corners first. It takes only the first value of a counter that they do not
+  /// depend on.
   Block code() const;
 };
 

@@ -13,6 +13,7 @@
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "IR/Tiles.h"
+#include "IR/Walk.h"
 #include "Target/Chip.h"
 #include "Transforms/Clearing/UnwrittenReads.h"
 #include "Transforms/Pass.h"
@@ -28,10 +29,20 @@ constexpr int64_t max_unrolled = 64;
 /// A shorter loop wastes most of a vector's lanes.
 constexpr int64_t min_vectorized = 8;
 
-bool is_small(const Allocate &allocate) {
+/// A larger Local may be under a branch that is rarely taken, so it is not made ahead of its loop.
+constexpr int64_t max_hoisted = 1 << 14;
+
+/// Of a Local.
+double element_count(const Allocate &allocate) {
   double elements = 1;
   for (const Expr &extent : allocate.extents) elements *= double(extent.bits());
-  return elements <= max_unrolled;
+  return elements;
+}
+
+bool is_small(const Allocate &allocate) { return element_count(allocate) <= max_unrolled; }
+
+bool is_serial_loop(const Stmt &stmt) {
+  return stmt.as<While>() || (stmt.as<For>() && !is_independent(stmt.get<For>().kind));
 }
 
 class Clearer final : public Rewriter {
@@ -44,6 +55,36 @@ private:
   enum class Spare { Nothing, Lanes, LanesAndThreads };
 
   void visit(const Stmt &stmt) override {
+    if (hoisted_.contains(&stmt)) return;
+    if (!is_serial_loop(stmt)) return visit_in_place(stmt);
+    // What an earlier iteration has left is the kernel's own data, so one clearing serves for all.
+    std::vector<const Stmt *> locals;
+    find_locals(stmt, locals);
+    if (locals.empty()) return visit_in_place(stmt);
+    emit(Scoped{build([&] {
+      for (const Stmt *local : locals) {
+        splice(*local);
+        hoisted_.insert(local);
+      }
+      visit_in_place(stmt);
+    })});
+  }
+
+  /// The Locals to clear that only branches and serial loops part from `stmt`.
+  void find_locals(const Stmt &stmt, std::vector<const Stmt *> &locals) const {
+    if (allocations_.contains(&stmt) && !hoisted_.contains(&stmt)) {
+      const auto &allocate = stmt.get<Allocate>();
+      if (allocate.scope == Scope::Local && !is_small(allocate) &&
+          element_count(allocate) <= max_hoisted)
+        locals.push_back(&stmt);
+    }
+    if (!is_serial_loop(stmt) && !stmt.as<If>() && !stmt.as<Scoped>()) return;
+    for_each_block(stmt, [&](const Block &block) {
+      for (const Stmt &inner : block) find_locals(inner, locals);
+    });
+  }
+
+  void visit_in_place(const Stmt &stmt) {
     Spare outer = std::exchange(spare_, std::min(spare_, spare_within(stmt)));
     Rewriter::visit(stmt);
     spare_ = outer;
@@ -94,7 +135,7 @@ private:
     return kinds;
   }
 
-  std::unordered_set<const Stmt *> allocations_;
+  std::unordered_set<const Stmt *> allocations_, hoisted_;
   bool is_gpu_;
   Spare spare_ = Spare::LanesAndThreads;
 };

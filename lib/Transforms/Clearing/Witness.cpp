@@ -110,7 +110,7 @@ private:
       if (size > digit->size) digit->is_negative = term.coefficient < 0;
       digit->size = std::max(digit->size, size);
     }
-    std::ranges::stable_sort(digits, std::greater(), &Digit::size);
+    std::ranges::sort(digits, std::greater(), &Digit::size);
 
     if (digits.size() > 1 && count_unknowns(zero) == 1 && match_operands(zero, digits)) return;
 

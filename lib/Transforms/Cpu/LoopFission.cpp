@@ -87,10 +87,12 @@ private:
       return end_region();
     }
     if (!is_uniform(stmt)) return add_to_region(stmt);
+    // A bounds check in the region may be what proves an index.
     auto must_follow_region = [&](const Access &access) {
-      return has_side_effects_ || (access.writes() ? touched_ : written_).contains(access.memory);
+      return has_ordered_effects_ || (has_checks_ && !access.indices.empty()) ||
+             (access.writes() ? touched_ : written_).contains(access.memory);
     };
-    if (any_access(stmt, must_follow_region) || (has_side_effects_ && is_bounds_check(stmt)))
+    if (any_access(stmt, must_follow_region) || (has_ordered_effects_ && is_bounds_check(stmt)))
       end_region();
     emit(stmt);
   }
@@ -119,7 +121,8 @@ private:
         touched_.insert(access.memory);
         if (access.writes()) written_.insert(access.memory);
       });
-      has_side_effects_ |= has_side_effects(inner);
+      has_ordered_effects_ |= has_ordered_effect(inner);
+      has_checks_ |= is_bounds_check(inner);
     });
   }
 
@@ -129,7 +132,7 @@ private:
     emit(Stmt(Scoped{std::exchange(region_, {})}, start));
     touched_ = {};
     written_ = {};
-    has_side_effects_ = false;
+    has_ordered_effects_ = has_checks_ = false;
   }
 
   const Launch &launch_;
@@ -138,7 +141,7 @@ private:
   Uniformity uniformity_;
   Block region_;
   std::unordered_set<Memory> touched_, written_; ///< What `region_` touches and writes.
-  bool has_side_effects_ = false;
+  bool has_ordered_effects_ = false, has_checks_ = false;
 };
 
 } // namespace

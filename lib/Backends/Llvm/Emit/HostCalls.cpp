@@ -89,9 +89,12 @@ void HostCalls::require(llvm::Value *condition, int64_t site, bool is_bounds_che
                   llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
   b_.continue_in(refused);
   VectorParts values = emit_values();
-  // A call is costly to compile, so all requirements of one shape share one.
+  // A call is costly to compile, so requirements of one shape share one. LLVM's time grows with the
+  // square of a phi's length, though.
+  constexpr unsigned max_sharers = 16;
   llvm::BasicBlock *&shared = refusals_[{is_bounds_check, values.size()}];
-  if (!shared) shared = emit_refusal(is_bounds_check, values.size());
+  if (!shared || shared->hasNPredecessorsOrMore(max_sharers))
+    shared = emit_refusal(is_bounds_check, values.size());
   values.insert(values.begin(), b_.getInt64(site));
   for (auto [phi, value] : llvm::zip_equal(shared->phis(), values))
     phi.addIncoming(value, b_.GetInsertBlock());
