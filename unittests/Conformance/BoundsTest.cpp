@@ -182,9 +182,9 @@ TEST_P(Bounds, EachIndexKeepsToItsOwnDimension) {
     });
   });
   Staged kernel = compiled(b);
-  Tensor A_on_device = Tensor::zeros(i32, {3, 40}, device());
+  Tensor matrix = Tensor::zeros(i32, {3, 40}, device());
   EXPECT_EQ(
-      cause_of([&] { kernel(1, A_on_device); }),
+      cause_of([&] { kernel(1, matrix); }),
       "the write to element [1, 40] of 'a {} b' is out of bounds: the shape is {3, 40}, so the "
       "index in dimension 1 must be from 0 to 39");
 }
