@@ -18,10 +18,10 @@ struct DeviceLog {
   static constexpr uint64_t rank = 2 * max_rank; ///< Of that access.
   /// The site of the first requirement that failed. A LogTicket points at this word.
   static constexpr uint64_t failure = rank + 1;
-  static constexpr uint64_t stopped_by =
-      failure + 1; ///< The number of this call's launch that failed.
-  static constexpr uint64_t used =
-      failure + 2; ///< How many words the printed lines have asked for.
+  /// The number of this call's launch that failed.
+  static constexpr uint64_t stopped_by = failure + 1;
+  /// How many words the printed lines have asked for.
+  static constexpr uint64_t used = failure + 2;
   /// Where the lines start. Each is a site, a count, and that many values as `print` takes them.
   static constexpr uint64_t lines = failure + 3;
   static constexpr uint64_t room = 1 << 20; ///< A line that would start past this is dropped.

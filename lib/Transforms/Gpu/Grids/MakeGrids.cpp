@@ -17,6 +17,7 @@
 #include "IR/Walk.h"
 #include "Support/Fail.h"
 #include "Transforms/Gpu/Grids/Grid.h"
+#include "Transforms/Gpu/Grids/InexactValues.h"
 #include "Transforms/Gpu/Grids/ScratchSlices.h"
 #include "Transforms/Gpu/Grids/Serial.h"
 #include "Transforms/Pass.h"
@@ -81,7 +82,8 @@ Function make_grids(const Function &function, PassContext &context) {
 
   auto interface = std::make_shared<Interface>(*function.interface());
   int warp_size = warp_size_of(*interface, context);
-  Block body = GridMaker(function, warp_size, context).rewrite(function.body());
+  Function bound(interface, bind_inexact_values(function.body()));
+  Block body = GridMaker(bound, warp_size, context).rewrite(bound.body());
   if (any_stmt(body, [](const Stmt &stmt) { return stmt.as<Warp>(); }))
     interface->warp_size = index_constant(warp_size);
 

@@ -120,6 +120,7 @@ void Simplifier::visit_launch(const Launch &old) {
   Stmt header(launch, {});
   algebra_.declare(header);
   auto is_flat = [&](Axis axis) { return constant_int(launch.extent(axis)) == 1; };
+  is_outside_launches_ = false;
   launch.body = build([&] {
     facts_.assume(header);
     for (size_t i = 0; i < launch.extents.size(); ++i) {
@@ -130,6 +131,7 @@ void Simplifier::visit_launch(const Launch &old) {
       replace(launch.thread, rewrite(launch.variable(Axis::ThreadX)));
     splice(old.body);
   });
+  is_outside_launches_ = true;
   emit(std::move(launch));
 }
 

@@ -68,7 +68,8 @@ private:
   Algebra algebra_;
   Facts facts_{algebra_.ranges(), Budget::small()};
   bool has_scalar_region_;
-  bool is_cold_ = false; ///< True in the unlikely arm of a branch.
+  bool is_outside_launches_; ///< False if the function has none.
+  bool is_cold_ = false;     ///< True in the unlikely arm of a branch.
   ScopedMap<Memory, Cell> cells_;
   ScopedMap<Expr, bool> truths_;
   ScopedMap<Expr, Expr> variables_; ///< By the values that Lets have bound them to.

@@ -10,6 +10,7 @@
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/OpTable.h"
+#include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Transforms/Pass.h"
 #include "Transforms/Scalar/Simplify/Arrays.h"
@@ -29,7 +30,8 @@ bool bars_vectors(const Stmt &stmt) {
 
 Simplifier::Simplifier(const Function &function, bool fast_math)
     : algebra_(*function.interface(), fast_math),
-      has_scalar_region_(any_stmt(function.body(), bars_vectors)) {}
+      has_scalar_region_(any_stmt(function.body(), bars_vectors)),
+      is_outside_launches_(any_stmt(function.body(), is_launch)) {}
 
 Block Simplifier::build(const Body &emit_body) {
   ScopedMap<Memory, Cell>::Scope cell_scope(cells_);
@@ -103,6 +105,8 @@ Expr Simplifier::finish(const Expr &e) {
   // A scalar that is made of vectors must not be forwarded into code that may not hold any.
   bool pinned =
       has_scalar_region_ && is_operation(value) && info(value.op()).rule == TypeRule::Across;
+  // Nor may an inexact function move from the host into a launch, where it may round differently.
+  pinned |= is_outside_launches_ && is_operation(value) && !info(value.op()).is_exact();
   return value.depth() > bind_depth || pinned ? bind(make_variable("t", value.type()), value)
                                               : value;
 }
