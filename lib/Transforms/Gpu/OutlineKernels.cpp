@@ -27,6 +27,8 @@ public:
 
 private:
   void visit(const Stmt &stmt) override {
+    const auto *prefetch = stmt.as<Prefetch>();
+    if (prefetch && values.contains(prefetch->memory)) return;
     const auto *load = stmt.as<Load>();
     auto found = load ? values.find(load->memory) : values.end();
     if (found == values.end()) return Rewriter::visit(stmt);
