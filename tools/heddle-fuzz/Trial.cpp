@@ -31,10 +31,10 @@ Feature kind_of(DType type, Bits value) {
 template <class Statement> bool has_unordered(const Function &function) {
   bool found = false;
   walk(function.body(), [&](const ir::Stmt &stmt) {
-    const auto *loop = stmt.as<ir::For>();
-    if (!ir::is_launch(stmt) && !(loop && ir::is_independent(loop->kind))) return;
-    found |= any_stmt(loop ? loop->body : stmt.get<ir::Launch>().body,
-                      [](const ir::Stmt &inner) { return inner.as<Statement>(); });
+    if (ir::is_launch(stmt) || stmt.as<ir::Accumulate>() ||
+        ir::is_loop_with(stmt, ir::independent_kinds))
+      found |=
+          any_stmt(ir::Block{stmt}, [](const ir::Stmt &inner) { return inner.as<Statement>(); });
   });
   return found;
 }
