@@ -26,6 +26,8 @@ public:
 
   /// Takes the module from the emitter's output to the input of LLVM's code generator.
   virtual void optimize(llvm::Module &, llvm::TargetMachine &, const Chip &) const = 0;
+  /// A pass to run on the finished machine code, or null. The caller takes it over.
+  virtual llvm::Pass *make_last_pass(const Chip &) const { return nullptr; }
 
   // Passes of the code generator to leave out, named as for `llc -stop-after`. A test checks that
   // each would otherwise run.

@@ -115,6 +115,7 @@ public:
     config->setDisableVerify(true);
     bool failed = config->addISelPasses();
     config->addMachinePasses();
+    if (llvm::Pass *last = machine.backend_.make_last_pass(machine.chip_)) passes_.add(last);
     config->setInitialized();
     if (failed ||
         target.addAsmPrinter(passes_, stream_, nullptr, kind, functions->getMMI().getContext()))

@@ -1,5 +1,7 @@
 #include "Backends/Llvm/X86/Tuning.h"
 
+#include <llvm/CodeGen/MachineDominators.h>
+#include <llvm/CodeGen/MachineLoopInfo.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -49,6 +51,33 @@ void align_spills(llvm::Function &function, const Chip &chip) {
                                                               llvm::Align(chip.vector_bits / 8)));
 }
 
+/// LLVM knows an x86 instruction's length only once it has encoded it.
+unsigned estimated_bytes(const llvm::MachineBasicBlock &block) {
+  constexpr unsigned typical_bytes = 4;
+  return typical_bytes * llvm::count_if(block, [](const llvm::MachineInstr &instruction) {
+           return !instruction.isMetaInstruction();
+         });
+}
+
+/// Pads before a loop that would straddle two cache lines, or else before those inside it.
+void keep_in_one_line(llvm::MachineLoop &loop) {
+  constexpr unsigned line_bytes = 64;
+  auto blocks = make_range(loop.getTopBlock()->getIterator(),
+                           std::next(loop.getBottomBlock()->getIterator()));
+  unsigned bytes = 0;
+  for (const llvm::MachineBasicBlock &block : blocks) bytes += estimated_bytes(block);
+  if (bytes > line_bytes) {
+    for (llvm::MachineLoop *inner : loop) keep_in_one_line(*inner);
+    return;
+  }
+  // LLVM has aligned no block of a loop that seldom runs.
+  auto is_aligned = [](const llvm::MachineBasicBlock &block) { return block.getAlignment() > 1; };
+  if (llvm::none_of(blocks, is_aligned)) return;
+  for (llvm::MachineBasicBlock &block : blocks) block.setAlignment(llvm::Align(1));
+  // If it takes more padding than this, the loop fits where it is.
+  blocks.begin()->setAlignment(llvm::Align(line_bytes), bytes - 1);
+}
+
 } // namespace
 
 void tune_before_isel(llvm::Function &function, const Chip &chip) {
@@ -56,6 +85,13 @@ void tune_before_isel(llvm::Function &function, const Chip &chip) {
     for (llvm::BasicBlock &block : function) sink_comparisons(block);
   cut_long_blocks(function);
   align_spills(function, chip);
+}
+
+/// The front end delivers one line a cycle, so a short loop that straddles two is
+/// slower. LLVM aligns loops to 16 bytes, which leaves that to chance.
+void align_tight_loops(llvm::MachineFunction &function, const Chip &) {
+  llvm::MachineDominatorTree dominators(function);
+  for (llvm::MachineLoop *loop : llvm::MachineLoopInfo(dominators)) keep_in_one_line(*loop);
 }
 
 } // namespace heddle::codegen

@@ -75,6 +75,10 @@ private:
     for (llvm::Function &function : module) tune_before_isel(function, chip);
   }
 
+  llvm::Pass *make_last_pass(const Chip &chip) const override {
+    return make_pass(align_tight_loops, chip);
+  }
+
   /// Most of these look for code that the emitter never writes. They and the analyses that they
   /// ask for would take a tenth of a small kernel's compile time.
   PassNames unneeded_passes() const override {
