@@ -172,6 +172,35 @@ TEST_P(Bounds, AScanThatFindsNoDelimiterEnds) {
   }
 }
 
+TEST_P(Bounds, AMaskConfinesAProbeOnlyIfItFitsTheTable) {
+  for (Loop kind : loop_kinds) {
+    IRBuilder b("probe");
+    Value n = b.size_var("n"), slots = b.size_var("slots"), mask = b.scalar("mask", i64);
+    Value step = b.scalar("step", i64);
+    Buffer table = b.input("table", u8, {slots}), found = b.output("found", i64, {n});
+    b.for_range(0, n, kind, [&](Value i) {
+      Var slot = b.var("slot", i64, i + 4);
+      b.while_loop([&] { return table[slot] != 0; }, [&] { slot = (slot + step) & mask; });
+      found[i] = slot;
+    });
+    Staged kernel = compiled(b);
+    Guarded<uint8_t> full(std::vector<uint8_t>(16, 1));
+    Longs got(10);
+    auto probe = [&](int64_t by, int64_t under) { kernel(under, by, full.span(), got); };
+    EXPECT_EQ(cause_of([&] { probe(1, 31); }), overrun("read of", 16, "table", 16));
+    EXPECT_EQ(cause_of([&] { probe(1, -1); }), overrun("read of", 16, "table", 16));
+    EXPECT_EQ(cause_of([&] { probe(-1, -1); }), overrun("read of", -1, "table", 16));
+    EXPECT_EQ(cause_of([&] { probe(-1, INT64_MIN + 15); }),
+              overrun("read of", INT64_MIN + 15, "table", 16));
+    full.span()[2] = 0;
+    for (auto [by, under] : {std::pair{1, 15}, {-1, -1}}) {
+      got.assign(10, 0);
+      probe(by, under);
+      EXPECT_THAT(got, Each(2));
+    }
+  }
+}
+
 TEST_P(Bounds, EachIndexKeepsToItsOwnDimension) {
   IRBuilder b("rows");
   Value rows = b.size_var("rows"), cols = b.size_var("cols"), shift = b.scalar("shift", i64);

@@ -188,6 +188,10 @@ void FactWalker::visit_store(const Store &store) {
   if (!is_whole && !*cells_.find(store.memory)) return;
   Expr value = is_whole ? numbering.of(store.value)
                         : make_variable(store.memory.name(), store.memory.type());
+  if (value.is(Op::And) && !claims_[store.memory].empty() && ranges.of(value[1]).low < -1) {
+    auto [low, high] = bounds_under_mask(value[1]);
+    assume_for_proofs(numbering.of(le(low, cast(i64, value)) & le(cast(i64, value), high)));
+  }
   for (const auto &[loop, claim] : claims_[store.memory])
     on_obligation(*claim.invariant, numbering.of(claim.holds_for(value)));
   cells_.set(store.memory, value);

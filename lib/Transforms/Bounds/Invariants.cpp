@@ -96,8 +96,8 @@ std::vector<Updates> updates_in(const Block &body, const std::unordered_set<Memo
 }
 
 /// Each guess costs proofs, so it leaves out those that are plainly false or useless.
-std::vector<Invariant> guess_invariants(const Stmt &loop,
-                                        const std::unordered_set<Memory> &sources) {
+std::vector<Invariant> guess_invariants(const Stmt &loop, const std::unordered_set<Memory> &sources,
+                                        Ranges &ranges) {
   using enum Invariant::Kind;
   const auto *counted = loop.as<For>();
   const Block &body = counted ? counted->body : loop.get<While>().body;
@@ -111,6 +111,12 @@ std::vector<Invariant> guess_invariants(const Stmt &loop,
 
   std::vector<Invariant> guesses;
   for (const auto &[cell, steps, others] : all) {
+    // A mask such as `size - 1` is negative only for an empty array, where an access has failed.
+    if (!others.empty() && others[0].is(Op::And) && ranges.of(others[0][1]).low < -1) {
+      auto [low, high] = bounds_under_mask(others[0][1]);
+      guesses.insert(guesses.end(), {{cell, AtLeast, low}, {cell, AtMost, high}});
+      continue;
+    }
     Expr limit = others.empty() ? Expr() : limit_in(others[0]);
     bool rises = std::ranges::any_of(steps, [](int64_t step) { return step > 0; });
     bool falls = std::ranges::any_of(steps, [](int64_t step) { return step < 0; });
@@ -127,14 +133,15 @@ std::vector<Invariant> guess_invariants(const Stmt &loop,
 }
 
 /// Gives the depth of the block's deepest nest of loops.
-int guess_in(const Block &block, IndexSources &sources) {
+int guess_in(const Block &block, IndexSources &sources, Ranges &ranges) {
   int deepest = 0;
   for (const Stmt &stmt : block) {
     int depth = 0;
-    for_each_block(stmt,
-                   [&](const Block &inner) { depth = std::max(depth, guess_in(inner, sources)); });
+    for_each_block(stmt, [&](const Block &inner) {
+      depth = std::max(depth, guess_in(inner, sources, ranges));
+    });
     if ((stmt.as<For>() || stmt.as<While>()) && ++depth <= max_nest_depth)
-      if (auto guesses = guess_invariants(stmt, sources.memories); !guesses.empty())
+      if (auto guesses = guess_invariants(stmt, sources.memories, ranges); !guesses.empty())
         sources.invariants.emplace(&stmt, std::move(guesses));
     deepest = std::max(deepest, depth);
   }
@@ -158,10 +165,15 @@ private:
 
 } // namespace
 
+std::pair<Expr, Expr> bounds_under_mask(const Expr &mask) {
+  return {cast(i64, mask) & INT64_MIN, cast(i64, mask) & INT64_MAX};
+}
+
 IndexSources find_index_sources(const Function &function) {
   IndexSources sources{memories_in_indices(function.body())};
   if (sources.memories.empty()) return sources;
-  guess_in(function.body(), sources);
+  Ranges ranges(*function.interface());
+  guess_in(function.body(), sources, ranges);
 
   for (int round = 0; round < max_houdini_rounds && !sources.invariants.empty(); ++round) {
     InvariantProver prover(function, sources);

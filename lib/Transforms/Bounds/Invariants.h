@@ -30,4 +30,7 @@ struct IndexSources {
 
 IndexSources find_index_sources(const Function &);
 
+/// The least and the greatest `x & mask` of a signed type, as i64s, even if the mask is negative.
+std::pair<Expr, Expr> bounds_under_mask(const Expr &mask);
+
 } // namespace heddle::ir

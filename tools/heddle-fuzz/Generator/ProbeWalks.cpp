@@ -156,7 +156,7 @@ void Generator::Probe::ring(Dice dice) {
   bool touches_first = dice["touches first"].below(2) == 0;
   b_.for_range(0, extent_ * 2, [&](const Value &round) {
     if (touches_first) touch(at);
-    switch (dice["shape"].below(5)) {
+    switch (dice["shape"].below(6)) {
     case 1:
       at += 1;
       b_.if_scope(at == end_, [&] { at = begin_; });
@@ -167,6 +167,9 @@ void Generator::Probe::ring(Dice dice) {
         }).else_scope([&] { b_.if_scope(at > begin_, [&] { at -= 1; }); });
       break;
     case 3: at = select(at <= begin_, end_ - 1, at - 1); break;
+    case 4: // The mask of a short array is negative, and confines nothing.
+      at = (at + dice["by"].pick({1, -1, 3})) & (end_ - dice["shorter"].pick({1, 3, 9}));
+      break;
     default: at = confined(dice["confined"], at + dice["by"].pick({1, 1, -1, 3}));
     }
     if (!touches_first) touch(at);
