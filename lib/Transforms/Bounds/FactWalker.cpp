@@ -188,7 +188,8 @@ void FactWalker::visit_store(const Store &store) {
   if (!is_whole && !*cells_.find(store.memory)) return;
   Expr value = is_whole ? numbering.of(store.value)
                         : make_variable(store.memory.name(), store.memory.type());
-  if (value.is(Op::And) && !claims_[store.memory].empty() && ranges.of(value[1]).low < -1) {
+  // The prover bounds an And only by an operand that it knows not to be negative.
+  if (value.is(Op::And) && !claims_[store.memory].empty() && ranges.of(value[1]).low < 0) {
     auto [low, high] = bounds_under_mask(value[1]);
     assume_for_proofs(numbering.of(le(low, cast(i64, value)) & le(cast(i64, value), high)));
   }

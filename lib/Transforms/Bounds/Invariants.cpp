@@ -111,7 +111,8 @@ std::vector<Invariant> guess_invariants(const Stmt &loop, const std::unordered_s
 
   std::vector<Invariant> guesses;
   for (const auto &[cell, steps, others] : all) {
-    // A mask such as `size - 1` is negative only for an empty array, where an access has failed.
+    // A negative mask confines nothing. `size - 1` is spared this weaker guess, since an access to
+    // its array shows that it is not negative.
     if (!others.empty() && others[0].is(Op::And) && ranges.of(others[0][1]).low < -1) {
       auto [low, high] = bounds_under_mask(others[0][1]);
       guesses.insert(guesses.end(), {{cell, AtLeast, low}, {cell, AtMost, high}});

@@ -87,8 +87,8 @@ void tune_before_isel(llvm::Function &function, const Chip &chip) {
   align_spills(function, chip);
 }
 
-/// The front end delivers one line a cycle, so a short loop that straddles two is
-/// slower. LLVM aligns loops to 16 bytes, which leaves that to chance.
+/// The front end delivers one line a cycle, so a short loop that straddles two is slower. LLVM
+/// aligns loops to 16 bytes, which leaves that to chance.
 void align_tight_loops(llvm::MachineFunction &function, const Chip &) {
   llvm::MachineDominatorTree dominators(function);
   for (llvm::MachineLoop *loop : llvm::MachineLoopInfo(dominators)) keep_in_one_line(*loop);
