@@ -59,23 +59,31 @@ unsigned estimated_bytes(const llvm::MachineBasicBlock &block) {
          });
 }
 
-/// Pads before a loop that would straddle two cache lines, or else before those inside it.
-void keep_in_one_line(llvm::MachineLoop &loop) {
+/// Pads before a run of blocks that would straddle two cache lines. Gives false if it is too long.
+bool keep_in_one_line(llvm::MachineBasicBlock &first, llvm::MachineBasicBlock &last) {
   constexpr unsigned line_bytes = 64;
-  auto blocks = make_range(loop.getTopBlock()->getIterator(),
-                           std::next(loop.getBottomBlock()->getIterator()));
+  auto blocks = make_range(first.getIterator(), std::next(last.getIterator()));
   unsigned bytes = 0;
   for (const llvm::MachineBasicBlock &block : blocks) bytes += estimated_bytes(block);
-  if (bytes > line_bytes) {
-    for (llvm::MachineLoop *inner : loop) keep_in_one_line(*inner);
-    return;
-  }
+  if (bytes > line_bytes) return false;
   // LLVM has aligned no block of a loop that seldom runs.
   auto is_aligned = [](const llvm::MachineBasicBlock &block) { return block.getAlignment() > 1; };
-  if (llvm::none_of(blocks, is_aligned)) return;
+  if (llvm::none_of(blocks, is_aligned)) return true;
   for (llvm::MachineBasicBlock &block : blocks) block.setAlignment(llvm::Align(1));
-  // If it takes more padding than this, the loop fits where it is.
-  blocks.begin()->setAlignment(llvm::Align(line_bytes), bytes - 1);
+  // If it takes more padding than this, the run fits where it is.
+  first.setAlignment(llvm::Align(line_bytes), bytes - 1);
+  return true;
+}
+
+/// Of a long loop it takes the inner loops, or else the way round that LLVM has placed first.
+void keep_in_one_line(llvm::MachineLoop &loop) {
+  llvm::MachineBasicBlock &top = *loop.getTopBlock(), &bottom = *loop.getBottomBlock();
+  if (keep_in_one_line(top, bottom)) return;
+  for (llvm::MachineLoop *inner : loop) keep_in_one_line(*inner);
+  if (!loop.isInnermost()) return;
+  auto latch = std::find_if(top.getIterator(), bottom.getIterator(),
+                            [&](const auto &block) { return block.isSuccessor(&top); });
+  keep_in_one_line(top, *latch);
 }
 
 } // namespace
