@@ -284,8 +284,16 @@ Interval Intervals::fitted(Interval x, DType type) {
 void Intervals::narrow_by_range(Interval &x, Range range) {
   bool has_low = range.low >= -max_useful_bound && range.low <= max_useful_bound;
   bool has_high = range.high >= -max_useful_bound && range.high <= max_useful_bound;
-  // Bounds that always hold are better than those that may not.
-  if (has_low && has_high && !x.is_tight && !is_unconditional(x)) x = unbounded();
+  // The range can stand in where the premise fails, so that the bounds always hold.
+  if (has_low && has_high && !x.is_tight && !is_unconditional(x)) {
+    Expr least = index_constant(int64_t(range.low)), most = index_constant(int64_t(range.high));
+    auto or_else = [&](const Expr &bound, const Expr &fallback) {
+      Expr inside = bound ? extreme(Op::Min, extreme(Op::Max, bound, least), most) : fallback;
+      return constant_int(inside) == constant_int(fallback) ? fallback
+                                                            : select(x.premise, inside, fallback);
+    };
+    x = {or_else(x.low, least), or_else(x.high, most), bool_constant(true)};
+  }
   if (!is_bounded(x)) x.is_tight = false;
   if (!x.low && has_low) x.low = index_constant(int64_t(range.low));
   if (!x.high && has_high) x.high = index_constant(int64_t(range.high));
