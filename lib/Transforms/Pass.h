@@ -34,6 +34,7 @@ Function lower_intrin(const Function &, PassContext &);
 Function check_bounds(const Function &, PassContext &);
 Function version_loops(const Function &, PassContext &);
 Function promote_elements(const Function &, PassContext &);
+Function merge_checks(const Function &, PassContext &);
 Function amortize_checks(const Function &, PassContext &);
 Function clear_allocations(const Function &, PassContext &);
 Function lower_tiles(const Function &, PassContext &);

@@ -41,6 +41,12 @@ constexpr Pass passes[] = {
      .run = promote_elements,
      .works_on = is_bounds_check,
      .needs = {FusionSettled, NoTiles, Synchronized}},
+    {.name = "merge-checks",
+     .summary = "make one comparison of a while loop's test and a bounds check",
+     .run = merge_checks,
+     .works_on = is_bounds_check,
+     .needs = {FusionSettled, NoTiles},
+     .breaks = {WarpsLowered}},
     {.name = "amortize-checks",
      .summary = "unroll the tightest loops that still hold a bounds check",
      .run = amortize_checks,
@@ -188,6 +194,7 @@ constexpr std::string_view cpu_passes[] = {
     "simplify",          // forwards the masks
     "version-loops",     // once it is plain which loops are scalar
     "promote-elements",  // in the loops that keep a check
+    "merge-checks",      // once no check has a guard that a version could drop
     "amortize-checks",   // on the checks that are left
 };
 

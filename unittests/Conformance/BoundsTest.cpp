@@ -172,6 +172,96 @@ TEST_P(Bounds, AScanThatFindsNoDelimiterEnds) {
   }
 }
 
+TEST_P(Bounds, ALoopThatTestsOneEndIsCheckedAtTheOther) {
+  for (DType type : {i32, i64}) {
+    IRBuilder b("walks");
+    Value n = b.size_var("n"), head = b.scalar("head", i32), start = b.scalar("start", i32);
+    Buffer next = b.input("next", i32, {n}), ends = b.output("ends", i64, {2});
+    Var node = b.var("node", type, head), at = b.var("at", type, start);
+    b.while_loop([&] { return node >= 0; }, [&] { node = next[node]; });
+    auto goes_on = [&] {
+      return b.if_then_else(
+          at < n, [&] { return next[at] != 9; }, [] { return constant(boolean, false); });
+    };
+    b.while_loop(goes_on, [&] { at += 1; });
+    ends[0] = node;
+    ends[1] = at;
+    Staged kernel = compiled(b);
+    Guarded<int32_t> links(Ints{2, -5, 1, 4});
+    Longs got(2);
+    EXPECT_EQ(cause_of([&] { kernel(3, 0, links.span(), got); }), overrun("read of", 4, "next", 4));
+    EXPECT_EQ(cause_of([&] { kernel(0, -1, links.span(), got); }),
+              overrun("read of", -1, "next", 4));
+    kernel(0, 1, links.span(), got);
+    EXPECT_THAT(got, ElementsAre(-5, 4));
+  }
+}
+
+TEST_P(Bounds, ACopyStopsAtTheEndOfEitherArray) {
+  IRBuilder b("copy");
+  Value n = b.size_var("n"), m = b.size_var("m");
+  Buffer text = b.input("text", i32, {n}), out = b.output("out", i32, {m});
+  Var from = b.var("from", i64, 0), to = b.var("to", i64, 1);
+  b.while_loop([&] { return text[from] != 0; },
+               [&] {
+                 out[to] = text[from];
+                 to += 2;
+                 from += 1;
+               });
+  Staged kernel = compiled(b);
+  Guarded<int32_t> words(Ints{1, 2, 3, 4, 5, 6, 0}), tight(Ints(11)), roomy(Ints(12));
+  EXPECT_EQ(cause_of([&] { kernel(words.span(), tight.span()); }),
+            overrun("write to", 11, "out", 11));
+  EXPECT_EQ(cause_of([&] { kernel(words.span().first(5), roomy.span()); }),
+            overrun("read of", 5, "text", 5));
+  Ints got(12);
+  kernel(words.span(), got);
+  EXPECT_THAT(got, ElementsAre(0, 1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6));
+}
+
+TEST_P(Bounds, ADecoderMayOutrunItsInputOnlyIfARoundReadsNothing) {
+  for (bool stalls : {false, true}) {
+    IRBuilder b("decode");
+    Value n = b.size_var("n"), m = b.size_var("m");
+    Buffer text = b.input("text", i32, {n}), out = b.output("out", i32, {m});
+    Var read = b.var("read", i64, 0), written = b.var("written", i64, 0);
+    b.while_loop([&] { return read < n; },
+                 [&] {
+                   out[written] = text[read];
+                   written += 1;
+                   b.if_scope(any(written != 2, constant(boolean, !stalls)), [&] { read += 1; });
+                 });
+    Staged kernel = compiled(b);
+    Ints input{1, 2, 3, 4}, want = stalls ? Ints{1, 2, 2, 3, 4} : input, got(want.size());
+    int64_t too_few = std::ssize(want) - 1;
+    Guarded<int32_t> tight((Ints(too_few)));
+    EXPECT_EQ(cause_of([&] { kernel(input, tight.span()); }),
+              overrun("write to", too_few, "out", too_few));
+    kernel(input, got);
+    EXPECT_EQ(got, want);
+  }
+}
+
+TEST_P(Bounds, RunsShareOneCursor) {
+  IRBuilder b("runs");
+  Value r = b.size_var("r"), m = b.size_var("m"), step = b.scalar("step", i64);
+  Buffer lengths = b.input("lengths", i32, {r}), out = b.output("out", i32, {m});
+  Var at = b.var("at", i64, 1);
+  b.for_range(0, r, [&](Value run) {
+    b.for_range(lengths[run], 0, -1, [&](Value left) {
+      out[at] = cast(i32, left);
+      at += step;
+    });
+  });
+  Staged kernel = compiled(b);
+  Ints runs{2, -1, 3}, got(6);
+  Guarded<int32_t> six(Ints(6));
+  EXPECT_EQ(cause_of([&] { kernel(2, runs, six.span()); }), overrun("write to", 7, "out", 6));
+  EXPECT_EQ(cause_of([&] { kernel(-1, runs, six.span()); }), overrun("write to", -1, "out", 6));
+  kernel(1, runs, got);
+  EXPECT_THAT(got, ElementsAre(0, 2, 1, 3, 2, 1));
+}
+
 TEST_P(Bounds, AMaskConfinesAProbeOnlyIfItFitsTheTable) {
   for (Loop kind : loop_kinds) {
     IRBuilder b("probe");

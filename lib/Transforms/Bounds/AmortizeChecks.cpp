@@ -2,7 +2,7 @@
 // more branch an iteration would cost up to a third of the speed.
 //
 // A counted loop runs two iterations at a time, and so saves a branch of its own. A scan, whose
-// index moves in steps from a cell, runs four steps after one test:
+// indices move with cursors, runs four steps after one test:
 //
 //   loop {                              loop {
 //     require at < n else ...             if likely(at + 3 < n)
@@ -20,6 +20,7 @@
 #include "IR/Rewrite.h"
 #include "IR/Sums.h"
 #include "IR/Walk.h"
+#include "Transforms/Bounds/Cursors.h"
 #include "Transforms/Pass.h"
 
 #include <algorithm>
@@ -46,36 +47,13 @@ bool is_tight(const Block &body) {
   return !has_vectors;
 }
 
-/// A cell that each iteration loads first, and to which it adds a constant.
-struct Cursor {
-  const Load *load;
-  int64_t step;
-
-  static std::optional<Cursor> of(const Block &body) {
-    const auto *load = body[0].as<Load>();
-    if (!load || !load->indices.empty() || load->mask || !is_integer(load->variable.dtype()))
-      return std::nullopt;
-    int writes = 0;
-    for_each_access(body, [&](const Access &access) {
-      writes += access.writes() && access.memory == load->memory;
-    });
-    for (const Stmt &stmt : body) {
-      const auto *store = stmt.as<Store>();
-      if (writes != 1 || !store || store->memory != load->memory || store->mask) continue;
-      if (Linear step = Linear::difference(store->value, load->variable); step.terms.empty())
-        return Cursor{load, step.constant};
-    }
-    return std::nullopt;
-  }
-};
-
 class CheckAmortizer final : public Rewriter {
   void visit(const Stmt &stmt) override {
     if (stmt.as<Launch>() || is_loop_with(stmt, independent_kinds) || only_checks_bounds(stmt))
       return emit(stmt);
     if (const auto *loop = stmt.as<For>(); loop && is_tight(loop->body) && run_in_pairs(*loop))
       return;
-    if (const auto *loop = stmt.as<While>(); loop && is_tight(loop->body) && test_ahead(*loop))
+    if (const auto *loop = stmt.as<While>(); loop && is_tight(loop->body) && test_ahead(stmt))
       return;
     if (const auto *allocate = stmt.as<Allocate>(); allocate && is_cell(*allocate))
       cells_.insert(allocate->memory);
@@ -103,28 +81,40 @@ class CheckAmortizer final : public Rewriter {
     return true;
   }
 
-  bool test_ahead(const While &loop) {
-    std::optional<Cursor> cursor = Cursor::of(loop.body);
+  bool test_ahead(const Stmt &loop) {
+    const Block &body = loop.get<While>().body;
+    std::vector<Cursor> cursors = cursors_of(loop);
     // Another thread could change any memory but a cell between the test and the steps.
-    if (!cursor || !cells_.contains(cursor->load->memory)) return false;
+    std::erase_if(cursors, [&](const Cursor &cursor) {
+      return !cells_.contains(cursor.load->memory) || !is_constant(cursor.step);
+    });
     Dependents inside;
-    walk(loop.body, [&](const Stmt &stmt) { inside.add_bindings(stmt); });
+    walk(body, [&](const Stmt &stmt) { inside.add_bindings(stmt); });
     Expr all_pass;
     Block unchecked;
-    for (const Stmt &stmt : loop.body) {
-      Expr test = is_bounds_check(stmt)
-                      ? test_of_steps(stmt.get<Require>().condition, *cursor, inside)
-                      : Expr();
+    for (const Stmt &stmt : body) {
+      Expr test;
+      if (is_bounds_check(stmt))
+        for (const Cursor &cursor : cursors)
+          test = both(test, test_of_steps(stmt.get<Require>().condition, cursor, inside));
       all_pass = both(all_pass, test);
-      if (!test) unchecked.push_back(stmt);
+      auto is_own_load = [&](const Cursor &cursor) { return cursor.load == stmt.as<Load>(); };
+      if (!test && std::ranges::none_of(cursors, is_own_load)) unchecked.push_back(stmt);
     }
     if (!all_pass) return false;
 
     Block steps;
-    for (int i = 0; i < steps_per_test; ++i)
-      std::ranges::copy(clone(unchecked), std::back_inserter(steps));
-    Stmt choice(If{fold(Op::Likely, {all_pass}), std::move(steps), clone(loop.body)}, location());
-    emit(While{{loop.body[0], choice}});
+    for (int i = 0; i < steps_per_test; ++i) {
+      // Offsets from the first step fold into addresses, as a chain of additions would not.
+      Substitution moved;
+      for (const auto &[load, step] : cursors)
+        moved.exprs.emplace_back(load->variable, load->variable + step * i);
+      std::ranges::copy(clone(unchecked, moved), std::back_inserter(steps));
+    }
+    emit(While{build([&] {
+      for (const Cursor &cursor : cursors) emit(*cursor.load);
+      emit(If{fold(Op::Likely, {all_pass}), std::move(steps), clone(body)});
+    })});
     return true;
   }
 
@@ -137,7 +127,7 @@ class CheckAmortizer final : public Rewriter {
     if (std::ranges::any_of(Linear::difference(index, at).terms, moves)) return {};
     // Below this limit the steps do not wrap in the cursor's type either.
     Expr limit = min(check[1], make_constant(u64, highest_bits(at.dtype())));
-    return run_is_below(check[0], cursor.step, steps_per_test, limit);
+    return run_is_below(check[0], Linear::of(cursor.step).constant, steps_per_test, limit);
   }
 
   std::unordered_set<Memory> cells_;

@@ -34,6 +34,8 @@ namespace {
 constexpr size_t max_levels_tried = 8;
 constexpr size_t max_path_length = 32;
 constexpr size_t max_rehearsals_searched = 8;
+constexpr const char *advice = "; to remove the check, clamp or mask the index where it is used, "
+                               "or test it first with if_scope or require";
 
 std::string description_of(const Access &access) {
   return detail::describe_access(access.writes(), access.is_atomic(), access.memory.name());
@@ -165,6 +167,7 @@ private:
       before.tests.push_back(numbering.of(test));
       Stmt check = check_in_place(element.access, d);
       emit(If{~fold(Op::Likely, {before.all_pass}), {check}});
+      remark_on_narrow_index(element, d);
       return true;
     }
     return false;
@@ -267,6 +270,20 @@ private:
            ", so every call would fail");
   }
 
+  static std::string index_in(const Element &element, size_t d) {
+    return concat("the index", element.indices.size() == 1 ? "" : concat(" in dimension ", d),
+                  " of ", quote(element.access.memory.name()));
+  }
+
+  /// If only its type bounds an index, the test before the loop fails for most arrays.
+  void remark_on_narrow_index(const Element &element, size_t d) {
+    const Expr &index = element.indices[d];
+    if (!index.is(Op::Cast) || !is_variable(index[0]) || comparisons.find(index[0])) return;
+    context_.remark(location(), index_in(element, d),
+                    " is checked in each iteration, unless every value of ", quote(index[0].name()),
+                    " would be in bounds", advice);
+  }
+
   void remark_on(const Element &element, size_t d) {
     std::optional<size_t> level = innermost_loop();
     if (!level) return;
@@ -276,12 +293,8 @@ private:
           !(comparisons.find(e) && comparisons.find(e)->counter))
         cause = concat("it depends on ", quote(e.name()));
     }).visit(element.indices[d]);
-    context_.remark(location(), "the index",
-                    element.indices.size() == 1 ? "" : concat(" in dimension ", d), " of ",
-                    quote(element.access.memory.name()), " is checked in each iteration, because ",
-                    cause,
-                    "; to remove the check, clamp or mask the index where it is used, or test it "
-                    "first with if_scope or require");
+    context_.remark(location(), index_in(element, d), " is checked in each iteration, because ",
+                    cause, advice);
   }
 
   Intervals intervals_at(size_t level) {

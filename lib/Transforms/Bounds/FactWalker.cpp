@@ -5,6 +5,7 @@
 #include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/Threads.h"
+#include "Transforms/Bounds/Cursors.h"
 
 #include <algorithm>
 
@@ -86,6 +87,27 @@ void FactWalker::assume(const Expr &condition, bool truth) {
   mention_.visit(condition);
   facts.assume(condition, truth);
   comparisons.assume(condition, truth);
+  assume_behind(condition, truth);
+}
+
+void FactWalker::assume_behind(const Expr &condition, bool truth, int reach) {
+  if (reach == 0 || flags_.empty()) return;
+  auto imply = [&](const Expr &part, bool holds) {
+    facts.assume(part, holds);
+    comparisons.assume(part, holds);
+    assume_behind(part, holds, reach - 1);
+  };
+  bool negates = condition.is(Op::Not);
+  if (negates || condition.is(Op::Likely) || condition.is(truth ? Op::And : Op::Or))
+    for (const Expr &part : condition.operands()) assume_behind(part, truth != negates, reach - 1);
+  if (auto flag = flags_.find(condition); flag != flags_.end()) imply(flag->second, truth);
+  // A short-circuit `a && b` is `select(a, b, false)`.
+  if (condition.is(Op::Select))
+    for (bool is_first : {true, false}) {
+      if (constant_int(condition[is_first ? 2 : 1]) != int(!truth)) continue;
+      imply(condition[0], is_first);
+      imply(condition[is_first ? 1 : 2], truth);
+    }
 }
 
 void FactWalker::assume_for_proofs(const Expr &condition) {
@@ -126,6 +148,7 @@ void FactWalker::equate(const Expr &variable, const Expr &value) {
   ranges.declare(variable, ranges.of(value));
   facts.assume(Stmt(Let{variable, value}, {}));
   comparisons.assume_equal(variable, value);
+  if (variable.dtype() == boolean) flags_[variable] = value;
 }
 
 void FactWalker::name(const Expr &variable, const Expr &value) {
@@ -166,6 +189,9 @@ void FactWalker::visit_load(const Stmt &stmt, const Load &load) {
 
   if (const Expr *value = cells_.find(load.memory)) {
     if (*value) name(variable, *value);
+    // A test of the variable then bounds the ghost too, and so whatever the ghost bounds.
+    if (*value && !is_bound(*value) && is_integer(variable.dtype()))
+      comparisons.assume(le(*value, variable));
     cells_.set(load.memory, numbering.of(variable));
   } else if (sources_.memories.contains(load.memory)) {
     Loaded loaded{.variable = variable};
@@ -292,9 +318,9 @@ void FactWalker::visit_nest(const Stmt &stmt) {
     if (touched.written.contains(memory)) loads_.erase(memory);
     return !cells_.find(memory) || !*cells_.find(memory);
   });
-  auto havoc_written = [&](const Stmt *at_head_of) {
+  auto havoc_written = [&](const Stmt *at_head_of, const std::unordered_set<Memory> &spared = {}) {
     for (const Memory &cell : touched.all)
-      if (touched.written.contains(cell)) havoc(cell, {}, at_head_of);
+      if (touched.written.contains(cell) && !spared.contains(cell)) havoc(cell, {}, at_head_of);
   };
 
   {
@@ -313,11 +339,21 @@ void FactWalker::visit_nest(const Stmt &stmt) {
     for_each_block(stmt, [&](const Block &block) {
       // A combiner also runs after its loop, to join partial results.
       if (!blocks.empty()) region = {.stmt = &stmt, .repeats = true, .is_regular = false};
-      blocks.push_back(visit_region(region, block, [&] {
+      std::optional<Claim> rising;
+      auto at_start = [&] {
         declare_counters(stmt, region.counters);
-        open_claims(stmt);
-        if (region.repeats) havoc_written(&stmt);
-      }));
+        Expr done = iterations_done(stmt);
+        rising = open_claims(stmt, done);
+        if (region.repeats) havoc_written(&stmt, place_cursors(stmt, done));
+        if (rising) bound_iterations(*rising, done);
+      };
+      auto at_end = [&] {
+        if (!rising) return;
+        const Expr &value = *cells_.find(rising->invariant->cell);
+        on_obligation(*rising->invariant, value ? numbering.of(lt(rising->limit, cast(i64, value)))
+                                                : bool_constant(false));
+      };
+      blocks.push_back(visit_region(region, block, at_start, at_end));
     });
     Block preheader = take_preheader();
     use_finder_.visit(preheader);
@@ -360,9 +396,47 @@ void FactWalker::declare_counters(const Stmt &stmt, const std::vector<Counter> &
   }
 }
 
-void FactWalker::open_claims(const Stmt &loop) {
+Expr FactWalker::iterations_done(const Stmt &loop) {
+  if (loop.as<While>()) {
+    // More iterations than this would take over a century.
+    constexpr int64_t most = int64_t(1) << 62;
+    Expr ghost = make_variable("iterations", i64);
+    ranges.declare(ghost, {0, most});
+    return ghost;
+  }
+  if (!loop.as<For>()) return {};
+  const auto &[variable, begin, end, step] = regions.back().counters[0];
+  if (constant_int(step) == 1) return cast(i64, variable) - cast(i64, begin);
+  return constant_int(step) == -1 ? cast(i64, begin) - cast(i64, variable) : Expr();
+}
+
+void FactWalker::bound_iterations(Claim &rising, const Expr &done) {
+  Expr entry = rising.limit;
+  rising.limit = numbering.of(cast(i64, *cells_.find(rising.invariant->cell)));
+  // From a negative start, the distance might wrap.
+  if (facts.prove(le(0, entry))) assume(numbering.of(le(done, rising.limit - entry)));
+}
+
+std::unordered_set<Memory> FactWalker::place_cursors(const Stmt &loop, const Expr &done) {
+  std::unordered_set<Memory> placed;
+  if (!loop.as<For>() || !done || sources_.memories.empty()) return placed;
+  for (const Cursor &cursor : cursors_of(loop)) {
+    const Memory &cell = cursor.load->memory;
+    const Expr *entry = cells_.find(cell);
+    if (!entry || !*entry || !sources_.memories.contains(cell)) continue;
+    Expr value = numbering.of(*entry + cast(entry->dtype(), done) * cursor.step);
+    for (const auto &[owner, claim] : claims_[cell])
+      assume_for_proofs(numbering.of(claim.holds_for(value, owner == &loop)));
+    cells_.set(cell, value);
+    placed.insert(cell);
+  }
+  return placed;
+}
+
+std::optional<FactWalker::Claim> FactWalker::open_claims(const Stmt &loop, const Expr &done) {
+  std::optional<Claim> rising;
   auto invariants = sources_.invariants.find(&loop);
-  if (invariants == sources_.invariants.end()) return;
+  if (invariants == sources_.invariants.end()) return rising;
   Intervals outside(comparisons, ranges,
                     [&](const Expr &variable) { return is_visible(variable, regions.size() - 1); });
   for (const Invariant &invariant : invariants->second) {
@@ -378,13 +452,16 @@ void FactWalker::open_claims(const Stmt &loop) {
                               numbering.of(limit), numbering.of(invariant.limit));
     Claim claim{&invariant, numbering.of(limit), numbering.of(limit)};
     if (invariant.kind == Invariant::Kind::KeepsPace) {
-      const Counter &counter = regions.back().counters[0];
-      claim.limit_at_head = numbering.of(limit + (counter.variable - counter.begin));
+      claim.limit_at_head = numbering.of(limit + done);
       claim.limit = numbering.of(claim.limit_at_head + 1);
       on_obligation(invariant, numbering.of(le(claim.limit_at_head, claim.limit)));
     }
-    claims_[invariant.cell].emplace_back(&loop, claim);
+    if (invariant.kind == Invariant::Kind::Rises)
+      rising = claim;
+    else
+      claims_[invariant.cell].emplace_back(&loop, claim);
   }
+  return rising;
 }
 
 } // namespace heddle::ir

@@ -90,7 +90,17 @@ private:
   Block visit_region(Region, const Block &, const Body &at_start, const Body &at_end = {});
 
   void declare_counters(const Stmt &, const std::vector<Counter> &);
-  void open_claims(const Stmt &loop);
+  /// How many iterations of the loop came before this one, as an i64. Absent if that is unknown.
+  Expr iterations_done(const Stmt &loop);
+  /// Gives the claim that a cell rises, if there is one. The others go into `claims_`.
+  std::optional<Claim> open_claims(const Stmt &loop, const Expr &done);
+  /// Bounds `done` by how far the cell has risen, and claims that it will rise again.
+  void bound_iterations(Claim &rising, const Expr &done);
+  /// At the start of an iteration, gives each cursor its value in terms of the loop's counter.
+  /// Returns those cells.
+  std::unordered_set<Memory> place_cursors(const Stmt &loop, const Expr &done);
+  /// Assumes what a condition says of the values behind its boolean variables.
+  void assume_behind(const Expr &condition, bool truth, int reach = 8);
   /// Says that a variable which the output binds has this numbered value.
   void name(const Expr &variable, const Expr &value);
   void equate(const Expr &variable, const Expr &value);
@@ -106,6 +116,7 @@ private:
   /// The value of each integer or boolean cell; absent if it may be uninitialised.
   ScopedMap<Memory, Expr> cells_;
   std::unordered_map<Memory, std::vector<std::pair<const Stmt *, Claim>>> claims_;
+  std::unordered_map<Expr, Expr> flags_; ///< The value of each boolean that `equate` was given.
 
   /// The loads of an array since it was last written.
   struct Loaded {

@@ -95,6 +95,28 @@ std::vector<Updates> updates_in(const Block &body, const std::unordered_set<Memo
   return all;
 }
 
+/// A while loop such as a decoder tests how far it has read, and writes no faster than it reads.
+/// This gives the cell that it tests, if there may be one.
+Memory pace_setter(const Block &body, const std::vector<Updates> &all) {
+  if (all.size() < 2 || jumps_in(body).continues || any_stmt(body, is_loop)) return {};
+  std::unordered_map<Expr, Memory> loaded_from;
+  for (const Stmt &stmt : body) {
+    if (const auto *load = stmt.as<Load>()) loaded_from.emplace(load->variable, load->memory);
+    const auto *exit = stmt.as<If>();
+    if (!exit || !ends_in_jump(exit->then_body)) continue;
+    Memory found;
+    bool compares = false;
+    ExprWalker([&](const Expr &e) {
+      compares = compares || e.is(Op::Lt) || e.is(Op::Le);
+      auto updates = std::ranges::find(all, loaded_from[e], &Updates::cell);
+      if (updates != all.end() && updates->others.empty() && std::ranges::min(updates->steps) > 0)
+        found = updates->cell;
+    }).visit(exit->condition);
+    if (found && compares) return found;
+  }
+  return {};
+}
+
 /// Each guess costs proofs, so it leaves out those that are plainly false or useless.
 std::vector<Invariant> guess_invariants(const Stmt &loop, const std::unordered_set<Memory> &sources,
                                         Ranges &ranges) {
@@ -110,6 +132,9 @@ std::vector<Invariant> guess_invariants(const Stmt &loop, const std::unordered_s
     }).visit(body);
 
   std::vector<Invariant> guesses;
+  Memory setter = counted ? Memory() : pace_setter(body, all);
+  if (setter) guesses.push_back({setter, Rises});
+  bool is_paced = counted ? constant_int(counted->step) == 1 : bool(setter);
   for (const auto &[cell, steps, others] : all) {
     // A negative mask confines nothing. `size - 1` is spared this weaker guess, since an access to
     // its array shows that it is not negative.
@@ -121,8 +146,7 @@ std::vector<Invariant> guess_invariants(const Stmt &loop, const std::unordered_s
     Expr limit = others.empty() ? Expr() : limit_in(others[0]);
     bool rises = std::ranges::any_of(steps, [](int64_t step) { return step > 0; });
     bool falls = std::ranges::any_of(steps, [](int64_t step) { return step < 0; });
-    bool keeps_pace = counted && constant_int(counted->step) == 1 && others.empty() &&
-                      std::ranges::max(steps) == 1;
+    bool keeps_pace = is_paced && cell != setter && others.empty() && std::ranges::max(steps) == 1;
     if (limit) guesses.push_back({cell, AtMost, limit});
     if (keeps_pace) guesses.push_back({cell, KeepsPace});
     if (!limit && !keeps_pace && !compares) continue;

@@ -13,6 +13,7 @@ struct Invariant {
     AtLeast,   ///< The cell is at least the lesser of its value before the loop and `limit`.
     AtMost,    ///< It is at most the greater of the two.
     KeepsPace, ///< It has gained at most 1 for each iteration that has begun.
+    Rises,     ///< Each iteration of a While leaves it greater, so it bounds their number.
   };
 
   Memory cell;

@@ -5,7 +5,7 @@
 // scalar loops, where such a check costs most, and launches, which then need no votes on a failure.
 // Elsewhere a check keeps its guard, which is one branch that is always predicted.
 //
-//   for j in a..b                            if likely(ok)
+//   for j in a..b                            if ok
 //     if not(likely(ok))                       for j in a..b: load x = A[j]
 //       require j < n else out_of_bounds  => else
 //     load x = A[j]                            for j in a..b: require ...; load x = A[j]
@@ -102,7 +102,9 @@ class LoopVersioner final : public Rewriter {
     auto version = [&](bool is_checked) {
       return GuardSettler(guards, is_checked).rewrite(Block{stmt});
     };
-    emit(If{fold(Op::Likely, {all}), rewrite(clone(version(false))), version(true)});
+    // Right calls may always take the checked loop, so it must not be compiled as cold code.
+    emit(If{is_launch(stmt) ? fold(Op::Likely, {all}) : all, rewrite(clone(version(false))),
+            version(true)});
   }
 };
 

@@ -55,6 +55,8 @@ private:
   void counted_walk(Dice);
   void cursor_walk(Dice);
   void filter(Dice);
+  void run_of_steps(Dice);
+  void decoder(Dice);
   void ring(Dice);
   void search(Dice);
   void scan(Dice);

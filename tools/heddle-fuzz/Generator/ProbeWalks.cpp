@@ -12,6 +12,8 @@ void Generator::Probe::walk(Dice dice) {
   Feature form = g_.choose(dice["form"], {{Feature::CountedWalk, 4},
                                           {Feature::CursorWalk, 5},
                                           {Feature::FilterWalk, 3},
+                                          {Feature::RunWalk, 3},
+                                          {Feature::DecoderWalk, 3},
                                           {Feature::RingWalk, 4},
                                           {Feature::SearchWalk, 2},
                                           {Feature::ScanWalk, 2},
@@ -22,6 +24,8 @@ void Generator::Probe::walk(Dice dice) {
     switch (form) {
     case Feature::CursorWalk: return cursor_walk(dice);
     case Feature::FilterWalk: return filter(dice);
+    case Feature::RunWalk: return run_of_steps(dice);
+    case Feature::DecoderWalk: return decoder(dice);
     case Feature::RingWalk: return ring(dice);
     case Feature::SearchWalk: return search(dice);
     case Feature::ScanWalk: return scan(dice);
@@ -150,6 +154,47 @@ void Generator::Probe::filter(Dice dice) {
   });
 }
 
+/// A Var that takes one step in each round of a for loop, or in nearly each.
+void Generator::Probe::run_of_steps(Dice dice) {
+  DType type = cursor_type(dice);
+  int64_t shape = dice["shape"].below(6);
+  bool falls = dice["falls"].one_in(3), counts_down = dice["counts down"].one_in(3);
+  Value step = cast(type, shape == 1 ? 1 + abs(slip_) : constant(i64, 1));
+  Var at = b_.var("at", type, cast(type, falls ? end_ - 1 : begin_));
+  Body move = [&] { at = falls ? at - step : at + step; };
+  Value first = counts_down ? extent_ + 2 : constant(i64, 3);
+  Value limit = counts_down ? constant(i64, 2) : extent_ + 3;
+  b_.for_range(first, limit, counts_down ? -1 : 1, [&](const Value &round) {
+    if (shape == 2) b_.if_scope(!coin(dice, round), [&] { b_.continue_loop(); });
+    if (shape == 3) b_.if_scope(!coin(dice, round), [&] { b_.break_loop(); });
+    if (shape == 4) b_.if_scope(all(round == 4, slip_ != 0), move);
+    touch(at);
+    move();
+  });
+}
+
+/// A while loop that tests how far it has read, and touches the array at a second, slower Var.
+void Generator::Probe::decoder(Dice dice) {
+  int64_t shape = dice["shape"].below(5);
+  Var read = b_.var("read", i64, dice["starts below"].one_in(4) ? begin_ : constant(i64, 0));
+  Var written = b_.var("written", i64, 0);
+  Body write = [&] {
+    touch(written);
+    written += 1;
+  };
+  repeat(
+      dice, false, [&] { return read < end_; },
+      [&] {
+        Value is_short = coin(dice, written);
+        if (shape == 2) b_.if_scope(all(read == 1, slip_ != 0), write);
+        b_.if_scope(shape == 1 ? is_short : constant(boolean, true), write);
+        if (shape == 3) // One round may read nothing.
+          b_.if_scope(any(written != 2, slip_ == 0), [&] { read += 1; });
+        else
+          b_.if_scope(is_short, [&] { read += 1; }).else_scope([&] { read += 2; });
+      });
+}
+
 /// A Var that each round moves and brings back into the range.
 void Generator::Probe::ring(Dice dice) {
   Var at = b_.var("at", i64, dice["starts outside"].one_in(8) ? end_ - 1 : constant(i64, 0));
@@ -201,7 +246,9 @@ void Generator::Probe::search(Dice dice) {
 void Generator::Probe::scan(Dice dice) {
   Buffer text = index_input(dice, IndexData::Kind::Terminated, u8, dimension_);
   Value length = text.shape()[0];
-  Var at = b_.var("at", i64, 0);
+  DType type = dice["type"].pick({i64, i64, i32});
+  Var at =
+      b_.var("at", type, cast(type, dice["starts below"].one_in(4) ? begin_ : constant(i64, 0)));
   ++g_.risky_accesses_;
   repeat(
       dice, false,
@@ -216,7 +263,7 @@ void Generator::Probe::scan(Dice dice) {
         }
       },
       [&] { at += 1; });
-  *trace_ = Value(at);
+  *trace_ = cast(i64, at);
   if (dice["then touches"].one_in(2)) touch(at);
 }
 
