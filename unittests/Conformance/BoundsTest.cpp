@@ -4,6 +4,7 @@
 #include "Support/Text.h"
 
 #include <algorithm>
+#include <array>
 
 namespace heddle {
 namespace {
@@ -326,6 +327,28 @@ TEST_P(Bounds, ATestBeforeTheLoopIsNotFooledByWrapping) {
     kernel(type == i64 ? 1 : 4 * quarter + 1, source.span(), got);
     EXPECT_EQ(got, source.to_vector());
   }
+}
+
+TEST_P(Bounds, NeighbouringIndicesAreCheckedInAnyOrderEvenIfOneWraps) {
+  std::array taps{-1, 0, 1};
+  do {
+    IRBuilder b("taps");
+    Value n = b.size_var("n"), at = b.scalar("at", i64);
+    Buffer A = b.input("A", i32, {n}), out = b.output("out", i32, {4});
+    b.for_range(0, 4, Loop::Parallel, [&](Value i) {
+      Var sum = b.var("sum", i32, 0);
+      for (int tap : taps) sum += A[at + tap];
+      out[i] = sum;
+    });
+    Staged kernel = compiled(b);
+    Guarded<int32_t> source(Ints{1, 2, 4});
+    Ints got(4);
+    for (int64_t bad : {INT64_MAX, INT64_MIN, int64_t(0), int64_t(2)})
+      EXPECT_THAT(cause_of([&] { kernel(bad, source.span(), got); }),
+                  HasSubstr("of 'A' is out of bounds"));
+    kernel(1, source.span(), got);
+    EXPECT_THAT(got, Each(7));
+  } while (std::ranges::next_permutation(taps).found);
 }
 
 TEST_P(Bounds, ARowWhoseEndsComeFromDataIsChecked) {

@@ -223,7 +223,9 @@ private:
         alike != recent.end() ? *alike : all.emplace_back(Rehearsal{std::move(*path), counters});
     Stmt check(bounds_check(element.access, solved.value_or(element.indices), element.extents, d),
                location());
-    rehearsal.add({check, element.indices[d], element.extents[d], numbering.of(test)});
+    const Expr &index = element.indices[d], &extent = element.extents[d];
+    Expr whole = test_at(level, index, extent, {true, true}).first;
+    rehearsal.add({check, index, extent, numbering.of(test), whole ? numbering.of(whole) : whole});
     return true;
   }
 

@@ -61,14 +61,16 @@ void Rehearsal::add(const Check &check) {
   std::vector<std::pair<int64_t, Check *>> relatives; // By their distance from `check`.
   for (Check &other : std::span(checks).last(std::min(checks.size(), max_searched))) {
     Linear distance = Linear::difference(other.index, check.index);
-    if (other.extent == check.extent && distance.terms.empty() &&
+    if (other.whole_test && other.extent == check.extent && distance.terms.empty() &&
         distance.constant == int32_t(distance.constant))
       relatives.emplace_back(distance.constant, &other);
   }
-  if (relatives.size() < 2) return checks.push_back(check);
+  if (relatives.size() < 2 || !check.whole_test) return checks.push_back(check);
   auto [lowest, highest] = std::ranges::minmax(relatives);
   if (lowest.first > 0) *lowest.second = check;
   if (highest.first < 0) *highest.second = check;
+  // Their own tests may have relied on the check that is dropped.
+  for (Check *outer : {lowest.second, highest.second}) outer->test = outer->whole_test;
 }
 
 Block Rehearsal::code() const {

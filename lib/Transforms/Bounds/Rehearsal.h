@@ -21,7 +21,8 @@ struct Rehearsal {
   struct Check {
     Stmt stmt;
     Expr index, extent;
-    Expr test; ///< Where it holds, the check would pass.
+    Expr test;       ///< Where it holds, the check would pass if the earlier checks have.
+    Expr whole_test; ///< One that relies on no other check. It may be absent.
   };
 
   Path path;

@@ -13,6 +13,7 @@ void Generator::Probe::pointwise(Dice dice, const Counter &counter) {
                                    {Feature::ScaledIndex, 2},
                                    {Feature::HugeIndex, 2},
                                    {Feature::WrappingIndex, 3},
+                                   {Feature::NeighbourIndices, 3},
                                    {Feature::DataIndex, 3},
                                    {Feature::ConfinedIndex, 6},
                                    {Feature::GuardedIndex, 9},
@@ -31,6 +32,14 @@ void Generator::Probe::pointwise(Dice dice, const Counter &counter) {
   }
   case Feature::HugeIndex: return touch(i + slip_ * huge_index(dice["by"]));
   case Feature::WrappingIndex: return touch(wrapping(dice, counter));
+  case Feature::NeighbourIndices: {
+    // The taps of a stencil, in any order. The outer ones may wrap round the middle one.
+    Value middle = select(slip_ == 0, dice["moves"].one_in(2) ? i : extent_ / 2,
+                          constant(i64, dice["middle"].pick<int64_t>({INT64_MAX, INT64_MIN, 0})));
+    int64_t first = dice["first"].below(3), stride = dice["stride"].pick({1, 2});
+    for (int64_t tap = 0; tap < 3; ++tap) touch(middle + ((first + tap * stride) % 3 - 1));
+    return;
+  }
   case Feature::DataIndex: {
     DType type = dice["type"].pick({i64, i32, i32, u32, u64, i16, u8, i8});
     return touch(index_input(dice, IndexData::Kind::Indices, type, {counter.domain})[i]);
