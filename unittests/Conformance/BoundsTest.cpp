@@ -198,6 +198,28 @@ TEST_P(Bounds, ALoopThatTestsOneEndIsCheckedAtTheOther) {
   }
 }
 
+TEST_P(Bounds, AShortCircuitConditionBoundsOnlyWhatItTests) {
+  IRBuilder b("field");
+  Value n = b.size_var("n");
+  Buffer text = b.input("text", i32, {n}), out = b.output("out", i32, {n});
+  Var at = b.var("at", i64, 0);
+  auto goes_on = [&] {
+    return b.if_then_else(
+        at < n, [&] { return text[at] != 0; }, [] { return constant(boolean, false); });
+  };
+  b.while_loop(goes_on, [&] {
+    out[at + 1] = text[at];
+    at += 1;
+  });
+  Staged kernel = compiled(b);
+  Guarded<int32_t> three(Ints(3));
+  EXPECT_EQ(cause_of([&] { kernel(Ints{1, 2, 3}, three.span()); }),
+            overrun("write to", 3, "out", 3));
+  Ints got(3);
+  kernel(Ints{1, 2, 0}, got);
+  EXPECT_THAT(got, ElementsAre(0, 1, 2));
+}
+
 TEST_P(Bounds, ACopyStopsAtTheEndOfEitherArray) {
   IRBuilder b("copy");
   Value n = b.size_var("n"), m = b.size_var("m");
@@ -241,6 +263,21 @@ TEST_P(Bounds, ADecoderMayOutrunItsInputOnlyIfARoundReadsNothing) {
     kernel(input, got);
     EXPECT_EQ(got, want);
   }
+}
+
+TEST_P(Bounds, ACursorStaysWhereItIsInASkippedIteration) {
+  IRBuilder b("skip");
+  Value n = b.size_var("n");
+  Buffer out = b.output("out", i32, {n});
+  Var at = b.var("at", i64, -1);
+  b.for_range(0, n + 1, [&](Value i) {
+    b.if_scope(i == 0, [&] { b.continue_loop(); });
+    out[at] = 1;
+    at += 1;
+  });
+  Staged kernel = compiled(b);
+  Guarded<int32_t> three(Ints(3));
+  EXPECT_EQ(cause_of([&] { kernel(three.span()); }), overrun("write to", -1, "out", 3));
 }
 
 TEST_P(Bounds, RunsShareOneCursor) {

@@ -33,10 +33,12 @@ void Generator::Probe::pointwise(Dice dice, const Counter &counter) {
   case Feature::HugeIndex: return touch(i + slip_ * huge_index(dice["by"]));
   case Feature::WrappingIndex: return touch(wrapping(dice, counter));
   case Feature::NeighbourIndices: {
-    // The taps of a stencil, in any order. The outer ones may wrap round the middle one.
-    Value middle = select(slip_ == 0, dice["moves"].one_in(2) ? i : extent_ / 2,
-                          constant(i64, dice["middle"].pick<int64_t>({INT64_MAX, INT64_MIN, 0})));
-    int64_t first = dice["first"].below(3), stride = dice["stride"].pick({1, 2});
+    // The taps of a stencil, mostly the middle one first. In some calls an outer one wraps.
+    Value size = g_.extent_of(g_.long_), is_far = (size & slip_) != 0;
+    Value hidden_zero = (size >> 20) * (size - 7);
+    Value middle = select(is_far, constant(i64, dice["far"].pick<int64_t>({INT64_MAX, INT64_MIN})),
+                          dice["moves"].one_in(4) ? i : extent_ / 2 + hidden_zero);
+    int64_t first = dice["first"].pick({1, 1, 1, 0, 2}), stride = dice["stride"].pick({1, 2});
     for (int64_t tap = 0; tap < 3; ++tap) touch(middle + ((first + tap * stride) % 3 - 1));
     return;
   }

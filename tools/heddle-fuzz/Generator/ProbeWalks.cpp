@@ -159,13 +159,16 @@ void Generator::Probe::run_of_steps(Dice dice) {
   DType type = cursor_type(dice);
   int64_t shape = dice["shape"].below(6);
   bool falls = dice["falls"].one_in(3), counts_down = dice["counts down"].one_in(3);
+  // In shapes 1 and 4 the steps slip, and in the others the start does.
+  Value start = falls ? end_ - 1 : begin_;
+  if (shape == 1 || shape == 4) start = falls ? extent_ - 1 : constant(i64, 0);
   Value step = cast(type, shape == 1 ? 1 + abs(slip_) : constant(i64, 1));
-  Var at = b_.var("at", type, cast(type, falls ? end_ - 1 : begin_));
+  Var at = b_.var("at", type, cast(type, start));
   Body move = [&] { at = falls ? at - step : at + step; };
-  Value first = counts_down ? extent_ + 2 : constant(i64, 3);
-  Value limit = counts_down ? constant(i64, 2) : extent_ + 3;
+  Value low = constant(i64, 3), high = extent_ + (shape == 2 ? 4 : 3);
+  Value first = counts_down ? high - 1 : low, limit = counts_down ? low - 1 : high;
   b_.for_range(first, limit, counts_down ? -1 : 1, [&](const Value &round) {
-    if (shape == 2) b_.if_scope(!coin(dice, round), [&] { b_.continue_loop(); });
+    if (shape == 2) b_.if_scope(round == first, [&] { b_.continue_loop(); });
     if (shape == 3) b_.if_scope(!coin(dice, round), [&] { b_.break_loop(); });
     if (shape == 4) b_.if_scope(all(round == 4, slip_ != 0), move);
     touch(at);
@@ -175,20 +178,22 @@ void Generator::Probe::run_of_steps(Dice dice) {
 
 /// A while loop that tests how far it has read, and touches the array at a second, slower Var.
 void Generator::Probe::decoder(Dice dice) {
-  int64_t shape = dice["shape"].below(5);
-  Var read = b_.var("read", i64, dice["starts below"].one_in(4) ? begin_ : constant(i64, 0));
+  int64_t shape = dice["shape"].below(4);
+  // In shape 2 a round may write twice, and in shape 3 it may read nothing.
+  bool range_slips = shape < 2;
+  Var read = b_.var("read", i64, range_slips ? begin_ : constant(i64, 0));
   Var written = b_.var("written", i64, 0);
   Body write = [&] {
     touch(written);
     written += 1;
   };
   repeat(
-      dice, false, [&] { return read < end_; },
+      dice, false, [&] { return read < (range_slips ? end_ : extent_); },
       [&] {
         Value is_short = coin(dice, written);
         if (shape == 2) b_.if_scope(all(read == 1, slip_ != 0), write);
         b_.if_scope(shape == 1 ? is_short : constant(boolean, true), write);
-        if (shape == 3) // One round may read nothing.
+        if (shape == 3)
           b_.if_scope(any(written != 2, slip_ == 0), [&] { read += 1; });
         else
           b_.if_scope(is_short, [&] { read += 1; }).else_scope([&] { read += 2; });
@@ -262,7 +267,10 @@ void Generator::Probe::scan(Dice dice) {
         default: return text[at] != 0;
         }
       },
-      [&] { at += 1; });
+      [&] {
+        if (dice["copies"].one_in(2)) touch(at + slip_);
+        at += 1;
+      });
   *trace_ = cast(i64, at);
   if (dice["then touches"].one_in(2)) touch(at);
 }
