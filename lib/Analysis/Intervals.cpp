@@ -45,7 +45,7 @@ Interval joined(const Interval &a, const Interval &b) {
 void Comparisons::assume(const Expr &condition, bool truth, int reach) {
   if (reach == 0 || condition.type().is_vector()) return;
   bool negates = condition.is(Op::Not);
-  if (negates || condition.is(Op::Likely) || condition.is(truth ? Op::And : Op::Or))
+  if (fixes_operands(condition, truth))
     for (const Expr &part : condition.operands()) assume(part, truth != negates, reach - 1);
   if ((!condition.is(Op::Lt) && !condition.is(Op::Le)) || !is_integer(condition[0].dtype())) return;
 

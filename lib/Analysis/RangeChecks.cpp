@@ -79,4 +79,11 @@ Expr run_is_below(const Expr &first, int64_t step, int count, const Expr &limit)
   return lt(step < 0 ? first - span : first, max(limit, span) - span);
 }
 
+Expr narrow_index_is_below(const Expr &index, const Expr &limit) {
+  // Read as unsigned, a negative index is at least half of the range, at either width.
+  int width = bits(index.dtype());
+  DType type = integer_type(width, false);
+  return lt(cast(type, index), cast(type, min(limit, int64_t(1) << (width - 1))));
+}
+
 } // namespace heddle::ir

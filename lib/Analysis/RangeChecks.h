@@ -27,4 +27,8 @@ struct RangeCheck {
 /// passes wrongly, and takes one comparison. Absent if the step is vast.
 Expr run_is_below(const Expr &first, int64_t step, int count, const Expr &limit);
 
+/// The bounds check `u64(index) < limit`, at the width of a signed index of under 64 bits. The
+/// limit must be below 2^63.
+Expr narrow_index_is_below(const Expr &index, const Expr &limit);
+
 } // namespace heddle::ir

@@ -23,6 +23,10 @@ void Dependents::add_bindings(const Stmt &stmt) {
   for_each_binding(stmt, [&](const Expr &variable) { add(variable); });
 }
 
+void Dependents::add_bindings_in(const Block &block) {
+  walk(block, [&](const Stmt &stmt) { add_bindings(stmt); });
+}
+
 bool Dependents::contains(const Expr &e) const {
   if (auto found = known_.find(e); found != known_.end()) return found->second;
   bool depends = contains_any(e.operands());

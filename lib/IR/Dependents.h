@@ -19,6 +19,8 @@ public:
   void add(const Expr &variable) { known_[variable] = true; }
   /// Adds the variables that the statement itself binds.
   void add_bindings(const Stmt &);
+  /// Adds those that the block binds, at any depth.
+  void add_bindings_in(const Block &);
 
   bool contains(const Expr &) const;
   bool contains_any(const Exprs &) const;

@@ -23,6 +23,12 @@ inline bool is_variable(const Expr &e) { return e.kind() == ExprKind::Variable; 
 inline bool is_operation(const Expr &e) { return e.kind() == ExprKind::Operation; }
 /// True for a condition that is hinted to be false.
 inline bool is_unlikely(const Expr &e) { return e.is(Op::Not) && e[0].is(Op::Likely); }
+/// True if knowing that the condition is `truth` gives each of its operands that value too, or the
+/// opposite one under a Not.
+inline bool fixes_operands(const Expr &condition, bool truth) {
+  return condition.is(Op::Not) || condition.is(Op::Likely) ||
+         condition.is(truth ? Op::And : Op::Or);
+}
 
 /// The value of a constant, or of a broadcast of one.
 std::optional<Bits> constant_bits(const Expr &);

@@ -89,7 +89,7 @@ class CheckAmortizer final : public Rewriter {
       return !cells_.contains(cursor.load->memory) || !is_constant(cursor.step);
     });
     Dependents inside;
-    walk(body, [&](const Stmt &stmt) { inside.add_bindings(stmt); });
+    inside.add_bindings_in(body);
     Expr all_pass;
     Block unchecked;
     for (const Stmt &stmt : body) {

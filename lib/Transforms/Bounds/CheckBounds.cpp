@@ -160,7 +160,7 @@ private:
       if (constant_int(test) == 1) return true;
       if (test.depth() > 2 * bind_depth) continue;
 
-      if (span.is_tight && rehearse(element, d, level, span.counters, test)) return true;
+      if (span.is_tight && rehearse(element, d, risk, level, span.counters, test)) return true;
       if (level == 0 || constant_int(test) == 0) continue;
       Preheader &before = preheader_at(level);
       if (!before.all_pass) before.all_pass = make_variable("in_bounds", boolean);
@@ -198,7 +198,8 @@ private:
   }
 
   /// Checks the access at `level`, if it is certain to be reached from there.
-  bool rehearse(const Element &element, size_t d, size_t level, Exprs counters, const Expr &test) {
+  bool rehearse(const Element &element, size_t d, Risk risk, size_t level, Exprs counters,
+                const Expr &test) {
     std::optional<Path> path = path_to(element, level);
     Intervals intervals = intervals_at(level);
     auto varies = [&](const PathStep &step) {
@@ -224,7 +225,8 @@ private:
     Stmt check(bounds_check(element.access, solved.value_or(element.indices), element.extents, d),
                location());
     const Expr &index = element.indices[d], &extent = element.extents[d];
-    Expr whole = test_at(level, index, extent, {true, true}).first;
+    Expr whole =
+        risk.below && risk.above ? test : test_at(level, index, extent, {true, true}).first;
     rehearsal.add({check, index, extent, numbering.of(test), whole ? numbering.of(whole) : whole});
     return true;
   }

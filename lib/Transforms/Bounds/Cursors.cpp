@@ -46,7 +46,7 @@ std::vector<Cursor> cursors_of(const Stmt &loop) {
 
   Dependents inside;
   inside.add_bindings(loop);
-  walk(body, [&](const Stmt &stmt) { inside.add_bindings(stmt); });
+  inside.add_bindings_in(body);
   std::unordered_map<Memory, int> writes;
   for_each_access(body, [&](const Access &access) { writes[access.memory] += access.writes(); });
   std::erase_if(cursors, [&](const Cursor &cursor) {

@@ -98,7 +98,7 @@ void FactWalker::assume_behind(const Expr &condition, bool truth, int reach) {
     assume_behind(part, holds, reach - 1);
   };
   bool negates = condition.is(Op::Not);
-  if (negates || condition.is(Op::Likely) || condition.is(truth ? Op::And : Op::Or))
+  if (fixes_operands(condition, truth))
     for (const Expr &part : condition.operands()) assume_behind(part, truth != negates, reach - 1);
   if (auto flag = flags_.find(condition); flag != flags_.end()) imply(flag->second, truth);
   // A short-circuit `a && b` is `select(a, b, false)`.

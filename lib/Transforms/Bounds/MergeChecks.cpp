@@ -9,6 +9,7 @@
 //     load c = text[at]                     load c = text[at]
 //   }                                     }
 #include "Analysis/Facts.h"
+#include "Analysis/RangeChecks.h"
 #include "IR/BoundsChecks.h"
 #include "IR/Dependents.h"
 #include "IR/Fold.h"
@@ -36,7 +37,7 @@ Expr at_own_width(const Expr &check, Ranges &ranges) {
   if (!check.is(Op::Lt) || !check[0].is(Op::Cast) || check[0].dtype() != u64 ||
       check[0][0].dtype() != i32 || !ranges.of(check[1]).fits(i64))
     return check;
-  return lt(cast(u32, check[0][0]), cast(u32, min(check[1], int64_t(1) << 31)));
+  return narrow_index_is_below(check[0][0], check[1]);
 }
 
 class CheckMerger final : public Rewriter {
@@ -105,9 +106,7 @@ private:
     bool negates = condition.is(Op::Not);
     if (condition.is(Op::Lt) || condition.is(Op::Le))
       return !facts_.prove(condition, truth) ? Expr() : truth ? check : ~check;
-    if (reach == 0 ||
-        !(negates || condition.is(Op::Likely) || condition.is(truth ? Op::And : Op::Or)))
-      return {};
+    if (reach == 0 || !fixes_operands(condition, truth)) return {};
     Exprs operands = condition.operands();
     for (Expr &operand : operands)
       if (Expr stronger = strengthened(operand, truth != negates, check, reach - 1)) {

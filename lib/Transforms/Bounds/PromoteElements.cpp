@@ -83,7 +83,7 @@ private:
   /// The stores of every iteration to an element that is the loop's only one in its array.
   std::vector<const Store *> find_updates(const For &loop) const {
     Dependents inside({loop.variable});
-    walk(loop.body, [&](const Stmt &stmt) { inside.add_bindings(stmt); });
+    inside.add_bindings_in(loop.body);
     std::vector<const Store *> updates;
     for (const Stmt &stmt : loop.body) {
       const auto *store = stmt.as<Store>();

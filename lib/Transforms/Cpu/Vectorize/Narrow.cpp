@@ -1,5 +1,6 @@
 #include "Transforms/Cpu/Vectorize/Narrow.h"
 
+#include "Analysis/RangeChecks.h"
 #include "Analysis/Uniformity.h"
 #include "IR/Fold.h"
 #include "IR/Interface.h"
@@ -90,13 +91,10 @@ Expr compare_with_limit(const Expr &scalar, const Expr &wide, Ranges &ranges) {
     if (ranges.of(scalar[0]).low < 0) return wide;
     limit = cast(u64, max(limit, 0));
   }
-  // Read as unsigned, a negative `x` is at least half of the range, at either width.
+  if (is_signed(x.dtype()))
+    return ranges.of(scalar[1]).within({0, INT64_MAX}) ? narrow_index_is_below(x, limit) : wide;
   int width = bits(x.dtype());
-  DType type = integer_type(width, false);
-  if (is_signed(x.dtype()) && ranges.of(scalar[1]).within({0, INT64_MAX}))
-    return lt(cast(type, x), cast(type, min(limit, int64_t(1) << (width - 1))));
-  if (is_signed(x.dtype())) return wide;
-  return lt(x, cast(type, limit)) | le(int64_t(1) << width, limit);
+  return lt(x, cast(integer_type(width, false), limit)) | le(int64_t(1) << width, limit);
 }
 
 /// The operations that take tens of instructions in 64 bits.

@@ -39,7 +39,7 @@ Nest::Nest(const For &outermost) {
     }
     body.insert(body.end(), rest.begin(), rest.end());
   }
-  walk(body, [&](const Stmt &stmt) { inside_.add_bindings(stmt); });
+  inside_.add_bindings_in(body);
 }
 
 Block Nest::outer_part(const Location &at) const {

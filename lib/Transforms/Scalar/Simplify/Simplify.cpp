@@ -156,7 +156,7 @@ void Simplifier::record_truth(const Expr &condition, bool truth, int reach) {
   if ((fact.is(Op::Lt) || fact.is(Op::Le)) && is_integer(fact[0].dtype()) &&
       algebra_.ranges().of(fact[0]).low >= 0)
     record_truth(algebra_.simplify(le(0, fact[1])), true, 0);
-  if (condition.is(Op::Not) || condition.is(Op::Likely) || condition.is(truth ? Op::And : Op::Or))
+  if (fixes_operands(condition, truth))
     for (const Expr &part : condition.operands())
       record_truth(part, truth != condition.is(Op::Not), reach - 1);
 }
