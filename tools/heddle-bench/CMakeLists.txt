@@ -9,6 +9,16 @@ foreach(source peers/plain.c peers/spmd.ispc peers/threads.cl peers/kernels.cu p
 endforeach()
 configure_file(PeerSources.h.in PeerSources.h @ONLY)
 
+set(suite_sources "")
+foreach(domain database images inference linear loops simulation)
+  foreach(name ${domain}.c ${domain}.ispc)
+    file(READ peers/suites/${name} text)
+    string(APPEND suite_sources "\n{\"${name}\", R\"source(${text})source\"},")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS peers/suites/${name})
+  endforeach()
+endforeach()
+configure_file(Suites/SuiteSources.h.in SuiteSources.h @ONLY)
+
 add_library(bench_kernels OBJECT Kernels.cpp)
 target_link_libraries(bench_kernels PUBLIC heddle::heddle)
 
@@ -31,7 +41,9 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
 add_executable(heddle-bench
   BoundsChecks.cpp CudaPeers.cpp Gpu.cpp Indirect.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp
   Pocl.cpp Process.cpp Programs.cpp Ptx.cpp Race.cpp Report.cpp TempFolder.cpp Throughput.cpp
-  Toolkit.cpp Variety.cpp)
+  Toolkit.cpp Variety.cpp
+  Suites/Database.cpp Suites/Images.cpp Suites/Inference.cpp Suites/Linear.cpp Suites/Loops.cpp
+  Suites/Simulation.cpp Suites/Suite.cpp)
 heddle_compile_by_folder(heddle-bench)
 # The GPU bundle links all the objects but this one.
 set_source_files_properties(Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,19 +2,21 @@
 #include "CommandLine.h"
 #include "PeerSources.h"
 #include "Rows.h"
+#include "Suites/Suite.h"
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 namespace heddle::bench {
 namespace {
 
 struct Row {
   const char *name, *about;
-  void (*run)(Bench &);
+  std::function<void(Bench &)> run;
 };
 
-constexpr Row all_rows[] = {
+const Row single_rows[] = {
     {"escape-time", "a Julia set: a loop that each lane leaves in its own time", escape_time_row},
     {"collatz", "the same with a branch, on 64-bit integers", collatz_row},
     {"binary-search", "the same with gathers", binary_search_row},
@@ -58,9 +60,29 @@ constexpr Row all_rows[] = {
     {"gpu-launch", "the launch of a bound kernel, against cuLaunchKernel", gpu_launch_row},
 };
 
+Row row_for(const char *name, const Suite &suite) {
+  return {name, suite.about, [suite](Bench &bench) { run_suite(bench, suite); }};
+}
+
+std::vector<Row> all_rows() {
+  std::vector<Row> rows(std::begin(single_rows), std::end(single_rows));
+  for (const Suite &suite : all_suites()) rows.push_back(row_for(suite.name, suite));
+  return rows;
+}
+
+/// The row of that name, or one that runs only the suite's kernel of that name.
+Row find_row(const std::string &name) {
+  for (const Row &row : all_rows())
+    if (row.name == name) return row;
+  for (const Suite &suite : all_suites())
+    for (const SuiteKernel &kernel : suite.kernels)
+      if (kernel.name == name) return row_for(kernel.name, {suite.name, suite.about, {kernel}});
+  fail({}, "there is no row ", quote(name), "; --help lists them");
+}
+
 struct Options {
   std::string target = "cpu", ispc = "ispc", clang = "clang-22", python = "python3", fatbin, out;
-  std::string openblas = "libopenblas.so.0";
+  std::string openblas = "libopenblas.so.0", assembly;
   Toolkit toolkit;
   int rounds = 11, shrink = 1;
   std::vector<Row> rows;
@@ -74,10 +96,19 @@ them all.)";
 
 std::string row_list() {
   std::string text = "Rows:";
-  for (const Row &row : all_rows) {
+  for (const Row &row : all_rows()) {
     std::string name = row.name;
     name.resize(std::max<size_t>(name.size(), 15), ' ');
     text += concat("\n  ", name, "  ", row.about);
+  }
+  text += "\n\nThe last rows are suites. A ROW may also be one of their kernels:";
+  for (const Suite &suite : all_suites()) {
+    std::string line = concat("  ", suite.name, ":");
+    for (const SuiteKernel &kernel : suite.kernels) {
+      if (line.size() > 72) text += '\n' + std::exchange(line, "   ");
+      line += concat(" ", kernel.name);
+    }
+    text += '\n' + line;
   }
   return text;
 }
@@ -87,6 +118,8 @@ Options parse_options(int argc, const char *const *argv) {
   tools::CommandLine line(help_header, row_list());
   line.option("--out FOLDER", "write that table, JSON and a chart there: figures.md, .json, .svg",
               options.out);
+  line.option("--assembly FOLDER", "write each suite kernel's IR and assembly there: NAME.ir, .s",
+              options.assembly);
   line.option("--target NAME", R"("cpu" (the default) or a lesser chip, for the peers too)",
               options.target);
   line.number("--rounds N", "the turns that each contender gets (11)", options.rounds, 1);
@@ -102,14 +135,10 @@ Options parse_options(int argc, const char *const *argv) {
   line.option("--ptxas PROGRAM", "where ptxas is (likewise)", options.toolkit.ptxas);
   line.option("--fatbin FILE", "peers/kernels.cu as nvcc compiled it elsewhere, for the GPU's rows",
               options.fatbin);
-  line.number("--shrink N", "divide the sizes of those rows, and of tpch to histogram, by N",
+  line.number("--shrink N", "divide the sizes of those rows, tpch to histogram and the suites by N",
               options.shrink, 1);
-  for (const std::string &name : line.parse(argc, argv)) {
-    const Row *row = std::ranges::find(all_rows, name, &Row::name);
-    if (row == std::end(all_rows)) fail({}, "there is no row ", quote(name), "; --help lists them");
-    options.rows.push_back(*row);
-  }
-  if (options.rows.empty()) options.rows.assign(std::begin(all_rows), std::end(all_rows));
+  for (const std::string &name : line.parse(argc, argv)) options.rows.push_back(find_row(name));
+  if (options.rows.empty()) options.rows = all_rows();
   return options;
 }
 
@@ -128,7 +157,8 @@ void run(const Options &options) {
   setenv("HEDDLE_MEMORY_CACHE_BYTES", "0", true);
   unsetenv("HEDDLE_CACHE_DIR");
   Target target = Target::parse(options.target);
-  if (!options.out.empty()) std::filesystem::create_directories(options.out);
+  for (const std::string &folder : {options.out, options.assembly})
+    if (!folder.empty()) std::filesystem::create_directories(folder);
   std::string setting = target.name() + " on " + host_chip_name() + ", " +
                         std::to_string(target.vector_lanes(f32)) + " f32 lanes, best of " +
                         std::to_string(options.rounds) + '.';
@@ -139,6 +169,7 @@ void run(const Options &options) {
               options.fatbin,
               options.shrink,
               options.openblas,
+              options.assembly,
               Report(setting)};
   std::printf("%s A ratio is a time over the first line's.\n", setting.c_str());
   for (size_t i = 0; i < options.rows.size(); ++i) {

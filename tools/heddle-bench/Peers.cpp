@@ -4,8 +4,10 @@
 #include "TempFolder.h"
 
 #include <dlfcn.h>
-#include <llvm/ADT/StringRef.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringMap.h>
 #include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/X86TargetParser.h>
 
 namespace heddle::bench {
 namespace {
@@ -22,36 +24,56 @@ std::shared_ptr<void> link_and_load(TempFolder &temp, const fs::path &compiler,
   return {handle, dlclose};
 }
 
-/// The ISPC targets to try. Those meant for narrow integers are included, because their wider gangs
-/// keep more vectors in flight.
+/// Whether the target's chip has an extension, named as LLVM names it.
+bool has_feature(const Target &target, llvm::StringRef feature) {
+  std::string chip = chip_name(target);
+  if (chip == "native") return llvm::sys::getHostCPUFeatures().lookup(feature);
+  llvm::SmallVector<llvm::StringRef> features;
+  llvm::X86::getFeaturesForCPU(chip, features);
+  return llvm::is_contained(features, feature);
+}
+
+/// The ISPC targets to try, as ISPC 1.26 names them. Those meant for narrow integers are included,
+/// because their wider gangs keep more vectors in flight.
 std::vector<std::string> ispc_targets(const Target &target) {
   int lanes = target.vector_lanes(f32);
   if (chip_name(target) == "x86-64") return {"sse2-i32x4", "sse2-i32x8"};
   if (lanes == 4) return {"sse4-i32x4", "sse4-i32x8", "sse4-i16x8", "sse4-i8x16"};
   std::vector<std::string> targets = {"avx2-i64x4",  "avx2-i32x4",  "avx2-i32x8",
                                       "avx2-i32x16", "avx2-i16x16", "avx2-i8x32"};
-  if (lanes == 16)
-    targets.insert(targets.end(),
-                   {"avx512skx-i32x8", "avx512skx-i32x16", "avx512skx-i16x32", "avx512skx-i8x64"});
+  if (has_feature(target, "avxvnni"))
+    targets.insert(targets.end(), {"avx2vnni-i32x4", "avx2vnni-i32x8", "avx2vnni-i32x16"});
+  if (lanes < 16) return targets;
+  // Each of these families has all the instructions of the next.
+  std::string family = has_feature(target, "avx512fp16")    ? "avx512spr"
+                       : has_feature(target, "avx512vbmi2") ? "avx512icl"
+                                                            : "avx512skx";
+  for (const char *gang : {"-x4", "-x8", "-x16", "-x32", "-x64"}) targets.push_back(family + gang);
   return targets;
 }
 
 /// Builds with the widest vectors, with half that width and with none, since any may be fastest.
+/// An `omp simd` pragma overrules clang's cost model, so each width is built with and without them.
 std::vector<PeerBuild> clang_builds(TempFolder &temp, const std::optional<fs::path> &clang,
-                                    const Target &target, const std::vector<std::string> &inputs) {
+                                    const Target &target, const std::vector<std::string> &inputs,
+                                    bool has_pragmas = false) {
   if (!clang) return {{"clang"}};
   std::vector<PeerBuild> builds;
   std::string arch = "-march=" + chip_name(target);
   auto build = [&](const std::vector<std::string> &flags) {
     std::vector<std::string> arguments = inputs;
-    arguments.insert(arguments.end(),
-                     {"-O3", arch, "-fno-math-errno", "-fveclib=libmvec", "-fPIC", "-lm"});
+    arguments.insert(arguments.end(), {"-O3", arch, "-fno-math-errno", "-fveclib=libmvec",
+                                       "-Wno-pass-failed", "-fPIC", "-lm"});
     arguments.insert(arguments.end(), flags.begin(), flags.end());
-    builds.push_back({"clang", arch + ' ' + flags[0], link_and_load(temp, *clang, arguments)});
+    builds.push_back(
+        {"clang", arch + ' ' + llvm::join(flags, " "), link_and_load(temp, *clang, arguments)});
   };
   int widest = 32 * target.vector_lanes(f32);
-  for (int bits = widest; bits >= std::max(128, widest / 2); bits /= 2)
-    build({"-mprefer-vector-width=" + std::to_string(bits)});
+  for (int bits = widest; bits >= std::max(128, widest / 2); bits /= 2) {
+    std::string width = "-mprefer-vector-width=" + std::to_string(bits);
+    build({width});
+    if (has_pragmas) build({width, "-fopenmp-simd"});
+  }
   build({"-fno-vectorize", "-fno-slp-vectorize"});
   return builds;
 }
@@ -71,25 +93,32 @@ void *PeerBuild::symbol(const char *name) const {
   return address;
 }
 
-const std::vector<PeerBuild> &Peers::builds() {
-  if (!builds_.empty()) return builds_;
+std::vector<PeerBuild> Peers::build(std::string_view ispc_source, std::string_view c_source) const {
+  std::vector<PeerBuild> builds;
   TempFolder temp;
   auto ispc = find_program(ispc_), clang = find_program(clang_);
 
   if (auto linker = clang ? clang : find_program("cc"); ispc && linker) {
-    std::string source = temp.new_file(".ispc", spmd_ispc);
+    std::string source = temp.new_file(".ispc", ispc_source);
     for (const std::string &name : ispc_targets(target_)) {
       std::string object = temp.new_file(".o");
       run_program(*ispc, {source, "-O3", "--pic", "--woff", "--opt=disable-assertions",
                           "--target=" + name, "-o", object});
-      builds_.push_back({"ISPC", name, link_and_load(temp, *linker, {object})});
+      builds.push_back({"ISPC", name, link_and_load(temp, *linker, {object})});
     }
   } else {
-    builds_.push_back({"ISPC"});
+    builds.push_back({"ISPC"});
   }
 
-  for (const PeerBuild &build : clang_builds(temp, clang, target_, {temp.new_file(".c", plain_c)}))
-    builds_.push_back(build);
+  bool has_pragmas = c_source.find("#pragma omp simd") != std::string_view::npos;
+  for (const PeerBuild &build :
+       clang_builds(temp, clang, target_, {temp.new_file(".c", c_source)}, has_pragmas))
+    builds.push_back(build);
+  return builds;
+}
+
+const std::vector<PeerBuild> &Peers::builds() {
+  if (builds_.empty()) builds_ = build(spmd_ispc, plain_c);
   return builds_;
 }
 

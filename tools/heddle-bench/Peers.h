@@ -61,6 +61,10 @@ public:
   /// Enters Numba's and TVM's "compile" or "call" of an addition, from peers/jits.py.
   void enter_python(Race &, const std::string &work);
 
+  /// Compiles a source in ISPC for each target, and one in C under each of clang's settings. The C
+  /// may have `omp simd` pragmas.
+  std::vector<PeerBuild> build(std::string_view ispc_source, std::string_view c_source) const;
+
   /// The Python's path, if it has this package.
   std::optional<std::filesystem::path> python_with(const std::string &package);
 

@@ -72,6 +72,9 @@ void Report::add(Outcome outcome, const std::vector<Goal> &goals) {
     if (goal.is_in_headline && ratio) headline_.push_back(figures_.back());
   }
   compare_twins(outcome, false, checked_speeds_);
+  if (const Lap *twin = outcome.fastest({scalar_twin}))
+    vector_speeds_.push_back(
+        {.title = outcome.title, .value = twin->seconds / outcome.laps.front().seconds});
   outcomes_.push_back(std::move(outcome));
 }
 
@@ -85,6 +88,7 @@ void Report::sum_up() {
   std::vector<Figure> all;
   for (const std::vector<Figure> &part :
        {summary_of(headline_, "against the best peer of each"),
+        summary_of(vector_speeds_, "against the same without `Vectorize`", {}, 0.95),
         summary_of(checked_speeds_, "default options against `bounds_checks = false`", 0.97,
                    min_speed_with_checks),
         summary_of(checked_compiles_, "compile time against `bounds_checks = false`", 1.25, 1.25),

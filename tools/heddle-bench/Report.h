@@ -30,6 +30,8 @@ inline Goal within(std::string peer, double target, std::string subject = "Heddl
 inline std::string unchecked_twin(const std::string &name) { return name + ", unchecked"; }
 /// The target for any one kernel against its twin.
 inline constexpr double min_speed_with_checks = 0.8;
+/// The contender that is Heddle's kernel with no loop marked Vectorize.
+inline constexpr const char *scalar_twin = "Heddle, scalar";
 
 struct Figure {
   std::string title, measure;
@@ -55,7 +57,7 @@ public:
   /// Takes a race between the compiles of a kernel and of its unchecked twin.
   void add_compiles(Outcome);
   /// Puts geometric means first, each with its worst case: that of the headline's figures, and
-  /// those of what bounds checks cost.
+  /// those of what Vectorize gains and what bounds checks cost.
   void sum_up();
 
   /// In Markdown.
@@ -71,6 +73,8 @@ private:
   std::vector<Figure> figures_, headline_;
   /// For each kernel with an unchecked twin: its speed and its compile time against the twin's.
   std::vector<Figure> checked_speeds_, checked_compiles_;
+  /// For each kernel with a scalar twin: its speed against the twin's.
+  std::vector<Figure> vector_speeds_;
 };
 
 } // namespace heddle::bench

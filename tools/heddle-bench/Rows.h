@@ -14,9 +14,10 @@ struct Bench {
   Peers peers;
   int rounds;
   Toolkit toolkit;
-  std::string fatbin;   ///< A file that holds peers/kernels.cu, compiled; or empty.
-  int shrink;           ///< Divides the sizes on a GPU, and those of the tutorial's kernels.
-  std::string openblas; ///< The library's name or path.
+  std::string fatbin;             ///< A file that holds peers/kernels.cu, compiled; or empty.
+  int shrink;                     ///< Divides the sizes on a GPU, and those of most other kernels.
+  std::string openblas;           ///< The library's name or path.
+  std::filesystem::path assembly; ///< A folder for the code of the suites' kernels; or empty.
   Report report;
 
   int64_t shrunk(int64_t size) const { return ceildiv(size, shrink); }

@@ -1,0 +1,58 @@
+// The inner loops of a query engine.
+#include "Suite.h"
+
+namespace heddle::bench {
+namespace {
+
+/// Unpacks 11-bit fields. The words end with one of padding.
+Call unpack_fields(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), length = b.size_var("length");
+  Buffer words = b.input("words", u32, {length}), fields = b.output("fields", u32, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Value word = i * 11 / 32, shift = i * 11 % 32;
+    fields[i] = (words[word] >> shift | words[word + 1] << (32 - shift)) & 2047;
+  });
+  int count = d.shrunk(100000);
+  return {std::tuple{d.noise(u32, {count * 11 / 32 + 2}), Data::blank(u32, {count})}, count};
+}
+
+/// Compares two columns of strings whose lengths are already known to be equal.
+Call equal_strings(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), bytes = b.size_var("bytes");
+  Buffer starts = b.input("starts", i32, {n + 1});
+  Buffer left = b.input("left", u8, {bytes}), right = b.input("right", u8, {bytes});
+  Buffer equal = b.output("equal", u8, {n});
+  b.for_range(0, n, Loop::Parallel, [&](Value i) {
+    equal[i] = cast(u8, b.reduce(Reduce::And, starts[i], starts[i + 1], Loop::Vectorize,
+                                 [&](Value k) { return left[k] == right[k]; }));
+  });
+  int count = d.shrunk(8192), total = 0;
+  Tensor offsets =
+      Data::tabulate(i32, {count + 1}, [&](int i) { return total += i ? 4 + d.below(24) : 0; });
+  auto letter = [&](int i) { return d.below(50) ? 'a' + i % 26 : '?'; };
+  return {std::tuple{offsets, Data::tabulate(u8, {total}, letter),
+                     Data::tabulate(u8, {total}, letter), Data::blank(u8, {count})},
+          count};
+}
+
+Call divide_column(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), divisor = b.scalar("divisor", i32);
+  Buffer X = b.input("X", i32, {n}), Y = b.output("Y", i32, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) { Y[i] = X[i] / divisor; });
+  int count = d.shrunk(65536);
+  return {std::tuple{3600, d.noise(i32, {count}), Data::blank(i32, {count})}, count};
+}
+
+} // namespace
+
+Suite database_suite() {
+  return {"database",
+          "the inner loops of a query engine",
+          {
+              {"unpack_fields", unpack_fields},
+              {"equal_strings", equal_strings},
+              {"divide_column", divide_column},
+          }};
+}
+
+} // namespace heddle::bench

@@ -1,0 +1,39 @@
+// Image and video processing.
+#include "Suite.h"
+
+namespace heddle::bench {
+namespace {
+
+/// The sum of absolute differences in each row.
+Call row_differences(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer A = b.input("A", u8, {rows, cols}), B = b.input("B", u8, {rows, cols});
+  Buffer sums = b.output("sums", i32, {rows});
+  b.for_range(0, rows, Loop::Parallel, [&](Value y) {
+    sums[y] = b.reduce(Reduce::Sum, 0, cols, Loop::Vectorize,
+                       [&](Value x) { return abs(cast(i32, A(y, x)) - cast(i32, B(y, x))); });
+  });
+  int h = d.shrunk(720), w = 1280;
+  return {std::tuple{d.noise(u8, {h, w}), d.noise(u8, {h, w}), Data::blank(i32, {h})}, h, w};
+}
+
+Call gamma_curve(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), exponent = b.scalar("exponent", f32);
+  Buffer X = b.input("X", f32, {n}), Y = b.output("Y", f32, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) { Y[i] = pow(X[i], exponent); });
+  int count = d.shrunk(65536);
+  return {std::tuple{2.2f, d.random(f32, {count}, 0.001, 1), Data::blank(f32, {count})}, count};
+}
+
+} // namespace
+
+Suite images_suite() {
+  return {"images",
+          "image and video processing",
+          {
+              {"row_differences", row_differences},
+              {"gamma_curve", gamma_curve},
+          }};
+}
+
+} // namespace heddle::bench

@@ -1,0 +1,63 @@
+// Neural networks, mostly quantised.
+#include "Suite.h"
+
+namespace heddle::bench {
+namespace {
+
+/// Decodes 4-bit codes, one in each byte, through a table of 16 levels.
+Call small_table(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n");
+  Buffer codes = b.input("codes", u8, {n}), Y = b.output("Y", f32, {n});
+  Buffer levels = b.table("levels", std::vector<float>{-100, -72, -53, -39, -28, -18, -9, 0, 8, 16,
+                                                       25, 34, 44, 56, 73, 100});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize,
+              [&](Value i) { Y[i] = levels[codes[i] & 15]; });
+  int count = d.shrunk(131072);
+  return {std::tuple{d.noise(u8, {count}), Data::blank(f32, {count})}, count};
+}
+
+Call dequantize(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n");
+  Buffer Q = b.input("Q", i8, {n}), scales = b.input("scales", f32, {ceildiv(n, 32)});
+  Buffer Y = b.output("Y", f32, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize,
+              [&](Value k) { Y[k] = Q[k] * scales[k / 32]; });
+  int count = d.shrunk(131072);
+  return {std::tuple{d.noise(i8, {count}), d.random(f32, {ceildiv(count, 32)}),
+                     Data::blank(f32, {count})},
+          count};
+}
+
+/// A matrix of integer weights times a vector, summed in i32.
+Call integer_dots(IRBuilder &b, Data &d, DType activation, DType weight, double low, double high) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer X = b.input("X", activation, {cols}), W = b.input("W", weight, {rows, cols});
+  Buffer Y = b.output("Y", i32, {rows});
+  b.for_range(0, rows, Loop::Parallel, [&](Value row) {
+    Y[row] = b.reduce(Reduce::Sum, 0, cols, Loop::Vectorize,
+                      [&](Value k) { return cast(i32, X[k]) * cast(i32, W(row, k)); });
+  });
+  int r = d.shrunk(512), c = 1024;
+  return {std::tuple{d.random(activation, {c}, 0, high - low), d.random(weight, {r, c}, low, high),
+                     Data::blank(i32, {r})},
+          r, c};
+}
+
+Call dot_u8_i8(IRBuilder &b, Data &d) { return integer_dots(b, d, u8, i8, -128, 128); }
+
+Call dot_i16(IRBuilder &b, Data &d) { return integer_dots(b, d, i16, i16, -1000, 1000); }
+
+} // namespace
+
+Suite inference_suite() {
+  return {"inference",
+          "neural networks, mostly quantised",
+          {
+              {"small_table", small_table},
+              {"dequantize", dequantize},
+              {"dot_u8_i8", dot_u8_i8},
+              {"dot_i16", dot_i16},
+          }};
+}
+
+} // namespace heddle::bench

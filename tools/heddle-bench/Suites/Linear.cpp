@@ -1,0 +1,108 @@
+// Linear algebra and transforms.
+#include "Suite.h"
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+namespace heddle::bench {
+namespace {
+
+Call transpose(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer A = b.input("A", f32, {rows, cols}), T = b.output("T", f32, {cols, rows});
+  b.for_range(0, cols, Loop::Parallel, [&](Value j) {
+    b.for_range(0, rows, Loop::Vectorize, [&](Value i) { T(j, i) = A(i, j); });
+  });
+  int r = d.shrunk(400), c = 300;
+  return {std::tuple{d.random(f32, {r, c}), Data::blank(f32, {c, r})}, r, c};
+}
+
+/// A matrix in compressed sparse rows, times a vector.
+Call csr_product(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols"), entries = b.size_var("entries");
+  Buffer starts = b.input("starts", i32, {rows + 1}), columns = b.input("columns", i32, {entries});
+  Buffer values = b.input("values", f32, {entries});
+  Buffer X = b.input("X", f32, {cols}), Y = b.output("Y", f32, {rows});
+  b.for_range(0, rows, Loop::Parallel, [&](Value row) {
+    Y[row] = b.reduce(Reduce::Sum, starts[row], starts[row + 1], Loop::Vectorize,
+                      [&](Value k) { return values[k] * X[columns[k]]; });
+  });
+  int r = d.shrunk(4096), c = 4096, total = 0;
+  Tensor offsets =
+      Data::tabulate(i32, {r + 1}, [&](int i) { return total += i ? 4 + d.below(32) : 0; });
+  return {std::tuple{offsets, d.random(i32, {total}, 0, c), d.random(f32, {total}),
+                     d.random(f32, {c}), Data::blank(f32, {r})},
+          r, c};
+}
+
+Call matrix_product(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols"), depth = b.size_var("depth");
+  Buffer A = b.input("A", f32, {rows, depth}), B = b.input("B", f32, {depth, cols});
+  Buffer C = b.output("C", f32, {rows, cols});
+  b.for_range(0, rows, Loop::Parallel, [&](Value i) {
+    b.for_range(0, cols, Loop::Vectorize, [&](Value j) {
+      C(i, j) =
+          b.reduce(Reduce::Sum, 0, depth, Loop::Serial, [&](Value k) { return A(i, k) * B(k, j); });
+    });
+  });
+  int m = d.shrunk(96), n = 160, k = 120;
+  return {std::tuple{d.random(f32, {m, k}), d.random(f32, {k, n}), Data::blank(f32, {m, n})}, m, n,
+          k};
+}
+
+/// Radix-2 Cooley-Tukey on interleaved complex numbers. The twiddle factors of the stage that joins
+/// runs of length `half` start at W(half).
+Call fft(IRBuilder &b, Data &d) {
+  Value batch = b.size_var("batch"), n = b.size_var("n");
+  Buffer X = b.input("X", f32, {batch, n, 2}), reversed = b.input("reversed", i32, {n});
+  Buffer W = b.input("W", f32, {n, 2}), Y = b.output("Y", f32, {batch, n, 2});
+  b.for_range(0, batch, Loop::Parallel, [&](Value t) {
+    b.for_range(0, n, Loop::Vectorize, [&](Value i) {
+      for (int part : {0, 1}) Y(t, i, part) = X(t, reversed[i], part);
+    });
+    b.for_range(0, ctz(n), [&](Value stage) {
+      Value half = constant(i64, 1) << stage;
+      b.for_range(0, n, 2 * half, [&](Value first) {
+        b.for_range(0, half, Loop::Vectorize, [&](Value k) {
+          Value p = first + k, q = p + half, w_re = W(half + k, 0), w_im = W(half + k, 1);
+          Value p_re = Y(t, p, 0), p_im = Y(t, p, 1), q_re = Y(t, q, 0), q_im = Y(t, q, 1);
+          Value re = q_re * w_re - q_im * w_im, im = q_re * w_im + q_im * w_re;
+          Y(t, p, 0) = p_re + re;
+          Y(t, p, 1) = p_im + im;
+          Y(t, q, 0) = p_re - re;
+          Y(t, q, 1) = p_im - im;
+        });
+      });
+    });
+  });
+  int count = d.shrunk(16), length = 1024;
+  Tensor order = Data::tabulate(i32, {length}, [&](int i) {
+    int mirrored = 0;
+    for (int bit = 1; bit < length; bit *= 2) mirrored = 2 * mirrored + ((i & bit) != 0);
+    return mirrored;
+  });
+  Tensor twiddles = Data::tabulate(f32, {length, 2}, [](int i) {
+    unsigned at = std::max(i / 2, 1), half = std::bit_floor(at);
+    double angle = -std::numbers::pi * (at - half) / half;
+    return i % 2 ? std::sin(angle) : std::cos(angle);
+  });
+  return {std::tuple{d.random(f32, {count, length, 2}), order, twiddles,
+                     Data::blank(f32, {count, length, 2})},
+          count, length};
+}
+
+} // namespace
+
+Suite linear_suite() {
+  return {"linear",
+          "linear algebra and transforms",
+          {
+              {"transpose", transpose},
+              {"csr_product", csr_product},
+              {"matrix_product", matrix_product},
+              {"fft", fft},
+          }};
+}
+
+} // namespace heddle::bench

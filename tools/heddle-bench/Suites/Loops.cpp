@@ -1,0 +1,42 @@
+// Loop shapes that test a vectoriser.
+#include "Suite.h"
+
+namespace heddle::bench {
+namespace {
+
+Call record_product(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer X = b.input("X", f32, {rows, cols, 2}), Y = b.output("Y", f32, {rows, cols});
+  b.for_range(0, rows, Loop::Parallel, [&](Value row) {
+    b.for_range(0, cols, Loop::Vectorize,
+                [&](Value i) { Y(row, i) = X(row, i, 0) * X(row, i, 1); });
+  });
+  int r = d.shrunk(2048), c = 48;
+  return {std::tuple{d.random(f32, {r, c, 2}), Data::blank(f32, {r, c})}, r, c};
+}
+
+/// A first-order filter down each column. Each step loads what the step before it stored.
+Call short_recurrence(IRBuilder &b, Data &d) {
+  constexpr int steps = 8;
+  Value n = b.size_var("n");
+  Buffer X = b.input("X", f32, {steps, n}), Y = b.output("Y", f32, {steps, n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Y(0, i) = X(0, i);
+    b.for_range(1, steps, [&](Value k) { Y(k, i) = 0.75f * Y(k - 1, i) + X(k, i); });
+  });
+  int count = d.shrunk(10000);
+  return {std::tuple{d.random(f32, {steps, count}), Data::blank(f32, {steps, count})}, count};
+}
+
+} // namespace
+
+Suite loops_suite() {
+  return {"loops",
+          "loop shapes that test a vectoriser",
+          {
+              {"record_product", record_product},
+              {"short_recurrence", short_recurrence},
+          }};
+}
+
+} // namespace heddle::bench

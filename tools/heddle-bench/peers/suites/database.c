@@ -1,0 +1,25 @@
+// The kernels of Suites/Database.cpp, in C.
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+void unpack_fields(const uint32_t *restrict words, uint32_t *restrict fields, int n) {
+  for (int i = 0; i < n; ++i) {
+    uint32_t word = i * 11u / 32, shift = i * 11u % 32;
+    fields[i] = (words[word] >> shift | words[word + 1] << 1 << (31 - shift)) & 2047;
+  }
+}
+
+void equal_strings(const int32_t *restrict starts, const uint8_t *restrict left,
+                   const uint8_t *restrict right, uint8_t *restrict equal, int n) {
+  for (int i = 0; i < n; ++i) {
+    uint8_t same = 1;
+#pragma omp simd reduction(& : same)
+    for (int k = starts[i]; k < starts[i + 1]; ++k) same &= left[k] == right[k];
+    equal[i] = same;
+  }
+}
+
+void divide_column(int32_t divisor, const int32_t *restrict x, int32_t *restrict y, int n) {
+  for (int i = 0; i < n; ++i) y[i] = x[i] / divisor;
+}

@@ -1,0 +1,22 @@
+// The kernels of Suites/Database.cpp, in ISPC.
+
+export void unpack_fields(uniform const uint32 words[], uniform uint32 fields[], uniform int n) {
+  foreach (i = 0 ... n) {
+    int word = i * 11 >> 5, shift = i * 11 & 31;
+    fields[i] = (words[word] >> shift | words[word + 1] << 1 << (31 - shift)) & 2047;
+  }
+}
+
+export void equal_strings(uniform const int32 starts[], uniform const uint8 left[],
+                          uniform const uint8 right[], uniform uint8 equal[], uniform int n) {
+  for (uniform int i = 0; i < n; ++i) {
+    bool same = true;
+    foreach (k = starts[i] ... starts[i + 1]) same = and(same, left[k] == right[k]);
+    equal[i] = all(same) ? 1 : 0;
+  }
+}
+
+export void divide_column(uniform int32 divisor, uniform const int32 x[], uniform int32 y[],
+                          uniform int n) {
+  foreach (i = 0 ... n) y[i] = x[i] / divisor;
+}

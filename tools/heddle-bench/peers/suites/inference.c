@@ -1,0 +1,32 @@
+// The kernels of Suites/Inference.cpp, in C.
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+void small_table(const uint8_t *restrict codes, float *restrict y, int n) {
+  static const float levels[16] = {-100, -72, -53, -39, -28, -18, -9, 0,
+                                   8,    16,  25,  34,  44,  56,  73, 100};
+  for (int i = 0; i < n; ++i) y[i] = levels[codes[i] & 15];
+}
+
+void dequantize(const int8_t *restrict q, const float *restrict scales, float *restrict y, int n) {
+  for (int k = 0; k < n; ++k) y[k] = q[k] * scales[k / 32];
+}
+
+void dot_u8_i8(const uint8_t *restrict x, const int8_t *restrict w, int32_t *restrict y, int rows,
+               int cols) {
+  for (int row = 0; row < rows; ++row) {
+    int32_t sum = 0;
+    for (int k = 0; k < cols; ++k) sum += x[k] * w[row * cols + k];
+    y[row] = sum;
+  }
+}
+
+void dot_i16(const int16_t *restrict x, const int16_t *restrict w, int32_t *restrict y, int rows,
+             int cols) {
+  for (int row = 0; row < rows; ++row) {
+    int32_t sum = 0;
+    for (int k = 0; k < cols; ++k) sum += x[k] * w[row * cols + k];
+    y[row] = sum;
+  }
+}

@@ -1,0 +1,30 @@
+// The kernels of Suites/Inference.cpp, in ISPC.
+
+export void small_table(uniform const uint8 codes[], uniform float y[], uniform int n) {
+  static const uniform float levels[16] = {-100, -72, -53, -39, -28, -18, -9, 0,
+                                           8,    16,  25,  34,  44,  56,  73, 100};
+  foreach (i = 0 ... n) y[i] = levels[(int)codes[i] & 15];
+}
+
+export void dequantize(uniform const int8 q[], uniform const float scales[], uniform float y[],
+                       uniform int n) {
+  foreach (k = 0 ... n) y[k] = q[k] * scales[k >> 5];
+}
+
+export void dot_u8_i8(uniform const uint8 x[], uniform const int8 w[], uniform int32 y[],
+                      uniform int rows, uniform int cols) {
+  for (uniform int row = 0; row < rows; ++row) {
+    int32 sum = 0;
+    foreach (k = 0 ... cols) sum += (int32)x[k] * (int32)w[row * cols + k];
+    y[row] = (uniform int32)reduce_add(sum);
+  }
+}
+
+export void dot_i16(uniform const int16 x[], uniform const int16 w[], uniform int32 y[],
+                    uniform int rows, uniform int cols) {
+  for (uniform int row = 0; row < rows; ++row) {
+    int32 sum = 0;
+    foreach (k = 0 ... cols) sum += (int32)x[k] * (int32)w[row * cols + k];
+    y[row] = (uniform int32)reduce_add(sum);
+  }
+}

@@ -1,0 +1,52 @@
+// The kernels of Suites/Linear.cpp, in C.
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+void transpose(const float *restrict a, float *restrict t, int rows, int cols) {
+  for (int j = 0; j < cols; ++j)
+    for (int i = 0; i < rows; ++i) t[j * rows + i] = a[i * cols + j];
+}
+
+void csr_product(const int32_t *restrict starts, const int32_t *restrict columns,
+                 const float *restrict values, const float *restrict x, float *restrict y, int rows,
+                 int cols) {
+  for (int row = 0; row < rows; ++row) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int k = starts[row]; k < starts[row + 1]; ++k) sum += values[k] * x[columns[k]];
+    y[row] = sum;
+  }
+}
+
+// clang vectorises only innermost loops, so the loop over columns is inside.
+void matrix_product(const float *restrict a, const float *restrict b, float *restrict c, int rows,
+                    int cols, int depth) {
+  for (int i = 0; i < rows; ++i) {
+    for (int j = 0; j < cols; ++j) c[i * cols + j] = 0;
+    for (int k = 0; k < depth; ++k)
+      for (int j = 0; j < cols; ++j) c[i * cols + j] += a[i * depth + k] * b[k * cols + j];
+  }
+}
+
+void fft(const float *restrict x, const int32_t *restrict reversed, const float *restrict w,
+         float *restrict y, int batch, int n) {
+  for (int t = 0; t < batch; ++t, x += 2 * n, y += 2 * n) {
+    for (int i = 0; i < n; ++i)
+      for (int part = 0; part < 2; ++part) y[2 * i + part] = x[2 * reversed[i] + part];
+    for (int half = 1; half < n; half *= 2)
+      for (int first = 0; first < n; first += 2 * half) {
+#pragma omp simd
+        for (long k = 0; k < half; ++k) {
+          long p = first + k, q = p + half;
+          float w_re = w[2 * (half + k)], w_im = w[2 * (half + k) + 1];
+          float p_re = y[2 * p], p_im = y[2 * p + 1], q_re = y[2 * q], q_im = y[2 * q + 1];
+          float re = q_re * w_re - q_im * w_im, im = q_re * w_im + q_im * w_re;
+          y[2 * p] = p_re + re;
+          y[2 * p + 1] = p_im + im;
+          y[2 * q] = p_re - re;
+          y[2 * q + 1] = p_im - im;
+        }
+      }
+  }
+}

@@ -1,0 +1,48 @@
+// The kernels of Suites/Linear.cpp, in ISPC.
+
+export void transpose(uniform const float a[], uniform float t[], uniform int rows,
+                      uniform int cols) {
+  for (uniform int j = 0; j < cols; ++j)
+    foreach (i = 0 ... rows) t[j * rows + i] = a[i * cols + j];
+}
+
+export void csr_product(uniform const int32 starts[], uniform const int32 columns[],
+                        uniform const float values[], uniform const float x[], uniform float y[],
+                        uniform int rows, uniform int cols) {
+  for (uniform int row = 0; row < rows; ++row) {
+    float sum = 0;
+    foreach (k = starts[row] ... starts[row + 1]) sum += values[k] * x[columns[k]];
+    y[row] = reduce_add(sum);
+  }
+}
+
+export void matrix_product(uniform const float a[], uniform const float b[], uniform float c[],
+                           uniform int rows, uniform int cols, uniform int depth) {
+  for (uniform int i = 0; i < rows; ++i)
+    foreach (j = 0 ... cols) {
+      float sum = 0;
+      for (uniform int k = 0; k < depth; ++k) sum += a[i * depth + k] * b[k * cols + j];
+      c[i * cols + j] = sum;
+    }
+}
+
+export void fft(uniform const float x[], uniform const int32 reversed[], uniform const float w[],
+                uniform float y[], uniform int batch, uniform int n) {
+  for (uniform int t = 0; t < batch; ++t, x += 2 * n, y += 2 * n) {
+    foreach (i = 0 ... n)
+      for (uniform int part = 0; part < 2; ++part) y[2 * i + part] = x[2 * reversed[i] + part];
+    for (uniform int half = 1; half < n; half *= 2)
+      for (uniform int first = 0; first < n; first += 2 * half)
+        foreach (k = 0 ... half) {
+          int p = first + k;
+          int q = p + half;
+          float w_re = w[2 * (half + k)], w_im = w[2 * (half + k) + 1];
+          float p_re = y[2 * p], p_im = y[2 * p + 1], q_re = y[2 * q], q_im = y[2 * q + 1];
+          float re = q_re * w_re - q_im * w_im, im = q_re * w_im + q_im * w_re;
+          y[2 * p] = p_re + re;
+          y[2 * p + 1] = p_im + im;
+          y[2 * q] = p_re - re;
+          y[2 * q + 1] = p_im - im;
+        }
+  }
+}

@@ -1,0 +1,17 @@
+// The kernels of Suites/Loops.cpp, in C.
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+void record_product(const float *restrict x, float *restrict y, int rows, int cols) {
+  for (int row = 0; row < rows; ++row, x += 2 * cols, y += cols)
+    for (int i = 0; i < cols; ++i) y[i] = x[2 * i] * x[2 * i + 1];
+}
+
+void short_recurrence(const float *restrict x, float *restrict y, int n) {
+#pragma omp simd
+  for (int i = 0; i < n; ++i) {
+    y[i] = x[i];
+    for (int k = 1; k < 8; ++k) y[k * n + i] = 0.75f * y[(k - 1) * n + i] + x[k * n + i];
+  }
+}

@@ -1,0 +1,14 @@
+// The kernels of Suites/Loops.cpp, in ISPC.
+
+export void record_product(uniform const float x[], uniform float y[], uniform int rows,
+                           uniform int cols) {
+  for (uniform int row = 0; row < rows; ++row, x += 2 * cols, y += cols)
+    foreach (i = 0 ... cols) y[i] = x[2 * i] * x[2 * i + 1];
+}
+
+export void short_recurrence(uniform const float x[], uniform float y[], uniform int n) {
+  foreach (i = 0 ... n) {
+    y[i] = x[i];
+    for (uniform int k = 1; k < 8; ++k) y[k * n + i] = 0.75f * y[(k - 1) * n + i] + x[k * n + i];
+  }
+}

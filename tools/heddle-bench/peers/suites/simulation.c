@@ -1,0 +1,24 @@
+// The kernels of Suites/Simulation.cpp, in C.
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+static float least(float a, float b) { return a < b ? a : b; }
+static float most(float a, float b) { return a > b ? a : b; }
+
+void ray_boxes(const float *restrict origins, const float *restrict inverses,
+               const int32_t *restrict nodes, const float *restrict boxes, float *restrict lengths,
+               int n) {
+#pragma omp simd
+  for (int i = 0; i < n; ++i) {
+    float enter = 0, leave = 100;
+    for (int axis = 0; axis < 3; ++axis) {
+      float origin = origins[axis * n + i], inverse = inverses[axis * n + i];
+      float low = (boxes[nodes[i] * 6 + axis] - origin) * inverse;
+      float high = (boxes[nodes[i] * 6 + axis + 3] - origin) * inverse;
+      enter = most(enter, least(low, high));
+      leave = least(leave, most(low, high));
+    }
+    lengths[i] = most(leave - enter, 0);
+  }
+}
