@@ -34,6 +34,7 @@ matplotlib=matplotlib==3.11.2
 python_tools=(ruff==0.17.5 mypy==2.4.1 "$matplotlib")
 python_peers=(halide==21.0.0 numba==0.68.1 apache-tvm==0.27.0.post1)
 nvdisasm=nvidia-cuda-nvdisasm==13.5.76
+ispc_packages=(ispc libllvm19 libc6 libstdc++6 libgcc-s1 libxml2 libz3-4 libedit2 libffi8)
 # Only one lesson of the tutorial needs these.
 mpi=(libopenmpi-dev openmpi-bin)
 
@@ -64,11 +65,47 @@ install_python_packages() {
   "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
 }
 
-# Sets `ispc` to the one on PATH, or else to conda-forge's. Debian 12 has none.
+# Sets `ispc` to the one on PATH, or else to Debian 13's, since Debian 12 has none. That one is
+# unpacked under build/ with the libraries it needs, and the system's packages do not change.
 install_ispc() {
   ispc=$(command -v ispc) && return
-  ispc=$root/build/bench-ispc/bin/ispc
-  [[ -x $ispc ]] || micromamba create -qy -p "$root/build/bench-ispc" -c conda-forge ispc
+  local folder=$root/build/bench-ispc mirror package
+  ispc=$folder/ispc
+  [[ -x $ispc ]] && return
+  # shellcheck disable=SC2016 # apt expands this field.
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  [[ $mirror ]] || return
+
+  echo "Unpacking ISPC from Debian 13" >&2
+  rm -rf "$folder"
+  mkdir -p "$folder"/apt/{lists/partial,cache,none} || return
+  : >"$folder/apt/status"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" \
+    >"$folder/apt/sources.list"
+  cat >"$folder/apt/config" <<END
+Dir::Etc::sourcelist "$folder/apt/sources.list";
+Dir::Etc::sourceparts "$folder/apt/none";
+Dir::State::lists "$folder/apt/lists";
+Dir::State::status "$folder/apt/status";
+Dir::Cache "$folder/apt/cache";
+APT::Sandbox::User "$(id -un)";
+// The system's hooks would work on the system's own lists and caches.
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+END
+  (cd "$folder/apt" && apt-get -c config -qq update &&
+    apt-get -c config -qq download "${ispc_packages[@]}") || return
+  for package in "$folder"/apt/*.deb; do dpkg -x "$package" "$folder" || return; done
+  rm -r "$folder/apt"
+
+  cat >"$ispc" <<'END'
+#!/bin/sh
+# ISPC needs a newer C library than the system's, so it runs through that library's own loader.
+usr=$(dirname "$(readlink -f "$0")")/usr
+lib=$usr/lib/x86_64-linux-gnu
+exec "$lib/ld-linux-x86-64.so.2" --library-path "$lib" "$usr/bin/ispc" "$@"
+END
+  chmod +x "$ispc"
 }
 
 # Some tests read the machine code that ptxas makes, and not every CUDA toolkit has nvdisasm.
@@ -126,7 +163,7 @@ bench)
   for peer in "${python_peers[@]}"; do
     install_python_packages "$venv" "$peer" || echo "Going on without $peer" >&2
   done
-  install_ispc || echo "Going on without ISPC, which takes micromamba to install" >&2
+  install_ispc || echo "Going on without ISPC, which takes a Debian mirror to install" >&2
   build_target heddle-bench
   "$build/bin/heddle-bench" --python="$venv/bin/python" --ispc="$ispc" --out="$build/figures" "$@"
   ;;
