@@ -43,6 +43,26 @@ Call divide_column(IRBuilder &b, Data &d) {
   return {std::tuple{3600, d.noise(i32, {count}), Data::blank(i32, {count})}, count};
 }
 
+/// Hashes a key of two columns, and scales the hash to a partition's number.
+Call hash_rows(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), parts = b.scalar("parts", u32);
+  Buffer first = b.input("first", u64, {n}), second = b.input("second", u32, {n});
+  Buffer hashes = b.output("hashes", u64, {n}), partitions = b.output("partitions", u16, {n});
+  auto mix = [](Value x) {
+    x = (x ^ x >> 32) * 0x9e3779b97f4a7c15;
+    return x ^ x >> 29;
+  };
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Value hash = mix(mix(first[i]) + second[i]);
+    hashes[i] = hash;
+    partitions[i] = cast(u16, (hash >> 32) * parts >> 32);
+  });
+  int count = d.shrunk(65536);
+  return {std::tuple{200u, d.noise(u64, {count}), d.noise(u32, {count}), Data::blank(u64, {count}),
+                     Data::blank(u16, {count})},
+          count};
+}
+
 } // namespace
 
 Suite database_suite() {
@@ -52,6 +72,7 @@ Suite database_suite() {
               {"unpack_fields", unpack_fields},
               {"equal_strings", equal_strings},
               {"divide_column", divide_column},
+              {"hash_rows", hash_rows},
           }};
 }
 

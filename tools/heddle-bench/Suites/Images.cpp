@@ -25,6 +25,23 @@ Call gamma_curve(IRBuilder &b, Data &d) {
   return {std::tuple{2.2f, d.random(f32, {count}, 0.001, 1), Data::blank(f32, {count})}, count};
 }
 
+Call rgb_to_ycbcr(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer rgb = b.input("rgb", u8, {rows, cols, 3}),
+         planes = b.output("planes", u8, {3, rows, cols});
+  b.for_range(0, rows, Loop::Parallel, [&](Value y) {
+    b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
+      Value red = cast(i32, rgb(y, x, 0)), green = cast(i32, rgb(y, x, 1)),
+            blue = cast(i32, rgb(y, x, 2));
+      planes(0, y, x) = cast(u8, ((66 * red + 129 * green + 25 * blue + 128) >> 8) + 16);
+      planes(1, y, x) = cast(u8, ((112 * blue - 38 * red - 74 * green + 128) >> 8) + 128);
+      planes(2, y, x) = cast(u8, ((112 * red - 94 * green - 18 * blue + 128) >> 8) + 128);
+    });
+  });
+  int h = d.shrunk(270), w = 480;
+  return {std::tuple{d.noise(u8, {h, w, 3}), Data::blank(u8, {3, h, w})}, h, w};
+}
+
 } // namespace
 
 Suite images_suite() {
@@ -33,6 +50,7 @@ Suite images_suite() {
           {
               {"row_differences", row_differences},
               {"gamma_curve", gamma_curve},
+              {"rgb_to_ycbcr", rgb_to_ycbcr},
           }};
 }
 

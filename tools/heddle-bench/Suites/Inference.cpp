@@ -47,6 +47,26 @@ Call dot_u8_i8(IRBuilder &b, Data &d) { return integer_dots(b, d, u8, i8, -128, 
 
 Call dot_i16(IRBuilder &b, Data &d) { return integer_dots(b, d, i16, i16, -1000, 1000); }
 
+/// Adds a residual, and divides each row by its root mean square.
+Call rms_norm(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer X = b.input("X", f32, {rows, cols}), R = b.input("R", f32, {rows, cols});
+  Buffer gains = b.input("gains", f32, {cols}), Y = b.output("Y", f32, {rows, cols});
+  b.for_range(0, rows, Loop::Parallel, [&](Value row) {
+    Value squares = b.reduce(Reduce::Sum, 0, cols, Loop::Vectorize, [&](Value k) {
+      Value sum = X(row, k) + R(row, k);
+      Y(row, k) = sum;
+      return sum * sum;
+    });
+    Value scale = 1 / sqrt(squares / cols + 1e-5f);
+    b.for_range(0, cols, Loop::Vectorize, [&](Value k) { Y(row, k) *= scale * gains[k]; });
+  });
+  int r = d.shrunk(64), c = 1536;
+  return {std::tuple{d.random(f32, {r, c}), d.random(f32, {r, c}), d.random(f32, {c}),
+                     Data::blank(f32, {r, c})},
+          r, c};
+}
+
 } // namespace
 
 Suite inference_suite() {
@@ -57,6 +77,7 @@ Suite inference_suite() {
               {"dequantize", dequantize},
               {"dot_u8_i8", dot_u8_i8},
               {"dot_i16", dot_i16},
+              {"rms_norm", rms_norm},
           }};
 }
 

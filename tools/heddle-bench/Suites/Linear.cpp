@@ -92,6 +92,25 @@ Call fft(IRBuilder &b, Data &d) {
           count, length};
 }
 
+/// Q = A P and S = A^T R in one pass over A, as in the biconjugate gradient method.
+Call bicg(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer A = b.input("A", f32, {rows, cols}), P = b.input("P", f32, {cols}),
+         R = b.input("R", f32, {rows});
+  Buffer Q = b.output("Q", f32, {rows}), S = b.output("S", f32, {cols});
+  b.for_range(0, cols, Loop::Vectorize, [&](Value j) { S[j] = 0; });
+  b.for_range(0, rows, [&](Value i) {
+    Q[i] = b.reduce(Reduce::Sum, 0, cols, Loop::Vectorize, [&](Value j) {
+      S[j] += R[i] * A(i, j);
+      return A(i, j) * P[j];
+    });
+  });
+  int r = d.shrunk(400), c = 500;
+  return {std::tuple{d.random(f32, {r, c}), d.random(f32, {c}), d.random(f32, {r}),
+                     Data::blank(f32, {r}), Data::blank(f32, {c})},
+          r, c};
+}
+
 } // namespace
 
 Suite linear_suite() {
@@ -102,6 +121,7 @@ Suite linear_suite() {
               {"csr_product", csr_product},
               {"matrix_product", matrix_product},
               {"fft", fft},
+              {"bicg", bicg},
           }};
 }
 

@@ -28,6 +28,29 @@ Call ray_boxes(IRBuilder &b, Data &d) {
           rays};
 }
 
+/// The acceleration of each body. The rows of `bodies` are x, y, z and mass.
+Call n_body(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n");
+  Buffer bodies = b.input("bodies", f32, {4, n}), pull = b.output("pull", f32, {3, n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Var ax = b.var("ax", f32, 0), ay = b.var("ay", f32, 0), az = b.var("az", f32, 0);
+    b.for_range(0, n, [&](Value j) {
+      Value dx = bodies(0, j) - bodies(0, i), dy = bodies(1, j) - bodies(1, i),
+            dz = bodies(2, j) - bodies(2, i);
+      Value squared = dx * dx + dy * dy + dz * dz + 0.01f;
+      Value strength = bodies(3, j) / (squared * sqrt(squared));
+      ax += dx * strength;
+      ay += dy * strength;
+      az += dz * strength;
+    });
+    pull(0, i) = ax;
+    pull(1, i) = ay;
+    pull(2, i) = az;
+  });
+  int count = d.shrunk(700);
+  return {std::tuple{d.random(f32, {4, count}, 0, 1), Data::blank(f32, {3, count})}, count};
+}
+
 } // namespace
 
 Suite simulation_suite() {
@@ -35,6 +58,7 @@ Suite simulation_suite() {
           "physics, graphics, graphs and finance",
           {
               {"ray_boxes", ray_boxes},
+              {"n_body", n_body, 1e-4},
           }};
 }
 

@@ -23,3 +23,17 @@ void equal_strings(const int32_t *restrict starts, const uint8_t *restrict left,
 void divide_column(int32_t divisor, const int32_t *restrict x, int32_t *restrict y, int n) {
   for (int i = 0; i < n; ++i) y[i] = x[i] / divisor;
 }
+
+static uint64_t mix(uint64_t x) {
+  x = (x ^ x >> 32) * 0x9e3779b97f4a7c15;
+  return x ^ x >> 29;
+}
+
+void hash_rows(uint32_t parts, const uint64_t *restrict first, const uint32_t *restrict second,
+               uint64_t *restrict hashes, uint16_t *restrict partitions, int n) {
+  for (int i = 0; i < n; ++i) {
+    uint64_t hash = mix(mix(first[i]) + second[i]);
+    hashes[i] = hash;
+    partitions[i] = (hash >> 32) * parts >> 32;
+  }
+}

@@ -20,3 +20,18 @@ export void divide_column(uniform int32 divisor, uniform const int32 x[], unifor
                           uniform int n) {
   foreach (i = 0 ... n) y[i] = x[i] / divisor;
 }
+
+static inline uint64 mix(uint64 x) {
+  x = (x ^ x >> 32) * 0x9e3779b97f4a7c15ull;
+  return x ^ x >> 29;
+}
+
+export void hash_rows(uniform uint32 parts, uniform const uint64 first[],
+                      uniform const uint32 second[], uniform uint64 hashes[],
+                      uniform uint16 partitions[], uniform int n) {
+  foreach (i = 0 ... n) {
+    uint64 hash = mix(mix(first[i]) + second[i]);
+    hashes[i] = hash;
+    partitions[i] = (hash >> 32) * parts >> 32;
+  }
+}

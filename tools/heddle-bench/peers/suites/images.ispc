@@ -13,3 +13,15 @@ export void gamma_curve(uniform float exponent, uniform const float x[], uniform
                         uniform int n) {
   foreach (i = 0 ... n) y[i] = pow(x[i], exponent);
 }
+
+export void rgb_to_ycbcr(uniform const uint8 rgb[], uniform uint8 planes[], uniform int rows,
+                         uniform int cols) {
+  for (uniform int y = 0; y < rows; ++y)
+    foreach (x = 0 ... cols) {
+      int at = y * cols + x;
+      int red = rgb[3 * at], green = rgb[3 * at + 1], blue = rgb[3 * at + 2];
+      planes[at] = ((66 * red + 129 * green + 25 * blue + 128) >> 8) + 16;
+      planes[rows * cols + at] = ((112 * blue - 38 * red - 74 * green + 128) >> 8) + 128;
+      planes[2 * rows * cols + at] = ((112 * red - 94 * green - 18 * blue + 128) >> 8) + 128;
+    }
+}

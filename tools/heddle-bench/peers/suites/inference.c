@@ -30,3 +30,17 @@ void dot_i16(const int16_t *restrict x, const int16_t *restrict w, int32_t *rest
     y[row] = sum;
   }
 }
+
+void rms_norm(const float *restrict x, const float *restrict r, const float *restrict gains,
+              float *restrict y, int rows, int cols) {
+  for (int row = 0; row < rows; ++row, x += cols, r += cols, y += cols) {
+    float squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (int k = 0; k < cols; ++k) {
+      y[k] = x[k] + r[k];
+      squares += y[k] * y[k];
+    }
+    float scale = 1 / sqrtf(squares / cols + 1e-5f);
+    for (int k = 0; k < cols; ++k) y[k] *= scale * gains[k];
+  }
+}

@@ -28,3 +28,17 @@ export void dot_i16(uniform const int16 x[], uniform const int16 w[], uniform in
     y[row] = (uniform int32)reduce_add(sum);
   }
 }
+
+export void rms_norm(uniform const float x[], uniform const float r[], uniform const float gains[],
+                     uniform float y[], uniform int rows, uniform int cols) {
+  for (uniform int row = 0; row < rows; ++row, x += cols, r += cols, y += cols) {
+    float squares = 0;
+    foreach (k = 0 ... cols) {
+      float sum = x[k] + r[k];
+      y[k] = sum;
+      squares += sum * sum;
+    }
+    uniform float scale = 1 / sqrt(reduce_add(squares) / cols + 1e-5f);
+    foreach (k = 0 ... cols) y[k] *= scale * gains[k];
+  }
+}

@@ -50,3 +50,17 @@ void fft(const float *restrict x, const int32_t *restrict reversed, const float 
       }
   }
 }
+
+void bicg(const float *restrict a, const float *restrict p, const float *restrict r,
+          float *restrict q, float *restrict s, int rows, int cols) {
+  for (int j = 0; j < cols; ++j) s[j] = 0;
+  for (int i = 0; i < rows; ++i) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int j = 0; j < cols; ++j) {
+      s[j] += r[i] * a[i * cols + j];
+      sum += a[i * cols + j] * p[j];
+    }
+    q[i] = sum;
+  }
+}

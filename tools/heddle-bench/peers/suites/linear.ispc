@@ -46,3 +46,16 @@ export void fft(uniform const float x[], uniform const int32 reversed[], uniform
         }
   }
 }
+
+export void bicg(uniform const float a[], uniform const float p[], uniform const float r[],
+                 uniform float q[], uniform float s[], uniform int rows, uniform int cols) {
+  foreach (j = 0 ... cols) s[j] = 0;
+  for (uniform int i = 0; i < rows; ++i) {
+    float sum = 0;
+    foreach (j = 0 ... cols) {
+      s[j] += r[i] * a[i * cols + j];
+      sum += a[i * cols + j] * p[j];
+    }
+    q[i] = reduce_add(sum);
+  }
+}

@@ -22,3 +22,22 @@ void ray_boxes(const float *restrict origins, const float *restrict inverses,
     lengths[i] = most(leave - enter, 0);
   }
 }
+
+void n_body(const float *restrict bodies, float *restrict pull, int n) {
+  const float *x = bodies, *y = x + n, *z = y + n, *mass = z + n;
+  for (int i = 0; i < n; ++i) {
+    float ax = 0, ay = 0, az = 0;
+#pragma omp simd reduction(+ : ax, ay, az)
+    for (int j = 0; j < n; ++j) {
+      float dx = x[j] - x[i], dy = y[j] - y[i], dz = z[j] - z[i];
+      float squared = dx * dx + dy * dy + dz * dz + 0.01f;
+      float strength = mass[j] / (squared * sqrtf(squared));
+      ax += dx * strength;
+      ay += dy * strength;
+      az += dz * strength;
+    }
+    pull[i] = ax;
+    pull[n + i] = ay;
+    pull[2 * n + i] = az;
+  }
+}

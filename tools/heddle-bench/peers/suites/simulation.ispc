@@ -15,3 +15,20 @@ export void ray_boxes(uniform const float origins[], uniform const float inverse
     lengths[i] = max(leave - enter, 0.0f);
   }
 }
+
+export void n_body(uniform const float bodies[], uniform float pull[], uniform int n) {
+  foreach (i = 0 ... n) {
+    float x = bodies[i], y = bodies[n + i], z = bodies[2 * n + i], ax = 0, ay = 0, az = 0;
+    for (uniform int j = 0; j < n; ++j) {
+      float dx = bodies[j] - x, dy = bodies[n + j] - y, dz = bodies[2 * n + j] - z;
+      float squared = dx * dx + dy * dy + dz * dz + 0.01f;
+      float strength = bodies[3 * n + j] / (squared * sqrt(squared));
+      ax += dx * strength;
+      ay += dy * strength;
+      az += dz * strength;
+    }
+    pull[i] = ax;
+    pull[n + i] = ay;
+    pull[2 * n + i] = az;
+  }
+}
