@@ -63,6 +63,28 @@ Call hash_rows(IRBuilder &b, Data &d) {
           count};
 }
 
+Call count_substring(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), m = b.size_var("m");
+  Buffer text = b.input("text", u8, {n}), pattern = b.input("pattern", u8, {m});
+  Buffer count = b.output("count", i32, {1});
+  count[0] = b.reduce(Reduce::Sum, 0, n - m + 1, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Var found = b.var("found", i32, 1);
+    b.for_range(0, m, [&](Value k) {
+      b.if_scope(text[i + k] != pattern[k], [&] {
+        found = 0;
+        b.break_loop();
+      });
+    });
+    return Value(found);
+  });
+  int length = d.shrunk(200000), sought = 5;
+  // Random letters, with the alphabet's first few planted at intervals.
+  auto letter = [&](int i) { return 'a' + (i % 997 < sought ? i % 997 : d.below(26)); };
+  return {std::tuple{Data::tabulate(u8, {length}, letter), Data::tabulate(u8, {sought}, letter),
+                     Data::blank(i32, {1})},
+          length, sought};
+}
+
 } // namespace
 
 Suite database_suite() {
@@ -73,6 +95,7 @@ Suite database_suite() {
               {"equal_strings", equal_strings},
               {"divide_column", divide_column},
               {"hash_rows", hash_rows},
+              {"count_substring", count_substring},
           }};
 }
 

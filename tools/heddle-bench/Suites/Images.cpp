@@ -42,6 +42,29 @@ Call rgb_to_ycbcr(IRBuilder &b, Data &d) {
   return {std::tuple{d.noise(u8, {h, w, 3}), Data::blank(u8, {3, h, w})}, h, w};
 }
 
+/// The median of 3 x 3 pixels, from the sorted triples of its rows. The edges are repeated.
+Call median_filter(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer in = b.input("in", u8, {rows, cols}), out = b.output("out", u8, {rows, cols});
+  auto middle = [](Value p, Value q, Value r) { return max(min(p, q), min(max(p, q), r)); };
+  b.for_range(0, rows, Loop::Parallel, [&](Value y) {
+    b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
+      Value low[3], mid[3], high[3];
+      for (int k = 0; k < 3; ++k) {
+        Value row = clamp(y + k - 1, 0, rows - 1);
+        Value p = in(row, max(x - 1, 0)), q = in(row, x), r = in(row, min(x + 1, cols - 1));
+        low[k] = min(min(p, q), r);
+        mid[k] = middle(p, q, r);
+        high[k] = max(max(p, q), r);
+      }
+      out(y, x) = middle(max(max(low[0], low[1]), low[2]), middle(mid[0], mid[1], mid[2]),
+                         min(min(high[0], high[1]), high[2]));
+    });
+  });
+  int h = d.shrunk(360), w = 500;
+  return {std::tuple{d.noise(u8, {h, w}), Data::blank(u8, {h, w})}, h, w};
+}
+
 } // namespace
 
 Suite images_suite() {
@@ -51,6 +74,7 @@ Suite images_suite() {
               {"row_differences", row_differences},
               {"gamma_curve", gamma_curve},
               {"rgb_to_ycbcr", rgb_to_ycbcr},
+              {"median_filter", median_filter},
           }};
 }
 

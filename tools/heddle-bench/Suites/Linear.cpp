@@ -111,6 +111,25 @@ Call bicg(IRBuilder &b, Data &d) {
           r, c};
 }
 
+/// The lower triangle of L, where A = L L^T, column by column.
+Call cholesky(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n");
+  Buffer A = b.input("A", f32, {n, n}), L = b.output("L", f32, {n, n});
+  b.for_range(0, n, [&](Value j) {
+    auto rest = [&](Value i) {
+      return A(i, j) - b.reduce(Reduce::Sum, 0, j, Loop::Vectorize,
+                                [&](Value k) { return L(i, k) * L(j, k); });
+    };
+    Value pivot = sqrt(rest(j));
+    L(j, j) = pivot;
+    b.for_range(j + 1, n, [&](Value i) { L(i, j) = rest(i) / pivot; });
+  });
+  int side = d.shrunk(160);
+  auto entry = [&](int i) { return i % (side + 1) ? d.between(-1, 1) : side; };
+  return {std::tuple{Data::tabulate(f32, {side, side}, entry), Data::blank(f32, {side, side})},
+          side};
+}
+
 } // namespace
 
 Suite linear_suite() {
@@ -122,6 +141,7 @@ Suite linear_suite() {
               {"matrix_product", matrix_product},
               {"fft", fft},
               {"bicg", bicg},
+              {"cholesky", cholesky},
           }};
 }
 

@@ -28,6 +28,22 @@ Call short_recurrence(IRBuilder &b, Data &d) {
   return {std::tuple{d.random(f32, {steps, count}), Data::blank(f32, {steps, count})}, count};
 }
 
+Call branchy_update(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n");
+  Buffer C = b.input("C", f64, {n}), D = b.input("D", f64, {n});
+  Buffer X = b.output("X", f64, {n}), Y = b.output("Y", f64, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    b.if_scope(C[i] < 0, [&] { X[i] += C[i] * D[i]; }).else_scope([&] {
+      Y[i] += D[i] * D[i];
+      b.if_scope(D[i] > C[i], [&] { X[i] = Y[i] - C[i]; });
+    });
+  });
+  int count = d.shrunk(32000);
+  return {std::tuple{d.random(f64, {count}), d.random(f64, {count}), d.random(f64, {count}),
+                     d.random(f64, {count})},
+          count};
+}
+
 } // namespace
 
 Suite loops_suite() {
@@ -36,6 +52,7 @@ Suite loops_suite() {
           {
               {"record_product", record_product},
               {"short_recurrence", short_recurrence},
+              {"branchy_update", branchy_update},
           }};
 }
 

@@ -51,6 +51,28 @@ Call n_body(IRBuilder &b, Data &d) {
   return {std::tuple{d.random(f32, {4, count}, 0, 1), Data::blank(f32, {3, count})}, count};
 }
 
+/// The prices of European calls. The normal distribution is Abramowitz and Stegun's 26.2.16.
+Call black_scholes(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), rate = b.scalar("rate", f32), sigma = b.scalar("sigma", f32);
+  Buffer spot = b.input("spot", f32, {n}), strike = b.input("strike", f32, {n});
+  Buffer years = b.input("years", f32, {n}), price = b.output("price", f32, {n});
+  auto normal = [](Value x) {
+    Value t = 1 / (1 + 0.33267f * abs(x));
+    Value tail =
+        0.3989423f * exp(-0.5f * x * x) * t * (0.4361836f + t * (0.937298f * t - 0.1201676f));
+    return select(x > 0, 1 - tail, tail);
+  };
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Value spread = sigma * sqrt(years[i]);
+    Value d1 = (log(spot[i] / strike[i]) + (rate + 0.5f * sigma * sigma) * years[i]) / spread;
+    price[i] = spot[i] * normal(d1) - strike[i] * exp(-rate * years[i]) * normal(d1 - spread);
+  });
+  int count = d.shrunk(32768);
+  return {std::tuple{0.03f, 0.3f, d.random(f32, {count}, 50, 150), d.random(f32, {count}, 50, 150),
+                     d.random(f32, {count}, 0.25, 5), Data::blank(f32, {count})},
+          count};
+}
+
 } // namespace
 
 Suite simulation_suite() {
@@ -59,6 +81,7 @@ Suite simulation_suite() {
           {
               {"ray_boxes", ray_boxes},
               {"n_body", n_body, 1e-4},
+              {"black_scholes", black_scholes, 1e-4},
           }};
 }
 

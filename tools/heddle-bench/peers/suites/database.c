@@ -37,3 +37,18 @@ void hash_rows(uint32_t parts, const uint64_t *restrict first, const uint32_t *r
     partitions[i] = (hash >> 32) * parts >> 32;
   }
 }
+
+void count_substring(const uint8_t *restrict text, const uint8_t *restrict pattern,
+                     int32_t *restrict count, int n, int m) {
+  int32_t total = 0;
+  for (int i = 0; i < n - m + 1; ++i) {
+    int32_t found = 1;
+    for (int k = 0; k < m; ++k)
+      if (text[i + k] != pattern[k]) {
+        found = 0;
+        break;
+      }
+    total += found;
+  }
+  *count = total;
+}

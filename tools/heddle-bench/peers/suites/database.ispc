@@ -35,3 +35,18 @@ export void hash_rows(uniform uint32 parts, uniform const uint64 first[],
     partitions[i] = (hash >> 32) * parts >> 32;
   }
 }
+
+export void count_substring(uniform const uint8 text[], uniform const uint8 pattern[],
+                            uniform int32 count[], uniform int n, uniform int m) {
+  int32 total = 0;
+  foreach (i = 0 ... n - m + 1) {
+    int32 found = 1;
+    for (uniform int k = 0; k < m; ++k)
+      if (text[i + k] != pattern[k]) {
+        found = 0;
+        break;
+      }
+    total += found;
+  }
+  count[0] = (uniform int32)reduce_add(total);
+}

@@ -28,3 +28,25 @@ void rgb_to_ycbcr(const uint8_t *restrict rgb, uint8_t *restrict planes, int row
     }
   }
 }
+
+static int min(int a, int b) { return a < b ? a : b; }
+static int max(int a, int b) { return a > b ? a : b; }
+static int middle(int p, int q, int r) { return max(min(p, q), min(max(p, q), r)); }
+
+void median_filter(const uint8_t *restrict in, uint8_t *restrict out, int rows, int cols) {
+  for (int y = 0; y < rows; ++y) {
+#pragma omp simd
+    for (int x = 0; x < cols; ++x) {
+      uint8_t low[3], mid[3], high[3];
+      for (int k = 0; k < 3; ++k) {
+        const uint8_t *row = in + min(max(y + k - 1, 0), rows - 1) * cols;
+        uint8_t p = row[max(x - 1, 0)], q = row[x], r = row[min(x + 1, cols - 1)];
+        low[k] = min(min(p, q), r);
+        mid[k] = middle(p, q, r);
+        high[k] = max(max(p, q), r);
+      }
+      out[y * cols + x] = middle(max(max(low[0], low[1]), low[2]), middle(mid[0], mid[1], mid[2]),
+                                 min(min(high[0], high[1]), high[2]));
+    }
+  }
+}

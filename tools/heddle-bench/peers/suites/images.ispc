@@ -25,3 +25,22 @@ export void rgb_to_ycbcr(uniform const uint8 rgb[], uniform uint8 planes[], unif
       planes[2 * rows * cols + at] = ((112 * red - 94 * green - 18 * blue + 128) >> 8) + 128;
     }
 }
+
+static inline uint8 middle(uint8 p, uint8 q, uint8 r) { return max(min(p, q), min(max(p, q), r)); }
+
+export void median_filter(uniform const uint8 image[], uniform uint8 out[], uniform int rows,
+                          uniform int cols) {
+  for (uniform int y = 0; y < rows; ++y)
+    foreach (x = 0 ... cols) {
+      uint8 low[3], mid[3], high[3];
+      for (uniform int k = 0; k < 3; ++k) {
+        uniform const uint8 *uniform row = image + clamp(y + k - 1, 0, rows - 1) * cols;
+        uint8 p = row[max(x - 1, 0)], q = row[x], r = row[min(x + 1, cols - 1)];
+        low[k] = min(min(p, q), r);
+        mid[k] = middle(p, q, r);
+        high[k] = max(max(p, q), r);
+      }
+      out[y * cols + x] = middle(max(max(low[0], low[1]), low[2]), middle(mid[0], mid[1], mid[2]),
+                                 min(min(high[0], high[1]), high[2]));
+    }
+}

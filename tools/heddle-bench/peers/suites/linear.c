@@ -64,3 +64,19 @@ void bicg(const float *restrict a, const float *restrict p, const float *restric
     q[i] = sum;
   }
 }
+
+static float dot(const float *x, const float *y, int n) {
+  float sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (int k = 0; k < n; ++k) sum += x[k] * y[k];
+  return sum;
+}
+
+void cholesky(const float *restrict a, float *restrict l, int n) {
+  for (int j = 0; j < n; ++j) {
+    float pivot = sqrtf(a[j * n + j] - dot(l + j * n, l + j * n, j));
+    l[j * n + j] = pivot;
+    for (int i = j + 1; i < n; ++i)
+      l[i * n + j] = (a[i * n + j] - dot(l + i * n, l + j * n, j)) / pivot;
+  }
+}

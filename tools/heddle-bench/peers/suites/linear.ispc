@@ -59,3 +59,18 @@ export void bicg(uniform const float a[], uniform const float p[], uniform const
     q[i] = reduce_add(sum);
   }
 }
+
+static inline uniform float dot(uniform const float x[], uniform const float y[], uniform int n) {
+  float sum = 0;
+  foreach (k = 0 ... n) sum += x[k] * y[k];
+  return reduce_add(sum);
+}
+
+export void cholesky(uniform const float a[], uniform float l[], uniform int n) {
+  for (uniform int j = 0; j < n; ++j) {
+    uniform float pivot = sqrt(a[j * n + j] - dot(l + j * n, l + j * n, j));
+    l[j * n + j] = pivot;
+    for (uniform int i = j + 1; i < n; ++i)
+      l[i * n + j] = (a[i * n + j] - dot(l + i * n, l + j * n, j)) / pivot;
+  }
+}

@@ -15,3 +15,15 @@ void short_recurrence(const float *restrict x, float *restrict y, int n) {
     for (int k = 1; k < 8; ++k) y[k * n + i] = 0.75f * y[(k - 1) * n + i] + x[k * n + i];
   }
 }
+
+void branchy_update(const double *restrict c, const double *restrict d, double *restrict x,
+                    double *restrict y, int n) {
+#pragma omp simd
+  for (int i = 0; i < n; ++i)
+    if (c[i] < 0) {
+      x[i] += c[i] * d[i];
+    } else {
+      y[i] += d[i] * d[i];
+      if (d[i] > c[i]) x[i] = y[i] - c[i];
+    }
+}

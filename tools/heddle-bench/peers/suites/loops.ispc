@@ -12,3 +12,16 @@ export void short_recurrence(uniform const float x[], uniform float y[], uniform
     for (uniform int k = 1; k < 8; ++k) y[k * n + i] = 0.75f * y[(k - 1) * n + i] + x[k * n + i];
   }
 }
+
+export void branchy_update(uniform const double c[], uniform const double d[], uniform double x[],
+                           uniform double y[], uniform int n) {
+  foreach (i = 0 ... n) {
+    double ci = c[i], di = d[i];
+    if (ci < 0) {
+      x[i] += ci * di;
+    } else {
+      y[i] += di * di;
+      if (di > ci) x[i] = y[i] - ci;
+    }
+  }
+}

@@ -41,3 +41,21 @@ void n_body(const float *restrict bodies, float *restrict pull, int n) {
     pull[2 * n + i] = az;
   }
 }
+
+static float normal(float x) {
+  float t = 1 / (1 + 0.33267f * fabsf(x));
+  float tail =
+      0.3989423f * expf(-0.5f * x * x) * t * (0.4361836f + t * (0.937298f * t - 0.1201676f));
+  return x > 0 ? 1 - tail : tail;
+}
+
+void black_scholes(float rate, float sigma, const float *restrict spot,
+                   const float *restrict strike, const float *restrict years, float *restrict price,
+                   int n) {
+#pragma omp simd
+  for (int i = 0; i < n; ++i) {
+    float spread = sigma * sqrtf(years[i]);
+    float d1 = (logf(spot[i] / strike[i]) + (rate + 0.5f * sigma * sigma) * years[i]) / spread;
+    price[i] = spot[i] * normal(d1) - strike[i] * expf(-rate * years[i]) * normal(d1 - spread);
+  }
+}

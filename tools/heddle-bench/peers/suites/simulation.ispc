@@ -32,3 +32,20 @@ export void n_body(uniform const float bodies[], uniform float pull[], uniform i
     pull[2 * n + i] = az;
   }
 }
+
+static inline float normal(float x) {
+  float t = 1 / (1 + 0.33267f * abs(x));
+  float tail =
+      0.3989423f * exp(-0.5f * x * x) * t * (0.4361836f + t * (0.937298f * t - 0.1201676f));
+  return select(x > 0, 1 - tail, tail);
+}
+
+export void black_scholes(uniform float rate, uniform float sigma, uniform const float spot[],
+                          uniform const float strike[], uniform const float years[],
+                          uniform float price[], uniform int n) {
+  foreach (i = 0 ... n) {
+    float spread = sigma * sqrt(years[i]);
+    float d1 = (log(spot[i] / strike[i]) + (rate + 0.5f * sigma * sigma) * years[i]) / spread;
+    price[i] = spot[i] * normal(d1) - strike[i] * exp(-rate * years[i]) * normal(d1 - spread);
+  }
+}
