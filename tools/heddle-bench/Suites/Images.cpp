@@ -65,6 +65,29 @@ Call median_filter(IRBuilder &b, Data &d) {
   return {std::tuple{d.noise(u8, {h, w}), Data::blank(u8, {h, w})}, h, w};
 }
 
+/// Rotates about the first pixel, with bilinear sampling. What comes from outside is black.
+Call rotate_image(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Value cosine = b.scalar("cosine", f32), sine = b.scalar("sine", f32);
+  Buffer in = b.input("in", f32, {rows, cols}), out = b.output("out", f32, {rows, cols});
+  b.for_range(0, rows, Loop::Parallel, [&](Value y) {
+    b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
+      Value u = cosine * x - sine * y, v = sine * x + cosine * y;
+      b.if_scope(all(u >= 0, v >= 0, u < cols - 1, v < rows - 1), [&] {
+         Value i = cast(i32, v), j = cast(i32, u), across = u - j, down = v - i;
+         Value top = in(i, j) + across * (in(i, j + 1) - in(i, j));
+         Value bottom = in(i + 1, j) + across * (in(i + 1, j + 1) - in(i + 1, j));
+         out(y, x) = top + down * (bottom - top);
+       }).else_scope([&] { out(y, x) = 0; });
+    });
+  });
+  int h = d.shrunk(240), w = 320;
+  // These two make every coordinate exact, so that all contenders agree on what is inside.
+  return {
+      std::tuple{251.f / 256, 50.f / 256, d.random(f32, {h, w}, 0, 1), Data::blank(f32, {h, w})}, h,
+      w};
+}
+
 } // namespace
 
 Suite images_suite() {
@@ -75,6 +98,7 @@ Suite images_suite() {
               {"gamma_curve", gamma_curve},
               {"rgb_to_ycbcr", rgb_to_ycbcr},
               {"median_filter", median_filter},
+              {"rotate_image", rotate_image},
           }};
 }
 

@@ -67,6 +67,27 @@ Call rms_norm(IRBuilder &b, Data &d) {
           r, c};
 }
 
+/// A matrix of 4-bit weights times a vector. A block of 32 has one scale, and its byte k holds the
+/// weights k and k + 16.
+Call q4_product(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), blocks = b.size_var("blocks");
+  Buffer W = b.input("W", u8, {rows, blocks, 16}), scales = b.input("scales", f16, {rows, blocks});
+  Buffer X = b.input("X", f32, {blocks, 32}), Y = b.output("Y", f32, {rows});
+  b.for_range(0, rows, Loop::Parallel, [&](Value row) {
+    Y[row] = b.reduce(Reduce::Sum, 0, blocks, Loop::Serial, [&](Value block) {
+      Value sum = b.reduce(Reduce::Sum, 0, 16, Loop::Vectorize, [&](Value k) {
+        Value pair = cast(i32, W(row, block, k));
+        return ((pair & 15) - 8) * X(block, k) + ((pair >> 4) - 8) * X(block, k + 16);
+      });
+      return sum * scales(row, block);
+    });
+  });
+  int r = d.shrunk(256), c = 64;
+  return {std::tuple{d.noise(u8, {r, c, 16}), d.random(f16, {r, c}), d.random(f32, {c, 32}),
+                     Data::blank(f32, {r})},
+          r, c};
+}
+
 } // namespace
 
 Suite inference_suite() {
@@ -78,6 +99,7 @@ Suite inference_suite() {
               {"dot_u8_i8", dot_u8_i8},
               {"dot_i16", dot_i16},
               {"rms_norm", rms_norm},
+              {"q4_product", q4_product},
           }};
 }
 

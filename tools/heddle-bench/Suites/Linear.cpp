@@ -130,6 +130,29 @@ Call cholesky(IRBuilder &b, Data &d) {
           side};
 }
 
+/// The Thomas algorithm, for one system in each column. The off-diagonals are equal.
+Call tridiagonal(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), count = b.size_var("count");
+  Buffer off = b.input("off", f64, {n, count}), diagonal = b.input("diagonal", f64, {n, count});
+  Buffer R = b.input("R", f64, {n, count});
+  Buffer C = b.output("C", f64, {n, count}), X = b.output("X", f64, {n, count});
+  b.for_range(0, count, Loop::Parallel | Loop::Vectorize, [&](Value s) {
+    C(0, s) = off(0, s) / diagonal(0, s);
+    X(0, s) = R(0, s) / diagonal(0, s);
+    b.for_range(1, n, [&](Value i) {
+      Value inverse = 1 / (diagonal(i, s) - off(i - 1, s) * C(i - 1, s));
+      C(i, s) = off(i, s) * inverse;
+      X(i, s) = (R(i, s) - off(i - 1, s) * X(i - 1, s)) * inverse;
+    });
+    b.for_range(n - 2, -1, -1, [&](Value i) { X(i, s) -= C(i, s) * X(i + 1, s); });
+  });
+  int length = 50, systems = d.shrunk(600);
+  Data::Shape shape = {length, systems};
+  return {std::tuple{d.random(f64, shape), d.random(f64, shape, 3, 4), d.random(f64, shape),
+                     Data::blank(f64, shape), Data::blank(f64, shape)},
+          length, systems};
+}
+
 } // namespace
 
 Suite linear_suite() {
@@ -142,6 +165,7 @@ Suite linear_suite() {
               {"fft", fft},
               {"bicg", bicg},
               {"cholesky", cholesky},
+              {"tridiagonal", tridiagonal},
           }};
 }
 

@@ -44,6 +44,17 @@ Call branchy_update(IRBuilder &b, Data &d) {
           count};
 }
 
+/// One operand runs backwards, and the other has a stride that only the call knows, as in BLAS.
+Call reverse_and_stride(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), length = b.size_var("length"), stride = b.scalar("stride", i32);
+  Buffer A = b.input("A", f32, {n}), B = b.input("B", f32, {length}), Y = b.output("Y", f32, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize,
+              [&](Value i) { Y[i] = A[n - 1 - i] * B[i * stride]; });
+  int count = d.shrunk(50000);
+  return {std::tuple{1, d.random(f32, {count}), d.random(f32, {count}), Data::blank(f32, {count})},
+          count};
+}
+
 } // namespace
 
 Suite loops_suite() {
@@ -53,6 +64,7 @@ Suite loops_suite() {
               {"record_product", record_product},
               {"short_recurrence", short_recurrence},
               {"branchy_update", branchy_update},
+              {"reverse_and_stride", reverse_and_stride},
           }};
 }
 

@@ -73,6 +73,24 @@ Call black_scholes(IRBuilder &b, Data &d) {
           count};
 }
 
+/// The cost of the cheapest path from the top row to each cell, moving down or diagonally down.
+Call pathfinder(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer costs = b.input("costs", i32, {rows, cols}), best = b.output("best", i32, {2, cols});
+  b.for_range(0, cols, Loop::Vectorize, [&](Value x) { best(0, x) = costs(0, x); });
+  b.for_range(1, rows, [&](Value y) {
+    Value above = (y - 1) % 2;
+    b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
+      Var least = b.var("least", i32, best(above, x));
+      b.if_scope(x > 0, [&] { least = min(least, best(above, x - 1)); });
+      b.if_scope(x < cols - 1, [&] { least = min(least, best(above, x + 1)); });
+      best(y % 2, x) = least + costs(y, x);
+    });
+  });
+  int h = 100, w = d.shrunk(2000);
+  return {std::tuple{d.random(i32, {h, w}, 0, 10), Data::blank(i32, {2, w})}, h, w};
+}
+
 } // namespace
 
 Suite simulation_suite() {
@@ -82,6 +100,7 @@ Suite simulation_suite() {
               {"ray_boxes", ray_boxes},
               {"n_body", n_body, 1e-4},
               {"black_scholes", black_scholes, 1e-4},
+              {"pathfinder", pathfinder},
           }};
 }
 

@@ -50,3 +50,21 @@ void median_filter(const uint8_t *restrict in, uint8_t *restrict out, int rows, 
     }
   }
 }
+
+void rotate_image(float cosine, float sine, const float *restrict in, float *restrict out, int rows,
+                  int cols) {
+  for (int y = 0; y < rows; ++y) {
+#pragma omp simd
+    for (int x = 0; x < cols; ++x) {
+      float u = cosine * x - sine * y, v = sine * x + cosine * y, pixel = 0;
+      if (u >= 0 && v >= 0 && u < cols - 1 && v < rows - 1) {
+        int i = v, j = u, at = i * cols + j;
+        float across = u - j, down = v - i;
+        float top = in[at] + across * (in[at + 1] - in[at]);
+        float bottom = in[at + cols] + across * (in[at + cols + 1] - in[at + cols]);
+        pixel = top + down * (bottom - top);
+      }
+      out[y * cols + x] = pixel;
+    }
+  }
+}

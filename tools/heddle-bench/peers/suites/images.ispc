@@ -44,3 +44,20 @@ export void median_filter(uniform const uint8 image[], uniform uint8 out[], unif
                                  min(min(high[0], high[1]), high[2]));
     }
 }
+
+export void rotate_image(uniform float cosine, uniform float sine, uniform const float image[],
+                         uniform float out[], uniform int rows, uniform int cols) {
+  for (uniform int y = 0; y < rows; ++y)
+    foreach (x = 0 ... cols) {
+      float u = cosine * x - sine * y, v = sine * x + cosine * y, pixel = 0;
+      if (and(and(u >= 0, v >= 0), and(u < cols - 1, v < rows - 1))) {
+        int i = (int)v, j = (int)u;
+        int at = i * cols + j;
+        float across = u - j, down = v - i;
+        float top = image[at] + across * (image[at + 1] - image[at]);
+        float bottom = image[at + cols] + across * (image[at + cols + 1] - image[at + cols]);
+        pixel = top + down * (bottom - top);
+      }
+      out[y * cols + x] = pixel;
+    }
+}

@@ -44,3 +44,18 @@ void rms_norm(const float *restrict x, const float *restrict r, const float *res
     for (int k = 0; k < cols; ++k) y[k] *= scale * gains[k];
   }
 }
+
+void q4_product(const uint8_t *restrict w, const _Float16 *restrict scales, const float *restrict x,
+                float *restrict y, int rows, int blocks) {
+  for (int row = 0; row < rows; ++row) {
+    float total = 0;
+    for (int block = 0; block < blocks; ++block, w += 16) {
+      float sum = 0;
+#pragma omp simd reduction(+ : sum)
+      for (int k = 0; k < 16; ++k)
+        sum += ((w[k] & 15) - 8) * x[block * 32 + k] + ((w[k] >> 4) - 8) * x[block * 32 + k + 16];
+      total += sum * (float)scales[row * blocks + block];
+    }
+    y[row] = total;
+  }
+}

@@ -42,3 +42,20 @@ export void rms_norm(uniform const float x[], uniform const float r[], uniform c
     foreach (k = 0 ... cols) y[k] *= scale * gains[k];
   }
 }
+
+export void q4_product(uniform const uint8 w[], uniform const uint16 scales[],
+                       uniform const float x[], uniform float y[], uniform int rows,
+                       uniform int blocks) {
+  for (uniform int row = 0; row < rows; ++row) {
+    float total = 0;
+    for (uniform int block = 0; block < blocks; ++block, w += 16) {
+      float sum = 0;
+      foreach (k = 0 ... 16) {
+        int pair = w[k];
+        sum += ((pair & 15) - 8) * x[block * 32 + k] + ((pair >> 4) - 8) * x[block * 32 + k + 16];
+      }
+      total += sum * half_to_float(scales[row * blocks + block]);
+    }
+    y[row] = reduce_add(total);
+  }
+}

@@ -80,3 +80,25 @@ void cholesky(const float *restrict a, float *restrict l, int n) {
       l[i * n + j] = (a[i * n + j] - dot(l + i * n, l + j * n, j)) / pivot;
   }
 }
+
+// The loop over systems is inside, so that clang can vectorise it.
+void tridiagonal(const double *restrict off, const double *restrict diagonal,
+                 const double *restrict r, double *restrict c, double *restrict x, int n,
+                 int count) {
+  for (int s = 0; s < count; ++s) {
+    c[s] = off[s] / diagonal[s];
+    x[s] = r[s] / diagonal[s];
+  }
+  for (int i = 1; i < n; ++i) {
+#pragma omp simd
+    for (int at = i * count; at < (i + 1) * count; ++at) {
+      double inverse = 1 / (diagonal[at] - off[at - count] * c[at - count]);
+      c[at] = off[at] * inverse;
+      x[at] = (r[at] - off[at - count] * x[at - count]) * inverse;
+    }
+  }
+  for (int i = n - 2; i >= 0; --i) {
+#pragma omp simd
+    for (int at = i * count; at < (i + 1) * count; ++at) x[at] -= c[at] * x[at + count];
+  }
+}

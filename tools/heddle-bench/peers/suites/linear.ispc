@@ -74,3 +74,20 @@ export void cholesky(uniform const float a[], uniform float l[], uniform int n) 
       l[i * n + j] = (a[i * n + j] - dot(l + i * n, l + j * n, j)) / pivot;
   }
 }
+
+export void tridiagonal(uniform const double off[], uniform const double diagonal[],
+                        uniform const double r[], uniform double c[], uniform double x[],
+                        uniform int n, uniform int count) {
+  foreach (s = 0 ... count) {
+    c[s] = off[s] / diagonal[s];
+    x[s] = r[s] / diagonal[s];
+    for (uniform int i = 1; i < n; ++i) {
+      int at = i * count + s, above = (i - 1) * count + s;
+      double inverse = 1 / (diagonal[at] - off[above] * c[above]);
+      c[at] = off[at] * inverse;
+      x[at] = (r[at] - off[above] * x[above]) * inverse;
+    }
+    for (uniform int i = n - 2; i >= 0; --i)
+      x[i * count + s] -= c[i * count + s] * x[(i + 1) * count + s];
+  }
+}

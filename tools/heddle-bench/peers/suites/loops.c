@@ -27,3 +27,8 @@ void branchy_update(const double *restrict c, const double *restrict d, double *
       if (d[i] > c[i]) x[i] = y[i] - c[i];
     }
 }
+
+void reverse_and_stride(int32_t stride, const float *restrict a, const float *restrict b,
+                        float *restrict y, int n) {
+  for (int i = 0; i < n; ++i) y[i] = a[n - 1 - i] * b[i * stride];
+}

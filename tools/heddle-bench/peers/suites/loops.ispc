@@ -25,3 +25,8 @@ export void branchy_update(uniform const double c[], uniform const double d[], u
     }
   }
 }
+
+export void reverse_and_stride(uniform int32 stride, uniform const float a[],
+                               uniform const float b[], uniform float y[], uniform int n) {
+  foreach (i = 0 ... n) y[i] = a[n - 1 - i] * b[i * stride];
+}

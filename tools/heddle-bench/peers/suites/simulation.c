@@ -59,3 +59,17 @@ void black_scholes(float rate, float sigma, const float *restrict spot,
     price[i] = spot[i] * normal(d1) - strike[i] * expf(-rate * years[i]) * normal(d1 - spread);
   }
 }
+
+void pathfinder(const int32_t *restrict costs, int32_t *restrict best, int rows, int cols) {
+  for (int x = 0; x < cols; ++x) best[x] = costs[x];
+  for (int y = 1; y < rows; ++y) {
+    const int32_t *above = best + (y - 1) % 2 * cols;
+#pragma omp simd
+    for (int x = 0; x < cols; ++x) {
+      int32_t cheapest = above[x];
+      if (x > 0) cheapest = above[x - 1] < cheapest ? above[x - 1] : cheapest;
+      if (x < cols - 1) cheapest = above[x + 1] < cheapest ? above[x + 1] : cheapest;
+      best[y % 2 * cols + x] = cheapest + costs[y * cols + x];
+    }
+  }
+}

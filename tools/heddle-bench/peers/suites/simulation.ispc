@@ -49,3 +49,17 @@ export void black_scholes(uniform float rate, uniform float sigma, uniform const
     price[i] = spot[i] * normal(d1) - strike[i] * exp(-rate * years[i]) * normal(d1 - spread);
   }
 }
+
+export void pathfinder(uniform const int32 costs[], uniform int32 best[], uniform int rows,
+                       uniform int cols) {
+  foreach (x = 0 ... cols) best[x] = costs[x];
+  for (uniform int y = 1; y < rows; ++y) {
+    uniform const int32 *uniform above = best + (y - 1) % 2 * cols;
+    foreach (x = 0 ... cols) {
+      int32 least = above[x];
+      if (x > 0) least = min(least, above[x - 1]);
+      if (x < cols - 1) least = min(least, above[x + 1]);
+      best[y % 2 * cols + x] = least + costs[y * cols + x];
+    }
+  }
+}
