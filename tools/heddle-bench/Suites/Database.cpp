@@ -85,6 +85,25 @@ Call count_substring(IRBuilder &b, Data &d) {
           length, sought};
 }
 
+/// The year and the month of each day since 1970. The arithmetic uses years that start in March,
+/// and eras of 400 years.
+Call date_parts(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n");
+  Buffer dates = b.input("dates", i32, {n}), years = b.output("years", i16, {n});
+  Buffer months = b.output("months", u8, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Value days = dates[i] + 719468, era = days / 146097, day = days - era * 146097;
+    Value year = (day - day / 1460 + day / 36524 - day / 146096) / 365;
+    Value month = (5 * (day - (365 * year + year / 4 - year / 100)) + 2) / 153;
+    years[i] = cast(i16, era * 400 + year + cast(i32, month >= 10));
+    months[i] = cast(u8, select(month < 10, month + 3, month - 9));
+  });
+  int count = d.shrunk(65536);
+  return {std::tuple{d.random(i32, {count}, -20000, 40000), Data::blank(i16, {count}),
+                     Data::blank(u8, {count})},
+          count};
+}
+
 } // namespace
 
 Suite database_suite() {
@@ -96,6 +115,7 @@ Suite database_suite() {
               {"divide_column", divide_column},
               {"hash_rows", hash_rows},
               {"count_substring", count_substring},
+              {"date_parts", date_parts},
           }};
 }
 

@@ -88,6 +88,25 @@ Call rotate_image(IRBuilder &b, Data &d) {
       w};
 }
 
+/// Halves an image with the filter 1 3 3 1 in both directions. The input has a border of one pixel.
+Call downsample(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer in = b.input("in", u16, {2 * rows + 2, 2 * cols + 2}),
+         out = b.output("out", u16, {rows, cols});
+  b.for_range(0, rows, Loop::Parallel, [&](Value y) {
+    b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
+      const int weights[] = {1, 3, 3, 1};
+      Value sum = constant(u32, 32);
+      for (int i = 0; i < 4; ++i)
+        for (int j = 0; j < 4; ++j)
+          sum = sum + weights[i] * weights[j] * cast(u32, in(2 * y + i, 2 * x + j));
+      out(y, x) = cast(u16, sum / 64);
+    });
+  });
+  int h = d.shrunk(240), w = 320;
+  return {std::tuple{d.noise(u16, {2 * h + 2, 2 * w + 2}), Data::blank(u16, {h, w})}, h, w};
+}
+
 } // namespace
 
 Suite images_suite() {
@@ -99,6 +118,7 @@ Suite images_suite() {
               {"rgb_to_ycbcr", rgb_to_ycbcr},
               {"median_filter", median_filter},
               {"rotate_image", rotate_image},
+              {"downsample", downsample},
           }};
 }
 

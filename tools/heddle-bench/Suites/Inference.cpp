@@ -1,6 +1,8 @@
 // Neural networks, mostly quantised.
 #include "Suite.h"
 
+#include <cmath>
+
 namespace heddle::bench {
 namespace {
 
@@ -88,6 +90,35 @@ Call q4_product(IRBuilder &b, Data &d) {
           r, c};
 }
 
+/// Rotates each adjacent pair of a head in place, by an angle that the token's position selects.
+Call rotary_embedding(IRBuilder &b, Data &d) {
+  Value tokens = b.size_var("tokens"), heads = b.size_var("heads"), context = b.size_var("context");
+  Buffer positions = b.input("positions", i32, {tokens});
+  Buffer cosines = b.input("cosines", f32, {context, 32}),
+         sines = b.input("sines", f32, {context, 32});
+  Buffer Q = b.output("Q", f32, {tokens, heads, 64});
+  b.for_range(0, tokens, Loop::Parallel, [&](Value t) {
+    b.for_range(0, heads, [&](Value h) {
+      b.for_range(0, 32, Loop::Vectorize, [&](Value k) {
+        Value c = cosines(positions[t], k), s = sines(positions[t], k);
+        Value even = Q(t, h, 2 * k), odd = Q(t, h, 2 * k + 1);
+        Q(t, h, 2 * k) = even * c - odd * s;
+        Q(t, h, 2 * k + 1) = even * s + odd * c;
+      });
+    });
+  });
+  int count = d.shrunk(128), width = 12, longest = 512;
+  auto angle = [](int i) {
+    int position = i / 32;
+    return position * std::pow(10000, i % 32 / -32.0);
+  };
+  return {std::tuple{d.random(i32, {count}, 0, longest),
+                     Data::tabulate(f32, {longest, 32}, [&](int i) { return std::cos(angle(i)); }),
+                     Data::tabulate(f32, {longest, 32}, [&](int i) { return std::sin(angle(i)); }),
+                     d.random(f32, {count, width, 64})},
+          count, width};
+}
+
 } // namespace
 
 Suite inference_suite() {
@@ -100,6 +131,7 @@ Suite inference_suite() {
               {"dot_i16", dot_i16},
               {"rms_norm", rms_norm},
               {"q4_product", q4_product},
+              {"rotary_embedding", rotary_embedding},
           }};
 }
 

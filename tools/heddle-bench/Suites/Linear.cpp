@@ -153,6 +153,27 @@ Call tridiagonal(IRBuilder &b, Data &d) {
           length, systems};
 }
 
+Call covariance(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols");
+  Buffer X = b.input("X", f64, {rows, cols}), means = b.output("means", f64, {cols});
+  Buffer C = b.output("C", f64, {cols, cols});
+  b.for_range(0, cols, Loop::Vectorize, [&](Value j) {
+    means[j] =
+        b.reduce(Reduce::Sum, 0, rows, Loop::Serial, [&](Value k) { return X(k, j); }) / rows;
+  });
+  b.for_range(0, cols, Loop::Parallel, [&](Value i) {
+    b.for_range(i, cols, Loop::Vectorize, [&](Value j) {
+      Value sum = b.reduce(Reduce::Sum, 0, rows, Loop::Serial,
+                           [&](Value k) { return (X(k, i) - means[i]) * (X(k, j) - means[j]); });
+      Value entry = sum / (rows - 1);
+      C(i, j) = entry;
+      C(j, i) = entry;
+    });
+  });
+  int r = 1 + d.shrunk(199), c = 100;
+  return {std::tuple{d.random(f64, {r, c}), Data::blank(f64, {c}), Data::blank(f64, {c, c})}, r, c};
+}
+
 } // namespace
 
 Suite linear_suite() {
@@ -166,6 +187,7 @@ Suite linear_suite() {
               {"bicg", bicg},
               {"cholesky", cholesky},
               {"tridiagonal", tridiagonal},
+              {"covariance", covariance},
           }};
 }
 

@@ -55,6 +55,22 @@ Call reverse_and_stride(IRBuilder &b, Data &d) {
           count};
 }
 
+/// A filter of finite impulse response, with 15 bits of fraction in its taps.
+Call fir_filter(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), m = b.size_var("m");
+  Buffer X = b.input("X", i16, {n + m - 1}), taps = b.input("taps", i16, {m}),
+         Y = b.output("Y", i16, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Value sum = b.reduce(Reduce::Sum, 0, m, Loop::Serial,
+                         [&](Value k) { return cast(i32, X[i + k]) * taps[k]; });
+    Y[i] = saturating_cast(i16, sum >> 15);
+  });
+  int count = d.shrunk(24000), width = 32;
+  return {std::tuple{d.noise(i16, {count + width - 1}), d.random(i16, {width}, -2000, 2000),
+                     Data::blank(i16, {count})},
+          count, width};
+}
+
 } // namespace
 
 Suite loops_suite() {
@@ -65,6 +81,7 @@ Suite loops_suite() {
               {"short_recurrence", short_recurrence},
               {"branchy_update", branchy_update},
               {"reverse_and_stride", reverse_and_stride},
+              {"fir_filter", fir_filter},
           }};
 }
 

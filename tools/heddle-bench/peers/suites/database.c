@@ -52,3 +52,15 @@ void count_substring(const uint8_t *restrict text, const uint8_t *restrict patte
   }
   *count = total;
 }
+
+void date_parts(const int32_t *restrict dates, int16_t *restrict years, uint8_t *restrict months,
+                int n) {
+#pragma omp simd
+  for (int i = 0; i < n; ++i) {
+    int days = dates[i] + 719468, era = days / 146097, day = days - era * 146097;
+    int year = (day - day / 1460 + day / 36524 - day / 146096) / 365;
+    int month = (5 * (day - (365 * year + year / 4 - year / 100)) + 2) / 153;
+    years[i] = era * 400 + year + (month >= 10);
+    months[i] = month < 10 ? month + 3 : month - 9;
+  }
+}

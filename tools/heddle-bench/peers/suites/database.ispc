@@ -50,3 +50,16 @@ export void count_substring(uniform const uint8 text[], uniform const uint8 patt
   }
   count[0] = (uniform int32)reduce_add(total);
 }
+
+export void date_parts(uniform const int32 dates[], uniform int16 years[], uniform uint8 months[],
+                       uniform int n) {
+  foreach (i = 0 ... n) {
+    int days = dates[i] + 719468;
+    int era = days / 146097;
+    int day = days - era * 146097;
+    int year = (day - day / 1460 + day / 36524 - day / 146096) / 365;
+    int month = (5 * (day - (365 * year + year / 4 - year / 100)) + 2) / 153;
+    years[i] = era * 400 + year + select(month >= 10, 1, 0);
+    months[i] = select(month < 10, month + 3, month - 9);
+  }
+}

@@ -68,3 +68,17 @@ void rotate_image(float cosine, float sine, const float *restrict in, float *res
     }
   }
 }
+
+void downsample(const uint16_t *restrict in, uint16_t *restrict out, int rows, int cols) {
+  static const uint32_t weights[] = {1, 3, 3, 1};
+  for (long y = 0; y < rows; ++y) {
+#pragma omp simd
+    for (long x = 0; x < cols; ++x) {
+      uint32_t sum = 32;
+      for (int i = 0; i < 4; ++i)
+        for (int j = 0; j < 4; ++j)
+          sum += weights[i] * weights[j] * in[(2 * y + i) * (2 * cols + 2) + 2 * x + j];
+      out[y * cols + x] = sum / 64;
+    }
+  }
+}

@@ -61,3 +61,16 @@ export void rotate_image(uniform float cosine, uniform float sine, uniform const
       out[y * cols + x] = pixel;
     }
 }
+
+export void downsample(uniform const uint16 image[], uniform uint16 out[], uniform int rows,
+                       uniform int cols) {
+  static const uniform uint32 weights[] = {1, 3, 3, 1};
+  for (uniform int y = 0; y < rows; ++y)
+    foreach (x = 0 ... cols) {
+      uint32 sum = 32;
+      for (uniform int i = 0; i < 4; ++i)
+        for (uniform int j = 0; j < 4; ++j)
+          sum += weights[i] * weights[j] * image[(2 * y + i) * (2 * cols + 2) + 2 * x + j];
+      out[y * cols + x] = sum >> 6;
+    }
+}

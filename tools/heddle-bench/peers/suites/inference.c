@@ -59,3 +59,17 @@ void q4_product(const uint8_t *restrict w, const _Float16 *restrict scales, cons
     y[row] = total;
   }
 }
+
+void rotary_embedding(const int32_t *restrict positions, const float *restrict cosines,
+                      const float *restrict sines, float *restrict q, int tokens, int heads) {
+  for (int t = 0; t < tokens; ++t)
+    for (int h = 0; h < heads; ++h, q += 64) {
+#pragma omp simd
+      for (int k = 0; k < 32; ++k) {
+        float c = cosines[positions[t] * 32 + k], s = sines[positions[t] * 32 + k];
+        float even = q[2 * k], odd = q[2 * k + 1];
+        q[2 * k] = even * c - odd * s;
+        q[2 * k + 1] = even * s + odd * c;
+      }
+    }
+}

@@ -59,3 +59,16 @@ export void q4_product(uniform const uint8 w[], uniform const uint16 scales[],
     y[row] = reduce_add(total);
   }
 }
+
+export void rotary_embedding(uniform const int32 positions[], uniform const float cosines[],
+                             uniform const float sines[], uniform float q[], uniform int tokens,
+                             uniform int heads) {
+  for (uniform int t = 0; t < tokens; ++t)
+    for (uniform int h = 0; h < heads; ++h, q += 64)
+      foreach (k = 0 ... 32) {
+        float c = cosines[positions[t] * 32 + k], s = sines[positions[t] * 32 + k];
+        float even = q[2 * k], odd = q[2 * k + 1];
+        q[2 * k] = even * c - odd * s;
+        q[2 * k + 1] = even * s + odd * c;
+      }
+}

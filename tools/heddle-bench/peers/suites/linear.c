@@ -102,3 +102,19 @@ void tridiagonal(const double *restrict off, const double *restrict diagonal,
     for (int at = i * count; at < (i + 1) * count; ++at) x[at] -= c[at] * x[at + count];
   }
 }
+
+// The loops over columns are inside, so that clang can vectorise them.
+void covariance(const double *restrict x, double *restrict means, double *restrict c, int rows,
+                int cols) {
+  for (int j = 0; j < cols; ++j) means[j] = 0;
+  for (int k = 0; k < rows; ++k)
+    for (int j = 0; j < cols; ++j) means[j] += x[k * cols + j];
+  for (int j = 0; j < cols; ++j) means[j] /= rows;
+  for (int i = 0; i < cols; ++i) {
+    for (int j = i; j < cols; ++j) c[i * cols + j] = 0;
+    for (int k = 0; k < rows; ++k)
+      for (int j = i; j < cols; ++j)
+        c[i * cols + j] += (x[k * cols + i] - means[i]) * (x[k * cols + j] - means[j]);
+    for (int j = i; j < cols; ++j) c[j * cols + i] = c[i * cols + j] /= rows - 1;
+  }
+}

@@ -91,3 +91,21 @@ export void tridiagonal(uniform const double off[], uniform const double diagona
       x[i * count + s] -= c[i * count + s] * x[(i + 1) * count + s];
   }
 }
+
+export void covariance(uniform const double x[], uniform double means[], uniform double c[],
+                       uniform int rows, uniform int cols) {
+  foreach (j = 0 ... cols) {
+    double sum = 0;
+    for (uniform int k = 0; k < rows; ++k) sum += x[k * cols + j];
+    means[j] = sum / rows;
+  }
+  for (uniform int i = 0; i < cols; ++i)
+    foreach (j = i ... cols) {
+      double sum = 0, mean = means[j];
+      for (uniform int k = 0; k < rows; ++k)
+        sum += (x[k * cols + i] - means[i]) * (x[k * cols + j] - mean);
+      double entry = sum / (rows - 1);
+      c[i * cols + j] = entry;
+      c[j * cols + i] = entry;
+    }
+}

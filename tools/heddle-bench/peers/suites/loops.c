@@ -32,3 +32,13 @@ void reverse_and_stride(int32_t stride, const float *restrict a, const float *re
                         float *restrict y, int n) {
   for (int i = 0; i < n; ++i) y[i] = a[n - 1 - i] * b[i * stride];
 }
+
+void fir_filter(const int16_t *restrict x, const int16_t *restrict taps, int16_t *restrict y, int n,
+                int m) {
+  for (int i = 0; i < n; ++i) {
+    int32_t sum = 0;
+    for (int k = 0; k < m; ++k) sum += x[i + k] * taps[k];
+    sum >>= 15;
+    y[i] = sum < INT16_MIN ? INT16_MIN : sum > INT16_MAX ? INT16_MAX : sum;
+  }
+}

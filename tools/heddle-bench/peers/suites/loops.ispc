@@ -30,3 +30,13 @@ export void reverse_and_stride(uniform int32 stride, uniform const float a[],
                                uniform const float b[], uniform float y[], uniform int n) {
   foreach (i = 0 ... n) y[i] = a[n - 1 - i] * b[i * stride];
 }
+
+export void fir_filter(uniform const int16 x[], uniform const int16 taps[], uniform int16 y[],
+                       uniform int n, uniform int m) {
+  foreach (i = 0 ... n) {
+    int32 sum = 0;
+    for (uniform int k = 0; k < m; ++k) sum += (int32)x[i + k] * (uniform int32)taps[k];
+    // On a target with narrow lanes, the literal 32768 is an unsigned 16-bit number.
+    y[i] = clamp(sum >> 15, -32767 - 1, 32767);
+  }
+}
