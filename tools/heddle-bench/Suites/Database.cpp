@@ -104,6 +104,31 @@ Call date_parts(IRBuilder &b, Data &d) {
           count};
 }
 
+/// Reads a column of decimal strings. A string with any other character gives -1.
+Call parse_integers(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), bytes = b.size_var("bytes");
+  Buffer starts = b.input("starts", i32, {n + 1}), text = b.input("text", u8, {bytes});
+  Buffer numbers = b.output("numbers", i64, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Var number = b.var("number", i64, 0);
+    b.for_range(starts[i], starts[i + 1], [&](Value k) {
+      Value digit = text[k] - 48;
+      b.if_scope(digit > 9, [&] {
+        number = -1;
+        b.break_loop();
+      });
+      number = number * 10 + digit;
+    });
+    numbers[i] = number;
+  });
+  int count = d.shrunk(30000), total = 0;
+  Tensor offsets =
+      Data::tabulate(i32, {count + 1}, [&](int i) { return total += i ? 1 + d.below(12) : 0; });
+  auto character = [&](int) { return d.below(500) ? '0' + d.below(10) : '?'; };
+  return {std::tuple{offsets, Data::tabulate(u8, {total}, character), Data::blank(i64, {count})},
+          count};
+}
+
 } // namespace
 
 Suite database_suite() {
@@ -116,6 +141,7 @@ Suite database_suite() {
               {"hash_rows", hash_rows},
               {"count_substring", count_substring},
               {"date_parts", date_parts},
+              {"parse_integers", parse_integers},
           }};
 }
 

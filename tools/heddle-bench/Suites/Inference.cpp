@@ -119,6 +119,37 @@ Call rotary_embedding(IRBuilder &b, Data &d) {
           count, width};
 }
 
+/// The attention of one new token to a cache of keys and values.
+Call decode_attention(IRBuilder &b, Data &d) {
+  Value heads = b.size_var("heads"), tokens = b.size_var("tokens");
+  Buffer Q = b.input("Q", f32, {heads, 64}), K = b.input("K", f16, {heads, tokens, 64});
+  Buffer V = b.input("V", f16, {heads, tokens, 64});
+  Buffer S = b.output("S", f32, {heads, tokens}), Y = b.output("Y", f32, {heads, 64});
+  b.for_range(0, heads, Loop::Parallel, [&](Value h) {
+    b.for_range(0, tokens, [&](Value t) {
+      S(h, t) = 0.125f * b.reduce(Reduce::Sum, 0, 64, Loop::Vectorize,
+                                  [&](Value k) { return Q(h, k) * K(h, t, k); });
+    });
+    Value peak =
+        b.reduce(Reduce::Max, 0, tokens, Loop::Vectorize, [&](Value t) { return S(h, t); });
+    Value total = b.reduce(Reduce::Sum, 0, tokens, Loop::Vectorize, [&](Value t) {
+      Value weight = exp(S(h, t) - peak);
+      S(h, t) = weight;
+      return weight;
+    });
+    b.for_range(0, 64, Loop::Vectorize, [&](Value k) { Y(h, k) = 0; });
+    b.for_range(0, tokens, [&](Value t) {
+      Value share = S(h, t) / total;
+      b.for_range(0, 64, Loop::Vectorize, [&](Value k) { Y(h, k) += share * V(h, t, k); });
+    });
+  });
+  int width = 8, cached = d.shrunk(500);
+  return {std::tuple{d.random(f32, {width, 64}), d.random(f16, {width, cached, 64}),
+                     d.random(f16, {width, cached, 64}), Data::blank(f32, {width, cached}),
+                     Data::blank(f32, {width, 64})},
+          width, cached};
+}
+
 } // namespace
 
 Suite inference_suite() {
@@ -132,6 +163,7 @@ Suite inference_suite() {
               {"rms_norm", rms_norm},
               {"q4_product", q4_product},
               {"rotary_embedding", rotary_embedding},
+              {"decode_attention", decode_attention, 1e-4},
           }};
 }
 

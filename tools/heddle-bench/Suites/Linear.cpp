@@ -174,6 +174,23 @@ Call covariance(IRBuilder &b, Data &d) {
   return {std::tuple{d.random(f64, {r, c}), Data::blank(f64, {c}), Data::blank(f64, {c, c})}, r, c};
 }
 
+Call transform_points(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n");
+  Buffer M = b.input("M", f32, {4, 4}), P = b.input("P", f32, {n, 3}),
+         Q = b.output("Q", f32, {n, 3});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    auto row = [&](int r) {
+      return M(r, 0) * P(i, 0) + M(r, 1) * P(i, 1) + M(r, 2) * P(i, 2) + M(r, 3);
+    };
+    Value scale = 1 / row(3);
+    for (int axis = 0; axis < 3; ++axis) Q(i, axis) = row(axis) * scale;
+  });
+  int count = d.shrunk(30000);
+  Tensor matrix =
+      Data::tabulate(f32, {4, 4}, [&](int i) { return i == 15 ? 5 : d.between(-1, 1); });
+  return {std::tuple{matrix, d.random(f32, {count, 3}), Data::blank(f32, {count, 3})}, count};
+}
+
 } // namespace
 
 Suite linear_suite() {
@@ -188,6 +205,7 @@ Suite linear_suite() {
               {"cholesky", cholesky},
               {"tridiagonal", tridiagonal},
               {"covariance", covariance},
+              {"transform_points", transform_points},
           }};
 }
 

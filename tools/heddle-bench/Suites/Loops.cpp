@@ -71,6 +71,27 @@ Call fir_filter(IRBuilder &b, Data &d) {
           count, width};
 }
 
+/// Enciphers blocks of two words with XTEA.
+Call xtea(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n");
+  Buffer key = b.input("key", u32, {4}), in = b.input("in", u32, {n, 2}),
+         out = b.output("out", u32, {n, 2});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Var left = b.var("left", u32, in(i, 0)), right = b.var("right", u32, in(i, 1)),
+        sum = b.var("sum", u32, 0);
+    b.for_range(0, 32, [&](Value) {
+      left += ((right << 4 ^ right >> 5) + right) ^ (sum + key[sum & 3]);
+      sum += 0x9e3779b9;
+      right += ((left << 4 ^ left >> 5) + left) ^ (sum + key[sum >> 11 & 3]);
+    });
+    out(i, 0) = left;
+    out(i, 1) = right;
+  });
+  int count = d.shrunk(8192);
+  return {std::tuple{d.noise(u32, {4}), d.noise(u32, {count, 2}), Data::blank(u32, {count, 2})},
+          count};
+}
+
 } // namespace
 
 Suite loops_suite() {
@@ -82,6 +103,7 @@ Suite loops_suite() {
               {"branchy_update", branchy_update},
               {"reverse_and_stride", reverse_and_stride},
               {"fir_filter", fir_filter},
+              {"xtea", xtea},
           }};
 }
 

@@ -91,6 +91,34 @@ Call pathfinder(IRBuilder &b, Data &d) {
   return {std::tuple{d.random(i32, {h, w}, 0, 10), Data::blank(i32, {2, w})}, h, w};
 }
 
+/// The assignment step of k-means.
+Call nearest_centre(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), k = b.size_var("k"), features = b.size_var("features");
+  Buffer points = b.input("points", f32, {n, features}),
+         centres = b.input("centres", f32, {k, features});
+  Buffer labels = b.output("labels", i32, {n});
+  b.for_range(0, n, Loop::Parallel, [&](Value i) {
+    Var shortest = b.var("shortest", f32, highest(f32)), label = b.var("label", i32, 0);
+    b.for_range(0, k, [&](Value c) {
+      Value distance = b.reduce(Reduce::Sum, 0, features, Loop::Vectorize, [&](Value f) {
+        Value gap = points(i, f) - centres(c, f);
+        return gap * gap;
+      });
+      b.if_scope(distance < shortest, [&] {
+        shortest = distance;
+        label = cast(i32, c);
+      });
+    });
+    labels[i] = label;
+  });
+  int count = d.shrunk(2000), clusters = 10, width = 34;
+  // Whole numbers make each distance exact in any order of addition.
+  auto whole = [&](int) { return d.below(256); };
+  return {std::tuple{Data::tabulate(f32, {count, width}, whole),
+                     Data::tabulate(f32, {clusters, width}, whole), Data::blank(i32, {count})},
+          count, clusters, width};
+}
+
 } // namespace
 
 Suite simulation_suite() {
@@ -101,6 +129,7 @@ Suite simulation_suite() {
               {"n_body", n_body, 1e-4},
               {"black_scholes", black_scholes, 1e-4},
               {"pathfinder", pathfinder},
+              {"nearest_centre", nearest_centre},
           }};
 }
 

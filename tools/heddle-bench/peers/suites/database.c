@@ -64,3 +64,19 @@ void date_parts(const int32_t *restrict dates, int16_t *restrict years, uint8_t 
     months[i] = month < 10 ? month + 3 : month - 9;
   }
 }
+
+void parse_integers(const int32_t *restrict starts, const uint8_t *restrict text,
+                    int64_t *restrict numbers, int n) {
+  for (int i = 0; i < n; ++i) {
+    int64_t number = 0;
+    for (int k = starts[i]; k < starts[i + 1]; ++k) {
+      uint8_t digit = text[k] - 48;
+      if (digit > 9) {
+        number = -1;
+        break;
+      }
+      number = number * 10 + digit;
+    }
+    numbers[i] = number;
+  }
+}

@@ -63,3 +63,20 @@ export void date_parts(uniform const int32 dates[], uniform int16 years[], unifo
     months[i] = select(month < 10, month + 3, month - 9);
   }
 }
+
+export void parse_integers(uniform const int32 starts[], uniform const uint8 text[],
+                           uniform int64 numbers[], uniform int n) {
+  foreach (i = 0 ... n) {
+    int64 number = 0;
+    int end = starts[i + 1];
+    for (int k = starts[i]; k < end; ++k) {
+      uint8 digit = text[k] - 48;
+      if (digit > 9) {
+        number = -1;
+        break;
+      }
+      number = number * 10 + digit;
+    }
+    numbers[i] = number;
+  }
+}

@@ -73,3 +73,27 @@ void rotary_embedding(const int32_t *restrict positions, const float *restrict c
       }
     }
 }
+
+void decode_attention(const float *restrict q, const _Float16 *restrict keys,
+                      const _Float16 *restrict values, float *restrict s, float *restrict y,
+                      int heads, int tokens) {
+  for (int h = 0; h < heads; ++h, q += 64, s += tokens, y += 64) {
+    for (int t = 0; t < tokens; ++t, keys += 64) {
+      float sum = 0;
+#pragma omp simd reduction(+ : sum)
+      for (int k = 0; k < 64; ++k) sum += q[k] * (float)keys[k];
+      s[t] = 0.125f * sum;
+    }
+    float peak = -INFINITY, total = 0;
+#pragma omp simd reduction(max : peak)
+    for (int t = 0; t < tokens; ++t) peak = fmaxf(peak, s[t]);
+#pragma omp simd reduction(+ : total)
+    for (int t = 0; t < tokens; ++t) total += s[t] = expf(s[t] - peak);
+    for (int k = 0; k < 64; ++k) y[k] = 0;
+    for (int t = 0; t < tokens; ++t, values += 64) {
+      float share = s[t] / total;
+#pragma omp simd
+      for (int k = 0; k < 64; ++k) y[k] += share * (float)values[k];
+    }
+  }
+}

@@ -72,3 +72,29 @@ export void rotary_embedding(uniform const int32 positions[], uniform const floa
         q[2 * k + 1] = even * s + odd * c;
       }
 }
+
+export void decode_attention(uniform const float q[], uniform const uint16 keys[],
+                             uniform const uint16 values[], uniform float s[], uniform float y[],
+                             uniform int heads, uniform int tokens) {
+  for (uniform int h = 0; h < heads; ++h, q += 64, s += tokens, y += 64) {
+    for (uniform int t = 0; t < tokens; ++t, keys += 64) {
+      float sum = 0;
+      foreach (k = 0 ... 64) sum += q[k] * half_to_float(keys[k]);
+      s[t] = 0.125f * reduce_add(sum);
+    }
+    float peaks = floatbits(0xff800000), totals = 0;
+    foreach (t = 0 ... tokens) peaks = max(peaks, s[t]);
+    uniform float peak = reduce_max(peaks);
+    foreach (t = 0 ... tokens) {
+      float weight = exp(s[t] - peak);
+      s[t] = weight;
+      totals += weight;
+    }
+    uniform float total = reduce_add(totals);
+    foreach (k = 0 ... 64) y[k] = 0;
+    for (uniform int t = 0; t < tokens; ++t, values += 64) {
+      uniform float share = s[t] / total;
+      foreach (k = 0 ... 64) y[k] += share * half_to_float(values[k]);
+    }
+  }
+}

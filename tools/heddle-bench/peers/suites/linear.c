@@ -118,3 +118,15 @@ void covariance(const double *restrict x, double *restrict means, double *restri
     for (int j = i; j < cols; ++j) c[j * cols + i] = c[i * cols + j] /= rows - 1;
   }
 }
+
+static float affine(const float *row, const float *point) {
+  return row[0] * point[0] + row[1] * point[1] + row[2] * point[2] + row[3];
+}
+
+void transform_points(const float *restrict m, const float *restrict p, float *restrict q, int n) {
+#pragma omp simd
+  for (long i = 0; i < n; ++i) {
+    float scale = 1 / affine(m + 12, p + 3 * i);
+    for (int axis = 0; axis < 3; ++axis) q[3 * i + axis] = affine(m + 4 * axis, p + 3 * i) * scale;
+  }
+}

@@ -109,3 +109,17 @@ export void covariance(uniform const double x[], uniform double means[], uniform
       c[j * cols + i] = entry;
     }
 }
+
+static inline float affine(uniform const float row[], float x, float y, float z) {
+  return row[0] * x + row[1] * y + row[2] * z + row[3];
+}
+
+export void transform_points(uniform const float m[], uniform const float p[], uniform float q[],
+                             uniform int n) {
+  foreach (i = 0 ... n) {
+    float x = p[3 * i], y = p[3 * i + 1], z = p[3 * i + 2];
+    float scale = 1 / affine(m + 12, x, y, z);
+    for (uniform int axis = 0; axis < 3; ++axis)
+      q[3 * i + axis] = affine(m + 4 * axis, x, y, z) * scale;
+  }
+}

@@ -42,3 +42,19 @@ void fir_filter(const int16_t *restrict x, const int16_t *restrict taps, int16_t
     y[i] = sum < INT16_MIN ? INT16_MIN : sum > INT16_MAX ? INT16_MAX : sum;
   }
 }
+
+void xtea(const uint32_t *restrict key, const uint32_t *restrict in, uint32_t *restrict out,
+          int n) {
+#pragma omp simd
+  for (long i = 0; i < n; ++i) {
+    uint32_t left = in[2 * i], right = in[2 * i + 1], sum = 0;
+#pragma unroll
+    for (int cycle = 0; cycle < 32; ++cycle) {
+      left += ((right << 4 ^ right >> 5) + right) ^ (sum + key[sum & 3]);
+      sum += 0x9e3779b9;
+      right += ((left << 4 ^ left >> 5) + left) ^ (sum + key[sum >> 11 & 3]);
+    }
+    out[2 * i] = left;
+    out[2 * i + 1] = right;
+  }
+}

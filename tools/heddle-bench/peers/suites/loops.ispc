@@ -40,3 +40,18 @@ export void fir_filter(uniform const int16 x[], uniform const int16 taps[], unif
     y[i] = clamp(sum >> 15, -32767 - 1, 32767);
   }
 }
+
+export void xtea(uniform const uint32 key[], uniform const uint32 plain[], uniform uint32 out[],
+                 uniform int n) {
+  foreach (i = 0 ... n) {
+    uint32 left = plain[2 * i], right = plain[2 * i + 1];
+    uniform uint32 sum = 0;
+    for (uniform int cycle = 0; cycle < 32; ++cycle) {
+      left += ((right << 4 ^ right >> 5) + right) ^ (sum + key[sum & 3]);
+      sum += 0x9e3779b9;
+      right += ((left << 4 ^ left >> 5) + left) ^ (sum + key[sum >> 11 & 3]);
+    }
+    out[2 * i] = left;
+    out[2 * i + 1] = right;
+  }
+}

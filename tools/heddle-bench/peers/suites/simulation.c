@@ -73,3 +73,24 @@ void pathfinder(const int32_t *restrict costs, int32_t *restrict best, int rows,
     }
   }
 }
+
+void nearest_centre(const float *restrict points, const float *restrict centres,
+                    int32_t *restrict labels, int n, int k, int features) {
+  for (int i = 0; i < n; ++i) {
+    float shortest = INFINITY;
+    int32_t label = 0;
+    for (int c = 0; c < k; ++c) {
+      float distance = 0;
+#pragma omp simd reduction(+ : distance)
+      for (int f = 0; f < features; ++f) {
+        float gap = points[i * features + f] - centres[c * features + f];
+        distance += gap * gap;
+      }
+      if (distance < shortest) {
+        shortest = distance;
+        label = c;
+      }
+    }
+    labels[i] = label;
+  }
+}

@@ -63,3 +63,25 @@ export void pathfinder(uniform const int32 costs[], uniform int32 best[], unifor
     }
   }
 }
+
+export void nearest_centre(uniform const float points[], uniform const float centres[],
+                           uniform int32 labels[], uniform int n, uniform int k,
+                           uniform int features) {
+  for (uniform int i = 0; i < n; ++i) {
+    uniform float shortest = floatbits(0x7f800000);
+    uniform int32 label = 0;
+    for (uniform int c = 0; c < k; ++c) {
+      float squares = 0;
+      foreach (f = 0 ... features) {
+        float gap = points[i * features + f] - centres[c * features + f];
+        squares += gap * gap;
+      }
+      uniform float distance = reduce_add(squares);
+      if (distance < shortest) {
+        shortest = distance;
+        label = c;
+      }
+    }
+    labels[i] = label;
+  }
+}
