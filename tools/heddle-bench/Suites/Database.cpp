@@ -129,6 +129,31 @@ Call parse_integers(IRBuilder &b, Data &d) {
           count};
 }
 
+/// Joins facts to a filtered dimension by its dense key, and sums their prices by its group.
+Call star_join(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), groups = b.size_var("groups"), members = b.size_var("members");
+  Buffer keys = b.input("keys", i32, {n}), prices = b.input("prices", i64, {n});
+  Buffer chosen = b.input("chosen", u32, {ceildiv(members, 32)}),
+         group_of = b.input("group_of", u8, {members});
+  Buffer sums = b.output("sums", i64, {groups});
+  b.for_range(0, groups, Loop::Vectorize, [&](Value g) { sums[g] = 0; });
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Value key = keys[i];
+    b.if_scope((chosen[key >> 5] >> (key & 31) & 1) != 0,
+               [&] { b.atomic_add(sums[group_of[key]], prices[i]); });
+  });
+  int count = d.shrunk(100000), kinds = 25, known = 20000;
+  auto quarter_set = [&](int) {
+    uint32_t word = 0;
+    for (int bit = 0; bit < 32; ++bit) word = 2 * word + (d.below(4) == 0);
+    return word;
+  };
+  return {std::tuple{d.random(i32, {count}, 0, known), d.random(i64, {count}, 0, 1e6),
+                     Data::tabulate(u32, {ceildiv(known, 32)}, quarter_set),
+                     d.random(u8, {known}, 0, kinds), Data::blank(i64, {kinds})},
+          count, kinds};
+}
+
 } // namespace
 
 Suite database_suite() {
@@ -142,6 +167,7 @@ Suite database_suite() {
               {"count_substring", count_substring},
               {"date_parts", date_parts},
               {"parse_integers", parse_integers},
+              {"star_join", star_join},
           }};
 }
 

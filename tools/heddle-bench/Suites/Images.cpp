@@ -107,6 +107,21 @@ Call downsample(IRBuilder &b, Data &d) {
   return {std::tuple{d.noise(u16, {2 * h + 2, 2 * w + 2}), Data::blank(u16, {h, w})}, h, w};
 }
 
+/// Lays one RGBA image over another. The colours are already multiplied by their alpha.
+Call alpha_blend(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n");
+  Buffer front = b.input("front", u8, {n, 4}), back = b.input("back", u8, {n, 4}),
+         out = b.output("out", u8, {n, 4});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) {
+    Value clear = 255 - cast(u16, front(i, 3));
+    for (int c = 0; c < 4; ++c)
+      out(i, c) = saturating_add(front(i, c), cast(u8, (back(i, c) * clear + 127) / 255));
+  });
+  int count = d.shrunk(100000);
+  return {std::tuple{d.noise(u8, {count, 4}), d.noise(u8, {count, 4}), Data::blank(u8, {count, 4})},
+          count};
+}
+
 } // namespace
 
 Suite images_suite() {
@@ -119,6 +134,7 @@ Suite images_suite() {
               {"median_filter", median_filter},
               {"rotate_image", rotate_image},
               {"downsample", downsample},
+              {"alpha_blend", alpha_blend},
           }};
 }
 

@@ -150,6 +150,24 @@ Call decode_attention(IRBuilder &b, Data &d) {
           width, cached};
 }
 
+Call quantize_blocks(IRBuilder &b, Data &d) {
+  Value blocks = b.size_var("blocks");
+  Buffer X = b.input("X", f32, {blocks, 32}), Q = b.output("Q", i8, {blocks, 32});
+  Buffer scales = b.output("scales", f32, {blocks});
+  b.for_range(0, blocks, Loop::Parallel, [&](Value block) {
+    Value peak =
+        b.reduce(Reduce::Max, 0, 32, Loop::Vectorize, [&](Value k) { return abs(X(block, k)); });
+    Value factor = select(peak > 0, 127 / peak, 0);
+    scales[block] = peak / 127;
+    b.for_range(0, 32, Loop::Vectorize,
+                [&](Value k) { Q(block, k) = cast(i8, round(X(block, k) * factor)); });
+  });
+  int count = d.shrunk(4096);
+  return {std::tuple{d.random(f32, {count, 32}), Data::blank(i8, {count, 32}),
+                     Data::blank(f32, {count})},
+          count};
+}
+
 } // namespace
 
 Suite inference_suite() {
@@ -164,6 +182,7 @@ Suite inference_suite() {
               {"q4_product", q4_product},
               {"rotary_embedding", rotary_embedding},
               {"decode_attention", decode_attention, 1e-4},
+              {"quantize_blocks", quantize_blocks},
           }};
 }
 

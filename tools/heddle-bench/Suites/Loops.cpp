@@ -92,6 +92,31 @@ Call xtea(IRBuilder &b, Data &d) {
           count};
 }
 
+/// The Levenshtein distance from a query to each word of 16 letters, with one row of the table.
+Call edit_distance(IRBuilder &b, Data &d) {
+  Value n = b.size_var("n"), m = b.size_var("m");
+  Buffer words = b.input("words", u8, {n, 16}), query = b.input("query", u8, {m});
+  Buffer distances = b.output("distances", i32, {n});
+  b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value w) {
+    Buffer row = b.allocate("row", i32, {17}, Scope::Local);
+    b.for_range(0, 17, [&](Value j) { row[j] = cast(i32, j); });
+    b.for_range(0, m, [&](Value i) {
+      Var corner = b.var("corner", i32, row[0]);
+      row[0] = cast(i32, i + 1);
+      b.for_range(0, 16, [&](Value j) {
+        Value above = row[j + 1], replaced = corner + cast(i32, words(w, j) != query[i]);
+        row[j + 1] = min(min(above, row[j]) + 1, replaced);
+        corner = above;
+      });
+    });
+    distances[w] = row[16];
+  });
+  int count = d.shrunk(2048), length = 12;
+  return {std::tuple{d.random(u8, {count, 16}, 0, 4), d.random(u8, {length}, 0, 4),
+                     Data::blank(i32, {count})},
+          count, length};
+}
+
 } // namespace
 
 Suite loops_suite() {
@@ -104,6 +129,7 @@ Suite loops_suite() {
               {"reverse_and_stride", reverse_and_stride},
               {"fir_filter", fir_filter},
               {"xtea", xtea},
+              {"edit_distance", edit_distance},
           }};
 }
 

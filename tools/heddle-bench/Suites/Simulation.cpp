@@ -119,6 +119,36 @@ Call nearest_centre(IRBuilder &b, Data &d) {
           count, clusters, width};
 }
 
+/// One step of a D2Q9 fluid on a torus. Direction k moves by (k % 3 - 1, k / 3 - 1), so its
+/// opposite is 8 - k. A wall reflects what arrives.
+Call lattice_boltzmann(IRBuilder &b, Data &d) {
+  Value rows = b.size_var("rows"), cols = b.size_var("cols"), omega = b.scalar("omega", f32);
+  Buffer walls = b.input("walls", u8, {rows, cols}), in = b.input("in", f32, {9, rows, cols});
+  Buffer out = b.output("out", f32, {9, rows, cols});
+  b.for_range(0, rows, Loop::Parallel, [&](Value y) {
+    b.for_range(0, cols, Loop::Vectorize, [&](Value x) {
+      Value f[9];
+      for (int k = 0; k < 9; ++k)
+        f[k] = in(k, (y + rows + 1 - k / 3) % rows, (x + cols + 1 - k % 3) % cols);
+      Value density = f[0] + f[1] + f[2] + f[3] + f[4] + f[5] + f[6] + f[7] + f[8];
+      Value u = (f[2] + f[5] + f[8] - f[0] - f[3] - f[6]) / density;
+      Value v = (f[6] + f[7] + f[8] - f[0] - f[1] - f[2]) / density;
+      Value base = 1 - 1.5f * (u * u + v * v);
+      for (int k = 0; k < 9; ++k) {
+        int dx = k % 3 - 1, dy = k / 3 - 1;
+        float weight = (dx ? 1.f : 4.f) * (dy ? 1.f : 4.f) / 36;
+        Value along = dx * u + dy * v;
+        Value settled = weight * density * (base + along * (3 + 4.5f * along));
+        out(k, y, x) = select(walls(y, x) != 0, f[8 - k], f[k] + omega * (settled - f[k]));
+      }
+    });
+  });
+  int h = d.shrunk(90), w = 200;
+  return {std::tuple{1.2f, Data::tabulate(u8, {h, w}, [&](int) { return d.below(20) == 0; }),
+                     d.random(f32, {9, h, w}, 0.05, 0.2), Data::blank(f32, {9, h, w})},
+          h, w};
+}
+
 } // namespace
 
 Suite simulation_suite() {
@@ -130,6 +160,7 @@ Suite simulation_suite() {
               {"black_scholes", black_scholes, 1e-4},
               {"pathfinder", pathfinder},
               {"nearest_centre", nearest_centre},
+              {"lattice_boltzmann", lattice_boltzmann},
           }};
 }
 

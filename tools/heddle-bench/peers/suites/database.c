@@ -80,3 +80,11 @@ void parse_integers(const int32_t *restrict starts, const uint8_t *restrict text
     numbers[i] = number;
   }
 }
+
+void star_join(const int32_t *restrict keys, const int64_t *restrict prices,
+               const uint32_t *restrict chosen, const uint8_t *restrict group_of,
+               int64_t *restrict sums, int n, int groups) {
+  for (int g = 0; g < groups; ++g) sums[g] = 0;
+  for (int i = 0; i < n; ++i)
+    if (chosen[keys[i] >> 5] >> (keys[i] & 31) & 1) sums[group_of[keys[i]]] += prices[i];
+}

@@ -80,3 +80,14 @@ export void parse_integers(uniform const int32 starts[], uniform const uint8 tex
     numbers[i] = number;
   }
 }
+
+export void star_join(uniform const int32 keys[], uniform const int64 prices[],
+                      uniform const uint32 chosen[], uniform const uint8 group_of[],
+                      uniform int64 sums[], uniform int n, uniform int groups) {
+  foreach (g = 0 ... groups) sums[g] = 0;
+  foreach (i = 0 ... n) {
+    int32 key = keys[i];
+    if ((chosen[key >> 5] >> (key & 31) & 1) != 0)
+      foreach_active (lane) sums[group_of[extract(key, lane)]] += prices[extract(i, lane)];
+  }
+}

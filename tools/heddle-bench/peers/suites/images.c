@@ -82,3 +82,15 @@ void downsample(const uint16_t *restrict in, uint16_t *restrict out, int rows, i
     }
   }
 }
+
+void alpha_blend(const uint8_t *restrict front, const uint8_t *restrict back, uint8_t *restrict out,
+                 int n) {
+#pragma omp simd
+  for (long i = 0; i < n; ++i) {
+    uint16_t clear = 255 - front[4 * i + 3];
+    for (int c = 0; c < 4; ++c) {
+      uint8_t behind = (uint16_t)(back[4 * i + c] * clear + 127) / 255;
+      out[4 * i + c] = min(front[4 * i + c] + behind, 255);
+    }
+  }
+}

@@ -74,3 +74,14 @@ export void downsample(uniform const uint16 image[], uniform uint16 out[], unifo
       out[y * cols + x] = sum >> 6;
     }
 }
+
+export void alpha_blend(uniform const uint8 front[], uniform const uint8 back[],
+                        uniform uint8 out[], uniform int n) {
+  foreach (i = 0 ... n) {
+    uint16 clear = 255 - front[4 * i + 3];
+    for (uniform int c = 0; c < 4; ++c) {
+      uint16 scaled = back[4 * i + c] * clear + 127;
+      out[4 * i + c] = saturating_add(front[4 * i + c], (uint8)(scaled / (uint16)255));
+    }
+  }
+}

@@ -97,3 +97,16 @@ void decode_attention(const float *restrict q, const _Float16 *restrict keys,
     }
   }
 }
+
+void quantize_blocks(const float *restrict x, int8_t *restrict q, float *restrict scales,
+                     int blocks) {
+  for (int block = 0; block < blocks; ++block, x += 32, q += 32) {
+    float peak = 0;
+#pragma omp simd reduction(max : peak)
+    for (int k = 0; k < 32; ++k) peak = fmaxf(peak, fabsf(x[k]));
+    float factor = peak > 0 ? 127 / peak : 0;
+    scales[block] = peak / 127;
+#pragma omp simd
+    for (int k = 0; k < 32; ++k) q[k] = (int8_t)nearbyintf(x[k] * factor);
+  }
+}

@@ -98,3 +98,15 @@ export void decode_attention(uniform const float q[], uniform const uint16 keys[
     }
   }
 }
+
+export void quantize_blocks(uniform const float x[], uniform int8 q[], uniform float scales[],
+                            uniform int blocks) {
+  for (uniform int block = 0; block < blocks; ++block, x += 32, q += 32) {
+    float peaks = 0;
+    foreach (k = 0 ... 32) peaks = max(peaks, abs(x[k]));
+    uniform float peak = reduce_max(peaks);
+    uniform float factor = peak > 0 ? 127 / peak : 0;
+    scales[block] = peak / 127;
+    foreach (k = 0 ... 32) q[k] = (int8)round(x[k] * factor);
+  }
+}

@@ -58,3 +58,23 @@ void xtea(const uint32_t *restrict key, const uint32_t *restrict in, uint32_t *r
     out[2 * i + 1] = right;
   }
 }
+
+static int32_t min(int32_t a, int32_t b) { return a < b ? a : b; }
+
+void edit_distance(const uint8_t *restrict words, const uint8_t *restrict query,
+                   int32_t *restrict distances, int n, int m) {
+  for (int w = 0; w < n; ++w) {
+    int32_t row[17];
+    for (int j = 0; j < 17; ++j) row[j] = j;
+    for (int i = 0; i < m; ++i) {
+      int32_t corner = row[0];
+      row[0] = i + 1;
+      for (int j = 0; j < 16; ++j) {
+        int32_t above = row[j + 1], replaced = corner + (words[w * 16 + j] != query[i]);
+        row[j + 1] = min(min(above, row[j]) + 1, replaced);
+        corner = above;
+      }
+    }
+    distances[w] = row[16];
+  }
+}

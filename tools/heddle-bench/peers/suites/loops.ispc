@@ -55,3 +55,21 @@ export void xtea(uniform const uint32 key[], uniform const uint32 plain[], unifo
     out[2 * i + 1] = right;
   }
 }
+
+export void edit_distance(uniform const uint8 words[], uniform const uint8 query[],
+                          uniform int32 distances[], uniform int n, uniform int m) {
+  foreach (w = 0 ... n) {
+    int32 row[17];
+    for (uniform int j = 0; j < 17; ++j) row[j] = j;
+    for (uniform int i = 0; i < m; ++i) {
+      int32 corner = row[0];
+      row[0] = i + 1;
+      for (uniform int j = 0; j < 16; ++j) {
+        int32 above = row[j + 1], replaced = corner + select(words[w * 16 + j] != query[i], 1, 0);
+        row[j + 1] = min(min(above, row[j]) + 1, replaced);
+        corner = above;
+      }
+    }
+    distances[w] = row[16];
+  }
+}

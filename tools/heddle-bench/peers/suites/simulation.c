@@ -94,3 +94,29 @@ void nearest_centre(const float *restrict points, const float *restrict centres,
     labels[i] = label;
   }
 }
+
+void lattice_boltzmann(float omega, const uint8_t *restrict walls, const float *restrict in,
+                       float *restrict out, int rows, int cols) {
+  for (int y = 0; y < rows; ++y) {
+#pragma omp simd
+    for (int x = 0; x < cols; ++x) {
+      float f[9];
+#pragma unroll
+      for (int k = 0; k < 9; ++k)
+        f[k] =
+            in[(k * rows + (y + rows + 1 - k / 3) % rows) * cols + (x + cols + 1 - k % 3) % cols];
+      float density = f[0] + f[1] + f[2] + f[3] + f[4] + f[5] + f[6] + f[7] + f[8];
+      float u = (f[2] + f[5] + f[8] - f[0] - f[3] - f[6]) / density;
+      float v = (f[6] + f[7] + f[8] - f[0] - f[1] - f[2]) / density;
+      float base = 1 - 1.5f * (u * u + v * v);
+#pragma unroll
+      for (int k = 0; k < 9; ++k) {
+        int dx = k % 3 - 1, dy = k / 3 - 1;
+        float weight = (dx ? 1.f : 4.f) * (dy ? 1.f : 4.f) / 36, along = dx * u + dy * v;
+        float settled = weight * density * (base + along * (3 + 4.5f * along));
+        out[(k * rows + y) * cols + x] =
+            walls[y * cols + x] ? f[8 - k] : f[k] + omega * (settled - f[k]);
+      }
+    }
+  }
+}

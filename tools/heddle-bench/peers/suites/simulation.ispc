@@ -85,3 +85,29 @@ export void nearest_centre(uniform const float points[], uniform const float cen
     labels[i] = label;
   }
 }
+
+export void lattice_boltzmann(uniform float omega, uniform const uint8 walls[],
+                              uniform const float old[], uniform float out[], uniform int rows,
+                              uniform int cols) {
+  for (uniform int y = 0; y < rows; ++y)
+    foreach (x = 0 ... cols) {
+      float f[9];
+#pragma unroll
+      for (uniform int k = 0; k < 9; ++k)
+        f[k] = old[(k * rows + (y + rows + 1 - k / 3) % rows) * cols +
+                   (x + cols + 1 - k % 3) % cols];
+      float density = f[0] + f[1] + f[2] + f[3] + f[4] + f[5] + f[6] + f[7] + f[8];
+      float u = (f[2] + f[5] + f[8] - f[0] - f[3] - f[6]) / density;
+      float v = (f[6] + f[7] + f[8] - f[0] - f[1] - f[2]) / density;
+      float base = 1 - 1.5f * (u * u + v * v);
+      bool is_wall = walls[y * cols + x] != 0;
+#pragma unroll
+      for (uniform int k = 0; k < 9; ++k) {
+        uniform int dx = k % 3 - 1, dy = k / 3 - 1;
+        uniform float weight = (dx != 0 ? 1.f : 4.f) * (dy != 0 ? 1.f : 4.f) / 36;
+        float along = dx * u + dy * v;
+        float settled = weight * density * (base + along * (3 + 4.5f * along));
+        out[(k * rows + y) * cols + x] = select(is_wall, f[8 - k], f[k] + omega * (settled - f[k]));
+      }
+    }
+}
