@@ -1,5 +1,6 @@
 #include "Analysis/Trips.h"
 
+#include "Analysis/Linear.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 
@@ -13,6 +14,15 @@ Expr count_trips(const For &loop, Ranges &ranges) {
     return cast(i64, min(trip_count(loop.begin, loop.end, loop.step), most));
   Expr distance = max(step > 0 ? loop.end - loop.begin : loop.begin - loop.end, 0);
   return (distance + (std::abs(step) - 1)) / std::abs(step);
+}
+
+std::optional<uint64_t> nominal_trip_count(const For &loop) {
+  if (auto trips = constant_trip_count(loop)) return trips;
+  Linear distance = Linear::difference(loop.end, loop.begin);
+  if (!distance.terms.empty()) return std::nullopt;
+  auto trips = constant_bits(trip_count(index_constant(0), distance.build(), loop.step));
+  // A loop that would be empty becomes a long one if its end overflows.
+  return trips == 0 ? std::nullopt : trips;
 }
 
 } // namespace heddle::ir

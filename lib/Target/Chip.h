@@ -5,6 +5,7 @@
 #pragma once
 
 #include "Support/Limits.h"
+#include "Target/Choices.h"
 #include "heddle/Support/Target.h"
 
 #include <array>
@@ -45,6 +46,8 @@ struct Capabilities {
   bool gathers = false;             ///< Of 32-bit and 64-bit elements.
   bool scatters = false;            ///< Likewise.
   bool permutes = false;            ///< Likewise, by an order that is known only at run time.
+  bool byte_permutes = false;       ///< The same for bytes, within each 16 of them.
+  bool two_source_permutes = false; ///< Any shuffle of two registers' 16-bit or wider elements.
   bool masked_moves = false;        ///< Masked loads and stores of 32-bit and 64-bit elements.
   bool narrow_masked_moves = false; ///< The same for 8-bit and 16-bit elements.
   /// Without mask registers, a mask is an integer vector of zeros and minus ones.
@@ -67,6 +70,28 @@ struct LaunchLimits {
   int64_t parameters = INT64_MAX;
 };
 
+/// The reciprocal throughputs of a CPU's instructions, in tenths of a cycle. Those of vectors are
+/// for whole registers. The defaults are the worst of the common chips, so that a choice made by
+/// them is never far from the best.
+struct Timings {
+  int64_t scalar_op = 3;
+  int64_t vector_op = 4;
+  int64_t load = 5;
+  int64_t store = 10;
+  int64_t masked_load = 15;
+  int64_t masked_store = 120;
+  int64_t shuffle = 10; ///< Within each 128 bits.
+  int64_t permute = 15; ///< Across the register.
+  /// A gather takes this, and the next for each lane. A scatter likewise.
+  int64_t gather = 200;
+  int64_t gather_lane = 10;
+  int64_t scatter = 100;
+  int64_t scatter_lane = 40;
+  int64_t lane_load = 7;   ///< Loading one element into a lane.
+  int64_t lane_store = 10; ///< Storing one from a lane.
+  int64_t lane_move = 6;   ///< Moving 64 bits of a vector to a general register.
+};
+
 /// Figures that steer the compiler's choices. The defaults suit every chip that has a name.
 struct Costs {
   int64_t cache_line_bytes = 64;
@@ -75,8 +100,6 @@ struct Costs {
   /// A prefetch this far ahead hides the latency of memory.
   int64_t prefetch_distance_bytes = 2 << 10;
   int64_t branch_miss_cycles = 20;
-  /// A vector load with at most this stride is faster as plain loads and shuffles than as a gather.
-  int64_t longest_shuffled_stride = 4;
   /// The most that one thread of a launch loads or stores in one instruction.
   int64_t widest_access_bytes = 16;
   /// The 32-bit registers that one thread may spend on one fragment: about half of those it has.
@@ -84,6 +107,9 @@ struct Costs {
   /// A GPU thread's budget for private arrays. The driver reserves a stack for every thread that
   /// the chip can hold, whatever the size of the grid.
   int64_t thread_stack_bytes = 4 << 10;
+  Timings timings = {};
+  /// The planners take these wherever they apply, whatever they cost. Only tests set any.
+  ChoiceSet forced = {};
 };
 
 /// What compiled code needs of the device that loads it. Artifacts store this.
@@ -141,4 +167,5 @@ struct HEDDLE_API Chip {
 namespace heddle {
 using detail::Chip;
 using detail::Family;
+using detail::Timings;
 } // namespace heddle

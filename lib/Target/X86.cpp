@@ -7,8 +7,32 @@ namespace {
 
 using enum X86Level;
 
+// docs/internals/targets.md says where these figures come from.
+// clang-format off
+constexpr Timings any_chip = {};
+constexpr Timings any_avx512 = {.vector_op = 5, .masked_load = 10, .masked_store = 20};
+constexpr Timings haswell = {
+    .masked_load = 20, .masked_store = 15, .permute = 10, .gather = 20, .gather_lane = 9,
+    .lane_load = 10, .lane_move = 10};
+/// From Skylake to Ice Lake, with the microcode against Gather Data Sampling, which slows gathers.
+constexpr Timings skylake = {
+    .masked_load = 5, .masked_store = 10, .permute = 10, .gather = 290, .gather_lane = 1,
+    .scatter = 20, .scatter_lane = 10, .lane_load = 10, .lane_move = 10};
+constexpr Timings ice_lake = {
+    .vector_op = 5, .masked_load = 5, .masked_store = 10, .permute = 10, .gather = 290,
+    .gather_lane = 1, .scatter = 30, .scatter_lane = 5, .lane_load = 5, .lane_move = 10};
+constexpr Timings golden_cove = {
+    .masked_load = 5, .masked_store = 10, .shuffle = 7, .permute = 10, .gather = 20,
+    .gather_lane = 5, .scatter = 30, .scatter_lane = 5, .lane_load = 5, .lane_move = 10};
+constexpr Timings zen3 = {
+    .vector_op = 3, .shuffle = 5, .gather = 33, .gather_lane = 10};
+constexpr Timings zen4 = {
+    .vector_op = 5, .load = 10, .masked_load = 10, .masked_store = 20, .permute = 10, .gather = 33,
+    .gather_lane = 10};
+// clang-format on
+
 /// A named CPU gets the instructions of its level, scheduled for that chip.
-constexpr Chip x86(std::string_view name, X86Level level) {
+constexpr Chip x86(std::string_view name, X86Level level, const Timings &timings) {
   bool avx2 = level >= Avx2, avx512 = level >= Avx512;
   return {.family = &x86_family,
           .name = name,
@@ -25,18 +49,31 @@ constexpr Chip x86(std::string_view name, X86Level level) {
                   .gathers = avx2,
                   .scatters = avx512,
                   .permutes = avx2,
+                  .byte_permutes = level >= Sse4,
+                  .two_source_permutes = avx512,
                   .masked_moves = avx2,
                   .narrow_masked_moves = avx512,
                   .mask_registers = avx512,
-                  .barrier_votes = true}}; // The passes that emulate a block implement them.
+                  .barrier_votes = true}, // The passes that emulate a block implement them.
+          .costs = {.timings = timings}};
 }
 
 constexpr Chip x86_chips[] = {
-    x86("x86-64", Sse2),           x86("x86-64-v2", Sse4),        x86("x86-64-v3", Avx2),
-    x86("x86-64-v4", Avx512),      x86("nehalem", Sse4),          x86("haswell", Avx2),
-    x86("skylake", Avx2),          x86("alderlake", Avx2),        x86("skylake-avx512", Avx512),
-    x86("icelake-server", Avx512), x86("sapphirerapids", Avx512), x86("znver2", Avx2),
-    x86("znver3", Avx2),           x86("znver4", Avx512),         x86("znver5", Avx512),
+    x86("x86-64", Sse2, any_chip),
+    x86("x86-64-v2", Sse4, any_chip),
+    x86("x86-64-v3", Avx2, any_chip),
+    x86("x86-64-v4", Avx512, any_avx512),
+    x86("nehalem", Sse4, any_chip),
+    x86("haswell", Avx2, haswell),
+    x86("skylake", Avx2, skylake),
+    x86("alderlake", Avx2, golden_cove),
+    x86("skylake-avx512", Avx512, skylake),
+    x86("icelake-server", Avx512, ice_lake),
+    x86("sapphirerapids", Avx512, golden_cove),
+    x86("znver2", Avx2, zen3),
+    x86("znver3", Avx2, zen3),
+    x86("znver4", Avx512, zen4),
+    x86("znver5", Avx512, zen4),
 };
 
 X86Level host_level() {
@@ -44,6 +81,16 @@ X86Level host_level() {
   if (__builtin_cpu_supports("x86-64-v4")) return Avx512;
   if (__builtin_cpu_supports("x86-64-v3")) return Avx2;
   return __builtin_cpu_supports("x86-64-v2") ? Sse4 : Sse2;
+}
+
+/// By the chip's maker and generation. The extension that is asked for came with Golden Cove.
+const Timings &host_timings(X86Level level) {
+  if (level < Avx2) return any_chip;
+  if (__builtin_cpu_is("amd")) return level == Avx512 ? zen4 : zen3;
+  if (!__builtin_cpu_is("intel")) return level == Avx512 ? any_avx512 : any_chip;
+  if (__builtin_cpu_supports("avxvnni")) return golden_cove;
+  if (__builtin_cpu_supports("avx512vbmi")) return ice_lake;
+  return __builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell") ? haswell : skylake;
 }
 
 /// By LLVM's names. These are the ones that the runtime can ask the CPU for without LLVM, which it
@@ -72,7 +119,7 @@ constinit const Family x86_family = {.prefix = "cpu", .is_gpu = false, .chips = 
 const Chip &host_chip() {
   struct Host {
     Host() { chip.extensions = extensions; }
-    Chip chip = x86("", host_level());
+    Chip chip = x86("", host_level(), host_timings(host_level()));
     std::vector<std::string_view> extensions = host_extensions(X86Level(chip.level));
   };
   // Never destroyed: another thread may be compiling while the process exits.

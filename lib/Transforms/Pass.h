@@ -3,6 +3,7 @@
 
 #include "IR/Nodes.h"
 #include "Support/Text.h"
+#include "Target/Choices.h"
 #include "heddle/Support/Target.h"
 
 #include <algorithm>
@@ -17,6 +18,7 @@ struct PassContext {
   bool bounds_checks = true;
   int warp_size = 32; ///< On a CPU.
   std::vector<std::string> remarks;
+  ChoiceSet choices; ///< What the CPU's planners have chosen, for the fuzzer's coverage.
 
   /// Tells the user of a choice that costs speed. Copies of one statement give one remark.
   template <class... Parts> void remark(const Location &at, const Parts &...parts) {
@@ -52,6 +54,9 @@ Function coalesce_accesses(const Function &, PassContext &);
 Function lower_log(const Function &, PassContext &);
 Function narrow_indices(const Function &, PassContext &);
 Function unroll(const Function &, PassContext &);
+Function unroll_short(const Function &, PassContext &);
+Function unroll_and_jam(const Function &, PassContext &);
+Function carry_loads(const Function &, PassContext &);
 Function trim_loops(const Function &, PassContext &);
 Function vectorize(const Function &, PassContext &);
 Function lower_sums(const Function &, PassContext &);

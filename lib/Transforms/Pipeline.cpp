@@ -6,6 +6,7 @@
 #include "IR/Sums.h"
 #include "IR/Threads.h"
 #include "IR/Tiles.h"
+#include "IR/Walk.h"
 #include "Support/Fail.h"
 
 namespace heddle::ir {
@@ -16,6 +17,17 @@ using enum Property;
 template <Loop kind> bool is_loop_of(const Stmt &stmt) { return is_loop_with(stmt, kind); }
 bool is_atomic(const Stmt &stmt) { return effects(stmt).atomic; }
 bool is_convergent(const Stmt &stmt) { return effects(stmt).convergent; }
+
+bool is_serial_loop(const Stmt &stmt) {
+  return stmt.as<For>() && !is_independent(stmt.get<For>().kind);
+}
+
+bool is_loop_nest(const Stmt &stmt) {
+  bool holds_loop = false;
+  if (is_loop(stmt) || is_launch(stmt))
+    for_each_block(stmt, [&](const Block &body) { holds_loop |= any_stmt(body, is_loop); });
+  return holds_loop;
+}
 
 bool is_launch_with_side_effects(const Stmt &stmt) {
   return is_launch(stmt) && effects(stmt.get<Launch>().body).has_side_effects();
@@ -116,6 +128,22 @@ constexpr Pass passes[] = {
      .works_on = is_loop_of<Loop::Unroll>,
      .needs = {FusionSettled, NoTiles},
      .breaks = {SumsLowered}},
+    {.name = "unroll-short",
+     .summary = "unroll the inner loops whose few iterations are known",
+     .run = unroll_short,
+     .works_on = is_loop_nest,
+     .needs = {FusionSettled, NoTiles},
+     .breaks = {SumsLowered}},
+    {.name = "carry-loads",
+     .summary = "keep in a cell what one iteration stores and the next loads",
+     .run = carry_loads,
+     .works_on = is_serial_loop,
+     .needs = {FusionSettled, NoTiles}},
+    {.name = "unroll-and-jam",
+     .summary = "run several iterations of an outer loop in one vector loop",
+     .run = unroll_and_jam,
+     .works_on = is_loop_nest,
+     .needs = {FusionSettled, NoTiles}},
     {.name = "outline",
      .summary = "turn Parallel loops into tasks for the thread pool",
      .run = outline,
@@ -184,11 +212,14 @@ constexpr std::string_view cpu_passes[] = {
     "simplify",          // finds constant counts
     "storage-sync",      // needs equal values to be one node
     "lower-launch",      // leaves plain loops
+    "carry-loads",       // while recurrences are still loops
     "unroll",            // makes indices constant
+    "unroll-short",      // with what the author's unrolling has left
     "simplify",          // indices into small arrays are constants by now
     "outline",           // cuts vector loops at whole groups of lanes
     "privatize-atomics", // works on tasks
     "trim-loops",        // after outlining, whose costs need plain bounds
+    "unroll-and-jam",    // within each task's range, so that no thread loses work
     "vectorize",         // works on each task's range
     "lower-sums",        // once each lane and task has a loop of its own
     "simplify",          // forwards the masks

@@ -8,7 +8,7 @@
 //     if A[i] { break }      =>      if A[0] { break }; B[0] = 1
 //     B[i] = 1                       if A[1] { break }; B[1] = 1
 //   }                                break }
-#include "Analysis/Linear.h"
+#include "Analysis/Trips.h"
 #include "IR/Allocations.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -28,16 +28,6 @@ constexpr int max_unrolled_size = 8192;
 constexpr int group_size = 4;
 
 bool is_unrolled(const Stmt &stmt) { return is_loop_with(stmt, Loop::Unroll); }
-
-/// How often a loop runs, unless its end has overflowed: `k..k + 4` counts as 4.
-std::optional<Bits> constant_trips(const Expr &begin, const Expr &end, const Expr &step) {
-  if (auto trips = constant_bits(trip_count(begin, end, step))) return trips;
-  Linear distance = Linear::difference(end, begin);
-  if (!distance.terms.empty()) return std::nullopt;
-  auto trips = constant_bits(trip_count(index_constant(0), distance.build(), step));
-  // A loop that would be empty becomes a long one if its end overflows.
-  return trips == 0 ? std::nullopt : trips;
-}
 
 class Unroller final : public Rewriter {
 public:
@@ -107,7 +97,7 @@ private:
     if (depth_ + body.depth > max_nesting) return leave("it is nested too deep");
 
     auto fits = [&](double copies) { return copies_ * copies * body.size <= max_unrolled_size; };
-    std::optional<Bits> trips = constant_trips(header.begin, header.end, header.step);
+    std::optional<Bits> trips = nominal_trip_count(header);
     if (trips && fits(double(*trips))) return unroll_fully(loop, header, int(*trips));
 
     std::string why = trips ? concat("its copies would pass the limit of ", max_unrolled_size,
@@ -211,7 +201,7 @@ private:
   double likely_copies(const For &loop, double size) {
     if (has(loop.kind, Loop::Vectorize)) return 1;
     Bits most = ranges_.of(trip_count(loop.begin, loop.end, loop.step)).high;
-    auto trips = double(constant_trips(loop.begin, loop.end, loop.step).value_or(most));
+    auto trips = double(nominal_trip_count(loop).value_or(most));
     for (double copies : {trips, group_size + 1.0})
       if (copies * size <= max_unrolled_size) return copies;
     return 1;

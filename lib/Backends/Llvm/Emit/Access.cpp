@@ -1,7 +1,9 @@
 #include "Backends/Llvm/Emit/Access.h"
 
+#include "Analysis/Accesses/AccessPlan.h"
 #include "Backends/Llvm/Emit/Atomics.h"
 #include "IR/Fold.h"
+#include "Support/Fail.h"
 
 namespace heddle::codegen {
 
@@ -10,38 +12,62 @@ using namespace ir;
 namespace {
 
 /// Indices of type i32 promise that the whole offset fits an i32.
-Address locate(const ArrayView &array, const Exprs &indices, ExprEmitter &exprs) {
-  if (indices.empty() || indices[0].dtype() != i32) return address_of(array, indices, exprs);
-  Expr offset = int_constant(i32, 0);
-  for (auto [index, stride] : llvm::zip_equal(indices, array.strides))
-    offset = offset + index * cast(i32, stride);
-  return {cast(i64, offset), index_constant(0)};
+LaneAddress locate(const ArrayView &array, const Exprs &indices, int lanes,
+                   const Definition &definition) {
+  if (!indices.empty() && indices[0].dtype() == i32) {
+    Expr offset = int_constant(i32, 0);
+    for (auto [index, stride] : llvm::zip_equal(indices, array.strides))
+      offset = offset + index * cast(i32, stride);
+    return {lanes, cast(i64, offset), index_constant(0)};
+  }
+  LaneAddress address = LaneAddress::of(array, indices, lanes, definition);
+  if (array.kept_below) address.offset = max(min(address.offset, *array.kept_below - 1), 0);
+  return address;
 }
 
 } // namespace
 
 Access::Access(PartBuilder &builder, ExprEmitter &exprs, const ArrayView &array,
                const Exprs &indices, int lanes, const Expr &mask)
-    : b_(builder), exprs_(exprs), array_(array), address_(locate(array, indices, exprs)),
-      lanes_(lanes), bits_(bits(array.element)), part_lanes_(b_.part_lanes(bits_, lanes)),
+    : b_(builder), exprs_(exprs), array_(array),
+      access_{builder.chip,
+              array,
+              locate(array, indices, lanes, definition()),
+              {0},
+              mask && constant_int(mask) != 1,
+              false},
+      lanes_(lanes), bits_(bits(array.element)), part_lanes_(access_.part_lanes()),
       element_type_(b_.stored_type_of(array.element)),
       part_type_(lanes > 1 ? llvm::FixedVectorType::get(element_type_, part_lanes_)
                            : element_type_),
-      // Not `inbounds`: the first lane may be inactive and outside the array.
-      origin_(
-          b_.CreateGEP(element_type_, exprs.scalar(array.base), exprs.scalar(address_.offset))) {
-  if (mask && constant_int(mask) != 1) mask_ = exprs.mask(mask, bits_);
+      origin_(from_base(address_.offset)) {
+  if (!access_.is_masked) return;
+  active_ = mask;
+  mask_ = exprs.mask(mask, bits_);
 }
 
-VectorParts Access::load() { return from_stored(transfer({})); }
+llvm::SmallVector<VectorParts, 1> Access::load_fields(std::vector<int64_t> fields) {
+  access_.fields = std::move(fields);
+  VectorParts all = from_stored(transfer({}));
+  llvm::SmallVector<VectorParts, 1> values;
+  for (auto *first = all.begin(); first != all.end(); first += access_.parts())
+    values.emplace_back(first, first + access_.parts());
+  return values;
+}
 
-void Access::store(const Expr &value) { transfer(to_stored(value)); }
+void Access::store_fields(std::vector<int64_t> fields, const Exprs &values) {
+  access_.fields = std::move(fields);
+  access_.is_store = true;
+  VectorParts all;
+  for (const Expr &value : values) all.append(to_stored(value));
+  transfer(all);
+}
 
 VectorParts Access::update(const Atomic &atomic) {
   llvm::SmallVector<VectorParts, 2> operands;
   for (const Expr &operand : {atomic.value, atomic.expected})
     if (operand) operands.push_back(to_stored(operand));
-  VectorParts old = for_each_lane(operands, [&](llvm::Value *pointer, auto lane) {
+  VectorParts old = for_each_lane(0, operands, [&](llvm::Value *pointer, auto lane) {
     llvm::Value *held =
         emit_atomic(b_, atomic.op, array_, pointer, atomic.value ? lane.front() : nullptr,
                     atomic.expected ? lane.back() : nullptr);
@@ -53,11 +79,11 @@ VectorParts Access::update(const Atomic &atomic) {
 void Access::prefetch() {
   if (lanes_ == 1) return fetch(origin_);
   int line_bits = 8 * int(b_.chip.costs.cache_line_bytes);
-  if (address_.stride && constant_int(address_.stride) == 1) {
+  if (address_.constant_stride() == 1) {
     for (int lane = 0; lane < lanes_; lane += line_bits / bits_) fetch(element_at(lane));
     return;
   }
-  for (llvm::Value *offsets : exprs_.value(address_.lane_offsets(lanes_)))
+  for (llvm::Value *offsets : exprs_.value(address_.relative(i64)))
     for (int lane = 0; lane < lanes_of(offsets); ++lane)
       fetch(element_at(b_.CreateExtractElement(offsets, lane)));
 }
@@ -103,37 +129,84 @@ VectorParts Access::transfer_run(int count, const VectorParts &values) {
 }
 
 VectorParts Access::transfer(const VectorParts &values) {
-  if (lanes_ == 1) return transfer_lane_by_lane(values);
-  auto scattered = [&] {
+  if (lanes_ == 1) return transfer_lane_by_lane(0, values);
+  return transfer_by(plan_access(access_, exprs_.ranges(), exprs_.alignments(), definition()).ways,
+                     values);
+}
+
+VectorParts Access::transfer_by(llvm::ArrayRef<Choice> ways, const VectorParts &values) {
+  Choice way = ways.front();
+  if (ways.size() == 1) return transfer_unguarded(way, values);
+  std::optional<Windows> windows;
+  if (way == Choice::Window) windows = find_windows();
+  auto first = [&] {
     ExprEmitter::Scope only_here(exprs_);
-    return transfer_scattered(values);
+    return windows ? load_from_windows(*windows) : transfer_unguarded(way, values);
   };
-  if (address_.flip && b_.chip.can_permute(bits_) && bits_ * part_lanes_ >= 256 &&
-      (mask_.empty() || has_masked_moves())) {
-    if (exprs_.low_zeros(address_.flip->first) >= std::countr_zero(unsigned(part_lanes_)))
-      return transfer_flipped(values);
-    llvm::Value *is_aligned = exprs_.scalar(eq(address_.flip->first & (part_lanes_ - 1), 0));
-    return b_.choose(is_aligned, [&] { return transfer_flipped(values); }, scattered);
+  auto others = [&] {
+    ExprEmitter::Scope only_here(exprs_);
+    return transfer_by(ways.drop_front(), values);
+  };
+  return b_.choose(windows ? windows->is_valid : guard_of(way), first, others,
+                   ways[1] == Choice::LaneLoop);
+}
+
+llvm::Value *Access::guard_of(Choice way) {
+  auto holds = [&](int64_t low, int64_t high) {
+    return exprs_.scalar(array_.holds(address_.offset + low, high - low + 1));
+  };
+  auto all_active = [&] { return mask_.empty() ? b_.getTrue() : b_.join_lanes(Op::And, mask_); };
+  auto is_adjacent = [&] {
+    return is_constant(address_.stride) ? b_.getTrue() : exprs_.scalar(eq(address_.stride, 1));
+  };
+  switch (way) {
+  case Choice::WholeMoves: {
+    llvm::Value *is_full = all_active();
+    return b_.CreateAnd(is_full, is_adjacent());
   }
-  if (!address_.stride) return transfer_scattered(values);
-  std::optional<int64_t> stride = constant_int(address_.stride);
-  if (!stride) {
-    // A strided argument is most often a dense one.
-    llvm::Value *is_dense = exprs_.scalar(eq(address_.stride, 1));
-    return b_.choose(is_dense, [&] { return transfer_adjacent(values, false); }, scattered);
+  case Choice::MaskedMoves: return is_adjacent();
+  case Choice::BlendedStores:
+    return holds(access_.fields.front(), access_.fields.back() + lanes_ - 1);
+  case Choice::Shuffles: {
+    if (access_.is_store || !array_.is_dense()) return all_active();
+    Cover cover = access_.cover();
+    return holds(cover.low, cover.high);
   }
-  if (stride == 0 && values.empty() && mask_.empty())
-    return b_.splat(read(element_type_, origin_), bits_, lanes_);
-  if (auto offset = constant_int(address_.offset);
-      offset && stride == 1 && values.empty() && array_.count_in_frame > 0 &&
-      array_.count_in_frame % part_lanes_ == 0 && *offset > -lanes_ &&
-      *offset < array_.count_in_frame)
-    return load_shifted(*offset);
-  if (stride == 1 || stride == -1) return transfer_adjacent(values, stride == -1);
-  if (values.empty() && mask_.empty() && stride > 1 &&
-      stride <= b_.chip.costs.longest_shuffled_stride)
-    return load_strided(int(*stride));
-  return scattered();
+  case Choice::Flip:
+    return exprs_.scalar(eq(address_.flip(definition()).value().first & (part_lanes_ - 1), 0));
+  case Choice::Table: return exprs_.scalar(access_.table(exprs_.ranges()).value().guard);
+  default: return exprs_.scalar(offsets_for(way).guard);
+  }
+}
+
+VectorParts Access::transfer_unguarded(Choice way, const VectorParts &values) {
+  auto by_fields = [&](auto move) { return for_each_field(values, std::bind_front(move, this)); };
+  switch (way) {
+  case Choice::WholeMoves:
+  case Choice::MaskedMoves: {
+    bool masked = way == Choice::MaskedMoves;
+    if (address_.constant_stride() > 1) return store_interleaved(values, masked);
+    return for_each_field(values, [&](int64_t field, const VectorParts &own) {
+      return transfer_adjacent(field, own, masked);
+    });
+  }
+  case Choice::BlendedStores: return by_fields(&Access::store_blended);
+  case Choice::Shuffles: return values.empty() ? load_shuffled() : store_interleaved(values, false);
+  case Choice::Flip: return by_fields(&Access::transfer_flipped);
+  case Choice::Table: return load_from_table();
+  case Choice::Gather: return by_fields(&Access::gather_or_scatter);
+  case Choice::ScalarMoves: return transfer_scalars(values);
+  case Choice::LaneLoop: return by_fields(&Access::transfer_lane_by_lane);
+  default: internal_error("an access cannot be made by ", detail::choice_names[int(way)]);
+  }
+}
+
+VectorParts Access::for_each_field(const VectorParts &values, FieldMove move) {
+  VectorParts loaded;
+  size_t each = values.size() / access_.fields.size();
+  for (auto [i, field] : llvm::enumerate(access_.fields))
+    loaded.append(move(field, VectorParts(llvm::ArrayRef(values).slice(i * each, each))));
+  return loaded;
 }
 
 VectorParts Access::to_stored(const Expr &value) {
@@ -145,9 +218,22 @@ VectorParts Access::from_stored(const VectorParts &parts) {
   return map_parts(parts, [&](llvm::Value *x) { return b_.to_mask(b_.CreateIsNotNull(x), 8); });
 }
 
-bool Access::has_masked_moves() const {
-  return bits_ * part_lanes_ >= 32 &&
-         (bits_ >= 32 ? b_.chip.has.masked_moves : b_.chip.has.narrow_masked_moves);
+VectorParts Access::masked(VectorParts parts) {
+  if (mask_.empty()) return parts;
+  for (auto [i, part] : llvm::enumerate(parts))
+    part = b_.CreateSelect(b_.to_condition(mask_[i % mask_.size()]), part,
+                           llvm::Constant::getNullValue(part_type_));
+  return parts;
+}
+
+Definition Access::definition() const {
+  return [&exprs = exprs_](const Expr &e) { return exprs.definition(e); };
+}
+
+/// Not `inbounds`: the first lane may be inactive and outside the array.
+llvm::Value *Access::from_base(const Expr &offset) {
+  llvm::Value *base = exprs_.scalar(array_.base);
+  return b_.CreateGEP(element_type_, base, exprs_.scalar(offset));
 }
 
 llvm::Value *Access::element_at(llvm::Value *offset) {
@@ -163,6 +249,10 @@ llvm::Value *Access::read(llvm::Type *type, llvm::Value *pointer, llvm::Value *c
     load = b_.CreateAlignedLoad(type, pointer, align);
   load->setMetadata(llvm::LLVMContext::MD_tbaa, array_.alias_tag);
   return load;
+}
+
+llvm::Value *Access::read_run(int count, llvm::Value *pointer) {
+  return read(llvm::FixedVectorType::get(element_type_, count), pointer);
 }
 
 void Access::write(llvm::Value *value, llvm::Value *pointer, llvm::Value *condition) {

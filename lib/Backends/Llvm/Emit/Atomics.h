@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Backends/Llvm/Emit/Address.h"
+#include "Backends/Llvm/Emit/ArrayView.h"
 
 namespace heddle::codegen {
 

@@ -30,6 +30,7 @@ struct Captures {
       if (!array) continue;
       add(array->base);
       if (array->streams_from) add(array->streams_from);
+      if (array->length) add(array->length);
       std::ranges::for_each(array->strides, add);
     }
   }
@@ -65,17 +66,22 @@ public:
 
 private:
   void emit_block(const Block &block) override {
-    auto lane_stride = [&](const Stmt &store) { return storage.lane_stride(store); };
-    Interleavings outer = std::exchange(interleavings_, find_interleavings(block, lane_stride));
+    std::vector<AccessGroup> groups = storage.find_groups(block);
+    for (const AccessGroup &group : groups) {
+      grouped_.insert(group.members.begin(), group.members.end());
+      // A store at the same site may need what is loaded.
+      auto &here = sites_[group.site];
+      here.insert(group.is_store() ? here.end() : here.begin(), &group);
+    }
     HostEmitter::emit_block(block);
-    interleavings_ = std::move(outer);
   }
 
   void emit(const Stmt &stmt) override {
     if (prefetched_.erase(&stmt) != 0) prefetch_ahead(stmt.get<Load>());
-    if (auto record = interleavings_.find(&stmt); record != interleavings_.end()) {
-      if (record->second->site == &stmt) storage.store(*record->second);
-    } else if (auto stream = streams_.extract(&stmt)) {
+    if (auto site = sites_.extract(&stmt))
+      for (const AccessGroup *group : site.mapped()) storage.transfer(*group);
+    if (grouped_.erase(&stmt) != 0) return;
+    if (auto stream = streams_.extract(&stmt)) {
       const auto &store = stmt.get<Store>();
       Access(b, exprs, *storage.array_of(store.memory), store.indices, store.value.lanes())
           .stream(store.value, stream.mapped());
@@ -165,7 +171,9 @@ private:
     host_.parallel_for(function, packed, count, exprs.scalar(task.grain));
   }
 
-  Interleavings interleavings_; ///< Of the innermost block.
+  /// The members and the sites of the open blocks' groups of accesses, until each is reached.
+  std::unordered_set<const Stmt *> grouped_;
+  std::unordered_map<const Stmt *, std::vector<const AccessGroup *>> sites_;
   /// The stores of the open loops that may bypass the cache, each with whether it should.
   std::unordered_map<const Stmt *, llvm::Value *> streams_;
   std::unordered_set<const Stmt *> prefetched_;

@@ -29,7 +29,8 @@ public:
   /// What a Let of this function bound `e` to; else `e`.
   const ir::Expr &definition(const ir::Expr &e) const;
   ir::Range range(const ir::Expr &);
-  int low_zeros(const ir::Expr &e) { return alignments_.low_zeros(e); }
+  ir::Ranges &ranges() { return ranges_; }
+  ir::Alignments &alignments() { return alignments_; }
 
   /// Forgets what was emitted during its life, which the code after it may not have run.
   class Scope : ScopedMap<ir::Expr, VectorParts>::Scope {

@@ -1,5 +1,8 @@
-// The accesses in which each lane has its own address: gathers, scatters and loops over the lanes.
+// The accesses in which each lane has its own address: gathers, scatters, scalar moves, and loops
+// over the lanes.
 #include "Backends/Llvm/Emit/Access.h"
+
+#include "IR/Fold.h"
 
 #include <llvm/Analysis/VectorUtils.h>
 
@@ -40,19 +43,54 @@ void visit_active_lanes(PartBuilder &b, llvm::Value *lane_bits, LaneVisitor visi
   });
 }
 
+/// One round of a perfect shuffle, within each segment: the registers, read as one sequence, have
+/// their two halves interleaved. Some rounds of it transpose records into fields, and others back.
+VectorParts riffle(PartBuilder &b, const VectorParts &registers, int segment_lanes) {
+  VectorParts result;
+  size_t half = registers.size() / 2;
+  int lanes = lanes_of(registers[0]);
+  for (size_t i = 0; i < half; ++i)
+    for (int first : {0, segment_lanes / 2}) {
+      llvm::SmallVector<int, 16> order;
+      for (int k = 0; k < lanes; ++k)
+        order.push_back(k - k % segment_lanes + first + k % segment_lanes / 2 + k % 2 * lanes);
+      result.push_back(b.CreateShuffleVector(registers[i], registers[i + half], order));
+    }
+  return result;
+}
+
+/// The lanes of a vector of offsets, as i64s. Those of 32 bits leave it two at a time.
+VectorParts to_scalars(PartBuilder &b, const VectorParts &parts, bool is_signed) {
+  VectorParts scalars;
+  for (llvm::Value *part : parts) {
+    bool is_long = part->getType()->getScalarSizeInBits() == 64;
+    int words = is_long ? lanes_of(part) : lanes_of(part) / 2;
+    part = b.CreateBitCast(part, llvm::FixedVectorType::get(b.getInt64Ty(), words));
+    for (int k = 0; k < words; ++k) {
+      llvm::Value *word = b.CreateExtractElement(part, k);
+      if (is_long) {
+        scalars.push_back(word);
+        continue;
+      }
+      // Otherwise LLVM would extract each half on its own.
+      word = b.opaque(word);
+      scalars.push_back(
+          b.CreateIntCast(b.CreateTrunc(word, b.getInt32Ty()), b.getInt64Ty(), is_signed));
+      scalars.push_back(is_signed ? b.CreateAShr(word, 32) : b.CreateLShr(word, 32));
+    }
+  }
+  return scalars;
+}
+
 } // namespace
 
-VectorParts Access::transfer_scattered(const VectorParts &values) {
-  bool has_instruction =
-      bits_ >= 32 && (values.empty() ? b_.chip.has.gathers : b_.chip.has.scatters);
-  // LLVM would expand this to a branch for each lane.
-  if (!has_instruction && !mask_.empty()) return transfer_lane_by_lane(values);
-
-  VectorParts offsets = b_.regroup(exprs_.value(address_.lane_offsets(lanes_)), part_lanes_);
+VectorParts Access::gather_or_scatter(int64_t field, const VectorParts &values) {
+  LaneOffsets offsets = offsets_for(Choice::Gather);
+  llvm::Value *origin = from_base(offsets.scalar + field);
   llvm::Align align(bits_ / 8);
   VectorParts loaded;
-  for (auto [i, offset] : llvm::enumerate(offsets)) {
-    llvm::Value *pointers = element_at(offset);
+  for (auto [i, part] : llvm::enumerate(b_.regroup(exprs_.value(offsets.vector), part_lanes_))) {
+    llvm::Value *pointers = b_.CreateGEP(element_type_, origin, part);
     llvm::Value *condition = mask_.empty() ? nullptr : b_.to_condition(mask_[i]);
     llvm::CallInst *call = values.empty()
                                ? b_.CreateMaskedGather(part_type_, pointers, align, condition,
@@ -64,18 +102,115 @@ VectorParts Access::transfer_scattered(const VectorParts &values) {
   return loaded;
 }
 
-VectorParts Access::transfer_lane_by_lane(const VectorParts &values) {
+/// An address for each lane, at which all fields may be moved without a branch. That of an inactive
+/// lane is a slot on the stack, or for a load some valid place in the array.
+VectorParts Access::lane_pointers() {
+  int64_t low = std::min<int64_t>(access_.fields.front(), 0), high = access_.fields.back();
+  auto spare_slot = [&] {
+    return b_.CreateConstGEP1_64(element_type_, b_.stack_slot(element_type_, high - low + 1), -low);
+  };
+  VectorParts pointers;
+  if (!address_.pattern.empty()) {
+    for (int64_t offset : address_.pattern) pointers.push_back(element_at(offset));
+  } else if (address_.terms.empty()) {
+    for (int k = 0; k < lanes_; ++k)
+      pointers.push_back(element_at(exprs_.scalar(address_.stride * k)));
+  } else {
+    LaneOffsets offsets = offsets_for(Choice::ScalarMoves);
+    llvm::Value *origin = from_base(offsets.scalar), *scale = exprs_.scalar(offsets.scale);
+    bool zeroes = active_ && offsets.is_zero_inside && !access_.is_store;
+    bool is_signed = exprs_.range(offsets.vector).low < 0 && !offsets.is_never_negative;
+    if (zeroes) {
+      offsets.vector = select(active_, offsets.vector, int_constant(offsets.vector.dtype(), 0));
+      origin = b_.CreateSelect(b_.join_lanes(Op::Or, mask_), origin, spare_slot());
+    }
+    for (llvm::Value *offset : to_scalars(b_, exprs_.value(offsets.vector), is_signed))
+      pointers.push_back(b_.CreateGEP(element_type_, origin, b_.CreateMul(offset, scale)));
+    if (zeroes) return pointers;
+  }
+  if (!active_) return pointers;
+
+  // If LLVM saw that the slot is never read, it would branch instead.
+  llvm::Value *lane_bits = b_.lane_bits(mask_), *spare = b_.opaque(spare_slot());
+  auto *unpredictable = llvm::MDNode::get(b_.getContext(), {});
+  for (auto [k, pointer] : llvm::enumerate(pointers)) {
+    pointer = b_.CreateSelect(b_.CreateIsNotNull(b_.CreateAnd(lane_bits, uint64_t(1) << k)),
+                              pointer, spare);
+    if (auto *choice = llvm::dyn_cast<llvm::SelectInst>(pointer))
+      choice->setMetadata(llvm::LLVMContext::MD_unpredictable, unpredictable);
+  }
+  return pointers;
+}
+
+/// Each lane moves a chunk of its record with one instruction. In the registers that hold chunks,
+/// each segment has those of the lanes that the same segment of a field has.
+VectorParts Access::transfer_scalars(const VectorParts &values) {
+  VectorParts pointers = lane_pointers();
+  const std::vector<int64_t> &fields = access_.fields;
+  int parts = access_.parts(), segment_lanes = access_.segment_lanes();
+  VectorParts loaded(values.empty() ? fields.size() * parts : 0);
+  for (int part = 0; part < parts; ++part)
+    for (const auto &[first, size] : access_.chunks()) {
+      // A chunk moves as one scalar if it can. Those of floats stay in the vector registers.
+      llvm::Type *chunk_type = size == 1            ? element_type_
+                               : size * bits_ == 64 ? b_.getDoubleTy()
+                               : size * bits_ == 128
+                                   ? llvm::FixedVectorType::get(element_type_, size)
+                                   : static_cast<llvm::Type *>(b_.getIntNTy(size * bits_));
+      int per_segment = segment_lanes / size, per_register = part_lanes_ / size;
+      auto pointer_to = [&](int chunk_register, int slot) {
+        int lane =
+            slot / per_segment * segment_lanes + chunk_register * per_segment + slot % per_segment;
+        return b_.CreateConstGEP1_64(element_type_, pointers[part * part_lanes_ + lane], first);
+      };
+      auto place_of = [&](int64_t field) {
+        return (std::ranges::lower_bound(fields, field) - fields.begin()) * parts + part;
+      };
+      auto transposed = [&](VectorParts registers, int from_size) {
+        for (int done = 1; size > 1 && done < from_size; done *= 2)
+          registers = riffle(b_, registers, segment_lanes);
+        return registers;
+      };
+
+      VectorParts registers;
+      if (values.empty()) {
+        for (int r = 0; r < size; ++r) {
+          VectorParts chunks;
+          for (int slot = 0; slot < per_register; ++slot)
+            chunks.push_back(read(chunk_type, pointer_to(r, slot)));
+          registers.push_back(b_.join(chunks, part_type_));
+        }
+        for (auto [k, field] : llvm::enumerate(transposed(registers, segment_lanes)))
+          if (std::ranges::binary_search(fields, first + int64_t(k)))
+            loaded[place_of(first + int64_t(k))] = field;
+        continue;
+      }
+      for (int k = 0; k < size; ++k) registers.push_back(values[place_of(first + k)]);
+      auto chunks = llvm::map_to_vector<4>(transposed(registers, size), [&](llvm::Value *whole) {
+        return b_.split(whole, chunk_type);
+      });
+      // Of lanes that store to one place, the last must win.
+      for (int segment = 0; segment < per_register; segment += per_segment)
+        for (int r = 0; r < size; ++r)
+          for (int slot = segment; slot < segment + per_segment; ++slot)
+            write(chunks[r][slot], pointer_to(r, slot));
+    }
+  return masked(loaded);
+}
+
+VectorParts Access::transfer_lane_by_lane(int64_t field, const VectorParts &values) {
   if (values.empty())
-    return for_each_lane({},
+    return for_each_lane(field, {},
                          [&](llvm::Value *pointer, auto) { return read(element_type_, pointer); });
-  return for_each_lane(values, [&](llvm::Value *pointer, auto lane) -> llvm::Value * {
+  return for_each_lane(field, values, [&](llvm::Value *pointer, auto lane) -> llvm::Value * {
     write(lane[0], pointer);
     return nullptr;
   });
 }
 
 /// A loop over the active lanes, with the vectors on the stack. Inactive lanes give 0.
-VectorParts Access::for_each_lane(llvm::ArrayRef<VectorParts> operands, LaneAction action) {
+VectorParts Access::for_each_lane(int64_t field, llvm::ArrayRef<VectorParts> operands,
+                                  LaneAction action) {
   VectorParts zeros(lanes_ / part_lanes_, llvm::Constant::getNullValue(part_type_));
   if (lanes_ == 1) {
     auto act = [&] {
@@ -93,16 +228,21 @@ VectorParts Access::for_each_lane(llvm::ArrayRef<VectorParts> operands, LaneActi
     return shared ? shared : b_.spill(parts);
   });
   llvm::Value *outputs = b_.spill(zeros), *result = nullptr;
-  Expr irregular = address_.irregular;
-  llvm::Value *steps =
-      irregular ? b_.spill(exprs_.value(irregular)) : exprs_.scalar(address_.stride);
+  LaneOffsets offsets = offsets_for(Choice::LaneLoop);
+  bool is_linear = address_.terms.empty();
+  llvm::Value *origin = from_base((is_linear ? address_.offset : offsets.scalar) + field);
+  llvm::Value *scale = exprs_.scalar(is_linear ? address_.stride : offsets.scale);
+  llvm::Value *steps = is_linear ? nullptr : b_.spill(exprs_.value(offsets.vector));
   auto visit = [&](llvm::Value *lane) {
     auto lane_of = [&](llvm::Value *slot, llvm::Type *type) -> llvm::Value * {
       if (!slot->getType()->isPointerTy()) return slot;
       return b_.CreateLoad(type, b_.CreateGEP(type, slot, lane));
     };
-    llvm::Value *pointer = element_at(irregular ? lane_of(steps, b_.type_of(irregular.dtype()))
-                                                : b_.CreateMul(lane, steps));
+    DType type = offsets.vector.dtype();
+    llvm::Value *step = is_linear ? lane
+                                  : b_.CreateIntCast(lane_of(steps, b_.type_of(type)),
+                                                     b_.getInt64Ty(), is_signed(type));
+    llvm::Value *pointer = b_.CreateGEP(element_type_, origin, b_.CreateMul(step, scale));
     result = action(pointer, llvm::map_to_vector<2>(inputs, [&](llvm::Value *input) {
                       return lane_of(input, element_type_);
                     }));

@@ -51,7 +51,7 @@ private:
       return VectorParts();
     };
     b.choose(load.mask ? exprs.scalar(load.mask) : b.getTrue(), read, [] { return VectorParts(); });
-    ArrayView element = storage.make_view(array.element, copy, {}, true);
+    ArrayView element = storage.make_view({array.element}, copy);
     exprs.bind(load.variable, Access(b, exprs, element, {}, 1, load.mask).load());
   }
 

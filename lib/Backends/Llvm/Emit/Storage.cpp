@@ -22,12 +22,6 @@ Exprs with_lanes(const Memory &memory, Exprs indices) {
 
 } // namespace
 
-Exprs stored_extents(const Allocate &allocate) {
-  Exprs extents = allocate.extents;
-  if (int lanes = allocate.memory.type().lanes; lanes > 1) extents.push_back(index_constant(lanes));
-  return extents;
-}
-
 std::optional<int64_t> small_count(const Exprs &extents) {
   int64_t count = 1;
   for (const Expr &extent : extents) {
@@ -39,18 +33,20 @@ std::optional<int64_t> small_count(const Exprs &extents) {
 }
 
 void Storage::add_strided(const Memory &memory, llvm::Value *base, Exprs strides) {
-  arrays_.emplace(memory, make_view(memory.type().element, base, std::move(strides), false));
+  arrays_.emplace(memory, make_view({memory.type().element, std::move(strides)}, base));
 }
 
 ArrayView &Storage::add_dense(const Memory &memory, llvm::Value *base, const Exprs &extents) {
-  Exprs strides(extents.size(), index_constant(1));
-  for (size_t i = extents.size(); i-- > 1;) {
-    Expr stride = strides[i] * extents[i];
-    strides[i - 1] = is_constant(stride) ? stride : exprs_.name(exprs_.scalar(stride), i64);
-  }
-  ArrayView array =
-      make_view(memory.type().element, base, std::move(strides), small_count(extents).has_value());
-  return arrays_.emplace(memory, std::move(array)).first->second;
+  ArrayShape shape = ArrayShape::dense(memory.type().element, extents, unit_.ranges);
+  auto name = [&](Expr &e) {
+    if (!is_operation(e)) return;
+    Range range = exprs_.range(e);
+    e = exprs_.name(exprs_.scalar(e), i64);
+    unit_.ranges.declare(e, range);
+  };
+  std::ranges::for_each(shape.strides, name);
+  if (!b_.chip.is_gpu()) name(shape.length);
+  return arrays_.emplace(memory, make_view(std::move(shape), base)).first->second;
 }
 
 void Storage::add_private(const Allocate &allocate, llvm::Value *base) {
@@ -95,7 +91,7 @@ ArrayView Storage::table_array(const Table &table) {
                                       llvm::GlobalValue::NotThreadLocal, unit_.table_address_space);
     global->setAlignment(llvm::Align(64));
   }
-  ArrayView array = make_view(type, global, {index_constant(1)}, true);
+  ArrayView array = make_view(ArrayShape::dense(type, {table.length()}, unit_.ranges), global);
   if (unit_.clamps_offsets) array.kept_below = table.count();
   return array;
 }
@@ -115,7 +111,7 @@ void Storage::allocate_in_frame(const Allocate &allocate) {
   if (!count || is_shared(allocate.scope))
     internal_error(quote(memory.name()), " has not been given a place");
   add_private(allocate, b_.stack_slot(b_.stored_type_of(memory.type().element), *count));
-  arrays_.at(memory).count_in_frame = *count;
+  arrays_.at(memory).is_in_frame = true;
 }
 
 void Storage::load(const Load &load) {
@@ -143,7 +139,7 @@ void Storage::store(const Store &store) {
   if (store.mask || value.type() != store.memory.type()) {
     // A masked or vector store to a cell is done on a copy of the cell in memory.
     DType type = value.dtype();
-    ArrayView copy = make_view(type, b_.stack_slot(b_.stored_type_of(type)), {}, true);
+    ArrayView copy = make_view({type}, b_.stack_slot(b_.stored_type_of(type)));
     value = make_variable("", type);
     exprs_.bind(value, read_cell(store.memory));
     Access(b_, exprs_, copy, {}, 1).store(value);
@@ -155,25 +151,29 @@ void Storage::store(const Store &store) {
     b_.CreateStore(part, slot);
 }
 
-std::optional<int64_t> Storage::lane_stride(const Stmt &stmt) const {
-  const auto &store = stmt.get<Store>();
-  auto array = arrays_.find(store.memory);
-  if (array == arrays_.end() || store.indices.empty() || has_irregular_index(store.indices) ||
-      constant_int(array->second.strides.back()) != 1)
-    return std::nullopt;
-  Expr stride = index_constant(0);
-  for (auto [index, scale] : llvm::zip_equal(store.indices, array->second.strides))
-    if (index.is(Op::Ramp)) stride = stride + index[1] * scale;
-  return constant_int(stride);
+std::vector<AccessGroup> Storage::find_groups(const Block &block) const {
+  auto shape_of = [&](const Memory &memory) { return unit_.shapes.find(memory); };
+  return find_access_groups(block, shape_of, unit_.ranges);
 }
 
-void Storage::store(const Interleaving &record) {
-  Exprs fields;
-  for (const Stmt *member : record.members) fields.push_back(member->get<Store>().value);
-  const auto &first = record.members[0]->get<Store>();
-  const ArrayView &array = *array_of(first.memory);
-  Access(b_, exprs_, array, first.indices, first.value.lanes(), first.mask)
-      .store_interleaved(fields);
+void Storage::transfer(const AccessGroup &group) {
+  std::vector<int64_t> fields = group.fields();
+  auto field_of = [&](size_t member) {
+    return std::ranges::lower_bound(fields, group.distances[member]) - fields.begin();
+  };
+  auto access_at = [&](const auto &first, int lanes) {
+    return Access(b_, exprs_, *array_of(first.memory), first.indices, lanes, first.mask);
+  };
+  if (const auto *first = group.members[0]->as<Load>()) {
+    auto values = access_at(*first, first->variable.lanes()).load_fields(fields);
+    for (auto [i, member] : llvm::enumerate(group.members))
+      exprs_.bind(member->get<Load>().variable, values[field_of(i)]);
+    return;
+  }
+  Exprs values(fields.size());
+  for (auto [i, member] : llvm::enumerate(group.members))
+    values[field_of(i)] = member->get<Store>().value;
+  access_at(group.members[0]->get<Store>(), values[0].lanes()).store_fields(fields, values);
 }
 
 void Storage::transfer(const WideAccess &wide) {
@@ -205,12 +205,12 @@ VectorParts Storage::for_cell(const Memory &memory, const Expr &value) {
   return exprs_.mask(value, unit_.mask_widths.try_emplace(memory, 32).first->second);
 }
 
-ArrayView Storage::make_view(DType element, llvm::Value *base, Exprs strides, bool is_small) {
+ArrayView Storage::make_view(ArrayShape shape, llvm::Value *base) {
   // Each array gets its own TBAA type, which is the cheapest way to say that none overlap.
   llvm::MDBuilder metadata(b_.getContext());
   llvm::MDNode *type = metadata.createTBAAScalarTypeNode(std::to_string(unit_.array_count++),
                                                          metadata.createTBAARoot("arrays"));
-  return {element, exprs_.name(base, u64), std::move(strides), is_small,
+  return {std::move(shape), exprs_.name(base, u64),
           metadata.createTBAAStructTagNode(type, type, 0)};
 }
 

@@ -1,14 +1,12 @@
 // The memory that one generated function can see, and the statements that touch it.
 #pragma once
 
-#include "Analysis/Interleaving.h"
-#include "Backends/Llvm/Emit/Address.h"
+#include "Analysis/Accesses/AccessGroups.h"
+#include "Backends/Llvm/Emit/ArrayView.h"
 #include "Backends/Llvm/Emit/Unit.h"
 
 namespace heddle::codegen {
 
-/// The allocation's extents, and its lanes as one more if its elements are vectors.
-ir::Exprs stored_extents(const ir::Allocate &);
 /// The number of elements. Absent unless all extents are constants and each offset fits an i32.
 std::optional<int64_t> small_count(const ir::Exprs &extents);
 
@@ -28,19 +26,19 @@ public:
   /// For a cell, or a local array that has a `small_count`.
   void allocate_in_frame(const ir::Allocate &);
   /// A view of memory that overlaps no other view's.
-  ArrayView make_view(DType, llvm::Value *base, ir::Exprs strides, bool is_small);
+  ArrayView make_view(ir::ArrayShape, llvm::Value *base);
 
   /// A table is a global, which any function of the module can reach.
   bool is_table(const ir::Memory &memory) const { return unit_.tables.contains(memory); }
   /// Null for a cell.
   ArrayView *array_of(const ir::Memory &);
   VectorParts read_cell(const ir::Memory &);
-  /// As `ir::LaneStride` says. It emits nothing.
-  std::optional<int64_t> lane_stride(const ir::Stmt &store) const;
+  /// The groups among the block's accesses. It emits nothing.
+  std::vector<ir::AccessGroup> find_groups(const ir::Block &) const;
 
   void load(const ir::Load &);
   void store(const ir::Store &);
-  void store(const ir::Interleaving &);
+  void transfer(const ir::AccessGroup &);
   /// One instruction if the address turns out to be aligned, and otherwise one for each element.
   void transfer(const ir::WideAccess &);
   void atomic(const ir::Atomic &);

@@ -1,6 +1,7 @@
 // What the functions of one LLVM module share.
 #pragma once
 
+#include "Analysis/Accesses/ArrayShape.h"
 #include "Analysis/Alignments.h"
 #include "Analysis/Ranges.h"
 #include "IR/Interface.h"
@@ -23,7 +24,8 @@ class DebugInfo;
 
 struct Unit {
   Unit(const Function &function, llvm::Module &module, const Chip &chip)
-      : module(module), chip(chip), ranges(function), alignments(function) {
+      : module(module), chip(chip), ranges(function), alignments(function),
+        shapes(function, ranges) {
     for (const ir::Table &table : function.interface()->tables) tables.emplace(table.memory, table);
   }
 
@@ -31,6 +33,7 @@ struct Unit {
   const Chip &chip;
   ir::Ranges ranges;
   ir::Alignments alignments;
+  ir::ArrayShapes shapes;
   std::unordered_map<ir::Memory, ir::Table> tables;
   std::unordered_map<ir::Memory, llvm::GlobalVariable *> emitted_tables;
   unsigned table_address_space = 0;

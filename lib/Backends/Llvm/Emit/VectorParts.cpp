@@ -1,6 +1,8 @@
 #include "Backends/Llvm/Emit/VectorParts.h"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>
 
 namespace heddle::codegen {
@@ -86,6 +88,62 @@ VectorParts PartBuilder::splat(llvm::Value *scalar, int bits, int lanes) {
 
 llvm::Value *PartBuilder::reversed(llvm::Value *part) {
   return CreateShuffleVector(part, llvm::to_vector(llvm::reverse(llvm::seq(lanes_of(part)))));
+}
+
+llvm::Value *PartBuilder::resized(llvm::Value *vector, int lanes) {
+  int had = lanes_of(vector);
+  if (had == lanes) return vector;
+  auto order = llvm::map_to_vector<16>(llvm::seq(lanes), [&](int k) { return std::min(k, had); });
+  return CreateShuffleVector(vector, llvm::Constant::getNullValue(vector->getType()), order);
+}
+
+llvm::Value *PartBuilder::join(llvm::ArrayRef<llvm::Value *> pieces, llvm::Type *whole) {
+  llvm::Type *type = pieces[0]->getType();
+  if (type->isVectorTy())
+    return CreateBitCast(pieces.size() == 1 ? pieces[0] : llvm::concatenateVectors(*this, pieces),
+                         whole);
+  llvm::Value *all = llvm::PoisonValue::get(llvm::FixedVectorType::get(type, pieces.size()));
+  for (auto [i, piece] : llvm::enumerate(pieces)) all = CreateInsertElement(all, piece, i);
+  return CreateBitCast(all, whole);
+}
+
+VectorParts PartBuilder::split(llvm::Value *whole, llvm::Type *piece) {
+  if (auto *vector = llvm::dyn_cast<llvm::FixedVectorType>(piece))
+    return regroup({whole}, int(vector->getNumElements()));
+  int count = int(whole->getType()->getPrimitiveSizeInBits() / piece->getPrimitiveSizeInBits());
+  whole = CreateBitCast(whole, llvm::FixedVectorType::get(piece, count));
+  return llvm::map_to_vector<4>(llvm::seq(count),
+                                [&](int i) { return CreateExtractElement(whole, i); });
+}
+
+llvm::Value *PartBuilder::permute_words(llvm::Value *part, llvm::Value *order) {
+  auto *words =
+      llvm::FixedVectorType::get(getInt32Ty(), part->getType()->getPrimitiveSizeInBits() / 32);
+  auto id = words->getNumElements() == 16 ? llvm::Intrinsic::x86_avx512_permvar_si_512
+                                          : llvm::Intrinsic::x86_avx2_permd;
+  return CreateBitCast(
+      CreateIntrinsic(id, {CreateBitCast(part, words), CreateBitCast(order, words)}),
+      part->getType());
+}
+
+llvm::Value *PartBuilder::permute_bytes(llvm::Value *part, llvm::Value *order) {
+  auto *bytes =
+      llvm::FixedVectorType::get(getInt8Ty(), part->getType()->getPrimitiveSizeInBits() / 8);
+  auto id = bytes->getNumElements() == 64   ? llvm::Intrinsic::x86_avx512_pshuf_b_512
+            : bytes->getNumElements() == 32 ? llvm::Intrinsic::x86_avx2_pshuf_b
+                                            : llvm::Intrinsic::x86_ssse3_pshuf_b_128;
+  return CreateBitCast(
+      CreateIntrinsic(id, {CreateBitCast(part, bytes), CreateBitCast(order, bytes)}),
+      part->getType());
+}
+
+llvm::Value *PartBuilder::opaque(llvm::Value *value) {
+  auto *type = llvm::FunctionType::get(value->getType(), value->getType(), false);
+  llvm::CallInst *copy = CreateCall(llvm::InlineAsm::get(type, "", "=r,0", false), value);
+  copy->setDoesNotAccessMemory();
+  copy->setDoesNotThrow();
+  copy->addFnAttr(llvm::Attribute::WillReturn);
+  return copy;
 }
 
 llvm::Value *PartBuilder::to_mask(llvm::Value *condition, int bits) {

@@ -48,6 +48,17 @@ public:
   VectorParts regroup(const VectorParts &, int part_lanes);
   VectorParts splat(llvm::Value *scalar, int bits, int lanes);
   llvm::Value *reversed(llvm::Value *part);
+  /// The first lanes of a vector, or all of them followed by zeros.
+  llvm::Value *resized(llvm::Value *vector, int lanes);
+  /// The bits of equal scalars or vectors, one after another, as one vector; and back.
+  llvm::Value *join(llvm::ArrayRef<llvm::Value *> pieces, llvm::Type *whole);
+  VectorParts split(llvm::Value *whole, llvm::Type *piece);
+  /// Word k of the result is the word of `part` that the low bits of word k of `order` name.
+  llvm::Value *permute_words(llvm::Value *part, llvm::Value *order);
+  /// The same for bytes, within each 16 of them. The bytes of `order` must be below 128.
+  llvm::Value *permute_bytes(llvm::Value *part, llvm::Value *order);
+  /// The same integer or pointer, which LLVM cannot see through. It costs no instruction.
+  llvm::Value *opaque(llvm::Value *);
   /// The first lane of each vector, then the second of each, and so on.
   VectorParts interleave(llvm::ArrayRef<VectorParts> vectors);
 

@@ -32,6 +32,23 @@ Expr split_ramp(const Expr &e, Alignments &alignments) {
   return (*operand & low) == 0 ? broadcast(kept, e.lanes()) : e;
 }
 
+/// Shifts or masks a ramp whose base has enough low zeros. The lanes then differ by constants,
+/// however far apart they are, as those of `11 * i >> 3` and `11 * i & 7` do.
+Expr split_pattern(const Expr &e, Alignments &alignments, Ranges &ranges) {
+  std::optional<int64_t> operand = constant_int(e[1]);
+  if (!e[0].is(Op::Ramp) || !is_constant(e[0][1]) || is_constant(e[0][0]) || operand < 0) return e;
+  const Expr &first = e[0][0];
+  Expr steps = ramp(int_constant(e.dtype(), 0), e[0][1], e.lanes());
+  int zeros = alignments.low_zeros(first);
+  if (e.is(Op::And)) return std::bit_width(Bits(*operand)) <= Bits(zeros) ? steps & e[1] : e;
+
+  Range base = ranges.of(first), stride = ranges.of(e[0][1]);
+  Range added = {0, stride.high * (e.lanes() - 1)};
+  bool may_wrap = stride.low < 0 || !added.fits(e.dtype()) ||
+                  !Range{base.low, base.high + added.high}.fits(e.dtype());
+  return *operand > zeros || may_wrap ? e : (first >> e[1][0]) + (steps >> e[1]);
+}
+
 /// Matches `word >> place & 1` or `word & 1 << place`, and gives the word and the place.
 std::optional<std::pair<Expr, Expr>> tested_bit(const Expr &e) {
   if (!e.is(Op::And)) return std::nullopt;
@@ -64,7 +81,10 @@ Expr test_bits_together(const Expr &e, Ranges &ranges) {
 
 Expr use_alignment(const Expr &e, Alignments &alignments, Ranges &ranges) {
   if (!e.type().is_vector() || !is_operation(e) || !is_integer(e[0].dtype())) return e;
-  if (e.is(Op::Shr) || e.is(Op::And)) return split_ramp(e, alignments);
+  if (e.is(Op::Shr) || e.is(Op::And)) {
+    Expr split = split_ramp(e, alignments);
+    return split != e ? split : split_pattern(e, alignments, ranges);
+  }
   return e.is(Op::Eq) || e.is(Op::Ne) ? test_bits_together(e, ranges) : e;
 }
 

@@ -7,8 +7,8 @@
 
 namespace heddle::ir {
 
-/// Rewrites a shift or a mask of an aligned ramp as a ramp or a broadcast, and a test of adjacent
-/// bits of one word as a single comparison. Any other vector stays as it is.
+/// Rewrites a shift or a mask of an aligned ramp as a broadcast plus constants, and a test of
+/// adjacent bits of one word as a single comparison. Any other vector stays as it is.
 Expr use_alignment(const Expr &, Alignments &, Ranges &);
 
 } // namespace heddle::ir

@@ -129,8 +129,12 @@ LanePlan plan_lanes(const For &loop, const Uniformity &uniformity, const Target 
     return cost_with(copies) > widest_body_cost * (survey.carried_bits ? 2 : 1) &&
            2 * cost_with(copies) > 3 * cost_with(copies / 2);
   };
+  // Some registers are needed for operands. A divergent loop waits on its exit test, and gains more
+  // from further copies than it loses by a few spills.
+  int64_t available =
+      survey.divergent_loops ? chip.vector_registers : chip.vector_registers * 3 / 4;
   int in_flight = std::min(max_in_flight, max_lanes / one_register);
-  while (in_flight > 1 && (in_flight * registers > chip.vector_registers || is_too_long(in_flight)))
+  while (in_flight > 1 && (in_flight * registers > available || is_too_long(in_flight)))
     in_flight /= 2;
   return {element_bits, one_register * in_flight, one_register, survey.divergent_loops > 0};
 }

@@ -1,4 +1,5 @@
-// vectorize: puts the iterations of each Vectorize loop on SIMD lanes, whatever its body.
+// vectorize: puts the iterations of each Vectorize loop on SIMD lanes, whatever its body, unless
+// scalar code is faster.
 //
 // It leaves no Vectorize loop. A loop that is also Parallel stays parallel.
 //
@@ -7,142 +8,111 @@
 //                                  for k in whole..n step 8
 //                                    the same, under the mask ramp(0, 1) < n - k
 #include "Analysis/Trips.h"
-#include "IR/Evaluate.h"
+#include "IR/Dependents.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Walk.h"
-#include "Transforms/Cpu/Vectorize/Gathers.h"
+#include "Transforms/Bounds/Guards.h"
 #include "Transforms/Cpu/Vectorize/Narrow.h"
-#include "Transforms/Cpu/Vectorize/Plan.h"
-#include "Transforms/Cpu/Vectorize/Widener.h"
+#include "Transforms/Cpu/Vectorize/Remarks.h"
+#include "Transforms/Cpu/Vectorize/StageWriter.h"
 #include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {
 
-/// The first `count` lanes, as a mask for elements of this width.
-Expr lanes_before(const Expr &count, int lanes, int element_bits) {
-  DType type = integer_type(element_bits, true);
-  return lt(ramp(int_constant(type, 0), int_constant(type, 1), lanes),
-            cast(type, min(count, lanes)));
-}
-
 class Vectorizer final : public Rewriter {
 public:
   Vectorizer(const Function &function, PassContext &context)
-      : ranges_(function), alignments_(function), gathers_(function, context), context_(context) {}
+      : ranges_(function), alignments_(function), shapes_(function, ranges_), context_(context) {}
 
 private:
   void visit(const Stmt &stmt) override {
     if (stmt.as<Launch>()) return emit(stmt);
-    if (!is_loop_with(stmt, Loop::Vectorize)) return Rewriter::visit(stmt);
-    const For &loop = stmt.get<For>();
-    if (takes_lanes(loop)) return vectorize_loop(loop);
-    remark_yields_lanes(context_, location());
-    For outer = loop;
-    outer.kind = without(loop.kind, Loop::Vectorize);
-    outer.body = rewrite(loop.body);
-    emit(std::move(outer));
+    const auto *load = stmt.as<Load>();
+    if (load ? !load->indices.empty() && loop_depth_ > 0
+             : stmt.as<Let>() && loaded_.are_used_by(stmt))
+      loaded_.add_bindings(stmt);
+    if (!is_loop(stmt)) return Rewriter::visit(stmt);
+
+    ++loop_depth_;
+    if (!is_loop_with(stmt, Loop::Vectorize)) {
+      Rewriter::visit(stmt);
+    } else if (takes_lanes(stmt.get<For>())) {
+      vectorize_loop(stmt);
+    } else {
+      remark_yields_lanes(context_, location());
+      emit_scalar(stmt.get<For>(), stmt.get<For>().body);
+    }
+    --loop_depth_;
   }
 
-  void vectorize_loop(const For &loop) {
+  void emit_scalar(For loop, const Block &body) {
+    loop.kind = without(loop.kind, Loop::Vectorize);
+    loop.body = rewrite(body);
+    emit(std::move(loop));
+  }
+
+  /// The loop gets a quick version for its usual case, and if need be a short one for the others.
+  void vectorize_loop(const Stmt &stmt) {
+    const For &original = stmt.get<For>();
+    const Chip &chip = Chip::of(context_.target);
+    Expr trips = count_trips(original, ranges_), count = shallow(trips);
+    Trips known{constant_int(count), int64_t(ranges_.of(trips).high), loop_depth_ > 1,
+                loaded_.contains(trips)};
+
+    // The guards of bounds checks cost little, except in a loop that may be short.
+    Expr is_usual;
+    Stmt usual = stmt;
+    if (known.is_repeated) {
+      InvariantGuards guards(stmt);
+      usual = guards.without_checks();
+      for (const Expr &condition : guards.conditions()) is_usual = both(is_usual, shallow(condition));
+    }
+    const For &loop = usual.get<For>();
+    Uniformity uniformity(loop);
+    std::optional<SmallIndices> small = assume_small_indices(loop, uniformity, ranges_);
+    if (small) is_usual = both(is_usual, small->condition);
+
+    LanePlan plan = plan_lanes(loop, uniformity, context_.target);
+    StageWriter writer(loop, location(), count, known.most, plan.element_bits, uniformity,
+                       {chip, shapes_, small ? *small->ranges : ranges_, alignments_});
+    std::vector<Stage> stages =
+        plan_stages(loop, plan, known, chip, std::bind_front(&StageWriter::estimate, &writer));
+    if (stages[0].kind == Stage::Kind::Scalar) {
+      context_.choices.add(Choice::ScalarLoop);
+      remark_scalar_loop(context_, location(), writer.estimate({Stage::Kind::Whole, plan.tail_lanes}));
+      return emit_scalar(original, original.body);
+    }
+    report(loop, stages, writer);
+    Block quick = writer.write(stages);
+    if (!is_usual) return emit(quick);
+
+    Uniformity checked(original);
+    Block general = StageWriter(original, location(), count, known.most, plan.element_bits, checked,
+                                {chip, shapes_, ranges_, alignments_})
+                        .write({{Stage::Kind::Masked, std::min(plan.tail_lanes, stages[0].lanes)}});
+    emit(If{fold(Op::Likely, {is_usual}), std::move(quick), std::move(general)});
+  }
+
+  void report(const For &loop, const std::vector<Stage> &stages, StageWriter &writer) {
     walk(loop.body, [&](const Stmt &inner) {
       if (inner.as<For>() && is_independent(inner.get<For>().kind))
         context_.remark(inner.location(),
                         "this loop runs serially in each SIMD lane of the loop at ", location());
     });
-    Uniformity uniformity(loop);
-    LanePlan plan = plan_lanes(loop, uniformity, context_.target);
-    std::optional<SmallIndices> small = assume_small_indices(loop, uniformity, ranges_);
-    Block quick =
-        build([&] { emit_loops(loop, uniformity, small ? *small->ranges : ranges_, plan); });
-    gathers_.add_for(quick);
-    if (!small) {
-      for (const Stmt &stmt : quick) emit(stmt);
-      return;
-    }
-
-    // The version for large indices rarely runs, so its code is kept short.
-    LanePlan compact = {plan.element_bits, plan.tail_lanes, plan.tail_lanes, true};
-    Block general = build([&] { emit_loops(loop, uniformity, ranges_, compact); });
-    emit(If{fold(Op::Likely, {small->condition}), std::move(quick), std::move(general)});
-  }
-
-  void emit_loops(const For &loop, const Uniformity &uniformity, Ranges &ranges, LanePlan plan) {
-    Expr trips = count_trips(loop, ranges_), count = shallow(trips);
-    WideInt most = ranges_.of(trips).high;
-    std::optional<int64_t> known = constant_int(count);
-    auto fills = [&](int lanes) { return known && *known % lanes == 0; };
-    if (most < plan.lanes) {
-      // A short loop needs only one masked iteration.
-      plan.lanes = std::max(2, int(std::bit_ceil(unsigned(most))));
-      plan.one_body = true;
-    }
-
-    Widener widener(loop, uniformity, ranges, alignments_, Chip::of(context_.target));
-    Expr zero = index_constant(0);
-    Loop kind = has(loop.kind, Loop::Parallel) ? Loop::Parallel : Loop::Serial;
-    auto emit_masked = [&](const Expr &first, const Expr &last, int lanes, Loop kind) {
-      LaneGroup group = start_group(loop, lanes);
-      if (!fills(lanes)) group.mask = lanes_before(last - group.counter, lanes, plan.element_bits);
-      emit_loop(loop, group, first, last, kind, widener.widen(group).block);
-    };
-    if (plan.one_body) return emit_masked(zero, count, plan.lanes, kind);
-
-    LaneGroup group = start_group(loop, plan.lanes);
-    group.may_assume = true;
-    ranges.declare(group.counter, {0, most});
-    auto [block, premise] = widener.widen(group);
-    if (!premise) {
-      Expr whole = count & -plan.lanes;
-      emit_loop(loop, group, zero, whole, kind, std::move(block));
-      if (fills(plan.lanes)) return;
-      auto emit_tail = [&] { emit_masked(whole, count, plan.tail_lanes, Loop::Serial); };
-      // Skip an empty tail if the loop reduces, since joining the lanes is a long chain of steps.
-      return loop.reductions.empty() || known ? emit_tail()
-                                              : emit(If{lt(whole, count), build(emit_tail)});
-    }
-    // The body of the tail also runs the groups for which the premise fails.
-    Expr next = group.counter + plan.lanes;
-    Block careful =
-        build([&] { emit_masked(group.counter, min(next, count), plan.tail_lanes, Loop::Serial); });
-    If choice{fold(Op::Likely, {le(next, count) & premise}), std::move(block), std::move(careful)};
-    emit_loop(loop, group, zero, count, kind, {Stmt(std::move(choice), location())},
-              loop.reductions);
-  }
-
-  /// The group's counter must start at a multiple of `lanes`.
-  LaneGroup start_group(const For &loop, int lanes) {
-    Expr counter = make_variable(loop.variable.name(), i64);
-    alignments_.declare(counter, std::countr_zero(unsigned(lanes)));
-    LaneGroup group{counter, ramp(loop.begin + counter * loop.step, loop.step, lanes)};
-    for (const auto &[op, cell] : loop.reductions) {
-      Expr identity = make_constant(cell.type().element, identity_of(op, cell.type().element));
-      group.accumulators.push_back({op, emit_cell(cell.name(), broadcast(identity, lanes))});
-    }
-    return group;
-  }
-
-  /// Runs the iterations from `first` to `last`, counted from 0. The body may also add to the cells
-  /// in `reductions`.
-  void emit_loop(const For &loop, const LaneGroup &group, const Expr &first, const Expr &last,
-                 Loop kind, Block body, std::vector<Reduction> reductions = {}) {
-    // A tail, which starts past 0, is too short for its sums to need compensation.
-    if (constant_int(first) == 0)
-      reductions.insert(reductions.end(), group.accumulators.begin(), group.accumulators.end());
-    emit(For{group.counter, first, last, index_constant(group.index.lanes()), kind,
-             std::move(reductions), std::move(body)});
-    for (size_t i = 0; i < loop.reductions.size(); ++i) {
-      const auto &[op, cell] = loop.reductions[i];
-      Expr total = reduce_lanes(op, emit_load(group.accumulators[i].cell));
-      emit(Store{cell, {}, fold(op, {emit_load(cell), total})});
-    }
+    const Estimate &main = writer.estimate(stages[0]);
+    remark_scattered(context_, main);
+    context_.choices.bits |= main.ways.bits;
+    for (size_t i = 1; i < stages.size(); ++i) context_.choices.add(choice_of(stages[i]));
   }
 
   Ranges ranges_;
   Alignments alignments_;
-  GatherRemarks gathers_;
+  ArrayShapes shapes_;
   PassContext &context_;
+  int loop_depth_ = 0;
+  Dependents loaded_; ///< What a loop has read from arrays.
 };
 
 } // namespace

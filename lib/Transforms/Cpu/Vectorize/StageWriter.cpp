@@ -1,0 +1,118 @@
+#include "Transforms/Cpu/Vectorize/StageWriter.h"
+
+#include "IR/Evaluate.h"
+#include "IR/Fold.h"
+#include "IR/Loops.h"
+
+namespace heddle::ir {
+namespace {
+
+/// The first `count` lanes, as a mask for elements of this width.
+Expr lanes_before(const Expr &count, int lanes, int element_bits) {
+  DType type = integer_type(element_bits, true);
+  return lt(ramp(int_constant(type, 0), int_constant(type, 1), lanes),
+            cast(type, min(count, lanes)));
+}
+
+} // namespace
+
+StageWriter::StageWriter(const For &loop, const Location &location, Expr count, int64_t most,
+                         int element_bits, const Uniformity &uniformity, const Estimator &estimator)
+    : Emitter(output_, location), loop_(loop), count_(std::move(count)), most_(most),
+      element_bits_(element_bits), estimator_(estimator),
+      widener_(loop, uniformity, estimator.ranges, estimator.alignments, estimator.chip) {}
+
+StageWriter::Draft &StageWriter::draft(Stage stage) {
+  auto [place, is_new] = drafts_.try_emplace(stage);
+  auto &[group, body, estimate] = place->second;
+  if (!is_new) return place->second;
+
+  // Each stage starts where one of at least as many lanes has stopped.
+  group.counter = make_variable(loop_.variable.name(), i64);
+  estimator_.alignments.declare(group.counter, std::countr_zero(unsigned(stage.lanes)));
+  estimator_.ranges.declare(group.counter, {0, most_});
+  Expr first = group.counter;
+  if (stage.kind == Stage::Kind::Overlapped) first = max(min(first, count_ - stage.lanes), 0);
+  group.index = ramp(loop_.begin + first * loop_.step, loop_.step, stage.lanes);
+  if (stage.kind == Stage::Kind::Masked && constant_int(count_ % stage.lanes) != 0)
+    group.mask = lanes_before(count_ - group.counter, stage.lanes, element_bits_);
+  // Only the main stage, which is drafted first, has another body to fall back on.
+  group.may_assume = stage.kind == Stage::Kind::Whole && drafts_.size() == 1;
+
+  Substitution scalars{{{loop_.variable, group.index}}};
+  for (const auto &[op, cell] : loop_.reductions) {
+    group.accumulators.push_back(
+        {op, make_memory(cell.name(), {cell.type().element, stage.lanes}, 0)});
+    scalars.memories.emplace_back(cell, group.accumulators.back().cell);
+  }
+  body = stage.kind == Stage::Kind::Scalar ? WideBody{clone(loop_.body, scalars)}
+                                           : widener_.widen(group);
+  return place->second;
+}
+
+const Estimate &StageWriter::estimate(Stage stage) {
+  if (stage.kind == Stage::Kind::Scalar) {
+    if (!scalar_estimate_) scalar_estimate_ = estimator_.estimate(loop_.variable, loop_.body);
+    return *scalar_estimate_;
+  }
+  Draft &own = draft(stage);
+  if (!own.estimate) own.estimate = estimator_.estimate(own.group.counter, own.body.block);
+  return *own.estimate;
+}
+
+Block StageWriter::write(const std::vector<Stage> &stages) {
+  return build([&] {
+    if (draft(stages[0]).body.premise) return write_with_premise(stages[0]);
+    Expr done = index_constant(0);
+    for (size_t i = 0; i < stages.size(); ++i) {
+      Stage stage = stages[i];
+      Expr last = stage.kind == Stage::Kind::Whole ? count_ & -stage.lanes : count_;
+      if (stage.kind == Stage::Kind::Overlapped && i + 1 < stages.size()) {
+        Block overlapped = build([&] { write_loop(stage, done, last); });
+        Block shorter = build([&] { write_loop(stages[i + 1], done, last); });
+        return emit(If{le(stage.lanes, count_), std::move(overlapped), std::move(shorter)});
+      }
+      auto write_stage = [&] { write_loop(stage, done, last); };
+      // Skip an empty stage if the loop reduces, since joining the lanes is a long chain of steps.
+      bool may_skip = !loop_.reductions.empty() && stages.size() > 1 && !is_constant(count_);
+      may_skip ? emit(If{lt(done, last), build(write_stage)}) : write_stage();
+      done = last;
+    }
+  });
+}
+
+/// One masked stage runs the groups for which the premise fails, and the tail.
+void StageWriter::write_with_premise(Stage main) {
+  Draft &own = draft(main);
+  Expr first = own.group.counter, next = first + main.lanes;
+  Stage careful = {Stage::Kind::Masked,
+                   std::min(main.lanes, estimator_.chip.vector_bits / element_bits_)};
+  If choice{fold(Op::Likely, {le(next, count_) & own.body.premise}), std::move(own.body.block),
+            build([&] { write_loop(careful, first, min(next, count_)); })};
+  own.body.block = {Stmt(std::move(choice), location())};
+  write_loop(main, index_constant(0), count_, loop_.reductions);
+}
+
+void StageWriter::write_loop(Stage stage, const Expr &first, const Expr &last,
+                             std::vector<Reduction> reductions) {
+  auto &[group, body, estimate] = draft(stage);
+  for (const auto &[op, cell] : group.accumulators) {
+    DType type = cell.type().element;
+    emit(Allocate{cell, Scope::Local, {}});
+    emit(Store{cell, {}, broadcast(make_constant(type, identity_of(op, type)), stage.lanes)});
+  }
+  // A later stage is too short for threads, and for its sums to need compensation.
+  bool is_main = constant_int(first) == 0;
+  if (is_main)
+    reductions.insert(reductions.end(), group.accumulators.begin(), group.accumulators.end());
+  emit(For{group.counter, first, last, index_constant(stage.lanes),
+           is_main && has(loop_.kind, Loop::Parallel) ? Loop::Parallel : Loop::Serial,
+           std::move(reductions), std::move(body.block)});
+  for (size_t i = 0; i < loop_.reductions.size(); ++i) {
+    const auto &[op, cell] = loop_.reductions[i];
+    Expr total = reduce_lanes(op, emit_load(group.accumulators[i].cell));
+    emit(Store{cell, {}, fold(op, {emit_load(cell), total})});
+  }
+}
+
+} // namespace heddle::ir

@@ -1,0 +1,47 @@
+// Writes the loops that stand for one Vectorize loop.
+#pragma once
+
+#include "Transforms/Cpu/Vectorize/Stages.h"
+#include "Transforms/Cpu/Vectorize/Widener.h"
+
+#include <map>
+
+namespace heddle::ir {
+
+class StageWriter final : Emitter {
+public:
+  /// The loop runs `count` times, which is at most `most`.
+  StageWriter(const For &, const Location &, Expr count, int64_t most, int element_bits,
+              const Uniformity &, const Estimator &);
+
+  const Estimate &estimate(Stage);
+  /// Call it once.
+  Block write(const std::vector<Stage> &);
+
+private:
+  /// A stage's body is widened once, for its estimate and for the result.
+  struct Draft {
+    LaneGroup group;
+    WideBody body;
+    std::optional<Estimate> estimate;
+  };
+
+  Draft &draft(Stage);
+  void write_with_premise(Stage main);
+  /// Runs the iterations from `first` to `last`, counted from 0. The body may also add to the cells
+  /// in `reductions`.
+  void write_loop(Stage, const Expr &first, const Expr &last,
+                  std::vector<Reduction> reductions = {});
+
+  const For &loop_;
+  Expr count_;
+  int64_t most_;
+  int element_bits_;
+  Estimator estimator_;
+  Widener widener_;
+  Block output_;
+  std::map<Stage, Draft> drafts_;
+  std::optional<Estimate> scalar_estimate_;
+};
+
+} // namespace heddle::ir

@@ -1,0 +1,166 @@
+#include "Transforms/Cpu/Vectorize/Stages.h"
+
+#include "IR/Loops.h"
+#include "IR/Sums.h"
+#include "IR/Walk.h"
+
+#include <algorithm>
+
+namespace heddle::ir {
+namespace {
+
+using enum Stage::Kind;
+using Stages = std::vector<Stage>;
+
+constexpr Stage scalar_stage = {Scalar, 1};
+
+/// True if running an iteration twice does what running it once does.
+bool is_idempotent(const For &loop) {
+  Effects all = effects(loop.body);
+  if (!loop.reductions.empty() || all.atomic || all.external) return false;
+  ReadWriteSets sets = ReadWriteSets::of(loop.body);
+  return std::ranges::none_of(sets.writes,
+                              [&](auto &memory) { return sets.reads.contains(memory); });
+}
+
+class StagePlanner {
+public:
+  StagePlanner(const For &loop, const LanePlan &plan, const Trips &trips, const Chip &chip,
+               const StageEstimate &estimate)
+      : loop_(loop), plan_(plan), trips_(trips), chip_(chip), estimate_(estimate),
+        narrow_(std::min(plan.tail_lanes, lanes_for(trips.most))) {}
+
+  Stages plan() {
+    Stage main = widest_stage();
+    if (is_scalar_faster(main)) return {scalar_stage};
+    if (main.kind == Masked) return {main};
+
+    // Copies of a body that is bound by its scattered accesses have no latency to hide.
+    if (is_scattered(main) && !any_stmt(loop_.body, is_loop) &&
+        per_lane({Whole, narrow_}) <= 1.1 * per_lane(main)) {
+      main.lanes = narrow_;
+      if (trips_.is_erratic) return {{Masked, narrow_}};
+    }
+    Stages stages = {main};
+    if (trips_.exact && *trips_.exact % main.lanes == 0) return stages;
+    std::ranges::copy(plan_tail(main.lanes), std::back_inserter(stages));
+    return stages;
+  }
+
+private:
+  /// The fewest lanes that hold this many iterations.
+  static int lanes_for(int64_t count) {
+    return int(std::bit_ceil(Bits(std::clamp<int64_t>(count, 2, max_lanes))));
+  }
+  bool is_forced(Choice choice) const { return chip_.costs.forced.contains(choice); }
+  double cost(Stage stage) const { return double(estimate_(stage).cost); }
+  double per_lane(Stage stage) const { return cost(stage) / stage.lanes; }
+  bool is_scattered(Stage stage) const {
+    return 2 * estimate_(stage).scattered_cost > estimate_(stage).cost;
+  }
+
+  Stage widest_stage() const {
+    int lanes = std::min(plan_.lanes, lanes_for(trips_.most));
+    if (plan_.one_body) return {Masked, lanes};
+    if (lanes <= trips_.most) return {Whole, lanes};
+    return lanes > narrow_ ? Stage{Whole, lanes / 2} : Stage{Masked, lanes};
+  }
+
+  bool is_scalar_faster(Stage main) const {
+    if (effects(loop_.body).convergent) return false;
+    if (is_forced(Choice::ScalarLoop)) return true;
+    if (chip_.costs.forced.bits != 0) return false;
+    // In a loop that lanes leave at different times, about a third of them are idle.
+    double busy = double(std::min<int64_t>(main.lanes, trips_.most)) / (plan_.one_body ? 1.5 : 1);
+    return scalar_cost() * busy < cost(main);
+  }
+
+  double scalar_cost() const {
+    constexpr double float_add_latency = 35;
+    return std::max(cost(scalar_stage),
+                    float_sums(loop_.reductions).empty() ? 0 : float_add_latency);
+  }
+
+  /// The stages that follow one of `lanes`.
+  Stages plan_tail(int lanes) const {
+    Stage whole = {Whole, narrow_}, masked = {Masked, narrow_};
+    int64_t left = trips_.exact.value_or(0) % lanes;
+    if (left > 1 && std::has_single_bit(Bits(left))) return {{Whole, int(left)}};
+    if (left != 0 && left % narrow_ == 0) return {whole};
+    if (left != 0) masked.lanes = std::min(narrow_, lanes_for(left));
+    if ((!trips_.is_repeated || trips_.is_erratic) && chip_.costs.forced.bits == 0) return {masked};
+
+    std::vector<Stages> options = {{masked}};
+    bool has_whole = left != 0 ? left > narrow_ : lanes > narrow_;
+    if (has_whole) options.push_back({whole, masked});
+    bool may_be_scalar = !any_stmt(loop_.body, [](auto &stmt) {
+      return is_loop_with(stmt, independent_kinds) || effects(stmt).convergent;
+    });
+    if (may_be_scalar && has_whole) options.push_back({whole, scalar_stage});
+    if (may_be_scalar && narrow_ * plan_.element_bits >= 256 && (left == 0 || left % narrow_ >= narrow_ / 2)) {
+      options.push_back({{Whole, narrow_ / 2}, scalar_stage});
+      if (has_whole) options.push_back({whole, {Whole, narrow_ / 2}, scalar_stage});
+    }
+    // A longer float sum would need compensation.
+    if (may_be_scalar && (lanes <= sum_run || float_sums(loop_.reductions).empty()))
+      options.push_back({scalar_stage});
+    if (is_idempotent(loop_) && !effects(loop_.body).convergent) {
+      options.push_back({{Overlapped, masked.lanes}});
+      if (!trips_.exact)
+        options.back().push_back(may_be_scalar && 2 * scalar_cost() * narrow_ < 3 * cost(masked)
+                                     ? scalar_stage
+                                     : masked);
+    }
+    return std::ranges::min(options, {}, [&](const Stages &stages) {
+      return std::pair(
+          -std::ranges::count_if(stages, [&](Stage stage) { return is_forced(choice_of(stage)); }),
+          tail_cost(stages, lanes));
+    });
+  }
+
+  /// The mean over all that may be left. Each stage after the first must save a fifth, to pay for
+  /// its code.
+  double tail_cost(const Stages &stages, int lanes) const {
+    int64_t first = trips_.exact ? *trips_.exact % lanes : 0,
+            last = trips_.exact ? first : lanes - 1;
+    double total = 0;
+    for (int64_t count = first; count <= last; ++count) {
+      int64_t left = count;
+      for (Stage stage : stages) {
+        if (left == 0) break;
+        int64_t groups = (left + (stage.kind == Whole ? 0 : stage.lanes - 1)) / stage.lanes;
+        total += double(groups) * (stage.kind == Scalar ? scalar_cost() : cost(stage));
+        left = std::max<int64_t>(left - groups * stage.lanes, 0);
+      }
+    }
+    constexpr double stage_overhead = 10;
+    auto extra = double(stages.size() - 1);
+    return total / double(last - first + 1) * (1 + extra / 4) + extra * stage_overhead;
+  }
+
+  const For &loop_;
+  const LanePlan &plan_;
+  const Trips &trips_;
+  const Chip &chip_;
+  const StageEstimate &estimate_;
+  int narrow_; ///< The lanes that fill one register, or the loop if that is shorter.
+};
+
+} // namespace
+
+Choice choice_of(Stage stage) {
+  switch (stage.kind) {
+  case Whole: return Choice::NarrowLoop;
+  case Masked: return Choice::MaskedTail;
+  case Overlapped: return Choice::OverlappedTail;
+  case Scalar: break;
+  }
+  return Choice::ScalarTail;
+}
+
+Stages plan_stages(const For &loop, const LanePlan &plan, const Trips &trips, const Chip &chip,
+                   const StageEstimate &estimate) {
+  return StagePlanner(loop, plan, trips, chip, estimate).plan();
+}
+
+} // namespace heddle::ir
