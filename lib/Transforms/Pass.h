@@ -56,6 +56,7 @@ Function narrow_indices(const Function &, PassContext &);
 Function unroll(const Function &, PassContext &);
 Function unroll_short(const Function &, PassContext &);
 Function unroll_and_jam(const Function &, PassContext &);
+Function peel_edges(const Function &, PassContext &);
 Function carry_loads(const Function &, PassContext &);
 Function trim_loops(const Function &, PassContext &);
 Function vectorize(const Function &, PassContext &);

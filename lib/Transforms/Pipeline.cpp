@@ -139,6 +139,12 @@ constexpr Pass passes[] = {
      .run = carry_loads,
      .works_on = is_serial_loop,
      .needs = {FusionSettled, NoTiles}},
+    {.name = "peel-edges",
+     .summary = "run the ends of a Vectorize loop apart, where its clamps and tests matter",
+     .run = peel_edges,
+     .works_on = is_loop_of<Loop::Vectorize>,
+     .needs = {FusionSettled, NoTiles},
+     .breaks = {SumsLowered}},
     {.name = "unroll-and-jam",
      .summary = "run several iterations of an outer loop in one vector loop",
      .run = unroll_and_jam,
@@ -219,6 +225,7 @@ constexpr std::string_view cpu_passes[] = {
     "outline",           // cuts vector loops at whole groups of lanes
     "privatize-atomics", // works on tasks
     "trim-loops",        // after outlining, whose costs need plain bounds
+    "peel-edges",        // with the guards that trimming has left
     "unroll-and-jam",    // within each task's range, so that no thread loses work
     "vectorize",         // works on each task's range
     "lower-sums",        // once each lane and task has a loop of its own

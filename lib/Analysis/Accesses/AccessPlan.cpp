@@ -50,8 +50,10 @@ private:
     const Expr &stride = access_.address.stride;
     if (!access_.address.terms.empty()) return;
     bool falls = constant_int(stride) == -1;
-    // A strided argument is most often a dense one.
-    bool is_guessed = !is_constant(stride) && !access_.array.is_dense();
+    // A stride that a call chooses is most often 1. That between the rows of a dense array is not.
+    bool walks_rows = access_.array.is_dense() &&
+                      access_.address.varying_dimension + 1 < access_.array.strides.size();
+    bool is_guessed = !is_constant(stride) && !walks_rows;
     if (!falls && constant_int(stride) != 1 && !is_guessed) return;
 
     int64_t moves = parts_ * fields_, reversal = falls ? time_.permute : 0;
@@ -210,7 +212,7 @@ AccessPlan plan_from(const Candidate &first, const std::vector<Candidate> &all) 
   if (first.guard == Guard::None) return {{first.way}, first.cost};
   AccessPlan plan = plan_from(fallback_for(first, all), all);
   plan.ways.insert(plan.ways.begin(), first.way);
-  plan.cost = first.guard == Guard::Mask ? first.cost + plan.cost / 2 : first.cost;
+  plan.cost = first.cost + (first.guard == Guard::Mask ? plan.cost / 2 : 0);
   return plan;
 }
 

@@ -25,7 +25,9 @@ public:
   GuardSettler(const std::unordered_set<const Stmt *> &checks, bool keeps_checks)
       : checks_(checks), keeps_checks_(keeps_checks) {}
 
-  Stmt settle(const Stmt &nest) { return build([&] { splice(nest); }).back(); }
+  Stmt settle(const Stmt &nest) {
+    return build([&] { splice(nest); }).back();
+  }
 
 private:
   void visit(const Stmt &stmt) override {

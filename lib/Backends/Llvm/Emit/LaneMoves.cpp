@@ -113,8 +113,16 @@ VectorParts Access::lane_pointers() {
   if (!address_.pattern.empty()) {
     for (int64_t offset : address_.pattern) pointers.push_back(element_at(offset));
   } else if (address_.terms.empty()) {
-    for (int k = 0; k < lanes_; ++k)
-      pointers.push_back(element_at(exprs_.scalar(address_.stride * k)));
+    // A few multiples of the stride serve all lanes. LLVM would keep one in a register for each.
+    constexpr int multiples = 4;
+    llvm::Value *start = origin_;
+    for (int k = 0; k < lanes_; ++k) {
+      auto after = [&](int steps) {
+        return b_.CreateGEP(element_type_, start, exprs_.scalar(address_.stride * steps));
+      };
+      if (k % multiples == 0) start = b_.opaque(k == 0 ? start : after(multiples));
+      pointers.push_back(after(k % multiples));
+    }
   } else {
     LaneOffsets offsets = offsets_for(Choice::ScalarMoves);
     llvm::Value *origin = from_base(offsets.scalar), *scale = exprs_.scalar(offsets.scale);

@@ -43,6 +43,23 @@ llvm::Value *PartBuilder::from_integer(llvm::Value *value, llvm::Type *type) {
   return CreateBitCast(CreateTrunc(value, getIntNTy(type->getScalarSizeInBits())), type);
 }
 
+/// A piece of what was loaded is loaded again on its own, so that it can be the memory operand of
+/// the instruction that widens it. LLVM does that only for pieces of 128 bits or more.
+llvm::Value *PartBuilder::slice(llvm::Value *part, int first, int lanes) {
+  auto *whole = llvm::dyn_cast<llvm::LoadInst>(part);
+  llvm::Type *element = part->getType()->getScalarType();
+  if (!whole || !whole->hasMetadata(llvm::LLVMContext::MD_tbaa) ||
+      lanes * element->getScalarSizeInBits() >= 128)
+    return CreateShuffleVector(part, llvm::createSequentialMask(first, lanes, 0));
+  InsertPointGuard here(*this);
+  SetInsertPoint(whole);
+  llvm::LoadInst *piece = CreateAlignedLoad(
+      llvm::FixedVectorType::get(element, lanes),
+      CreateConstGEP1_64(element, whole->getPointerOperand(), first), whole->getAlign());
+  piece->copyMetadata(*whole);
+  return piece;
+}
+
 VectorParts PartBuilder::regroup(const VectorParts &parts, int part_lanes) {
   int had = lanes_of(parts[0]);
   if (had == part_lanes) return parts;
@@ -50,8 +67,7 @@ VectorParts PartBuilder::regroup(const VectorParts &parts, int part_lanes) {
   if (had > part_lanes) {
     for (llvm::Value *part : parts)
       for (int first = 0; first < had; first += part_lanes)
-        result.push_back(
-            CreateShuffleVector(part, llvm::createSequentialMask(first, part_lanes, 0)));
+        result.push_back(slice(part, first, part_lanes));
     return result;
   }
   for (size_t first = 0, count = part_lanes / had; first < parts.size(); first += count)

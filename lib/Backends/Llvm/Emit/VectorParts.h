@@ -44,6 +44,7 @@ public:
   /// How many lanes each part has, of a vector of `lanes` elements of `bits` each.
   int part_lanes(int bits, int lanes) const { return std::min(lanes, chip.vector_bits / bits); }
 
+  llvm::Value *slice(llvm::Value *part, int first, int lanes);
   /// The same lanes, in parts of this many.
   VectorParts regroup(const VectorParts &, int part_lanes);
   VectorParts splat(llvm::Value *scalar, int bits, int lanes);

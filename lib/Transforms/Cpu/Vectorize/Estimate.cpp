@@ -139,8 +139,10 @@ private:
     charge(plan.cost);
     Choice way = plan.ways[0];
     result_.ways.add(way);
-    // Bytes under a mask are stored one by one, unless all lanes are active.
-    if (way == Choice::WholeMoves && access.address.constant_stride()) way = plan.ways.back();
+    // Whole moves are only a hope if a mask or a stride may rule them out, unless the author has
+    // asked for strides.
+    if (way == Choice::WholeMoves && (array->is_dense() || access.address.constant_stride()))
+      way = plan.ways.back();
     if (way != Choice::Gather && way != Choice::ScalarMoves && way != Choice::LaneLoop) return;
     if (weight_ == 0 ||
         std::ranges::any_of(access.chunks(), [](auto &chunk) { return chunk.size > 2; }))

@@ -97,6 +97,20 @@ Expr compare_with_limit(const Expr &scalar, const Expr &wide, Ranges &ranges) {
   return lt(x, cast(integer_type(width, false), limit)) | le(int64_t(1) << width, limit);
 }
 
+/// Converts a ramp of i64s to f32 without 64-bit lanes. Its base is split in two numbers that are
+/// exact as floats, so only their sum rounds.
+Expr convert_ramp(const Expr &scalar, const Expr &wide, Ranges &ranges) {
+  constexpr int digits = 24;
+  constexpr WideInt limit = WideInt(1) << (2 * digits);
+  if (!wide.is(Op::Cast) || wide.dtype() != f32 || !wide[0].is(Op::Ramp) || wide[0].dtype() != i64)
+    return wide;
+  const Expr &base = wide[0][0], &stride = wide[0][1];
+  if (!ranges.of(scalar[0]).within({-limit, limit}) || !ranges.of(stride).within({-1024, 1024}))
+    return wide;
+  Expr low = base << (64 - digits) >> (64 - digits);
+  return cast(f32, ramp(cast(i32, low), cast(i32, stride), wide.lanes())) + cast(f32, base - low);
+}
+
 /// The operations that take tens of instructions in 64 bits.
 Exprs costly_operations(const For &loop, const Uniformity &uniformity, Ranges &ranges) {
   Exprs costly;
@@ -152,6 +166,7 @@ Expr narrow(const Expr &scalar, const Expr &wide, Ranges &ranges) {
   if (gain == Gain::None || !wide.type().is_vector() || !wide.is(scalar.op())) return wide;
   if (gain == Gain::IfFree && !std::ranges::all_of(wide.operands(), narrows_for_free)) return wide;
   std::optional<DType> type = narrow_type(scalar, ranges);
+  if (!type && wide.is(Op::Cast)) return convert_ramp(scalar, wide, ranges);
   if (!type) {
     Expr by_lane_numbers = compare_lane_numbers(scalar, wide, ranges);
     return by_lane_numbers != wide ? by_lane_numbers : compare_with_limit(scalar, wide, ranges);

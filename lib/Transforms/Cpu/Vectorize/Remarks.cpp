@@ -16,7 +16,7 @@ const char *cause_of(const ScatteredAccess &access) {
            "neighbouring elements";
   case Formula: return "its index does not rise evenly with the loop's variable";
   case Mask:
-    return "only some lanes may take part, and this chip has no masked move of such elements";
+    return "only some lanes may take part, and this chip has no fast masked move of such elements";
   }
   return "";
 }

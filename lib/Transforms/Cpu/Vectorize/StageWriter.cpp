@@ -17,10 +17,12 @@ Expr lanes_before(const Expr &count, int lanes, int element_bits) {
 } // namespace
 
 StageWriter::StageWriter(const For &loop, const Location &location, Expr count, int64_t most,
-                         int element_bits, const Uniformity &uniformity, const Estimator &estimator)
+                         int element_bits, const Uniformity &uniformity, const Estimator &estimator,
+                         SafeLoads safe_loads)
     : Emitter(output_, location), loop_(loop), count_(std::move(count)), most_(most),
       element_bits_(element_bits), estimator_(estimator),
-      widener_(loop, uniformity, estimator.ranges, estimator.alignments, estimator.chip) {}
+      widener_(loop, uniformity, estimator.ranges, estimator.alignments, estimator.chip,
+               std::move(safe_loads)) {}
 
 StageWriter::Draft &StageWriter::draft(Stage stage) {
   auto [place, is_new] = drafts_.try_emplace(stage);
@@ -99,7 +101,10 @@ void StageWriter::write_loop(Stage stage, const Expr &first, const Expr &last,
   for (const auto &[op, cell] : group.accumulators) {
     DType type = cell.type().element;
     emit(Allocate{cell, Scope::Local, {}});
-    emit(Store{cell, {}, broadcast(make_constant(type, identity_of(op, type)), stage.lanes)});
+    // Adding to -0 changes nothing, so a loop that runs once needs no addition.
+    Expr identity = op == Op::Add && is_float(type) ? float_constant(type, -0.0)
+                                                    : make_constant(type, identity_of(op, type));
+    emit(Store{cell, {}, broadcast(identity, stage.lanes)});
   }
   // A later stage is too short for threads, and for its sums to need compensation.
   bool is_main = constant_int(first) == 0;

@@ -12,7 +12,7 @@ class StageWriter final : Emitter {
 public:
   /// The loop runs `count` times, which is at most `most`.
   StageWriter(const For &, const Location &, Expr count, int64_t most, int element_bits,
-              const Uniformity &, const Estimator &);
+              const Uniformity &, const Estimator &, SafeLoads = {});
 
   const Estimate &estimate(Stage);
   /// Call it once.

@@ -97,7 +97,8 @@ private:
       return is_loop_with(stmt, independent_kinds) || effects(stmt).convergent;
     });
     if (may_be_scalar && has_whole) options.push_back({whole, scalar_stage});
-    if (may_be_scalar && narrow_ * plan_.element_bits >= 256 && (left == 0 || left % narrow_ >= narrow_ / 2)) {
+    if (may_be_scalar && narrow_ * plan_.element_bits >= 256 &&
+        (left == 0 || left % narrow_ >= narrow_ / 2)) {
       options.push_back({{Whole, narrow_ / 2}, scalar_stage});
       if (has_whole) options.push_back({whole, {Whole, narrow_ / 2}, scalar_stage});
     }

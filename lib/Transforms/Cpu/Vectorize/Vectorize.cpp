@@ -16,6 +16,7 @@
 #include "Transforms/Cpu/Vectorize/Narrow.h"
 #include "Transforms/Cpu/Vectorize/Remarks.h"
 #include "Transforms/Cpu/Vectorize/StageWriter.h"
+#include "Transforms/Cpu/Vectorize/Unmask.h"
 #include "Transforms/Pass.h"
 
 namespace heddle::ir {
@@ -24,7 +25,8 @@ namespace {
 class Vectorizer final : public Rewriter {
 public:
   Vectorizer(const Function &function, PassContext &context)
-      : ranges_(function), alignments_(function), shapes_(function, ranges_), context_(context) {}
+      : ranges_(function), alignments_(function), shapes_(function, ranges_),
+        interface_(*function.interface()), context_(context) {}
 
 private:
   void visit(const Stmt &stmt) override {
@@ -33,7 +35,11 @@ private:
     if (load ? !load->indices.empty() && loop_depth_ > 0
              : stmt.as<Let>() && loaded_.are_used_by(stmt))
       loaded_.add_bindings(stmt);
-    if (!is_loop(stmt)) return Rewriter::visit(stmt);
+    if (stmt.as<Let>()) facts_.assume(stmt);
+    if (!is_loop(stmt) && !stmt.as<Task>()) return Rewriter::visit(stmt);
+    Facts::Scope scope(facts_);
+    facts_.assume(stmt);
+    if (stmt.as<Task>()) return Rewriter::visit(stmt);
 
     ++loop_depth_;
     if (!is_loop_with(stmt, Loop::Vectorize)) {
@@ -67,8 +73,10 @@ private:
     if (known.is_repeated) {
       InvariantGuards guards(stmt);
       usual = guards.without_checks();
-      for (const Expr &condition : guards.conditions()) is_usual = both(is_usual, shallow(condition));
+      for (const Expr &condition : guards.conditions())
+        is_usual = both(is_usual, shallow(condition));
     }
+    usual = with_blocks(usual, {merge_stores(usual.get<For>().body)});
     const For &loop = usual.get<For>();
     Uniformity uniformity(loop);
     std::optional<SmallIndices> small = assume_small_indices(loop, uniformity, ranges_);
@@ -76,12 +84,14 @@ private:
 
     LanePlan plan = plan_lanes(loop, uniformity, context_.target);
     StageWriter writer(loop, location(), count, known.most, plan.element_bits, uniformity,
-                       {chip, shapes_, small ? *small->ranges : ranges_, alignments_});
+                       {chip, shapes_, small ? *small->ranges : ranges_, alignments_},
+                       find_safe_loads(loop, uniformity, interface_, facts_));
     std::vector<Stage> stages =
         plan_stages(loop, plan, known, chip, std::bind_front(&StageWriter::estimate, &writer));
     if (stages[0].kind == Stage::Kind::Scalar) {
       context_.choices.add(Choice::ScalarLoop);
-      remark_scalar_loop(context_, location(), writer.estimate({Stage::Kind::Whole, plan.tail_lanes}));
+      remark_scalar_loop(context_, location(),
+                         writer.estimate({Stage::Kind::Whole, plan.tail_lanes}));
       return emit_scalar(original, original.body);
     }
     report(loop, stages, writer);
@@ -110,6 +120,8 @@ private:
   Ranges ranges_;
   Alignments alignments_;
   ArrayShapes shapes_;
+  const Interface &interface_;
+  Facts facts_{ranges_, Budget::small()}; ///< What the loops around the visited statement ensure.
   PassContext &context_;
   int loop_depth_ = 0;
   Dependents loaded_; ///< What a loop has read from arrays.

@@ -17,8 +17,9 @@ bool is_vector(const Expr &e) { return e.type().is_vector(); }
 } // namespace
 
 Widener::Widener(const For &loop, const Uniformity &uniformity, Ranges &ranges,
-                 Alignments &alignments, const Chip &chip)
-    : loop_(loop), uniformity_(uniformity), ranges_(ranges), alignments_(alignments), chip_(chip) {
+                 Alignments &alignments, const Chip &chip, SafeLoads safe_loads)
+    : loop_(loop), uniformity_(uniformity), ranges_(ranges), alignments_(alignments), chip_(chip),
+      safe_loads_(std::move(safe_loads)) {
   number(loop.body);
 }
 
@@ -47,7 +48,7 @@ Expr Widener::visit(const Expr &e) {
 void Widener::visit(const Stmt &stmt) {
   switch (stmt.kind()) {
   case StmtKind::Let: return widen_let(stmt.get<Let>());
-  case StmtKind::Load: return widen_load(stmt.get<Load>());
+  case StmtKind::Load: return widen_load(stmt.get<Load>(), safe_loads_.contains(&stmt));
   case StmtKind::Store: {
     const Store &store = stmt.get<Store>();
     return widen_store(store, uniformity_.diverges(stmt) || uniformity_.varies(store.memory));
@@ -87,13 +88,13 @@ void Widener::widen_let(const Let &let) {
   replace(let.variable, refold(value, std::move(parts)));
 }
 
-void Widener::widen_load(const Load &load) {
+void Widener::widen_load(const Load &load, bool is_safe) {
   bool varies = uniformity_.varies(load.variable);
   Memory memory = rewrite(load.memory);
   Expr variable = make_variable(load.variable.name(), {memory.type().element, varies ? lanes_ : 1});
   if (!cell_depths_.contains(load.memory)) {
     Exprs indices = widen_indices(load.memory, load.indices);
-    Expr mask = access_mask(load.mask, varies);
+    Expr mask = !is_safe ? access_mask(load.mask, varies) : varies ? group_->mask : Expr();
     if (varies && !load.mask)
       return replace(load.variable, load_lanes(variable.name(), memory, std::move(indices), mask));
     emit(Load{variable, memory, std::move(indices), mask});

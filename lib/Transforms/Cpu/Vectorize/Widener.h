@@ -39,9 +39,12 @@ Expr all_of(const Exprs &tests);
 /// exact for each lane that uses it: had the ramp wrapped, the index would be negative.
 Expr widen_rising_index(const Expr &index);
 
+/// Loads that need no mask for the branches and the jumps around them.
+using SafeLoads = std::unordered_set<const Stmt *>;
+
 class Widener final : public Rewriter {
 public:
-  Widener(const For &loop, const Uniformity &, Ranges &, Alignments &, const Chip &);
+  Widener(const For &loop, const Uniformity &, Ranges &, Alignments &, const Chip &, SafeLoads);
 
   WideBody widen(const LaneGroup &);
 
@@ -60,7 +63,7 @@ private:
   void visit(const Stmt &) override;
 
   void widen_let(const Let &);
-  void widen_load(const Load &);
+  void widen_load(const Load &, bool is_safe);
   void widen_store(const Store &, bool varies);
   void widen_atomic(const Atomic &);
   void widen_allocate(const Allocate &);
@@ -96,6 +99,7 @@ private:
   Ranges &ranges_;
   Alignments &alignments_;
   const Chip &chip_;
+  SafeLoads safe_loads_;
   int lanes_ = 1;
 
   const LaneGroup *group_ = nullptr;
