@@ -38,6 +38,7 @@ add_library(heddle_Fuzz STATIC
   Generator/TileHazards.cpp
   Generator/TileOperations.cpp
   Generator/Tiles.cpp
+  Generator/WideningSums.cpp
   Generator/X86Miscompiles.cpp
   GuardedTensor.cpp
   Isolation.cpp

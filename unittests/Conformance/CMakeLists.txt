@@ -32,5 +32,6 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   TilesTest.cpp
   VectorMemoryTest.cpp
   WarpsTest.cpp
+  WideningSumsTest.cpp
 )
 heddle_stand_in_tests(Conformance sm_90 gfx942 gfx1100)

@@ -141,5 +141,27 @@ function sine {
               ContainsRegex("<4 x float> @Sleef_[a-z]+_sinf4_"));
 }
 
+TEST(Capabilities, VnniSumsTheProductsOfAnyBytes) {
+  Function dot = parse(R"(heddle 1
+function dot {
+  input X: i8[256]
+  output out: i32[]
+  local sum: i32
+  store sum = i32(0)
+  for i in 0..256 vectorize reduce(add sum) {
+    load x = X[i]
+    load s = sum
+    store sum = add(s, mul(cast<i32>(x), cast<i32>(x)))
+  }
+  load total = sum
+  store out = total
+})");
+  static constexpr std::string_view vnni[] = {"avx512vnni"};
+  Chip chip = Chip::of(Target::parse("cpu:x86-64-v4"));
+  EXPECT_THAT(compile_for(dot, keep(chip)).assembly(), testing::Not(ContainsRegex("vpdp")));
+  chip.extensions = vnni;
+  EXPECT_THAT(compile_for(dot, keep(chip)).assembly(), ContainsRegex("vpdpbusd"));
+}
+
 } // namespace
 } // namespace heddle

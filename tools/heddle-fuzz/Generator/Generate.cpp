@@ -97,6 +97,8 @@ Function Generator::build() {
   if (lacks_hazard()) probe(dice_["probe"]);
   if (Dice own = dice_["miscompiled"]; kernels_ == Kernels::Loops && own["present"].one_in(5))
     miscompiled_loop(own);
+  if (Dice own = dice_["widening"]; kernels_ == Kernels::Loops && own["present"].one_in(5))
+    widening_sum(own);
   return b_.finish();
 }
 

@@ -242,6 +242,9 @@ private:
   // Miscompiles.cpp
   void miscompiled_loop(Dice);
 
+  // Each of these has a file of its own, and adds a loop with its own arguments.
+  void widening_sum(Dice);
+
   // Launches.cpp
   struct PlannedAxis;
   void host_code(Dice);

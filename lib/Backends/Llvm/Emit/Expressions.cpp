@@ -1,6 +1,7 @@
 #include "Backends/Llvm/Emit/Expressions.h"
 
 #include "Backends/Llvm/Emit/Arithmetic.h"
+#include "Backends/Llvm/Emit/WideningSums.h"
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
@@ -161,7 +162,8 @@ llvm::Value *ExprEmitter::emit_reduction(const Expr &e) {
   Op op = combiner_of(e.op());
   if (e.dtype() == boolean)
     return b_.join_lanes(op == Op::And || op == Op::Min ? Op::And : Op::Or, value(e[0]));
-  VectorParts parts = value(e[0]);
+  bool may_regroup = op == Op::Add && is_integer(e.dtype());
+  VectorParts parts = may_regroup ? emit_summands(b_, *this, e[0]) : value(e[0]);
   while (lanes_of(parts) > 1) {
     if (parts.size() == 1 && lanes_of(parts) == 2)
       parts = {b_.CreateExtractElement(parts[0], uint64_t(0)),

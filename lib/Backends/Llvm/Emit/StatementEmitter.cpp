@@ -1,6 +1,7 @@
 #include "Backends/Llvm/Emit/StatementEmitter.h"
 
 #include "Backends/Llvm/Emit/DebugInfo.h"
+#include "Backends/Llvm/Emit/WideningSums.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "Support/Fail.h"
@@ -48,7 +49,7 @@ void StatementEmitter::emit(const Stmt &stmt) {
   switch (stmt.kind()) {
   case StmtKind::Let: return exprs.bind(stmt.get<Let>());
   case StmtKind::Load: return storage.load(stmt.get<Load>());
-  case StmtKind::Store: return storage.store(stmt.get<Store>());
+  case StmtKind::Store: return emit_store(stmt.get<Store>());
   case StmtKind::Atomic: return storage.atomic(stmt.get<Atomic>());
   case StmtKind::Allocate: return storage.allocate_in_frame(stmt.get<Allocate>());
   case StmtKind::Prefetch: return; // It is only a hint.
@@ -60,6 +61,13 @@ void StatementEmitter::emit(const Stmt &stmt) {
   case StmtKind::Scoped: return emit_block(stmt.get<Scoped>().body);
   default: internal_error("the statement at ", stmt.location(), " has not been lowered");
   }
+}
+
+void StatementEmitter::emit_store(const Store &store) {
+  if (!unit_.sum_accumulators.contains(store.memory)) return storage.store(store);
+  Expr summands = make_variable("", store.value.type());
+  exprs.bind(summands, emit_summands(b, exprs, store.value));
+  storage.store(Store{store.memory, {}, summands});
 }
 
 void StatementEmitter::jump_to(llvm::BasicBlock *target) {

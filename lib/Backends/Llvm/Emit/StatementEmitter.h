@@ -44,6 +44,7 @@ private:
     llvm::BasicBlock *done;
   };
 
+  void emit_store(const ir::Store &);
   void emit_if(const ir::If &);
   void emit_for(const ir::For &);
   void emit_while(const ir::While &);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Analysis/Accesses/ArrayShape.h"
+#include "Analysis/Accumulators.h"
 #include "Analysis/Alignments.h"
 #include "Analysis/Ranges.h"
 #include "IR/Interface.h"
@@ -25,7 +26,7 @@ class DebugInfo;
 struct Unit {
   Unit(const Function &function, llvm::Module &module, const Chip &chip)
       : module(module), chip(chip), ranges(function), alignments(function),
-        shapes(function, ranges) {
+        shapes(function, ranges), sum_accumulators(ir::find_sum_accumulators(function.body())) {
     for (const ir::Table &table : function.interface()->tables) tables.emplace(table.memory, table);
   }
 
@@ -34,6 +35,7 @@ struct Unit {
   ir::Ranges ranges;
   ir::Alignments alignments;
   ir::ArrayShapes shapes;
+  std::unordered_set<ir::Memory> sum_accumulators;
   std::unordered_map<ir::Memory, ir::Table> tables;
   std::unordered_map<ir::Memory, llvm::GlobalVariable *> emitted_tables;
   unsigned table_address_space = 0;
