@@ -61,6 +61,7 @@ Function carry_loads(const Function &, PassContext &);
 Function trim_loops(const Function &, PassContext &);
 Function vectorize(const Function &, PassContext &);
 Function lower_sums(const Function &, PassContext &);
+Function lower_divisions(const Function &, PassContext &);
 Function outline(const Function &, PassContext &);
 Function privatize_atomics(const Function &, PassContext &);
 

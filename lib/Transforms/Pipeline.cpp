@@ -179,6 +179,10 @@ constexpr Pass passes[] = {
      .works_on = has_long_sum,
      .needs = {FusionSettled, NoTiles},
      .gives = {SumsLowered}},
+    {.name = "lower-divisions",
+     .summary = "multiply by the reciprocal of an integer divisor that a loop does not change",
+     .run = lower_divisions,
+     .needs = {FusionSettled, NoTiles}},
     {.name = "outline-kernels",
      .summary = "close each launch over a list of typed parameters",
      .run = outline_kernels,
@@ -234,6 +238,7 @@ constexpr std::string_view cpu_passes[] = {
     "promote-elements",  // in the loops that keep a check
     "merge-checks",      // once no check has a guard that a version could drop
     "amortize-checks",   // on the checks that are left
+    "lower-divisions",   // last, as it hides the ranges of quotients and remainders
 };
 
 constexpr std::string_view gpu_passes[] = {

@@ -17,6 +17,7 @@ add_library(heddle_Fuzz STATIC
   Generator/Common.cpp
   Generator/Data.cpp
   Generator/Divergence.cpp
+  Generator/Divisions.cpp
   Generator/Effects.cpp
   Generator/Expressions.cpp
   Generator/Generate.cpp

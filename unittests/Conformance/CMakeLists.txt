@@ -14,6 +14,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   HostModesTest.cpp
   IntegersTest.cpp
   InterchangeTest.cpp
+  InvariantDivisionTest.cpp
   LargeKernelsTest.cpp
   LaunchesTest.cpp
   LockstepTest.cpp

@@ -99,6 +99,8 @@ Function Generator::build() {
     miscompiled_loop(own);
   if (Dice own = dice_["widening"]; kernels_ == Kernels::Loops && own["present"].one_in(5))
     widening_sum(own);
+  if (Dice own = dice_["division"]; kernels_ == Kernels::Loops && own["present"].one_in(8))
+    invariant_division(own);
   return b_.finish();
 }
 

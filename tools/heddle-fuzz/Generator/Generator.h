@@ -244,6 +244,7 @@ private:
 
   // Each of these has a file of its own, and adds a loop with its own arguments.
   void widening_sum(Dice);
+  void invariant_division(Dice);
 
   // Launches.cpp
   struct PlannedAxis;

@@ -13,6 +13,7 @@ llvm::Value *emit_boolean_op(PartBuilder &, ir::Op, Operands);
 llvm::Value *emit_float_op(PartBuilder &, ir::Op, DType, Operands);
 /// `last` bounds the last operand: a divisor or a shift count may need no guard.
 llvm::Value *emit_integer_op(PartBuilder &, ir::Op, DType, Operands, ir::Range last);
+llvm::Value *emit_high_product(PartBuilder &, DType, llvm::Value *, llvm::Value *);
 
 /// Between numbers. `range` bounds an integer operand.
 llvm::Value *emit_cast(PartBuilder &, DType to, DType from, llvm::Value *, ir::Range range);

@@ -62,13 +62,6 @@ llvm::Value *shift(PartBuilder &b, Op op, DType type, llvm::Value *x, llvm::Valu
   return in_range ? shifted : b.CreateSelect(b.CreateICmpULE(count, most), shifted, like(x, 0));
 }
 
-llvm::Value *multiply_high(PartBuilder &b, DType type, llvm::Value *x, llvm::Value *y) {
-  llvm::Type *wide = x->getType()->getExtendedType();
-  llvm::Value *left = b.CreateIntCast(x, wide, is_signed(type));
-  llvm::Value *product = b.CreateMul(left, b.CreateIntCast(y, wide, is_signed(type)));
-  return b.CreateTrunc(b.CreateLShr(product, bits(type)), x->getType());
-}
-
 } // namespace
 
 llvm::Value *emit_integer_op(PartBuilder &b, Op op, DType type, Operands operands, ir::Range last) {
@@ -87,7 +80,7 @@ llvm::Value *emit_integer_op(PartBuilder &b, Op op, DType type, Operands operand
   case Op::Abs: return sign ? b.CreateBinaryIntrinsic(intrinsic::abs, x, b.getFalse()) : x;
   case Op::Min: return by_sign(intrinsic::smin, intrinsic::umin);
   case Op::Max: return by_sign(intrinsic::smax, intrinsic::umax);
-  case Op::MulHi: return multiply_high(b, type, x, y);
+  case Op::MulHi: return emit_high_product(b, type, x, y);
   case Op::SaturatingAdd: return by_sign(intrinsic::sadd_sat, intrinsic::uadd_sat);
   case Op::SaturatingSub: return by_sign(intrinsic::ssub_sat, intrinsic::usub_sat);
   case Op::Shl:
