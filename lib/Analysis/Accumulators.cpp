@@ -3,41 +3,40 @@
 #include "IR/Fold.h"
 #include "IR/Walk.h"
 
-#include <unordered_map>
-
 namespace heddle::ir {
 namespace {
 
-/// Starts from all cells of integer vectors, and drops each one whose lanes are observed.
+/// Starts from all cells of the right types, and drops each one whose lanes are observed.
 class AccumulatorSearch {
 public:
-  std::unordered_set<Memory> cells;
+  Accumulators found;
 
   void visit(const Stmt &stmt) {
+    auto &[cells, sources] = found;
     const auto *store = stmt.as<Store>();
     if (store && !store->mask && cells.contains(store->memory))
-      return use_sum(store->value, store->memory);
+      return use_total(store->value, store->memory);
     if (const auto *load = stmt.as<Load>(); load && !load->mask && cells.contains(load->memory)) {
-      sources_.emplace(load->variable, load->memory);
+      sources.emplace(load->variable, load->memory);
       return;
     }
-    for_each_access(stmt, [&](const Access &access) { cells.erase(access.memory); });
+    for_each_access(stmt, [&](const Access &access) { found.cells.erase(access.memory); });
     for_each_use(stmt, [&](const Expr &e) { use_lanes(e); });
   }
 
 private:
-  /// Only the sum of the lanes of `e` matters. It is stored to `cell`, or reduced if that is
+  /// Only the total of the lanes of `e` matters. It is stored to `cell`, or reduced if that is
   /// absent.
-  void use_sum(const Expr &e, const Memory &cell) {
+  void use_total(const Expr &e, const Memory &cell) {
+    bool is_sum = is_integer(e.dtype());
     int budget = 256; // Shared operands could make the walk exponential.
     for (Exprs pending = {e}; !pending.empty(); --budget) {
       Expr next = std::move(pending.back());
       pending.pop_back();
-      auto source = sources_.find(next);
-      if (source != sources_.end() && (!cell || source->second == cell)) continue;
-      if (budget > 0 && (next.is(Op::Add) || next.is(Op::Sub))) {
+      if (cell ? found.is_loaded_from(next, cell) : found.sources.contains(next)) continue;
+      if (budget > 0 && (is_sum ? next.is(Op::Add) || next.is(Op::Sub) : next.is(Op::Max))) {
         pending.insert(pending.end(), {next[0], next[1]});
-      } else if (auto update = budget > 0 ? as_masked_update(next) : std::nullopt) {
+      } else if (auto update = budget > 0 && is_sum ? as_masked_update(next) : std::nullopt) {
         use_lanes(update->condition);
         use_lanes(update->term);
         pending.push_back(update->total);
@@ -49,12 +48,12 @@ private:
 
   void use_lanes(const Expr &e) {
     if (!seen_.insert(e).second) return;
-    if (auto source = sources_.find(e); source != sources_.end()) cells.erase(source->second);
-    if (e.is(Op::ReduceAdd)) return use_sum(e[0], {});
+    if (auto source = found.sources.find(e); source != found.sources.end())
+      found.cells.erase(source->second);
+    if (e.is(is_integer(e.dtype()) ? Op::ReduceAdd : Op::ReduceMax)) return use_total(e[0], {});
     for (const Expr &operand : e.operands()) use_lanes(operand);
   }
 
-  std::unordered_map<Expr, Memory> sources_; ///< The cell that each variable was loaded from.
   std::unordered_set<Expr> seen_;
 };
 
@@ -71,16 +70,16 @@ std::optional<MaskedUpdate> as_masked_update(const Expr &e) {
   return std::nullopt;
 }
 
-std::unordered_set<Memory> find_sum_accumulators(const Block &body) {
+Accumulators find_accumulators(const Block &body) {
   AccumulatorSearch search;
   walk(body, [&](const Stmt &stmt) {
     const auto *allocate = stmt.as<Allocate>();
-    if (!allocate || !is_cell(*allocate)) return;
-    Type type = allocate->memory.type();
-    if (type.is_vector() && is_integer(type.element)) search.cells.insert(allocate->memory);
+    if (!allocate || !is_cell(*allocate) || !allocate->memory.type().is_vector()) return;
+    DType type = allocate->memory.type().element;
+    if (is_integer(type) || type == f32 || type == f64) search.found.cells.insert(allocate->memory);
   });
-  if (!search.cells.empty()) walk(body, [&](const Stmt &stmt) { search.visit(stmt); });
-  return std::move(search.cells);
+  if (!search.found.cells.empty()) walk(body, [&](const Stmt &stmt) { search.visit(stmt); });
+  return std::move(search.found);
 }
 
 } // namespace heddle::ir

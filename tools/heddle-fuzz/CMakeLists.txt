@@ -20,6 +20,7 @@ add_library(heddle_Fuzz STATIC
   Generator/Divisions.cpp
   Generator/Effects.cpp
   Generator/Expressions.cpp
+  Generator/Extremes.cpp
   Generator/Generate.cpp
   Generator/Hazards.cpp
   Generator/IndexData.cpp

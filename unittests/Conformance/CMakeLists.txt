@@ -8,6 +8,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   DivergenceTest.cpp
   EffectsTest.cpp
   ExtentsTest.cpp
+  ExtremesTest.cpp
   FloatsTest.cpp
   Formula.cpp
   Guarded.cpp

@@ -101,6 +101,8 @@ Function Generator::build() {
     widening_sum(own);
   if (Dice own = dice_["division"]; kernels_ == Kernels::Loops && own["present"].one_in(8))
     invariant_division(own);
+  if (Dice own = dice_["extremes"]; kernels_ == Kernels::Loops && own["present"].one_in(6))
+    bounded_extremes(own);
   return b_.finish();
 }
 

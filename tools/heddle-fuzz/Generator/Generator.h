@@ -245,6 +245,7 @@ private:
   // Each of these has a file of its own, and adds a loop with its own arguments.
   void widening_sum(Dice);
   void invariant_division(Dice);
+  void bounded_extremes(Dice);
 
   // Launches.cpp
   struct PlannedAxis;

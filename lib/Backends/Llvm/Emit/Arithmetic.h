@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Analysis/Ranges.h"
+#include "Backends/Llvm/Emit/FloatFacts.h"
 #include "Backends/Llvm/Emit/VectorParts.h"
 
 namespace heddle::codegen {
@@ -15,7 +16,8 @@ llvm::Value *emit_float_op(PartBuilder &, ir::Op, DType, Operands);
 llvm::Value *emit_integer_op(PartBuilder &, ir::Op, DType, Operands, ir::Range last);
 llvm::Value *emit_high_product(PartBuilder &, DType, llvm::Value *, llvm::Value *);
 
-/// Between numbers. `range` bounds an integer operand.
-llvm::Value *emit_cast(PartBuilder &, DType to, DType from, llvm::Value *, ir::Range range);
+/// Between numbers. `range` bounds an integer operand, and `reals` a float one.
+llvm::Value *emit_cast(PartBuilder &, DType to, DType from, llvm::Value *, ir::Range range,
+                       const FloatRange &reals = {});
 
 } // namespace heddle::codegen

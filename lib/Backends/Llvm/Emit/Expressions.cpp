@@ -1,6 +1,7 @@
 #include "Backends/Llvm/Emit/Expressions.h"
 
 #include "Backends/Llvm/Emit/Arithmetic.h"
+#include "Backends/Llvm/Emit/Extremes.h"
 #include "Backends/Llvm/Emit/WideningSums.h"
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
@@ -63,6 +64,7 @@ VectorParts ExprEmitter::emit(const Expr &e) {
   if (e.is(Op::Cast) || e.is(Op::Bitcast)) return emit_conversion(e);
   if (info(e.op()).rule == TypeRule::Across) return {emit_reduction(e)};
   if (e.operands().back().dtype() == boolean) return emit_logic(e);
+  if (is_extreme(e.op()) && is_full_float(e.dtype())) return emit_float_extreme(e);
   return e.is(Op::Select) ? emit_select(e) : emit_lanewise(e);
 }
 
@@ -82,6 +84,21 @@ VectorParts ExprEmitter::emit_lanewise(const Expr &e) {
     llvm::Value *result = apply(e.op(), type, parts, bounds);
     return e.dtype() == boolean ? b_.to_mask(result, bits(type)) : result;
   });
+}
+
+VectorParts ExprEmitter::emit_float_extreme(const Expr &e) {
+  FloatRange left = floats_.of(e[0]), right = floats_.of(e[1]);
+  return zip_parts({value(e[0]), value(e[1])}, [&](Operands x) {
+    return emit_extreme(b_, e.op(), {x[0], left}, {x[1], right});
+  });
+}
+
+VectorParts ExprEmitter::regrouped_max(const Expr &total, const Expr &term) {
+  VectorParts totals = value(total);
+  if (!merges_maxima(b_.chip, totals.size(), floats_.of(total), floats_.of(term)))
+    return value(max(total, term));
+  totals[0] = emit_greatest_of_all(b_, totals[0], value(term));
+  return totals;
 }
 
 /// Works at the width of the narrowest operand, which has the fewest parts.
@@ -139,9 +156,10 @@ VectorParts ExprEmitter::emit_conversion(const Expr &e) {
   if (to == boolean) return value(ne(e[0], 0));
   if (from == boolean) return value(select(e[0], int_constant(to, 1), int_constant(to, 0)));
   Range bounds = is_float(to) ? range(e[0]) : Range();
+  FloatRange reals = e.is(Op::Cast) && !is_float(to) ? floats_.of(e[0]) : FloatRange();
   VectorParts source = b_.regroup(value(e[0]), b_.part_lanes(bits(to), e.lanes()));
   return map_parts(source, [&](llvm::Value *part) {
-    if (e.is(Op::Cast)) return emit_cast(b_, to, from, part, bounds);
+    if (e.is(Op::Cast)) return emit_cast(b_, to, from, part, bounds, reals);
     return b_.CreateBitCast(part, part->getType()->getWithNewType(b_.type_of(to)));
   });
 }
@@ -164,6 +182,11 @@ llvm::Value *ExprEmitter::emit_reduction(const Expr &e) {
     return b_.join_lanes(op == Op::And || op == Op::Min ? Op::And : Op::Or, value(e[0]));
   bool may_regroup = op == Op::Add && is_integer(e.dtype());
   VectorParts parts = may_regroup ? emit_summands(b_, *this, e[0]) : value(e[0]);
+  auto combine = [&](llvm::Value *x, llvm::Value *y) {
+    if (!is_extreme(op) || !is_full_float(e.dtype())) return apply(op, e.dtype(), {x, y}, {});
+    FloatRange known = floats_.of(e[0]);
+    return emit_extreme(b_, op, {x, known}, {y, known});
+  };
   while (lanes_of(parts) > 1) {
     if (parts.size() == 1 && lanes_of(parts) == 2)
       parts = {b_.CreateExtractElement(parts[0], uint64_t(0)),
@@ -171,8 +194,7 @@ llvm::Value *ExprEmitter::emit_reduction(const Expr &e) {
     else if (parts.size() == 1)
       parts = b_.regroup(parts, lanes_of(parts) / 2);
     size_t half = parts.size() / 2;
-    for (size_t i = 0; i < half; ++i)
-      parts[i] = apply(op, e.dtype(), {parts[i], parts[i + half]}, {});
+    for (size_t i = 0; i < half; ++i) parts[i] = combine(parts[i], parts[i + half]);
     parts.truncate(half);
   }
   return parts[0];

@@ -3,6 +3,7 @@
 
 #include "Analysis/Alignments.h"
 #include "Analysis/Ranges.h"
+#include "Backends/Llvm/Emit/FloatFacts.h"
 #include "Backends/Llvm/Emit/VectorParts.h"
 #include "Support/ScopedMap.h"
 
@@ -10,14 +11,17 @@ namespace heddle::codegen {
 
 class ExprEmitter {
 public:
-  ExprEmitter(PartBuilder &builder, ir::Ranges &ranges, ir::Alignments &alignments)
-      : b_(builder), ranges_(ranges), alignments_(alignments) {}
+  ExprEmitter(PartBuilder &builder, ir::Ranges &ranges, FloatFacts &floats,
+              ir::Alignments &alignments)
+      : b_(builder), ranges_(ranges), floats_(floats), alignments_(alignments) {}
 
   /// A mask has whatever width comes cheapest.
   VectorParts value(const ir::Expr &);
   llvm::Value *scalar(const ir::Expr &e) { return value(e)[0]; }
   /// A boolean, cut like a vector of elements this wide.
   VectorParts mask(const ir::Expr &, int bits);
+  /// `max(total, term)`, of floats, but with the terms in any lanes.
+  VectorParts regrouped_max(const ir::Expr &total, const ir::Expr &term);
 
   void bind(const ir::Expr &variable, VectorParts parts) {
     values_.set(variable, std::move(parts));
@@ -42,6 +46,7 @@ public:
 private:
   VectorParts emit(const ir::Expr &);
   VectorParts emit_lanewise(const ir::Expr &);
+  VectorParts emit_float_extreme(const ir::Expr &);
   VectorParts emit_logic(const ir::Expr &);
   VectorParts emit_select(const ir::Expr &);
   VectorParts emit_blend(const ir::Expr &);
@@ -52,6 +57,7 @@ private:
 
   PartBuilder &b_;
   ir::Ranges &ranges_;
+  FloatFacts &floats_;
   ir::Alignments &alignments_;
   ScopedMap<ir::Expr, VectorParts> values_;
   std::unordered_map<ir::Expr, ir::Expr> definitions_;

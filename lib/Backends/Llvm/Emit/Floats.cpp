@@ -1,16 +1,13 @@
 // Float operations, and conversions between numbers.
 #include "Backends/Llvm/Emit/Arithmetic.h"
 
+#include "Backends/Llvm/Emit/Extremes.h"
 #include "Backends/Llvm/Emit/Rounding.h"
 #include "Backends/Llvm/Emit/ShortFloats.h"
 #include "Backends/Llvm/Emit/Sleef.h"
 #include "Backends/Llvm/Emit/VendorMath.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
-#include "Target/Families.h"
-
-#include <llvm/IR/IntrinsicsX86.h>
-#include <llvm/IR/PatternMatch.h>
 
 #include <cmath>
 
@@ -20,59 +17,35 @@ namespace {
 using ir::Op;
 namespace intrinsic = llvm::Intrinsic;
 
-bool is_ordinary_constant(llvm::Value *value) {
-  const llvm::APFloat *number = nullptr;
-  return llvm::PatternMatch::match(value, llvm::PatternMatch::m_APFloat(number)) &&
-         !number->isNaN() && !number->isZero();
-}
-
-/// AVX-512's `vrange` orders the zeros but ignores a quiet NaN, so a mask puts the NaNs back.
-llvm::Value *greatest_by_range(PartBuilder &b, llvm::Value *x, llvm::Value *y) {
-  constexpr int signed_maximum = 0b0101, usual_rounding = 4;
-  llvm::Value *ordered = b.CreateBitCast(b.CreateFCmpORD(x, y), b.getIntNTy(lanes_of(x)));
-  return b.CreateIntrinsic(lanes_of(x) == 16 ? intrinsic::x86_avx512_mask_range_ps_512
-                                             : intrinsic::x86_avx512_mask_range_pd_512,
-                           {x, y, b.getInt32(signed_maximum),
-                            llvm::ConstantFP::getNaN(x->getType()), ordered,
-                            b.getInt32(usual_rounding)});
-}
-
-/// x86's min and max give their second operand if both are zeros or either is NaN. Running the
-/// instruction in both orders and merging the bits is shorter than LLVM's expansion of
-/// `llvm.minimum`.
-llvm::Value *extreme(PartBuilder &b, bool greatest, llvm::Value *x, llvm::Value *y) {
-  if (b.chip.has.ieee_min_max) return greatest ? b.CreateMaximum(x, y) : b.CreateMinimum(x, y);
-  auto instruction = [&](llvm::Value *first, llvm::Value *second) {
-    auto wins = greatest ? llvm::CmpInst::FCMP_OGT : llvm::CmpInst::FCMP_OLT;
-    return b.CreateSelect(b.CreateFCmp(wins, first, second), first, second);
+/// Clamps the float first, as far as its range requires. LLVM would scalarise its own saturating
+/// conversion.
+llvm::Value *clamp_to_integer(PartBuilder &b, DType to, llvm::Value *x, const FloatRange &range) {
+  llvm::Type *real = x->getType();
+  auto keep_if = [&](llvm::CmpInst::Predicate test, double bound) {
+    llvm::Constant *instead = llvm::ConstantFP::get(real, bound);
+    x = b.CreateSelect(b.CreateFCmp(test, x, instead), x, instead);
   };
-  if (is_ordinary_constant(x)) return instruction(x, y);
-  if (is_ordinary_constant(y)) return instruction(y, x);
-  if (greatest && has_x86_level(b.chip, X86Level::Avx512) &&
-      x->getType()->getPrimitiveSizeInBits() == 512)
-    return greatest_by_range(b, x, y);
+  int size_bits = bits(to) - is_signed(to);
+  double limit = std::ldexp(1, size_bits), least = is_signed(to) ? -limit : 0;
+  if (range.may_be_nan && is_signed(to)) keep_if(llvm::CmpInst::FCMP_ORD, 0);
+  if (range.low < least || (range.may_be_nan && !is_signed(to)))
+    keep_if(llvm::CmpInst::FCMP_OGT, least);
+  bool holds_highest = size_bits <= real->getFPMantissaWidth(), may_overflow = range.high >= limit;
+  if (may_overflow && holds_highest) keep_if(llvm::CmpInst::FCMP_OLT, limit - 1);
 
-  llvm::Value *one = b.encoding_of(instruction(x, y));
-  llvm::Value *other = b.encoding_of(instruction(y, x));
-  llvm::Value *merged = b.CreateOr(one, other);
-  if (greatest) {
-    llvm::APInt sign = llvm::APInt::getSignMask(x->getType()->getScalarSizeInBits());
-    merged = b.CreateXor(merged, b.CreateAnd(b.CreateXor(one, other), sign));
-  }
-  return b.CreateBitCast(merged, x->getType());
+  int width = std::max(bits(to), 32);
+  llvm::Type *whole = real->getWithNewType(b.getIntNTy(width));
+  bool fits_signed = size_bits < width || range.high < limit / 2;
+  llvm::Value *result = fits_signed ? b.CreateFPToSI(x, whole) : b.CreateFPToUI(x, whole);
+  if (may_overflow && !holds_highest)
+    result = b.CreateSelect(b.CreateFCmpOGE(x, llvm::ConstantFP::get(real, limit)),
+                            llvm::ConstantInt::get(whole, highest_bits(to)), result);
+  return b.CreateTrunc(result, real->getWithNewType(b.type_of(to)), "", !is_signed(to),
+                       is_signed(to));
 }
 
-llvm::Value *extreme_number(PartBuilder &b, bool greatest, llvm::Value *x, llvm::Value *y) {
-  auto unless_nan = [&](llvm::Value *value, llvm::Value *instead) {
-    if (is_ordinary_constant(value)) return value;
-    return b.CreateSelect(b.CreateFCmpUNO(value, value), instead, value);
-  };
-  llvm::Value *left = unless_nan(x, y);
-  return extreme(b, greatest, left, unless_nan(y, x));
-}
-
-/// Saturates with selects, because LLVM scalarises its own saturating conversion.
-llvm::Value *float_to_integer(PartBuilder &b, DType to, llvm::Value *x) {
+/// For a GPU: converts first, and replaces the results that are out of range.
+llvm::Value *convert_and_mend(PartBuilder &b, DType to, llvm::Value *x) {
   llvm::Type *real = x->getType();
   llvm::Type *whole = real->getWithNewType(b.getIntNTy(std::max(bits(to), 32)));
   llvm::Value *result =
@@ -142,9 +115,9 @@ llvm::Value *emit_float_op(PartBuilder &b, Op op, DType type, Operands operands)
   case Op::Neg: return b.CreateFNeg(x);
   case Op::Abs: return call(intrinsic::fabs);
   case Op::Min:
-  case Op::Max: return extreme(b, op == Op::Max, x, y);
+  case Op::Max:
   case Op::FMin:
-  case Op::FMax: return extreme_number(b, op == Op::FMax, x, y);
+  case Op::FMax: return emit_extreme(b, op, {x}, {y});
   case Op::Eq: return b.CreateFCmpOEQ(x, y);
   case Op::Ne: return b.CreateFCmpUNE(x, y);
   case Op::Lt: return b.CreateFCmpOLT(x, y);
@@ -163,12 +136,15 @@ llvm::Value *emit_float_op(PartBuilder &b, Op op, DType type, Operands operands)
   }
 }
 
-llvm::Value *emit_cast(PartBuilder &b, DType to, DType from, llvm::Value *x, ir::Range range) {
+llvm::Value *emit_cast(PartBuilder &b, DType to, DType from, llvm::Value *x, ir::Range range,
+                       const FloatRange &reals) {
   if (is_short_float(from)) return emit_cast(b, to, f32, widen(b, from, x), range);
   if (is_short_float(to))
     return is_float(from) ? narrow(b, to, x) : integer_to_short_float(b, to, from, x, range);
   llvm::Type *type = x->getType()->getWithNewType(b.type_of(to));
-  if (is_float(from)) return is_float(to) ? b.CreateFPCast(x, type) : float_to_integer(b, to, x);
+  if (is_float(from) && is_float(to)) return b.CreateFPCast(x, type);
+  if (is_float(from))
+    return b.chip.is_gpu() ? convert_and_mend(b, to, x) : clamp_to_integer(b, to, x, reals);
   if (is_float(to)) return integer_to_float(b, type, x, range);
   return b.CreateIntCast(x, type, is_signed(from));
 }

@@ -23,7 +23,7 @@ llvm::MDNode *branch_weights(llvm::LLVMContext &context, const Expr &condition) 
 } // namespace
 
 StatementEmitter::StatementEmitter(Unit &unit, llvm::Function *function, const Location &location)
-    : b(function->getContext(), unit.chip), exprs(b, unit.ranges, unit.alignments),
+    : b(function->getContext(), unit.chip), exprs(b, unit.ranges, unit.floats, unit.alignments),
       storage(unit, b, exprs), unit_(unit) {
   b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "entry", function));
   if (unit.debug) unit.debug->describe(*function, location);
@@ -64,10 +64,18 @@ void StatementEmitter::emit(const Stmt &stmt) {
 }
 
 void StatementEmitter::emit_store(const Store &store) {
-  if (!unit_.sum_accumulators.contains(store.memory)) return storage.store(store);
-  Expr summands = make_variable("", store.value.type());
-  exprs.bind(summands, emit_summands(b, exprs, store.value));
-  storage.store(Store{store.memory, {}, summands});
+  if (!unit_.accumulators.cells.contains(store.memory)) return storage.store(store);
+  const Expr &value = store.value;
+  Expr regrouped = make_variable("", value.type());
+  if (is_integer(value.dtype())) {
+    exprs.bind(regrouped, emit_summands(b, exprs, value));
+  } else if (value.is(Op::Max)) {
+    int total = unit_.accumulators.is_loaded_from(value[1], store.memory);
+    exprs.bind(regrouped, exprs.regrouped_max(value[total], value[1 - total]));
+  } else {
+    regrouped = value;
+  }
+  storage.store(Store{store.memory, {}, regrouped});
 }
 
 void StatementEmitter::jump_to(llvm::BasicBlock *target) {

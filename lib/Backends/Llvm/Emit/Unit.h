@@ -5,6 +5,7 @@
 #include "Analysis/Accumulators.h"
 #include "Analysis/Alignments.h"
 #include "Analysis/Ranges.h"
+#include "Backends/Llvm/Emit/FloatFacts.h"
 #include "IR/Interface.h"
 #include "Runtime/Abi/NativeCode.h"
 #include "Target/Chip.h"
@@ -25,17 +26,19 @@ class DebugInfo;
 
 struct Unit {
   Unit(const Function &function, llvm::Module &module, const Chip &chip)
-      : module(module), chip(chip), ranges(function), alignments(function),
-        shapes(function, ranges), sum_accumulators(ir::find_sum_accumulators(function.body())) {
+      : module(module), chip(chip), ranges(function), floats(function, ranges),
+        alignments(function), shapes(function, ranges),
+        accumulators(ir::find_accumulators(function.body())) {
     for (const ir::Table &table : function.interface()->tables) tables.emplace(table.memory, table);
   }
 
   llvm::Module &module;
   const Chip &chip;
   ir::Ranges ranges;
+  FloatFacts floats;
   ir::Alignments alignments;
   ir::ArrayShapes shapes;
-  std::unordered_set<ir::Memory> sum_accumulators;
+  ir::Accumulators accumulators;
   std::unordered_map<ir::Memory, ir::Table> tables;
   std::unordered_map<ir::Memory, llvm::GlobalVariable *> emitted_tables;
   unsigned table_address_space = 0;
