@@ -6,10 +6,10 @@ namespace {
 
 /// `is_as_good(x, y)` is false if either is NaN.
 template <class Compare> Reducer first_best(const Value &worst, Compare is_as_good) {
-  auto holds_out = [=](const Value &x, const Value &y) { return is_as_good(x, y) | isnan(x); };
+  auto beats = [=](const Value &x, const Value &y) { return (!is_as_good(y, x)) & (!isnan(y)); };
   return {{worst, highest(i64, {})}, [=](const Values &a, const Values &b) {
-            Value keeps = select(a.at(1) < b.at(1), holds_out(a[0], b[0]), !holds_out(b[0], a[0]));
-            return Values{select(keeps, a[0], b[0]), select(keeps, a[1], b[1])};
+            Value takes = select(a.at(1) < b.at(1), beats(b[0], a[0]), !beats(a[0], b[0]));
+            return Values{select(takes, b[0], a[0]), select(takes, b[1], a[1])};
           }};
 }
 

@@ -30,6 +30,7 @@ add_library(heddle_Fuzz STATIC
   Generator/NvptxMiscompiles.cpp
   Generator/Operations.cpp
   Generator/Patterns.cpp
+  Generator/Positions.cpp
   Generator/Probe.cpp
   Generator/ProbeIndices.cpp
   Generator/ProbeWalks.cpp

@@ -22,6 +22,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   MathTest.cpp
   NewMemoryTest.cpp
   NvptxAndX86FaultsTest.cpp
+  PositionsTest.cpp
   ReducersTest.cpp
   ReductionsTest.cpp
   SelectionTest.cpp

@@ -8,6 +8,7 @@
 #include "IR/Walk.h"
 #include "Target/Chip.h"
 #include "Transforms/Cpu/Vectorize/Plan.h"
+#include "Transforms/Tiles/Positions.h"
 #include "Transforms/Writer.h"
 
 #include <utility>
@@ -26,12 +27,17 @@ Expr pieces(const Expr &count, const Expr &size) {
   return select(lt(0, count), (count - 1) / size + 1, index_constant(0));
 }
 
+Expr count_terms(const Accumulate &loop) {
+  return cast(i64, min(trip_count(loop.begin, loop.end, index_constant(1)), INT64_MAX));
+}
+
 class Parts {
 public:
-  Parts(Writer &out, const Accumulate &loop)
-      : out_(out), loop_(loop), identity_(load(loop.totals)),
-        count_(
-            out.let("count", cast(i64, min(trip_count(loop.begin, loop.end, one_), INT64_MAX)))) {}
+  /// With `combine_later`, which is a Segment's, the totals start from a term and not from the
+  /// identity. There must then be a term.
+  Parts(Writer &out, const Accumulate &loop, const Block *combine_later = nullptr)
+      : out_(out), loop_(loop), combine_later_(combine_later), identity_(load(loop.totals)),
+        count_(out.let("count", count_terms(loop))) {}
 
   void emit_for_cpu(const Target &target) {
     if (has(loop_.kind, Loop::Vectorize)) {
@@ -50,8 +56,9 @@ public:
       Expr first = max(chunk * length, 0); // This changes nothing, but shows the sign.
       store(parts, reduce_rows(first, first + min(length, rows - first)), {chunk});
     });
-    count_to(chunks, Loop::Serial,
-             [&](const Expr &chunk) { combine(loop_.totals, load(parts, {chunk})); });
+    if (combine_later_) store(loop_.totals, load(parts, {zero_}));
+    out_.loop("k", combine_later_ ? one_ : zero_, chunks, one_,
+              [&](const Expr &chunk) { combine(loop_.totals, load(parts, {chunk})); });
   }
 
   void emit_for_gpu() {
@@ -105,14 +112,33 @@ private:
     Expr whole = count_ / lanes_;
     over_terms("k", zero_, index_constant(lanes_), one_, Loop::Vectorize, [&](const Expr &lane) {
       Cells totals = cells(identity_);
-      over_terms("row", first, min(last, whole), one_, Loop::Serial,
+      Expr next = first, has_short_row = lt(whole, last);
+      if (combine_later_) {
+        Expr place = first * lanes_ + lane;
+        out_.when(lt(place, count_), [&] { compute_term(totals, place); });
+        next = first + 1;
+        has_short_row = has_short_row & lt(first, whole);
+      }
+      over_terms("row", next, min(last, whole), one_, Loop::Serial,
                  [&](const Expr &row) { add_term(totals, row * lanes_ + lane); });
-      out_.when(lt(whole, last) & lt(lane, count_ % lanes_),
+      out_.when(has_short_row & lt(lane, count_ % lanes_),
                 [&] { add_term(totals, whole * lanes_ + lane); });
       store(parts, load(totals), {lane});
     });
 
     Expr filled = out_.let("filled", min(count_ - first * lanes_, lanes_));
+    if (combine_later_ && !is_constant(filled)) {
+      // Without masks, each step's loads are forwarded from the stores of the step before.
+      out_.when(eq(filled, lanes_), [&] { join_lanes(parts, index_constant(lanes_)); });
+      out_.when(lt(filled, lanes_), [&] { join_lanes(parts, filled); });
+    } else {
+      join_lanes(parts, filled);
+    }
+    return load(parts, {zero_});
+  }
+
+  /// Leaves the total of the first `filled` parts in the first.
+  void join_lanes(const Cells &parts, const Expr &filled) {
     count_to(index_constant(std::countr_zero(unsigned(lanes_))),
              is_constant(filled) ? Loop::Unroll : Loop::Serial, [&](const Expr &step) {
                Expr half = index_constant(lanes_ / 2) >> step;
@@ -122,13 +148,21 @@ private:
                  store(parts, load(totals), {lane});
                });
              });
-    return load(parts, {zero_});
   }
 
   void add_term(const Cells &totals, const Expr &place) {
-    Substitution own = with_cells(loop_, totals, cells(identity_));
+    Accumulate step = loop_;
+    if (combine_later_) step.combine = *combine_later_;
+    run_at(place, in_order(step).body, with_cells(loop_, totals, cells(identity_)));
+  }
+
+  void compute_term(const Cells &terms, const Expr &place) {
+    run_at(place, loop_.body, with_cells(loop_, loop_.totals, terms));
+  }
+
+  void run_at(const Expr &place, const Block &body, Substitution own) {
     own.exprs.emplace_back(loop_.variable, out_.let(loop_.variable.name(), loop_.begin + place));
-    out_.iteration(clone(in_order(loop_).body, own));
+    out_.iteration(clone(body, own));
   }
 
   void combine(const Cells &totals, const Exprs &terms) {
@@ -172,10 +206,40 @@ private:
   const Expr zero_ = index_constant(0), one_ = index_constant(1);
   Writer &out_;
   const Accumulate &loop_;
+  const Block *combine_later_;
   Exprs identity_;
   Expr count_;
   int lanes_ = 1;
 };
+
+/// Reduces in segments that are short enough for positions of 32 bits. Each lane meets its terms in
+/// order, so it need not compare their positions either.
+void reduce_in_segments(Writer &out, const Accumulate &loop, size_t position, const Expr &count,
+                        const Target &target) {
+  constexpr int64_t longest = 1 << 30;
+  auto reduce = [&](const Expr &skipped, const Expr &length) {
+    Expr first = out.let("first", loop.begin + skipped);
+    Segment segment = make_segment(loop, position, first, out.let("length", length));
+    const Cells &totals = segment.loop.totals;
+    for (const Memory &total : totals) {
+      out.emit(Allocate{total, Scope::Local});
+      out.emit(Store{total, {}, int_constant(total.type(), 0)});
+    }
+    Parts(out, segment.loop, &segment.combine_later).emit_for_cpu(target);
+    Cells terms;
+    for (size_t i = 0; i < totals.size(); ++i) {
+      Expr total = out.emit_load(totals[i]);
+      if (i == position) total = cast(loop.totals[i].type().element, first + cast(i64, total));
+      terms.push_back(out.emit_cell("term", total));
+    }
+    out.emit(clone(loop.combine, with_cells(loop, loop.totals, terms)));
+  };
+  Expr zero = index_constant(0);
+  if (out.ranges.of(count).high <= longest)
+    return out.when(lt(0, count), [&] { reduce(zero, count); });
+  out.loop("skipped", zero, count, index_constant(longest),
+           [&](const Expr &skipped) { reduce(skipped, min(count - skipped, longest)); });
+}
 
 class ReducerLowerer final : public Rewriter {
 public:
@@ -202,8 +266,16 @@ private:
     if (is_gpu && is_nested) return emit(in_order(loop));
     Scoped code;
     Writer out(code.body, location(), ranges_);
-    Parts parts(out, loop);
-    is_gpu ? parts.emit_for_gpu() : parts.emit_for_cpu(target_);
+    // A float sum beside the totals would pass more roundings than its bound allows.
+    bool may_segment = !is_gpu && has(loop.kind, Loop::Vectorize) && loop.reductions.empty() &&
+                       ranges_.of(count_terms(loop)).high > 1;
+    if (std::optional<size_t> position =
+            may_segment ? find_position(loop, ranges_) : std::nullopt) {
+      reduce_in_segments(out, loop, *position, out.let("count", count_terms(loop)), target_);
+    } else {
+      Parts parts(out, loop);
+      is_gpu ? parts.emit_for_gpu() : parts.emit_for_cpu(target_);
+    }
     emit(std::move(code));
   }
 

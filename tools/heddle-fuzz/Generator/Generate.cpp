@@ -103,6 +103,8 @@ Function Generator::build() {
     invariant_division(own);
   if (Dice own = dice_["extremes"]; kernels_ == Kernels::Loops && own["present"].one_in(6))
     bounded_extremes(own);
+  if (Dice own = dice_["position"]; kernels_ == Kernels::Loops && own["present"].one_in(12))
+    best_position(own);
   return b_.finish();
 }
 

@@ -246,6 +246,7 @@ private:
   void widening_sum(Dice);
   void invariant_division(Dice);
   void bounded_extremes(Dice);
+  void best_position(Dice);
 
   // Launches.cpp
   struct PlannedAxis;
