@@ -4,6 +4,7 @@
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
+#include "Transforms/Legalize/Math/CpuMath.h"
 #include "Transforms/Legalize/Math/InlineMath.h"
 
 #include <limits>
@@ -133,6 +134,7 @@ bool needs_expansion(const Expr &e, const PassContext &context) {
   const OpInfo &row = info(e.op());
   return row.stage == OpStage::Lowered || is_computed_in_f32(e) ||
          row.is_inlined(e.dtype(), context.fast_math) ||
+         has_cpu_form(e, Chip::of(context.target)) ||
          (row.rule == TypeRule::Count && e[1].type() != e.type());
 }
 
@@ -140,6 +142,7 @@ Expr expand(const Expr &e, const PassContext &context) {
   if (is_computed_in_f32(e)) return through_f32(e, context);
   if (info(e.op()).is_inlined(e.dtype(), context.fast_math))
     return context.fast_math ? quick_form(e, Chip::of(context.target)) : inline_form(e);
+  if (const Chip &chip = Chip::of(context.target); has_cpu_form(e, chip)) return cpu_form(e, chip);
   if (info(e.op()).rule == TypeRule::Test && !is_float(e[0].dtype()))
     return refold(e, e.operands());
   switch (e.op()) {

@@ -1,8 +1,9 @@
 // lower-intrin: settles which products fuse, and leaves only what back ends know.
 //
 // It leaves every expression folded, the parameters' extents included, with only Core
-// ops, and with the count of each shift and rotation in the type of its value. The warp size
-// becomes a constant. Loads and stores stay as they are, so the `check` device can run the result.
+// ops (but for a CPU's `rsqrt` under fast_math), and with the count of each shift and rotation in
+// the type of its value. The warp size becomes a constant. Loads and stores stay as they are, so
+// the `check` device can run the result.
 //
 //   add(mul(a, b), c)    =>  fma(a, b, c)
 //   floormod(i, 8)       =>  and(i, 7)
@@ -65,6 +66,7 @@ private:
 struct Lowering {
   const PassContext &context;
   const Uses *uses; ///< Nothing fuses without it.
+  bool is_repeated; ///< True if the function has been through this pass before.
 };
 
 /// Lowers one node, given a way to lower its operands.
@@ -84,7 +86,9 @@ template <class Lower> Expr lower_node(const Expr &e, const Lowering &how, const
   Exprs operands;
   operands.reserve(e.operands().size());
   for (const Expr &operand : e.operands()) operands.push_back(lower(operand));
-  if (needs_expansion(e, how.context))
+  // The inline forms of these have left them for their rare operands.
+  bool is_left = how.is_repeated && (e.is(Op::Sin) || e.is(Op::Cos)) && e.dtype() == f32;
+  if (!is_left && needs_expansion(e, how.context))
     return expand(make_operation(e.op(), e.type(), std::move(operands)), how.context);
   return refold(e, std::move(operands));
 }
@@ -128,7 +132,7 @@ Function lower_intrin(const Function &function, PassContext &context) {
   auto interface = std::make_shared<Interface>(*function.interface());
   std::optional<Uses> counted;
   bool fuses = context.contract && !interface->lowered;
-  Lowering how{context, fuses ? &counted.emplace(function) : nullptr};
+  Lowering how{context, fuses ? &counted.emplace(function) : nullptr, interface->lowered};
 
   LowerExtents extents(how);
   for (Parameter &parameter : interface->parameters)

@@ -15,6 +15,8 @@ llvm::Value *emit_float_op(PartBuilder &, ir::Op, DType, Operands);
 /// `last` bounds the last operand: a divisor or a shift count may need no guard.
 llvm::Value *emit_integer_op(PartBuilder &, ir::Op, DType, Operands, ir::Range last);
 llvm::Value *emit_high_product(PartBuilder &, DType, llvm::Value *, llvm::Value *);
+/// Of an f32, within the bound for fast_math.
+llvm::Value *emit_quick_rsqrt(PartBuilder &, llvm::Value *);
 
 /// Between numbers. `range` bounds an integer operand, and `reals` a float one.
 llvm::Value *emit_cast(PartBuilder &, DType to, DType from, llvm::Value *, ir::Range range,

@@ -116,9 +116,10 @@ VectorParts ExprEmitter::emit_logic(const Expr &e) {
 }
 
 VectorParts ExprEmitter::emit_select(const Expr &e) {
-  // Where all lanes take the likely arm, the other need not be computed.
-  if (!e[0].is(Op::Likely) || !e.type().is_vector() || !is_operation(e[2]) || values_.find(e[2]) ||
-      e[2].is(Op::Broadcast))
+  // Where all lanes take the likely arm, the other need not be computed. A CPU's scalar code
+  // branches only around a call.
+  if (!e[0].is(Op::Likely) || !is_operation(e[2]) || values_.find(e[2]) || e[2].is(Op::Broadcast) ||
+      (!e.type().is_vector() && (b_.chip.is_gpu() || info(e[2].op()).is_exact())))
     return emit_blend(e);
   VectorParts likely = value(e[1]);
   auto blend = [&] {

@@ -96,6 +96,7 @@ llvm::Value *integer_to_short_float(PartBuilder &b, DType to, DType from, llvm::
 
 llvm::Value *emit_float_op(PartBuilder &b, Op op, DType type, Operands operands) {
   if (is_short_float(type)) return emit_short_float_op(b, op, type, operands);
+  if (op == Op::Rsqrt) return emit_quick_rsqrt(b, operands[0]);
   // A GPU's `frem` is not exact.
   if (b.chip.is_gpu() && (!info(op).is_exact() || op == Op::FMod))
     return emit_vendor_call(b, op, operands);

@@ -4,6 +4,7 @@
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
+#include "Transforms/Legalize/Math/Pieces.h"
 
 #include <cmath>
 #include <numbers>
@@ -13,25 +14,11 @@ namespace {
 
 #include "Transforms/Legalize/Math/Polynomials.inc"
 
+using namespace math;
 using std::numbers::ln10, std::numbers::ln2, std::numbers::log2e;
 
-/// Adding this to a small number leaves the nearest integer in the low bits.
-constexpr double shifter = 0x1.8p23;
-constexpr int fraction = fraction_bits(f32), bias = highest_exponent(f32);
-constexpr double least_normal = 0x1p-126, least_subnormal = 0x1p-149;
-
-Expr number(double value) { return float_constant(f32, value); }
-Expr fma(const Expr &a, const Expr &b, const Expr &c) { return fold(Op::Fma, {a, b, c}); }
-Expr abs(const Expr &x) { return fold(Op::Abs, {x}); }
-Expr floor(const Expr &x) { return fold(Op::Floor, {x}); }
-Expr copysign(const Expr &x, const Expr &sign) { return fold(Op::CopySign, {x, sign}); }
 Expr clamp(const Expr &x, double low, double high) {
   return min(max(x, number(low)), number(high));
-}
-
-Expr polynomial(std::span<const double> terms, const Expr &x) {
-  if (terms.size() == 1) return number(terms[0]);
-  return fma(polynomial(terms.subspan(1), x), x, number(terms[0]));
 }
 
 Expr one_plus(std::span<const double> terms, const Expr &x) {
@@ -83,45 +70,6 @@ Expr sigmoid(const Expr &x) {
 
 // ---- Logarithms: an exponent plus a polynomial in the distance from 1.
 
-/// x = 2^exponent * (1 + offset), with 1 + offset between sqrt(1/2) and sqrt(2).
-struct Split {
-  Expr exponent, offset;
-};
-
-Split split_encoding(const Expr &encoding) {
-  constexpr int64_t start = to_bits(std::numbers::sqrt2_v<float> / 2);
-  Expr moved = encoding - start;
-  return {cast(f32, moved >> fraction), bitcast(f32, (moved & ((1 << fraction) - 1)) + start) - 1};
-}
-
-/// The logarithms give their special cases to a likely select, which a vector can branch around.
-class LogOperand {
-public:
-  explicit LogOperand(const Expr &x) : x_(x), encoding_(bitcast(i32, x)) {
-    constexpr int64_t least = 1 << fraction, infinity = 255 << fraction;
-    // An unsigned test of the range, which is shifted so that a signed comparison serves.
-    is_normal_ =
-        fold(Op::Likely, {lt(encoding_ + (INT32_MAX - least + 1), INT32_MIN + infinity - least)});
-  }
-
-  /// A subnormal's encoding is itself times 2^149, so converting that to a float normalises it.
-  Split split() const {
-    Expr normalised = bitcast(i32, cast(f32, encoding_)) - (149 << fraction);
-    return split_encoding(select(is_normal_, encoding_, normalised));
-  }
-  Split split_normal() const { return split_encoding(encoding_); }
-
-  /// `logarithm` serves from `least` up to the largest number.
-  Expr result(const Expr &logarithm, double least = least_subnormal) const {
-    Expr below = select(lt(x_, 0), number(NAN), number(-INFINITY));
-    Expr other = select(lt(x_, number(least)), below, logarithm);
-    return select(is_normal_, logarithm, select(lt(x_, number(INFINITY)), other, x_));
-  }
-
-private:
-  Expr x_, encoding_, is_normal_;
-};
-
 Expr log(const Expr &x) {
   LogOperand operand(x);
   auto [exponent, offset] = operand.split();
@@ -139,15 +87,6 @@ Expr quick_log2(const Expr &x) {
   LogOperand operand(x);
   auto [exponent, offset] = operand.split_normal();
   return operand.result(fma(offset, polynomial(quick_log2_terms, offset), exponent), least_normal);
-}
-
-Expr quick_pow(const Expr &x, const Expr &y, const Chip &chip) {
-  Expr size = quick_exp2(y * log2(abs(x)), chip), half = y * number(0.5);
-  Expr is_whole = eq(floor(y), y), is_odd = is_whole & ne(floor(half), half);
-  Expr is_undefined = lt(x, 0) & lt(number(-INFINITY), x) & ~is_whole;
-  Expr is_one = eq(y, 0) | eq(x, 1) | (eq(x, -1) & eq(abs(y), number(INFINITY)));
-  Expr result = select(is_odd, copysign(size, x), size);
-  return select(is_one, number(1), select(is_undefined, number(NAN), result));
 }
 
 // ---- Odd functions that level off: a polynomial near 0, and 1 less a small part beyond.
@@ -194,7 +133,9 @@ Expr quick_form(const Expr &e, const Chip &chip) {
   case Op::Log: return quick_log2(e[0]) * number(ln2);
   case Op::Log2: return quick_log2(e[0]);
   case Op::Log10: return quick_log2(e[0]) * number(ln2 / ln10);
-  case Op::Pow: return quick_pow(e[0], e[1], chip);
+  case Op::Pow: return signed_power(e[0], e[1], quick_exp2(e[1] * log2(abs(e[0])), chip));
+  // A CPU's emitter refines the chip's estimate.
+  case Op::Rsqrt: return chip.is_gpu() ? 1 / fold(Op::Sqrt, {e[0]}) : e;
   default: return inline_form(e);
   }
 }
