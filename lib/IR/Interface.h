@@ -57,6 +57,9 @@ struct Interface {
   /// An i64 variable that the whole body can see, until lower-intrin puts a constant in its place.
   /// Absent if the function has no use for it.
   Expr warp_size;
+  /// A boolean variable that picks between two ways to the same result. lower-intrin settles it and
+  /// removes it; until then it is false on `check`. Absent if the function has no use for it.
+  Expr on_gpu;
   std::vector<Table> tables;
   /// What the CallOuts name. Text holds no addresses, so those of a parsed function are null.
   std::vector<detail::HostFunction> host_functions;

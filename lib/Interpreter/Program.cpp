@@ -64,6 +64,7 @@ private:
       program_.options.warp_size = int(lanes.bits());
     else if (lanes)
       places_.emplace(lanes, place(make_constant(i64, program_.options.warp_size)));
+    if (interface.on_gpu) places_.emplace(interface.on_gpu, place(make_constant(boolean, 0)));
 
     uint32_t slot = 0;
     for (const Size &size : interface.sizes)

@@ -88,7 +88,9 @@ Finding find_violation(Property property, const Function &function, const PassCo
     if (interface.lowered || !has_float_product(function.body())) return {};
     return Violation{interface.location, "it is not settled which products fuse"};
   case Property::IntrinsicsLowered:
-    if (interface.lowered && (!interface.warp_size || is_constant(interface.warp_size))) return {};
+    if (interface.lowered && !interface.on_gpu &&
+        (!interface.warp_size || is_constant(interface.warp_size)))
+      return {};
     return Violation{interface.location, "the function's operations are not lowered"};
   case Property::NoTiles:
     return first_stmt(function, needs_tile_lowering, "this tile code is not lowered");

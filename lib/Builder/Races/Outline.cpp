@@ -42,6 +42,7 @@ public:
     }
     for (const Size &size : outline_.sizes) define(size.variable, {Kind::Size});
     if (interface.warp_size) define(interface.warp_size, {Kind::Scalar});
+    if (interface.on_gpu) define(interface.on_gpu, {Kind::Scalar});
   }
 
   /// These give the condition under which no jump skips what follows, or nothing if there is no

@@ -50,6 +50,9 @@ bool parse_declaration(Scanner &in, ExprParser &read, Interface &interface) {
     if (interface.warp_size) fail(at, "the warp size is declared twice");
     interface.warp_size = is_digit(in.peek()) ? make_constant(i64, read.literal(i64))
                                               : read.declare_variable(read.name(), i64);
+  } else if (in.accept("on_gpu")) {
+    if (interface.on_gpu) fail(at, "on_gpu is declared twice");
+    interface.on_gpu = read.declare_variable(read.name(), boolean);
   } else {
     return false;
   }

@@ -39,6 +39,7 @@ public:
     for (const Parameter &parameter : interface.parameters) declare(parameter);
     for (const Table &table : interface.tables) declare(table);
     if (interface.warp_size) line("warp_size ", interface.warp_size);
+    if (interface.on_gpu) line("on_gpu ", interface.on_gpu);
     --indent_;
     if (!interface.parameters.empty() && !function.body().empty()) line();
     block(function.body());

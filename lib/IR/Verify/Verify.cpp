@@ -39,6 +39,7 @@ void Verifier::check(const Interface &interface) {
   host_functions_ = interface.host_functions.size();
 
   move_to(interface.location);
+  if (interface.on_gpu) bind(interface.on_gpu, boolean);
   warp_size_ = interface.warp_size;
   if (!warp_size_) return;
   if (!is_constant(warp_size_)) return bind(warp_size_, i64);

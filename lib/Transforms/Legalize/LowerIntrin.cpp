@@ -2,17 +2,19 @@
 //
 // It leaves every expression folded, the parameters' extents included, with only Core
 // ops (but for a CPU's `rsqrt` under fast_math), and with the count of each shift and rotation in
-// the type of its value. The warp size becomes a constant. Loads and stores stay as they are, so
-// the `check` device can run the result.
+// the type of its value. The warp size and `on_gpu` become constants. Loads and stores stay as they
+// are, so the `check` device can run the result.
 //
 //   add(mul(a, b), c)    =>  fma(a, b, c)
 //   floormod(i, 8)       =>  and(i, 7)
 //   exp(x), of an f32    =>  a polynomial
+#include "IR/Allocations.h"
 #include "IR/Fold.h"
 #include "IR/Interface.h"
 #include "IR/Rewrite.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
+#include "Target/Chip.h"
 #include "Transforms/Legalize/Expand.h"
 #include "Transforms/Pass.h"
 
@@ -95,8 +97,10 @@ template <class Lower> Expr lower_node(const Expr &e, const Lowering &how, const
 
 class LowerBody final : public Rewriter {
 public:
-  LowerBody(Lowering how, const Interface &before, const Interface &after) : how_(how) {
+  LowerBody(Lowering how, const Interface &before, const Interface &after)
+      : how_(how), on_gpu_(before.on_gpu) {
     if (before.warp_size) replace(before.warp_size, after.warp_size);
+    if (on_gpu_) replace(on_gpu_, bool_constant(Chip::of(how.context.target).is_gpu()));
   }
 
 private:
@@ -104,7 +108,16 @@ private:
     return lower_node(e, how_, [&](const Expr &operand) { return shallow(rewrite(operand)); });
   }
 
+  /// Drops the other device's arm at once, so that no pass spends time or remarks on it.
+  void visit(const Stmt &stmt) override {
+    const auto *branch = stmt.as<If>();
+    if (!branch || branch->condition != on_gpu_) return Rewriter::visit(stmt);
+    const Block &arm = rewrite(on_gpu_).bits() ? branch->then_body : branch->else_body;
+    needs_own_scope(arm) ? emit(Scoped{rewrite(arm)}) : splice(arm);
+  }
+
   Lowering how_;
+  Expr on_gpu_;
 };
 
 /// An extent has no block to bind its parts in, so it can only be refused if it grows too deep.
@@ -138,6 +151,7 @@ Function lower_intrin(const Function &function, PassContext &context) {
   for (Parameter &parameter : interface->parameters)
     for (Expr &extent : parameter.extents) extent = extents.lower(extent, parameter);
   interface->lowered = true;
+  interface->on_gpu = {};
   if (interface->warp_size && !is_constant(interface->warp_size))
     interface->warp_size = index_constant(warp_size_of(*interface, context));
   Block body = LowerBody(how, *function.interface(), *interface).rewrite(function.body());
