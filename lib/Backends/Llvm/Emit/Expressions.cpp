@@ -1,5 +1,6 @@
 #include "Backends/Llvm/Emit/Expressions.h"
 
+#include "Analysis/PackedBits.h"
 #include "Backends/Llvm/Emit/Arithmetic.h"
 #include "Backends/Llvm/Emit/Extremes.h"
 #include "Backends/Llvm/Emit/WideningSums.h"
@@ -181,6 +182,10 @@ llvm::Value *ExprEmitter::emit_reduction(const Expr &e) {
   Op op = combiner_of(e.op());
   if (e.dtype() == boolean)
     return b_.join_lanes(op == Op::And || op == Op::Min ? Op::And : Op::Or, value(e[0]));
+  auto defined = [&](const Expr &x) { return definition(x); };
+  auto lane_bits = [&](const Expr &mask) { return name(b_.lane_bits(value(mask)), u64); };
+  if (Expr word = op == Op::Or ? join_packed_bits(e[0], ranges_, defined, lane_bits) : Expr())
+    return scalar(word);
   bool may_regroup = op == Op::Add && is_integer(e.dtype());
   VectorParts parts = may_regroup ? emit_summands(b_, *this, e[0]) : value(e[0]);
   auto combine = [&](llvm::Value *x, llvm::Value *y) {

@@ -1,6 +1,7 @@
 #include "Transforms/Cpu/Vectorize/Plan.h"
 
 #include "Analysis/Cost.h"
+#include "Analysis/PackedBits.h"
 #include "IR/Loops.h"
 #include "IR/Make.h"
 #include "IR/OpTable.h"
@@ -43,6 +44,7 @@ bool has_other_loop(const Block &block) {
 class Survey {
 public:
   Survey(const For &loop, const Uniformity &uniformity) : uniformity_(uniformity) {
+    if (packed_term(loop)) packed_ = loop.reductions[0].cell;
     visit(loop.body, false);
   }
 
@@ -57,6 +59,8 @@ private:
   void visit(const Block &block, bool in_loop) {
     for (const Stmt &stmt : block) {
       for_each_use(stmt, [&](const Expr &e) { values_.visit(e); });
+      if (any_access(stmt, [&](const Access &access) { return access.memory == packed_; }))
+        continue;
       if (const auto *load = stmt.as<Load>(); load && uniformity_.varies(load->variable))
         note(load->variable.dtype());
       if (const auto *store = stmt.as<Store>()) visit_store(stmt, *store, in_loop);
@@ -85,6 +89,7 @@ private:
   void note(DType type) { element_bits = std::max(element_bits, bits(type)); }
 
   const Uniformity &uniformity_;
+  Memory packed_; ///< A word of packed bits, which stays scalar.
   std::unordered_map<Memory, int64_t> uncounted_;
   ExprWalker values_{[this](const Expr &e) {
     // A 64-bit integer that is neither loaded nor stored is an index, which mostly stays scalar.

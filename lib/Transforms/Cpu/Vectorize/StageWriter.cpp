@@ -1,5 +1,6 @@
 #include "Transforms/Cpu/Vectorize/StageWriter.h"
 
+#include "Analysis/PackedBits.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -42,9 +43,10 @@ StageWriter::Draft &StageWriter::draft(Stage stage) {
   group.may_assume = stage.kind == Stage::Kind::Whole && drafts_.size() == 1;
 
   Substitution scalars{{{loop_.variable, group.index}}};
+  int sum_lanes = packed_term(loop_) ? 1 : stage.lanes;
   for (const auto &[op, cell] : loop_.reductions) {
     group.accumulators.push_back(
-        {op, make_memory(cell.name(), {cell.type().element, stage.lanes}, 0)});
+        {op, make_memory(cell.name(), {cell.type().element, sum_lanes}, 0)});
     scalars.memories.emplace_back(cell, group.accumulators.back().cell);
   }
   body = stage.kind == Stage::Kind::Scalar ? WideBody{clone(loop_.body, scalars)}
@@ -104,7 +106,7 @@ void StageWriter::write_loop(Stage stage, const Expr &first, const Expr &last,
     // Adding to -0 changes nothing, so a loop that runs once needs no addition.
     Expr identity = op == Op::Add && is_float(type) ? float_constant(type, -0.0)
                                                     : make_constant(type, identity_of(op, type));
-    emit(Store{cell, {}, broadcast(identity, stage.lanes)});
+    emit(Store{cell, {}, broadcast(identity, cell.type().lanes)});
   }
   // A later stage is too short for threads, and for its sums to need compensation.
   bool is_main = constant_int(first) == 0;

@@ -1,5 +1,6 @@
 #include "Transforms/Cpu/Vectorize/Widener.h"
 
+#include "Analysis/PackedBits.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
@@ -115,6 +116,12 @@ void Widener::widen_store(const Store &store, bool varies) {
     return emit(Store{memory, std::move(indices), value, access_mask(store.mask, varies)});
   }
   Expr mask = both(rewrite(store.mask), varies ? writable_lanes(store.memory) : Expr());
+  if (value.type() != memory.type()) {
+    // Only a word of packed bits stays scalar although it varies.
+    Expr term = broadcast(rewrite(packed_term(loop_)), lanes_);
+    if (mask) term = select(mask, term, int_constant(term.type(), 0));
+    return emit(Store{memory, {}, emit_load(memory) | reduce_lanes(Op::Or, term)});
+  }
   if (mask) value = shallow(select(mask, value, emit_load(memory)));
   emit(Store{memory, {}, value});
 }
