@@ -61,6 +61,8 @@ private:
       inside_.add_bindings(stmt);
       if (const auto *loop = stmt.as<For>()) {
         Expr trips = trip_count(loop->begin, loop->end, loop->step);
+        if (inside_.contains(trips) && loop->end.is(Op::Min) && is_constant(loop->end[1]))
+          trips = trip_count(loop->begin, loop->end[1], loop->step);
         Expr each = inside_.contains(trips) ? Expr() : of(loop->body);
         if (!each || loops.depth() > bind_depth) return false;
         loops = loops + cast(f64, trips) * each;
