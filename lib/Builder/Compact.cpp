@@ -1,11 +1,13 @@
 // `compact` is expanded here into ordinary loops, so no back end has to know it.
 //
-// With independent iterations, the answers are first packed into 64-bit words. A two-level prefix
-// sum of the words' popcounts then gives the position in the output of each word's first index.
+// With independent iterations, the answers are first packed into 64-bit words. A prefix sum of the
+// words' popcounts then gives each word's position in the output. A GPU unpacks a word in each
+// thread. A CPU unpacks runs of words in order, a byte at a time.
 #include "Analysis/Linear.h"
 #include "Builder/BufferState.h"
 #include "Builder/BuilderCore.h"
 #include "Builder/Reducers.h"
+#include "IR/Effects.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 
@@ -17,7 +19,23 @@ namespace {
 using detail::Call;
 using namespace ir;
 
-constexpr int64_t word_bits = 64;
+constexpr int64_t word_bits = 64, byte_bits = 8;
+/// How many words a CPU unpacks in a row.
+constexpr int64_t run_words = 64;
+/// With fewer indices than this in a run, it is faster to find each set bit than to look up bytes.
+constexpr int64_t sparse_run = run_words;
+
+/// For each value of a byte, the positions of its set bits, padded with zeros to 8 entries.
+const std::shared_ptr<const std::string> &bit_positions() {
+  static const auto &table = *new std::shared_ptr<const std::string>([] {
+    auto bytes = std::make_shared<std::string>(256 * byte_bits, '\0');
+    for (int value = 0; value < 256; ++value)
+      for (int bit = 0, found = 0; bit < byte_bits; ++bit)
+        if (value >> bit & 1) (*bytes)[value * byte_bits + found++] = char(bit);
+    return bytes;
+  }());
+  return table;
+}
 
 /// The user's part is the body of the first loop. All of it is in a scope, which frees the
 /// temporaries.
@@ -27,7 +45,8 @@ public:
       : OpenConstruct(begun_by, "compact", test), span_(std::move(span)), out_(out.memory),
         room_(out.extents[0]) {
     call.open_region();
-    trips_ = call.let(cast(i64, span_.count()));
+    // The limit keeps sums from wrapping. No bitmap that long can be allocated.
+    trips_ = call.let(cast(i64, min(span_.count(), int64_t(1) << 62)));
     check_index_type();
     arguments = {is_independent(span_.kind) && !is_in_one_lane() ? open_in_words()
                                                                  : open_in_order()};
@@ -57,6 +76,7 @@ private:
 
   Expr open_in_order() {
     count_ = cell("count", index_constant(0));
+    if (!is_in_one_lane()) last_ = cell("last", index_constant(0));
     // The loop runs serially, but its body is still held to the promise of independence.
     loop_ = open_loop(span_.begin, span_.end, span_.kind);
     loop_.kind = without(span_.kind, independent_kinds);
@@ -64,22 +84,41 @@ private:
   }
 
   Expr close_in_order(const Expr &passes) {
-    call.open_region();
-    Expr at = call.load(count_);
-    check_room(at + 1);
-    put(at, loop_.variable);
-    call.emit(Store{count_, {}, at + 1});
-    call.emit(If{passes, call.close_region()});
+    auto is_out = [&](const Access &access) { return access.memory == out_; };
+    if (last_ && !any_access(call.state().innermost()->block, is_out))
+      by_device([&] { append_if(passes); }, [&] { append_without_branch(passes); });
+    else
+      append_if(passes);
     call.close_as_body(std::move(loop_));
     return call.load(count_);
+  }
+
+  void append_if(const Expr &passes) const {
+    call.emit(If{passes, block([&] {
+                   Expr at = call.load(count_);
+                   check_room(at + 1);
+                   put(at, loop_.variable);
+                   call.emit(Store{count_, {}, at + 1});
+                 })});
+  }
+
+  /// An index that is dropped stores the last kept one again, which leaves the rest of `out` alone.
+  void append_without_branch(const Expr &passes) const {
+    Expr count = call.let(call.load(count_) + cast(i64, passes)), at = count - 1;
+    Expr last = call.let(select(passes, loop_.variable, call.load(last_)));
+    check_room(count);
+    call.emit(Store{count_, {}, count});
+    call.emit(Store{last_, {}, last});
+    // It fails only until an index is kept. In this form it also stands for the bounds check.
+    Expr has_kept = lt(cast(u64, at), cast(u64, room_));
+    call.emit(If{fold(Op::Likely, {has_kept}), block([&] { put(at, last); })});
   }
 
   /// `flag` if the user asked for it. Otherwise only a GPU spreads the loop.
   Loop spread(Loop flag) const { return has(span_.kind, flag) ? flag : grid_loop; }
 
   Expr open_in_words() {
-    Expr count = call.let(cast(i64, cast(u64, trips_) / word_bits) +
-                          cast(i64, ne(trips_ & (word_bits - 1), 0)));
+    Expr count = call.let((trips_ + (word_bits - 1)) / word_bits);
     words_ = temporary("kept", u64, count);
     loop_ = open_loop(index_constant(0), count, spread(Loop::Parallel));
     const Expr &w = loop_.variable;
@@ -95,6 +134,14 @@ private:
     Expr count = loop_.end;
     call.close_as_body(std::move(loop_));
 
+    Memory kept = cell("kept", index_constant(0));
+    by_device([&] { call.emit(Store{kept, {}, unpack_each_word(count)}); },
+              [&] { call.emit(Store{kept, {}, unpack_in_runs(count)}); });
+    return call.load(kept);
+  }
+
+  /// This and the next take the number of words, and give the number of indices.
+  Expr unpack_each_word(const Expr &count) const {
     // There are about sqrt(count) segments, so no GPU thread has a long loop at either level.
     Expr shift = call.let((word_bits - fold(Op::Clz, {count})) >> 1);
     Expr segments = call.let((count >> shift) + 1);
@@ -126,13 +173,76 @@ private:
     return kept;
   }
 
-  /// The trip count is a constant, so that the cost of the loop around this one can be estimated.
-  void unpack(const Expr &word, const Expr &first_index, const Expr &start) {
+  Expr unpack_in_runs(const Expr &count) const {
+    Expr runs = call.let((count + (run_words - 1)) / run_words);
+    Memory starts = temporary("kept_before_run", i64, runs + 1);
+    Memory sum = cell("sum", index_constant(0));
+    loop(runs + 1, Loop::Serial, [&](const Expr &run) {
+      call.emit(Store{starts, {run}, call.load(sum)});
+      loop(run * run_words, min((run + 1) * run_words, count), Loop::Serial, [&](const Expr &w) {
+        Expr here = count_bits(call.load(words_, {w}));
+        call.emit(Store{sum, {}, call.load(sum) + here});
+      });
+    });
+    Expr kept = call.load(sum);
+    check_room(kept);
+    loop(runs, spread(Loop::Parallel), [&](const Expr &run) {
+      Expr start = call.load(starts, {run}), end = call.load(starts, {run + 1});
+      unpack_run(run * run_words, count, start, end);
+    });
+    return kept;
+  }
+
+  /// Fills `out` from `start` to `end`, and stores nothing outside that range.
+  void unpack_run(const Expr &first_word, const Expr &count, const Expr &start,
+                  const Expr &end) const {
+    Expr spills_up_to =
+        call.let(select(lt(end - start, sparse_run), index_constant(-1), end - byte_bits));
+    Memory position = cell("position", start);
+    loop(index_constant(run_words), Loop::Serial, [&](const Expr &k) {
+      Expr w = first_word + k, first_index = span_.begin + w * word_bits;
+      call.emit(If{le(count, w), {Stmt(Break(), call.location())}});
+      Expr word = call.load(words_, {w}), at = call.load(position), next = at + count_bits(word);
+      call.emit(Store{position, {}, next});
+      // The first test is enough. The others let check-bounds prove the stores.
+      Expr may_spill = le(next, spills_up_to) & le(0, at) & le(at, room_ - (word_bits + byte_bits));
+      call.emit(If{may_spill, block([&] { unpack_bytes(word, first_index, at); }),
+                   block([&] { unpack(word, first_index, at); })});
+    });
+  }
+
+  /// Stores 8 elements for each byte. So it spills up to 8 past the word's last index, which later
+  /// words must overwrite.
+  void unpack_bytes(const Expr &word, const Expr &first_index, const Expr &start) const {
+    DType type = out_.type().element;
+    Memory positions = table_of_positions();
+    loop(index_constant(word_bits / byte_bits), Loop::Unroll, [&](const Expr &byte) {
+      Expr shift = cast(u64, byte * byte_bits), row = cast(i64, word >> shift & 255) * byte_bits;
+      Expr at = start + count_bits(word & ((1 << shift) - 1));
+      Expr first = cast(type, first_index + byte * byte_bits);
+      loop(index_constant(byte_bits), Loop::Vectorize, [&](const Expr &k) {
+        put(at + k, first + cast(type, call.load(positions, {row + k})));
+      });
+    });
+  }
+
+  Memory table_of_positions() const {
+    std::vector<Table> &tables = call.state().interface.tables;
+    auto found = std::ranges::find(tables, bit_positions(), &Table::bytes);
+    if (found != tables.end()) return found->memory;
+    tables.push_back({make_memory("bit_positions", u8, 1), bit_positions(), call.location()});
+    return tables.back().memory;
+  }
+
+  static Expr count_bits(const Expr &word) { return cast(i64, fold(Op::Popcount, {word})); }
+
+  /// Neither limit ever binds. They let check-bounds prove the stores, and bound the loop's cost.
+  void unpack(const Expr &word, const Expr &first_index, const Expr &start) const {
     Memory rest = cell("rest", word);
-    loop(index_constant(word_bits), Loop::Serial, [&](const Expr &k) {
+    Expr at = call.let(min(max(start, 0), room_));
+    loop(min(min(count_bits(word), room_ - at), word_bits), Loop::Serial, [&](const Expr &k) {
       Expr bits = call.load(rest);
-      call.emit(If{eq(bits, 0), {Stmt(Break(), call.location())}});
-      put(start + k, first_index + cast(i64, fold(Op::Ctz, {bits})));
+      put(at + k, first_index + cast(i64, fold(Op::Ctz, {bits})));
       call.emit(Store{rest, {}, bits & (bits - 1)});
     });
   }
@@ -156,6 +266,18 @@ private:
     call.emit(Require{fits | le(span_.end, span_.begin),
                       concat("the indices of this compact do not all fit ", quote(out_.name()),
                              ", which is ", type)});
+  }
+
+  template <class Action> Block block(const Action &emit_body) const {
+    call.open_region();
+    emit_body();
+    return call.close_region();
+  }
+
+  template <class Gpu, class Cpu> void by_device(const Gpu &for_gpu, const Cpu &for_cpu) const {
+    Expr &on_gpu = call.state().interface.on_gpu;
+    if (!on_gpu) on_gpu = make_variable("gpu", boolean);
+    call.emit(If{on_gpu, block(for_gpu), block(for_cpu)});
   }
 
   Memory cell(const std::string &name, const Expr &initial) const {
@@ -194,6 +316,7 @@ private:
   Expr trips_;
   For loop_;     ///< The outermost loop around the user's part.
   Memory count_; ///< Only in order.
+  Memory last_;  ///< The last index that was kept. Only in order, and not in a lane.
   Memory words_; ///< Only in words, as is `word_loop_`, which gathers the bits of one word.
   std::optional<detail::ReduceLoop> word_loop_;
 };

@@ -4,6 +4,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   BoundsTest.cpp
   CallsTest.cpp
   CombinerOrderTest.cpp
+  CompactTest.cpp
   ControlFlowTest.cpp
   DivergenceTest.cpp
   EffectsTest.cpp
