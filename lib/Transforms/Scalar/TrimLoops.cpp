@@ -1,7 +1,8 @@
 // trim-loops: turns a guard on a loop's variable into the loop's bounds.
 //
 // It finds most after simplify. It leaves alone the loops inside SIMD lanes, whose
-// bounds would then differ from lane to lane.
+// bounds would then differ from lane to lane. A loop that is left with one iteration, or with
+// little but atomics, loses its lanes.
 //
 //   for t in 0..256 { if t < half { ... } }   =>   for t in 0..min(256, half) { ... }
 #include "Analysis/Linear.h"
@@ -11,19 +12,24 @@
 #include "IR/Rewrite.h"
 #include "IR/Sums.h"
 #include "IR/Walk.h"
+#include "Transforms/Cpu/ScalarAtomics.h"
 #include "Transforms/Cpu/Vectorize/Plan.h"
 #include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {
 
+const If *only_branch(const Block &block) {
+  const If *branch = block.size() == 1 ? block[0].as<If>() : nullptr;
+  return branch && branch->else_body.empty() ? branch : nullptr;
+}
+
 const If *guard_of(const Stmt &stmt) {
   const auto *loop = stmt.as<For>();
-  if (!loop || constant_int(loop->step) != 1 || loop->body.size() != 1) return nullptr;
+  if (!loop || constant_int(loop->step) != 1) return nullptr;
   // A later start would move the runs of a serial sum, and so change how it rounds.
   if (has_long_sum(stmt) && !is_independent(loop->kind)) return nullptr;
-  const auto *guard = loop->body[0].as<If>();
-  return guard && guard->else_body.empty() ? guard : nullptr;
+  return only_branch(loop->body);
 }
 
 class Trimmer final : public Rewriter {
@@ -36,17 +42,22 @@ private:
     if (stmt.as<Launch>()) return emit(stmt);
     if (!stmt.as<For>()) return Rewriter::visit(stmt);
     For loop = stmt.get<For>();
-    if (const If *guard = guard_of(stmt)) {
-      Expr rest = trim(guard->condition, loop, 4);
-      loop.body = rest ? Block{Stmt(If{rest, guard->then_body}, loop.body[0].location())}
-                       : guard->then_body;
-    }
+    if (guard_of(stmt)) loop.body = trim_guards(stmt.get<For>().body, loop);
     // One iteration needs no lanes.
     if (range_of_difference(loop.end, loop.begin, ranges_).high <= 1 &&
         constant_int(loop.step) == 1 && loop.reductions.empty())
       loop.kind = without(loop.kind, Loop::Vectorize);
     if (!takes_lanes(loop)) loop.body = rewrite(loop.body);
     emit(std::move(loop));
+  }
+
+  /// What is left of a body that is a nest of guards.
+  Block trim_guards(const Block &body, For &loop) {
+    const If *guard = only_branch(body);
+    if (!guard) return body;
+    Expr rest = trim(guard->condition, loop, 4);
+    Block inner = trim_guards(guard->then_body, loop);
+    return rest ? Block{Stmt(If{rest, std::move(inner)}, body[0].location())} : inner;
   }
 
   /// Moves the range checks in a condition into the loop's bounds, and returns what is left, if
@@ -73,8 +84,8 @@ private:
 } // namespace
 
 Function trim_loops(const Function &function, PassContext &) {
-  if (!any_stmt(function.body(), guard_of)) return function;
-  return Trimmer(function).rewrite(function);
+  bool has_guard = any_stmt(function.body(), guard_of);
+  return scalarize_atomic_loops(has_guard ? Trimmer(function).rewrite(function) : function);
 }
 
 } // namespace heddle::ir
