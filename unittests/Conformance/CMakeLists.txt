@@ -32,6 +32,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   StreamsTest.cpp
   Suite.cpp
   SumsTest.cpp
+  ThreadIdiomsTest.cpp
   Threads.cpp
   TilesTest.cpp
   VectorMemoryTest.cpp

@@ -8,8 +8,10 @@
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Transforms/Cpu/LoopFission.h"
+#include "Transforms/Cpu/ThreadGuards.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace heddle::ir {
 namespace {
@@ -43,14 +45,72 @@ void survey(const Block &block, std::vector<const Block *> &regions,
   }
 }
 
+/// The mask that all of a region's accesses have, if the region does nothing else. Linearisation
+/// leaves such regions of a branch that holds a barrier.
+Expr common_mask(const Block &region) {
+  Expr common;
+  for (const Stmt &stmt : region) {
+    if (stmt.as<Let>()) continue;
+    Expr mask;
+    if (const auto *branch = stmt.as<If>(); branch && branch->else_body.empty())
+      mask = branch->condition;
+    for_each_access(stmt, [&](const Access &access) { mask = access.mask; });
+    if (!mask || (common && mask != common)) return {};
+    common = mask;
+  }
+  Dependents own;
+  own.add_bindings_in(region);
+  return common && may_become_bound(common) && !own.contains(common) ? common : Expr();
+}
+
+/// Finds the regions that only the threads of their common mask need to run: those whose values are
+/// used only in later regions that run under the same mask.
+void find_guards(const Block &block, std::unordered_map<const Block *, Expr> &guards,
+                 std::unordered_map<Expr, Expr> &used_under) {
+  auto note_uses = [&](const Block &code, const Expr &guard) {
+    for (const Expr &variable : free_symbols(code).variables)
+      if (auto [known, is_new] = used_under.try_emplace(variable, guard); known->second != guard)
+        known->second = {};
+  };
+  for (const Stmt &stmt : std::views::reverse(block)) {
+    const auto *region = stmt.as<Scoped>();
+    if (!region) {
+      for_each_block(stmt, [&](const Block &inner) { find_guards(inner, guards, used_under); });
+      for_each_use(stmt, [&](const Expr &e) { note_uses({Stmt(If{e}, {})}, {}); });
+      continue;
+    }
+    Expr guard =
+        region->body.size() == 1 && region->body[0].as<If>() ? Expr() : common_mask(region->body);
+    for (const Stmt &inner : region->body)
+      for_each_binding(inner, [&](const Expr &variable) {
+        if (auto use = used_under.find(variable); use != used_under.end() && use->second != guard)
+          guard = {};
+      });
+    note_uses(region->body, guard);
+    if (!guard) continue;
+    guards.emplace(&region->body, guard);
+    note_uses({Stmt(If{guard}, {})}, {});
+  }
+}
+
 class ResultBinder final : public Rewriter {
 public:
-  explicit ResultBinder(const Launch &launch) : uniformity_(launch) {}
+  explicit ResultBinder(const Launch &launch) : uniformity_(launch) {
+    auto find_pairs = [&](const Block &block) {
+      for (size_t i = 1; i < block.size(); ++i)
+        if (block[i - 1].as<Barrier>() && !block[i - 1].get<Barrier>().vote && block[i].as<Store>())
+          stored_next_.emplace(&block[i - 1], block[i].get<Store>().value);
+    };
+    find_pairs(launch.body);
+    walk(launch.body, [&](const Stmt &stmt) { for_each_block(stmt, find_pairs); });
+  }
 
 private:
   using Rewriter::visit;
 
   void visit(const Stmt &stmt) override {
+    // One value then crosses the barrier, in place of all that it is computed from.
+    if (auto next = stored_next_.find(&stmt); next != stored_next_.end()) bind(next->second);
     if (const auto *store = stmt.as<Store>()) bind(store->value);
     if (const auto *warp = stmt.as<Warp>()) bind(warp->value);
     if (Effects own = effects(stmt); own.reads || own.convergent || own.external)
@@ -67,6 +127,7 @@ private:
 
   Uniformity uniformity_;
   Dependents from_reading_;
+  std::unordered_map<const Stmt *, Expr> stored_next_; ///< What is stored right after a barrier.
 };
 
 } // namespace
@@ -88,16 +149,25 @@ public:
         replace(state_.launch_.variable(thread_axes[i]), thread_.coordinates[i]);
       replace(state_.launch_.thread, thread_.number);
       // A guard around the whole region stays outermost, where it can become the loop's bound.
-      const If *guard = region.size() == 1 ? region[0].as<If>() : nullptr;
-      if (!guard || !guard->else_body.empty()) return emit_region(region);
-      fetch(free_symbols({Stmt(If{guard->condition}, {})}));
-      Expr condition = rewrite(guard->condition);
-      Block body = build([&] { emit_region(guard->then_body); });
-      emit(Stmt(If{condition, std::move(body)}, region[0].location()));
+      if (auto mask = state_.guards_.find(&region); mask != state_.guards_.end())
+        return emit_guarded(mask->second, region, region[0].location());
+      emit_inside_guards(region);
     });
   }
 
 private:
+  void emit_inside_guards(const Block &region) {
+    const If *guard = region.size() == 1 ? region[0].as<If>() : nullptr;
+    if (!guard || !guard->else_body.empty()) return emit_region(region);
+    emit_guarded(guard->condition, guard->then_body, region[0].location());
+  }
+
+  void emit_guarded(const Expr &guard, const Block &region, const Location &at) {
+    fetch(free_symbols({Stmt(If{guard}, {})}));
+    Expr condition = rewrite(guard);
+    emit(Stmt(If{condition, build([&] { emit_inside_guards(region); })}, at));
+  }
+
   void emit_region(const Block &region) {
     fetch(free_symbols(region));
     splice(region);
@@ -173,6 +243,8 @@ ContextArrays::ContextArrays(const Launch &launch, const Block &body) : launch_(
   std::vector<const Block *> regions;
   std::unordered_set<const void *> taken;
   survey(body, regions, taken);
+  std::unordered_map<Expr, Expr> used_under;
+  find_guards(body, guards_, used_under);
   for (const Block *region : regions)
     for_each_declaration(*region, [&](const auto &symbol, const Exprs &extents) {
       if (taken.contains(symbol.get()))

@@ -41,6 +41,8 @@ private:
   const Launch &launch_;
   /// The context array of each variable or memory, by the address of its node.
   std::unordered_map<const void *, Allocate> arrays_;
+  /// For some regions, the condition under which a thread has anything to do there.
+  std::unordered_map<const Block *, Expr> guards_;
 };
 
 } // namespace heddle::ir

@@ -8,6 +8,7 @@
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
+#include "Transforms/Cpu/ThreadGuards.h"
 #include "Transforms/Cpu/WarpEmulation.h"
 #include "Transforms/Spmd/ConvergentOps.h"
 
@@ -51,8 +52,8 @@ std::vector<Memory> written_in_regions(const Block &body, const ConvergentOps &c
 /// region that is being gathered.
 class Splitter final : public Rewriter {
 public:
-  Splitter(const Launch &launch, int warp_size)
-      : launch_(launch), warp_size_(warp_size), convergent_(launch.body, true),
+  Splitter(const Launch &launch, int warp_size, bool splits_at_warp_ops)
+      : launch_(launch), warp_size_(warp_size), convergent_(launch.body, splits_at_warp_ops),
         uniformity_(launch, written_in_regions(launch.body, convergent_)) {}
 
 private:
@@ -66,7 +67,7 @@ private:
   void visit(const Stmt &stmt) override {
     if (const auto *barrier = stmt.as<Barrier>())
       return barrier->vote ? exchange(expand_vote(*barrier, location())) : end_region();
-    if (const auto *warp = stmt.as<Warp>())
+    if (const auto *warp = stmt.as<Warp>(); warp && convergent_.holds_one(stmt))
       return exchange(expand_warp(*warp, launch_, warp_size_, location()));
     if (is_structure(stmt, convergent_)) {
       if (const auto *scoped = stmt.as<Scoped>()) return splice(scoped->body);
@@ -81,7 +82,7 @@ private:
           scope == Scope::Shared && !extents.empty() && std::ranges::all_of(extents, is_constant);
       return emit(Allocate{memory, is_fixed ? Scope::Local : Scope::Global, extents});
     }
-    if (is_solo_loop(stmt, launch_)) {
+    if (is_solo_loop(stmt, launch_) || is_for_few_threads(stmt, launch_)) {
       end_region();
       add_to_region(stmt);
       return end_region();
@@ -102,6 +103,8 @@ private:
     if (const auto *load = stmt.as<Load>()) return !uniformity_.varies(load->variable);
     if (const auto *allocate = stmt.as<Allocate>()) return !uniformity_.varies(allocate->memory);
     if (is_bounds_check(stmt)) return !uniformity_.diverges(stmt);
+    if (const auto *hint = stmt.as<Prefetch>())
+      return !uniformity_.varies(hint->memory) && !uniformity_.diverges(stmt);
     const auto *store = stmt.as<Store>();
     return store && !uniformity_.varies(store->memory) && !uniformity_.diverges(stmt);
   }
@@ -147,10 +150,13 @@ private:
 } // namespace
 
 Allocate for_each_thread(const Launch &launch, const std::string &name, Type type, Exprs extents) {
-  bool is_array = !extents.empty();
   extents.push_back(thread_count(launch));
-  int64_t threads = constant_int(extents.back()).value_or(-1);
-  bool is_small = !is_array && threads >= 0 && threads <= max_block_threads;
+  bool is_small = true;
+  for (int64_t count = 1; const Expr &extent : extents) {
+    int64_t length = constant_int(extent).value_or(-1);
+    is_small = is_small && length >= 0 && length <= max_block_threads &&
+               (count *= length) <= max_block_threads;
+  }
   return {make_memory(name, type, int(extents.size())), is_small ? Scope::Local : Scope::Global,
           std::move(extents)};
 }
@@ -166,11 +172,11 @@ bool is_solo_loop(const Stmt &stmt, const Launch &launch) {
                });
       });
   return is_number && constant_int(branch->condition[1]) == 0 &&
-         any_stmt(branch->then_body, is_loop);
+         any_stmt(branch->then_body, is_loop) && !effects(branch->then_body).convergent;
 }
 
-Block split_into_regions(const Launch &launch, int warp_size) {
-  return Splitter(launch, warp_size).rewrite(launch.body);
+Block split_into_regions(const Launch &launch, int warp_size, bool splits_at_warp_ops) {
+  return Splitter(launch, warp_size, splits_at_warp_ops).rewrite(launch.body);
 }
 
 } // namespace heddle::ir

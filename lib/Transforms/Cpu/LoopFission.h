@@ -15,11 +15,11 @@ Allocate for_each_thread(const Launch &, const std::string &name, Type type, Exp
 bool is_solo_loop(const Stmt &, const Launch &);
 
 /// The body of a linearised launch, as code that runs once a block. Each Scoped in it is a
-/// *region*: statements that each thread runs, in any order of the threads. No Barrier or Warp is
-/// left.
+/// *region*: statements that each thread runs, in any order of the threads. No Barrier is
+/// left, and no Warp if it `splits_at_warp_ops`.
 ///
 /// It is not valid IR: what a region declares stays visible after it, and the conditions and
 /// bounds outside regions, on which all threads agree, may use what belongs to a thread.
-Block split_into_regions(const Launch &, int warp_size);
+Block split_into_regions(const Launch &, int warp_size, bool splits_at_warp_ops);
 
 } // namespace heddle::ir

@@ -1,7 +1,7 @@
 // lower-launch: runs a launch on the CPU as plain loops.
 //
 // It leaves no Launch. The blocks become a Parallel loop, and each region between two barriers
-// becomes a Vectorize loop over the threads.
+// becomes a Vectorize loop over the threads. A region with warp operations runs a warp at a time.
 //
 //   launch blocks(b in n) threads(t in 64)      for b in 0..n parallel
 //     shared S[64]                                local S[64]
@@ -15,6 +15,9 @@
 #include "IR/Walk.h"
 #include "Transforms/Cpu/ContextArrays.h"
 #include "Transforms/Cpu/LoopFission.h"
+#include "Transforms/Cpu/StridedLoops.h"
+#include "Transforms/Cpu/UnrollRounds.h"
+#include "Transforms/Cpu/WarpLoops.h"
 #include "Transforms/Pass.h"
 #include "Transforms/Spmd/Linearize.h"
 
@@ -46,10 +49,13 @@ For counting_loop(const Expr &variable, const Expr &end, Loop kind, Block body) 
   return {variable, index_constant(0), end, index_constant(1), kind, {}, std::move(body)};
 }
 
+Block lower_block(const Launch &, int warp_size, bool by_warps);
+
 /// Turns each region into a loop over the threads, which makes the block's code valid IR again.
 class RegionsToLoops final : public Rewriter {
 public:
-  RegionsToLoops(const Launch &launch, const Block &body) : launch_(launch), state_(launch, body) {}
+  RegionsToLoops(const Launch &launch, const Block &body, int warp_size)
+      : launch_(launch), state_(launch, body), warp_size_(warp_size) {}
 
 private:
   /// A condition or a bound outside the regions is the same in all threads, so it is computed as
@@ -71,6 +77,11 @@ private:
     if (!region) return Rewriter::visit(stmt);
     for (const Allocate &array : state_.arrays_of(region->body)) emit(array);
     if (is_solo_loop(region->body[0], launch_)) return emit_as_first_thread(region->body);
+    if (effects(region->body).convergent) {
+      auto [warp, count, lanes] =
+          make_warp_loop(launch_, warp_size_, state_, region->body, location());
+      return emit(counting_loop(warp, count, Loop::Serial, lower_block(lanes, warp_size_, false)));
+    }
     Triple extents = extents_of(launch_, thread_axes);
     auto fastest = std::ranges::find_if_not(extents, is_one);
     // The lanes run along the first axis, unless it is so short that most would be empty.
@@ -97,16 +108,27 @@ private:
 
   const Launch &launch_;
   ContextArrays state_;
+  int warp_size_;
 };
+
+/// The code of one block. Unless it runs `by_warps`, all threads take each warp operation together.
+Block lower_block(const Launch &launch, int warp_size, bool by_warps) {
+  Launch linear = bind_results(
+      linearize(launch, by_warps ? Convergence::BarriersOnly : Convergence::WholeBlock));
+  Block regions = split_into_regions(linear, warp_size, !by_warps);
+  return RegionsToLoops(linear, regions, warp_size).rewrite(regions);
+}
 
 class LaunchesToLoops final : public Rewriter {
 public:
-  explicit LaunchesToLoops(int warp_size) : warp_size_(warp_size) {}
+  LaunchesToLoops(const Function &function, const PassContext &context)
+      : ranges_(function), chip_(Chip::of(context.target)),
+        warp_size_(warp_size_of(*function.interface(), context)) {}
 
 private:
   void visit(const Stmt &stmt) override {
     if (!is_launch(stmt)) return Rewriter::visit(stmt);
-    Launch launch = bind_results(linearize(stmt.get<Launch>(), Convergence::WholeBlock));
+    Launch launch = unroll_rounds(interchange_strided_loops(stmt.get<Launch>(), ranges_, chip_));
     Expr has_work = bool_constant(true);
     for (Expr &extent : launch.extents) {
       if (is_operation(extent)) extent = emit_let("extent", extent);
@@ -120,20 +142,21 @@ private:
       if (at[i].is(Op::Div)) at[i] = min(at[i], grid[i] - 1);
     Block body = build([&] {
       for (size_t i = 0; i < at.size(); ++i) emit(Let{launch.variable(block_axes[i]), at[i]});
-      Block regions = split_into_regions(launch, warp_size_);
-      for (const Stmt &part : RegionsToLoops(launch, regions).rewrite(regions)) emit(part);
+      emit(lower_block(launch, warp_size_, can_run_by_warps(launch, warp_size_)));
     });
     For blocks = counting_loop(block, grid[0] * grid[1] * grid[2], Loop::Parallel, std::move(body));
     emit(If{has_work, {Stmt(std::move(blocks), location())}});
   }
 
+  Ranges ranges_;
+  const Chip &chip_;
   int warp_size_;
 };
 
 } // namespace
 
 Function lower_launch(const Function &function, PassContext &context) {
-  return LaunchesToLoops(warp_size_of(*function.interface(), context)).rewrite(function);
+  return LaunchesToLoops(function, context).rewrite(function);
 }
 
 } // namespace heddle::ir

@@ -11,11 +11,15 @@ namespace {
 class WarpExpander {
 public:
   WarpExpander(const Warp &warp, const Launch &launch, int size, const Location &at)
-      : warp_(warp), launch_(launch), size_(size), at_(at), lane_(launch.thread & (size - 1)) {}
+      : warp_(warp), launch_(launch), size_(size), at_(at),
+        is_one_warp_(constant_int(thread_count(launch)) == size),
+        lane_(is_one_warp_ ? launch.thread : launch.thread & (size - 1)) {}
 
   WarpEmulation expand() {
     if (is_shuffle(warp_.op))
-      shuffle();
+      is_one_warp_ ? permute() : shuffle();
+    else if (is_one_warp_)
+      warp_.op == WarpOp::Reduce ? reduce_to_scalar() : pack_ballot();
     else if (warp_.op == WarpOp::Reduce)
       reduce(warp_.combiner, warp_.value);
     else
@@ -55,10 +59,73 @@ private:
         stmt(Let{warp_.variable, select(both(exists, warp_.mask), theirs, own)}));
   }
 
+  /// In a block of one warp, the source wraps around. So the loads need no mask, and are permutes
+  /// of the registers that were stored.
+  void permute() {
+    Expr lane = source_lane(warp_, lane_), exists = lt(cast(u64, lane), size_);
+    Expr source =
+        warp_.op == WarpOp::ShuffleXor ? lane_ ^ (warp_.operand & (size_ - 1)) : lane & (size_ - 1);
+    auto receive = [&](const Memory &array, const Expr &from) {
+      Expr value = make_variable("theirs", array.type());
+      parts_.receive.push_back(stmt(Load{value, array, {from}}));
+      return value;
+    };
+    Memory values = send(warp_.value);
+    if (warp_.mask) exists = exists & lt(receive(send_as_signs(warp_.mask), source), 0);
+    Expr theirs = receive(values, source), result = select(exists, theirs, receive(values, lane_));
+    parts_.receive.push_back(stmt(Let{warp_.variable, zero_if_inactive(result)}));
+  }
+
+  /// A mask has this form in a register already, while an array of booleans holds bytes.
+  Memory send_as_signs(const Expr &condition) {
+    return send(select(condition, int_constant(i32, -1), int_constant(i32, 0)));
+  }
+
+  Expr zero_if_inactive(const Expr &value) const {
+    return warp_.mask ? select(warp_.mask, value, int_constant(value.type(), 0)) : value;
+  }
+
+  void reduce_to_scalar() {
+    Expr term =
+        warp_.mask ? select(warp_.mask, warp_.value, identity(warp_.combiner)) : warp_.value;
+    join_lanes(warp_.combiner, send(term), [](const Expr &value, const Expr &) { return value; });
+  }
+
+  void pack_ballot() {
+    join_lanes(Op::Or, send_as_signs(both(warp_.mask, warp_.value)),
+               [](const Expr &sign, const Expr &lane) {
+                 return cast(u64, lt(sign, 0)) << cast(u64, lane);
+               });
+  }
+
+  /// The total is one scalar, which the threads that follow can all see.
+  void join_lanes(Op op, const Memory &values, Expr (*term)(const Expr &value, const Expr &lane)) {
+    Type type = warp_.variable.type();
+    Memory cell = make_memory("total", type, 0);
+    Expr lane = make_variable("lane", i64), value = make_variable("term", values.type());
+    Expr so_far = make_variable("total", type);
+    Expr total = warp_.mask ? make_variable("total", type) : warp_.variable;
+    Block join = {stmt(Load{value, values, {lane}}), stmt(Load{so_far, cell}),
+                  stmt(Store{cell, {}, fold(op, {so_far, term(value, lane)})})};
+    parts_.combine = {stmt(Allocate{cell, Scope::Local}), stmt(Store{cell, {}, identity(op)}),
+                      stmt(For{lane,
+                               index_constant(0),
+                               index_constant(size_),
+                               index_constant(1),
+                               Loop::Vectorize,
+                               {{op, cell}},
+                               join}),
+                      stmt(Load{total, cell})};
+    if (warp_.mask) parts_.receive = {stmt(Let{warp_.variable, zero_if_inactive(total)})};
+  }
+
+  Expr identity(Op op) const {
+    return make_constant(warp_.variable.dtype(), identity_of(op, warp_.variable.dtype()));
+  }
+
   /// Each warp's result replaces its lanes' values.
   void reduce(Op op, const Expr &term) {
-    Expr identity = make_constant(term.dtype(), identity_of(op, term.dtype()));
-    Memory values = send(warp_.mask ? select(warp_.mask, term, identity) : term);
+    Memory values = send(warp_.mask ? select(warp_.mask, term, identity(op)) : term);
     Memory cell = make_memory("total", term.type(), 0);
     auto variable = [&] { return make_variable("total", term.type()); };
     Expr value = variable(), so_far = variable(), total = variable();
@@ -69,7 +136,7 @@ private:
     Block join = {stmt(Load{value, values, {first + i}}), stmt(Load{so_far, cell}),
                   stmt(Store{cell, {}, fold(op, {so_far, value})})};
     Block spread = {stmt(Store{values, {first + j}, total})};
-    Block each_warp = {stmt(Allocate{cell, Scope::Local}), stmt(Store{cell, {}, identity}),
+    Block each_warp = {stmt(Allocate{cell, Scope::Local}), stmt(Store{cell, {}, identity(op)}),
                        stmt(For{i, zero, lanes, one, Loop::Vectorize, {{op, cell}}, join}),
                        stmt(Load{total, cell}),
                        stmt(For{j, zero, lanes, one, Loop::Vectorize, {}, spread})};
@@ -82,6 +149,7 @@ private:
   const Launch &launch_;
   int size_;
   Location at_;
+  bool is_one_warp_;
   Expr lane_;
   WarpEmulation parts_;
 };

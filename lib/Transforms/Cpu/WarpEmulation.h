@@ -1,5 +1,5 @@
 // Warp emulation: on the CPU, threads are loop iterations, so votes and warp operations pass their
-// values through memory.
+// values through arrays. Those of a block of one warp are small enough to stay in registers.
 #pragma once
 
 #include "IR/Nodes.h"
