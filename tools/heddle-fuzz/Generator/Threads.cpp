@@ -48,7 +48,7 @@ void Generator::uniform_loop(Dice dice, int size) {
   Domain domain{Domain::Kind::Constant, std::min(dice["rounds"].between(2, 6), max_work / work())};
   Value end = extent_of(domain);
   if (dice["computed"].one_in(2)) end = min(end, uniform(dice["end"]) + 1);
-  b_.for_range(0, end, dice["unroll"].one_in(5) ? Loop::Unroll : Loop::Serial, [&](Value i) {
+  auto round = [&](const Value &i) {
     Counter counter{dice.bits(), i, domain, Loop::Serial, true, insert_barriers_};
     int before = dice["jumps"].one_in(3) ? dice["share"].between(0, size) : size;
     iteration(dice, before, counter);
@@ -56,7 +56,24 @@ void Generator::uniform_loop(Dice dice, int size) {
     b_.if_scope(uniform_condition(dice["condition"]),
                 [&] { dice["break"].one_in(2) ? b_.break_loop() : b_.continue_loop(); });
     iteration(dice["rest"], size - before, counter);
-  });
+  };
+  if (dice["while"].one_in(4)) {
+    Var next = b_.var("next", i64, 0);
+    return b_.while_loop([&] { return next < end; },
+                         [&] {
+                           next += 1;
+                           round(next - 1);
+                         });
+  }
+  // As in a grid-stride loop, each thread starts at its own index, and some may stop a round early.
+  if (insert_barriers_ && !launch_->thread_axes.empty() && dice["strided"].one_in(3)) {
+    bool by_lane = dice["by lane"].one_in(2);
+    int64_t step = by_lane ? max_warp_size : max_block_threads;
+    Value first = by_lane ? b_.lane() : launch_->thread_axes[0].position;
+    Value last = end * step - dice["short"].pick<int64_t>({0, 40, step - 20, step - 1});
+    return b_.for_range(first, last, step, [&](Value i) { round(i / step); });
+  }
+  b_.for_range(0, end, dice["unroll"].one_in(5) ? Loop::Unroll : Loop::Serial, round);
 }
 
 /// A small i64, not negative, on which all the threads that reach it together agree.
