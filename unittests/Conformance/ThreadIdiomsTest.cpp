@@ -121,6 +121,35 @@ TEST_P(ThreadIdioms, AGridStrideLoopVisitsEachIndexInItsThread) {
   }
 }
 
+TEST_P(ThreadIdioms, AWarpSumsEachRow) {
+  for (int lanes : warp_sizes()) {
+    IRBuilder b("rows");
+    Buffer ends = b.input("ends", i32, {9}), out = b.output("out", i64, {8});
+    Value row = b.thread_axis(Axis::ThreadX, 8 * lanes) / lanes;
+    Var sum = b.var("sum", i64, 0);
+    b.for_range(ends[row] + b.lane(), ends[row + 1], lanes, [&](Value i) { sum += i; });
+    Value total = b.warp_reduce(Reduce::Sum, sum);
+    b.if_scope(b.lane() == 3, [&] { out[row] = total; });
+    Ints at = {0, 0, 1, 32, 64, 97, 160, 224, 1000};
+    Longs got(8);
+    compiled(b, {.cpu_warp_size = lanes})(at, got);
+    EXPECT_EQ(
+        got, each(8, [&](int64_t r) { return (at[r + 1] - at[r]) * (at[r + 1] + at[r] - 1) / 2; }));
+  }
+}
+
+TEST_P(ThreadIdioms, AGuardMayPickEveryEighthThread) {
+  expect_blocks(
+      [](const Thread &me) {
+        me.b.if_scope(me.t % 8 == 5, [&] { me.S[me.t] = -1; });
+        me.b.barrier();
+        return me.S[me.t];
+      },
+      [](const Longs &, int64_t n) {
+        return each(n, [](int64_t t) { return t % 8 == 5 ? -1 : t; });
+      });
+}
+
 TEST_P(ThreadIdioms, AHistogramCountsEachKeyOnce) {
   IRBuilder b("histogram");
   Value n = b.size_var("n");

@@ -112,6 +112,7 @@ private:
     // One value then crosses the barrier, in place of all that it is computed from.
     if (auto next = stored_next_.find(&stmt); next != stored_next_.end()) bind(next->second);
     if (const auto *store = stmt.as<Store>()) bind(store->value);
+    if (const auto *atomic = stmt.as<Atomic>(); atomic && atomic->value) bind(atomic->value);
     if (const auto *warp = stmt.as<Warp>()) bind(warp->value);
     if (Effects own = effects(stmt); own.reads || own.convergent || own.external)
       for_each_binding(stmt, [&](const Expr &variable) {

@@ -82,7 +82,8 @@ private:
           scope == Scope::Shared && !extents.empty() && std::ranges::all_of(extents, is_constant);
       return emit(Allocate{memory, is_fixed ? Scope::Local : Scope::Global, extents});
     }
-    if (is_solo_loop(stmt, launch_) || is_for_few_threads(stmt, launch_)) {
+    // A region with warp operations is split again for each warp, where values cross in registers.
+    if (is_solo_loop(stmt, launch_) || (!has_warp_ops_ && is_for_few_threads(stmt, launch_))) {
       end_region();
       add_to_region(stmt);
       return end_region();
@@ -126,6 +127,7 @@ private:
       });
       has_ordered_effects_ |= has_ordered_effect(inner);
       has_checks_ |= is_bounds_check(inner);
+      has_warp_ops_ |= effects(inner).convergent;
     });
   }
 
@@ -135,7 +137,7 @@ private:
     emit(Stmt(Scoped{std::exchange(region_, {})}, start));
     touched_ = {};
     written_ = {};
-    has_ordered_effects_ = has_checks_ = false;
+    has_ordered_effects_ = has_checks_ = has_warp_ops_ = false;
   }
 
   const Launch &launch_;
@@ -144,7 +146,7 @@ private:
   Uniformity uniformity_;
   Block region_;
   std::unordered_set<Memory> touched_, written_; ///< What `region_` touches and writes.
-  bool has_ordered_effects_ = false, has_checks_ = false;
+  bool has_ordered_effects_ = false, has_checks_ = false, has_warp_ops_ = false;
 };
 
 } // namespace

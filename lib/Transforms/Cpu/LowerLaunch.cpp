@@ -8,15 +8,19 @@
 //     S[t] = A[b, t]                       =>     for t in 0..64 vectorize: S[t] = A[b, t]
 //     barrier                                     for t in 0..64 vectorize: B[b, t] = S[63 - t]
 //     B[b, t] = S[63 - t]
+#include "Analysis/Cost.h"
 #include "IR/Fold.h"
 #include "IR/Interface.h"
+#include "IR/Loops.h"
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
+#include "Support/Limits.h"
 #include "Transforms/Cpu/ContextArrays.h"
 #include "Transforms/Cpu/LoopFission.h"
 #include "Transforms/Cpu/StridedLoops.h"
 #include "Transforms/Cpu/UnrollRounds.h"
+#include "Transforms/Cpu/Vectorize/Plan.h"
 #include "Transforms/Cpu/WarpLoops.h"
 #include "Transforms/Pass.h"
 #include "Transforms/Spmd/Linearize.h"
@@ -49,13 +53,26 @@ For counting_loop(const Expr &variable, const Expr &end, Loop kind, Block body) 
   return {variable, index_constant(0), end, index_constant(1), kind, {}, std::move(body)};
 }
 
-Block lower_block(const Launch &, int warp_size, bool by_warps);
+/// What a launch that is being lowered stands for, and how it takes warp operations.
+enum class Level {
+  BlockByWarps,  ///< Each region with warp operations is a loop over the warps.
+  BlockTogether, ///< All threads take each warp operation together.
+  Warp,          ///< One iteration of such a loop.
+};
+
+struct LaunchContext {
+  Ranges ranges;
+  Target target;
+  int warp_size;
+};
+
+Block lower_block(const Launch &, Level, LaunchContext &);
 
 /// Turns each region into a loop over the threads, which makes the block's code valid IR again.
 class RegionsToLoops final : public Rewriter {
 public:
-  RegionsToLoops(const Launch &launch, const Block &body, int warp_size)
-      : launch_(launch), state_(launch, body), warp_size_(warp_size) {}
+  RegionsToLoops(const Launch &launch, const Block &body, Level level, LaunchContext &context)
+      : launch_(launch), state_(launch, body), level_(level), context_(context) {}
 
 private:
   /// A condition or a bound outside the regions is the same in all threads, so it is computed as
@@ -79,8 +96,11 @@ private:
     if (is_solo_loop(region->body[0], launch_)) return emit_as_first_thread(region->body);
     if (effects(region->body).convergent) {
       auto [warp, count, lanes] =
-          make_warp_loop(launch_, warp_size_, state_, region->body, location());
-      return emit(counting_loop(warp, count, Loop::Serial, lower_block(lanes, warp_size_, false)));
+          make_warp_loop(launch_, context_.warp_size, state_, region->body, location());
+      context_.ranges.declare(Stmt(lanes, location()));
+      context_.ranges.declare(warp, {0, max_block_threads / context_.warp_size - 1});
+      Block body = lower_block(peel_strided_loops(lanes, context_.ranges), Level::Warp, context_);
+      return emit(counting_loop(warp, count, Loop::Serial, std::move(body)));
     }
     Triple extents = extents_of(launch_, thread_axes);
     auto fastest = std::ranges::find_if_not(extents, is_one);
@@ -89,7 +109,8 @@ private:
     if (fastest == extents.end() || constant_int(*fastest).value_or(shortest_row) < shortest_row) {
       Expr number = make_variable("thread", i64);
       Block body = state_.instantiate(region->body, {unflatten(number, extents), number});
-      return emit(counting_loop(number, thread_count(launch_), Loop::Vectorize, std::move(body)));
+      return emit_threads(
+          counting_loop(number, thread_count(launch_), Loop::Vectorize, std::move(body)));
     }
 
     Triple at;
@@ -103,32 +124,56 @@ private:
       Loop kind = &extents[i] == fastest ? Loop::Vectorize : Loop::Serial;
       body = {Stmt(counting_loop(at[i], extents[i], kind, std::move(body)), location())};
     }
-    emit(body[0]);
+    emit_threads(body[0].get<For>());
+  }
+
+  /// A warp's arrays stay in registers only if their indices are constants. So its loops are cut
+  /// into pieces that each take one iteration of vector code.
+  void emit_threads(const For &loop) {
+    constexpr int64_t max_piece_cost = 128;
+    bool on_lanes = has(loop.kind, Loop::Vectorize);
+    const Block &work = on_lanes ? loop.body : loop.body[0].get<For>().body;
+    if (level_ != Level::Warp || any_stmt(work, is_loop) || cost_of(work) > max_piece_cost)
+      return emit(loop);
+    auto extent = int64_t(loop.end.bits());
+    int64_t length = on_lanes ? plan_lanes(loop, Uniformity(loop), context_.target).lanes : 1;
+    for (int64_t first = 0; first < extent; first += length) {
+      if (!on_lanes) {
+        emit_threads(clone(loop.body, {{{loop.variable, index_constant(first)}}})[0].get<For>());
+        continue;
+      }
+      For piece = loop;
+      piece.begin = index_constant(first);
+      piece.end = index_constant(std::min(first + length, extent));
+      emit(clone({Stmt(std::move(piece), location())}));
+    }
   }
 
   const Launch &launch_;
   ContextArrays state_;
-  int warp_size_;
+  Level level_;
+  LaunchContext &context_;
 };
 
-/// The code of one block. Unless it runs `by_warps`, all threads take each warp operation together.
-Block lower_block(const Launch &launch, int warp_size, bool by_warps) {
+/// The code of one block, or of one warp.
+Block lower_block(const Launch &launch, Level level, LaunchContext &context) {
+  bool by_warps = level == Level::BlockByWarps;
   Launch linear = bind_results(
       linearize(launch, by_warps ? Convergence::BarriersOnly : Convergence::WholeBlock));
-  Block regions = split_into_regions(linear, warp_size, !by_warps);
-  return RegionsToLoops(linear, regions, warp_size).rewrite(regions);
+  Block regions = split_into_regions(linear, context.warp_size, !by_warps);
+  return RegionsToLoops(linear, regions, level, context).rewrite(regions);
 }
 
 class LaunchesToLoops final : public Rewriter {
 public:
   LaunchesToLoops(const Function &function, const PassContext &context)
-      : ranges_(function), chip_(Chip::of(context.target)),
-        warp_size_(warp_size_of(*function.interface(), context)) {}
+      : context_{Ranges(function), context.target, warp_size_of(*function.interface(), context)} {}
 
 private:
   void visit(const Stmt &stmt) override {
     if (!is_launch(stmt)) return Rewriter::visit(stmt);
-    Launch launch = unroll_rounds(interchange_strided_loops(stmt.get<Launch>(), ranges_, chip_));
+    Launch launch = unroll_rounds(
+        interchange_strided_loops(stmt.get<Launch>(), context_.ranges, Chip::of(context_.target)));
     Expr has_work = bool_constant(true);
     for (Expr &extent : launch.extents) {
       if (is_operation(extent)) extent = emit_let("extent", extent);
@@ -142,15 +187,14 @@ private:
       if (at[i].is(Op::Div)) at[i] = min(at[i], grid[i] - 1);
     Block body = build([&] {
       for (size_t i = 0; i < at.size(); ++i) emit(Let{launch.variable(block_axes[i]), at[i]});
-      emit(lower_block(launch, warp_size_, can_run_by_warps(launch, warp_size_)));
+      bool by_warps = can_run_by_warps(launch, context_.warp_size);
+      emit(lower_block(launch, by_warps ? Level::BlockByWarps : Level::BlockTogether, context_));
     });
     For blocks = counting_loop(block, grid[0] * grid[1] * grid[2], Loop::Parallel, std::move(body));
     emit(If{has_work, {Stmt(std::move(blocks), location())}});
   }
 
-  Ranges ranges_;
-  const Chip &chip_;
-  int warp_size_;
+  LaunchContext context_;
 };
 
 } // namespace

@@ -15,12 +15,60 @@ namespace {
 
 /// In one iteration, over all arrays.
 constexpr int max_prefetches = 32;
+/// No sum of a few numbers this small wraps.
+constexpr int64_t modest_bound = int64_t(1) << 60;
 
 bool is_strided(const Stmt &stmt) {
   const auto *loop = stmt.as<For>();
   return loop && constant_int(loop->step) != 1 && !is_constant(loop->begin) &&
          loop->reductions.empty();
 }
+
+/// Where the thread with x = 0 starts, if the others start x further on and otherwise count alike.
+Expr first_index(const Stmt &stmt, const Expr &x, const Uniformity &uniformity, Ranges &ranges) {
+  if (!is_strided(stmt)) return {};
+  const For &loop = stmt.get<For>();
+  Linear first = Linear::difference(loop.begin, x);
+  auto varies = [&](const Linear::Term &term) { return uniformity.varies(term.atom); };
+  if (!uniformity.varies(x) || std::ranges::any_of(first.terms, varies) ||
+      uniformity.varies(loop.end) || uniformity.varies(loop.step) || jumps_in(loop.body).any() ||
+      effects(loop.body).convergent)
+    return {};
+  bool is_modest = ranges.of(loop.begin).within({-modest_bound, modest_bound}) &&
+                   ranges.of(loop.end).within({-modest_bound, modest_bound});
+  return is_modest && ranges.of(loop.step).low >= 0 ? first.build() : Expr();
+}
+
+class Peeler final : public Rewriter {
+public:
+  Peeler(const Launch &warp, Ranges &ranges)
+      : x_(warp.variable(Axis::ThreadX)), width_(int64_t(warp.extent(Axis::ThreadX).bits())),
+        uniformity_(warp), ranges_(ranges) {}
+
+private:
+  using Rewriter::visit;
+
+  void visit(const Stmt &stmt) override {
+    Expr first = first_index(stmt, x_, uniformity_, ranges_);
+    int64_t step = first ? constant_int(stmt.get<For>().step).value_or(0) : 0;
+    if (step < width_ || step > modest_bound || any_stmt(stmt.get<For>().body, is_loop))
+      return Rewriter::visit(stmt);
+
+    const For &loop = stmt.get<For>();
+    auto body_at = [&](const Expr &base) {
+      return clone(loop.body, {{{loop.variable, base + x_}}});
+    };
+    Expr whole = max(loop.end - first + (step - width_), 0) / step;
+    Expr base = make_variable("base", i64), last = emit_let("last", first + whole * step);
+    emit(For{base, first, last, loop.step, Loop::Serial, {}, body_at(base)});
+    emit(If{lt(last + x_, loop.end), body_at(last)});
+  }
+
+  Expr x_;
+  int64_t width_;
+  Uniformity uniformity_;
+  Ranges &ranges_;
+};
 
 class Interchanger final : public Rewriter {
 public:
@@ -32,27 +80,13 @@ private:
   using Rewriter::visit;
 
   void visit(const Stmt &stmt) override {
-    if (is_strided(stmt))
-      if (Expr first = first_index(stmt.get<For>())) return interchange(stmt.get<For>(), first);
+    if (Expr first = first_index(stmt, x_, uniformity_, ranges_))
+      return interchange(stmt.get<For>(), first);
     // A barrier in divergent code would cost more than the interchange saves.
     bool diverges = uniformity_.diverges(stmt);
     for_each_block(stmt,
                    [&](const Block &body) { diverges |= uniformity_.has_divergent_jump(body); });
     diverges ? emit(stmt) : Rewriter::visit(stmt);
-  }
-
-  /// Where the thread with x = 0 starts, if the loop can be interchanged.
-  Expr first_index(const For &loop) {
-    constexpr WideInt modest = WideInt(1) << 60; // No sum of two wraps.
-    Linear first = Linear::difference(loop.begin, x_);
-    auto varies = [&](const Linear::Term &term) { return uniformity_.varies(term.atom); };
-    if (!uniformity_.varies(x_) || std::ranges::any_of(first.terms, varies) ||
-        uniformity_.varies(loop.end) || uniformity_.varies(loop.step) ||
-        jumps_in(loop.body).any() || effects(loop.body).convergent)
-      return {};
-    bool is_modest = ranges_.of(loop.begin).within({-modest, modest}) &&
-                     ranges_.of(loop.end).within({-modest, modest});
-    return is_modest && ranges_.of(loop.step).low >= 0 ? first.build() : Expr();
   }
 
   void interchange(const For &loop, const Expr &first) {
@@ -105,6 +139,13 @@ Launch interchange_strided_loops(const Launch &launch, Ranges &ranges, const Chi
   if (!any_stmt(launch.body, is_strided)) return launch;
   Launch result = launch;
   result.body = Interchanger(launch, ranges, chip).rewrite(launch.body);
+  return result;
+}
+
+Launch peel_strided_loops(const Launch &warp, Ranges &ranges) {
+  if (!any_stmt(warp.body, is_strided)) return warp;
+  Launch result = warp;
+  result.body = Peeler(warp, ranges).rewrite(warp.body);
   return result;
 }
 

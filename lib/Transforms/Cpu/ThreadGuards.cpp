@@ -17,6 +17,7 @@ bool picks_few(const Expr &condition, const Expr &index, int64_t extent, int rea
     return std::ranges::any_of(condition.operands(), [&](const Expr &part) {
       return picks_few(part, index, extent, reach - 1);
     });
+  if (step_where(condition, index)) return true;
   std::optional<ThreadSpan> span = span_where(condition, index, extent);
   return span && 4 * (span->end - span->begin) <= extent;
 }
@@ -41,7 +42,22 @@ std::optional<ThreadSpan> span_where(const Expr &comparison, const Expr &index, 
   return ThreadSpan{begin, std::clamp(*high, begin, extent)};
 }
 
+std::optional<int64_t> step_where(const Expr &condition, const Expr &index) {
+  if (!condition.is(Op::Eq) || !is_constant(condition[1]) || !condition[0].is(Op::And) ||
+      condition[0][0] != index)
+    return {};
+  // With a shorter step, masks are faster than strided accesses.
+  constexpr int64_t least_step = 4;
+  int64_t low_bits = constant_int(condition[0][1]).value_or(0);
+  bool is_step =
+      low_bits >= least_step - 1 && low_bits < INT32_MAX && std::has_single_bit(Bits(low_bits + 1));
+  return is_step && condition[1].bits() <= Bits(low_bits) ? std::optional(low_bits + 1)
+                                                          : std::nullopt;
+}
+
 bool may_become_bound(const Expr &condition) {
+  if (condition.is(Op::Eq) && condition[0].is(Op::And))
+    return is_variable(condition[0][0]) && step_where(condition, condition[0][0]);
   if (condition.is(Op::And))
     return condition.depth() <= max_guard_depth &&
            std::ranges::any_of(condition.operands(), may_become_bound);

@@ -14,6 +14,9 @@ struct ThreadSpan {
 /// any other expression.
 std::optional<ThreadSpan> span_where(const Expr &comparison, const Expr &index, int64_t extent);
 
+/// The step, if the condition is `index % step == constant` for a power of two of at least 4.
+std::optional<int64_t> step_where(const Expr &condition, const Expr &index);
+
 /// False for a condition that trim-loops surely cannot turn into a loop's bounds.
 bool may_become_bound(const Expr &condition);
 

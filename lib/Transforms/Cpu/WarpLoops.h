@@ -13,7 +13,7 @@
 namespace heddle::ir {
 
 /// False if the block's shape splits into warps unevenly, or if a warp that ran ahead could pass a
-/// warp operation although another warp fails a `require` before it.
+/// warp operation although another warp fails before it.
 bool can_run_by_warps(const Launch &, int warp_size);
 
 struct WarpLoop {

@@ -13,6 +13,7 @@
 #include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Transforms/Cpu/ScalarAtomics.h"
+#include "Transforms/Cpu/ThreadGuards.h"
 #include "Transforms/Cpu/Vectorize/Plan.h"
 #include "Transforms/Pass.h"
 
@@ -42,13 +43,27 @@ private:
     if (stmt.as<Launch>()) return emit(stmt);
     if (!stmt.as<For>()) return Rewriter::visit(stmt);
     For loop = stmt.get<For>();
-    if (guard_of(stmt)) loop.body = trim_guards(stmt.get<For>().body, loop);
+    if (guard_of(stmt)) {
+      loop.body = trim_guards(stmt.get<For>().body, loop);
+      lengthen_step(loop);
+    }
     // One iteration needs no lanes.
     if (range_of_difference(loop.end, loop.begin, ranges_).high <= 1 &&
         constant_int(loop.step) == 1 && loop.reductions.empty())
       loop.kind = without(loop.kind, Loop::Vectorize);
     if (!takes_lanes(loop)) loop.body = rewrite(loop.body);
     emit(std::move(loop));
+  }
+
+  /// Turns a guard such as `i % 32 == 0` into the step.
+  static void lengthen_step(For &loop) {
+    const If *guard = only_branch(loop.body);
+    std::optional<int64_t> step =
+        guard ? step_where(guard->condition, loop.variable) : std::nullopt;
+    if (!step || constant_int(loop.begin) != 0) return;
+    loop.begin = guard->condition[1];
+    loop.step = int_constant(loop.step.type(), *step);
+    loop.body = Block(guard->then_body);
   }
 
   /// What is left of a body that is a nest of guards.
