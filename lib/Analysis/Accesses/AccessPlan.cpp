@@ -85,14 +85,13 @@ private:
   void add_cover() {
     if (access_.address.pattern.empty()) return;
     Cover cover = access_.cover();
-    int64_t loads = 0, sources = 0;
-    for (const auto &starts : cover.starts) {
-      loads += std::ssize(starts);
-      sources = std::max(sources, std::ssize(starts));
+    int64_t cost = masking_, sources = 0;
+    for (const Cover::Band &band : cover.bands) {
+      sources = int64_t(band.sources());
+      for (const auto &starts : band.starts) cost += std::ssize(starts) * time_.load;
+      if (access_.address.constant_stride() != 1 || sources > 1)
+        cost += parts_ * int64_t(band.end - band.first) * picking_cost(sources, cover.is_aligned);
     }
-    bool is_plain = access_.address.constant_stride() == 1 && sources == 1;
-    int64_t cost = loads * time_.load + masking_;
-    if (!is_plain) cost += parts_ * fields_ * picking_cost(sources, cover.is_aligned);
     // Forwarding makes these loads free, and any others would stall.
     if (cover.is_aligned) return add(Choice::Shuffles, sources <= 2 ? 0 : cost);
     add(Choice::Shuffles, cost,

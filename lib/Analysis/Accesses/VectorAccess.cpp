@@ -24,29 +24,48 @@ bool VectorAccess::has_masked_moves() const {
          (element_bits() >= 32 ? chip.has.masked_moves : chip.has.narrow_masked_moves);
 }
 
-Cover VectorAccess::cover() const {
+size_t Cover::Band::sources() const {
+  return std::ranges::max(starts, {}, &std::vector<int64_t>::size).size();
+}
+
+Cover VectorAccess::cover(int spread) const {
   auto [least, most] = std::ranges::minmax(address.pattern);
   Cover cover{.low = least + fields.front(), .high = most + fields.back()};
   int64_t offset = constant_int(address.offset).value_or(INT64_MAX);
-  cover.is_aligned = array.is_in_frame && offset > INT32_MIN && offset < INT32_MAX &&
+  cover.is_aligned = spread == 1 && array.is_in_frame && offset > INT32_MIN && offset < INT32_MAX &&
                      array.max_count % part_lanes() == 0;
   bool is_whole = cover.is_aligned || address.constant_stride() == 1 ||
                   (chip.has.two_source_permutes && element_bits() >= 16);
-  cover.segment_lanes = is_whole ? part_lanes() : segment_lanes();
-  int64_t capacity = std::max(cover.segment_lanes, segment_bits / element_bits());
-  cover.width = cover.is_aligned
-                    ? part_lanes()
-                    : int(std::bit_floor(Bits(std::min(capacity, cover.high - cover.low + 1))));
+  int capacity = (is_whole ? element_bits() * part_lanes() : segment_bits) / element_bits();
+  cover.part_lanes = std::min(address.lanes, chip.vector_bits / element_bits() / spread);
+  cover.segment_lanes = is_whole ? cover.part_lanes : std::min(cover.part_lanes, capacity / spread);
+  capacity = std::max(capacity, segment_bits / element_bits());
+  cover.width =
+      cover.is_aligned
+          ? part_lanes()
+          : int(std::bit_floor(Bits(std::min<int64_t>(capacity, cover.high - cover.low + 1))));
 
-  for (int first = 0; first < address.lanes; first += cover.segment_lanes) {
-    std::vector<int64_t> wanted, &starts = cover.starts.emplace_back();
-    for (int lane = first; lane < first + cover.segment_lanes; ++lane)
-      for (int64_t field : fields) wanted.push_back(address.pattern[lane] + field);
-    std::ranges::sort(wanted);
-    for (int64_t at : wanted)
-      if (starts.empty() || at >= starts.back() + cover.width)
-        starts.push_back(cover.is_aligned ? ((offset + at) & -cover.width) - offset
-                                          : std::min(at, cover.high + 1 - cover.width));
+  auto band_of = [&](size_t first, size_t end) {
+    Cover::Band band{first, end};
+    for (int base = 0; base < address.lanes; base += cover.segment_lanes) {
+      std::vector<int64_t> wanted, &starts = band.starts.emplace_back();
+      for (int lane = base; lane < base + cover.segment_lanes; ++lane)
+        for (size_t f = first; f < end; ++f) wanted.push_back(address.pattern[lane] + fields[f]);
+      std::ranges::sort(wanted);
+      for (int64_t at : wanted)
+        if (starts.empty() || at >= starts.back() + cover.width)
+          starts.push_back(cover.is_aligned ? ((offset + at) & -cover.width) - offset
+                                            : std::min(at, cover.high + 1 - cover.width));
+    }
+    return band;
+  };
+  // A field joins the band before it unless each field would then be picked from more loads.
+  for (size_t f = 0; f < fields.size(); ++f) {
+    Cover::Band joined = band_of(f == 0 ? f : cover.bands.back().first, f + 1);
+    if (f > 0 && joined.sources() == cover.bands.back().sources())
+      cover.bands.back() = std::move(joined);
+    else
+      cover.bands.push_back(f == 0 ? std::move(joined) : band_of(f, f + 1));
   }
   return cover;
 }

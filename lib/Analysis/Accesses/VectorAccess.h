@@ -12,10 +12,20 @@ inline constexpr int segment_bits = 128;
 
 /// Loads of whole segments that between them hold each lane's elements.
 struct Cover {
+  /// Neighbouring fields that share their loads.
+  struct Band {
+    size_t first, end; ///< Among the fields.
+    /// For each segment, where its loads start, in rising order.
+    std::vector<std::vector<int64_t>> starts;
+
+    /// The most loads that a segment has.
+    size_t sources() const;
+  };
+
   int width;         ///< The elements of each load.
+  int part_lanes;    ///< The lanes of one register of the result.
   int segment_lanes; ///< The lanes that one list of loads serves.
-  /// For each segment, where its loads start, in rising order.
-  std::vector<std::vector<int64_t>> starts;
+  std::vector<Band> bands;
   int64_t low, high; ///< The least and the greatest offset that is loaded.
   /// The loads are the aligned registers of an array in the frame. A small array was often just
   /// stored, and only loads of the same registers can be forwarded from those stores. A load that
@@ -58,8 +68,8 @@ struct VectorAccess {
   /// True if a lookup permutes whole registers of 32-bit words. Otherwise it shuffles bytes.
   bool permutes_words() const { return chip.can_permute(element_bits()); }
 
-  /// The address must have a pattern.
-  Cover cover() const;
+  /// The address must have a pattern. The result's elements may be `spread` times as wide.
+  Cover cover(int spread = 1) const;
   /// A load's chunks may take in the gaps between fields.
   std::vector<Chunk> chunks() const;
   /// Absent unless the array, or the range of the index, bounds the lanes to a few registers.

@@ -48,10 +48,14 @@ Access::Access(PartBuilder &builder, ExprEmitter &exprs, const ArrayView &array,
 
 llvm::SmallVector<VectorParts, 1> Access::load_fields(std::vector<int64_t> fields) {
   access_.fields = std::move(fields);
-  VectorParts all = from_stored(transfer({}));
+  return by_field(from_stored(transfer({})));
+}
+
+llvm::SmallVector<VectorParts, 1> Access::by_field(const VectorParts &all) const {
   llvm::SmallVector<VectorParts, 1> values;
-  for (auto *first = all.begin(); first != all.end(); first += access_.parts())
-    values.emplace_back(first, first + access_.parts());
+  size_t each = all.size() / access_.fields.size();
+  for (const auto *first = all.begin(); first != all.end(); first += each)
+    values.emplace_back(first, first + each);
   return values;
 }
 
@@ -130,8 +134,9 @@ VectorParts Access::transfer_run(int count, const VectorParts &values) {
 
 VectorParts Access::transfer(const VectorParts &values) {
   if (lanes_ == 1) return transfer_lane_by_lane(0, values);
-  return transfer_by(plan_access(access_, exprs_.ranges(), exprs_.alignments(), definition()).ways,
-                     values);
+  AccessPlan plan = plan_access(access_, exprs_.ranges(), exprs_.alignments(), definition());
+  is_shuffled_ = plan.ways == std::vector{Choice::Shuffles} && !active_;
+  return transfer_by(plan.ways, values);
 }
 
 VectorParts Access::transfer_by(llvm::ArrayRef<Choice> ways, const VectorParts &values) {
@@ -248,6 +253,7 @@ llvm::Value *Access::read(llvm::Type *type, llvm::Value *pointer, llvm::Value *c
   else
     load = b_.CreateAlignedLoad(type, pointer, align);
   load->setMetadata(llvm::LLVMContext::MD_tbaa, array_.alias_tag);
+  if (!condition && type->isVectorTy() && array_.is_stable()) b_.repeatable_loads.insert(load);
   return load;
 }
 

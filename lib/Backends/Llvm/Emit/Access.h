@@ -18,6 +18,9 @@ public:
   llvm::Value *origin() const { return origin_; }
   /// Each lane moves the elements at these rising distances from its address.
   llvm::SmallVector<VectorParts, 1> load_fields(std::vector<int64_t> fields);
+  /// After that, the same integers extended to this width. Empty unless that is cheaper than to
+  /// extend what was loaded. LLVM drops whichever form nothing uses.
+  llvm::SmallVector<VectorParts, 1> load_widened(int width);
   void store_fields(std::vector<int64_t> fields, const ir::Exprs &values);
   VectorParts load() { return load_fields({0})[0]; }
   void store(const ir::Expr &value) { store_fields({0}, {value}); }
@@ -61,7 +64,7 @@ private:
   bool write_halves(llvm::Value *part, llvm::Value *pointer);
 
   // Shuffles.cpp
-  VectorParts load_shuffled();
+  VectorParts load_shuffled(int spread = 1);
   VectorParts store_interleaved(const VectorParts &values, bool masked);
 
   // Lookups.cpp
@@ -79,6 +82,7 @@ private:
   /// Between values and what memory holds, which differ for booleans.
   VectorParts to_stored(const ir::Expr &);
   VectorParts from_stored(const VectorParts &);
+  llvm::SmallVector<VectorParts, 1> by_field(const VectorParts &) const;
   /// Clears the inactive lanes of a load's result.
   VectorParts masked(VectorParts);
   ir::Definition definition() const;
@@ -103,9 +107,10 @@ private:
   int part_lanes_;
   llvm::Type *element_type_;
   llvm::Type *part_type_;
-  llvm::Value *origin_; ///< The array's base plus the address's scalar offset.
-  ir::Expr active_;     ///< Absent if all lanes are active.
-  VectorParts mask_;    ///< The same, cut like the elements.
+  llvm::Value *origin_;      ///< The array's base plus the address's scalar offset.
+  ir::Expr active_;          ///< Absent if all lanes are active.
+  bool is_shuffled_ = false; ///< It was loaded by shuffles, with no mask and no guard.
+  VectorParts mask_;         ///< The same, cut like the elements.
 };
 
 } // namespace heddle::codegen

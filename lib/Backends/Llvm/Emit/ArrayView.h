@@ -19,6 +19,11 @@ struct ArrayView : ir::ArrayShape {
   ir::Expr streams_from;
   /// It is an input whose last stride is 1, and which may not fit the cache.
   bool may_miss_cache = false;
+  bool is_read_only = false;
+
+  /// True if two loads of an element agree, even in a kernel with a race. Otherwise an index could
+  /// change between its bounds check and its use.
+  bool is_stable() const { return is_read_only || is_private; }
 };
 
 } // namespace heddle::codegen

@@ -44,19 +44,21 @@ class CpuEmitter final : public HostEmitter {
 public:
   using HostEmitter::HostEmitter;
 
-  /// Marks the arguments that may be too large for the cache.
-  void find_large_arguments(const Function &function) {
+  /// Marks the inputs, and the arguments that may be too large for the cache.
+  void mark_arguments(const Function &function) {
     // A shorter run of streaming stores would not pay for the fence at its end.
     constexpr int64_t least_streamed_bytes = 16 << 10;
     int64_t cache_bytes = b.chip.costs.cache_bytes;
     std::unordered_set<Memory> write_only = write_only_outputs(function);
     for (const Parameter &parameter : function.interface()->parameters) {
-      if (!parameter.memory || parameter.layout == Layout::Strided) continue;
+      if (!parameter.memory) continue;
       ArrayView &array = *storage.array_of(parameter.memory);
+      array.is_read_only = parameter.kind == Parameter::Kind::Input;
+      if (parameter.layout == Layout::Strided) continue;
       Expr size = index_constant(bytes(array.element));
       for (const Expr &extent : parameter.extents) size = size * extent;
       if (exprs.range(size).high < cache_bytes) continue;
-      array.may_miss_cache = parameter.kind == Parameter::Kind::Input;
+      array.may_miss_cache = array.is_read_only;
       Expr least = select(lt(size, cache_bytes), index_constant(INT64_MAX),
                           index_constant(least_streamed_bytes));
       if (write_only.contains(parameter.memory))
@@ -185,7 +187,7 @@ void emit_cpu_code(Unit &unit, llvm::Function *entry, const Function &function) 
   unit.mask_widths = choose_mask_widths(function.body());
   CpuEmitter emitter(unit, entry, function.interface()->location);
   emitter.bind_arguments(*function.interface(), entry->getArg(1));
-  emitter.find_large_arguments(function);
+  emitter.mark_arguments(function);
   emitter.emit_body(allocations_first(function.body()));
 }
 

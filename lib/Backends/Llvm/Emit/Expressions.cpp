@@ -3,6 +3,7 @@
 #include "Analysis/PackedBits.h"
 #include "Backends/Llvm/Emit/Arithmetic.h"
 #include "Backends/Llvm/Emit/Extremes.h"
+#include "Backends/Llvm/Emit/NarrowLanes.h"
 #include "Backends/Llvm/Emit/WideningSums.h"
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
@@ -45,6 +46,13 @@ void ExprEmitter::bind(const Let &let) {
   if (let.value.type().is_vector()) definitions_.emplace(let.variable, definition(let.value));
 }
 
+void ExprEmitter::bind_widened(const Expr &variable, int bits, VectorParts parts) {
+  Expr wide = make_variable("", {integer_type(bits, true), variable.lanes()});
+  ranges_.declare(wide, range(variable));
+  bind(wide, std::move(parts));
+  widened_[variable].push_back(wide);
+}
+
 Expr ExprEmitter::name(llvm::Value *value, DType type) {
   Expr variable = make_variable("", type);
   bind(variable, {value});
@@ -62,11 +70,32 @@ VectorParts ExprEmitter::emit(const Expr &e) {
   if (e.is(Op::Ramp)) return emit_ramp(e);
   if (e.is(Op::Broadcast))
     return e.dtype() == boolean ? mask(e, 32) : b_.splat(scalar(e[0]), bits(e.dtype()), e.lanes());
+  if (Expr narrow = in_narrow_lanes(e)) return value(narrow);
   if (e.is(Op::Cast) || e.is(Op::Bitcast)) return emit_conversion(e);
   if (info(e.op()).rule == TypeRule::Across) return {emit_reduction(e)};
   if (e.operands().back().dtype() == boolean) return emit_logic(e);
   if (is_extreme(e.op()) && is_full_float(e.dtype())) return emit_float_extreme(e);
   return e.is(Op::Select) ? emit_select(e) : emit_lanewise(e);
+}
+
+/// The same integers, computed in lanes of 8 or 16 bits, of which a register holds more. Absent
+/// unless their range or a truncation allows that, and there is enough work to gain.
+Expr ExprEmitter::in_narrow_lanes(const Expr &e) {
+  constexpr int min_depth = 4;
+  if (!is_integer(e.dtype()) || !is_integer(e.operands().back().dtype()) ||
+      32 * e.lanes() <= b_.chip.vector_bits)
+    return {};
+  bool truncates = e.is(Op::Cast) && bits(e.dtype()) < bits(e[0].dtype());
+  const Expr &wide = truncates ? definition(e[0]) : e;
+  if (!is_operation(wide) || wide.is(Op::Cast) || (!truncates && wide.depth() < min_depth))
+    return {};
+  NarrowLanes narrow(*this);
+  for (DType type : {u8, u16, i16}) {
+    bool suffices = (truncates && bits(e.dtype()) <= bits(type)) || range(wide).fits(type);
+    if (!suffices || bits(type) >= bits(wide.dtype())) continue;
+    if (Expr result = narrow.as(type, wide)) return cast(e.dtype(), result);
+  }
+  return {};
 }
 
 llvm::Value *ExprEmitter::apply(Op op, DType type, Operands operands, Range last) {
@@ -157,6 +186,9 @@ VectorParts ExprEmitter::emit_conversion(const Expr &e) {
   if (to == from) return value(e[0]);
   if (to == boolean) return value(ne(e[0], 0));
   if (from == boolean) return value(select(e[0], int_constant(to, 1), int_constant(to, 0)));
+  if (auto wider = widened_.find(e[0]); wider != widened_.end() && e.is(Op::Cast))
+    for (const Expr &wide : llvm::reverse(wider->second))
+      if (bits(wide.dtype()) <= bits(to) && values_.find(wide)) return value(cast(to, wide));
   Range bounds = is_float(to) ? range(e[0]) : Range();
   FloatRange reals = e.is(Op::Cast) && !is_float(to) ? floats_.of(e[0]) : FloatRange();
   VectorParts source = b_.regroup(value(e[0]), b_.part_lanes(bits(to), e.lanes()));

@@ -28,6 +28,8 @@ public:
   }
   /// Binds the variable, and remembers what it stands for.
   void bind(const ir::Let &);
+  /// Offers the variable's value in wider lanes, for its casts. The widest comes last.
+  void bind_widened(const ir::Expr &variable, int bits, VectorParts);
   /// A new variable for a scalar that exists only in LLVM's terms.
   ir::Expr name(llvm::Value *, DType);
   /// What a Let of this function bound `e` to; else `e`.
@@ -45,6 +47,7 @@ public:
 
 private:
   VectorParts emit(const ir::Expr &);
+  ir::Expr in_narrow_lanes(const ir::Expr &);
   VectorParts emit_lanewise(const ir::Expr &);
   VectorParts emit_float_extreme(const ir::Expr &);
   VectorParts emit_logic(const ir::Expr &);
@@ -61,6 +64,7 @@ private:
   ir::Alignments &alignments_;
   ScopedMap<ir::Expr, VectorParts> values_;
   std::unordered_map<ir::Expr, ir::Expr> definitions_;
+  std::unordered_map<ir::Expr, ir::Exprs> widened_; ///< Variables that hold the same numbers.
 };
 
 } // namespace heddle::codegen

@@ -59,11 +59,18 @@ VectorParts riffle(PartBuilder &b, const VectorParts &registers, int segment_lan
   return result;
 }
 
-/// The lanes of a vector of offsets, as i64s. Those of 32 bits leave it two at a time.
+/// The lanes of a vector of offsets, as i64s. Those of 32 bits leave it two at a time, unless
+/// they can be loaded again.
 VectorParts to_scalars(PartBuilder &b, const VectorParts &parts, bool is_signed) {
   VectorParts scalars;
   for (llvm::Value *part : parts) {
     bool is_long = part->getType()->getScalarSizeInBits() == 64;
+    if (b.repeatable_loads.contains(part)) {
+      for (int k = 0; k < lanes_of(part); ++k)
+        scalars.push_back(b.CreateIntCast(b.CreateExtractElement(b.slice(part, k, 1), uint64_t(0)),
+                                          b.getInt64Ty(), is_signed));
+      continue;
+    }
     int words = is_long ? lanes_of(part) : lanes_of(part) / 2;
     part = b.CreateBitCast(part, llvm::FixedVectorType::get(b.getInt64Ty(), words));
     for (int k = 0; k < words; ++k) {
@@ -159,12 +166,10 @@ VectorParts Access::transfer_scalars(const VectorParts &values) {
   VectorParts loaded(values.empty() ? fields.size() * parts : 0);
   for (int part = 0; part < parts; ++part)
     for (const auto &[first, size] : access_.chunks()) {
-      // A chunk moves as one scalar if it can. Those of floats stay in the vector registers.
-      llvm::Type *chunk_type = size == 1            ? element_type_
-                               : size * bits_ == 64 ? b_.getDoubleTy()
-                               : size * bits_ == 128
-                                   ? llvm::FixedVectorType::get(element_type_, size)
-                                   : static_cast<llvm::Type *>(b_.getIntNTy(size * bits_));
+      // A chunk moves as one scalar if it can. These are the types whose moves LLVM folds.
+      llvm::Type *chunk_type = b_.getIntNTy(size * bits_);
+      if (size * bits_ == 64) chunk_type = b_.getDoubleTy();
+      if (size * bits_ == 128) chunk_type = llvm::FixedVectorType::get(element_type_, size);
       int per_segment = segment_lanes / size, per_register = part_lanes_ / size;
       auto pointer_to = [&](int chunk_register, int slot) {
         int lane =

@@ -92,6 +92,7 @@ ArrayView Storage::table_array(const Table &table) {
     global->setAlignment(llvm::Align(64));
   }
   ArrayView array = make_view(ArrayShape::dense(type, {table.length()}, unit_.ranges), global);
+  array.is_read_only = true;
   if (unit_.clamps_offsets) array.kept_below = table.count();
   return array;
 }
@@ -115,11 +116,8 @@ void Storage::allocate_in_frame(const Allocate &allocate) {
 }
 
 void Storage::load(const Load &load) {
+  if (array_of(load.memory)) return load_fields(load, {0}, {{load.variable, 0}});
   int lanes = load.variable.lanes();
-  if (const ArrayView *array = array_of(load.memory)) {
-    Access access(b_, exprs_, *array, with_lanes(load.memory, load.indices), lanes, load.mask);
-    return exprs_.bind(load.variable, access.load());
-  }
   Expr value = make_variable("", load.memory.type());
   exprs_.bind(value, read_cell(load.memory));
   value = broadcast(value, lanes);
@@ -161,19 +159,31 @@ void Storage::transfer(const AccessGroup &group) {
   auto field_of = [&](size_t member) {
     return std::ranges::lower_bound(fields, group.distances[member]) - fields.begin();
   };
-  auto access_at = [&](const auto &first, int lanes) {
-    return Access(b_, exprs_, *array_of(first.memory), first.indices, lanes, first.mask);
-  };
-  if (const auto *first = group.members[0]->as<Load>()) {
-    auto values = access_at(*first, first->variable.lanes()).load_fields(fields);
+  if (!group.is_store()) {
+    std::vector<std::pair<Expr, size_t>> variables;
     for (auto [i, member] : llvm::enumerate(group.members))
-      exprs_.bind(member->get<Load>().variable, values[field_of(i)]);
-    return;
+      variables.emplace_back(member->get<Load>().variable, field_of(i));
+    return load_fields(group.members[0]->get<Load>(), fields, variables);
   }
   Exprs values(fields.size());
   for (auto [i, member] : llvm::enumerate(group.members))
     values[field_of(i)] = member->get<Store>().value;
-  access_at(group.members[0]->get<Store>(), values[0].lanes()).store_fields(fields, values);
+  const auto &first = group.members[0]->get<Store>();
+  Access(b_, exprs_, *array_of(first.memory), first.indices, first.value.lanes(), first.mask)
+      .store_fields(fields, values);
+}
+
+void Storage::load_fields(const Load &first, std::vector<int64_t> fields,
+                          llvm::ArrayRef<std::pair<Expr, size_t>> variables) {
+  int lanes = first.variable.lanes();
+  Access access(b_, exprs_, *array_of(first.memory), with_lanes(first.memory, first.indices), lanes,
+                first.mask);
+  auto values = access.load_fields(std::move(fields));
+  for (const auto &[variable, field] : variables) exprs_.bind(variable, values[field]);
+  for (int width : {16, 32})
+    if (values = access.load_widened(width); !values.empty())
+      for (const auto &[variable, field] : variables)
+        exprs_.bind_widened(variable, width, values[field]);
 }
 
 void Storage::transfer(const WideAccess &wide) {

@@ -45,6 +45,9 @@ public:
   void prefetch(const ir::Prefetch &);
 
 private:
+  /// Each variable comes with the number of its field.
+  void load_fields(const ir::Load &first, std::vector<int64_t> fields,
+                   llvm::ArrayRef<std::pair<ir::Expr, size_t>> variables);
   /// `value`, cut into parts as the cell is.
   VectorParts for_cell(const ir::Memory &, const ir::Expr &value);
   ArrayView table_array(const ir::Table &);

@@ -46,11 +46,10 @@ llvm::Value *PartBuilder::from_integer(llvm::Value *value, llvm::Type *type) {
 /// A piece of what was loaded is loaded again on its own, so that it can be the memory operand of
 /// the instruction that widens it. LLVM does that only for pieces of 128 bits or more.
 llvm::Value *PartBuilder::slice(llvm::Value *part, int first, int lanes) {
-  auto *whole = llvm::dyn_cast<llvm::LoadInst>(part);
   llvm::Type *element = part->getType()->getScalarType();
-  if (!whole || !whole->hasMetadata(llvm::LLVMContext::MD_tbaa) ||
-      lanes * element->getScalarSizeInBits() >= 128)
+  if (!repeatable_loads.contains(part) || lanes * element->getScalarSizeInBits() >= 128)
     return CreateShuffleVector(part, llvm::createSequentialMask(first, lanes, 0));
+  auto *whole = llvm::cast<llvm::LoadInst>(part);
   InsertPointGuard here(*this);
   SetInsertPoint(whole);
   llvm::LoadInst *piece = CreateAlignedLoad(

@@ -9,6 +9,7 @@
 #include "Target/Chip.h"
 #include "heddle/IR/Expr.h"
 
+#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IRBuilder.h>
 
@@ -27,6 +28,8 @@ public:
   const Chip &chip;
   /// The f32 that a 16-bit float of some DType was made from, where that lost nothing.
   llvm::DenseMap<std::pair<llvm::Value *, unsigned>, llvm::Value *> widened;
+  /// The plain vector loads that may be made again in pieces, since no race can change the result.
+  llvm::SmallPtrSet<llvm::Value *, 16> repeatable_loads;
 
   /// A boolean is an i1, and a 16-bit float an i16.
   llvm::Type *type_of(DType);

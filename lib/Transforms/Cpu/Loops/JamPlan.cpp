@@ -190,11 +190,10 @@ private:
 std::optional<JamPlan> plan_jam(const For &loop, Ranges &ranges, const Chip &chip) {
   if (constant_int(loop.step) != 1 || !loop.reductions.empty()) return std::nullopt;
   const Stmt *inner = only_loop(loop.body);
-  // A reduction's lanes would be planned anew, and its result would depend on which rows are
-  // jammed.
-  if (!inner || !takes_lanes(inner->get<For>()) || !inner->get<For>().reductions.empty() ||
-      jumps_in(loop.body).any())
-    return std::nullopt;
+  if (!inner || !takes_lanes(inner->get<For>()) || jumps_in(loop.body).any()) return std::nullopt;
+  // The lanes are planned anew, so a float's last bits would depend on which rows are jammed.
+  for (const auto &[op, cell] : inner->get<For>().reductions)
+    if (is_float(cell.type().element)) return std::nullopt;
   Effects all = effects(loop.body);
   if (all.has_side_effects() || all.atomic || all.convergent) return std::nullopt;
   constexpr WideInt modest = WideInt(1) << 60;

@@ -5,6 +5,9 @@
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 
+#include <algorithm>
+#include <span>
+
 namespace heddle::ir {
 namespace {
 
@@ -44,11 +47,15 @@ StageWriter::Draft &StageWriter::draft(Stage stage) {
 
   Substitution scalars{{{loop_.variable, group.index}}};
   int sum_lanes = packed_term(loop_) ? 1 : stage.lanes;
-  for (const auto &[op, cell] : loop_.reductions) {
-    group.accumulators.push_back(
-        {op, make_memory(cell.name(), {cell.type().element, sum_lanes}, 0)});
-    scalars.memories.emplace_back(cell, group.accumulators.back().cell);
+  auto [accumulators, is_first] = accumulators_.try_emplace(stage.lanes);
+  for (size_t i = 0; i < loop_.reductions.size(); ++i) {
+    const auto &[op, cell] = loop_.reductions[i];
+    if (is_first)
+      accumulators->second.push_back(
+          {op, make_memory(cell.name(), {cell.type().element, sum_lanes}, 0)});
+    scalars.memories.emplace_back(cell, accumulators->second[i].cell);
   }
+  group.accumulators = accumulators->second;
   body = stage.kind == Stage::Kind::Scalar ? WideBody{clone(loop_.body, scalars)}
                                            : widener_.widen(group);
   return place->second;
@@ -68,19 +75,24 @@ Block StageWriter::write(const std::vector<Stage> &stages) {
   return build([&] {
     if (draft(stages[0]).body.premise) return write_with_premise(stages[0]);
     Expr done = index_constant(0);
-    for (size_t i = 0; i < stages.size(); ++i) {
-      Stage stage = stages[i];
-      Expr last = stage.kind == Stage::Kind::Whole ? count_ & -stage.lanes : count_;
-      if (stage.kind == Stage::Kind::Overlapped && i + 1 < stages.size()) {
-        Block overlapped = build([&] { write_loop(stage, done, last); });
-        Block shorter = build([&] { write_loop(stages[i + 1], done, last); });
-        return emit(If{le(stage.lanes, count_), std::move(overlapped), std::move(shorter)});
-      }
-      auto write_stage = [&] { write_loop(stage, done, last); };
-      // Skip an empty stage if the loop reduces, since joining the lanes is a long chain of steps.
-      bool may_skip = !loop_.reductions.empty() && stages.size() > 1 && !is_constant(count_);
-      may_skip ? emit(If{lt(done, last), build(write_stage)}) : write_stage();
-      done = last;
+    for (auto first = stages.begin(), end = first; first != stages.end(); first = end) {
+      if (first->kind == Stage::Kind::Overlapped && first + 1 != stages.end())
+        return emit(If{le(first->lanes, count_), build([&] { write_loop(first[0], done, count_); }),
+                       build([&] { write_loop(first[1], done, count_); })});
+      // Stages of one width share their accumulators.
+      end = std::find_if(first, stages.end(),
+                         [&](Stage stage) { return stage.lanes != first->lanes; });
+      Expr start = done;
+      Block loops = with_accumulators(*first, [&] {
+        for (Stage stage : std::span(first, end)) {
+          Expr last = stage.kind == Stage::Kind::Whole ? count_ & -stage.lanes : count_;
+          write_loop(stage, std::exchange(done, last), last);
+        }
+      });
+      // Skip empty stages if the loop reduces, since joining the lanes is a long chain of steps.
+      bool are_all = first == stages.begin() && end == stages.end();
+      bool may_skip = !loop_.reductions.empty() && !are_all && !is_constant(count_);
+      may_skip ? emit(If{lt(start, done), std::move(loops)}) : emit(loops);
     }
   });
 }
@@ -89,25 +101,41 @@ Block StageWriter::write(const std::vector<Stage> &stages) {
 void StageWriter::write_with_premise(Stage main) {
   Draft &own = draft(main);
   Expr first = own.group.counter, next = first + main.lanes;
+  // Both bodies are in one loop, so they cannot share accumulators.
+  accumulators_.clear();
   Stage careful = {Stage::Kind::Masked,
                    std::min(main.lanes, estimator_.chip.vector_bits / element_bits_)};
+  drafts_.erase(careful);
   If choice{fold(Op::Likely, {le(next, count_) & own.body.premise}), std::move(own.body.block),
-            build([&] { write_loop(careful, first, min(next, count_)); })};
+            with_accumulators(careful, [&] { write_loop(careful, first, min(next, count_)); })};
   own.body.block = {Stmt(std::move(choice), location())};
-  write_loop(main, index_constant(0), count_, loop_.reductions);
+  emit(with_accumulators(main,
+                         [&] { write_loop(main, index_constant(0), count_, loop_.reductions); }));
+}
+
+Block StageWriter::with_accumulators(Stage stage, const Body &write_loops) {
+  const std::vector<Reduction> &accumulators = draft(stage).group.accumulators;
+  return build([&] {
+    for (const auto &[op, cell] : accumulators) {
+      auto [type, lanes] = cell.type();
+      // Adding to -0 changes nothing, so a loop that runs once needs no addition.
+      Expr identity = op == Op::Add && is_float(type) ? float_constant(type, -0.0)
+                                                      : make_constant(type, identity_of(op, type));
+      emit(Allocate{cell, Scope::Local, {}});
+      emit(Store{cell, {}, broadcast(identity, lanes)});
+    }
+    write_loops();
+    for (size_t i = 0; i < accumulators.size(); ++i) {
+      const auto &[op, cell] = loop_.reductions[i];
+      Expr total = reduce_lanes(op, emit_load(accumulators[i].cell));
+      emit(Store{cell, {}, fold(op, {emit_load(cell), total})});
+    }
+  });
 }
 
 void StageWriter::write_loop(Stage stage, const Expr &first, const Expr &last,
                              std::vector<Reduction> reductions) {
   auto &[group, body, estimate] = draft(stage);
-  for (const auto &[op, cell] : group.accumulators) {
-    DType type = cell.type().element;
-    emit(Allocate{cell, Scope::Local, {}});
-    // Adding to -0 changes nothing, so a loop that runs once needs no addition.
-    Expr identity = op == Op::Add && is_float(type) ? float_constant(type, -0.0)
-                                                    : make_constant(type, identity_of(op, type));
-    emit(Store{cell, {}, broadcast(identity, cell.type().lanes)});
-  }
   // A later stage is too short for threads, and for its sums to need compensation.
   bool is_main = constant_int(first) == 0;
   if (is_main)
@@ -115,11 +143,6 @@ void StageWriter::write_loop(Stage stage, const Expr &first, const Expr &last,
   emit(For{group.counter, first, last, index_constant(stage.lanes),
            is_main && has(loop_.kind, Loop::Parallel) ? Loop::Parallel : Loop::Serial,
            std::move(reductions), std::move(body.block)});
-  for (size_t i = 0; i < loop_.reductions.size(); ++i) {
-    const auto &[op, cell] = loop_.reductions[i];
-    Expr total = reduce_lanes(op, emit_load(group.accumulators[i].cell));
-    emit(Store{cell, {}, fold(op, {emit_load(cell), total})});
-  }
 }
 
 } // namespace heddle::ir

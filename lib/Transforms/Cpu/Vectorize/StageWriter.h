@@ -28,6 +28,8 @@ private:
 
   Draft &draft(Stage);
   void write_with_premise(Stage main);
+  /// The loops, between the start of the stage's accumulators and the joining of their lanes.
+  Block with_accumulators(Stage, const Body &write_loops);
   /// Runs the iterations from `first` to `last`, counted from 0. The body may also add to the cells
   /// in `reductions`.
   void write_loop(Stage, const Expr &first, const Expr &last,
@@ -41,6 +43,7 @@ private:
   Widener widener_;
   Block output_;
   std::map<Stage, Draft> drafts_;
+  std::map<int, std::vector<Reduction>> accumulators_; ///< By their stages' lanes.
   std::optional<Estimate> scalar_estimate_;
 };
 

@@ -37,10 +37,8 @@ public:
 
     // Copies of a body that is bound by its scattered accesses have no latency to hide.
     if (is_scattered(main) && !any_stmt(loop_.body, is_loop) &&
-        per_lane({Whole, narrow_}) <= 1.1 * per_lane(main)) {
+        per_lane({Whole, narrow_}) <= 1.1 * per_lane(main))
       main.lanes = narrow_;
-      if (trips_.is_erratic) return {{Masked, narrow_}};
-    }
     Stages stages = {main};
     if (trips_.exact && *trips_.exact % main.lanes == 0) return stages;
     std::ranges::copy(plan_tail(main.lanes), std::back_inserter(stages));
