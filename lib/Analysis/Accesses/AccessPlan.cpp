@@ -110,7 +110,7 @@ private:
     // A power of two is interleaved in rounds of pairs.
     int64_t shuffles = std::has_single_bit(Bits(stride)) && fields_ > 1
                            ? std::countr_zero(Bits(stride)) * time_.shuffle + time_.permute
-                           : picking_cost(fields_, true);
+                           : picking_cost(fields_, false) + time_.permute;
     if (fields_ == stride)
       add(Choice::Shuffles, registers * (time_.store + shuffles),
           access_.is_masked ? Guard::Mask : Guard::None);

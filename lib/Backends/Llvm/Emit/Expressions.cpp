@@ -9,6 +9,8 @@
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
 
+#include <cmath>
+
 namespace heddle::codegen {
 
 using namespace ir;
@@ -22,6 +24,23 @@ VectorParts zip_parts(llvm::ArrayRef<VectorParts> operands,
   for (size_t i = 0; i < operands[0].size(); ++i)
     result.push_back(action(llvm::map_to_vector<3>(operands, [&](auto &x) { return x[i]; })));
   return result;
+}
+
+/// Divides a vector of small 32-bit integers by a constant, as floats. The reciprocal is rounded
+/// up, so no product falls short of its quotient, and the dividend is too small for one to reach
+/// the next. Absent for any other operation.
+Expr divide_small(const Expr &e, Ranges &ranges) {
+  constexpr int64_t limit = 1 << 22;
+  bool divides = (e.is(Op::Div) || e.is(Op::Rem)) && e.type().is_vector() && bits(e.dtype()) == 32;
+  int64_t divisor = divides ? constant_int(e[1]).value_or(0) : 0;
+  if (divisor < 3 || divisor > limit || std::has_single_bit(Bits(divisor)) ||
+      !ranges.of(e[0]).within({-limit, limit}))
+    return {};
+  auto reciprocal = float(1.0 / double(divisor));
+  if (double(reciprocal) * double(divisor) < 1) reciprocal = std::nextafter(reciprocal, 1.0f);
+  Expr quotient =
+      cast(e.dtype(), cast(i32, cast(f32, cast(i32, e[0])) * float_constant(f32, reciprocal)));
+  return e.is(Op::Div) ? quotient : e[0] - quotient * e[1];
 }
 
 } // namespace
@@ -107,6 +126,7 @@ VectorParts ExprEmitter::emit_lanewise(const Expr &e) {
   DType type = e[0].dtype();
   const Expr &last = e.operands().back();
   if (last.dtype() != type) internal_error(info(e.op()).name, " has not been lowered");
+  if (Expr quicker = divide_small(e, ranges_)) return value(quicker);
   bool guarded = e.is(Op::Div) || e.is(Op::Rem) || e.is(Op::Shl) || e.is(Op::Shr);
   Range bounds = guarded ? range(last) : Range();
   auto operands = llvm::map_to_vector<3>(e.operands(), [&](const Expr &x) { return value(x); });

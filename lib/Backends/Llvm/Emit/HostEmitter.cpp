@@ -82,14 +82,16 @@ void HostEmitter::emit(const Stmt &stmt) {
   if (is_loop(stmt) && !is_in_loop()) host_.release_since(mark);
 }
 
-/// True for the few steps from `end & -n` to `end` that follow a vector loop. Strength reduction of
-/// such a loop takes longer than it could ever save.
+/// True for the few steps from `count & -n` on that follow a vector loop. Strength reduction of
+/// such a loop takes longer than it could ever save, and burdens the loops around it with counters.
 bool HostEmitter::hides_counter(llvm::Value *begin, llvm::Value *end, llvm::Value *step) const {
   using namespace llvm::PatternMatch;
-  constexpr int max_steps = 4;
+  constexpr int max_steps = 8;
+  llvm::Value *count = nullptr;
   const llvm::APInt *mask = nullptr, *by = nullptr;
-  return match(begin, m_And(m_Specific(end), m_APInt(mask))) && match(step, m_APInt(by)) &&
-         (~*mask).udiv(max_steps).ult(*by);
+  return match(begin, m_And(m_Value(count), m_APInt(mask))) &&
+         (end == count || match(end, m_And(m_Specific(count), m_Constant()))) &&
+         match(step, m_APInt(by)) && (~*mask).udiv(max_steps).ult(*by);
 }
 
 void HostEmitter::allocate_array(const Allocate &allocate, const Location &location) {

@@ -89,9 +89,21 @@ VectorParts PartBuilder::interleave(llvm::ArrayRef<VectorParts> vectors) {
     int lanes = lanes_of(vectors[0][i]);
     llvm::Value *all = llvm::concatenateVectors(
         *this, llvm::map_to_vector<4>(vectors, [&](const VectorParts &each) { return each[i]; }));
-    auto order = llvm::createInterleaveMask(lanes, count);
-    for (size_t k = 0; k < count; ++k)
-      result.push_back(CreateShuffleVector(all, llvm::ArrayRef(order).slice(k * lanes, lanes)));
+    // Few chips can shuffle freely across segments, so each segment is interleaved on its own, and
+    // whole segments are then put in order.
+    int width = int(vectors[0][i]->getType()->getScalarSizeInBits());
+    bool is_free = count == 2 || width == 1 || (chip.has.two_source_permutes && width >= 16);
+    int segment = is_free ? lanes : std::min(lanes, 128 / width);
+    VectorParts segments(count * lanes / segment);
+    for (size_t k = 0; k < count; ++k) {
+      auto order = llvm::map_to_vector<32>(llvm::seq(lanes), [&](int lane) {
+        size_t place = k * segment + lane % segment;
+        return int(place % count * lanes + lane - lane % segment + place / count);
+      });
+      for (auto [s, piece] : llvm::enumerate(regroup({CreateShuffleVector(all, order)}, segment)))
+        segments[s * count + k] = piece;
+    }
+    result.append(regroup(segments, lanes));
   }
   return result;
 }

@@ -93,8 +93,9 @@ private:
     double taken = condition.is(Op::Likely) ? 1 : is_unlikely(condition) ? 0 : 0.5;
     // Some lane of a vector nearly always wants the arm.
     if (condition.is(Op::ReduceOr)) taken = 1;
-    bool only_leaves = branch.then_body.size() == 1 && branch.then_body[0].as<Break>();
-    if (taken == 0.5 && !only_leaves && changing_.contains(condition))
+    // The loop has paid for its exit.
+    if (!branch.then_body.empty() && branch.then_body.back().as<Break>()) taken = 0;
+    if (taken == 0.5 && changing_.contains(condition))
       charge(int64_t(miss_rate * double(miss_cost())));
     visit(branch.then_body, taken);
     visit(branch.else_body, 1 - taken);

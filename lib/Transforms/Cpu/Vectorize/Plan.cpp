@@ -51,6 +51,7 @@ public:
   int element_bits = 0;
   /// What each lane keeps in registers from one iteration of an inner loop to the next.
   int64_t carried_bits = 0;
+  int loads = 0; ///< From arrays.
   int divergent_loops = 0;
   /// What the operations on lanes cost, by the bits of their widest element.
   std::map<int, int64_t> costs;
@@ -61,8 +62,10 @@ private:
       for_each_use(stmt, [&](const Expr &e) { values_.visit(e); });
       if (any_access(stmt, [&](const Access &access) { return access.memory == packed_; }))
         continue;
-      if (const auto *load = stmt.as<Load>(); load && uniformity_.varies(load->variable))
+      if (const auto *load = stmt.as<Load>(); load && uniformity_.varies(load->variable)) {
         note(load->variable.dtype());
+        loads += !load->indices.empty();
+      }
       if (const auto *store = stmt.as<Store>()) visit_store(stmt, *store, in_loop);
       if (const auto *atomic = stmt.as<Atomic>()) note(atomic->memory.type().element);
       if (const auto *allocate = stmt.as<Allocate>()) visit_allocate(*allocate);
@@ -139,6 +142,10 @@ LanePlan plan_lanes(const For &loop, const Uniformity &uniformity, const Target 
   int64_t available =
       survey.divergent_loops ? chip.vector_registers : chip.vector_registers * 3 / 4;
   int in_flight = std::min(max_in_flight, max_lanes / one_register);
+  // Straight code holds all that it has loaded at once.
+  if (survey.carried_bits == 0 && in_flight > 2 &&
+      survey.loads * in_flight > 3 * chip.vector_registers)
+    in_flight /= 2;
   while (in_flight > 1 && (in_flight * registers > available || is_too_long(in_flight)))
     in_flight /= 2;
   return {element_bits, one_register * in_flight, one_register, survey.divergent_loops > 0};

@@ -4,6 +4,7 @@
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Sums.h"
 
 #include <algorithm>
 #include <span>
@@ -74,27 +75,42 @@ const Estimate &StageWriter::estimate(Stage stage) {
 Block StageWriter::write(const std::vector<Stage> &stages) {
   return build([&] {
     if (draft(stages[0]).body.premise) return write_with_premise(stages[0]);
-    Expr done = index_constant(0);
-    for (auto first = stages.begin(), end = first; first != stages.end(); first = end) {
-      if (first->kind == Stage::Kind::Overlapped && first + 1 != stages.end())
-        return emit(If{le(first->lanes, count_), build([&] { write_loop(first[0], done, count_); }),
-                       build([&] { write_loop(first[1], done, count_); })});
-      // Stages of one width share their accumulators.
-      end = std::find_if(first, stages.end(),
-                         [&](Stage stage) { return stage.lanes != first->lanes; });
-      Expr start = done;
-      Block loops = with_accumulators(*first, [&] {
-        for (Stage stage : std::span(first, end)) {
-          Expr last = stage.kind == Stage::Kind::Whole ? count_ & -stage.lanes : count_;
-          write_loop(stage, std::exchange(done, last), last);
-        }
-      });
-      // Skip empty stages if the loop reduces, since joining the lanes is a long chain of steps.
-      bool are_all = first == stages.begin() && end == stages.end();
-      bool may_skip = !loop_.reductions.empty() && !are_all && !is_constant(count_);
-      may_skip ? emit(If{lt(start, done), std::move(loops)}) : emit(loops);
+    write_from(stages, index_constant(0));
+  });
+}
+
+/// Stages of one width share their accumulators, so they are written together.
+void StageWriter::write_from(std::span<const Stage> stages, const Expr &start) {
+  Stage first = stages[0];
+  if (first.kind == Stage::Kind::Overlapped && stages.size() > 1)
+    return emit(If{le(first.lanes, count_), build([&] { write_loop(first, start, count_); }),
+                   build([&] { write_loop(stages[1], start, count_); })});
+
+  // Joining the lanes is a long chain of steps. So a float sum passes its wide accumulators on to
+  // the next stage, and other reductions skip the stages that are empty.
+  bool passes_on = stages.size() > 1 && stages[1].lanes > 1 && stages[1].lanes < first.lanes &&
+                   constant_int(start) == 0 && !loop_.reductions.empty() &&
+                   float_sums(loop_.reductions).size() == loop_.reductions.size();
+  Stage joined = stages[passes_on];
+  auto rest = std::find_if(stages.begin() + passes_on, stages.end(),
+                           [&](Stage stage) { return stage.lanes != joined.lanes; });
+  auto unless_empty = [&](const Expr &from, const Expr &to, const Block &loops) {
+    loop_.reductions.empty() || is_constant(count_) ? emit(loops) : emit(If{lt(from, to), loops});
+  };
+
+  Expr done = start;
+  Block loops = with_accumulators(joined, [&] {
+    for (Stage stage : std::span(stages.begin(), rest)) {
+      Expr from = done;
+      done = stage.kind == Stage::Kind::Whole ? count_ & -stage.lanes : count_;
+      auto write_stage = [&] { write_loop(stage, from, done); };
+      stage.lanes == joined.lanes
+          ? write_stage()
+          : unless_empty(from, done, with_accumulators(stage, write_stage, joined));
     }
   });
+  constant_int(start) == 0 && rest == stages.end() ? emit(loops) : unless_empty(start, done, loops);
+  if (rest != stages.end()) write_from({rest, stages.end()}, done);
 }
 
 /// One masked stage runs the groups for which the premise fails, and the tail.
@@ -113,7 +129,8 @@ void StageWriter::write_with_premise(Stage main) {
                          [&] { write_loop(main, index_constant(0), count_, loop_.reductions); }));
 }
 
-Block StageWriter::with_accumulators(Stage stage, const Body &write_loops) {
+Block StageWriter::with_accumulators(Stage stage, const Body &write_loops,
+                                     std::optional<Stage> next) {
   const std::vector<Reduction> &accumulators = draft(stage).group.accumulators;
   return build([&] {
     for (const auto &[op, cell] : accumulators) {
@@ -127,10 +144,34 @@ Block StageWriter::with_accumulators(Stage stage, const Body &write_loops) {
     write_loops();
     for (size_t i = 0; i < accumulators.size(); ++i) {
       const auto &[op, cell] = loop_.reductions[i];
-      Expr total = reduce_lanes(op, emit_load(accumulators[i].cell));
-      emit(Store{cell, {}, fold(op, {emit_load(cell), total})});
+      Expr lanes = emit_load(accumulators[i].cell);
+      if (next)
+        emit(
+            Store{draft(*next).group.accumulators[i].cell, {}, fold_lanes(op, lanes, next->lanes)});
+      else
+        emit(Store{cell, {}, fold(op, {emit_load(cell), reduce_lanes(op, lanes)})});
     }
   });
+}
+
+/// The halves of a vector are parted in an array, which the back end keeps in registers.
+Expr StageWriter::fold_lanes(Op op, Expr vector, int lanes) {
+  while (vector.lanes() > lanes) {
+    int half = vector.lanes() / 2;
+    Memory halves = make_memory("halves", vector.dtype(), 1);
+    auto run = [](int first, int count) {
+      return Exprs{ramp(index_constant(first), index_constant(1), count)};
+    };
+    emit(Allocate{halves, Scope::Local, {index_constant(vector.lanes())}});
+    emit(Store{halves, run(0, vector.lanes()), vector});
+    Exprs parts;
+    for (int first : {0, half}) {
+      parts.push_back(make_variable("half", {vector.dtype(), half}));
+      emit(Load{parts.back(), halves, run(first, half)});
+    }
+    vector = fold(op, std::move(parts));
+  }
+  return vector;
 }
 
 void StageWriter::write_loop(Stage stage, const Expr &first, const Expr &last,

@@ -5,6 +5,7 @@
 #include "Transforms/Cpu/Vectorize/Widener.h"
 
 #include <map>
+#include <span>
 
 namespace heddle::ir {
 
@@ -27,9 +28,12 @@ private:
   };
 
   Draft &draft(Stage);
+  void write_from(std::span<const Stage>, const Expr &start);
   void write_with_premise(Stage main);
   /// The loops, between the start of the stage's accumulators and the joining of their lanes.
-  Block with_accumulators(Stage, const Body &write_loops);
+  /// If there is a `next` stage, they are joined only into its accumulators.
+  Block with_accumulators(Stage, const Body &write_loops, std::optional<Stage> next = {});
+  Expr fold_lanes(Op, Expr vector, int lanes);
   /// Runs the iterations from `first` to `last`, counted from 0. The body may also add to the cells
   /// in `reductions`.
   void write_loop(Stage, const Expr &first, const Expr &last,

@@ -13,6 +13,7 @@
 #include "IR/Loops.h"
 #include "IR/Walk.h"
 #include "Transforms/Bounds/Guards.h"
+#include "Transforms/Cpu/Vectorize/Factor.h"
 #include "Transforms/Cpu/Vectorize/Narrow.h"
 #include "Transforms/Cpu/Vectorize/Remarks.h"
 #include "Transforms/Cpu/Vectorize/StageWriter.h"
@@ -76,7 +77,7 @@ private:
       for (const Expr &condition : guards.conditions())
         is_usual = both(is_usual, shallow(condition));
     }
-    usual = with_blocks(usual, {merge_stores(usual.get<For>().body)});
+    usual = with_blocks(usual, {factor_sums(merge_stores(usual.get<For>().body))});
     const For &loop = usual.get<For>();
     Uniformity uniformity(loop);
     std::optional<SmallIndices> small = assume_small_indices(loop, uniformity, ranges_);

@@ -32,6 +32,7 @@ constexpr Rule exact[] = {
     // Integer arithmetic
     {Integers, "sub(x, c)",                     "add(x, neg(c))"},
     {Integers, "rem(x, x)",                     "0"},
+    {Integers, "sub(x, mul(div(x, c), c))",     "rem(x, c)", "lt(1, c)"},
     {Integers, "div(x, -1)",                    "neg(x)",                  has_sign},
     {Integers, "rotl(x, 0)",                    "x"},
     {Integers, "rotr(x, 0)",                    "x"},
