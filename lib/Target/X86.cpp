@@ -98,8 +98,9 @@ const Timings &host_timings(X86Level level) {
 std::vector<std::string_view> host_extensions(X86Level level) {
   std::vector<std::string_view> names;
 #define HEDDLE_TRY(name)                                                                           \
-  if (__builtin_cpu_supports(name)) names.emplace_back(name)
+  (__builtin_cpu_supports(name) ? void(names.emplace_back(name)) : void())
   HEDDLE_TRY("gfni");
+  if (level >= Avx2) HEDDLE_TRY("avxvnni");
   if (level < Avx512) return names;
   HEDDLE_TRY("avx512bitalg");
   HEDDLE_TRY("avx512fp16");

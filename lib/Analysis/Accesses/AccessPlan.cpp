@@ -107,10 +107,11 @@ private:
         access_.fields.back() - access_.fields.front() >= stride)
       return;
     int64_t registers = parts_ * stride;
+    int64_t ordering = access_.part_lanes() > access_.segment_lanes() ? time_.permute : 0;
     // A power of two is interleaved in rounds of pairs.
     int64_t shuffles = std::has_single_bit(Bits(stride)) && fields_ > 1
-                           ? std::countr_zero(Bits(stride)) * time_.shuffle + time_.permute
-                           : picking_cost(fields_, false) + time_.permute;
+                           ? std::countr_zero(Bits(stride)) * time_.shuffle + ordering
+                           : picking_cost(fields_, false) + ordering;
     if (fields_ == stride)
       add(Choice::Shuffles, registers * (time_.store + shuffles),
           access_.is_masked ? Guard::Mask : Guard::None);

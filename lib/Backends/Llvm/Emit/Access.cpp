@@ -1,6 +1,7 @@
 #include "Backends/Llvm/Emit/Access.h"
 
 #include "Analysis/Accesses/AccessPlan.h"
+#include "Analysis/Linear.h"
 #include "Backends/Llvm/Emit/Atomics.h"
 #include "IR/Fold.h"
 #include "Support/Fail.h"
@@ -238,7 +239,15 @@ Definition Access::definition() const {
 /// Not `inbounds`: the first lane may be inactive and outside the array.
 llvm::Value *Access::from_base(const Expr &offset) {
   llvm::Value *base = exprs_.scalar(array_.base);
-  return b_.CreateGEP(element_type_, base, exprs_.scalar(offset));
+  if (!exprs_.hidden_counter) return b_.CreateGEP(element_type_, base, exprs_.scalar(offset));
+  // The counter is added last, so that the rest can be hoisted.
+  Linear rest = Linear::of(offset);
+  auto own = std::ranges::find(rest.terms, exprs_.hidden_counter, &Linear::Term::atom);
+  if (own == rest.terms.end()) return b_.CreateGEP(element_type_, base, exprs_.scalar(offset));
+  Expr steps = own->atom * own->coefficient;
+  rest.terms.erase(own);
+  base = b_.CreateGEP(element_type_, base, exprs_.scalar(rest.build()));
+  return b_.CreateGEP(element_type_, base, exprs_.scalar(steps));
 }
 
 llvm::Value *Access::element_at(llvm::Value *offset) {

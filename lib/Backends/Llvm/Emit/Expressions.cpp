@@ -4,6 +4,7 @@
 #include "Backends/Llvm/Emit/Arithmetic.h"
 #include "Backends/Llvm/Emit/Extremes.h"
 #include "Backends/Llvm/Emit/NarrowLanes.h"
+#include "Backends/Llvm/Emit/QuickCasts.h"
 #include "Backends/Llvm/Emit/WideningSums.h"
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
@@ -211,11 +212,16 @@ VectorParts ExprEmitter::emit_conversion(const Expr &e) {
       if (bits(wide.dtype()) <= bits(to) && values_.find(wide)) return value(cast(to, wide));
   Range bounds = is_float(to) ? range(e[0]) : Range();
   FloatRange reals = e.is(Op::Cast) && !is_float(to) ? floats_.of(e[0]) : FloatRange();
-  VectorParts source = b_.regroup(value(e[0]), b_.part_lanes(bits(to), e.lanes()));
-  return map_parts(source, [&](llvm::Value *part) {
-    if (e.is(Op::Cast)) return emit_cast(b_, to, from, part, bounds, reals);
-    return b_.CreateBitCast(part, part->getType()->getWithNewType(b_.type_of(to)));
-  });
+  VectorParts source = value(e[0]);
+  auto convert = [&] {
+    return map_parts(b_.regroup(source, b_.part_lanes(bits(to), e.lanes())), [&](llvm::Value *part) {
+      if (e.is(Op::Cast)) return emit_cast(b_, to, from, part, bounds, reals);
+      return b_.CreateBitCast(part, part->getType()->getWithNewType(b_.type_of(to)));
+    });
+  };
+  bool truncates = e.is(Op::Cast) && from == f32 && is_integer(to);
+  VectorParts quick = truncates ? emit_quick_cast(b_, to, source, reals, convert) : VectorParts();
+  return quick.empty() ? convert() : quick;
 }
 
 VectorParts ExprEmitter::emit_ramp(const Expr &e) {

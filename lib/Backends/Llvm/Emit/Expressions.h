@@ -38,6 +38,9 @@ public:
   ir::Ranges &ranges() { return ranges_; }
   ir::Alignments &alignments() { return alignments_; }
 
+  /// The variable of the innermost loop, if that is hidden from LLVM's strength reduction.
+  ir::Expr hidden_counter;
+
   /// Forgets what was emitted during its life, which the code after it may not have run.
   class Scope : ScopedMap<ir::Expr, VectorParts>::Scope {
   public:

@@ -9,6 +9,8 @@
 #include "IR/OpTable.h"
 #include "Support/Fail.h"
 
+#include <llvm/IR/PatternMatch.h>
+
 #include <cmath>
 
 namespace heddle::codegen {
@@ -20,7 +22,12 @@ namespace intrinsic = llvm::Intrinsic;
 /// Clamps the float first, as far as its range requires. LLVM would scalarise its own saturating
 /// conversion.
 llvm::Value *clamp_to_integer(PartBuilder &b, DType to, llvm::Value *x, const FloatRange &range) {
+  using namespace llvm::PatternMatch;
   llvm::Type *real = x->getType();
+  // The conversion can round too. The limits are whole, so clamping may come before that.
+  llvm::Value *unrounded = nullptr;
+  bool rounds = to != u32 && bits(to) <= 32 && match(x, m_Intrinsic<intrinsic::roundeven>(m_Value(unrounded)));
+  if (rounds) x = unrounded;
   auto keep_if = [&](llvm::CmpInst::Predicate test, double bound) {
     llvm::Constant *instead = llvm::ConstantFP::get(real, bound);
     x = b.CreateSelect(b.CreateFCmp(test, x, instead), x, instead);
@@ -36,7 +43,7 @@ llvm::Value *clamp_to_integer(PartBuilder &b, DType to, llvm::Value *x, const Fl
   int width = std::max(bits(to), 32);
   llvm::Type *whole = real->getWithNewType(b.getIntNTy(width));
   bool fits_signed = size_bits < width || range.high < limit / 2;
-  llvm::Value *result = fits_signed ? b.CreateFPToSI(x, whole) : b.CreateFPToUI(x, whole);
+  llvm::Value *result = rounds ? b.CreateIntrinsic(whole, intrinsic::lrint, {x}) : fits_signed ? b.CreateFPToSI(x, whole) : b.CreateFPToUI(x, whole);
   if (may_overflow && !holds_highest)
     result = b.CreateSelect(b.CreateFCmpOGE(x, llvm::ConstantFP::get(real, limit)),
                             llvm::ConstantInt::get(whole, highest_bits(to)), result);

@@ -123,11 +123,14 @@ void StatementEmitter::emit_for(const For &loop) {
   llvm::PHINode *index = b.CreatePHI(b.type_of(counter), 2);
   llvm::PHINode *left = compares ? nullptr : b.CreatePHI(b.getInt64Ty(), 2);
   exprs.bind(loop.variable, {index});
+  bool is_hidden = hides_counter(begin, limit, stride);
+  Expr outer = std::exchange(exprs.hidden_counter, is_hidden ? loop.variable : Expr());
   emit_iteration(loop.body, targets);
+  exprs.hidden_counter = outer;
 
   auto advance = [&](llvm::PHINode *phi, llvm::Value *first, llvm::Value *by) {
     llvm::Value *next = b.CreateAdd(phi, by, "", false, compares);
-    if (hides_counter(begin, limit, stride)) next = b.CreateFreeze(next);
+    if (is_hidden) next = b.CreateFreeze(next);
     phi->addIncoming(first, before);
     phi->addIncoming(next, targets.next);
     return next;

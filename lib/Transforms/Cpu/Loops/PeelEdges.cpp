@@ -1,4 +1,4 @@
-// peel-edges: takes the few iterations at the ends of a Vectorize loop, where a clamp or a test of
+// peel-edges: takes the few iterations at the ends of a Vectorize loop, where a clamp, a modulus or a test of
 // its variable makes a difference, into a scalar loop. It is index-set splitting.
 //
 // The lanes of the rest then need no gather and no mask.
@@ -57,8 +57,22 @@ private:
       return holds_inside(lt(moving, limit)) || holds_inside(lt(limit, moving))
                  ? bool_constant(e.is(Op::Ne))
                  : e;
+    case Op::Rem: return side == 0 ? unwrapped(e) : e;
     default: return e;
     }
+  }
+
+  /// `x % m` where a periodic boundary is near only at the ends.
+  Expr unwrapped(const Expr &e) {
+    for (const Expr &rest : {e[0], e[0] - e[1]}) {
+      size_t had_begins = begins.size(), had_ends = ends.size();
+      if (holds_inside(le(0, rest)) && holds_inside(lt(rest, e[1])) && is_signed(e.dtype()) &&
+          ranges_.of(e[1]).within({0, Range::of(e.dtype()).high / 2}))
+        return rest;
+      begins.resize(had_begins);
+      ends.resize(had_ends);
+    }
+    return e;
   }
 
   /// True if the comparison fails only near the loop's ends. It then narrows the interior.

@@ -42,12 +42,6 @@ void Widener::widen_require(const Require &old) {
 
 void Widener::widen_call(const CallOut &old) {
   Expr zero = index_constant(0), one = index_constant(1), all = ramp(zero, one, lanes_);
-  auto spill = [&](const Expr &vector) {
-    Memory lanes = make_memory("lanes", vector.dtype(), 1);
-    emit(Allocate{lanes, Scope::Local, {index_constant(lanes_)}});
-    emit(Store{lanes, {all}, vector});
-    return lanes;
-  };
   Exprs values = rewrite(old.values);
   Expr active = active_lanes();
   if (active) active = broadcast(active, lanes_);

@@ -90,7 +90,9 @@ void Widener::widen_arm(const Expr &term, const Block &arm, bool unlikely) {
   if (arm.empty()) return;
   frames_.push_back({.term = term});
   maybe_idle_ = !unlikely && !is_worth_skipping(arm, chip_);
-  if (maybe_idle_) {
+  if (runs_lane_by_lane(arm)) {
+    visit_active_lanes(arm);
+  } else if (maybe_idle_) {
     splice(arm);
   } else {
     Expr taken = any_lane(active_lanes());

@@ -16,6 +16,7 @@ public:
               const Uniformity &, const Estimator &, SafeLoads = {});
 
   const Estimate &estimate(Stage);
+  ChoiceSet choices() const { return widener_.choices; }
   /// Call it once.
   Block write(const std::vector<Stage> &);
 

@@ -117,24 +117,24 @@ private:
     });
   }
 
-  /// The mean over all that may be left. Each stage after the first must save a fifth, to pay for
-  /// its code.
+  /// The mean over all that may be left, of which round numbers are the likeliest. Each stage after
+  /// the first must save an eighth, to pay for its code.
   double tail_cost(const Stages &stages, int lanes) const {
-    int64_t first = trips_.exact ? *trips_.exact % lanes : 0,
-            last = trips_.exact ? first : lanes - 1;
-    double total = 0;
+    int64_t first = trips_.exact ? *trips_.exact % lanes : 1, last = trips_.exact ? first : lanes - 1;
+    double total = 0, weights = 0;
     for (int64_t count = first; count <= last; ++count) {
+      double weight = count % 4 == 0 ? 4 : 1;
+      weights += weight;
       int64_t left = count;
       for (Stage stage : stages) {
-        if (left == 0) break;
         int64_t groups = (left + (stage.kind == Whole ? 0 : stage.lanes - 1)) / stage.lanes;
-        total += double(groups) * (stage.kind == Scalar ? scalar_cost() : cost(stage));
+        if (groups > 0) total += weight * double(groups) * (stage.kind == Scalar ? scalar_cost() : cost(stage));
         left = std::max<int64_t>(left - groups * stage.lanes, 0);
       }
     }
     constexpr double stage_overhead = 10;
     auto extra = double(stages.size() - 1);
-    return total / double(last - first + 1) * (1 + extra / 4) + extra * stage_overhead;
+    return total / weights * (1 + extra / 8) + extra * stage_overhead;
   }
 
   const For &loop_;

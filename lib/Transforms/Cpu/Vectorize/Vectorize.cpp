@@ -114,7 +114,7 @@ private:
     });
     const Estimate &main = writer.estimate(stages[0]);
     remark_scattered(context_, main);
-    context_.choices.bits |= main.ways.bits;
+    context_.choices.bits |= main.ways.bits | writer.choices().bits;
     for (size_t i = 1; i < stages.size(); ++i) context_.choices.add(choice_of(stages[i]));
   }
 

@@ -1,6 +1,6 @@
 // Turns a loop's body into code that runs several iterations at once. Widener.cpp has the values
-// and the memory, Loads.cpp the cheaper forms of a gather, Masks.cpp the control flow, and
-// CallOuts.cpp `require`, `print` and `call_host`.
+// and the memory, Loads.cpp the cheaper forms of a gather, Masks.cpp and SerialArms.cpp the
+// control flow, and CallOuts.cpp `require`, `print` and `call_host`.
 #pragma once
 
 #include "Analysis/Ranges.h"
@@ -48,6 +48,8 @@ public:
 
   WideBody widen(const LaneGroup &);
 
+  ChoiceSet choices; ///< Those that it has made.
+
 private:
   /// A branch arm or a loop around the statement being visited.
   struct Frame {
@@ -80,6 +82,11 @@ private:
 
   void widen_require(const Require &);
   void widen_call(const CallOut &);
+
+  bool runs_lane_by_lane(const Block &arm) const;
+  void visit_active_lanes(const Block &arm);
+  /// An array that holds the vector's lanes.
+  Memory spill(const Expr &);
 
   void widen_branch(const Stmt &, const If &);
   void widen_arm(const Expr &term, const Block &, bool unlikely);
