@@ -45,7 +45,10 @@ llvm::Value *call_on_register(PartBuilder &b, const ByRegisterWidth &instruction
 
 } // namespace
 
-bool has_dot_instructions(const Chip &chip) { return has_x86_level(chip, X86Level::Sse2); }
+bool has_dot_instructions(const Chip &chip) {
+  // LLVM cannot split an intrinsic that is wider than the level's registers.
+  return has_x86_level(chip, chip.vector_bits == 512 ? X86Level::Avx512 : X86Level::Sse2);
+}
 
 bool sums_byte_products(const Chip &chip, ir::Range products) {
   // pmaddubsw saturates the sum of each pair.
