@@ -8,6 +8,7 @@ add_library(heddle::Staging ALIAS heddle_Staging)
 add_library(heddle_Fuzz STATIC
   Campaign.cpp
   Case.cpp
+  ChipVariant.cpp
   Compare.cpp
   Coverage.cpp
   Dice.cpp

@@ -5,6 +5,7 @@
 //   // warp_size: 64
 //   // risky_accesses: 1
 //   // passes: unroll,vectorize
+//   // chip: cpu:haswell wide gather scalar-tail
 //   // call:
 //   //   A: shape 2 3 strides -3 1 begins-at-guard values 0.5 -inf 0x7fc00001
 //   //   k: values 7
@@ -107,6 +108,7 @@ std::string to_string(const Case &test) {
   if (test.warp_size != min_warp_size) text += concat("// warp_size: ", test.warp_size, '\n');
   if (test.risky_accesses > 0) text += concat("// risky_accesses: ", test.risky_accesses, '\n');
   if (!test.passes.empty()) text += concat("// passes: ", test.passes, '\n');
+  if (test.chip) text += concat("// chip: ", test.chip->text(), '\n');
   for (const Call &call : test.calls) {
     text += call.is_long ? "// call: long\n" : "// call:\n";
     for (size_t i = 0; i < call.arguments.size(); ++i)
@@ -142,6 +144,11 @@ Case parse_case(std::string_view text, std::string_view file_name) {
     if (label == "warp_size:") test.warp_size = parse_warp_size(word, at);
     if (label == "risky_accesses:") test.risky_accesses = int(parse_value(u16, word, at));
     if (label == "passes:") test.passes = word;
+    if (label == "chip:") {
+      std::string rest;
+      std::getline(words, rest);
+      test.chip = ChipVariant::parse(word + rest, at);
+    }
     if (label != "call:") continue;
     Call &call = test.calls.emplace_back(Call{.is_long = word == "long"});
     for (const Parameter &parameter : parameters) {

@@ -1,6 +1,7 @@
 // A kernel and some calls of it, and their form as a lit test.
 #pragma once
 
+#include "ChipVariant.h"
 #include "Support/Limits.h"
 #include "Support/Scalars.h"
 #include "heddle/IR/Function.h"
@@ -42,6 +43,8 @@ struct Case {
   int risky_accesses = 0;
   /// Passes to try beside the pipeline, separated by commas.
   std::string passes;
+  /// A CPU to try beside the device.
+  std::optional<ChipVariant> chip;
   std::vector<Call> calls;
 };
 

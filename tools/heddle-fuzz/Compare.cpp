@@ -31,6 +31,14 @@ Call at_other_guards(Call call) {
   return call;
 }
 
+bool calls_math_library(const Function &function) {
+  bool found = false;
+  ir::ExprWalker([&](const ir::Expr &e) {
+    found |= is_operation(e) && (!info(e.op()).is_exact() || e.is(ir::Op::FMod));
+  }).visit(function.body());
+  return found;
+}
+
 class Comparison {
 public:
   Comparison(Case test, Coverage &coverage, const StageObserver &begin)
@@ -47,17 +55,17 @@ public:
     test_.function = makes_grids ? without_host_calls(test_.function) : with_echoes(test_.function);
 
     begin_("the interpreter");
-    make_trials();
+    make_trials(setup.tries_variant);
     if (test_.unfolded && begin_(folding_stage)) check_folding();
     begin_("the interpreter");
     Function reference = fused(test_.function);
     take_as_right(reference);
     if (begin_("the text form")) check_text_form();
 
-    check_pipeline(setup.pipeline_for(own), own);
+    check_pipeline(setup.pipeline_for(own), own, own.name());
     for (const Target &target : setup.targets)
       if (!Chip::of(target).is_gpu() || Chip::of(target).warp_size == warp_size_)
-        check_pipeline(setup.pipeline_for(target), target);
+        check_pipeline(setup.pipeline_for(target), target, target.name());
     if (!test_.passes.empty()) unless_refused([&] { check_own_order(reference, device); });
 
     check_device(test_.function, device, Feature::OnDevice);
@@ -67,10 +75,11 @@ public:
       else if (begin_("compiling for " + target.name()))
         unless_refused([&] { compile_for(test_.function, target, options()); });
     }
+    if (setup.tries_variant && test_.chip) check_variant(test_.chip->target(), setup);
   }
 
 private:
-  void make_trials() {
+  void make_trials(bool tries_variant) {
     CompileOptions unchecked = options();
     unchecked.bounds_checks = false;
     Kernel checker = compile(test_.function, Device::open("check"), unchecked);
@@ -78,8 +87,9 @@ private:
       trials_.emplace_back(test_.function, call, test_.risky_accesses).fit(checker);
     };
     for (const Call &call : test_.calls) add(call);
-    if (test_.risky_accesses > 0)
-      for (const Call &call : test_.calls) add(at_other_guards(call));
+    // Vector code reads beside its lanes, so even a kernel that is in bounds needs both guards.
+    for (const Call &call : test_.calls)
+      if (test_.risky_accesses > 0 || (tries_variant && !call.is_long)) add(at_other_guards(call));
   }
 
   /// A case is right for any size, but a GPU has only one. The first GPU decides, if there is any.
@@ -204,13 +214,33 @@ private:
     interpret(fused(with_echoes(read_back(to_string(test_.function)))), Feature::ReadBack);
   }
 
-  void check_pipeline(const ir::Pipeline &pipeline, const Target &target) {
+  void check_pipeline(const ir::Pipeline &pipeline, const Target &target, const std::string &name) {
     unless_refused(
-        [&] { coverage_.count_lowered(check_passes(test_.function, pipeline, target)); });
+        [&] { coverage_.count_lowered(check_passes(test_.function, pipeline, target, name)); });
+  }
+
+  /// The stages do not name the chip, so that it can be shrunk too.
+  void check_variant(const Target &target, const Setup &setup) {
+    const std::string name = "the case's chip";
+    bool can_run = Chip::of(target).runs_on(Chip::of(Target::host()));
+    unless_refused([&] {
+      Function lowered = check_passes(test_.function, setup.pipeline_for(target), target, name);
+      coverage_.count_lowered(lowered);
+      // The math library's widest functions need the real AVX-512.
+      if (test_.chip->is_wide && calls_math_library(lowered)) can_run = false;
+    });
+    if (!begin_("the code for " + name)) return;
+    unless_refused([&] {
+      Artifact artifact = compile_for(test_.function, target, options());
+      if (!can_run) return;
+      Device host = Device::cpu();
+      check_kernel(Kernel::load(artifact, host), host);
+      coverage_.count(test_.chip->is_wide ? Feature::OnWideVariant : Feature::OnVariant);
+    });
   }
 
   Function check_passes(const Function &function, const ir::Pipeline &pipeline,
-                        const Target &target) {
+                        const Target &target, const std::string &chip_name) {
     ir::PassContext context = context_for(target);
     Function input = function;
     bool wanted = false, has_checks = false;
@@ -227,12 +257,14 @@ private:
             check_properties(output, established, context);
             check_output(output, is_synced, has_checks);
           }
+          if (output.body() != input.body()) coverage_.count_change(pass.name);
           input = output;
         });
     for (const ir::Pass *pass : pipeline) {
-      wanted = begin_(concat("the pass ", pass->name, " for ", target.name()));
+      wanted = begin_(concat("the pass ", pass->name, " for ", chip_name));
       runner.run(*pass);
     }
+    coverage_.count(context.choices);
     return runner.function();
   }
 
@@ -248,7 +280,8 @@ private:
   /// Any order is either refused, or gives a function that computes the same, also once compiled.
   void check_own_order(const Function &reference, const Device &device) {
     try {
-      Function output = check_passes(reference, ir::parse_pipeline(test_.passes), device.target());
+      Function output = check_passes(reference, ir::parse_pipeline(test_.passes), device.target(),
+                                     device.target().name());
       check_device(output, device, Feature::OwnOrder);
     } catch (const ir::PassRefused &) {
       coverage_.count(Feature::RefusedOrder);
@@ -266,14 +299,15 @@ private:
 
   void check_device(const Function &function, const Device &device, Feature feature) {
     if (!begin_("the device " + device.name())) return;
-    unless_refused([&] {
-      Kernel kernel = compile(function, device, options());
-      for_each_trial([&](Trial &trial) {
-        trial.run(kernel, device);
-        trial.verify(Reporter::Device, coverage_);
-      });
-    });
+    unless_refused([&] { check_kernel(compile(function, device, options()), device); });
     coverage_.count(feature);
+  }
+
+  void check_kernel(const Kernel &kernel, const Device &device) {
+    for_each_trial([&](Trial &trial) {
+      trial.run(kernel, device);
+      trial.verify(Reporter::Device, coverage_);
+    });
   }
 
   Case test_;

@@ -14,6 +14,8 @@ struct Setup {
   std::string device = "cpu";
   /// Passes run for these too, and so does code if this machine can stand in for them.
   std::vector<Target> targets;
+  /// Whether to try the case's own chip too.
+  bool tries_variant = false;
   /// Tests plant faults here.
   std::function<ir::Pipeline(const Target &)> pipeline_for = codegen::pipeline_for;
   Kernels kernels = Kernels::Loops; ///< Which to generate.

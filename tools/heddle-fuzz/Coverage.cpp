@@ -1,5 +1,6 @@
 #include "Coverage.h"
 
+#include "ChipVariant.h"
 #include "IR/Fold.h"
 #include "IR/Kernels.h"
 #include "IR/OpTable.h"
@@ -59,6 +60,14 @@ private:
 };
 
 } // namespace
+
+void Coverage::count(ChoiceSet taken) {
+  for (size_t k = 0; k < choices_.size(); ++k) choices_[k] += taken.contains(Choice(k));
+}
+
+void Coverage::count_change(std::string_view pass) {
+  for (size_t k = 0; k < changes_.size(); ++k) changes_[k] += loop_passes[k] == pass;
+}
 
 void Coverage::count_built(const Function &function) {
   ExprWalker([&](const Expr &e) {
@@ -134,6 +143,10 @@ std::string Coverage::report() const {
         is_shown(i, Feature::CopyIn, Feature::MayOverhang) &&
         is_shown(i, Feature::HazardKernel, Feature::OverhangingTile))
       table.add(labels[i].heading, concat(labels[i].name, ' ', features_[i]));
+  for (size_t k = 0; k < choices_.size(); ++k)
+    table.add("choices", concat(word_for(Choice(k)), ' ', choices_[k]));
+  for (size_t k = 0; k < changes_.size(); ++k)
+    table.add("loop passes", concat(loop_passes[k], ' ', changes_[k]));
   return table.text();
 }
 

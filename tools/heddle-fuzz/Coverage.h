@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Support/Scalars.h"
+#include "Target/Choices.h"
 #include "heddle/IR/Function.h"
 
 namespace heddle::fuzz {
@@ -15,6 +16,10 @@ enum class Feature {
 class Coverage {
 public:
   void count(Feature feature) { ++features_[int(feature)]; }
+  /// Counts what the CPU's planners chose in one run of the passes.
+  void count(ChoiceSet);
+  /// Counts that a pass changed the function, if it is one that only some loops suit.
+  void count_change(std::string_view pass);
   /// Counts the operations that the builder kept.
   void count_built(const Function &);
   /// Counts what storage-sync did.
@@ -37,6 +42,10 @@ private:
   using OpCounts = std::array<std::array<uint64_t, all_dtypes.size()>, op_count>;
 
   std::array<uint64_t, feature_count> features_{};
+  static constexpr std::array<std::string_view, 4> loop_passes = {"unroll-short", "carry-loads",
+                                                                  "peel-edges", "unroll-and-jam"};
+  std::array<uint64_t, loop_passes.size()> changes_{};
+  std::array<uint64_t, std::size(detail::choice_names)> choices_{};
   OpCounts built_{}, on_vectors_{};
 };
 

@@ -61,7 +61,7 @@ Options parse_options(int argc, const char *const *argv) {
             [&] { setup.bad_indices = BadIndices::All; });
   line.flag("--no-bad-indices", "let none", [&] { setup.bad_indices = BadIndices::None; });
   line.option("--device D", "the device to test, such as cuda:0 (default cpu)", setup.device);
-  line.option("--target T", "the other chip; may be repeated (default: a CPU's lesser levels)",
+  line.option("--target T", "a further chip; may be repeated",
               [&](const std::string &name) { setup.targets.push_back(Target::parse(name)); });
   line.flag("--keep-going", "do not stop at the first failure", campaign.keep_going);
   line.number("--shrink-seconds N", "the most time to shrink a failure for (default 180)",
@@ -72,9 +72,11 @@ Options parse_options(int argc, const char *const *argv) {
   for (const std::string &operand : line.parse(argc, argv))
     fail({}, "unexpected argument ", quote(operand), "; --help lists the options");
 
-  Target own = target_of(campaign.setup.device);
-  if (campaign.setup.targets.empty() && !Chip::of(own).is_gpu())
-    campaign.setup.targets = levels_below(own);
+  Target own = target_of(setup.device);
+  setup.tries_variant = !Chip::of(own).is_gpu();
+  // A generated kernel has a chip of its own, which may be of a lesser level.
+  if (options.replay && setup.targets.empty() && setup.tries_variant)
+    setup.targets = levels_below(own);
   return options;
 }
 

@@ -229,6 +229,7 @@ Case generate(Script &script, Kernels kernels, Coverage &coverage, BadIndices ba
           .warp_size = wide_warps ? max_warp_size : min_warp_size,
           .risky_accesses = generator.risky_accesses(),
           .passes = some_passes(dice["passes"], generator.risky_accesses() > 0),
+          .chip = ChipVariant::roll(dice["chip"]),
           .calls = generator.make_calls()};
 }
 
