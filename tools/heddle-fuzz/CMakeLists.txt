@@ -42,6 +42,12 @@ add_library(heddle_Fuzz STATIC
   Generator/TileHazards.cpp
   Generator/TileOperations.cpp
   Generator/Tiles.cpp
+  Generator/Vectors/Branches.cpp
+  Generator/Vectors/Formulas.cpp
+  Generator/Vectors/NarrowMath.cpp
+  Generator/Vectors/Nests.cpp
+  Generator/Vectors/Records.cpp
+  Generator/Vectors/Vectors.cpp
   Generator/WideningSums.cpp
   Generator/X86Miscompiles.cpp
   GuardedTensor.cpp

@@ -8,9 +8,10 @@
 
 namespace heddle::fuzz {
 
-/// A loop kernel has no launch, and only a tile kernel has tile operations.
-enum class Kernels { Loops, Threads, Tiles };
-inline constexpr std::string_view kernels_names[] = {"loops", "threads", "tiles"};
+/// A loop kernel has no launch, and only a tile kernel has tile operations. A vector kernel
+/// is a loop kernel of the shapes that the CPU's planners treat specially.
+enum class Kernels { Loops, Threads, Tiles, Vectors };
+inline constexpr std::string_view kernels_names[] = {"loops", "threads", "tiles", "vectors"};
 
 /// Which of the generated kernels get accesses that may be out of bounds.
 enum class BadIndices { None, Some, All };

@@ -141,6 +141,7 @@ std::string Coverage::report() const {
     if (is_shown(i, Feature::Kernel, Feature::KernelLog) &&
         is_shown(i, Feature::Launch, Feature::OwnBarriers) &&
         is_shown(i, Feature::CopyIn, Feature::MayOverhang) &&
+        is_shown(i, Feature::Records, Feature::TableOfAnySize) &&
         is_shown(i, Feature::HazardKernel, Feature::OverhangingTile))
       table.add(labels[i].heading, concat(labels[i].name, ' ', features_[i]));
   for (size_t k = 0; k < choices_.size(); ++k)

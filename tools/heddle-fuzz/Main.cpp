@@ -54,7 +54,7 @@ Options parse_options(int argc, const char *const *argv) {
   line.number("--seed N", "the first kernel's seed; each next one adds 1 (default 1)",
               campaign.seed, 0);
   line.number("--count N", "how many kernels (default 100)", campaign.count, 1);
-  line.choice("--kernels K", "loops (the default), threads or tiles",
+  line.choice("--kernels K", "loops (the default), threads, tiles or vectors",
               {std::begin(kernels_names), std::end(kernels_names)},
               [&](size_t index) { setup.kernels = Kernels(index); });
   line.flag("--bad-indices", "let every kernel overrun its arrays (default: one in eight)",

@@ -2,6 +2,7 @@
 #include "Generator/Generate.h"
 
 #include "Generator/Tiles.h"
+#include "Generator/Vectors/Vectors.h"
 #include "Support/Text.h"
 #include "Transforms/Pipeline.h"
 
@@ -12,6 +13,10 @@ using Kind = Parameter::Kind;
 
 /// Of a long call: enough for most loops to be split over threads.
 constexpr int64_t long_call_work = 50'000;
+
+bool has_launches(Kernels kernels) {
+  return kernels == Kernels::Threads || kernels == Kernels::Tiles;
+}
 
 std::string some_passes(Dice dice, bool may_overrun) {
   if (!dice["any"].one_in(4)) return "";
@@ -27,13 +32,13 @@ std::string some_passes(Dice dice, bool may_overrun) {
 Generator::Generator(Dice dice, Kernels kernels, Coverage &coverage, bool unfolded,
                      bool has_hazards)
     : dice_(dice), kernels_(kernels), coverage_(coverage), unfolded_(unfolded),
-      insert_barriers_(kernels == Kernels::Loops || !dice["own barriers"].one_in(8)), b_("fuzz"),
+      insert_barriers_(!has_launches(kernels) || !dice["own barriers"].one_in(8)), b_("fuzz"),
       style_(choose(
           dice["style"],
           {{Feature::Mixed, 2},
            {Feature::Elementwise, kernels == Kernels::Loops},
            {Feature::Branchy, kernels == Kernels::Loops ? 1 : 3 * (kernels == Kernels::Threads)}})),
-      plainness_(kernels != Kernels::Loops  ? 12
+      plainness_(has_launches(kernels)      ? 12
                  : style_ == Feature::Mixed ? 1
                                             : 8),
       short_{Domain::Kind::ShortSize,
@@ -41,6 +46,7 @@ Generator::Generator(Dice dice, Kernels kernels, Coverage &coverage, bool unfold
       long_{Domain::Kind::LongSize, long_extent},
       small_{Domain::Kind::Constant, dice["small"].pick({1, 2, 2, 3, 3, 4, 4, 5, 8})},
       large_{Domain::Kind::Constant, awkward_extent(dice["large"], long_extent)} {
+  if (kernels == Kernels::Vectors) short_.most = std::min<int64_t>(short_.most, 9);
   // Mostly beside a whole number of warps.
   if (kernels == Kernels::Threads)
     large_.most =
@@ -72,6 +78,10 @@ Function Generator::build() {
     Dice dice = dice_["sized"][int(domain.kind)];
     Kind kind = dice["output"].one_in(3) ? Kind::Output : Kind::Input;
     arrays_.push_back(declare(dice, kind, some_type(dice["type"]), {{{domain}}}));
+  }
+  if (kernels_ == Kernels::Vectors) {
+    Vectors(*this, dice_["body"]).add();
+    return b_.finish();
   }
   for (int k = 0; k < 2; ++k) {
     if (Dice dice = dice_["array"][k]; dice["present"].one_in(2)) {
@@ -219,9 +229,12 @@ Case generate(Script &script, Kernels kernels, Coverage &coverage, BadIndices ba
   if (has_hazards) coverage.count(Feature::HazardKernel);
 
   Coverage unused;
-  Function unfolded = Generator(Dice(copy), kernels, unused, true, has_hazards).build();
+  std::optional<Function> unfolded;
+  // A vector kernel hides no operands.
+  if (kernels != Kernels::Vectors)
+    unfolded = Generator(Dice(copy), kernels, unused, true, has_hazards).build();
   Generator generator(dice, kernels, coverage, false, has_hazards);
-  bool wide_warps = kernels != Kernels::Loops && dice["wide warps"].one_in(3);
+  bool wide_warps = has_launches(kernels) && dice["wide warps"].one_in(3);
   return {.function = generator.build(),
           .unfolded = unfolded,
           .contract = !dice["contract"].one_in(3),

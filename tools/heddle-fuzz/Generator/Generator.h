@@ -118,6 +118,7 @@ private:
   class Frame;
   class Probe;
   class Tiles;
+  class Vectors;
 
   struct Choice {
     Feature feature;
