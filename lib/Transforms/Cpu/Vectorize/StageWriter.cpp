@@ -92,8 +92,10 @@ void StageWriter::write_from(std::span<const Stage> stages, const Expr &start) {
                    constant_int(start) == 0 && !loop_.reductions.empty() &&
                    float_sums(loop_.reductions).size() == loop_.reductions.size();
   Stage joined = stages[passes_on];
-  auto rest = std::find_if(stages.begin() + passes_on, stages.end(),
-                           [&](Stage stage) { return stage.lanes != joined.lanes; });
+  auto rest = std::find_if(stages.begin() + passes_on + 1, stages.end(), [&](Stage stage) {
+    // An overlapped stage needs the test above, even if it is as wide as the one before.
+    return stage.lanes != joined.lanes || stage.kind == Stage::Kind::Overlapped;
+  });
   auto unless_empty = [&](const Expr &from, const Expr &to, const Block &loops) {
     loop_.reductions.empty() || is_constant(count_) ? emit(loops) : emit(If{lt(from, to), loops});
   };
