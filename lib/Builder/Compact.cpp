@@ -24,6 +24,9 @@ constexpr int64_t word_bits = 64, byte_bits = 8;
 constexpr int64_t run_words = 64;
 /// With fewer indices than this in a run, it is faster to find each set bit than to look up bytes.
 constexpr int64_t sparse_run = run_words;
+/// How many indices a serial compact tests before it stores those that it kept. An offset in a
+/// batch fits a byte.
+constexpr int64_t batch_length = 256;
 
 /// For each value of a byte, the positions of its set bits, padded with zeros to 8 entries.
 const std::shared_ptr<const std::string> &bit_positions() {
@@ -85,12 +88,55 @@ private:
 
   Expr close_in_order(const Expr &passes) {
     auto is_out = [&](const Access &access) { return access.memory == out_; };
-    if (last_ && !any_access(call.state().innermost()->block, is_out))
+    const Block &body = call.state().innermost()->block;
+    bool may_delay = last_ && !any_access(body, is_out);
+    if (may_delay && !jumps_in(body).breaks && !effects(body).has_side_effects() &&
+        constant_int(trips_).value_or(batch_length) >= batch_length)
+      return close_in_batches(passes);
+    if (may_delay)
       by_device([&] { append_if(passes); }, [&] { append_without_branch(passes); });
     else
       append_if(passes);
     call.close_as_body(std::move(loop_));
     return call.load(count_);
+  }
+
+  /// On a CPU each offset is stored to a small array, where the next overwrites it unless it is
+  /// kept. That cannot be done in `out`, whose rest must not change.
+  Expr close_in_batches(const Expr &passes) {
+    Memory offsets = make_memory("offsets", u8, 1), held = make_memory("held", i64, 0);
+    Expr k = make_variable("k", i64);
+    by_device([&] { append_if(passes); },
+              [&] {
+                Expr at = call.load(held), next = call.let(at + cast(i64, passes));
+                check_room(call.load(count_) + next);
+                call.emit(Store{offsets, {at & (batch_length - 1)}, cast(u8, k)});
+                call.emit(Store{held, {}, next});
+              });
+    Block body = call.close_region();
+    call.emit(Allocate{offsets, Scope::Local, {index_constant(batch_length)}});
+    loop((trips_ + (batch_length - 1)) / batch_length, Loop::Serial, [&](const Expr &batch) {
+      Expr first = span_.begin + batch * batch_length;
+      call.declare_cell(held, index_constant(0));
+      body.insert(body.begin(), Stmt(Let{loop_.variable, first + k}, call.location()));
+      call.emit(For{k,
+                    index_constant(0),
+                    min(trips_ - batch * batch_length, batch_length),
+                    index_constant(1),
+                    loop_.kind,
+                    {},
+                    std::move(body)});
+      by_device([] {}, [&] { append_batch(offsets, call.load(held), first); });
+    });
+    return call.load(count_);
+  }
+
+  /// The limits never bind. They let check-bounds prove the accesses.
+  void append_batch(const Memory &offsets, const Expr &kept, const Expr &first) const {
+    Expr count = call.load(count_), at = call.let(min(max(count, 0), room_));
+    loop(min(min(kept, room_ - at), batch_length), Loop::Vectorize,
+         [&](const Expr &k) { put(at + k, first + cast(i64, call.load(offsets, {k}))); });
+    call.emit(Store{count_, {}, count + kept});
   }
 
   void append_if(const Expr &passes) const {

@@ -10,7 +10,7 @@ endforeach()
 configure_file(PeerSources.h.in PeerSources.h @ONLY)
 
 set(suite_sources "")
-foreach(domain database images inference linear loops simulation)
+foreach(domain blocks database images inference linear loops simulation)
   foreach(name ${domain}.c ${domain}.ispc)
     file(READ peers/suites/${name} text)
     string(APPEND suite_sources "\n{\"${name}\", R\"source(${text})source\"},")
@@ -42,8 +42,8 @@ add_executable(heddle-bench
   BoundsChecks.cpp CudaPeers.cpp Gpu.cpp Indirect.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp
   Pocl.cpp Process.cpp Programs.cpp Ptx.cpp Race.cpp Report.cpp TempFolder.cpp Throughput.cpp
   Toolkit.cpp Variety.cpp
-  Suites/Database.cpp Suites/Images.cpp Suites/Inference.cpp Suites/Linear.cpp Suites/Loops.cpp
-  Suites/Simulation.cpp Suites/Suite.cpp)
+  Suites/Blocks.cpp Suites/Database.cpp Suites/Images.cpp Suites/Inference.cpp Suites/Linear.cpp
+  Suites/Loops.cpp Suites/Simulation.cpp Suites/Suite.cpp)
 heddle_compile_by_folder(heddle-bench)
 # The GPU bundle links all the objects but this one.
 set_source_files_properties(Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

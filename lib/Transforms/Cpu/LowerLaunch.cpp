@@ -17,7 +17,9 @@
 #include "IR/Walk.h"
 #include "Support/Limits.h"
 #include "Transforms/Cpu/ContextArrays.h"
+#include "Transforms/Cpu/DoubleBuffers.h"
 #include "Transforms/Cpu/LoopFission.h"
+#include "Transforms/Cpu/RaiseBarriers.h"
 #include "Transforms/Cpu/StridedLoops.h"
 #include "Transforms/Cpu/UnrollRounds.h"
 #include "Transforms/Cpu/Vectorize/Plan.h"
@@ -94,14 +96,7 @@ private:
     if (!region) return Rewriter::visit(stmt);
     for (const Allocate &array : state_.arrays_of(region->body)) emit(array);
     if (is_solo_loop(region->body[0], launch_)) return emit_as_first_thread(region->body);
-    if (effects(region->body).convergent) {
-      auto [warp, count, lanes] =
-          make_warp_loop(launch_, context_.warp_size, state_, region->body, location());
-      context_.ranges.declare(Stmt(lanes, location()));
-      context_.ranges.declare(warp, {0, max_block_threads / context_.warp_size - 1});
-      Block body = lower_block(peel_strided_loops(lanes, context_.ranges), Level::Warp, context_);
-      return emit(counting_loop(warp, count, Loop::Serial, std::move(body)));
-    }
+    if (effects(region->body).convergent) return emit_warps(region->body);
     Triple extents = extents_of(launch_, thread_axes);
     auto fastest = std::ranges::find_if_not(extents, is_one);
     // The lanes run along the first axis, unless it is so short that most would be empty.
@@ -125,6 +120,21 @@ private:
       body = {Stmt(counting_loop(at[i], extents[i], kind, std::move(body)), location())};
     }
     emit_threads(body[0].get<For>());
+  }
+
+  /// Only a last, partial warp runs under a mask.
+  void emit_warps(const Block &region) {
+    int size = context_.warp_size;
+    Expr threads = thread_count(launch_), full = threads / size;
+    auto emit_loop = [&](const Expr &begin, const Expr &end, bool are_full) {
+      auto [warp, lanes] = make_warp_loop(launch_, size, are_full, state_, region, location());
+      context_.ranges.declare(Stmt(lanes, location()));
+      context_.ranges.declare(warp, {0, max_block_threads / size - 1});
+      Block body = lower_block(peel_strided_loops(lanes, context_.ranges), Level::Warp, context_);
+      emit(For{warp, begin, end, index_constant(1), Loop::Serial, {}, std::move(body)});
+    };
+    if (constant_int(full) != 0) emit_loop(index_constant(0), full, true);
+    if (!has_only_full_warps(launch_, size)) emit_loop(full, (threads + (size - 1)) / size, false);
   }
 
   /// A warp's arrays stay in registers only if their indices are constants. So its loops are cut
@@ -158,8 +168,8 @@ private:
 /// The code of one block, or of one warp.
 Block lower_block(const Launch &launch, Level level, LaunchContext &context) {
   bool by_warps = level == Level::BlockByWarps;
-  Launch linear = bind_results(
-      linearize(launch, by_warps ? Convergence::BarriersOnly : Convergence::WholeBlock));
+  Launch linear = bind_results(double_buffer(
+      linearize(launch, by_warps ? Convergence::BarriersOnly : Convergence::WholeBlock)));
   Block regions = split_into_regions(linear, context.warp_size, !by_warps);
   return RegionsToLoops(linear, regions, level, context).rewrite(regions);
 }
@@ -167,13 +177,15 @@ Block lower_block(const Launch &launch, Level level, LaunchContext &context) {
 class LaunchesToLoops final : public Rewriter {
 public:
   LaunchesToLoops(const Function &function, const PassContext &context)
-      : context_{Ranges(function), context.target, warp_size_of(*function.interface(), context)} {}
+      : interface_(*function.interface()),
+        context_{Ranges(function), context.target, warp_size_of(*function.interface(), context)} {}
 
 private:
   void visit(const Stmt &stmt) override {
     if (!is_launch(stmt)) return Rewriter::visit(stmt);
     Launch launch = unroll_rounds(
         interchange_strided_loops(stmt.get<Launch>(), context_.ranges, Chip::of(context_.target)));
+    launch = raise_barriers(launch, interface_);
     Expr has_work = bool_constant(true);
     for (Expr &extent : launch.extents) {
       if (is_operation(extent)) extent = emit_let("extent", extent);
@@ -194,6 +206,7 @@ private:
     emit(If{has_work, {Stmt(std::move(blocks), location())}});
   }
 
+  const Interface &interface_;
   LaunchContext context_;
 };
 

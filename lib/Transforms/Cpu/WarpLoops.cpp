@@ -93,10 +93,10 @@ bool can_run_by_warps(const Launch &launch, int warp_size) {
   return warp_width(launch, warp_size) != 0 && !any_stmt(launch.body, may_fail);
 }
 
-WarpLoop make_warp_loop(const Launch &launch, int warp_size, const ContextArrays &state,
-                        const Block &region, const Location &at) {
+WarpLoop make_warp_loop(const Launch &launch, int warp_size, bool are_full,
+                        const ContextArrays &state, const Block &region, const Location &at) {
   Expr threads = thread_count(launch), number = make_variable("thread", i64);
-  WarpLoop loop{make_variable("warp", i64), (threads + (warp_size - 1)) / warp_size, make_launch()};
+  WarpLoop loop{make_variable("warp", i64), make_launch()};
   Launch &lanes = loop.lanes;
   int64_t width = warp_width(launch, warp_size), height = warp_size / width;
   lanes.extents[size_t(Axis::ThreadX)] = index_constant(width);
@@ -111,7 +111,7 @@ WarpLoop make_warp_loop(const Launch &launch, int warp_size, const ContextArrays
     thread.coordinates = {loop.warp % across * width + x, row % down * height + y, row / down};
   }
   Block body = state.instantiate(region, thread);
-  if (!has_only_full_warps(launch, warp_size)) body = {Stmt(If{lt(number, threads), body}, at)};
+  if (!are_full) body = {Stmt(If{lt(number, threads), body}, at)};
   lanes.body = NumberSplitter(launch, warp_size, number, loop.warp, height > 1 ? lanes.thread : x)
                    .rewrite(body);
   return loop;

@@ -17,11 +17,12 @@ namespace heddle::ir {
 bool can_run_by_warps(const Launch &, int warp_size);
 
 struct WarpLoop {
-  Expr warp, count;
+  Expr warp;
   Launch lanes; ///< Of exactly one warp.
 };
 
-WarpLoop make_warp_loop(const Launch &, int warp_size, const ContextArrays &, const Block &region,
-                        const Location &);
+/// Unless the warps `are_full`, their body tests that each thread exists.
+WarpLoop make_warp_loop(const Launch &, int warp_size, bool are_full, const ContextArrays &,
+                        const Block &region, const Location &);
 
 } // namespace heddle::ir

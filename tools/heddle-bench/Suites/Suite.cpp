@@ -148,8 +148,8 @@ Tensor Data::blank(DType type, const Shape &shape) {
 }
 
 std::vector<Suite> all_suites() {
-  return {linear_suite(),   images_suite(),    simulation_suite(),
-          database_suite(), inference_suite(), loops_suite()};
+  return {linear_suite(),    images_suite(), simulation_suite(), database_suite(),
+          inference_suite(), loops_suite(),  blocks_suite()};
 }
 
 void run_suite(Bench &bench, const Suite &suite) {

@@ -103,6 +103,7 @@ Suite simulation_suite();
 Suite database_suite();
 Suite inference_suite();
 Suite loops_suite();
+Suite blocks_suite();
 
 std::vector<Suite> all_suites();
 

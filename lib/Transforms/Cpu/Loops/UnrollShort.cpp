@@ -20,6 +20,19 @@ namespace {
 constexpr uint64_t max_short_trips = 16;
 /// Of all copies together, in the units of `cost_of`.
 constexpr int64_t max_unrolled_cost = 256;
+/// What a masked vector store adds to that, for the length of its code.
+constexpr int64_t masked_store_cost = 64;
+
+/// How many stores to arrays the block has under its own branches.
+int count_guarded_stores(const Block &block) {
+  int count = 0;
+  for (const Stmt &stmt : block)
+    if (stmt.as<If>())
+      for_each_access(Block{stmt}, [&](const Access &access) {
+        count += access.writes() && !access.indices.empty();
+      });
+  return count;
+}
 
 class ShortLoopMarker final : public Rewriter {
 public:
@@ -54,6 +67,7 @@ private:
       return std::nullopt;
 
     int64_t each = cost_of(loop->body) + 1;
+    if (is_on_lanes_) each += masked_store_cost * count_guarded_stores(loop->body);
     for (const Stmt &inner : loop->body) {
       if (!is_loop(inner)) {
         if (any_stmt({inner}, is_loop) || inner.as<Launch>()) return std::nullopt;

@@ -77,6 +77,32 @@ Expr test_bits_together(const Expr &e, Ranges &ranges) {
   return e.is(Op::Eq) ? is_clear : is_set;
 }
 
+/// A vector as the sum of two parts that have no set bit in common.
+struct DisjointParts {
+  Expr scalar;
+  Expr lanes; ///< Does not depend on where the ramp starts.
+};
+
+/// Masks, shifts and casts of an aligned ramp act on its base and on its steps separately.
+std::optional<DisjointParts> split_bits(const Expr &e, Alignments &alignments, int reach) {
+  if (varying_bits(e, alignments) && !is_constant(e[0]))
+    return DisjointParts{e[0], ramp(int_constant(e.dtype(), 0), e[1], e.lanes())};
+  bool is_cast = e.is(Op::Cast) && is_integer(e[0].dtype());
+  bool is_bitwise = (e.is(Op::And) || e.is(Op::Shr)) && e[1].is(Op::Broadcast);
+  auto parts =
+      reach > 0 && (is_cast || is_bitwise) ? split_bits(e[0], alignments, reach - 1) : std::nullopt;
+  if (!parts) return std::nullopt;
+  if (is_cast) return DisjointParts{cast(e.dtype(), parts->scalar), cast(e.dtype(), parts->lanes)};
+  return DisjointParts{fold(e.op(), {parts->scalar, e[1][0]}), fold(e.op(), {parts->lanes, e[1]})};
+}
+
+/// In a test such as `(i & gap) == 0`, the base moves to the scalar side. The vector side is then
+/// the same in each iteration.
+Expr test_steps_apart(const Expr &e, Alignments &alignments) {
+  auto parts = e[1].is(Op::Broadcast) ? split_bits(e[0], alignments, 5) : std::nullopt;
+  return parts ? fold(e.op(), {parts->lanes, broadcast(e[1][0] ^ parts->scalar, e.lanes())}) : e;
+}
+
 } // namespace
 
 Expr use_alignment(const Expr &e, Alignments &alignments, Ranges &ranges) {
@@ -85,7 +111,9 @@ Expr use_alignment(const Expr &e, Alignments &alignments, Ranges &ranges) {
     Expr split = split_ramp(e, alignments);
     return split != e ? split : split_pattern(e, alignments, ranges);
   }
-  return e.is(Op::Eq) || e.is(Op::Ne) ? test_bits_together(e, ranges) : e;
+  if (!e.is(Op::Eq) && !e.is(Op::Ne)) return e;
+  Expr together = test_bits_together(e, ranges);
+  return together != e || e[0].is(Op::Ramp) ? together : test_steps_apart(e, alignments);
 }
 
 } // namespace heddle::ir

@@ -13,6 +13,7 @@
 #include "IR/Loops.h"
 #include "IR/Walk.h"
 #include "Transforms/Bounds/Guards.h"
+#include "Transforms/Cpu/BlendStores.h"
 #include "Transforms/Cpu/Vectorize/Factor.h"
 #include "Transforms/Cpu/Vectorize/Narrow.h"
 #include "Transforms/Cpu/Vectorize/Remarks.h"
@@ -131,7 +132,8 @@ private:
 } // namespace
 
 Function vectorize(const Function &function, PassContext &context) {
-  return Vectorizer(function, context).rewrite(function);
+  return blend_stores(Vectorizer(function, context).rewrite(function),
+                      Chip::of(context.target).vector_bits);
 }
 
 } // namespace heddle::ir
