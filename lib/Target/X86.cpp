@@ -26,9 +26,14 @@ constexpr Timings golden_cove = {
     .gather_lane = 5, .scatter = 30, .scatter_lane = 5, .lane_load = 5, .lane_move = 10};
 constexpr Timings zen3 = {
     .vector_op = 3, .shuffle = 5, .gather = 33, .gather_lane = 10};
+/// Zen 5's figures, doubled for the instructions that Zen 4 runs in two halves.
 constexpr Timings zen4 = {
-    .vector_op = 5, .load = 10, .masked_load = 10, .masked_store = 20, .permute = 10, .gather = 33,
-    .gather_lane = 10};
+    .vector_op = 5, .load = 10, .store = 20, .masked_load = 10, .masked_store = 20, .permute = 10,
+    .gather = 33, .gather_lane = 10};
+constexpr Timings zen5 = {
+    .scalar_op = 2, .vector_op = 3, .masked_load = 5, .masked_store = 10, .shuffle = 5,
+    .permute = 5, .gather = 0, .gather_lane = 9, .scatter = 25, .scatter_lane = 10, .lane_load = 5,
+    .lane_store = 7, .lane_move = 5};
 // clang-format on
 
 /// A named CPU gets the instructions of its level, scheduled for that chip.
@@ -73,7 +78,7 @@ constexpr Chip x86_chips[] = {
     x86("znver2", Avx2, zen3),
     x86("znver3", Avx2, zen3),
     x86("znver4", Avx512, zen4),
-    x86("znver5", Avx512, zen4),
+    x86("znver5", Avx512, zen5),
 };
 
 X86Level host_level() {
@@ -83,10 +88,11 @@ X86Level host_level() {
   return __builtin_cpu_supports("x86-64-v2") ? Sse4 : Sse2;
 }
 
-/// By the chip's maker and generation. The extension that is asked for came with Golden Cove.
+/// By the chip's maker and generation. AVX-VNNI came with Golden Cove and with Zen 5.
 const Timings &host_timings(X86Level level) {
   if (level < Avx2) return any_chip;
-  if (__builtin_cpu_is("amd")) return level == Avx512 ? zen4 : zen3;
+  if (__builtin_cpu_is("amd"))
+    return level < Avx512 ? zen3 : __builtin_cpu_supports("avxvnni") ? zen5 : zen4;
   if (!__builtin_cpu_is("intel")) return level == Avx512 ? any_avx512 : any_chip;
   if (__builtin_cpu_supports("avxvnni")) return golden_cove;
   if (__builtin_cpu_supports("avx512vbmi")) return ice_lake;
@@ -97,8 +103,7 @@ const Timings &host_timings(X86Level level) {
 /// must do to check an artifact.
 std::vector<std::string_view> host_extensions(X86Level level) {
   std::vector<std::string_view> names;
-#define HEDDLE_TRY(name)                                                                           \
-  (__builtin_cpu_supports(name) ? void(names.emplace_back(name)) : void())
+#define HEDDLE_TRY(name) (__builtin_cpu_supports(name) ? void(names.emplace_back(name)) : void())
   HEDDLE_TRY("gfni");
   if (level >= Avx2) HEDDLE_TRY("avxvnni");
   if (level < Avx512) return names;

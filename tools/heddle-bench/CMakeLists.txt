@@ -1,7 +1,7 @@
 # The peers' sources are part of the program, which compiles them when it runs.
 set(tutorial ${PROJECT_SOURCE_DIR}/docs/tutorial)
 foreach(source peers/plain.c peers/spmd.ispc peers/threads.cl peers/kernels.cu peers/programs.cpp
-               peers/halide.cpp peers/jits.py ${tutorial}/plain.h chart.py)
+               peers/halide.cpp peers/jits.py peers/timings.c ${tutorial}/plain.h chart.py)
   cmake_path(GET source FILENAME name)
   string(MAKE_C_IDENTIFIER ${name} name)
   file(READ ${source} ${name})
@@ -41,7 +41,7 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
 add_executable(heddle-bench
   BoundsChecks.cpp CudaPeers.cpp Gpu.cpp Indirect.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp
   Pocl.cpp Process.cpp Programs.cpp Ptx.cpp Race.cpp Report.cpp TempFolder.cpp Throughput.cpp
-  Toolkit.cpp Variety.cpp
+  Timings.cpp Toolkit.cpp Variety.cpp
   Suites/Blocks.cpp Suites/Database.cpp Suites/Images.cpp Suites/Inference.cpp Suites/Linear.cpp
   Suites/Loops.cpp Suites/Simulation.cpp Suites/Suite.cpp)
 heddle_compile_by_folder(heddle-bench)

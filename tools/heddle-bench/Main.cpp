@@ -49,6 +49,8 @@ const Row single_rows[] = {
     {"call", "a bound call and a checked one, against a function pointer and those", call_row},
     {"scaling", "compile time at ten times the statements", scaling_row},
     {"check", "the speed of the check device", check_row},
+    {"timings", "the cost of each kind of instruction, against what Heddle takes it to be",
+     timings_row},
     {"registers", "what ptxas gives each kernel, against nvcc's; needs no GPU", registers_row},
     {"to-ptx", "a warm compile to PTX, against NVRTC; needs no GPU", to_ptx_row},
     {"gpu-add", "vector addition on cuda:0, against nvcc and a copy", gpu_add_row},

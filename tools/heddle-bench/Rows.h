@@ -79,6 +79,7 @@ void cache_row(Bench &);
 void call_row(Bench &);
 void scaling_row(Bench &);
 void check_row(Bench &);
+void timings_row(Bench &);
 
 void registers_row(Bench &);
 void to_ptx_row(Bench &);
