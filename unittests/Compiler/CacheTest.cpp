@@ -1,5 +1,6 @@
 #include "Compiler/Cache.h"
 #include "Compiler/Fixture.h"
+#include "Target/Chip.h"
 
 #include <atomic>
 #include <pmmintrin.h>
@@ -90,6 +91,16 @@ TEST_F(Cache, TheKeyHasAllThatAffectsTheCode) {
                                                                    {.bounds_checks = false},
                                                                    {.cpu_warp_size = 64}})
     EXPECT_TRUE(is_new(plus(1), "cpu", options));
+}
+
+// The host's chip has no name, so only its figures tell two machines apart.
+TEST_F(Cache, TheKeyHasTheChipsTimingsAndForcedChoices) {
+  // A chip must outlive what the back end keeps for it.
+  static auto &chips = *new std::vector<Chip>(4, Chip::of(Target::host()));
+  chips[1].costs.timings.gather += 1;
+  chips[2].costs.forced.add(Choice::ScalarTail);
+  for (const Chip &chip : chips) compile_for(plus(1), chip.target(), {.cache_dir = folder});
+  EXPECT_EQ(files().size(), 3);
 }
 
 TEST_F(Cache, AKernelThatIsFoundBlamesItsOwnLines) {

@@ -66,7 +66,7 @@ TEST(Target, AFamilyCanBeAddedFromOutside) {
 // A driver may change any figure of a named chip, and the cache must not confuse the two.
 TEST(Target, EachKindOfFigureChangesTheFingerprint) {
   constexpr std::string_view extensions[] = {"gfni"};
-  std::vector<Chip> chips(10, chip_named("cuda:sm_90"));
+  std::vector<Chip> chips(13, chip_named("cuda:sm_90"));
   chips[1].family = &abacus_family;
   chips[2].name = "sm_91";
   chips[3].level = 1;
@@ -76,6 +76,9 @@ TEST(Target, EachKindOfFigureChangesTheFingerprint) {
   chips[7].has.barrier_votes = false;
   chips[8].limits.extents[5] = 32;
   chips[9].costs.thread_stack_bytes = 0;
+  chips[10].costs.timings.lane_move += 1;
+  chips[11].costs.forced.add(Choice::WholeMoves);
+  chips[12].costs.forced.add(Choice::Jam);
   std::set<std::string> fingerprints;
   for (const Chip &chip : chips) fingerprints.insert(chip.fingerprint());
   EXPECT_EQ(fingerprints.size(), chips.size());
