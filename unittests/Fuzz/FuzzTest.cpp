@@ -37,7 +37,7 @@ Function abort_at_while(const Function &function, ir::PassContext &) {
 Function add_no_barriers(const Function &function, ir::PassContext &) { return function; }
 
 Campaign with_pass(const ir::Pass &pass) {
-  return {{"check", {}, [&](const Target &) { return ir::Pipeline{&pass}; }}};
+  return {{.device = "check", .pipeline_for = [&](const Target &) { return ir::Pipeline{&pass}; }}};
 }
 
 /// The lit test that a run prints.

@@ -92,7 +92,12 @@ std::vector<float> outputs_of(const Kernel &kernel) {
   return floats;
 }
 
-void expect_obeyed(const Chip &chip) {
+void expect_obeyed(Chip chip) {
+  // The planner passes over a slow instruction. Here a gather beats scalar moves, but not a
+  // permute.
+  Timings &time = chip.costs.timings;
+  time.gather = time.scatter = time.masked_store = time.permute = 1;
+  time.gather_lane = time.scatter_lane = 3;
   Function function = parse(uses_everything);
   Artifact artifact = compile_for(function, keep(chip));
   std::string code = artifact.llvm_ir();
