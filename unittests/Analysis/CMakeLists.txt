@@ -1,1 +1,3 @@
-heddle_unittest(Analysis USES Analysis SOURCES FactsTest.cpp IntervalsTest.cpp LinearTest.cpp RangesTest.cpp)
+heddle_unittest(Analysis USES Analysis
+  SOURCES AccessPlanTest.cpp FactsTest.cpp IntervalsTest.cpp LinearTest.cpp RangesTest.cpp
+)
