@@ -6,11 +6,13 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   CombinerOrderTest.cpp
   CompactTest.cpp
   ControlFlowTest.cpp
+  ConversionsTest.cpp
   DivergenceTest.cpp
   EffectsTest.cpp
   ExtentsTest.cpp
   ExtremesTest.cpp
   FloatsTest.cpp
+  ForcedChoicesTest.cpp
   Formula.cpp
   Guarded.cpp
   HostModesTest.cpp

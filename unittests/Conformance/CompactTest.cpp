@@ -50,6 +50,50 @@ TEST_P(Compact, StoresNothingPastTheCountAtAnyDensity) {
   }
 }
 
+// A CPU tests 256 indices before it stores those that it has kept.
+TEST_P(Compact, ASerialOneKeepsItsOrderAcrossBatches) {
+  Staged kernel(filter<int32_t>(Loop::Serial), device());
+  for (int n : {0, 1, 255, 256, 257, 511, 512, 513, 768})
+    for (const Ints &percents : {Ints{0}, {50}, {100}, {100, 0}, {0, 100}})
+      expect_indices<int32_t>(kernel, flags(n, 256, percents));
+}
+
+TEST_P(Compact, ASerialOneFailsAtTheFirstIndexThatHasNoRoom) {
+  Staged kernel(filter<int32_t>(Loop::Serial), device());
+  for (int room : {0, 1, 255, 256, 257, 512}) {
+    Ints keep(600, 0);
+    std::fill_n(keep.begin(), room, 1);
+    expect_indices<int32_t>(kernel, keep);
+    for (int extra : {room, 599}) {
+      Ints more = keep;
+      more[extra] = 1;
+      Guarded got{Ints(room)};
+      Longs count(1);
+      EXPECT_THAT(error_of([&] { kernel(more, count, got.span()); }),
+                  HasSubstr("compact keeps more indices than 'rows' holds"))
+          << "room for " << room << ", and one more at " << extra;
+    }
+  }
+}
+
+TEST_P(Compact, ASerialTestMayCarryStateAcrossBatches) {
+  IRBuilder b("changes");
+  Value n = b.size_var("n");
+  Buffer X = b.input("X", i32, {n}), rows = b.output("rows", i32, {n});
+  Var previous = b.var("previous", i32, -1);
+  b.compact(0, n, Loop::Serial, rows, [&](Value i) {
+    Value differs = X[i] != previous;
+    previous = X[i];
+    return differs;
+  });
+  Ints x = random_ints(700, 0, 1), got(x.size(), -1), want;
+  for (int i = 0; i < std::ssize(x); ++i)
+    if (i == 0 || x[i] != x[i - 1]) want.push_back(i);
+  want.resize(x.size(), -1);
+  compiled(b)(x, got);
+  EXPECT_EQ(got, want);
+}
+
 TEST_P(Compact, ASerialTestMayChangeWhatIsKept) {
   IRBuilder b("marks");
   Buffer rows = b.output("rows", i32, {4});
