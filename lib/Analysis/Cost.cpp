@@ -20,6 +20,10 @@ constexpr int call_cost = 200;
 /// Charges a shared expression to the first statement that uses it.
 class Meter {
 public:
+  explicit Meter(ExprWalker::Paths paths = ExprWalker::Paths::All)
+      : operations_([this](const Expr &e) { total_ += is_operation(e) ? info(e.op()).cost : 0; },
+                    paths) {}
+
   /// Bounds checks are free, so that a function is cut up alike with them and without.
   /// Leaves out the statement's blocks.
   int64_t charge(const Stmt &stmt) {
@@ -37,9 +41,7 @@ public:
 
 private:
   int64_t total_ = 0;
-  ExprWalker operations_{[this](const Expr &e) {
-    if (is_operation(e)) total_ += info(e.op()).cost;
-  }};
+  ExprWalker operations_;
 };
 
 class IterationCost {
@@ -81,8 +83,8 @@ private:
 
 } // namespace
 
-int64_t cost_of(const Block &block) {
-  Meter meter;
+int64_t cost_of(const Block &block, ExprWalker::Paths paths) {
+  Meter meter(paths);
   int64_t total = 0;
   walk(block, [&](const Stmt &stmt) { total += meter.charge(stmt); });
   return total;

@@ -1,12 +1,12 @@
 // Rough costs, in cycles.
 #pragma once
 
-#include "heddle/IR/Stmt.h"
+#include "IR/Walk.h"
 
 namespace heddle::ir {
 
 /// The cost of running each statement once. It also serves as a measure of code size.
-int64_t cost_of(const Block &);
+int64_t cost_of(const Block &, ExprWalker::Paths = ExprWalker::Paths::All);
 
 /// The cost of one iteration, inner loops included, as an f64 that can be evaluated before the
 /// loop. Absent if an inner loop's trip count is not known by then.

@@ -115,6 +115,13 @@ private:
               });
     Block body = call.close_region();
     call.emit(Allocate{offsets, Scope::Local, {index_constant(batch_length)}});
+    // Otherwise clear-allocations would do this, with a remark about an array that is not the
+    // user's.
+    by_device([] {},
+              [&] {
+                loop(index_constant(batch_length), Loop::Vectorize,
+                     [&](const Expr &at) { call.emit(Store{offsets, {at}, int_constant(u8, 0)}); });
+              });
     loop((trips_ + (batch_length - 1)) / batch_length, Loop::Serial, [&](const Expr &batch) {
       Expr first = span_.begin + batch * batch_length;
       call.declare_cell(held, index_constant(0));
@@ -155,7 +162,7 @@ private:
     check_room(count);
     call.emit(Store{count_, {}, count});
     call.emit(Store{last_, {}, last});
-    // It fails only until an index is kept. In this form it also stands for the bounds check.
+    // `at` is -1 until an index has been kept. The unsigned test also proves the store in bounds.
     Expr has_kept = lt(cast(u64, at), cast(u64, room_));
     call.emit(If{fold(Op::Likely, {has_kept}), block([&] { put(at, last); })});
   }

@@ -34,6 +34,7 @@ inline bool fixes_operands(const Expr &condition, bool truth) {
 std::optional<Bits> constant_bits(const Expr &);
 /// The same for integers and booleans only. A u64 past 2^63 reads as negative.
 std::optional<int64_t> constant_int(const Expr &);
+inline bool is_unit(std::optional<int64_t> step) { return step == 1 || step == -1; }
 
 /// True for what stands for a `Var`.
 inline bool is_cell(const Allocate &allocate) {

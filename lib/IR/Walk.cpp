@@ -59,7 +59,8 @@ bool any_stmt(const Block &block, const std::function<bool(const Stmt &)> &test)
 
 void ExprWalker::visit(const Expr &e) {
   if (!seen_.insert(e).second) return;
-  for (const Expr &operand : e.operands()) visit(operand);
+  bool skips_last = paths_ == Paths::Usual && e.is(Op::Select) && e[0].is(Op::Likely);
+  for (size_t i = 0; i + skips_last < e.operands().size(); ++i) visit(e.operands()[i]);
   action_(e);
 }
 

@@ -27,13 +27,18 @@ bool any_stmt(const Block &, const std::function<bool(const Stmt &)> &);
 /// Visits each node once, operands first, however many expressions share it.
 class ExprWalker {
 public:
-  explicit ExprWalker(ExprAction action) : action_(std::move(action)) {}
+  /// `Usual` leaves out the second arm of a select whose condition is likely.
+  enum class Paths { All, Usual };
+
+  explicit ExprWalker(ExprAction action, Paths paths = Paths::All)
+      : action_(std::move(action)), paths_(paths) {}
   void visit(const Expr &);
   /// All that the block evaluates, at any depth.
   void visit(const Block &);
 
 private:
   ExprAction action_;
+  Paths paths_;
   std::unordered_set<Expr> seen_;
 };
 

@@ -71,18 +71,19 @@ struct LaunchLimits {
 };
 
 /// The reciprocal throughputs of a CPU's instructions, in tenths of a cycle. Those of vectors are
-/// for whole registers. The defaults are the worst of the common chips, so that a choice made by
-/// them is never far from the best.
+/// for whole registers. The defaults lean to the slowest of the common chips, so that a choice made
+/// by them is never far from the best.
 struct Timings {
   int64_t scalar_op = 3;
   int64_t vector_op = 4;
   int64_t load = 5;
   int64_t store = 10;
   int64_t masked_load = 15;
-  int64_t masked_store = 120;
+  /// Chips differ twelvefold, and avoiding it is slow too, so this is their geometric mean.
+  int64_t masked_store = 35;
   int64_t shuffle = 10; ///< Within each 128 bits.
   int64_t permute = 15; ///< Across the register.
-  /// A gather takes this, and the next for each lane. A scatter likewise.
+  /// A gather costs `gather + lanes * gather_lane`, and a scatter likewise.
   int64_t gather = 200;
   int64_t gather_lane = 10;
   int64_t scatter = 100;
@@ -92,7 +93,7 @@ struct Timings {
   int64_t lane_move = 6;   ///< Moving 64 bits of a vector to a general register.
 };
 
-/// Figures that steer the compiler's choices. The defaults suit every chip that has a name.
+/// Figures that steer the compiler's choices. Only the timings differ between the chips so far.
 struct Costs {
   int64_t cache_line_bytes = 64;
   /// An array of this size leaves the cache before anyone comes back to it.

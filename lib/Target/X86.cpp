@@ -25,7 +25,7 @@ constexpr Timings golden_cove = {
     .masked_load = 5, .masked_store = 10, .shuffle = 7, .permute = 10, .gather = 20,
     .gather_lane = 5, .scatter = 30, .scatter_lane = 5, .lane_load = 5, .lane_move = 10};
 constexpr Timings zen3 = {
-    .vector_op = 3, .shuffle = 5, .gather = 33, .gather_lane = 10};
+    .vector_op = 3, .masked_store = 120, .shuffle = 5, .gather = 33, .gather_lane = 10};
 /// Zen 5's figures, doubled for the instructions that Zen 4 runs in two halves.
 constexpr Timings zen4 = {
     .vector_op = 5, .load = 10, .store = 20, .masked_load = 10, .masked_store = 20, .permute = 10,

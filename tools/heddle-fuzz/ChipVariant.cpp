@@ -27,10 +27,10 @@ std::string word_for(Choice choice) {
 }
 
 ChipVariant ChipVariant::roll(Dice dice) {
-  ChipVariant variant{
-      Target::parse(dice["base"].pick({"cpu:x86-64-v3", "cpu:haswell", "cpu:alderlake",
-                                       "cpu:znver3", "cpu:x86-64-v2", "cpu:x86-64"}))};
-  variant.is_wide = Chip::of(variant.base).has.gathers && dice["wide"].one_in(3);
+  ChipVariant variant{Target::parse(dice["base"].pick(
+      {"cpu:x86-64-v3", "cpu:haswell", "cpu:alderlake", "cpu:znver3", "cpu:x86-64-v2", "cpu:x86-64",
+       "cpu:x86-64-v4", "cpu:sapphirerapids", "cpu:znver5"}))};
+  variant.is_wide = Chip::of(variant.base).vector_bits == 256 && dice["wide"].one_in(3);
   if (dice["unforced"].one_in(5)) return variant;
 
   // Of several forced choices that apply, the cheapest wins. So a set holds only a few.
@@ -42,7 +42,8 @@ ChipVariant ChipVariant::roll(Dice dice) {
         Choice::LaneLoop);
   force(dice["tails"], dice["tail count"].pick({0, 1, 1, 2}), Choice::NarrowLoop,
         Choice::OverlappedTail);
-  if (dice["jam"].one_in(2)) variant.forced.add(Choice::Jam);
+  for (Choice choice : {Choice::ScalarIfShort, Choice::SerialArm, Choice::Jam})
+    if (dice["others"][int(choice)].one_in(2)) variant.forced.add(choice);
   // It hides all the other choices.
   if (dice["scalar"].one_in(24)) variant.forced.add(Choice::ScalarLoop);
   return variant;

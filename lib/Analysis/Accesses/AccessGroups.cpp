@@ -40,7 +40,7 @@ std::optional<int64_t> widened_distance(const Expr &from, const Expr &to, Ranges
   return index_distance(from[0], to[0], ranges);
 }
 
-/// The vectoriser joins a branch's mask with the loop's anew for each access.
+/// Equal masks may be different nodes, since the vectoriser builds one for each access.
 bool is_same_mask(const Expr &a, const Expr &b) {
   return a == b || (a && b && a.is(Op::And) && b.is(Op::And) && a.operands() == b.operands());
 }
@@ -68,10 +68,9 @@ struct Move {
   /// Lanes that are neighbours, or all alike, gain nothing from a group.
   bool is_scattered() const {
     const Expr &last = indices->back();
-    bool is_unit =
-        last.is(Op::Ramp) && std::abs(constant_int(last[1]).value_or(0) % INT32_MAX) == 1;
+    bool is_adjacent = last.is(Op::Ramp) && is_unit(constant_int(last[1]));
     return !std::all_of(indices->begin(), indices->end() - 1, is_uniform) ||
-           !(is_unit || is_uniform(last));
+           !(is_adjacent || is_uniform(last));
   }
 };
 

@@ -85,15 +85,16 @@ private:
   void add_cover() {
     if (access_.address.pattern.empty()) return;
     Cover cover = access_.cover();
-    int64_t cost = masking_, sources = 0;
+    int64_t cost = masking_, most_sources = 0;
     for (const Cover::Band &band : cover.bands) {
-      sources = int64_t(band.sources());
+      auto sources = int64_t(band.sources());
+      most_sources = std::max(most_sources, sources);
       for (const auto &starts : band.starts) cost += std::ssize(starts) * time_.load;
       if (access_.address.constant_stride() != 1 || sources > 1)
         cost += parts_ * int64_t(band.end - band.first) * picking_cost(sources, cover.is_aligned);
     }
     // Forwarding makes these loads free, and any others would stall.
-    if (cover.is_aligned) return add(Choice::Shuffles, sources <= 2 ? 0 : cost);
+    if (cover.is_aligned) return add(Choice::Shuffles, most_sources <= 2 ? 0 : cost);
     add(Choice::Shuffles, cost,
         !access_.is_masked         ? Guard::None
         : access_.array.is_dense() ? Guard::Seldom

@@ -2,6 +2,7 @@
 
 #include "Analysis/Ranges.h"
 #include "IR/Fold.h"
+#include "IR/Loops.h"
 #include "IR/Rewrite.h"
 #include "IR/Walk.h"
 
@@ -16,7 +17,7 @@ struct SmallArray {
   bool is_loaded = false;
 };
 
-/// The Local arrays whose other accesses are all to adjacent lanes.
+/// The Local arrays that one thread writes, and whose other accesses are all to adjacent lanes.
 std::unordered_map<Memory, SmallArray> find_arrays(const Block &body) {
   std::unordered_map<Memory, SmallArray> arrays;
   walk(body, [&](const Stmt &stmt) {
@@ -24,6 +25,8 @@ std::unordered_map<Memory, SmallArray> find_arrays(const Block &body) {
                                                     allocate->extents.size() == 1 &&
                                                     bits(allocate->memory.type().element) >= 32)
       arrays.emplace(allocate->memory, SmallArray{constant_int(allocate->extents[0]).value_or(0)});
+    if (stmt.as<Task>() || stmt.as<Launch>() || is_loop_with(stmt, independent_kinds))
+      for (const Memory &shared : ReadWriteSets::of({stmt}).writes) arrays.erase(shared);
     for_each_access(stmt, [&](const Access &access) {
       auto array = arrays.find(access.memory);
       if (array == arrays.end()) return;
@@ -45,16 +48,26 @@ std::unordered_map<Memory, SmallArray> find_arrays(const Block &body) {
 
 class Blender final : public Rewriter {
 public:
-  std::unordered_map<const Stmt *, int> lanes_of; ///< For each store that becomes a blend.
+  std::unordered_map<Memory, int> lanes_of; ///< For each array whose stores become blends.
 
 private:
   using Rewriter::visit;
 
   void visit(const Stmt &stmt) override {
-    auto found = lanes_of.find(&stmt);
-    if (found == lanes_of.end()) return Rewriter::visit(stmt);
-    const Store &store = stmt.get<Store>();
-    int lanes = found->second;
+    const auto *store = stmt.as<Store>();
+    if (store && lanes_of.contains(store->memory) && !store->indices[0].is(Op::Ramp))
+      return blend(*store, lanes_of.at(store->memory));
+    Rewriter::visit(stmt);
+    // The first blend reads all lanes.
+    if (const auto *array = stmt.as<Allocate>(); array && lanes_of.contains(array->memory)) {
+      int lanes = lanes_of.at(array->memory);
+      emit(Store{array->memory,
+                 {ramp(index_constant(0), index_constant(1), lanes)},
+                 broadcast(make_constant(array->memory.type().element, 0), lanes)});
+    }
+  }
+
+  void blend(const Store &store, int lanes) {
     DType type = store.value.dtype(), number = bits(type) == 32 ? i32 : i64;
     Exprs all = {ramp(index_constant(0), index_constant(1), lanes)};
     Expr old = make_variable(store.memory.name(), {type, lanes});
@@ -80,7 +93,7 @@ Function blend_stores(const Function &function, int vector_bits) {
     auto lanes = int64_t(std::bit_ceil(Bits(std::min<WideInt>(last + 1, array.length))));
     if (lanes < 2 || lanes > array.length || lanes > vector_bits / bits(memory.type().element))
       continue;
-    for (const Stmt *store : array.stores) blender.lanes_of.emplace(store, int(lanes));
+    blender.lanes_of.emplace(memory, int(lanes));
   }
   return blender.rewrite(function);
 }

@@ -12,9 +12,9 @@
 namespace heddle::ir {
 namespace {
 
-/// True if the threads together store to every element of an array with these extents.
+/// True if the threads together reach every element of an array with these extents.
 bool fills(const Store &store, const Exprs &extents, const Launch &launch) {
-  if (store.mask || extents.empty()) return false;
+  if (extents.empty()) return false;
   if (store.indices == Exprs{launch.thread})
     return constant_int(extents[0]) == constant_int(thread_count(launch));
   size_t matched = 0;
@@ -44,17 +44,34 @@ private:
           allocate && allocate->scope == Scope::Shared &&
           std::ranges::all_of(allocate->extents, is_constant))
         extents_.emplace(allocate->memory, allocate->extents);
+      if (const auto *store = stmt.as<Store>();
+          store && &block == &launch_.body && !store->mask && reaches_all(*store))
+        initialised_.insert(store->memory);
       if (is_in_loop && stmt.as<Barrier>() && !stmt.get<Barrier>().vote) collect(block, i);
       for_each_block(stmt, [&](const Block &inner) { search(inner, is_in_loop || is_loop(stmt)); });
     }
+  }
+
+  bool reaches_all(const Store &store) const {
+    return extents_.contains(store.memory) && fills(store, extents_.at(store.memory), launch_);
+  }
+
+  /// True if a thread may read its element before the barrier, in place of after it.
+  bool is_settled(const Memory &array, const Block &block, size_t barrier) const {
+    auto writes = [&](const Access &access) { return access.memory == array && access.writes(); };
+    for (const Stmt &stmt : block | std::views::take(barrier) | std::views::reverse) {
+      if (stmt.as<Barrier>()) return initialised_.contains(array);
+      if (any_access(Block{stmt}, writes)) break;
+    }
+    return false;
   }
 
   void collect(const Block &block, size_t barrier) {
     std::unordered_set<Memory> stored;
     for (const Stmt &stmt : block | std::views::drop(barrier + 1)) {
       const auto *store = stmt.as<Store>();
-      if (!store || !extents_.contains(store->memory) ||
-          !fills(*store, extents_.at(store->memory), launch_) ||
+      if (!store || !reaches_all(*store) ||
+          (store->mask && !is_settled(store->memory, block, barrier)) ||
           !stored.insert(store->memory).second)
         return;
       after_barrier[&block[barrier]].push_back(&stmt);
@@ -64,6 +81,7 @@ private:
 
   const Launch &launch_;
   std::unordered_map<Memory, Exprs> extents_;
+  std::unordered_set<Memory> initialised_;
 };
 
 class Doubler final : public Rewriter {
@@ -99,18 +117,29 @@ private:
     }
     bool is_doubled =
         any_access(stmt, [&](const Access &access) { return pairs_.contains(access.memory); });
-    is_doubled ? emit_on_side(stmt, 0) : Rewriter::visit(stmt);
+    if (!is_doubled) return Rewriter::visit(stmt);
+    if (!stmt.as<Prefetch>()) emit_on_side(stmt, 0);
   }
 
   /// The spare copy was last used before the barrier of the previous swap, so it is free.
   void swap_sides(const Stmt &barrier, const std::vector<const Stmt *> &stores) {
-    for (const Stmt *store : stores) emit_on_side(*store, 1);
+    for (const Stmt *store : stores) emit_on_side(without_mask(*store), 1);
     emit(barrier);
     for (const Stmt *store : stores) {
       const Memory &side = pairs_.at(store->get<Store>().memory).side;
       emit(Store{side, {}, emit_load(side) ^ 1});
       moved_.insert(store);
     }
+  }
+
+  /// A thread that stores nothing copies its element to the spare side.
+  Stmt without_mask(const Stmt &stmt) {
+    const Store &store = stmt.get<Store>();
+    if (!store.mask) return stmt;
+    Expr old = make_variable(store.memory.name(), store.value.type());
+    emit_on_side(Stmt(Load{old, store.memory, store.indices}, stmt.location()), 0);
+    return {Store{store.memory, store.indices, select(store.mask, store.value, old)},
+            stmt.location()};
   }
 
   /// `which` is 0 for the current copy, and 1 for the spare one.

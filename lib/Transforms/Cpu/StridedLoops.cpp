@@ -106,7 +106,8 @@ private:
     Dependents inside;
     inside.add_bindings_in(loop.body);
     auto is_fixed = [&](const Expr &e) { return !uniformity_.varies(e) && !inside.contains(e); };
-    std::vector<Memory> arrays = free_symbols(loop.body).memories;
+    // A block's own arrays are in the cache already.
+    std::vector<Memory> arrays = free_symbols(launch_.body).memories;
     int64_t budget = max_prefetches;
     for_each_access(loop.body, [&](const Access &access) {
       if (access.indices.empty() || access.is_hint() || uniformity_.varies(access.memory)) return;
@@ -115,9 +116,10 @@ private:
       int64_t line = chip_.costs.cache_line_bytes / bytes(access.memory.type().element);
       int64_t lines = (*threads + line - 1) / line;
       if (lines > budget || !std::all_of(origin.begin(), origin.end() - 1, is_fixed) ||
-          !std::ranges::all_of(offset.terms, is_fixed, &Linear::Term::atom) ||
-          std::erase(arrays, access.memory) == 0)
+          !std::ranges::all_of(offset.terms, is_fixed, &Linear::Term::atom))
         return;
+      bool is_first_use = std::erase(arrays, access.memory) != 0;
+      if (!is_first_use) return;
       budget -= lines;
       for (int64_t k = 0; k < lines; ++k) {
         origin.back() = base + loop.step + offset.build() + k * line;

@@ -17,7 +17,7 @@ std::optional<ThreadSpan> span_where(const Expr &comparison, const Expr &index, 
 /// The step, if the condition is `index % step == constant` for a power of two of at least 4.
 std::optional<int64_t> step_where(const Expr &condition, const Expr &index);
 
-/// False for a condition that trim-loops surely cannot turn into a loop's bounds.
+/// True if the condition has a form that trim-loops may turn into a loop's bounds.
 bool may_become_bound(const Expr &condition);
 
 /// True for a branch or a masked write that at most a quarter of the threads along x take. As a

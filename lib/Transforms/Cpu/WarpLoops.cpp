@@ -110,7 +110,7 @@ WarpLoop make_warp_loop(const Launch &launch, int warp_size, bool are_full,
     Expr y = height > 1 ? lanes.variable(Axis::ThreadY) : index_constant(0);
     thread.coordinates = {loop.warp % across * width + x, row % down * height + y, row / down};
   }
-  Block body = state.instantiate(region, thread);
+  Block body = clone(state.instantiate(region, thread));
   if (!are_full) body = {Stmt(If{lt(number, threads), body}, at)};
   lanes.body = NumberSplitter(launch, warp_size, number, loop.warp, height > 1 ? lanes.thread : x)
                    .rewrite(body);

@@ -88,7 +88,7 @@ template <class Lower> Expr lower_node(const Expr &e, const Lowering &how, const
   Exprs operands;
   operands.reserve(e.operands().size());
   for (const Expr &operand : e.operands()) operands.push_back(lower(operand));
-  // The inline forms of these have left them for their rare operands.
+  // An inline sin or cos keeps the op for large operands, so it must not be expanded again.
   bool is_left = how.is_repeated && (e.is(Op::Sin) || e.is(Op::Cos)) && e.dtype() == f32;
   if (!is_left && needs_expansion(e, how.context))
     return expand(make_operation(e.op(), e.type(), std::move(operands)), how.context);

@@ -7,7 +7,7 @@
 
 namespace heddle::codegen {
 
-/// One access, with as many lanes as its value, or a group of them. It writes nothing in an
+/// One access, with as many lanes as its value, or a group of them. It changes nothing in an
 /// inactive lane, and reads nothing outside the array.
 class Access {
 public:
@@ -109,8 +109,8 @@ private:
   llvm::Type *part_type_;
   llvm::Value *origin_;      ///< The array's base plus the address's scalar offset.
   ir::Expr active_;          ///< Absent if all lanes are active.
-  bool is_shuffled_ = false; ///< It was loaded by shuffles, with no mask and no guard.
   VectorParts mask_;         ///< The same, cut like the elements.
+  bool is_shuffled_ = false; ///< It was loaded by shuffles, with no mask and no guard.
 };
 
 } // namespace heddle::codegen

@@ -214,7 +214,12 @@ VectorParts ExprEmitter::emit_conversion(const Expr &e) {
   FloatRange reals = e.is(Op::Cast) && !is_float(to) ? floats_.of(e[0]) : FloatRange();
   VectorParts source = value(e[0]);
   auto convert = [&] {
-    return map_parts(b_.regroup(source, b_.part_lanes(bits(to), e.lanes())), [&](llvm::Value *part) {
+    int lanes = b_.part_lanes(bits(to), e.lanes());
+    // The rounding stays outermost, where the conversion can absorb it.
+    bool rounds = e.is(Op::Cast) && e[0].is(Op::Round) && is_full_float(from) && is_integer(to) &&
+                  lanes > lanes_of(source[0]) && b_.chip.has.rounding;
+    return map_parts(b_.regroup(rounds ? value(e[0][0]) : source, lanes), [&](llvm::Value *part) {
+      if (rounds) part = b_.CreateUnaryIntrinsic(llvm::Intrinsic::roundeven, part);
       if (e.is(Op::Cast)) return emit_cast(b_, to, from, part, bounds, reals);
       return b_.CreateBitCast(part, part->getType()->getWithNewType(b_.type_of(to)));
     });

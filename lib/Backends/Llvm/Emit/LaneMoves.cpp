@@ -44,7 +44,7 @@ void visit_active_lanes(PartBuilder &b, llvm::Value *lane_bits, LaneVisitor visi
 }
 
 /// One round of a perfect shuffle, within each segment: the registers, read as one sequence, have
-/// their two halves interleaved. Some rounds of it transpose records into fields, and others back.
+/// their two halves interleaved. Repeating it turns records into fields, or fields into records.
 VectorParts riffle(PartBuilder &b, const VectorParts &registers, int segment_lanes) {
   VectorParts result;
   size_t half = registers.size() / 2;

@@ -93,7 +93,9 @@ class LoadCarrier final : public Rewriter {
     if (stmt.as<Launch>()) return emit(stmt);
     const auto *loop = stmt.as<For>();
     std::vector<Carry> carries =
-        loop && !any_stmt(loop->body, is_loop) ? find_carries(*loop) : std::vector<Carry>();
+        loop && constant_int(loop->step) != 0 && !any_stmt(loop->body, is_loop)
+            ? find_carries(*loop)
+            : std::vector<Carry>();
     if (carries.empty()) return Rewriter::visit(stmt);
 
     Expr runs =

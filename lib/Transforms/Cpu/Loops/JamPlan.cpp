@@ -91,8 +91,7 @@ private:
   bool is_split_by_outer(const Memory &memory) const {
     for (int d = 0; d < memory.rank(); ++d)
       if (Expr index = common_index(memory, d);
-          index &&
-          std::abs(coefficient_of(outer_.variable, index, inside_).value_or(0) % INT32_MAX) == 1)
+          index && is_unit(coefficient_of(outer_.variable, index, inside_)))
         return true;
     return false;
   }
@@ -113,7 +112,7 @@ private:
       std::optional<int64_t> step =
           index ? coefficient_of(lanes_.variable, index, inside_) : std::nullopt;
       if (!step) return false;
-      has_lane |= *step == 1 || *step == -1;
+      has_lane |= is_unit(step);
     }
     return has_lane && unconditional == total;
   }

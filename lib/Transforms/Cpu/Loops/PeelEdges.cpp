@@ -1,5 +1,5 @@
-// peel-edges: takes the few iterations at the ends of a Vectorize loop, where a clamp, a modulus or a test of
-// its variable makes a difference, into a scalar loop. It is index-set splitting.
+// peel-edges: takes the few iterations at the ends of a Vectorize loop, where a clamp, a modulus or
+// a test of its variable makes a difference, into a scalar loop. It is index-set splitting.
 //
 // The lanes of the rest then need no gather and no mask.
 //
@@ -121,11 +121,21 @@ private:
     // One loop serves both edges.
     Expr k = make_variable("edge", i64), variable = make_variable(loop.variable.name(), i64);
     Expr before = min(middle.begin - loop.begin, max_edge), after = min(end - middle.end, max_edge);
-    Block body = clone(loop.body, {{{loop.variable, variable}}});
+    // A float sum of the edges is added to the total once, which keeps it within its error bound.
+    Substitution names{{{loop.variable, variable}}};
+    std::vector<Reduction> own_totals = loop.reductions;
+    for (auto &[op, cell] : own_totals) {
+      if (op != Op::Add || !is_float(cell.type().element)) continue;
+      Memory part = emit_cell(cell.name(), float_constant(cell.type(), -0.0));
+      names.memories.emplace_back(std::exchange(cell, part), part);
+    }
+    Block body = clone(loop.body, names);
     Expr place = select(lt(k, before), loop.begin + k, middle.end + (k - before));
     body.insert(body.begin(), Stmt(Let{variable, place}, location()));
-    emit(For{k, index_constant(0), before + after, index_constant(1), Loop::Serial, loop.reductions,
-             std::move(body)});
+    emit(For{k, index_constant(0), before + after, index_constant(1), Loop::Serial,
+             std::move(own_totals), std::move(body)});
+    for (const auto &[total, part] : names.memories)
+      emit(Store{total, {}, emit_load(total) + emit_load(part)});
   }
 
   bool may_peel(const For &loop) {

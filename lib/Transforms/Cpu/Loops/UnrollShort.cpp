@@ -81,7 +81,7 @@ private:
     return total <= max_unrolled_cost ? std::optional(total) : std::nullopt;
   }
 
-  bool is_nested_ = false; ///< A loop that runs once gains nothing.
+  bool is_nested_ = false; ///< An outermost loop starts only once, so it gains nothing.
   bool is_on_lanes_ = false;
 };
 

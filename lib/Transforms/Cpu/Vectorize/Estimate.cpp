@@ -1,5 +1,5 @@
-// It adds up reciprocal throughputs. That ignores which instructions overlap, but does so alike for
-// the forms of a loop that are compared.
+// The estimate adds up reciprocal throughputs. That ignores which instructions overlap, but does so
+// alike for the forms of a loop that are compared.
 #include "Transforms/Cpu/Vectorize/Estimate.h"
 
 #include "Analysis/Accesses/AccessGroups.h"
@@ -140,8 +140,8 @@ private:
     charge(plan.cost);
     Choice way = plan.ways[0];
     result_.ways.add(way);
-    // Whole moves are only a hope if a mask or a stride may rule them out, unless the author has
-    // asked for strides.
+    // A remark names the fallback of guarded whole moves, since the guard may well fail. An array
+    // that is declared strided gets none: its author expects that.
     if (way == Choice::WholeMoves && (array->is_dense() || access.address.constant_stride()))
       way = plan.ways.back();
     if (way != Choice::Gather && way != Choice::ScalarMoves && way != Choice::LaneLoop) return;
@@ -155,8 +155,7 @@ private:
 
   ScatteredAccess::Cause cause_of(const LaneAddress &address) {
     using enum ScatteredAccess::Cause;
-    if (address.terms.empty())
-      return std::abs(constant_int(address.stride).value_or(0) % INT32_MAX) == 1 ? Mask : Stride;
+    if (address.terms.empty()) return is_unit(constant_int(address.stride)) ? Mask : Stride;
     bool is_loaded = false;
     Exprs pending = {address.relative(i64)};
     ExprWalker survey([&](const Expr &e) {
@@ -197,8 +196,9 @@ private:
     return found == definitions_.end() ? e : found->second;
   };
   ExprWalker operations_{[this](const Expr &e) {
-    if (is_operation(e) && changing_.contains(e)) charge(cost_of(e));
-  }};
+                           if (is_operation(e) && changing_.contains(e)) charge(cost_of(e));
+                         },
+                         ExprWalker::Paths::Usual};
   double weight_ = 1, cost_ = 0, scattered_cost_ = 0;
   Estimate result_;
 };

@@ -95,13 +95,15 @@ private:
   Memory packed_; ///< A word of packed bits, which stays scalar.
   std::unordered_map<Memory, int64_t> uncounted_;
   ExprWalker values_{[this](const Expr &e) {
-    // A 64-bit integer that is neither loaded nor stored is an index, which mostly stays scalar.
-    bool index = is_integer(e.dtype()) && bits(e.dtype()) == 64;
-    if (index || !uniformity_.varies(e)) return;
-    note(e.dtype());
-    if (is_operation(e) && e[0].dtype() != boolean)
-      costs[std::max(bits(e.dtype()), bits(e[0].dtype()))] += info(e.op()).cost;
-  }};
+                       // A 64-bit integer that is neither loaded nor stored is an index, which
+                       // mostly stays scalar.
+                       bool index = is_integer(e.dtype()) && bits(e.dtype()) == 64;
+                       if (index || !uniformity_.varies(e)) return;
+                       note(e.dtype());
+                       if (is_operation(e) && e[0].dtype() != boolean)
+                         costs[std::max(bits(e.dtype()), bits(e[0].dtype()))] += info(e.op()).cost;
+                     },
+                     ExprWalker::Paths::Usual};
 };
 
 } // namespace
@@ -123,7 +125,7 @@ LanePlan plan_lanes(const For &loop, const Uniformity &uniformity, const Target 
 
   int64_t masks = chip.has.mask_registers ? 0 : std::min(survey.divergent_loops, 2);
   int64_t registers = (survey.carried_bits + element_bits - 1) / element_bits + masks;
-  int64_t cost = cost_of(loop.body);
+  int64_t cost = cost_of(loop.body, ExprWalker::Paths::Usual);
   // Narrow elements fill part of a register, so their first few copies are free.
   auto cost_with = [&](int copies) {
     int64_t total = cost * copies;

@@ -72,10 +72,23 @@ const Estimate &StageWriter::estimate(Stage stage) {
   return *own.estimate;
 }
 
-Block StageWriter::write(const std::vector<Stage> &stages) {
+Block StageWriter::write(const LoopPlan &plan) {
+  Block vectors = build([&] {
+    if (draft(plan.stages[0]).body.premise) return write_with_premise(plan.stages[0]);
+    write_from(plan.stages, index_constant(0));
+  });
+  if (plan.most_if_scalar == 0) return vectors;
+
+  Expr counter = make_variable(loop_.variable.name(), i64);
+  For scalars{counter,
+              index_constant(0),
+              min(count_, plan.most_if_scalar),
+              index_constant(1),
+              Loop::Serial,
+              loop_.reductions,
+              clone(loop_.body, {{{loop_.variable, loop_.begin + counter * loop_.step}}})};
   return build([&] {
-    if (draft(stages[0]).body.premise) return write_with_premise(stages[0]);
-    write_from(stages, index_constant(0));
+    emit(If{lt(plan.most_if_scalar, count_), vectors, {Stmt(std::move(scalars), location())}});
   });
 }
 

@@ -18,7 +18,7 @@ public:
   const Estimate &estimate(Stage);
   ChoiceSet choices() const { return widener_.choices; }
   /// Call it once.
-  Block write(const std::vector<Stage> &);
+  Block write(const LoopPlan &);
 
 private:
   /// A stage's body is widened once, for its estimate and for the result.

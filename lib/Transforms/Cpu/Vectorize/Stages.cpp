@@ -1,5 +1,6 @@
 #include "Transforms/Cpu/Vectorize/Stages.h"
 
+#include "Analysis/Accesses/VectorAccess.h"
 #include "IR/Loops.h"
 #include "IR/Sums.h"
 #include "IR/Walk.h"
@@ -13,6 +14,13 @@ using enum Stage::Kind;
 using Stages = std::vector<Stage>;
 
 constexpr Stage scalar_stage = {Scalar, 1};
+
+/// True if the loop both reads and writes one array.
+bool works_in_place(const For &loop) {
+  ReadWriteSets sets = ReadWriteSets::of(loop.body);
+  return std::ranges::any_of(
+      sets.writes, [&](auto &memory) { return memory.rank() > 0 && sets.reads.contains(memory); });
+}
 
 /// True if running an iteration twice does what running it once does.
 bool is_idempotent(const For &loop) {
@@ -30,7 +38,13 @@ public:
       : loop_(loop), plan_(plan), trips_(trips), chip_(chip), estimate_(estimate),
         narrow_(std::min(plan.tail_lanes, lanes_for(trips.most))) {}
 
-  Stages plan() {
+  LoopPlan plan() const {
+    Stages stages = choose_stages();
+    return {stages, stages.back().kind == Masked ? break_even(stages.back()) : 0};
+  }
+
+private:
+  Stages choose_stages() const {
     Stage main = widest_stage();
     if (is_scalar_faster(main)) return {scalar_stage};
     if (main.kind == Masked) return {main};
@@ -45,7 +59,34 @@ public:
     return stages;
   }
 
-private:
+  /// The most iterations that scalar code runs faster than one masked group does, or 0 if they are
+  /// too few to be worth a copy of the loop.
+  int64_t break_even(Stage masked) const {
+    if (trips_.exact || !may_be_scalar()) return 0;
+    if (is_forced(Choice::ScalarIfShort)) return 3;
+    if (!trips_.is_repeated || trips_.is_erratic || chip_.costs.forced.bits != 0) return 0;
+    const Timings &time = chip_.costs.timings;
+    int64_t joins = std::ssize(loop_.reductions) * std::countr_zero(unsigned(masked.lanes));
+    constexpr int entry_ops = 8;
+    double overhead = double(entry_ops * time.scalar_op + joins * (time.permute + time.vector_op));
+    auto most = int64_t((tail_group_cost(masked) + overhead) / cost(scalar_stage));
+    return most < 2 ? 0 : std::min<int64_t>({most, masked.lanes - 1, sum_run});
+  }
+
+  bool may_be_scalar() const {
+    return !any_stmt(loop_.body, [](auto &stmt) {
+      return is_loop_with(stmt, independent_kinds) || effects(stmt).convergent;
+    });
+  }
+
+  /// A masked store is not forwarded. So a loop that works in place waits at its next start, until
+  /// the store has reached the cache.
+  double tail_group_cost(Stage stage) const {
+    constexpr double stall = 300;
+    if (stage.kind == Scalar) return scalar_cost();
+    return cost(stage) + (stage.kind == Masked && stalls_ ? stall : 0);
+  }
+
   /// The fewest lanes that hold this many iterations.
   static int lanes_for(int64_t count) {
     return int(std::bit_ceil(Bits(std::clamp<int64_t>(count, 2, max_lanes))));
@@ -91,14 +132,12 @@ private:
     std::vector<Stages> options = {{masked}};
     bool has_whole = left != 0 ? left > narrow_ : lanes > narrow_;
     if (has_whole) options.push_back({whole, masked});
-    bool may_be_scalar = !any_stmt(loop_.body, [](auto &stmt) {
-      return is_loop_with(stmt, independent_kinds) || effects(stmt).convergent;
-    });
+    bool may_be_scalar = this->may_be_scalar();
     if (may_be_scalar && has_whole) options.push_back({whole, scalar_stage});
-    if (may_be_scalar && narrow_ * plan_.element_bits >= 256 &&
-        (left == 0 || left % narrow_ >= narrow_ / 2)) {
-      options.push_back({{Whole, narrow_ / 2}, scalar_stage});
-      if (has_whole) options.push_back({whole, {Whole, narrow_ / 2}, scalar_stage});
+    if (int few = segment_bits / plan_.element_bits;
+        may_be_scalar && few < narrow_ && (left == 0 || left % narrow_ >= few)) {
+      options.push_back({{Whole, few}, scalar_stage});
+      if (has_whole) options.push_back({whole, {Whole, few}, scalar_stage});
     }
     // A longer float sum would need compensation.
     if (may_be_scalar && (lanes <= sum_run || float_sums(loop_.reductions).empty()))
@@ -117,10 +156,11 @@ private:
     });
   }
 
-  /// The mean over all that may be left, of which round numbers are the likeliest. Each stage after
-  /// the first must save an eighth, to pay for its code.
+  /// The mean cost over all possible remainders, of which multiples of 4 count four times. Each
+  /// stage after the first must save an eighth, to pay for its code.
   double tail_cost(const Stages &stages, int lanes) const {
-    int64_t first = trips_.exact ? *trips_.exact % lanes : 1, last = trips_.exact ? first : lanes - 1;
+    int64_t first = trips_.exact ? *trips_.exact % lanes : 1,
+            last = trips_.exact ? first : lanes - 1;
     double total = 0, weights = 0;
     for (int64_t count = first; count <= last; ++count) {
       double weight = count % 4 == 0 ? 4 : 1;
@@ -128,7 +168,7 @@ private:
       int64_t left = count;
       for (Stage stage : stages) {
         int64_t groups = (left + (stage.kind == Whole ? 0 : stage.lanes - 1)) / stage.lanes;
-        if (groups > 0) total += weight * double(groups) * (stage.kind == Scalar ? scalar_cost() : cost(stage));
+        if (groups > 0) total += weight * double(groups) * tail_group_cost(stage);
         left = std::max<int64_t>(left - groups * stage.lanes, 0);
       }
     }
@@ -143,6 +183,7 @@ private:
   const Chip &chip_;
   const StageEstimate &estimate_;
   int narrow_; ///< The lanes that fill one register, or the loop if that is shorter.
+  bool stalls_ = works_in_place(loop_);
 };
 
 } // namespace
@@ -157,8 +198,8 @@ Choice choice_of(Stage stage) {
   return Choice::ScalarTail;
 }
 
-Stages plan_stages(const For &loop, const LanePlan &plan, const Trips &trips, const Chip &chip,
-                   const StageEstimate &estimate) {
+LoopPlan plan_stages(const For &loop, const LanePlan &plan, const Trips &trips, const Chip &chip,
+                     const StageEstimate &estimate) {
   return StagePlanner(loop, plan, trips, chip, estimate).plan();
 }
 

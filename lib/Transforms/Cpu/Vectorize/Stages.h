@@ -41,9 +41,15 @@ struct Trips {
 /// Estimates one iteration of a stage.
 using StageEstimate = std::function<const Estimate &(Stage)>;
 
-/// The last stage is one that takes all that are left, unless the count is known. A loop that has
-/// only a scalar stage is not vectorised.
-std::vector<Stage> plan_stages(const For &, const LanePlan &, const Trips &, const Chip &,
-                               const StageEstimate &);
+struct LoopPlan {
+  /// The last is one that takes all that are left, unless the count is known. A loop that has only
+  /// a scalar stage is not vectorised.
+  std::vector<Stage> stages;
+  /// With at most this many iterations, the loop runs as scalar code instead.
+  int64_t most_if_scalar = 0;
+};
+
+LoopPlan plan_stages(const For &, const LanePlan &, const Trips &, const Chip &,
+                     const StageEstimate &);
 
 } // namespace heddle::ir

@@ -1,7 +1,8 @@
 // vectorize: puts the iterations of each Vectorize loop on SIMD lanes, whatever its body, unless
 // scalar code is faster.
 //
-// It leaves no Vectorize loop. A loop that is also Parallel stays parallel.
+// It leaves no Vectorize loop, and ends with blend_stores. A loop that is also Parallel stays
+// parallel. The masked tail below is one of several that the planner chooses between.
 //
 //   for i in 0..n vectorize        for k in 0..whole step 32
 //     B[i] = A[i] + 1        =>      B[ramp(k, 1)] = A[ramp(k, 1)] + 1
@@ -88,8 +89,9 @@ private:
     StageWriter writer(loop, location(), count, known.most, plan.element_bits, uniformity,
                        {chip, shapes_, small ? *small->ranges : ranges_, alignments_},
                        find_safe_loads(loop, uniformity, interface_, facts_));
-    std::vector<Stage> stages =
+    LoopPlan chosen =
         plan_stages(loop, plan, known, chip, std::bind_front(&StageWriter::estimate, &writer));
+    const std::vector<Stage> &stages = chosen.stages;
     if (stages[0].kind == Stage::Kind::Scalar) {
       context_.choices.add(Choice::ScalarLoop);
       remark_scalar_loop(context_, location(),
@@ -97,13 +99,15 @@ private:
       return emit_scalar(original, original.body);
     }
     report(loop, stages, writer);
-    Block quick = writer.write(stages);
+    if (chosen.most_if_scalar > 0) context_.choices.add(Choice::ScalarIfShort);
+    Block quick = writer.write(chosen);
     if (!is_usual) return emit(quick);
 
     Uniformity checked(original);
+    Stage masked = {Stage::Kind::Masked, std::min(plan.tail_lanes, stages[0].lanes)};
     Block general = StageWriter(original, location(), count, known.most, plan.element_bits, checked,
                                 {chip, shapes_, ranges_, alignments_})
-                        .write({{Stage::Kind::Masked, std::min(plan.tail_lanes, stages[0].lanes)}});
+                        .write({.stages = {masked}});
     emit(If{fold(Op::Likely, {is_usual}), std::move(quick), std::move(general)});
   }
 

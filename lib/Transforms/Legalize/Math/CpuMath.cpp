@@ -59,6 +59,51 @@ Expr precise_pow(const Expr &x, const Expr &y, const Chip &chip) {
   return select(fold(Op::Likely, {is_plain}), size, signed_power(x, y, size));
 }
 
+/// The unevaluated sum of two f32s.
+struct Pair {
+  Expr high, low;
+};
+
+/// With s = t / (t + 2), log2(1 + t) = (2 / ln 2) (s + s^3 / 3 + ...). The terms after the first
+/// are in the low part, which so holds all of the error.
+Pair paired_log2(const Split &x) {
+  constexpr double rate = 2 / std::numbers::ln2;
+  constexpr double later_terms[] = {rate / 3, rate / 5, rate / 7, rate / 9, rate / 11};
+  const auto &[exponent, t] = x;
+  Expr inverse = 1 / (t + 2), s = t * inverse, square = s * s;
+  Expr rest_of_s = fma(-s, t, fma(s, number(-2), t)) * inverse;
+
+  Expr factor = number(rate), high = fma(s, factor, exponent);
+  Expr low = fma(s, number(rate - float(rate)), fma(s, factor, exponent - high));
+  low = fma(rest_of_s, fma(square, factor, factor), low);
+  return {high, fma(s * square, polynomial(later_terms, square), low)};
+}
+
+/// For |x.high| up to 1/2 and |x.low| up to 1/16. Only the last addition has an error that counts.
+Expr paired_exp2(const Pair &x) {
+  Expr rate = number(std::numbers::ln2), sum = x.high + x.low;
+  Expr linear = fma(sum, rate, number(1));
+  Expr lost = fma(x.high - sum + x.low, rate, fma(sum, rate, 1 - linear));
+  return linear + fma(sum * sum, polynomial(series_of_exp(std::numbers::ln2, 2, 1, 7), sum), lost);
+}
+
+/// Pairs of f32s fill half as many registers as f64s do. They are precise enough where the result
+/// is normal and the logarithm's low part adds little to its exponent.
+Expr power(const Expr &x, const Expr &y, const Chip &chip) {
+  if (!chip.has.fma) return precise_pow(x, y, chip);
+  LogOperand operand(x);
+  Pair logarithm = paired_log2(operand.split_normal());
+  Expr high = y * logarithm.high, low = fma(y, logarithm.low, fma(y, logarithm.high, -high));
+  Expr shifted = high + number(shifter);
+  Expr mantissa = paired_exp2({high - (shifted - number(shifter)), low});
+  Expr result = bitcast(f32, bitcast(i32, mantissa) + (bitcast(i32, shifted) << fraction));
+
+  constexpr double max_high = 125, max_low = 1. / 16;
+  Expr is_usual = operand.is_normal() &
+                  lt(fma(abs(low), number(max_high / max_low), abs(high)), number(max_high));
+  return select(fold(Op::Likely, {is_usual}), result, precise_pow(x, y, chip));
+}
+
 /// Cody and Waite's reduction by pi / 2. The sine and the cosine of one operand share nearly all.
 Expr sine_or_cosine(const Expr &e) {
   constexpr double largest_reduced = 0x1p20;
@@ -93,7 +138,7 @@ bool has_cpu_form(const Expr &e, const Chip &chip) {
 }
 
 Expr cpu_form(const Expr &e, const Chip &chip) {
-  return e.is(Op::Pow) ? math::precise_pow(e[0], e[1], chip) : math::sine_or_cosine(e);
+  return e.is(Op::Pow) ? math::power(e[0], e[1], chip) : math::sine_or_cosine(e);
 }
 
 } // namespace heddle::ir

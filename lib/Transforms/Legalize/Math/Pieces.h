@@ -31,6 +31,8 @@ class LogOperand {
 public:
   explicit LogOperand(const Expr &x);
 
+  /// Whether it is positive, normal and finite, as `split_normal` requires.
+  const Expr &is_normal() const { return is_normal_; }
   Split split() const;
   Split split_normal() const;
   /// `logarithm` serves from `least` up to the largest number.
