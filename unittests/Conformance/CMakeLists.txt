@@ -22,6 +22,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   LargeKernelsTest.cpp
   LaunchesTest.cpp
   LockstepTest.cpp
+  LoopShapesTest.cpp
   MathTest.cpp
   NewMemoryTest.cpp
   NvptxAndX86FaultsTest.cpp

@@ -76,6 +76,12 @@ TEST_P(Compact, ASerialOneFailsAtTheFirstIndexThatHasNoRoom) {
   }
 }
 
+// The author could do nothing about a remark on the batch's array.
+TEST_P(Compact, ASerialOneClearsNoArray) {
+  EXPECT_THAT(Staged(filter<int32_t>(Loop::Serial), device()).remarks(),
+              testing::Each(testing::Not(HasSubstr("is cleared"))));
+}
+
 TEST_P(Compact, ASerialTestMayCarryStateAcrossBatches) {
   IRBuilder b("changes");
   Value n = b.size_var("n");

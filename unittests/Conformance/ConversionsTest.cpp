@@ -65,6 +65,23 @@ TEST_P(Conversions, ARoundedCastTiesToEvenAndClamps) {
   expect_clamped<double>(device(), true);
 }
 
+TEST_P(Conversions, AShortFloatIsRoundedAndCast) {
+  for (DType type : {f16, bf16}) {
+    IRBuilder b("convert");
+    Buffer X = b.input("X", f32, {256}), out = b.output("out", i8, {256});
+    b.for_range(0, 256, Loop::Vectorize,
+                [&](Value i) { out[i] = cast(i8, round(cast(type, X[i]))); });
+    std::vector<float> x;
+    std::vector<int8_t> got(256), want;
+    for (int i = -128; i < 128; ++i) {
+      x.push_back(float(i) * (i % 8 == 0 ? 4 : 0.25f));
+      want.push_back(int8_t(clamped(std::nearbyint(x.back()), i8)));
+    }
+    compiled(b)(x, got);
+    EXPECT_EQ(got, want) << to_string(type);
+  }
+}
+
 // Up to 2^22 a CPU multiplies by a float reciprocal, whose error is greatest for the greatest
 // dividends. It would show beside a multiple of the divisor.
 TEST_P(Conversions, ASmallIntegerIsDividedExactly) {

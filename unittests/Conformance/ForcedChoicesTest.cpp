@@ -192,13 +192,15 @@ protected:
 private:
   static std::string_view name_of(Choice choice) { return detail::choice_names[int(choice)]; }
 
-  /// A way to access memory is tried in a masked tail too.
+  /// A way to access memory is tried in a masked tail too. Only a loop with such a tail has a
+  /// scalar copy for short counts.
   Target forcing(Choice choice) const {
     // A chip must outlive what the back end keeps for it.
     static auto &kept = *new std::map<std::pair<const Chip *, Choice>, Chip>;
     auto [place, is_new] = kept.try_emplace({&base, choice}, base);
     if (is_new) place->second.costs.forced.add(choice);
-    if (is_new && choice <= LaneLoop) place->second.costs.forced.add(MaskedTail);
+    if (is_new && (choice <= LaneLoop || choice == ScalarIfShort))
+      place->second.costs.forced.add(MaskedTail);
     return place->second.target();
   }
 
@@ -262,7 +264,8 @@ TEST_P(ForcedChoices, MoveScatteredLanes) {
 }
 
 TEST_P(ForcedChoices, ShapeALoop) {
-  std::vector shapes = {ScalarLoop, NarrowLoop, MaskedTail, ScalarTail, OverlappedTail};
+  std::vector shapes = {ScalarLoop, NarrowLoop,     MaskedTail,
+                        ScalarTail, OverlappedTail, ScalarIfShort};
   compare({"adjacent lanes", adjacent, shapes}, {});
   compare({"adjacent lanes", adjacent, {SerialArm}}, {.is_masked = true});
   compare({"rows", adjacent, {Jam}}, {.stores = false, .rounds = 5});

@@ -76,6 +76,22 @@ TEST_P(ThreadIdioms, RoundsSeeEachValueOfTheirCounter) {
         });
 }
 
+// A CPU alternates between two copies of the array, so the last round may end in either.
+TEST_P(ThreadIdioms, RoundsMayOverwriteAllOfASharedArray) {
+  for (int rounds : {20, 21})
+    expect_blocks(
+        [&](const Thread &me) {
+          me.b.for_range(0, rounds,
+                         [&](Value round) { me.S[me.t] += me.S[(me.t + round + 1) % me.n]; });
+          return Value(me.S[me.n - 1 - me.t]);
+        },
+        [&](Longs s, int64_t n) {
+          for (int round = 0; round < rounds; ++round)
+            s = each(n, [&](int64_t t) { return s[t] + s[(t + round + 1) % n]; });
+          return each(n, [&](int64_t t) { return s[n - 1 - t]; });
+        });
+}
+
 TEST_P(ThreadIdioms, AValueFromASplitBranchReachesTheThreadsThatSkipIt) {
   expect_blocks(
       [](const Thread &me) {
