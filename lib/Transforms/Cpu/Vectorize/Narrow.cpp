@@ -72,12 +72,14 @@ Expr compare_lane_numbers(const Expr &scalar, const Expr &wide, Ranges &ranges) 
   int side = wide[0].is(Op::Ramp) ? 0 : 1;
   const Expr &rising = wide[side], &limit = wide[1 - side];
   if (!rising.is(Op::Ramp) || constant_int(rising[1]) != 1 || !limit.is(Op::Broadcast) ||
-      !ranges.of(scalar[0]).within({-modest, modest}) ||
-      !ranges.of(scalar[1]).within({-modest, modest}))
+      !ranges.of(scalar[side]).within({-modest, modest}))
     return wide;
+  Expr bound = limit[0];
+  if (!ranges.of(scalar[1 - side]).within({-modest, modest}))
+    bound = max(min(bound, int64_t(2 * modest)), int64_t(-2 * modest));
   Exprs operands(2);
   operands[side] = ramp(int_constant(i32, 0), int_constant(i32, 1), wide.lanes());
-  operands[1 - side] = cast(i32, max(min(limit[0] - rising[0], wide.lanes()), -1));
+  operands[1 - side] = cast(i32, max(min(bound - rising[0], wide.lanes()), -1));
   return fold(wide.op(), std::move(operands));
 }
 

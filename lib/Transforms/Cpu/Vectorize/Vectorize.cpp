@@ -25,6 +25,17 @@
 namespace heddle::ir {
 namespace {
 
+/// No loop inside a Vectorize loop becomes a task, and lower-sums must see that they run in order.
+class Serializer final : public Rewriter {
+  void visit(const Stmt &stmt) override {
+    if (!is_loop_with(stmt, Loop::Parallel)) return Rewriter::visit(stmt);
+    For loop = stmt.get<For>();
+    loop.kind = without(loop.kind, Loop::Parallel);
+    loop.body = rewrite(loop.body);
+    emit(std::move(loop));
+  }
+};
+
 class Vectorizer final : public Rewriter {
 public:
   Vectorizer(const Function &function, PassContext &context)
@@ -58,7 +69,7 @@ private:
 
   void emit_scalar(For loop, const Block &body) {
     loop.kind = without(loop.kind, Loop::Vectorize);
-    loop.body = rewrite(body);
+    loop.body = rewrite(Serializer().rewrite(body));
     emit(std::move(loop));
   }
 
