@@ -92,6 +92,28 @@ TEST_P(ThreadIdioms, RoundsMayOverwriteAllOfASharedArray) {
         });
 }
 
+// With two rows of threads, those that skip the store share their elements with those that do not.
+TEST_P(ThreadIdioms, RoundsMayOverwriteSomeOfASharedArray) {
+  for (int64_t rows : {1, 2}) {
+    IRBuilder b("rounds");
+    Value rounds = b.scalar("rounds", i64);
+    Buffer out = b.output("out", i64, {rows * 32});
+    Value x = b.thread_axis(Axis::ThreadX, 32), y = b.thread_axis(Axis::ThreadY, rows);
+    Buffer S = b.allocate("S", i64, {32}, Scope::Shared);
+    S[x] = x;
+    b.for_range(0, rounds, [&](Value round) {
+      b.if_scope(all(y == 0, x % 3 != round), [&] { S[x] = S[x ^ 1] + 100; });
+    });
+    out[y * 32 + x] = S[x];
+
+    Longs s = each(32, std::identity()), got(rows * 32);
+    for (int round = 0; round < 3; ++round)
+      s = each(32, [&](int64_t t) { return t % 3 != round ? s[t ^ 1] + 100 : s[t]; });
+    compiled(b)(3, got);
+    EXPECT_EQ(got, each(rows * 32, [&](int64_t t) { return s[t % 32]; })) << rows;
+  }
+}
+
 TEST_P(ThreadIdioms, AValueFromASplitBranchReachesTheThreadsThatSkipIt) {
   expect_blocks(
       [](const Thread &me) {
