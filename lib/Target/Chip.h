@@ -79,8 +79,8 @@ struct Timings {
   int64_t load = 5;
   int64_t store = 10;
   int64_t masked_load = 15;
-  /// Chips differ twelvefold, and avoiding it is slow too, so this is their geometric mean.
-  int64_t masked_store = 35;
+  /// Chips differ twelvefold, and avoiding it is slow too, so this is near their geometric mean.
+  int64_t masked_store = 40;
   int64_t shuffle = 10; ///< Within each 128 bits.
   int64_t permute = 15; ///< Across the register.
   /// A gather costs `gather + lanes * gather_lane`, and a scatter likewise.

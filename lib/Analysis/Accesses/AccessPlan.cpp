@@ -35,6 +35,7 @@ public:
     access.is_store ? add_interleaving() : add_cover();
     if (auto flip = access.address.flip(definition)) add_flip(alignments.low_zeros(flip->first));
     if (!access.is_store && access.address.pattern.empty()) add_lookups(definition);
+    if (access.is_store && access.active_prefix) add_prefix();
     add_scattered();
   }
 
@@ -119,6 +120,18 @@ private:
     if (access_.has_masked_moves() && (fields_ < stride || access_.is_masked))
       add(Choice::MaskedMoves,
           registers * (time_.masked_store + shuffles * (access_.is_masked ? 2 : 1)));
+  }
+
+  void add_prefix() {
+    constexpr int max_registers = 4, ops_a_piece = 4;
+    if (access_.address.constant_stride() != fields_ || parts_ * fields_ > max_registers ||
+        access_.fields.back() - access_.fields.front() + 1 != fields_)
+      return;
+    int64_t pieces = std::bit_width(Bits(lanes_ * fields_));
+    int64_t interleaving = fields_ > 1 ? picking_cost(fields_, true) : 0;
+    add(Choice::PrefixStores,
+        parts_ * fields_ * (time_.store + interleaving) +
+            pieces * (time_.load + time_.store + ops_a_piece * time_.scalar_op));
   }
 
   void add_flip(int low_zeros) {

@@ -28,6 +28,16 @@ size_t Cover::Band::sources() const {
   return std::ranges::max(starts, {}, &std::vector<int64_t>::size).size();
 }
 
+Expr prefix_of(const Expr &mask, const Definition &definition) {
+  Expr test = mask ? definition(mask) : mask;
+  if (!test || !test.is(Op::Lt) || !is_integer(test[0].dtype()) || !is_signed(test[0].dtype()))
+    return {};
+  Expr lanes = definition(test[0]), limit = definition(test[1]);
+  bool is_prefix = lanes.is(Op::Ramp) && constant_int(lanes[0]) == 0 &&
+                   constant_int(lanes[1]) == 1 && limit.is(Op::Broadcast);
+  return is_prefix ? limit[0] : Expr();
+}
+
 Cover VectorAccess::cover(int spread) const {
   auto [least, most] = std::ranges::minmax(address.pattern);
   Cover cover{.low = least + fields.front(), .high = most + fields.back()};

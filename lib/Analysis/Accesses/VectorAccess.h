@@ -50,6 +50,9 @@ struct Lookup {
   int64_t pieces() const { return (size + piece - 1) / piece; }
 };
 
+/// The `n` of a mask `ramp(0, 1) < n`. Absent for any other mask, or for none.
+Expr prefix_of(const Expr &mask, const Definition &);
+
 struct VectorAccess {
   const Chip &chip;
   const ArrayShape &array;
@@ -58,6 +61,8 @@ struct VectorAccess {
   std::vector<int64_t> fields;
   bool is_masked;
   bool is_store;
+  /// If the mask keeps the lanes below some number, as a tail's does, this is the number.
+  Expr active_prefix = {};
 
   int element_bits() const { return bits(array.element); }
   /// The lanes of one register.

@@ -56,8 +56,11 @@ private:
     return extents_.contains(store.memory) && fills(store, extents_.at(store.memory), launch_);
   }
 
-  /// True if a thread may read its element before the barrier, in place of after it.
+  /// True if each thread has an element of its own, which it may copy before the barrier.
   bool is_settled(const Memory &array, const Block &block, size_t barrier) const {
+    Expr elements = index_constant(1);
+    for (const Expr &extent : extents_.at(array)) elements = elements * extent;
+    if (constant_int(elements) != constant_int(thread_count(launch_))) return false;
     auto writes = [&](const Access &access) { return access.memory == array && access.writes(); };
     for (const Stmt &stmt : block | std::views::take(barrier) | std::views::reverse) {
       if (stmt.as<Barrier>()) return initialised_.contains(array);
@@ -123,8 +126,14 @@ private:
 
   /// The spare copy was last used before the barrier of the previous swap, so it is free.
   void swap_sides(const Stmt &barrier, const std::vector<const Stmt *> &stores) {
-    for (const Stmt *store : stores) emit_on_side(without_mask(*store), 1);
+    for (const Stmt *store : stores) emit_on_side(*store, 1);
     emit(barrier);
+    // Each copy is a region of its own, so that its mask can become its loop's bounds.
+    for (const Stmt *store : stores)
+      if (store->get<Store>().mask) {
+        copy_skipped(*store);
+        emit(barrier);
+      }
     for (const Stmt *store : stores) {
       const Memory &side = pairs_.at(store->get<Store>().memory).side;
       emit(Store{side, {}, emit_load(side) ^ 1});
@@ -133,13 +142,11 @@ private:
   }
 
   /// A thread that stores nothing copies its element to the spare side.
-  Stmt without_mask(const Stmt &stmt) {
+  void copy_skipped(const Stmt &stmt) {
     const Store &store = stmt.get<Store>();
-    if (!store.mask) return stmt;
-    Expr old = make_variable(store.memory.name(), store.value.type());
-    emit_on_side(Stmt(Load{old, store.memory, store.indices}, stmt.location()), 0);
-    return {Store{store.memory, store.indices, select(store.mask, store.value, old)},
-            stmt.location()};
+    Expr old = make_variable(store.memory.name(), store.value.type()), skips = ~store.mask;
+    emit_on_side(Stmt(Load{old, store.memory, store.indices, skips}, stmt.location()), 0);
+    emit_on_side(Stmt(Store{store.memory, store.indices, old, skips}, stmt.location()), 1);
   }
 
   /// `which` is 0 for the current copy, and 1 for the spare one.

@@ -56,6 +56,7 @@ std::optional<int64_t> step_where(const Expr &condition, const Expr &index) {
 }
 
 bool may_become_bound(const Expr &condition) {
+  if (condition.is(Op::Not)) return condition[0].is(Op::Lt) || condition[0].is(Op::Le);
   if (condition.is(Op::Eq) && condition[0].is(Op::And))
     return is_variable(condition[0][0]) && step_where(condition, condition[0][0]);
   if (condition.is(Op::And))

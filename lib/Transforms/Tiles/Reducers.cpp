@@ -2,6 +2,7 @@
 // not depend on the number of threads. No part is empty, so the combiner never gets two identities.
 #include "Transforms/Tiles/Reducers.h"
 
+#include "Analysis/Cost.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
 #include "IR/Tiles.h"
@@ -19,8 +20,10 @@ namespace {
 using Cells = std::vector<Memory>;
 
 constexpr int64_t max_chunks = 256;
-/// A chunk's lanes take some hundred cycles to join.
-constexpr int64_t least_vectors_a_chunk = 64;
+/// A chunk's lanes take some hundred cycles to join, which must be a small part of its work.
+constexpr int64_t least_vectors_a_chunk = 64, least_chunk_cost = 4096;
+/// From this many terms on, lanes gain more than it costs to join them.
+constexpr int least_vector_terms = 16;
 constexpr int64_t gpu_parts = 1 << 16, gpu_joiners = 256;
 
 Expr pieces(const Expr &count, const Expr &size) {
@@ -39,26 +42,23 @@ public:
       : out_(out), loop_(loop), combine_later_(combine_later), identity_(load(loop.totals)),
         count_(out.let("count", count_terms(loop))) {}
 
+  /// The count picks among scalar code, one register and several. Each has at least one whole row.
   void emit_for_cpu(const Target &target) {
-    if (has(loop_.kind, Loop::Vectorize)) {
-      int64_t lanes = lanes_at_once(target);
-      lanes_ = int(std::bit_ceil(Bits(std::min(constant_int(count_).value_or(lanes), lanes))));
-    }
-    Expr rows = out_.let("rows", pieces(count_, index_constant(lanes_)));
-    if (!has(loop_.kind, Loop::Parallel))
-      return out_.when(lt(0, rows), [&] { store(loop_.totals, reduce_rows(zero_, rows)); });
+    bool is_parallel = has(loop_.kind, Loop::Parallel);
+    if (!has(loop_.kind, Loop::Vectorize))
+      return out_.when(lt(0, count_), [&] { reduce_all(1, is_parallel); });
 
-    Expr length = out_.let("length", max(pieces(rows, index_constant(max_chunks)),
-                                         lanes_ > 1 ? least_vectors_a_chunk : 1));
-    Expr chunks = out_.let("chunks", pieces(rows, length));
-    Cells parts = arrays(Scope::Local, index_constant(max_chunks));
-    over_terms("k", zero_, chunks, one_, Loop::Parallel, [&](const Expr &chunk) {
-      Expr first = max(chunk * length, 0); // This changes nothing, but shows the sign.
-      store(parts, reduce_rows(first, first + min(length, rows - first)), {chunk});
-    });
-    if (combine_later_) store(loop_.totals, load(parts, {zero_}));
-    out_.loop("k", combine_later_ ? one_ : zero_, chunks, one_,
-              [&](const Expr &chunk) { combine(loop_.totals, load(parts, {chunk})); });
+    LanePlan plan = plan_for(target);
+    int narrow = std::min(plan.tail_lanes, least_vector_terms);
+    if (std::optional<int64_t> count = constant_int(count_); count && *count < narrow)
+      narrow = int(std::bit_floor(Bits(std::max<int64_t>(*count, 1))));
+    int64_t wide_from = plan.lanes == narrow ? narrow : 2 * plan.lanes;
+    auto reduce_if = [&](const Expr &condition, int lanes, bool in_chunks) {
+      if (constant_int(condition) != 0) out_.when(condition, [&] { reduce_all(lanes, in_chunks); });
+    };
+    if (narrow > 1) reduce_if(lt(0, count_) & lt(count_, narrow), 1, false);
+    if (narrow < wide_from) reduce_if(le(narrow, count_) & lt(count_, wide_from), narrow, false);
+    reduce_if(le(wide_from, count_), plan.lanes, is_parallel);
   }
 
   void emit_for_gpu() {
@@ -88,66 +88,65 @@ public:
   }
 
 private:
-  /// The number of lanes that the vectoriser will choose. With more parts, it would walk the terms'
-  /// memory several times.
-  int lanes_at_once(const Target &target) {
+  void reduce_all(int lanes, bool in_chunks) {
+    lanes_ = lanes;
+    Expr rows = out_.let("rows", max(count_, 0) / lanes_);
+    if (!in_chunks) return store(loop_.totals, reduce_rows(zero_, rows, rows));
+
+    int64_t row_cost = cost_of(loop_.body) + cost_of(loop_.combine) + 1;
+    int64_t least = lanes_ > 1 ? std::max(least_vectors_a_chunk, least_chunk_cost / row_cost) : 1;
+    Expr length = out_.let("length", max(pieces(rows, index_constant(max_chunks)), least));
+    Expr chunks = out_.let("chunks", pieces(rows, length));
+    Cells parts = arrays(Scope::Local, index_constant(max_chunks));
+    over_terms("k", zero_, chunks, one_, Loop::Parallel, [&](const Expr &chunk) {
+      Expr first = max(chunk * length, 0); // This changes nothing, but shows the sign.
+      store(parts, reduce_rows(first, first + min(length, rows - first), rows), {chunk});
+    });
+    if (combine_later_) store(loop_.totals, load(parts, {zero_}));
+    out_.loop("k", combine_later_ ? one_ : zero_, chunks, one_,
+              [&](const Expr &chunk) { combine(loop_.totals, load(parts, {chunk})); });
+  }
+
+  /// The lanes that the vectoriser will choose. With more parts, it would walk the terms' memory
+  /// several times.
+  LanePlan plan_for(const Target &target) {
     For probe{make_variable("lane", i64), zero_, count_, one_, Loop::Vectorize, loop_.reductions};
     probe.body = out_.build([&] {
       Cells totals = cells(identity_);
       out_.loop("row", zero_, count_, one_,
                 [&](const Expr &row) { add_term(totals, row + probe.variable); });
     });
-    return plan_lanes(probe, Uniformity(probe), target).lanes;
+    return plan_lanes(probe, Uniformity(probe), target);
   }
 
-  /// The total of some rows of `lanes_` terms. Only the last of all may be short.
-  Exprs reduce_rows(const Expr &first, const Expr &last) {
-    if (lanes_ == 1) {
+  /// The total of some of the `rows` whole rows of `lanes_` terms. With the last come the terms
+  /// that are left over.
+  Exprs reduce_rows(const Expr &first, const Expr &last, const Expr &rows) {
+    auto reduce_lane = [&](const Expr &lane) {
       Cells totals = cells(identity_);
-      over_terms("place", first, last, one_, Loop::Serial,
-                 [&](const Expr &place) { add_term(totals, place); });
-      return load(totals);
-    }
-    Cells parts = arrays(Scope::Local, index_constant(lanes_));
-    Expr whole = count_ / lanes_;
-    over_terms("k", zero_, index_constant(lanes_), one_, Loop::Vectorize, [&](const Expr &lane) {
-      Cells totals = cells(identity_);
-      Expr next = first, has_short_row = lt(whole, last);
-      if (combine_later_) {
-        Expr place = first * lanes_ + lane;
-        out_.when(lt(place, count_), [&] { compute_term(totals, place); });
-        next = first + 1;
-        has_short_row = has_short_row & lt(first, whole);
-      }
-      over_terms("row", next, min(last, whole), one_, Loop::Serial,
+      if (combine_later_) compute_term(totals, first * lanes_ + lane);
+      over_terms("row", combine_later_ ? first + 1 : first, last, one_, Loop::Serial,
                  [&](const Expr &row) { add_term(totals, row * lanes_ + lane); });
-      out_.when(has_short_row & lt(lane, count_ % lanes_),
-                [&] { add_term(totals, whole * lanes_ + lane); });
-      store(parts, load(totals), {lane});
-    });
+      if (lanes_ > 1)
+        out_.when(eq(last, rows) & lt(lane, max(count_, 0) % lanes_),
+                  [&] { add_term(totals, rows * lanes_ + lane); });
+      return load(totals);
+    };
+    if (lanes_ == 1) return reduce_lane(zero_);
 
-    Expr filled = out_.let("filled", min(count_ - first * lanes_, lanes_));
-    if (combine_later_ && !is_constant(filled)) {
-      // Without masks, each step's loads are forwarded from the stores of the step before.
-      out_.when(eq(filled, lanes_), [&] { join_lanes(parts, index_constant(lanes_)); });
-      out_.when(lt(filled, lanes_), [&] { join_lanes(parts, filled); });
-    } else {
-      join_lanes(parts, filled);
-    }
+    Cells parts = arrays(Scope::Local, index_constant(lanes_));
+    over_terms("k", zero_, index_constant(lanes_), one_, Loop::Vectorize,
+               [&](const Expr &lane) { store(parts, reduce_lane(lane), {lane}); });
+    for (int half = lanes_ / 2; half > 0; half /= 2)
+      out_.loop(
+          "k", zero_, index_constant(half), one_,
+          [&](const Expr &lane) {
+            Cells totals = cells(load(parts, {lane}));
+            combine(totals, load(parts, {lane + half}));
+            store(parts, load(totals), {lane});
+          },
+          half > 1 ? Loop::Vectorize : Loop::Serial);
     return load(parts, {zero_});
-  }
-
-  /// Leaves the total of the first `filled` parts in the first.
-  void join_lanes(const Cells &parts, const Expr &filled) {
-    count_to(index_constant(std::countr_zero(unsigned(lanes_))),
-             is_constant(filled) ? Loop::Unroll : Loop::Serial, [&](const Expr &step) {
-               Expr half = index_constant(lanes_ / 2) >> step;
-               count_to(min(half, filled - half), Loop::Vectorize, [&](const Expr &lane) {
-                 Cells totals = cells(load(parts, {lane}));
-                 combine(totals, load(parts, {lane + half}));
-                 store(parts, load(totals), {lane});
-               });
-             });
   }
 
   void add_term(const Cells &totals, const Expr &place) {
@@ -173,10 +172,6 @@ private:
   void over_terms(const std::string &name, const Expr &begin, const Expr &end, const Expr &step,
                   Loop kind, const std::function<void(const Expr &)> &body) {
     out_.loop(name, begin, end, step, body, kind, loop_.reductions);
-  }
-
-  void count_to(const Expr &end, Loop kind, const std::function<void(const Expr &)> &body) {
-    out_.loop("k", zero_, end, one_, body, kind);
   }
 
   Cells cells(const Exprs &initial) {

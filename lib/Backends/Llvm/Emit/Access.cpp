@@ -36,7 +36,8 @@ Access::Access(PartBuilder &builder, ExprEmitter &exprs, const ArrayView &array,
               locate(array, indices, lanes, definition()),
               {0},
               mask && constant_int(mask) != 1,
-              false},
+              false,
+              prefix_of(mask, definition())},
       lanes_(lanes), bits_(bits(array.element)), part_lanes_(access_.part_lanes()),
       element_type_(b_.stored_type_of(array.element)),
       part_type_(lanes > 1 ? llvm::FixedVectorType::get(element_type_, part_lanes_)
@@ -197,6 +198,7 @@ VectorParts Access::transfer_unguarded(Choice way, const VectorParts &values) {
     });
   }
   case Choice::BlendedStores: return by_fields(&Access::store_blended);
+  case Choice::PrefixStores: return store_prefix(values);
   case Choice::Shuffles: return values.empty() ? load_shuffled() : store_interleaved(values, false);
   case Choice::Flip: return by_fields(&Access::transfer_flipped);
   case Choice::Table: return load_from_table();

@@ -60,6 +60,7 @@ private:
   // WholeMoves.cpp
   VectorParts transfer_adjacent(int64_t field, const VectorParts &values, bool masked);
   VectorParts store_blended(int64_t field, const VectorParts &values);
+  VectorParts store_prefix(const VectorParts &values);
   VectorParts transfer_flipped(int64_t field, const VectorParts &values);
   bool write_halves(llvm::Value *part, llvm::Value *pointer);
 

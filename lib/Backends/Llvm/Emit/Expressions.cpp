@@ -12,6 +12,8 @@
 
 #include <cmath>
 
+#include <map>
+
 namespace heddle::codegen {
 
 using namespace ir;
@@ -44,6 +46,8 @@ Expr divide_small(const Expr &e, Ranges &ranges) {
   return e.is(Op::Div) ? quotient : e[0] - quotient * e[1];
 }
 
+bool is_connective(const Expr &e) { return e.is(Op::And) || e.is(Op::Or); }
+
 } // namespace
 
 VectorParts ExprEmitter::value(const Expr &e) {
@@ -58,7 +62,45 @@ VectorParts ExprEmitter::value(const Expr &e) {
 VectorParts ExprEmitter::mask(const Expr &e, int bits) {
   if (!e.type().is_vector()) return value(e);
   if (e.is(Op::Broadcast)) return b_.splat_mask(scalar(e[0]), bits, e.lanes());
+  if (is_connective(e) && !values_.find(e))
+    if (VectorParts joined = join_by_width(e, bits); !joined.empty()) values_.set(e, joined);
   return b_.resize_mask(value(e), bits);
+}
+
+/// A chain of `and`s or of `or`s whose masks differ in width. Those of one width are joined first,
+/// and none is narrowed below `bits` only to be widened again. Empty if all have one width.
+VectorParts ExprEmitter::join_by_width(const Expr &e, int bits) {
+  constexpr size_t max_terms = 32;
+  Exprs terms = {e};
+  for (size_t i = 0; i < terms.size() && terms.size() < max_terms;) {
+    Expr term = terms[i];
+    if (!term.is(e.op()) || values_.find(term)) {
+      ++i;
+      continue;
+    }
+    terms[i] = term[1];
+    terms.insert(terms.begin() + ptrdiff_t(i), term[0]);
+  }
+  std::map<int, Exprs> by_width;
+  for (const Expr &term : terms)
+    by_width[term.is(Op::Broadcast) ? bits : b_.mask_bits(value(term))].push_back(term);
+  if (by_width.size() < 2) return {};
+
+  VectorParts all;
+  auto join = [&](VectorParts &sum, const VectorParts &more) {
+    sum = sum.empty() ? more : zip_parts({sum, more}, [&](Operands parts) {
+      return emit_boolean_op(b_, e.op(), parts);
+    });
+  };
+  int target = std::clamp(bits, by_width.begin()->first, by_width.rbegin()->first);
+  for (const auto &[width, group] : by_width) {
+    VectorParts own;
+    for (const Expr &term : group) join(own, mask(term, width));
+    int common = std::min(width, target);
+    if (!all.empty()) all = b_.resize_mask(all, common);
+    join(all, b_.resize_mask(own, common));
+  }
+  return all;
 }
 
 void ExprEmitter::bind(const Let &let) {

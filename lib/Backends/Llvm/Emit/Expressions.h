@@ -54,6 +54,7 @@ private:
   VectorParts emit_lanewise(const ir::Expr &);
   VectorParts emit_float_extreme(const ir::Expr &);
   VectorParts emit_logic(const ir::Expr &);
+  VectorParts join_by_width(const ir::Expr &, int bits);
   VectorParts emit_select(const ir::Expr &);
   VectorParts emit_blend(const ir::Expr &);
   VectorParts emit_conversion(const ir::Expr &);

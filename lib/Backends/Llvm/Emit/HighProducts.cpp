@@ -72,7 +72,9 @@ llvm::Value *high_product_64(PartBuilder &b, bool sign, llvm::Value *x, llvm::Va
 llvm::Value *emit_high_product(PartBuilder &b, DType type, llvm::Value *x, llvm::Value *y) {
   bool sign = is_signed(type);
   if (has_x86_level(b.chip, X86Level::Sse2) && lanes_of(x) * bits(type) >= 128) {
-    if (bits(type) == 16) return high_product_16(b, sign, x, y);
+    // LLVM cannot split an intrinsic that is wider than the level's registers.
+    if (bits(type) == 16 && (lanes_of(x) < 32 || has_x86_level(b.chip, X86Level::Avx512)))
+      return high_product_16(b, sign, x, y);
     if (bits(type) == 32) return high_product_32(b, sign, x, y);
     if (bits(type) == 64) return high_product_64(b, sign, x, y);
   }

@@ -63,6 +63,28 @@ VectorParts Access::store_blended(int64_t field, const VectorParts &values) {
   return transfer_adjacent(field, blended, false);
 }
 
+/// The elements go through the stack, in one piece for each bit of their count. A piece whose bit
+/// is clear goes to a scrap slot, so that no branch depends on the count.
+VectorParts Access::store_prefix(const VectorParts &values) {
+  int fields = int(access_.fields.size()), most = lanes_ * fields;
+  auto largest = int(std::bit_floor(unsigned(most)));
+  llvm::Value *held = b_.stack_slot(element_type_, 2 * int64_t(largest) + most);
+  llvm::Value *scrap = b_.stack_slot(element_type_, 2 * int64_t(largest));
+  llvm::Align align(bits_ / 8);
+  for (auto [i, part] : llvm::enumerate(fields == 1 ? values : b_.interleave(by_field(values))))
+    b_.CreateAlignedStore(part, b_.CreateConstGEP1_64(element_type_, held, i * part_lanes_), align);
+
+  Expr count = max(min(cast(i64, access_.active_prefix), lanes_), 0) * fields;
+  for (int size = largest; size > 0; size /= 2) {
+    llvm::Value *done = exprs_.scalar(count & (-2 * int64_t(size)));
+    llvm::Value *piece = b_.CreateAlignedLoad(llvm::FixedVectorType::get(element_type_, size),
+                                              b_.CreateGEP(element_type_, held, done), align);
+    llvm::Value *place = b_.CreateGEP(element_type_, element_at(access_.fields.front()), done);
+    write(piece, b_.CreateSelect(exprs_.scalar(ne(count & size, 0)), place, scrap));
+  }
+  return {};
+}
+
 /// The lanes of each part fall in one aligned run, in another order. Flipping twice undoes it, so
 /// one permutation serves for values and masks, in both directions.
 VectorParts Access::transfer_flipped(int64_t field, const VectorParts &values) {

@@ -7,6 +7,7 @@
 #include "Support/Fail.h"
 
 #include <llvm/IR/Module.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
 
@@ -50,6 +51,8 @@ private:
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    // That pass would turn a select, a min or a max into a branch, which random data mispredicts.
+    llvm::cl::getRegisteredOptions().lookup("x86-cmov-converter")->addOccurrence(0, "", "false");
     return "x86_64-unknown-linux-gnu";
   }
 

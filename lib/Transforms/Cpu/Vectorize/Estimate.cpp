@@ -132,7 +132,8 @@ private:
                         LaneAddress::of(*array, node.indices, lanes, definition_),
                         fields,
                         node.mask && constant_int(node.mask) != 1,
-                        is_store};
+                        is_store,
+                        prefix_of(node.mask, definition_)};
     if (access.address.pattern.empty())
       for (const auto &term : access.address.terms)
         operations_.visit(term.index.is(Op::Cast) ? term.index[0] : term.index);
@@ -149,13 +150,16 @@ private:
         std::ranges::any_of(access.chunks(), [](auto &chunk) { return chunk.size > 2; }))
       return;
     scattered_cost_ += weight_ * double(plan.cost);
-    result_.scattered.push_back(
-        {stmt.location(), node.memory, is_store, way, cause_of(access.address)});
+    result_.scattered.push_back({stmt.location(), node.memory, is_store, way,
+                                 cause_of(access.address, node.memory.rank())});
   }
 
-  ScatteredAccess::Cause cause_of(const LaneAddress &address) {
+  ScatteredAccess::Cause cause_of(const LaneAddress &address, int rank) {
     using enum ScatteredAccess::Cause;
-    if (address.terms.empty()) return is_unit(constant_int(address.stride)) ? Mask : Stride;
+    if (address.terms.empty()) {
+      if (is_unit(constant_int(address.stride))) return Mask;
+      return int(address.varying_dimension) + 1 < rank ? Rows : Stride;
+    }
     bool is_loaded = false;
     Exprs pending = {address.relative(i64)};
     ExprWalker survey([&](const Expr &e) {

@@ -9,7 +9,7 @@ namespace heddle::ir {
 
 /// An access whose lanes are moved one by one.
 struct ScatteredAccess {
-  enum class Cause { Data, Stride, Formula, Mask };
+  enum class Cause { Data, Rows, Stride, Formula, Mask };
 
   Location location;
   Memory memory;

@@ -45,7 +45,7 @@ class Survey {
 public:
   Survey(const For &loop, const Uniformity &uniformity) : uniformity_(uniformity) {
     if (packed_term(loop)) packed_ = loop.reductions[0].cell;
-    visit(loop.body, false);
+    visit(loop.body, 0);
   }
 
   int element_bits = 0;
@@ -57,7 +57,8 @@ public:
   std::map<int, int64_t> costs;
 
 private:
-  void visit(const Block &block, bool in_loop) {
+  /// `depth` counts the inner loops around the block.
+  void visit(const Block &block, int depth) {
     for (const Stmt &stmt : block) {
       for_each_use(stmt, [&](const Expr &e) { values_.visit(e); });
       if (any_access(stmt, [&](const Access &access) { return access.memory == packed_; }))
@@ -66,34 +67,41 @@ private:
         note(load->variable.dtype());
         loads += !load->indices.empty();
       }
-      if (const auto *store = stmt.as<Store>()) visit_store(stmt, *store, in_loop);
+      if (const auto *store = stmt.as<Store>()) visit_store(stmt, *store, depth);
       if (const auto *atomic = stmt.as<Atomic>()) note(atomic->memory.type().element);
-      if (const auto *allocate = stmt.as<Allocate>()) visit_allocate(*allocate);
+      if (const auto *allocate = stmt.as<Allocate>()) visit_allocate(*allocate, depth);
       if (is_loop(stmt) && uniformity_.diverges(stmt)) ++divergent_loops;
-      for_each_block(stmt, [&](const Block &inner) { visit(inner, in_loop || is_loop(stmt)); });
+      for_each_block(stmt, [&](const Block &inner) { visit(inner, depth + is_loop(stmt)); });
     }
   }
 
-  void visit_store(const Stmt &stmt, const Store &store, bool in_loop) {
+  void visit_store(const Stmt &stmt, const Store &store, int depth) {
     if (!uniformity_.varies(store.memory) && !uniformity_.diverges(stmt)) return;
     note(store.value.dtype());
-    if (!in_loop) return;
-    if (auto found = uncounted_.extract(store.memory)) carried_bits += found.mapped();
+    auto found = uncounted_.find(store.memory);
+    if (found == uncounted_.end() || found->second.depth == depth) return;
+    carried_bits += found->second.bits;
+    uncounted_.erase(found);
   }
 
-  void visit_allocate(const Allocate &allocate) {
+  void visit_allocate(const Allocate &allocate, int depth) {
     if (allocate.scope != Scope::Local) return;
     int64_t elements = 1;
     for (const Expr &extent : allocate.extents)
       elements = std::min<int64_t>(elements * std::min<int64_t>(*constant_int(extent), 64), 64);
-    uncounted_.emplace(allocate.memory, elements * bits(allocate.memory.type().element));
+    uncounted_.emplace(allocate.memory,
+                       Local{elements * bits(allocate.memory.type().element), depth});
   }
 
   void note(DType type) { element_bits = std::max(element_bits, bits(type)); }
 
   const Uniformity &uniformity_;
   Memory packed_; ///< A word of packed bits, which stays scalar.
-  std::unordered_map<Memory, int64_t> uncounted_;
+  struct Local {
+    int64_t bits;
+    int depth;
+  };
+  std::unordered_map<Memory, Local> uncounted_;
   ExprWalker values_{[this](const Expr &e) {
                        // A 64-bit integer that is neither loaded nor stored is an index, which
                        // mostly stays scalar.

@@ -11,9 +11,10 @@ const char *cause_of(const ScatteredAccess &access) {
   using enum ScatteredAccess::Cause;
   switch (access.cause) {
   case Data: return "its index depends on data";
-  case Stride:
+  case Rows:
     return "neighbouring lanes are a stride apart; a loop over the last index would reach "
            "neighbouring elements";
+  case Stride: return "neighbouring lanes are a stride apart";
   case Formula: return "its index does not rise evenly with the loop's variable";
   case Mask:
     return "only some lanes may take part, and this chip has no fast masked move of such elements";

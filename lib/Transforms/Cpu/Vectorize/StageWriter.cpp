@@ -75,7 +75,15 @@ const Estimate &StageWriter::estimate(Stage stage) {
 Block StageWriter::write(const LoopPlan &plan) {
   Block vectors = build([&] {
     if (draft(plan.stages[0]).body.premise) return write_with_premise(plan.stages[0]);
-    write_from(plan.stages, index_constant(0));
+    std::span<const Stage> stages = plan.stages;
+    if (stages.size() < 3 || stages.back().kind != Stage::Kind::Scalar ||
+        stages.end()[-2].kind != Stage::Kind::Whole)
+      return write_from(stages, index_constant(0));
+    // One test takes the shortest loops past all of the vector stages.
+    int narrowest = stages.end()[-2].lanes;
+    emit(If{le(narrowest, count_),
+            build([&] { write_from(stages.first(stages.size() - 1), index_constant(0)); })});
+    write_from(stages.last(1), count_ & -narrowest);
   });
   if (plan.most_if_scalar == 0) return vectors;
 
@@ -99,18 +107,23 @@ void StageWriter::write_from(std::span<const Stage> stages, const Expr &start) {
     return emit(If{le(first.lanes, count_), build([&] { write_loop(first, start, count_); }),
                    build([&] { write_loop(stages[1], start, count_); })});
 
-  // Joining the lanes is a long chain of steps. So a float sum passes its wide accumulators on to
-  // the next stage, and other reductions skip the stages that are empty.
+  // Joining the lanes is a long chain of steps, so the widest accumulators are passed on to the
+  // next stage. Those of an integer sum are not, since the back end may regroup their lanes.
+  auto is_integer_sum = [](const Reduction &each) {
+    return each.op == Op::Add && is_integer(each.cell.type().element);
+  };
   bool passes_on = stages.size() > 1 && stages[1].lanes > 1 && stages[1].lanes < first.lanes &&
-                   constant_int(start) == 0 && !loop_.reductions.empty() &&
-                   float_sums(loop_.reductions).size() == loop_.reductions.size();
+                   constant_int(start) == 0 && !loop_.reductions.empty() && !packed_term(loop_) &&
+                   std::ranges::none_of(loop_.reductions, is_integer_sum);
   Stage joined = stages[passes_on];
   auto rest = std::find_if(stages.begin() + passes_on + 1, stages.end(), [&](Stage stage) {
     // An overlapped stage needs the test above, even if it is as wide as the one before.
     return stage.lanes != joined.lanes || stage.kind == Stage::Kind::Overlapped;
   });
   auto unless_empty = [&](const Expr &from, const Expr &to, const Block &loops) {
-    loop_.reductions.empty() || is_constant(count_) ? emit(loops) : emit(If{lt(from, to), loops});
+    // Skipping the main stage also skips its choice of streaming stores.
+    bool gains = !loop_.reductions.empty() || constant_int(from) == 0;
+    gains && !is_constant(count_) ? emit(If{lt(from, to), loops}) : emit(loops);
   };
 
   Expr done = start;

@@ -40,7 +40,7 @@ public:
 
   LoopPlan plan() const {
     Stages stages = choose_stages();
-    return {stages, stages.back().kind == Masked ? break_even(stages.back()) : 0};
+    return {stages, break_even(stages)};
   }
 
 private:
@@ -59,18 +59,26 @@ private:
     return stages;
   }
 
-  /// The most iterations that scalar code runs faster than one masked group does, or 0 if they are
-  /// too few to be worth a copy of the loop.
-  int64_t break_even(Stage masked) const {
-    if (trips_.exact || !may_be_scalar()) return 0;
+  /// The most iterations that scalar code runs faster than the stages do, or 0 if they are too few
+  /// to be worth a copy of the loop.
+  int64_t break_even(const Stages &stages) const {
+    if (trips_.exact || stages[0].kind == Scalar || !may_be_scalar()) return 0;
     if (is_forced(Choice::ScalarIfShort)) return 3;
     if (!trips_.is_repeated || trips_.is_erratic || chip_.costs.forced.bits != 0) return 0;
+    // Joining lanes is a chain of dependent steps, which takes several times their throughput.
+    constexpr int entry_ops = 8, latency_factor = 3;
     const Timings &time = chip_.costs.timings;
-    int64_t joins = std::ssize(loop_.reductions) * std::countr_zero(unsigned(masked.lanes));
-    constexpr int entry_ops = 8;
-    double overhead = double(entry_ops * time.scalar_op + joins * (time.permute + time.vector_op));
-    auto most = int64_t((tail_group_cost(masked) + overhead) / cost(scalar_stage));
-    return most < 2 ? 0 : std::min<int64_t>({most, masked.lanes - 1, sum_run});
+    int64_t joins = std::ssize(loop_.reductions) * std::countr_zero(unsigned(narrow_));
+    auto overhead = double(entry_ops * time.scalar_op +
+                           latency_factor * joins * (time.permute + time.vector_op));
+
+    // A last scalar stage has the shortest loops to itself already.
+    bool ends_scalar = stages.back().kind == Scalar;
+    int64_t covered = ends_scalar ? stages.end()[-2].lanes - 1 : 1, most = covered;
+    while (most < sum_run && double(most + 1) * cost(scalar_stage) <
+                                 cost_of_running(stages, most + 1, true) + overhead)
+      ++most;
+    return most > covered ? most : 0;
   }
 
   bool may_be_scalar() const {
@@ -84,7 +92,10 @@ private:
   double tail_group_cost(Stage stage) const {
     constexpr double stall = 300;
     if (stage.kind == Scalar) return scalar_cost();
-    return cost(stage) + (stage.kind == Masked && stalls_ ? stall : 0);
+    if (stage.kind != Masked) return cost(stage);
+    const Timings &time = chip_.costs.timings;
+    auto making_mask = double(2 * time.scalar_op + time.lane_move);
+    return cost(stage) + making_mask + (stalls_ ? stall : 0);
   }
 
   /// The fewest lanes that hold this many iterations.
@@ -111,7 +122,8 @@ private:
     if (chip_.costs.forced.bits != 0) return false;
     // In a loop that lanes leave at different times, about a third of them are idle.
     double busy = double(std::min<int64_t>(main.lanes, trips_.most)) / (plan_.one_body ? 1.5 : 1);
-    return scalar_cost() * busy < cost(main);
+    // Lanes that move one by one crowd the scalar ports, and spill their addresses.
+    return scalar_cost() * busy < cost(main) + double(estimate_(main).scattered_cost) / 2;
   }
 
   double scalar_cost() const {
@@ -134,8 +146,8 @@ private:
     if (has_whole) options.push_back({whole, masked});
     bool may_be_scalar = this->may_be_scalar();
     if (may_be_scalar && has_whole) options.push_back({whole, scalar_stage});
-    if (int few = segment_bits / plan_.element_bits;
-        may_be_scalar && few < narrow_ && (left == 0 || left % narrow_ >= few)) {
+    int few = segment_bits / plan_.element_bits;
+    if (may_be_scalar && few < narrow_ && (left == 0 || left % narrow_ >= few)) {
       options.push_back({{Whole, few}, scalar_stage});
       if (has_whole) options.push_back({whole, {Whole, few}, scalar_stage});
     }
@@ -143,11 +155,13 @@ private:
     if (may_be_scalar && (lanes <= sum_run || float_sums(loop_.reductions).empty()))
       options.push_back({scalar_stage});
     if (is_idempotent(loop_) && !effects(loop_.body).convergent) {
-      options.push_back({{Overlapped, masked.lanes}});
-      if (!trips_.exact)
-        options.back().push_back(may_be_scalar && 2 * scalar_cost() * narrow_ < 3 * cost(masked)
-                                     ? scalar_stage
-                                     : masked);
+      std::vector<int> widths = {masked.lanes};
+      if (few < masked.lanes) widths.push_back(few);
+      for (int width : widths) {
+        Stage overlapped = {Overlapped, width};
+        options.push_back(trips_.exact ? Stages{overlapped} : Stages{overlapped, {Masked, width}});
+        if (may_be_scalar && !trips_.exact) options.push_back({overlapped, scalar_stage});
+      }
     }
     return std::ranges::min(options, {}, [&](const Stages &stages) {
       return std::pair(
@@ -156,8 +170,20 @@ private:
     });
   }
 
+  /// The cost of the last `count` iterations, which may be all that the loop has.
+  double cost_of_running(const Stages &stages, int64_t count, bool are_all) const {
+    double total = 0;
+    for (int64_t left = count; Stage stage : stages) {
+      if (stage.kind == Overlapped && are_all && count < stage.lanes) continue;
+      int64_t groups = (left + (stage.kind == Whole ? 0 : stage.lanes - 1)) / stage.lanes;
+      if (groups > 0) total += double(groups) * tail_group_cost(stage);
+      left = std::max<int64_t>(left - groups * stage.lanes, 0);
+    }
+    return total;
+  }
+
   /// The mean cost over all possible remainders, of which multiples of 4 count four times. Each
-  /// stage after the first must save an eighth, to pay for its code.
+  /// stage after the first must save a sixteenth, to pay for its code.
   double tail_cost(const Stages &stages, int lanes) const {
     int64_t first = trips_.exact ? *trips_.exact % lanes : 1,
             last = trips_.exact ? first : lanes - 1;
@@ -165,16 +191,15 @@ private:
     for (int64_t count = first; count <= last; ++count) {
       double weight = count % 4 == 0 ? 4 : 1;
       weights += weight;
-      int64_t left = count;
-      for (Stage stage : stages) {
-        int64_t groups = (left + (stage.kind == Whole ? 0 : stage.lanes - 1)) / stage.lanes;
-        if (groups > 0) total += weight * double(groups) * tail_group_cost(stage);
-        left = std::max<int64_t>(left - groups * stage.lanes, 0);
-      }
+      // A long loop hides its tail, so that of a short one matters as much.
+      total +=
+          weight *
+          (cost_of_running(stages, count, false) + cost_of_running(stages, count, !trips_.exact)) /
+          2;
     }
     constexpr double stage_overhead = 10;
     auto extra = double(stages.size() - 1);
-    return total / weights * (1 + extra / 8) + extra * stage_overhead;
+    return total / weights * (1 + extra / 16) + extra * stage_overhead;
   }
 
   const For &loop_;

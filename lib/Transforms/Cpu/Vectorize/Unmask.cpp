@@ -68,10 +68,15 @@ public:
 
   void visit(const Block &block, bool is_masked) {
     is_masked |= uniformity_.has_divergent_jump(block);
+    size_t reached_before = reached_.size();
     for (const Stmt &stmt : block) {
       if (stmt.as<Let>()) facts_.assume(stmt);
-      if (const auto *load = stmt.as<Load>(); load && is_masked && is_safe(*load))
-        found.insert(&stmt);
+      if (const auto *load = stmt.as<Load>()) {
+        if (!is_masked)
+          note_reached(*load);
+        else if (is_safe(*load))
+          found.insert(&stmt);
+      }
       const auto *loop = stmt.as<For>();
       if (loop && (uniformity_.varies(loop->variable) || uniformity_.varies(loop->end))) continue;
       Facts::Scope scope(facts_);
@@ -79,14 +84,22 @@ public:
       for_each_block(
           stmt, [&](const Block &inner) { visit(inner, is_masked || uniformity_.diverges(stmt)); });
     }
+    reached_.resize(reached_before);
   }
 
 private:
+  void note_reached(const Load &load) {
+    Exprs extents = load.mask ? Exprs() : read_only_extents(load.memory);
+    for (size_t d = 0; d < extents.size(); ++d) reached_.emplace_back(load.indices[d], extents[d]);
+  }
+
   bool is_safe(const Load &load) {
     Exprs extents = read_only_extents(load.memory);
     if (extents.empty() || load.mask) return false;
     for (size_t d = 0; d < extents.size(); ++d)
-      if (!facts_.prove(le(0, load.indices[d]) & lt(load.indices[d], extents[d]))) return false;
+      if (std::ranges::count(reached_, std::pair(load.indices[d], extents[d])) == 0 &&
+          !facts_.prove(le(0, load.indices[d]) & lt(load.indices[d], extents[d])))
+        return false;
     return true;
   }
 
@@ -101,6 +114,8 @@ private:
   const Uniformity &uniformity_;
   const Interface &interface_;
   Facts &facts_;
+  /// The indices that all lanes have used by now, each with the extent that it is so known to fit.
+  std::vector<std::pair<Expr, Expr>> reached_;
 };
 
 } // namespace
