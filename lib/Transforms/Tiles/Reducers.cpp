@@ -23,7 +23,7 @@ constexpr int64_t max_chunks = 256;
 /// A chunk's lanes take some hundred cycles to join, which must be a small part of its work.
 constexpr int64_t least_vectors_a_chunk = 64, least_chunk_cost = 4096;
 /// From this many terms on, lanes gain more than it costs to join them.
-constexpr int least_vector_terms = 16;
+constexpr int least_vector_terms = 8;
 constexpr int64_t gpu_parts = 1 << 16, gpu_joiners = 256;
 
 Expr pieces(const Expr &count, const Expr &size) {
@@ -42,7 +42,8 @@ public:
       : out_(out), loop_(loop), combine_later_(combine_later), identity_(load(loop.totals)),
         count_(out.let("count", count_terms(loop))) {}
 
-  /// The count picks among scalar code, one register and several. Each has at least one whole row.
+  /// The count picks among scalar code, a short vector and the widest. Each has at least one whole
+  /// row.
   void emit_for_cpu(const Target &target) {
     bool is_parallel = has(loop_.kind, Loop::Parallel);
     if (!has(loop_.kind, Loop::Vectorize))
@@ -52,13 +53,12 @@ public:
     int narrow = std::min(plan.tail_lanes, least_vector_terms);
     if (std::optional<int64_t> count = constant_int(count_); count && *count < narrow)
       narrow = int(std::bit_floor(Bits(std::max<int64_t>(*count, 1))));
-    int64_t wide_from = plan.lanes == narrow ? narrow : 2 * plan.lanes;
     auto reduce_if = [&](const Expr &condition, int lanes, bool in_chunks) {
       if (constant_int(condition) != 0) out_.when(condition, [&] { reduce_all(lanes, in_chunks); });
     };
     if (narrow > 1) reduce_if(lt(0, count_) & lt(count_, narrow), 1, false);
-    if (narrow < wide_from) reduce_if(le(narrow, count_) & lt(count_, wide_from), narrow, false);
-    reduce_if(le(wide_from, count_), plan.lanes, is_parallel);
+    if (narrow < plan.lanes) reduce_if(le(narrow, count_) & lt(count_, plan.lanes), narrow, false);
+    reduce_if(le(plan.lanes, count_), plan.lanes, is_parallel);
   }
 
   void emit_for_gpu() {

@@ -93,11 +93,18 @@ private:
       emit_task(*task, stmt.location());
     } else if (const auto *loop = stmt.as<For>()) {
       llvm::Value *has_streamed = plan_streams(*loop);
+      if (!is_in_loop()) is_streaming_ = has_streamed != nullptr;
       HostEmitter::emit(stmt);
       if (has_streamed) fence_if(has_streamed);
     } else {
       HostEmitter::emit(stmt);
     }
+  }
+
+  /// An outermost loop over streams indexes all of them by its counter, which strength reduction
+  /// would take long to confirm.
+  bool hides_counter(llvm::Value *begin, llvm::Value *end, llvm::Value *step) const override {
+    return (is_streaming_ && !is_in_loop()) || HostEmitter::hides_counter(begin, end, step);
   }
 
   /// Notes the loop's streaming accesses. Returns whether any store bypasses the cache, or null if
@@ -179,6 +186,7 @@ private:
   /// The stores of the open loops that may bypass the cache, each with whether it should.
   std::unordered_map<const Stmt *, llvm::Value *> streams_;
   std::unordered_set<const Stmt *> prefetched_;
+  bool is_streaming_ = false; ///< The latest outermost For has streaming stores.
 };
 
 } // namespace

@@ -69,7 +69,8 @@ VectorParts Access::store_prefix(const VectorParts &values) {
   int fields = int(access_.fields.size()), most = lanes_ * fields;
   auto largest = int(std::bit_floor(unsigned(most)));
   llvm::Value *held = b_.stack_slot(element_type_, 2 * int64_t(largest) + most);
-  llvm::Value *scrap = b_.stack_slot(element_type_, 2 * int64_t(largest));
+  // If LLVM saw that the slot is never read, it would branch instead.
+  llvm::Value *scrap = b_.opaque(b_.stack_slot(element_type_, 2 * int64_t(largest)));
   llvm::Align align(bits_ / 8);
   for (auto [i, part] : llvm::enumerate(fields == 1 ? values : b_.interleave(by_field(values))))
     b_.CreateAlignedStore(part, b_.CreateConstGEP1_64(element_type_, held, i * part_lanes_), align);

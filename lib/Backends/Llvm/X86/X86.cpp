@@ -7,7 +7,6 @@
 #include "Support/Fail.h"
 
 #include <llvm/IR/Module.h>
-#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
 
@@ -51,8 +50,6 @@ private:
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
-    // That pass would turn a select, a min or a max into a branch, which random data mispredicts.
-    llvm::cl::getRegisteredOptions().lookup("x86-cmov-converter")->addOccurrence(0, "", "false");
     return "x86_64-unknown-linux-gnu";
   }
 
@@ -97,6 +94,8 @@ private:
             "pseudo-probe-inserter", "regallocscoringpass",
             // It would let strength reduction see the loops that the emitter hides from it.
             "canon-freeze",
+            // It would turn a select, a min or a max into a branch, which random data mispredicts.
+            "x86-cmov-conversion",
             // It costs time, and CPUs reorder instructions themselves.
             "post-RA-sched"};
   }

@@ -20,6 +20,7 @@ constexpr int max_in_flight = 4;
 /// In cycles. A longer body has enough independent work already, so copies of it would only cost
 /// compile time.
 constexpr int64_t widest_body_cost = 384;
+constexpr int64_t light_body_cost = 12;
 
 bool is_long_vector_loop(const Stmt &stmt) {
   const auto *loop = stmt.as<For>();
@@ -152,6 +153,9 @@ LanePlan plan_lanes(const For &loop, const Uniformity &uniformity, const Target 
   int64_t available =
       survey.divergent_loops ? chip.vector_registers : chip.vector_registers * 3 / 4;
   int in_flight = std::min(max_in_flight, max_lanes / one_register);
+  // A light body has only its loop's overhead to hide, and two cache lines an iteration do that.
+  if (survey.carried_bits == 0 && loop.reductions.empty() && cost <= light_body_cost)
+    in_flight = std::min(in_flight, int(2 * 8 * chip.costs.cache_line_bytes / chip.vector_bits));
   // Straight code holds all that it has loaded at once.
   if (survey.carried_bits == 0 && in_flight > 2 &&
       survey.loads * in_flight > 3 * chip.vector_registers)

@@ -73,6 +73,7 @@ const Estimate &StageWriter::estimate(Stage stage) {
 }
 
 Block StageWriter::write(const LoopPlan &plan) {
+  skips_main_ = plan.may_be_short;
   Block vectors = build([&] {
     if (draft(plan.stages[0]).body.premise) return write_with_premise(plan.stages[0]);
     std::span<const Stage> stages = plan.stages;
@@ -121,8 +122,7 @@ void StageWriter::write_from(std::span<const Stage> stages, const Expr &start) {
     return stage.lanes != joined.lanes || stage.kind == Stage::Kind::Overlapped;
   });
   auto unless_empty = [&](const Expr &from, const Expr &to, const Block &loops) {
-    // Skipping the main stage also skips its choice of streaming stores.
-    bool gains = !loop_.reductions.empty() || constant_int(from) == 0;
+    bool gains = !loop_.reductions.empty() || (skips_main_ && constant_int(from) == 0);
     gains && !is_constant(count_) ? emit(If{lt(from, to), loops}) : emit(loops);
   };
 

@@ -50,6 +50,7 @@ private:
   std::map<Stage, Draft> drafts_;
   std::map<int, std::vector<Reduction>> accumulators_; ///< By their stages' lanes.
   std::optional<Estimate> scalar_estimate_;
+  bool skips_main_ = false; ///< One test then skips an empty main stage with all of its set-up.
 };
 
 } // namespace heddle::ir

@@ -1,6 +1,7 @@
 #include "Transforms/Cpu/Vectorize/Stages.h"
 
 #include "Analysis/Accesses/VectorAccess.h"
+#include "Analysis/PackedBits.h"
 #include "IR/Loops.h"
 #include "IR/Sums.h"
 #include "IR/Walk.h"
@@ -40,7 +41,7 @@ public:
 
   LoopPlan plan() const {
     Stages stages = choose_stages();
-    return {stages, break_even(stages)};
+    return {stages, break_even(stages), trips_.is_repeated};
   }
 
 private:
@@ -64,7 +65,10 @@ private:
   int64_t break_even(const Stages &stages) const {
     if (trips_.exact || stages[0].kind == Scalar || !may_be_scalar()) return 0;
     if (is_forced(Choice::ScalarIfShort)) return 3;
-    if (!trips_.is_repeated || trips_.is_erratic || chip_.costs.forced.bits != 0) return 0;
+    // Only the last word of a bitmap can be short.
+    if (!trips_.is_repeated || trips_.is_erratic || packed_term(loop_) ||
+        chip_.costs.forced.bits != 0)
+      return 0;
     // Joining lanes is a chain of dependent steps, which takes several times their throughput.
     constexpr int entry_ops = 8, latency_factor = 3;
     const Timings &time = chip_.costs.timings;

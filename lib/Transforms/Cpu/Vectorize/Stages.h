@@ -47,6 +47,8 @@ struct LoopPlan {
   std::vector<Stage> stages;
   /// With at most this many iterations, the loop runs as scalar code instead.
   int64_t most_if_scalar = 0;
+  /// It starts often, so what it spends before its first iteration counts.
+  bool may_be_short = false;
 };
 
 LoopPlan plan_stages(const For &, const LanePlan &, const Trips &, const Chip &,
