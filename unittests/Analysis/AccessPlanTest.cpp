@@ -57,7 +57,8 @@ function f {
                         LaneAddress::of(array, access.indices, 8, std::identity()),
                         groups.empty() ? std::vector<int64_t>{0} : groups[0].fields(),
                         bool(access.mask),
-                        access.writes()};
+                        access.writes(),
+                        prefix_of(access.mask, std::identity())};
     for (Choice way : plan_access(vector, ranges, alignments, std::identity()).ways)
       names += concat(names.empty() ? "" : ", ", detail::choice_names[int(way)]);
   });
@@ -99,6 +100,18 @@ TEST(AccessPlan, OnlyAPrivateArrayTakesABlendedStore) {
   chip.costs.forced.add(Choice::BlendedStores);
   EXPECT_THAT(ways("store Own[I] = x mask on", chip), StartsWith("blended stores"));
   EXPECT_THAT(ways("store A[I] = x mask on", chip), Not(HasSubstr("blended stores")));
+}
+
+TEST(AccessPlan, OnlyTheFirstLanesAreStoredInPieces) {
+  Chip chip = chip_named("x86-64-v3");
+  chip.costs.forced.add(Choice::PrefixStores);
+  auto store = [&](const char *place, const char *mask) {
+    return ways(concat("store ", place, " = x mask ", mask), chip);
+  };
+  const char *tail = "lt(ramp<i64x8>(0, 1), broadcast<i64x8>(gap))";
+  EXPECT_EQ(store("A[I]", tail), "prefix stores");
+  EXPECT_THAT(store("A[I]", "on"), Not(HasSubstr("prefix stores")));
+  EXPECT_THAT(store("Records[I, 0]", tail), Not(HasSubstr("prefix stores")));
 }
 
 TEST(AccessPlan, AStrideThatACallChoosesIsGuessedToBeOne) {

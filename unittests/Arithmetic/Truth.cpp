@@ -172,6 +172,12 @@ Samples::Samples(Op op, DType type) : type(type) {
       add_one(cast_bits(type, i64, 1) + n);
     }
     for (int i = 0; i < 20'000; ++i) add_one(random_operand(type, random));
+    // Most powers of random operands overflow or vanish. These have bases in (0, 4), and do not.
+    for (int i = 0; op == Op::Pow && i < 20'000; ++i) {
+      double base = double(random() >> 11) * 0x1p-51;
+      double exponent = double(int64_t(random())) * 0x1p-63 * (i % 2 ? 16 : 126 / std::log2(base));
+      add(cast_bits(type, f64, to_bits(base)), cast_bits(type, f64, to_bits(exponent)));
+    }
   }
   while (x.size() % max_lanes != 0) add_one(random_operand(type, random));
 }

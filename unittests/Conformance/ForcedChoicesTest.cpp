@@ -192,15 +192,13 @@ protected:
 private:
   static std::string_view name_of(Choice choice) { return detail::choice_names[int(choice)]; }
 
-  /// A way to access memory is tried in a masked tail too. Only a loop with such a tail has a
-  /// scalar copy for short counts.
+  /// A way to access memory is tried in a masked tail too.
   Target forcing(Choice choice) const {
     // A chip must outlive what the back end keeps for it.
     static auto &kept = *new std::map<std::pair<const Chip *, Choice>, Chip>;
     auto [place, is_new] = kept.try_emplace({&base, choice}, base);
     if (is_new) place->second.costs.forced.add(choice);
-    if (is_new && (choice <= LaneLoop || choice == ScalarIfShort))
-      place->second.costs.forced.add(MaskedTail);
+    if (is_new && choice <= LaneLoop) place->second.costs.forced.add(MaskedTail);
     return place->second.target();
   }
 
@@ -226,6 +224,7 @@ TEST_P(ForcedChoices, MoveEvenlySpacedLanes) {
   auto repeating = [](const auto &at) { return at.i * 3 >> 2; };
   auto by_call = [](const auto &at) { return at.i * ((at.last & 2) + 1); };
   compare({"adjacent lanes", adjacent, {WholeMoves, MaskedMoves}}, {.is_masked = true});
+  compare({"adjacent lanes", adjacent, {PrefixStores}}, {});
   compare({"a local array", adjacent, {BlendedStores}}, {.is_masked = true, .is_local = true});
   compare({"falling lanes", falling, {WholeMoves}}, {});
   compare({"falling lanes", falling, {MaskedMoves, Shuffles}}, {.is_masked = true});
@@ -233,15 +232,16 @@ TEST_P(ForcedChoices, MoveEvenlySpacedLanes) {
   compare({"a stride of 2", every(2), {Shuffles, MaskedMoves}}, {});
   compare({"a fixed pattern", repeating, {Shuffles}}, {.stores = false});
   compare({"a stride of 19", every(19), {ScalarMoves}}, {});
-  for (Choice choice : {WholeMoves, BlendedStores, Shuffles, ScalarMoves}) expect_taken(choice);
+  for (Choice choice : {WholeMoves, BlendedStores, PrefixStores, Shuffles, ScalarMoves})
+    expect_taken(choice);
   expect_taken(MaskedMoves, is_narrow ? base.has.narrow_masked_moves : base.has.masked_moves);
 }
 
 TEST_P(ForcedChoices, MoveTheFieldsOfRecords) {
-  compare({"whole records", every(3), {Shuffles}, {0, 1, 2}}, {});
+  compare({"whole records", every(3), {Shuffles, PrefixStores}, {0, 1, 2}}, {});
   compare({"whole records", every(2), {Shuffles, MaskedMoves}, {0, 1}}, {.is_masked = true});
   compare({"parts of records", every(5), {ScalarMoves}, {0, 1, 3}}, {});
-  for (Choice choice : {Shuffles, ScalarMoves}) expect_taken(choice);
+  for (Choice choice : {Shuffles, PrefixStores, ScalarMoves}) expect_taken(choice);
 }
 
 TEST_P(ForcedChoices, MoveScatteredLanes) {

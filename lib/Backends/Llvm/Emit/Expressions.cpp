@@ -11,7 +11,6 @@
 #include "Support/Fail.h"
 
 #include <cmath>
-
 #include <map>
 
 namespace heddle::codegen {

@@ -72,6 +72,14 @@ const Estimate &StageWriter::estimate(Stage stage) {
   return *own.estimate;
 }
 
+ChoiceSet StageWriter::choices(std::span<const Stage> stages) const {
+  ChoiceSet all = widener_.choices;
+  for (const auto &[stage, draft] : drafts_)
+    if (draft.estimate && std::ranges::count(stages, stage) > 0)
+      all.bits |= draft.estimate->ways.bits;
+  return all;
+}
+
 Block StageWriter::write(const LoopPlan &plan) {
   skips_main_ = plan.may_be_short;
   Block vectors = build([&] {

@@ -16,7 +16,8 @@ public:
               const Uniformity &, const Estimator &, SafeLoads = {});
 
   const Estimate &estimate(Stage);
-  ChoiceSet choices() const { return widener_.choices; }
+  /// What widening has chosen, and the ways in those of the stages that have been estimated.
+  ChoiceSet choices(std::span<const Stage>) const;
   /// Call it once.
   Block write(const LoopPlan &);
 

@@ -128,9 +128,8 @@ private:
         context_.remark(inner.location(),
                         "this loop runs serially in each SIMD lane of the loop at ", location());
     });
-    const Estimate &main = writer.estimate(stages[0]);
-    remark_scattered(context_, main);
-    context_.choices.bits |= main.ways.bits | writer.choices().bits;
+    remark_scattered(context_, writer.estimate(stages[0]));
+    context_.choices.bits |= writer.choices(stages).bits;
     for (size_t i = 1; i < stages.size(); ++i) context_.choices.add(choice_of(stages[i]));
   }
 
