@@ -125,7 +125,8 @@ private:
     auto reduce_lane = [&](const Expr &lane) {
       Cells totals = cells(identity_);
       if (combine_later_) compute_term(totals, first * lanes_ + lane);
-      over_terms("row", combine_later_ ? first + 1 : first, last, one_, Loop::Serial,
+      // The min changes nothing, but shows that no place overflows.
+      over_terms("row", combine_later_ ? first + 1 : first, min(last, rows), one_, Loop::Serial,
                  [&](const Expr &row) { add_term(totals, row * lanes_ + lane); });
       if (lanes_ > 1)
         out_.when(eq(last, rows) & lt(lane, max(count_, 0) % lanes_),
