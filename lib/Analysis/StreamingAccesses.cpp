@@ -102,8 +102,13 @@ std::vector<const Stmt *> without_repeats(std::vector<const Stmt *> loads) {
 
 bool may_be_long(const For &loop, Ranges &ranges) {
   constexpr int64_t many_iterations = 32;
-  return range_of_difference(loop.end, loop.begin, ranges).high / *constant_int(loop.step) >=
-         many_iterations;
+  WideInt length = range_of_difference(loop.end, loop.begin, ranges).high;
+  // What follows a vector loop runs from `count & -lanes` to at most `count`.
+  if (const Expr &begin = loop.begin;
+      begin.is(Op::And) && constant_int(begin[1]).value_or(0) < 0 &&
+      (loop.end == begin[0] || (loop.end.is(Op::And) && loop.end[0] == begin[0])))
+    length = std::min(length, -WideInt(*constant_int(begin[1])));
+  return length / *constant_int(loop.step) >= many_iterations;
 }
 
 /// True if the statement may run code outside the kernel, the allocator included.

@@ -114,6 +114,12 @@ TEST(AccessPlan, OnlyTheFirstLanesAreStoredInPieces) {
   EXPECT_THAT(store("Records[I, 0]", tail), Not(HasSubstr("prefix stores")));
 }
 
+TEST(AccessPlan, ATailIsStoredWithNoTestOfItsMask) {
+  const char *store = "store A[I] = x mask lt(ramp<i64x8>(0, 1), broadcast<i64x8>(gap))";
+  EXPECT_EQ(ways(store, chip_named("znver3")), "prefix stores");
+  EXPECT_EQ(ways(store, chip_named("skylake")), "masked moves");
+}
+
 TEST(AccessPlan, AStrideThatACallChoosesIsGuessedToBeOne) {
   EXPECT_THAT(ways("load v = View[I]"), StartsWith("whole moves, "));
   EXPECT_THAT(ways("load v = Square[I, 0]"), Not(HasSubstr("whole moves")));

@@ -1,4 +1,5 @@
-// Loops that a CPU peels, jams or keeps a recurrence of, at the lengths where the pieces meet.
+// Loops that a CPU peels, jams, or keeps a recurrence or the lanes of, at the lengths where the
+// pieces meet.
 #include "Conformance/Guarded.h"
 #include "Conformance/Suite.h"
 
@@ -63,6 +64,39 @@ TEST_P(LoopShapes, JammedRowsUpdateAnElementInTheirOrder) {
              TensorView::wrap(turned, {cols, rows}));
       ASSERT_EQ(got_hashes.to_vector(), want_hashes) << rows << " by " << cols;
       ASSERT_EQ(got_turned.to_vector(), want_turned) << rows << " by " << cols;
+    }
+}
+
+TEST_P(LoopShapes, TheTotalsOfRowsJoinATotalOfAll) {
+  IRBuilder b("totals");
+  Value m = b.size_var("m"), n = b.size_var("n");
+  Buffer A = b.input("A", i32, {m, n}), totals = b.output("totals", i32, {2});
+  Buffer running = b.output("running", i32, {m});
+  auto of_row = [&](Reduce how, const Value &i) {
+    return b.reduce(how, 0, n, Loop::Vectorize, [&](Value j) { return A(i, j); });
+  };
+  Var sum = b.var("sum", i32, 5), most = b.var("most", i32, -50), so_far = b.var("so_far", i32, 0);
+  b.for_range(0, m, [&](Value i) {
+    sum += of_row(Reduce::Sum, i);
+    most = max(most, of_row(Reduce::Max, i));
+    so_far += of_row(Reduce::Sum, i);
+    running[i] = so_far;
+  });
+  totals[0] = sum;
+  totals[1] = most;
+  Staged kernel = compiled(b);
+  for (int64_t rows : {0, 1, 5})
+    for (int64_t cols : {0, 3, 8, 47, 133}) {
+      Ints a = random_ints(rows * cols, -99, 99), want = {5, -50}, want_running(rows);
+      Guarded in(a), got(Ints(2)), got_running(want_running);
+      for (int64_t at = 0; at < rows * cols; ++at) {
+        want = {want[0] + a[at], std::max(want[1], a[at])};
+        want_running[at / cols] = want[0] - 5;
+      }
+      std::span source = in.span();
+      kernel(TensorView::wrap(source, {rows, cols}), got.span(), got_running.span());
+      ASSERT_EQ(got.to_vector(), want) << rows << " by " << cols;
+      ASSERT_EQ(got_running.to_vector(), want_running) << rows << " by " << cols;
     }
 }
 

@@ -127,6 +127,9 @@ private:
     if (access_.address.constant_stride() != fields_ || parts_ * fields_ > max_registers ||
         access_.fields.back() - access_.fields.front() + 1 != fields_)
       return;
+    // A mask for one register is a tail's. The loop's length decides whether it is full, so a test
+    // for that would be mispredicted wherever the lengths differ.
+    if (parts_ == 1) std::erase_if(all, [](auto &other) { return other.guard == Guard::Mask; });
     int64_t pieces = std::bit_width(Bits(lanes_ * fields_));
     int64_t interleaving = fields_ > 1 ? picking_cost(fields_, true) : 0;
     add(Choice::PrefixStores,

@@ -5,6 +5,7 @@
 #include "Backends/Llvm/Emit/Extremes.h"
 #include "Backends/Llvm/Emit/NarrowLanes.h"
 #include "Backends/Llvm/Emit/QuickCasts.h"
+#include "Backends/Llvm/Emit/RangeTests.h"
 #include "Backends/Llvm/Emit/WideningSums.h"
 #include "IR/Fold.h"
 #include "IR/OpTable.h"
@@ -199,6 +200,8 @@ VectorParts ExprEmitter::emit_logic(const Expr &e) {
   if (b_.chip.has.mask_registers && e.is(Op::And) && is_variable(e[0]) && e[1].is(Op::And) &&
       !values_.find(e[1]))
     return value((e[0] & e[1][0]) & e[1][1]);
+  if (e.type().is_vector() && !b_.chip.has.mask_registers)
+    if (Expr joined = join_range_test(e)) return value(joined);
   int width = 64;
   for (const Expr &operand : e.operands())
     if (operand.type().is_vector() && !operand.is(Op::Broadcast))
@@ -298,6 +301,10 @@ llvm::Value *ExprEmitter::emit_reduction(const Expr &e) {
     return emit_extreme(b_, op, {x, known}, {y, known});
   };
   while (lanes_of(parts) > 1) {
+    // Moving an integer to a general register costs more than a shuffle does.
+    if (parts.size() == 1 && lanes_of(parts) == 2 && is_integer(e.dtype()) && bits(e.dtype()) == 32)
+      return b_.CreateExtractElement(combine(parts[0], b_.CreateShuffleVector(parts[0], {1, 0})),
+                                     uint64_t(0));
     if (parts.size() == 1 && lanes_of(parts) == 2)
       parts = {b_.CreateExtractElement(parts[0], uint64_t(0)),
                b_.CreateExtractElement(parts[0], 1)};

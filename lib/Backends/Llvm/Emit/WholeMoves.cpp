@@ -75,13 +75,16 @@ VectorParts Access::store_prefix(const VectorParts &values) {
   for (auto [i, part] : llvm::enumerate(fields == 1 ? values : b_.interleave(by_field(values))))
     b_.CreateAlignedStore(part, b_.CreateConstGEP1_64(element_type_, held, i * part_lanes_), align);
 
-  Expr count = max(min(cast(i64, access_.active_prefix), lanes_), 0) * fields;
+  Expr count = cast(i64, access_.active_prefix);
+  if (!exprs_.range(access_.active_prefix).within({0, lanes_})) count = max(min(count, lanes_), 0);
+  Expr length = count * (fields * bits_ / 8);
   for (int size = largest; size > 0; size /= 2) {
-    llvm::Value *done = exprs_.scalar(count & (-2 * int64_t(size)));
+    int64_t piece_bytes = size * bits_ / 8;
+    llvm::Value *done = exprs_.scalar(length & (-2 * piece_bytes));
     llvm::Value *piece = b_.CreateAlignedLoad(llvm::FixedVectorType::get(element_type_, size),
-                                              b_.CreateGEP(element_type_, held, done), align);
-    llvm::Value *place = b_.CreateGEP(element_type_, element_at(access_.fields.front()), done);
-    write(piece, b_.CreateSelect(exprs_.scalar(ne(count & size, 0)), place, scrap));
+                                              b_.CreatePtrAdd(held, done), align);
+    llvm::Value *place = b_.CreatePtrAdd(element_at(access_.fields.front()), done);
+    write(piece, b_.CreateSelect(exprs_.scalar(ne(length & piece_bytes, 0)), place, scrap));
   }
   return {};
 }
@@ -96,10 +99,16 @@ VectorParts Access::transfer_flipped(int64_t field, const VectorParts &values) {
       exprs_.value(ramp(int_constant(i32, 0), int_constant(i32, 1), words) ^ in_words)[0];
   auto permuted = [&](llvm::Value *part) { return b_.permute_words(part, order); };
 
+  // If all parts lie in one aligned run too, their places in it do not depend on the first lane.
+  int run = exprs_.alignments().low_zeros(first) >= std::countr_zero(unsigned(lanes_))
+                ? lanes_
+                : part_lanes_;
   VectorParts loaded;
-  for (int i = 0; i < lanes_ / part_lanes_; ++i) {
-    Expr start = cast(i64, (first + i * part_lanes_) ^ (flipped & -part_lanes_));
-    llvm::Value *pointer = from_base(address_.offset + field + start);
+  for (int lane = 0, i = 0; lane < lanes_; lane += part_lanes_, ++i) {
+    Expr within = cast(i64, (lane % run) ^ (flipped & (run - part_lanes_)));
+    Expr start = cast(i64, (first + (lane - lane % run)) ^ (flipped & -run));
+    llvm::Value *pointer = b_.CreateGEP(element_type_, from_base(address_.offset + field + within),
+                                        exprs_.scalar(start));
     llvm::Value *condition = nullptr;
     if (!mask_.empty()) {
       llvm::Type *whole = part_type_->getWithNewType(b_.getIntNTy(bits_));

@@ -12,11 +12,11 @@
 namespace heddle::ir {
 namespace {
 
-/// The first `count` lanes, as a mask for elements of this width.
+/// The first `count` lanes, as a mask for elements of this width. The count is never negative.
 Expr lanes_before(const Expr &count, int lanes, int element_bits) {
   DType type = integer_type(element_bits, true);
   return lt(ramp(int_constant(type, 0), int_constant(type, 1), lanes),
-            cast(type, min(count, lanes)));
+            cast(type, min(cast(u64, count), lanes)));
 }
 
 } // namespace
@@ -80,7 +80,8 @@ ChoiceSet StageWriter::choices(std::span<const Stage> stages) const {
   return all;
 }
 
-Block StageWriter::write(const LoopPlan &plan) {
+Block StageWriter::write(const LoopPlan &plan, std::optional<KeptLanes> kept) {
+  kept_ = std::move(kept);
   skips_main_ = plan.may_be_short;
   Block vectors = build([&] {
     if (draft(plan.stages[0]).body.premise) return write_with_premise(plan.stages[0]);
@@ -123,7 +124,7 @@ void StageWriter::write_from(std::span<const Stage> stages, const Expr &start) {
   };
   bool passes_on = stages.size() > 1 && stages[1].lanes > 1 && stages[1].lanes < first.lanes &&
                    constant_int(start) == 0 && !loop_.reductions.empty() && !packed_term(loop_) &&
-                   std::ranges::none_of(loop_.reductions, is_integer_sum);
+                   !kept_ && std::ranges::none_of(loop_.reductions, is_integer_sum);
   Stage joined = stages[passes_on];
   auto rest = std::find_if(stages.begin() + passes_on + 1, stages.end(), [&](Stage stage) {
     // An overlapped stage needs the test above, even if it is as wide as the one before.
@@ -168,7 +169,7 @@ void StageWriter::write_with_premise(Stage main) {
 Block StageWriter::with_accumulators(Stage stage, const Body &write_loops,
                                      std::optional<Stage> next) {
   const std::vector<Reduction> &accumulators = draft(stage).group.accumulators;
-  return build([&] {
+  Block start = build([&] {
     for (const auto &[op, cell] : accumulators) {
       auto [type, lanes] = cell.type();
       // Adding to -0 changes nothing, so a loop that runs once needs no addition.
@@ -177,9 +178,11 @@ Block StageWriter::with_accumulators(Stage stage, const Body &write_loops,
       emit(Allocate{cell, Scope::Local, {}});
       emit(Store{cell, {}, broadcast(identity, lanes)});
     }
-    write_loops();
+  });
+  Block loops = build(write_loops);
+  Block join = build([&] {
     for (size_t i = 0; i < accumulators.size(); ++i) {
-      const auto &[op, cell] = loop_.reductions[i];
+      const auto &[op, cell] = (kept_ ? kept_->totals : loop_.reductions)[i];
       Expr lanes = emit_load(accumulators[i].cell);
       if (next)
         emit(
@@ -188,6 +191,10 @@ Block StageWriter::with_accumulators(Stage stage, const Body &write_loops,
         emit(Store{cell, {}, fold(op, {emit_load(cell), reduce_lanes(op, lanes)})});
     }
   });
+  if (!kept_) return build([&] { emit(start), emit(loops), emit(join); });
+  std::ranges::copy(start, std::back_inserter(*kept_->before));
+  std::ranges::copy(join, std::back_inserter(*kept_->after));
+  return loops;
 }
 
 /// The halves of a vector are parted in an array, which the back end keeps in registers.

@@ -9,6 +9,12 @@
 
 namespace heddle::ir {
 
+/// Where a loop's accumulators start and are joined, if they last through the loops around it.
+struct KeptLanes {
+  std::vector<Reduction> totals; ///< One for each of the loop's reductions.
+  Block *before, *after;
+};
+
 class StageWriter final : Emitter {
 public:
   /// The loop runs `count` times, which is at most `most`.
@@ -19,7 +25,7 @@ public:
   /// What widening has chosen, and the ways in those of the stages that have been estimated.
   ChoiceSet choices(std::span<const Stage>) const;
   /// Call it once.
-  Block write(const LoopPlan &);
+  Block write(const LoopPlan &, std::optional<KeptLanes> = {});
 
 private:
   /// A stage's body is widened once, for its estimate and for the result.
@@ -51,6 +57,7 @@ private:
   std::map<Stage, Draft> drafts_;
   std::map<int, std::vector<Reduction>> accumulators_; ///< By their stages' lanes.
   std::optional<Estimate> scalar_estimate_;
+  std::optional<KeptLanes> kept_;
   bool skips_main_ = false; ///< One test then skips an empty main stage with all of its set-up.
 };
 

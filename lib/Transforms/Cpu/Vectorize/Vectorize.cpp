@@ -17,10 +17,13 @@
 #include "Transforms/Cpu/BlendStores.h"
 #include "Transforms/Cpu/Vectorize/Factor.h"
 #include "Transforms/Cpu/Vectorize/Narrow.h"
+#include "Transforms/Cpu/Vectorize/OuterTotals.h"
 #include "Transforms/Cpu/Vectorize/Remarks.h"
 #include "Transforms/Cpu/Vectorize/StageWriter.h"
 #include "Transforms/Cpu/Vectorize/Unmask.h"
 #include "Transforms/Pass.h"
+
+#include <deque>
 
 namespace heddle::ir {
 namespace {
@@ -46,25 +49,44 @@ private:
   void visit(const Stmt &stmt) override {
     if (stmt.as<Launch>()) return emit(stmt);
     const auto *load = stmt.as<Load>();
-    if (load ? !load->indices.empty() && loop_depth_ > 0
+    if (load ? !load->indices.empty() && !loops_.empty()
              : stmt.as<Let>() && loaded_.are_used_by(stmt))
       loaded_.add_bindings(stmt);
     if (stmt.as<Let>()) facts_.assume(stmt);
+    if (const auto *allocate = stmt.as<Allocate>(); allocate && is_cell(*allocate))
+      cells_.insert(allocate->memory);
     if (!is_loop(stmt) && !stmt.as<Task>()) return Rewriter::visit(stmt);
     Facts::Scope scope(facts_);
     facts_.assume(stmt);
     if (stmt.as<Task>()) return Rewriter::visit(stmt);
 
-    ++loop_depth_;
-    if (!is_loop_with(stmt, Loop::Vectorize)) {
-      Rewriter::visit(stmt);
-    } else if (takes_lanes(stmt.get<For>())) {
-      vectorize_loop(stmt);
-    } else {
-      remark_yields_lanes(context_, location());
-      emit_scalar(stmt.get<For>(), stmt.get<For>().body);
+    const OpenLoop &open = loops_.emplace_back(stmt);
+    Block code = build([&] { visit_loop(stmt); });
+    emit(open.before);
+    emit(code);
+    emit(open.after);
+    loops_.pop_back();
+  }
+
+  void visit_loop(const Stmt &stmt) {
+    if (!is_loop_with(stmt, Loop::Vectorize)) return Rewriter::visit(stmt);
+    if (takes_lanes(stmt.get<For>())) return vectorize_loop(stmt);
+    remark_yields_lanes(context_, location());
+    emit_scalar(stmt.get<For>(), stmt.get<For>().body);
+  }
+
+  /// Keeps the lanes of the innermost loop's reductions through as many loops as can be.
+  std::optional<KeptLanes> keep_lanes() {
+    std::optional<KeptLanes> kept;
+    auto is_local = [&](const Reduction &each) { return cells_.contains(each.cell); };
+    for (auto inner = loops_.rbegin(), outer = inner + 1; outer != loops_.rend(); inner = outer++) {
+      auto totals = outer_totals(outer->stmt, inner->stmt,
+                                 kept ? kept->totals : inner->stmt.get<For>().reductions);
+      if (!totals || !std::ranges::all_of(*totals, is_local)) break;
+      kept = {*std::move(totals), &outer->before, &outer->after};
+      context_.choices.add(Choice::KeptLanes);
     }
-    --loop_depth_;
+    return kept;
   }
 
   void emit_scalar(For loop, const Block &body) {
@@ -78,7 +100,7 @@ private:
     const For &original = stmt.get<For>();
     const Chip &chip = Chip::of(context_.target);
     Expr trips = count_trips(original, ranges_), count = shallow(trips);
-    Trips known{constant_int(count), int64_t(ranges_.of(trips).high), loop_depth_ > 1,
+    Trips known{constant_int(count), int64_t(ranges_.of(trips).high), loops_.size() > 1,
                 loaded_.contains(trips)};
 
     // The guards of bounds checks cost little, except in a loop that may be short.
@@ -111,7 +133,7 @@ private:
     }
     report(loop, stages, writer);
     if (chosen.most_if_scalar > 0) context_.choices.add(Choice::ScalarIfShort);
-    Block quick = writer.write(chosen);
+    Block quick = writer.write(chosen, keep_lanes());
     if (!is_usual) return emit(quick);
 
     Uniformity checked(original);
@@ -139,7 +161,12 @@ private:
   const Interface &interface_;
   Facts facts_{ranges_, Budget::small()}; ///< What the loops around the visited statement ensure.
   PassContext &context_;
-  int loop_depth_ = 0;
+  struct OpenLoop {
+    Stmt stmt;
+    Block before = {}, after = {}; ///< What the vector loops inside it have moved out.
+  };
+  std::deque<OpenLoop> loops_; ///< Those around the visited statement, outermost first.
+  std::unordered_set<Memory> cells_;
   Dependents loaded_; ///< What a loop has read from arrays.
 };
 

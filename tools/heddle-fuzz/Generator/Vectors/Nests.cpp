@@ -1,4 +1,5 @@
-// Recurrences whose loads are carried and nests that are jammed, each with its near misses.
+// Recurrences whose loads are carried, nests that are jammed and totals whose lanes are kept, each
+// with its near misses.
 #include "Generator/Vectors/Vectors.h"
 
 namespace heddle::fuzz {
@@ -129,6 +130,56 @@ void Generator::Vectors::rows_and_lanes(Dice dice) {
     default: return vector_loop(dice["loop"], body);
     }
   });
+}
+
+/// Each row's total joins a total of all rows. Only some forms give it no other use.
+void Generator::Vectors::nested_totals(Dice dice) {
+  Dimension rows = dice["rows"].pick({Dimension{g_.short_}, fixed(3), fixed(18)});
+  Array in = array(dice["in"], Kind::Input, type_, {rows, along()});
+  Array shared = array(dice["shared"], Kind::Input, type_, {along()});
+  Reduce how = is_float(type_) ? dice["how"].pick({Reduce::Min, Reduce::Max})
+               : type_ == boolean
+                   ? dice["how"].pick({Reduce::And, Reduce::Or})
+                   : dice["how"].pick({Reduce::Sum, Reduce::Sum, Reduce::Max, Reduce::Or});
+  DType type = how == Reduce::Sum && bits(type_) < 32 ? i32 : type_;
+  Array seen = array(dice["seen"], Kind::Output, type, {rows});
+  auto combined = [&](const Value &x, const Value &y) {
+    if (how == Reduce::Min || how == Reduce::Max) return how == Reduce::Min ? min(x, y) : max(x, y);
+    return how == Reduce::Sum ? x + y : how == Reduce::And ? x & y : x | y;
+  };
+  auto row_total = [&](Dice own, const Value &i) {
+    Value end = own["ragged"].one_in(4) ? min(i * 7, count_) : count_;
+    return b_.reduce(how, 0, end, Loop::Vectorize, [&](const Value &j) {
+      Value x = cast(type, in.at({i, j})), y = cast(type, shared[j]);
+      if (type == boolean || is_float(type)) return select(lane_test(own["test"], j), x, y);
+      // Some of these limits leave no number between them, or none outside.
+      Value low = cast(type, constant(i64, own["low"].pick({0, 1, 97, -128, -3})));
+      Value high = cast(type, constant(i64, own["high"].pick({122, 127, 255, 0, 1 << 20})));
+      Value is_between =
+          own["strict"].one_in(2) ? (x < high) & (x > low) : (x >= low) & (x <= high);
+      return own["term"].pick({x * y, x, select(is_between, x, y)});
+    });
+  };
+
+  Var total = b_.var("total", type, cast(type, unknown(dice["first"], 3)));
+  b_.for_range(0, in.extents[0], [&](const Value &i) {
+    auto of_row = [&](const Value &) { return row_total(dice["row"], i); };
+    Value own =
+        dice["deeper"].one_in(3) ? b_.reduce(how, 0, i & 3, Loop::Serial, of_row) : of_row(i);
+    int64_t twist = dice["twist"].below(16);
+    if (twist == 1) b_.if_scope(i == 1, [&] { b_.continue_loop(); });
+    if (twist == 2) b_.if_scope(i == 2, [&] { b_.break_loop(); });
+    if (twist == 3) seen[i] = own;
+    if (twist == 4) seen[i] = total;
+    if (twist == 5) own = combined(own, own);
+    if (twist == 6) own = combined(own, row_total(dice["second"], i));
+    if (twist == 7) return void(b_.if_scope(i != 1, [&] { total = combined(total, own); }));
+    total = twist == 8   ? own
+            : twist == 9 ? combined(combined(total, own), total)
+                         : combined(total, own);
+    if (twist == 10) seen[i] = total;
+  });
+  array(dice["out"], Kind::Output, type, {fixed(1)})[constant(i64, 0)] = total;
 }
 
 } // namespace heddle::fuzz

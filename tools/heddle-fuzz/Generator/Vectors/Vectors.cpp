@@ -34,6 +34,7 @@ void Generator::Vectors::add_shape() {
                                      {Feature::PrivateArray, 1},
                                      {Feature::Edges, 2},
                                      {Feature::Recurrence, 2},
+                                     {Feature::NestedTotals, 3},
                                      {Feature::MatrixProduct, rows_ ? 0 : 2},
                                      {Feature::RowsAndLanes, rows_ ? 0 : 4}})) {
   case Feature::Records: return records(dice);
@@ -46,6 +47,7 @@ void Generator::Vectors::add_shape() {
   case Feature::PrivateArray: return private_array(dice);
   case Feature::Edges: return edges(dice);
   case Feature::Recurrence: return recurrence(dice);
+  case Feature::NestedTotals: return nested_totals(dice);
   case Feature::MatrixProduct: return product(dice);
   default: return rows_and_lanes(dice);
   }

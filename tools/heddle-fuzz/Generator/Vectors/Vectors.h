@@ -74,6 +74,7 @@ private:
   void recurrence(Dice);
   void product(Dice);
   void rows_and_lanes(Dice);
+  void nested_totals(Dice);
 
   Generator &g_;
   IRBuilder &b_;
