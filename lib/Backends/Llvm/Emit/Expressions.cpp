@@ -46,6 +46,20 @@ Expr divide_small(const Expr &e, Ranges &ranges) {
   return e.is(Op::Div) ? quotient : e[0] - quotient * e[1];
 }
 
+bool are_opposite(const Expr &p, const Expr &q) {
+  auto pair_is = [&](Op a, Op b) { return (p.is(a) && q.is(b)) || (p.is(b) && q.is(a)); };
+  if (pair_is(Op::Eq, Op::Ne)) return p[0] == q[0] && p[1] == q[1];
+  return pair_is(Op::Lt, Op::Le) && !is_float(p[0].dtype()) && p[0] == q[1] && p[1] == q[0];
+}
+
+/// True for a comparison of loaded integers of under `width` bits with one number.
+bool compares_narrow_variable(const Expr &e, int width) {
+  bool compares = e.is(Op::Eq) || e.is(Op::Ne) || e.is(Op::Lt) || e.is(Op::Le);
+  if (!compares || !is_integer(e[0].dtype()) || bits(e[0].dtype()) >= width) return false;
+  return (is_variable(e[0]) && e[1].is(Op::Broadcast)) ||
+         (is_variable(e[1]) && e[0].is(Op::Broadcast));
+}
+
 bool is_connective(const Expr &e) { return e.is(Op::And) || e.is(Op::Or); }
 
 } // namespace
@@ -62,6 +76,11 @@ VectorParts ExprEmitter::value(const Expr &e) {
 VectorParts ExprEmitter::mask(const Expr &e, int bits) {
   if (!e.type().is_vector()) return value(e);
   if (e.is(Op::Broadcast)) return b_.splat_mask(scalar(e[0]), bits, e.lanes());
+  // Widening the integers costs what widening the mask does, and serves their other tests too.
+  if (!b_.chip.has.mask_registers && compares_narrow_variable(e, bits)) {
+    DType wide = integer_type(bits, true);
+    return value(fold(e.op(), {cast(wide, e[0]), cast(wide, e[1])}));
+  }
   if (is_connective(e) && !values_.find(e))
     if (VectorParts joined = join_by_width(e, bits); !joined.empty()) values_.set(e, joined);
   return b_.resize_mask(value(e), bits);
@@ -227,15 +246,24 @@ VectorParts ExprEmitter::emit_select(const Expr &e) {
 VectorParts ExprEmitter::emit_blend(const Expr &e) {
   // Blending has an instruction for either order, but none that inverts the mask.
   if (e[0].is(Op::Not)) return value(select(e[0][0], e[2], e[1]));
+  // An else arm blends its value into what the other arm has left, and one mask serves both.
+  if (e[2].is(Op::Select) && are_opposite(e[0], e[2][0]))
+    return value(select(e[2][0], e[2][1], e[1]));
   VectorParts condition = e[0].is(Op::Broadcast) ? VectorParts() : mask(e[0], bits(e.dtype()));
   VectorParts otherwise = value(e[2]);
   if (condition.empty()) condition.assign(otherwise.size(), scalar(e[0][0]));
 
   // A mask of zeros and minus ones clears, counts and adds under a condition, without a blend.
-  bool is_number = !condition[0]->getType()->isIntOrIntVectorTy(1) && is_integer(e.dtype());
+  bool is_integers = !condition[0]->getType()->isIntOrIntVectorTy(1);
+  bool is_number = is_integers && is_integer(e.dtype());
   if (is_number && constant_int(e[2]) == 0)
     return zip_parts({condition, value(e[1])}, [&](Operands x) {
       return constant_int(e[1]) == 1 ? b_.CreateNeg(x[0]) : b_.CreateAnd(x[0], x[1]);
+    });
+  if (is_integers && is_full_float(e.dtype()) && constant_bits(e[2]) == 0)
+    return zip_parts({condition, value(e[1])}, [&](Operands x) {
+      return b_.CreateBitCast(b_.CreateAnd(x[0], b_.CreateBitCast(x[1], x[0]->getType())),
+                              x[1]->getType());
     });
   if (is_number && e[1].is(Op::Add) && e[1][0] == e[2])
     return zip_parts({condition, otherwise, value(e[1][1])}, [&](Operands x) {

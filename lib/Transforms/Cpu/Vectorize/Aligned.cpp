@@ -60,21 +60,32 @@ std::optional<std::pair<Expr, Expr>> tested_bit(const Expr &e) {
   return std::nullopt;
 }
 
-/// Tests the bits of all lanes with one scalar shift and one vector comparison.
+bool has_no_variables(const Expr &e) {
+  constexpr int max_depth = 6;
+  return e.depth() <= max_depth && !is_variable(e) &&
+         std::ranges::all_of(e.operands(), has_no_variables);
+}
+
+/// Tests the bits of all lanes with one vector comparison, and at most a scalar shift.
 Expr test_bits_together(const Expr &e, Ranges &ranges) {
   auto tested = constant_int(e[1]) == 0 ? tested_bit(e[0]) : std::nullopt;
   if (!tested) return e;
   const auto &[word, place] = *tested;
-  if (!word.is(Op::Broadcast) || !place.is(Op::Ramp) || constant_int(place[1]) != 1) return e;
-  if (!ranges.of(place[0]).within({0, bits(word.dtype()) - e.lanes()})) return e;
-
-  DType type = e.lanes() > 32 ? u64 : u32;
-  Expr own_bit = 1 << ramp(int_constant(type, 0), int_constant(type, 1), e.lanes());
-  Expr shifted = cast(type, word[0] >> place[0]);
   // Both tests are written as equalities, the only comparison that every chip has an instruction
   // for.
-  Expr is_clear = eq(shifted & own_bit, 0), is_set = eq(~shifted & own_bit, 0);
-  return e.is(Op::Eq) ? is_clear : is_set;
+  auto test = [&](const Expr &all, const Expr &own) {
+    return eq((e.is(Op::Eq) ? all : ~all) & own, 0);
+  };
+  int width = bits(word.dtype());
+  if (word.is(Op::Broadcast) && place.is(Op::Ramp) && constant_int(place[1]) == 1 &&
+      ranges.of(place[0]).within({0, width - e.lanes()})) {
+    DType type = e.lanes() > 32 ? u64 : u32;
+    return test(cast(type, word[0] >> place[0]),
+                1 << ramp(int_constant(type, 0), int_constant(type, 1), e.lanes()));
+  }
+  // The lanes span several words, as in a bitmap of bytes.
+  bool is_fixed = !place.is(Op::Broadcast) && has_no_variables(place);
+  return is_fixed && ranges.of(place).within({0, width - 1}) ? test(word, 1 << place) : e;
 }
 
 /// A vector as the sum of two parts that have no set bit in common.

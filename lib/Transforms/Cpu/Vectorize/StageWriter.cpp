@@ -21,6 +21,17 @@ Expr lanes_before(const Expr &count, int lanes, int element_bits) {
 
 } // namespace
 
+For scalar_copy(const For &loop, const Expr &count, int64_t most) {
+  Expr counter = make_variable(loop.variable.name(), i64);
+  return {counter,
+          index_constant(0),
+          min(count, most),
+          index_constant(1),
+          Loop::Serial,
+          loop.reductions,
+          clone(loop.body, {{{loop.variable, loop.begin + counter * loop.step}}})};
+}
+
 StageWriter::StageWriter(const For &loop, const Location &location, Expr count, int64_t most,
                          int element_bits, const Uniformity &uniformity, const Estimator &estimator,
                          SafeLoads safe_loads)
@@ -97,17 +108,8 @@ Block StageWriter::write(const LoopPlan &plan, std::optional<KeptLanes> kept) {
   });
   if (plan.most_if_scalar == 0) return vectors;
 
-  Expr counter = make_variable(loop_.variable.name(), i64);
-  For scalars{counter,
-              index_constant(0),
-              min(count_, plan.most_if_scalar),
-              index_constant(1),
-              Loop::Serial,
-              loop_.reductions,
-              clone(loop_.body, {{{loop_.variable, loop_.begin + counter * loop_.step}}})};
-  return build([&] {
-    emit(If{lt(plan.most_if_scalar, count_), vectors, {Stmt(std::move(scalars), location())}});
-  });
+  Stmt scalars(scalar_copy(loop_, count_, plan.most_if_scalar), location());
+  return build([&] { emit(If{lt(plan.most_if_scalar, count_), vectors, {scalars}}); });
 }
 
 /// Stages of one width share their accumulators, so they are written together.

@@ -9,6 +9,9 @@
 
 namespace heddle::ir {
 
+/// The loop as serial code, for where its `count` is at most `most`.
+For scalar_copy(const For &, const Expr &count, int64_t most);
+
 /// Where a loop's accumulators start and are joined, if they last through the loops around it.
 struct KeptLanes {
   std::vector<Reduction> totals; ///< One for each of the loop's reductions.

@@ -41,6 +41,7 @@ public:
 
   LoopPlan plan() const {
     Stages stages = choose_stages();
+    if (is_too_short(stages)) stages = {scalar_stage};
     return {stages, break_even(stages), trips_.is_repeated};
   }
 
@@ -60,6 +61,25 @@ private:
     return stages;
   }
 
+  /// True if a reduction has so few terms that unrolled scalar code is done before its lanes are
+  /// joined.
+  bool is_too_short(const Stages &stages) const {
+    if (!trips_.exact || *trips_.exact > max_unrolled_trips || !trips_.is_repeated ||
+        loop_.reductions.empty() || !may_be_scalar() || packed_term(loop_) ||
+        chip_.costs.forced.bits != 0)
+      return false;
+    double each = cost(scalar_stage) - double(2 * chip_.costs.timings.scalar_op);
+    return each * double(*trips_.exact) <
+           cost_of_running(stages, *trips_.exact, true) + joining_cost(stages[0].lanes);
+  }
+
+  double joining_cost(int lanes) const {
+    if (trips_.keeps_lanes) return 0;
+    const Timings &time = chip_.costs.timings;
+    return double(std::ssize(loop_.reductions) * std::countr_zero(unsigned(lanes)) *
+                  (time.permute + time.vector_op));
+  }
+
   /// The most iterations that scalar code runs faster than the stages do, or 0 if they are too few
   /// to be worth a copy of the loop.
   int64_t break_even(const Stages &stages) const {
@@ -69,20 +89,16 @@ private:
     if (!trips_.is_repeated || trips_.is_erratic || packed_term(loop_) ||
         chip_.costs.forced.bits != 0)
       return 0;
-    // Joining lanes is a chain of dependent steps, which takes several times their throughput.
-    constexpr int entry_ops = 8, latency_factor = 3;
-    const Timings &time = chip_.costs.timings;
-    int64_t joins = std::ssize(loop_.reductions) * std::countr_zero(unsigned(narrow_));
-    auto overhead = double(entry_ops * time.scalar_op +
-                           latency_factor * joins * (time.permute + time.vector_op));
+    constexpr int entry_ops = 8;
+    double overhead = double(entry_ops * chip_.costs.timings.scalar_op) + joining_cost(narrow_);
 
-    // A last scalar stage has the shortest loops to itself already.
+    // A last scalar stage has the shortest loops to itself already, but only behind some tests.
     bool ends_scalar = stages.back().kind == Scalar;
     int64_t covered = ends_scalar ? stages.end()[-2].lanes - 1 : 1, most = covered;
     while (most < sum_run && double(most + 1) * cost(scalar_stage) <
                                  cost_of_running(stages, most + 1, true) + overhead)
       ++most;
-    return most > covered ? most : 0;
+    return most > (trips_.is_settled_outside ? 1 : covered) ? most : 0;
   }
 
   bool may_be_scalar() const {

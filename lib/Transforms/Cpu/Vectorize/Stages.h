@@ -36,10 +36,17 @@ struct Trips {
   bool is_repeated;
   /// Its length comes from memory, so the end of each stage is mispredicted.
   bool is_erratic;
+  /// The count is known before the loop around this one, which may be copied for short counts.
+  bool is_settled_outside = false;
+  /// Its lanes are joined only after some loop around it.
+  bool keeps_lanes = false;
 };
 
 /// Estimates one iteration of a stage.
 using StageEstimate = std::function<const Estimate &(Stage)>;
+
+/// A loop of at most this many known iterations is unrolled if it stays scalar.
+inline constexpr int64_t max_unrolled_trips = 7;
 
 struct LoopPlan {
   /// The last is one that takes all that are left, unless the count is known. A loop that has only

@@ -8,10 +8,12 @@
 //     B[i] = A[i] + 1        =>      B[ramp(k, 1)] = A[ramp(k, 1)] + 1
 //                                  for k in whole..n step 8
 //                                    the same, under the mask ramp(0, 1) < n - k
+#include "Analysis/Cost.h"
 #include "Analysis/Trips.h"
 #include "IR/Dependents.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Sums.h"
 #include "IR/Walk.h"
 #include "Transforms/Bounds/Guards.h"
 #include "Transforms/Cpu/BlendStores.h"
@@ -63,7 +65,7 @@ private:
     const OpenLoop &open = loops_.emplace_back(stmt);
     Block code = build([&] { visit_loop(stmt); });
     emit(open.before);
-    emit(code);
+    open.is_long ? emit(If{open.is_long, std::move(code), open.if_short}) : emit(code);
     emit(open.after);
     loops_.pop_back();
   }
@@ -84,7 +86,6 @@ private:
                                  kept ? kept->totals : inner->stmt.get<For>().reductions);
       if (!totals || !std::ranges::all_of(*totals, is_local)) break;
       kept = {*std::move(totals), &outer->before, &outer->after};
-      context_.choices.add(Choice::KeptLanes);
     }
     return kept;
   }
@@ -95,13 +96,47 @@ private:
     emit(std::move(loop));
   }
 
+  /// True if the loop around this one is small, holds no other, and does not change `trips`.
+  bool is_settled_outside(const Stmt &stmt, const Expr &trips) const {
+    constexpr int64_t max_copied_cost = 64;
+    const auto *outer = loops_.size() > 1 ? loops_.end()[-2].stmt.as<For>() : nullptr;
+    if (!outer || outer->kind != Loop::Serial) return false;
+    Block others = outer->body;
+    if (std::erase(others, stmt) != 1 || any_stmt(others, is_loop) ||
+        cost_of(others) > max_copied_cost)
+      return false;
+    Dependents changing({outer->variable});
+    changing.add_bindings_in(others);
+    return !changing.contains(trips);
+  }
+
+  /// Copies the loop around this one, and makes this one scalar in the copy.
+  void choose_outside(const Stmt &stmt, const Expr &trips, int64_t most_if_scalar) {
+    OpenLoop &outer = loops_.end()[-2];
+    Block body = outer.stmt.get<For>().body;
+    std::ranges::replace(body, stmt,
+                         Stmt(scalar_copy(stmt.get<For>(), trips, most_if_scalar), location()));
+    outer.is_long = lt(most_if_scalar, trips);
+    outer.if_short = clone({with_blocks(outer.stmt, {std::move(body)})});
+  }
+
+  void emit_unrolled(const For &loop, int64_t count) {
+    for (int64_t k = 0; k < count; ++k)
+      emit(clone(loop.body, {{{loop.variable, loop.begin + loop.step * k}}}));
+  }
+
   /// The loop gets a quick version for its usual case, and if need be a short one for the others.
   void vectorize_loop(const Stmt &stmt) {
     const For &original = stmt.get<For>();
     const Chip &chip = Chip::of(context_.target);
     Expr trips = count_trips(original, ranges_), count = shallow(trips);
-    Trips known{constant_int(count), int64_t(ranges_.of(trips).high), loops_.size() > 1,
-                loaded_.contains(trips)};
+    std::optional<KeptLanes> kept = keep_lanes();
+    Trips known{.exact = constant_int(count),
+                .most = int64_t(ranges_.of(trips).high),
+                .is_repeated = loops_.size() > 1,
+                .is_erratic = loaded_.contains(trips),
+                .is_settled_outside = count == trips && is_settled_outside(stmt, trips),
+                .keeps_lanes = kept.has_value()};
 
     // The guards of bounds checks cost little, except in a loop that may be short.
     Expr is_usual;
@@ -129,11 +164,18 @@ private:
       context_.choices.add(Choice::ScalarLoop);
       remark_scalar_loop(context_, location(),
                          writer.estimate({Stage::Kind::Whole, plan.tail_lanes}));
+      if (known.exact && *known.exact <= max_unrolled_trips && known.is_repeated &&
+          !has_long_sum(stmt) && !any_stmt(original.body, is_loop) &&
+          !jumps_in(original.body).any())
+        return emit_unrolled(original, *known.exact);
       return emit_scalar(original, original.body);
     }
     report(loop, stages, writer);
+    if (kept) context_.choices.add(Choice::KeptLanes);
     if (chosen.most_if_scalar > 0) context_.choices.add(Choice::ScalarIfShort);
-    Block quick = writer.write(chosen, keep_lanes());
+    if (chosen.most_if_scalar > 0 && known.is_settled_outside)
+      choose_outside(stmt, trips, std::exchange(chosen.most_if_scalar, 0));
+    Block quick = writer.write(chosen, std::move(kept));
     if (!is_usual) return emit(quick);
 
     Uniformity checked(original);
@@ -164,6 +206,9 @@ private:
   struct OpenLoop {
     Stmt stmt;
     Block before = {}, after = {}; ///< What the vector loops inside it have moved out.
+    /// If there is such a test, `if_short` replaces the loop where the test fails.
+    Expr is_long = {};
+    Block if_short = {};
   };
   std::deque<OpenLoop> loops_; ///< Those around the visited statement, outermost first.
   std::unordered_set<Memory> cells_;
