@@ -8,7 +8,6 @@
 //     B[i] = A[i] + 1        =>      B[ramp(k, 1)] = A[ramp(k, 1)] + 1
 //                                  for k in whole..n step 8
 //                                    the same, under the mask ramp(0, 1) < n - k
-#include "Analysis/Cost.h"
 #include "Analysis/Trips.h"
 #include "IR/Dependents.h"
 #include "IR/Fold.h"
@@ -19,13 +18,11 @@
 #include "Transforms/Cpu/BlendStores.h"
 #include "Transforms/Cpu/Vectorize/Factor.h"
 #include "Transforms/Cpu/Vectorize/Narrow.h"
-#include "Transforms/Cpu/Vectorize/OuterTotals.h"
+#include "Transforms/Cpu/Vectorize/Nest.h"
 #include "Transforms/Cpu/Vectorize/Remarks.h"
 #include "Transforms/Cpu/Vectorize/StageWriter.h"
 #include "Transforms/Cpu/Vectorize/Unmask.h"
 #include "Transforms/Pass.h"
-
-#include <deque>
 
 namespace heddle::ir {
 namespace {
@@ -51,77 +48,40 @@ private:
   void visit(const Stmt &stmt) override {
     if (stmt.as<Launch>()) return emit(stmt);
     const auto *load = stmt.as<Load>();
-    if (load ? !load->indices.empty() && !loops_.empty()
+    if (load ? !load->indices.empty() && nest_.depth() > 0
              : stmt.as<Let>() && loaded_.are_used_by(stmt))
       loaded_.add_bindings(stmt);
     if (stmt.as<Let>()) facts_.assume(stmt);
-    if (const auto *allocate = stmt.as<Allocate>(); allocate && is_cell(*allocate))
-      cells_.insert(allocate->memory);
+    if (const auto *allocate = stmt.as<Allocate>()) nest_.declare(*allocate);
     if (!is_loop(stmt) && !stmt.as<Task>()) return Rewriter::visit(stmt);
     Facts::Scope scope(facts_);
     facts_.assume(stmt);
     if (stmt.as<Task>()) return Rewriter::visit(stmt);
 
-    const OpenLoop &open = loops_.emplace_back(stmt);
-    Block code = build([&] { visit_loop(stmt); });
-    emit(open.before);
-    open.is_long ? emit(If{open.is_long, std::move(code), open.if_short}) : emit(code);
-    emit(open.after);
-    loops_.pop_back();
+    nest_.enter(stmt);
+    emit(nest_.leave(build([&] { visit_loop(stmt); })));
   }
 
   void visit_loop(const Stmt &stmt) {
     if (!is_loop_with(stmt, Loop::Vectorize)) return Rewriter::visit(stmt);
     if (takes_lanes(stmt.get<For>())) return vectorize_loop(stmt);
     remark_yields_lanes(context_, location());
-    emit_scalar(stmt.get<For>(), stmt.get<For>().body);
+    emit_scalar(stmt.get<For>());
   }
 
-  /// Keeps the lanes of the innermost loop's reductions through as many loops as can be.
-  std::optional<KeptLanes> keep_lanes() {
-    std::optional<KeptLanes> kept;
-    auto is_local = [&](const Reduction &each) { return cells_.contains(each.cell); };
-    for (auto inner = loops_.rbegin(), outer = inner + 1; outer != loops_.rend(); inner = outer++) {
-      auto totals = outer_totals(outer->stmt, inner->stmt,
-                                 kept ? kept->totals : inner->stmt.get<For>().reductions);
-      if (!totals || !std::ranges::all_of(*totals, is_local)) break;
-      kept = {*std::move(totals), &outer->before, &outer->after};
-    }
-    return kept;
-  }
-
-  void emit_scalar(For loop, const Block &body) {
+  void emit_scalar(For loop) {
     loop.kind = without(loop.kind, Loop::Vectorize);
-    loop.body = rewrite(Serializer().rewrite(body));
+    loop.body = rewrite(Serializer().rewrite(loop.body));
     emit(std::move(loop));
   }
 
-  /// True if the loop around this one is small, holds no other, and does not change `trips`.
-  bool is_settled_outside(const Stmt &stmt, const Expr &trips) const {
-    constexpr int64_t max_copied_cost = 64;
-    const auto *outer = loops_.size() > 1 ? loops_.end()[-2].stmt.as<For>() : nullptr;
-    if (!outer || outer->kind != Loop::Serial) return false;
-    Block others = outer->body;
-    if (std::erase(others, stmt) != 1 || any_stmt(others, is_loop) ||
-        cost_of(others) > max_copied_cost)
-      return false;
-    Dependents changing({outer->variable});
-    changing.add_bindings_in(others);
-    return !changing.contains(trips);
-  }
-
-  /// Copies the loop around this one, and makes this one scalar in the copy.
-  void choose_outside(const Stmt &stmt, const Expr &trips, int64_t most_if_scalar) {
-    OpenLoop &outer = loops_.end()[-2];
-    Block body = outer.stmt.get<For>().body;
-    std::ranges::replace(body, stmt,
-                         Stmt(scalar_copy(stmt.get<For>(), trips, most_if_scalar), location()));
-    outer.is_long = lt(most_if_scalar, trips);
-    outer.if_short = clone({with_blocks(outer.stmt, {std::move(body)})});
-  }
-
-  void emit_unrolled(const For &loop, int64_t count) {
-    for (int64_t k = 0; k < count; ++k)
+  /// A short inner loop is unrolled too, as unroll-short does if it is not marked Vectorize.
+  void leave_scalar(const Stmt &stmt, const Trips &trips) {
+    const For &loop = stmt.get<For>();
+    if (!trips.exact || *trips.exact > max_unrolled_trips || !trips.is_repeated ||
+        has_long_sum(stmt) || any_stmt(loop.body, is_loop) || jumps_in(loop.body).any())
+      return emit_scalar(loop);
+    for (int64_t k = 0; k < *trips.exact; ++k)
       emit(clone(loop.body, {{{loop.variable, loop.begin + loop.step * k}}}));
   }
 
@@ -130,12 +90,12 @@ private:
     const For &original = stmt.get<For>();
     const Chip &chip = Chip::of(context_.target);
     Expr trips = count_trips(original, ranges_), count = shallow(trips);
-    std::optional<KeptLanes> kept = keep_lanes();
+    std::optional<KeptLanes> kept = nest_.keep_lanes();
     Trips known{.exact = constant_int(count),
                 .most = int64_t(ranges_.of(trips).high),
-                .is_repeated = loops_.size() > 1,
+                .is_repeated = nest_.depth() > 1,
                 .is_erratic = loaded_.contains(trips),
-                .is_settled_outside = count == trips && is_settled_outside(stmt, trips),
+                .is_settled_outside = count == trips && nest_.settles(count),
                 .keeps_lanes = kept.has_value()};
 
     // The guards of bounds checks cost little, except in a loop that may be short.
@@ -164,17 +124,13 @@ private:
       context_.choices.add(Choice::ScalarLoop);
       remark_scalar_loop(context_, location(),
                          writer.estimate({Stage::Kind::Whole, plan.tail_lanes}));
-      if (known.exact && *known.exact <= max_unrolled_trips && known.is_repeated &&
-          !has_long_sum(stmt) && !any_stmt(original.body, is_loop) &&
-          !jumps_in(original.body).any())
-        return emit_unrolled(original, *known.exact);
-      return emit_scalar(original, original.body);
+      return leave_scalar(stmt, known);
     }
     report(loop, stages, writer);
     if (kept) context_.choices.add(Choice::KeptLanes);
     if (chosen.most_if_scalar > 0) context_.choices.add(Choice::ScalarIfShort);
     if (chosen.most_if_scalar > 0 && known.is_settled_outside)
-      choose_outside(stmt, trips, std::exchange(chosen.most_if_scalar, 0));
+      nest_.copy_for_short(count, std::exchange(chosen.most_if_scalar, 0));
     Block quick = writer.write(chosen, std::move(kept));
     if (!is_usual) return emit(quick);
 
@@ -203,15 +159,7 @@ private:
   const Interface &interface_;
   Facts facts_{ranges_, Budget::small()}; ///< What the loops around the visited statement ensure.
   PassContext &context_;
-  struct OpenLoop {
-    Stmt stmt;
-    Block before = {}, after = {}; ///< What the vector loops inside it have moved out.
-    /// If there is such a test, `if_short` replaces the loop where the test fails.
-    Expr is_long = {};
-    Block if_short = {};
-  };
-  std::deque<OpenLoop> loops_; ///< Those around the visited statement, outermost first.
-  std::unordered_set<Memory> cells_;
+  Nest nest_;
   Dependents loaded_; ///< What a loop has read from arrays.
 };
 
