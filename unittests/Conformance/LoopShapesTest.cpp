@@ -79,8 +79,8 @@ TEST_P(LoopShapes, TheTotalsOfRowsJoinATotalOfAll) {
   b.for_range(0, m, [&](Value i) {
     sum += of_row(Reduce::Sum, i);
     most = max(most, of_row(Reduce::Max, i));
-    so_far += of_row(Reduce::Sum, i);
     running[i] = so_far;
+    so_far += of_row(Reduce::Sum, i);
   });
   totals[0] = sum;
   totals[1] = most;
@@ -90,8 +90,8 @@ TEST_P(LoopShapes, TheTotalsOfRowsJoinATotalOfAll) {
       Ints a = random_ints(rows * cols, -99, 99), want = {5, -50}, want_running(rows);
       Guarded in(a), got(Ints(2)), got_running(want_running);
       for (int64_t at = 0; at < rows * cols; ++at) {
+        if (at % cols == 0) want_running[at / cols] = want[0] - 5;
         want = {want[0] + a[at], std::max(want[1], a[at])};
-        want_running[at / cols] = want[0] - 5;
       }
       std::span source = in.span();
       kernel(TensorView::wrap(source, {rows, cols}), got.span(), got_running.span());
