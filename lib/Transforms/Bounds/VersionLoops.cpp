@@ -42,14 +42,14 @@ class LoopVersioner final : public Rewriter {
     if (!is_launch(stmt) && (!is_loop(stmt) || is_loop_with(stmt, Loop::Unroll)))
       return Rewriter::visit(stmt);
     InvariantGuards guards(stmt);
-    if (guards.count() == 0 ||
-        (!is_launch(stmt) && !is_worth_a_version(stmt, guards.count())))
+    if (guards.count() == 0 || (!is_launch(stmt) && !is_worth_a_version(stmt, guards.count())))
       return Rewriter::visit(stmt);
 
     Expr all = bool_constant(true);
     for (const Expr &condition : guards.conditions()) all = all & shallow(condition);
     // Right calls may always take the checked loop, so it must not be compiled as cold code.
-    emit(If{is_launch(stmt) ? fold(Op::Likely, {all}) : all, rewrite(clone({guards.without_checks()})),
+    emit(If{is_launch(stmt) ? fold(Op::Likely, {all}) : all,
+            rewrite(clone({guards.without_checks()})),
             {guards.with_checks()}});
   }
 };

@@ -30,7 +30,7 @@ public:
       }
       std::vector<Block> blocks;
       for_each_block(stmt, [&](const Block &inner) { blocks.push_back(raise(inner)); });
-      result.push_back(blocks.empty() ? stmt : with_blocks(stmt, std::move(blocks)));
+      result.push_back(with_blocks(stmt, std::move(blocks)));
     }
     return result;
   }

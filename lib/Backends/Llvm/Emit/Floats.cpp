@@ -26,7 +26,8 @@ llvm::Value *clamp_to_integer(PartBuilder &b, DType to, llvm::Value *x, const Fl
   llvm::Type *real = x->getType();
   // The conversion can round too. The limits are whole, so clamping may come before that.
   llvm::Value *unrounded = nullptr;
-  bool rounds = to != u32 && bits(to) <= 32 && match(x, m_Intrinsic<intrinsic::roundeven>(m_Value(unrounded)));
+  bool rounds = to != u32 && bits(to) <= 32 &&
+                match(x, m_Intrinsic<intrinsic::roundeven>(m_Value(unrounded)));
   if (rounds) x = unrounded;
   auto keep_if = [&](llvm::CmpInst::Predicate test, double bound) {
     llvm::Constant *instead = llvm::ConstantFP::get(real, bound);
@@ -43,7 +44,9 @@ llvm::Value *clamp_to_integer(PartBuilder &b, DType to, llvm::Value *x, const Fl
   int width = std::max(bits(to), 32);
   llvm::Type *whole = real->getWithNewType(b.getIntNTy(width));
   bool fits_signed = size_bits < width || range.high < limit / 2;
-  llvm::Value *result = rounds ? b.CreateIntrinsic(whole, intrinsic::lrint, {x}) : fits_signed ? b.CreateFPToSI(x, whole) : b.CreateFPToUI(x, whole);
+  llvm::Value *result = rounds        ? b.CreateIntrinsic(whole, intrinsic::lrint, {x})
+                        : fits_signed ? b.CreateFPToSI(x, whole)
+                                      : b.CreateFPToUI(x, whole);
   if (may_overflow && !holds_highest)
     result = b.CreateSelect(b.CreateFCmpOGE(x, llvm::ConstantFP::get(real, limit)),
                             llvm::ConstantInt::get(whole, highest_bits(to)), result);

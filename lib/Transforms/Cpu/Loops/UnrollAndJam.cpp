@@ -25,7 +25,8 @@ public:
   explicit Zipper(const JamPlan &plan) : plan_(plan) {}
 
   Block zip(const Block &original, const std::vector<Block> &copies) {
-    std::vector<const Block *> blocks;
+    Copies blocks;
+    blocks.reserve(copies.size());
     for (const Block &copy : copies) blocks.push_back(&copy);
     return build([&] { zip_into(original, blocks); });
   }
@@ -117,6 +118,7 @@ private:
     Expr whole = shallow(loop->begin + jammed);
     Expr first = make_variable(loop->variable.name(), i64);
     std::vector<Block> copies;
+    copies.reserve(plan->copies);
     for (int k = 0; k < plan->copies; ++k)
       copies.push_back(clone(loop->body, {{{loop->variable, first + k}}}));
     // Cloning may have folded or bound something, which would put the copies out of step.
