@@ -1,6 +1,8 @@
 // The accesses whose lanes lie at constant distances: whole moves, and shuffles that are known.
 #include "Backends/Llvm/Emit/Access.h"
 
+#include "IR/Make.h"
+
 namespace heddle::codegen {
 
 using namespace ir;

@@ -12,6 +12,7 @@
 #include "IR/Walk.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle::ir {
 namespace {

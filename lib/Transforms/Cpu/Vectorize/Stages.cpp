@@ -3,8 +3,10 @@
 #include "Analysis/Accesses/VectorAccess.h"
 #include "Analysis/PackedBits.h"
 #include "IR/Loops.h"
+#include "IR/OpTable.h"
 #include "IR/Sums.h"
 #include "IR/Walk.h"
+#include "Support/Scalars.h"
 
 #include <algorithm>
 
