@@ -100,6 +100,14 @@ std::vector<const Stmt *> without_repeats(std::vector<const Stmt *> loads) {
   return loads;
 }
 
+/// True if the statement may run code outside the kernel, the allocator included.
+bool may_leave(const Stmt &stmt) {
+  const auto *allocate = stmt.as<Allocate>();
+  return has_side_effects(stmt) || stmt.as<Task>() || (allocate && !is_cell(*allocate));
+}
+
+} // namespace
+
 bool may_be_long(const For &loop, Ranges &ranges) {
   constexpr int64_t many_iterations = 32;
   WideInt length = range_of_difference(loop.end, loop.begin, ranges).high;
@@ -108,16 +116,9 @@ bool may_be_long(const For &loop, Ranges &ranges) {
       begin.is(Op::And) && constant_int(begin[1]).value_or(0) < 0 &&
       (loop.end == begin[0] || (loop.end.is(Op::And) && loop.end[0] == begin[0])))
     length = std::min(length, -WideInt(*constant_int(begin[1])));
-  return length / *constant_int(loop.step) >= many_iterations;
+  int64_t step = constant_int(loop.step).value_or(0);
+  return step <= 0 || length / step >= many_iterations;
 }
-
-/// True if the statement may run code outside the kernel, the allocator included.
-bool may_leave(const Stmt &stmt) {
-  const auto *allocate = stmt.as<Allocate>();
-  return has_side_effects(stmt) || stmt.as<Task>() || (allocate && !is_cell(*allocate));
-}
-
-} // namespace
 
 std::unordered_set<Memory> write_only_outputs(const Function &function) {
   std::unordered_set<Memory> outputs;

@@ -20,4 +20,7 @@ std::vector<const Stmt *> streaming_stores(const For &, Ranges &);
 /// not start them early enough.
 std::vector<const Stmt *> loads_to_prefetch(const For &, Ranges &);
 
+/// False if the loop is known to have few iterations, as the tail of a vector loop does.
+bool may_be_long(const For &, Ranges &);
+
 } // namespace heddle::ir

@@ -130,6 +130,9 @@ private:
     // A mask for one register is a tail's. The loop's length decides whether it is full, so a test
     // for that would be mispredicted wherever the lengths differ.
     if (parts_ == 1) std::erase_if(all, [](auto &other) { return other.guard == Guard::Mask; });
+    if (access_.runs_seldom && access_.has_masked_moves() &&
+        !access_.chip.costs.forced.contains(Choice::PrefixStores))
+      return;
     int64_t pieces = std::bit_width(Bits(lanes_ * fields_));
     int64_t interleaving = fields_ > 1 ? picking_cost(fields_, true) : 0;
     add(Choice::PrefixStores,

@@ -63,6 +63,8 @@ struct VectorAccess {
   bool is_store;
   /// If the mask keeps the lanes below some number, as a tail's does, this is the number.
   Expr active_prefix = {};
+  /// It runs only a few times in a call, so short code counts for more than fast code.
+  bool runs_seldom = false;
 
   int element_bits() const { return bits(array.element); }
   /// The lanes of one register.

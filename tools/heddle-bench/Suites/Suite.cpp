@@ -70,10 +70,12 @@ Race race_against_check(const SuiteKernel &kernel, const Function &function, con
   return {title, restore, is_right};
 }
 
-/// The same function with Loop::Vectorize removed from every loop, by way of its text form.
-Function without_vectorize(const Function &function) {
+/// The same function with Loop::Vectorize removed from every loop, by way of its text form. Absent
+/// if no loop has it.
+std::optional<Function> without_vectorize(const Function &function) {
   constexpr std::string_view kind = " vectorize ";
   std::string text = to_string(function);
+  if (text.find(kind) == std::string::npos) return std::nullopt;
   for (size_t at = 0; (at = text.find(kind, at)) != std::string::npos;)
     text.erase(at + 1, kind.size() - 1);
   return parse(text);
@@ -109,8 +111,8 @@ void run_kernel(Bench &bench, const SuiteKernel &kernel, const std::vector<PeerB
 
   Race race = race_against_check(kernel, function, call);
   enter_kernel(bench, race, function, call.args);
-  race.enter(scalar_twin, "",
-             compile(without_vectorize(function), bench.device).bind_all(call.args));
+  if (std::optional<Function> twin = without_vectorize(function))
+    race.enter(scalar_twin, "", compile(*twin, bench.device).bind_all(call.args));
   for (const PeerBuild &peer : peers)
     if (peer.library)
       race.enter(peer.peer, peer.settings, call.bind_peer(peer.symbol(kernel.name)));

@@ -4,6 +4,7 @@
 #include "Backends/Llvm/Emit/HostEmitter.h"
 #include "IR/Allocations.h"
 #include "IR/Fold.h"
+#include "IR/Loops.h"
 #include "IR/Walk.h"
 
 #include <llvm/IR/IntrinsicsX86.h>
@@ -94,7 +95,10 @@ private:
     } else if (const auto *loop = stmt.as<For>()) {
       llvm::Value *has_streamed = plan_streams(*loop);
       if (!is_in_loop()) is_streaming_ = has_streamed != nullptr;
+      exprs.runs_seldom =
+          !is_in_loop() && !may_be_long(*loop, unit_.ranges) && !any_stmt(loop->body, is_loop);
       HostEmitter::emit(stmt);
+      exprs.runs_seldom = false;
       if (has_streamed) fence_if(has_streamed);
     } else {
       HostEmitter::emit(stmt);

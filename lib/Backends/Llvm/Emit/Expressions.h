@@ -40,6 +40,8 @@ public:
 
   /// The variable of the innermost loop, if that is hidden from LLVM's strength reduction.
   ir::Expr hidden_counter;
+  /// True inside an outermost loop that has few iterations and no inner loop.
+  bool runs_seldom = false;
 
   /// Forgets what was emitted during its life, which the code after it may not have run.
   class Scope : ScopedMap<ir::Expr, VectorParts>::Scope {
