@@ -121,8 +121,9 @@ private:
       const ArrayView *array = storage.array_of(store.memory);
       int step_bytes = store.value.lanes() * bytes(store.value.dtype());
       if (!array || !array->streams_from || step_bytes < Access::streamed_bytes) continue;
-      Expr iterations = (loop.end - loop.begin) / loop.step;
-      llvm::Value *is_on = exprs.scalar(le(array->streams_from, iterations * step_bytes));
+      // A streaming loop's step is a constant that divides the lanes.
+      Expr length = (loop.end - loop.begin) * (step_bytes / constant_int(loop.step).value());
+      llvm::Value *is_on = exprs.scalar(le(array->streams_from, length));
       streams_[stmt] = is_on;
       any = any ? b.CreateOr(any, is_on) : is_on;
     }
