@@ -44,6 +44,10 @@ bool FloatRange::may_be(double value) const {
 }
 
 bool max_clears_sign(const FloatRange &a, const FloatRange &b) {
+  // With a positive number the maximum is one instruction, and clearing the sign would be another.
+  auto is_positive = [](const FloatRange &x) { return x.low > 0 && !x.may_be_nan; };
+  if ((is_positive(a) && b.may_be_negative_nan) || (is_positive(b) && a.may_be_negative_nan))
+    return false;
   return (a.has_clear_sign() && !(a.may_be_nan && b.may_be_negative_nan)) ||
          (b.has_clear_sign() && !(b.may_be_nan && a.may_be_negative_nan));
 }
