@@ -18,7 +18,7 @@
 #include "Transforms/Cpu/BlendStores.h"
 #include "Transforms/Cpu/Vectorize/Factor.h"
 #include "Transforms/Cpu/Vectorize/Narrow.h"
-#include "Transforms/Cpu/Vectorize/Nest.h"
+#include "Transforms/Cpu/Vectorize/OpenLoops.h"
 #include "Transforms/Cpu/Vectorize/Remarks.h"
 #include "Transforms/Cpu/Vectorize/StageWriter.h"
 #include "Transforms/Cpu/Vectorize/Unmask.h"
@@ -48,18 +48,18 @@ private:
   void visit(const Stmt &stmt) override {
     if (stmt.as<Launch>()) return emit(stmt);
     const auto *load = stmt.as<Load>();
-    if (load ? !load->indices.empty() && nest_.depth() > 0
+    if (load ? !load->indices.empty() && loops_.depth() > 0
              : stmt.as<Let>() && loaded_.are_used_by(stmt))
       loaded_.add_bindings(stmt);
     if (stmt.as<Let>()) facts_.assume(stmt);
-    if (const auto *allocate = stmt.as<Allocate>()) nest_.declare(*allocate);
+    if (const auto *allocate = stmt.as<Allocate>()) loops_.declare(*allocate);
     if (!is_loop(stmt) && !stmt.as<Task>()) return Rewriter::visit(stmt);
     Facts::Scope scope(facts_);
     facts_.assume(stmt);
     if (stmt.as<Task>()) return Rewriter::visit(stmt);
 
-    nest_.enter(stmt);
-    emit(nest_.leave(build([&] { visit_loop(stmt); })));
+    loops_.enter(stmt);
+    emit(loops_.leave(build([&] { visit_loop(stmt); })));
   }
 
   void visit_loop(const Stmt &stmt) {
@@ -90,12 +90,12 @@ private:
     const For &original = stmt.get<For>();
     const Chip &chip = Chip::of(context_.target);
     Expr trips = count_trips(original, ranges_), count = shallow(trips);
-    std::optional<KeptLanes> kept = nest_.keep_lanes();
+    std::optional<KeptLanes> kept = loops_.keep_lanes();
     Trips known{.exact = constant_int(count),
                 .most = int64_t(ranges_.of(trips).high),
-                .is_repeated = nest_.depth() > 1,
+                .is_repeated = loops_.depth() > 1,
                 .is_erratic = loaded_.contains(trips),
-                .is_settled_outside = count == trips && nest_.settles(count),
+                .is_settled_outside = count == trips && loops_.settles(count),
                 .keeps_lanes = kept.has_value()};
 
     // The guards of bounds checks cost little, except in a loop that may be short.
@@ -130,7 +130,7 @@ private:
     if (kept) context_.choices.add(Choice::KeptLanes);
     if (chosen.most_if_scalar > 0) context_.choices.add(Choice::ScalarIfShort);
     if (chosen.most_if_scalar > 0 && known.is_settled_outside)
-      nest_.copy_for_short(count, std::exchange(chosen.most_if_scalar, 0));
+      loops_.copy_for_short(count, std::exchange(chosen.most_if_scalar, 0));
     Block quick = writer.write(chosen, std::move(kept));
     if (!is_usual) return emit(quick);
 
@@ -159,7 +159,7 @@ private:
   const Interface &interface_;
   Facts facts_{ranges_, Budget::small()}; ///< What the loops around the visited statement ensure.
   PassContext &context_;
-  Nest nest_;
+  OpenLoops loops_;
   Dependents loaded_; ///< What a loop has read from arrays.
 };
 

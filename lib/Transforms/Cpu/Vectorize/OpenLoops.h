@@ -9,7 +9,7 @@
 namespace heddle::ir {
 
 /// Follows a walk of the tree. The questions are about the loop that was entered last.
-class Nest {
+class OpenLoops {
 public:
   void declare(const Allocate &);
   void enter(const Stmt &loop) { levels_.push_back({loop}); }

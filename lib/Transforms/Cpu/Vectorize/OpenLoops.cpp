@@ -1,4 +1,4 @@
-#include "Transforms/Cpu/Vectorize/Nest.h"
+#include "Transforms/Cpu/Vectorize/OpenLoops.h"
 
 #include "Analysis/Cost.h"
 #include "IR/Dependents.h"
@@ -12,11 +12,11 @@
 
 namespace heddle::ir {
 
-void Nest::declare(const Allocate &allocate) {
+void OpenLoops::declare(const Allocate &allocate) {
   if (is_cell(allocate)) cells_.insert(allocate.memory);
 }
 
-Block Nest::leave(Block code) {
+Block OpenLoops::leave(Block code) {
   Level level = std::move(levels_.back());
   levels_.pop_back();
   if (level.is_long)
@@ -26,7 +26,7 @@ Block Nest::leave(Block code) {
   return code;
 }
 
-std::optional<KeptLanes> Nest::keep_lanes() {
+std::optional<KeptLanes> OpenLoops::keep_lanes() {
   std::optional<KeptLanes> kept;
   // Other memory would be written even if the nest runs no iteration.
   auto is_in_cell = [&](const Reduction &each) { return cells_.contains(each.cell); };
@@ -39,7 +39,7 @@ std::optional<KeptLanes> Nest::keep_lanes() {
   return kept;
 }
 
-bool Nest::settles(const Expr &count) const {
+bool OpenLoops::settles(const Expr &count) const {
   constexpr size_t max_copied_statements = 32;
   constexpr int64_t max_copied_cost = 64;
   const auto *outer = depth() > 1 ? levels_.end()[-2].loop.as<For>() : nullptr;
@@ -54,7 +54,7 @@ bool Nest::settles(const Expr &count) const {
   return !changing.contains(count);
 }
 
-void Nest::copy_for_short(const Expr &count, int64_t most) {
+void OpenLoops::copy_for_short(const Expr &count, int64_t most) {
   const Stmt &inner = levels_.back().loop;
   Level &outer = levels_.end()[-2];
   Block body = outer.loop.get<For>().body;
