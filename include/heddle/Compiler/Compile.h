@@ -6,6 +6,7 @@
 #include "heddle/Runtime/Kernel.h"
 
 #include <functional>
+#include <stop_token>
 
 namespace heddle {
 
@@ -28,6 +29,8 @@ struct CompileOptions {
   std::function<void(std::string_view pass, const Function &)> on_pass = {};
   /// Makes an access out of bounds fail the call. If false, such an access is undefined.
   bool bounds_checks = true;
+  /// A request to stop makes the compile throw Cancelled, and leave nothing in the cache.
+  std::stop_token stop = {};
 };
 
 /// Any number of threads may compile at once.

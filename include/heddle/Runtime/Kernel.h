@@ -3,6 +3,8 @@
 #include "heddle/Runtime/Arg.h"
 #include "heddle/Runtime/Artifact.h"
 
+#include <stop_token>
+
 namespace heddle {
 
 namespace detail {
@@ -16,6 +18,9 @@ class HEDDLE_API BoundKernel {
 public:
   /// Runs the kernel and waits for it.
   void operator()() const;
+  /// The same, but throws Cancelled soon after a request to stop. The outputs may then be partly
+  /// written.
+  void operator()(std::stop_token) const;
   /// Adds a run to the stream's work, and returns at once.
   void launch(const Stream &, std::source_location = std::source_location::current()) const;
 
@@ -83,6 +88,10 @@ public:
   void call(std::span<const Arg>, std::source_location = std::source_location::current()) const;
   BoundKernel bind_all(std::span<const Arg>,
                        std::source_location = std::source_location::current()) const;
+  /// A call that throws Cancelled soon after a request to stop. The outputs may then be partly
+  /// written.
+  void call(std::span<const Arg>, std::stop_token,
+            std::source_location = std::source_location::current()) const;
 
   /// An Error on "check", which generates no code.
   Artifact artifact(std::source_location = std::source_location::current()) const;

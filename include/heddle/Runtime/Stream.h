@@ -38,6 +38,9 @@ public:
   /// Waits for all work so far. Throws the first error since the last time; the stream stays
   /// usable, and the outputs of failed work can be read again.
   void synchronize() const;
+  /// Stops the running launch and drops the queued work, without waiting. If there was any,
+  /// `synchronize` then throws Cancelled. Later work runs as usual.
+  void cancel() const;
   /// The point after all work so far.
   Event record() const;
   /// Holds later work back until the event, which hands on its error. Returns at once, unless

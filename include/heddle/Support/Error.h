@@ -14,4 +14,10 @@ public:
   Error(const Location &, std::string_view message);
 };
 
+/// The Error of a call, a launch or a compile that was asked to stop.
+class HEDDLE_API Cancelled : public Error {
+public:
+  using Error::Error;
+};
+
 } // namespace heddle
