@@ -99,7 +99,7 @@ std::string cache_key(const Function &function, const LocationTable &locations,
 
   // This stops compiling when an option is added.
   const auto &[contract, fast_math, insert_barriers, cpu_warp_size, debug_info, cache_dir, on_pass,
-               bounds_checks] = options;
+               bounds_checks, stop] = options;
   for (int option : {int(contract), int(fast_math), int(insert_barriers), cpu_warp_size,
                      int(debug_info), int(bounds_checks)})
     out.put(option);
