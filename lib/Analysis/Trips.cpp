@@ -4,7 +4,35 @@
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 
+#include <algorithm>
+
 namespace heddle::ir {
+namespace {
+
+/// `m`, if `e` is `x & -m`. That lies less than `m` below `x`, and never above it.
+int64_t rounding_of(const Expr &e) {
+  int64_t mask = e.is(Op::And) ? constant_int(e[1]).value_or(0) : 0;
+  return mask < 0 && mask != INT64_MIN ? -mask : 0;
+}
+
+/// An upper bound on `high - low`. It looks through `depth` of the clamps and roundings by which
+/// passes cut a loop into pieces.
+WideInt max_distance(const Expr &high, const Expr &low, Ranges &ranges, int depth = 3) {
+  WideInt most = range_of_difference(high, low, ranges).high;
+  if (depth == 0) return most;
+  auto consider = [&](const Expr &a, const Expr &b, int64_t slack = 0) {
+    most = std::min(most, max_distance(a, b, ranges, depth - 1) + slack);
+  };
+  for (int side : {0, 1}) {
+    if (high.is(Op::Min)) consider(high[side], low);
+    if (low.is(Op::Max)) consider(high, low[side]);
+  }
+  if (int64_t multiple = rounding_of(low)) consider(high, low[0], multiple - 1);
+  if (rounding_of(high) != 0 && ranges.of(high[0]).low >= 0) consider(high[0], low);
+  return most;
+}
+
+} // namespace
 
 Expr count_trips(const For &loop, Ranges &ranges) {
   constexpr int64_t most = int64_t(1) << 62;
@@ -14,6 +42,16 @@ Expr count_trips(const For &loop, Ranges &ranges) {
     return cast(i64, min(trip_count(loop.begin, loop.end, loop.step), most));
   Expr distance = max(step > 0 ? loop.end - loop.begin : loop.begin - loop.end, 0);
   return (distance + (std::abs(step) - 1)) / std::abs(step);
+}
+
+WideInt max_trip_count(const For &loop, Ranges &ranges) {
+  auto trips = [&](const Expr &high, const Expr &low, WideInt least_step) {
+    least_step = std::max<WideInt>(least_step, 1);
+    return (std::max<WideInt>(max_distance(high, low, ranges), 0) + least_step - 1) / least_step;
+  };
+  Range step = ranges.of(loop.step);
+  return std::max(step.high > 0 ? trips(loop.end, loop.begin, step.low) : 0,
+                  step.low < 0 ? trips(loop.begin, loop.end, -step.high) : 0);
 }
 
 std::optional<uint64_t> nominal_trip_count(const For &loop) {

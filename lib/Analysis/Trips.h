@@ -8,6 +8,9 @@ namespace heddle::ir {
 /// ranges rule out overflow, it is a short expression whose own range is tight.
 Expr count_trips(const For &, Ranges &);
 
+/// An upper bound on how often a loop runs.
+WideInt max_trip_count(const For &, Ranges &);
+
 /// How often a loop runs unless its end has overflowed, if that is a constant: `k..k + 4` gives 4.
 std::optional<uint64_t> nominal_trip_count(const For &);
 

@@ -1,6 +1,7 @@
 #include "Interpreter/Interpreter.h"
 
 #include "Interpreter/Lockstep.h"
+#include "Runtime/Stop.h"
 #include "Support/Fail.h"
 #include "Support/FloatModes.h"
 
@@ -15,7 +16,8 @@ using ir::StmtKind;
 /// kind.
 class Walker {
 public:
-  Walker(const Program &program, const uint64_t *slots) : thread_(program, slots) {}
+  Walker(const Program &program, const uint64_t *slots, const std::stop_token &stop)
+      : thread_(program, slots, stop) {}
 
   enum class Flow { Next, Break, Continue };
 
@@ -57,6 +59,7 @@ private:
 
   /// False if the loop is to be left.
   bool iterate(const Step &loop, int64_t iteration) {
+    detail::throw_if_stopped(thread_.stop);
     thread_.timeline.begin_iteration(iteration);
     return run(loop.body) != Flow::Break;
   }
@@ -107,10 +110,13 @@ public:
       *extents++ = int64_t(extent.read(registers.get()));
   }
 
-  void run(const uint64_t *slots) const override {
+  void run(const uint64_t *slots) const override { run_until(slots, {}); }
+
+  void run_until(const uint64_t *slots, const std::stop_token &stop) const override {
+    detail::throw_if_stopped(stop);
     detail::DefaultFloats floats;
     try {
-      Walker(program_, slots).run(program_.body);
+      Walker(program_, slots, stop).run(program_.body);
     } catch (const std::bad_alloc &) {
       fail({}, "the check device ran out of memory for its record of accesses");
     }

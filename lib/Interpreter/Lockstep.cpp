@@ -5,6 +5,7 @@
 #include "Interpreter/Origins.h"
 #include "Interpreter/ThreadRaces.h"
 #include "Interpreter/WarpOps.h"
+#include "Runtime/Stop.h"
 #include "Support/Fail.h"
 
 #include <algorithm>
@@ -58,8 +59,11 @@ public:
 private:
   /// Leaves in `active` the threads that did not jump.
   void run(const std::vector<Step> &steps, Group &active) {
-    for (auto step = steps.begin(); step != steps.end() && !active.empty(); ++step)
+    poll();
+    for (auto step = steps.begin(); step != steps.end() && !active.empty(); ++step) {
       run(*step, active);
+      poll();
+    }
   }
 
   void run(const Step &step, Group &active) {
@@ -113,6 +117,8 @@ private:
     case StmtKind::Launch: break;
     }
   }
+
+  void poll() const { detail::throw_if_stopped(threads_[0].stop); }
 
   bool is_own(const Step &access) const {
     return program_.arrays[access.array].owner == Owner::Thread;

@@ -1,5 +1,6 @@
 #include "Interpreter/Thread.h"
 
+#include "Runtime/Stop.h"
 #include "Support/Fail.h"
 #include "Support/FloatModes.h"
 #include "Support/Lines.h"
@@ -29,8 +30,8 @@ Registers initial_registers(const Program &program, const uint64_t *slots) {
   return registers;
 }
 
-Thread::Thread(const Program &program, const uint64_t *slots)
-    : program(program), registers_(initial_registers(program, slots)),
+Thread::Thread(const Program &program, const uint64_t *slots, const std::stop_token &stop)
+    : program(program), stop(stop), registers_(initial_registers(program, slots)),
       arrays_(program.arrays.size()), races_(program.arrays.size()) {
   for (const Program::Tensor &tensor : program.tensors) {
     Array &argument = array(tensor.array);
@@ -46,8 +47,8 @@ Thread::Thread(const Program &program, const uint64_t *slots)
 }
 
 Thread::Thread(const Thread &host, const Grid &grid, uint32_t number)
-    : program(host.program), timeline(host.timeline.depth()), grid_(&grid), number_(number),
-      registers_(std::make_unique_for_overwrite<Bits[]>(program.registers.size())),
+    : program(host.program), stop(host.stop), timeline(host.timeline.depth()), grid_(&grid),
+      number_(number), registers_(std::make_unique_for_overwrite<Bits[]>(program.registers.size())),
       arrays_(host.arrays_), races_(arrays_.size()) {
   // Copying every register would take quadratic time in a function with many launches.
   const Step &launch = grid.launch;
@@ -163,6 +164,7 @@ void Thread::require(const Step &step) const {
 }
 
 void Thread::call_out(const Step &step) {
+  detail::throw_if_stopped(stop);
   std::vector<uint64_t> words;
   for (size_t i = 0; i < step.operands.size(); ++i) {
     if (!step.function) words.push_back(uint64_t(step.types[i]));

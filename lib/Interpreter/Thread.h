@@ -6,6 +6,8 @@
 
 #include "Interpreter/Reports.h"
 
+#include <stop_token>
+
 namespace heddle::interpreter {
 
 using Registers = std::unique_ptr<Bits[]>;
@@ -20,7 +22,7 @@ public:
   };
 
   /// The host's thread, which starts a call with the arguments in `slots`.
-  Thread(const Program &, const uint64_t *slots);
+  Thread(const Program &, const uint64_t *slots, const std::stop_token &);
   /// Plays one thread of each block in turn. It sees the host's arrays, and owns those it makes.
   Thread(const Thread &host, const Grid &, uint32_t number);
 
@@ -50,6 +52,7 @@ public:
   Fault fault(const Step &, uint32_t lane) const;
 
   const Program &program;
+  const std::stop_token &stop; ///< The call's.
   Timeline timeline;
 
 private:

@@ -44,10 +44,14 @@ template <class Predicate> void History::drop_entries(Lock &lock, Predicate is_d
   });
 }
 
-void History::wait_slowly(Use use, std::source_location at) {
+void History::wait_slowly(Use use, std::source_location at, const std::stop_token &stop) {
   Prerequisites earlier;
   add_prerequisites(use, earlier, at);
   skip_postponed(earlier);
+  // A driver's wait cannot be interrupted, so a wait that may be stopped is made in slices.
+  if (stop.stop_possible())
+    for (const Prerequisite &each : earlier)
+      while (!each.work->wait_briefly(at)) throw_if_stopped(stop);
   if (std::exception_ptr error = wait_for(earlier, at)) std::rethrow_exception(error);
 }
 

@@ -23,9 +23,10 @@ public:
   const AddressRange range;
 
   /// Waits for the prerequisites of a use by the caller, and throws the error that they propagate.
-  /// If there are none, it takes no lock and allocates nothing.
-  void wait(Use use, std::source_location at) {
-    if (may_conflict(use)) wait_slowly(use, at);
+  /// If there are none, it takes no lock and allocates nothing. A request to stop ends the wait
+  /// with Cancelled.
+  void wait(Use use, std::source_location at, const std::stop_token &stop = {}) {
+    if (may_conflict(use)) wait_slowly(use, at, stop);
   }
 
   /// For work that writes to the memory, and was not scheduled through `Uses`.
@@ -46,7 +47,7 @@ private:
   };
 
   bool may_conflict(Use use) const { return use == Use::Read ? has_writers_ : has_users_; }
-  void wait_slowly(Use, std::source_location);
+  void wait_slowly(Use, std::source_location, const std::stop_token &);
   void add_prerequisites(Use, Prerequisites &, std::source_location);
   void skip_postponed(Prerequisites &);
 
@@ -68,8 +69,8 @@ struct TensorStorage {
   /// One, unless the tensor came from DLPack and overlaps others. It then shares theirs.
   std::vector<std::shared_ptr<History>> histories;
 
-  void wait(Use use, std::source_location at) const {
-    for (const auto &history : histories) history->wait(use, at);
+  void wait(Use use, std::source_location at, const std::stop_token &stop = {}) const {
+    for (const auto &history : histories) history->wait(use, at, stop);
   }
 };
 
@@ -80,8 +81,8 @@ public:
   void add(const TensorView &, Use);
 
   /// As `History::wait`, for each.
-  void wait(std::source_location at) const {
-    for (auto [history, use] : all_) history->wait(use, at);
+  void wait(std::source_location at, const std::stop_token &stop = {}) const {
+    for (auto [history, use] : all_) history->wait(use, at, stop);
   }
 
   /// `submit` adds the work to the stream, behind its prerequisites. The tensors then record it.

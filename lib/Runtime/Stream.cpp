@@ -6,6 +6,7 @@
 namespace heddle {
 
 void Stream::synchronize() const { state_->synchronize(); }
+void Stream::cancel() const { state_->cancel(); }
 Event Stream::record() const { return Event(state_->record()); }
 void Stream::wait(const Event &event) const { state_->wait(event.state_); }
 void *Stream::native() const { return state_->native(); }

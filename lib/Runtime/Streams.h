@@ -38,6 +38,7 @@ public:
   std::set<History *> graph_outputs;
 
   virtual void synchronize() = 0;
+  virtual void cancel() = 0;
   virtual std::shared_ptr<const EventState> record() = 0;
   virtual void wait(const std::shared_ptr<const EventState> &) = 0;
   virtual void *native() = 0;

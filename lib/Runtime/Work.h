@@ -1,6 +1,8 @@
 // What a stream has been asked to do, as tensors and other streams see it.
 #pragma once
 
+#include "Runtime/ThreadExit.h"
+
 #include <atomic>
 #include <cstdint>
 #include <exception>
@@ -15,6 +17,7 @@ class Work;
 
 /// What `action` throws, if anything.
 template <class Action> std::exception_ptr attempt(const Action &action) noexcept {
+  DeferThreadExit deferred;
   try {
     action();
     return nullptr;
@@ -82,6 +85,8 @@ public:
   /// Waits, and returns the work's error: one that a prerequisite propagated, or else its own.
   /// Throws only if it cannot wait.
   virtual std::exception_ptr wait(std::source_location) const = 0;
+  /// Waits for at most about a millisecond. Gives true if `wait` would no longer block.
+  virtual bool wait_briefly(std::source_location) const = 0;
 
   /// Work is *postponed* if the calling thread is in a `call_host` of a launch, and the work is
   /// that launch or was queued behind it from outside. Waiting for it would deadlock. Returns

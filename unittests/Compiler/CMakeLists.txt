@@ -1,6 +1,7 @@
 heddle_unittest(Compiler USES Compiler SOURCES
   ArtifactTest.cpp
   CacheTest.cpp
+  CancelTest.cpp
   CompileForTest.cpp
   DebuggingTest.cpp
   FailuresTest.cpp

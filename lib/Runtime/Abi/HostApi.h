@@ -3,13 +3,15 @@
 
 #include "Support/DeviceLog.h"
 
+#include <atomic>
 #include <cstdint>
 
 namespace heddle::detail {
 
 struct HostCall;
 
-/// Generated functions give 0, or 1 after a function of the HostApi has recorded a failure.
+/// Generated functions give 0, or 1 after a function of the HostApi has recorded a failure or
+/// a poll has found `must_stop` set.
 using EntryFunction = int32_t (*)(HostCall *, const uint64_t *slots);
 using TaskFunction = int32_t (*)(HostCall *, const void *captures, int64_t first, int64_t last);
 using DeriveFunction = void (*)(const uint64_t *slots, int64_t *extents);
@@ -37,14 +39,14 @@ struct LogTicket {
   uint64_t launch;     ///< It counts from 1 in each call.
 };
 
-/// None of these throws.
+/// None of these throws. Once `must_stop` is set, those that can fail do so at once.
 struct HostApi {
   /// Runs `task` over ranges that partition [0, count). Gives 1 if any of them did.
   int32_t (*parallel_for)(HostCall *, TaskFunction task, const void *captures, int64_t count,
                           int64_t grain);
   /// Makes `block` large enough for a dense array, aligned to 64 bytes, and gives its address. Its
   /// old contents are lost. On a negative extent or too large a size it records a failure at
-  /// `site` and gives null, which it never does otherwise.
+  /// `site` and gives null.
   void *(*reserve)(HostCall *, HeapBlock *block, int64_t site, int64_t element_bytes, int64_t rank,
                    const int64_t *extents);
   /// Frees `block`, if it holds anything, and zeroes it.
@@ -80,6 +82,8 @@ struct HostApi {
 /// One call of a kernel. The runtime keeps its own state behind this.
 struct HostCall {
   const HostApi *api;
+  /// Set from any thread once the call has failed or been cancelled. Generated code polls it.
+  std::atomic<bool> must_stop = false;
 };
 
 } // namespace heddle::detail

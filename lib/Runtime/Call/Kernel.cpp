@@ -38,9 +38,10 @@ void for_each_view(const detail::KernelState &kernel, std::span<const Arg> args,
 // These two are out of line, so that a call with nothing pending saves no registers for them.
 
 [[gnu::noinline]] void wait_for_arguments(const detail::KernelState &kernel,
-                                          std::span<const Arg> args, std::source_location at) {
+                                          std::span<const Arg> args, std::source_location at,
+                                          const std::stop_token &stop) {
   for_each_view(kernel, args, [&](const TensorView &view, detail::Use use) {
-    if (const auto *storage = detail::RuntimeAccess::storage(view)) storage->wait(use, at);
+    if (const auto *storage = detail::RuntimeAccess::storage(view)) storage->wait(use, at, stop);
   });
 }
 
@@ -83,8 +84,15 @@ void Kernel::call(std::span<const Arg> args, std::source_location at) const {
   detail::Scratch<uint64_t, 1024> slots(state_->checker.slot_count());
   state_->checker.check(args, *state_->executable, slots.data(), at);
   if (!detail::Timeline::are_all_settled()) [[unlikely]]
-    wait_for_arguments(*state_, args, at);
+    wait_for_arguments(*state_, args, at, {});
   state_->executable->run(slots.data());
+}
+
+void Kernel::call(std::span<const Arg> args, std::stop_token stop, std::source_location at) const {
+  detail::Scratch<uint64_t, 1024> slots(state_->checker.slot_count());
+  state_->checker.check(args, *state_->executable, slots.data(), at);
+  if (!detail::Timeline::are_all_settled()) wait_for_arguments(*state_, args, at, stop);
+  state_->executable->run_until(slots.data(), stop);
 }
 
 BoundKernel Kernel::bind_all(std::span<const Arg> args, std::source_location at) const {
@@ -106,6 +114,11 @@ void BoundKernel::operator()() const {
   if (!detail::Timeline::are_all_settled()) [[unlikely]]
     return wait_and_run(*binding_);
   binding_->executable.run(binding_->slots.data());
+}
+
+void BoundKernel::operator()(std::stop_token stop) const {
+  if (!detail::Timeline::are_all_settled()) binding_->uses.wait({}, stop);
+  binding_->executable.run_until(binding_->slots.data(), stop);
 }
 
 void BoundKernel::launch(const Stream &stream, std::source_location at) const {

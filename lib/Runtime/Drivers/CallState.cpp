@@ -5,6 +5,8 @@
 #include "Runtime/Drivers/Host/Host.h"
 #include "Runtime/Drivers/Host/Worker.h"
 #include "Runtime/Shapes.h"
+#include "Runtime/Stop.h"
+#include "Runtime/ThreadExit.h"
 #include "Support/Fail.h"
 #include "Support/FloatModes.h"
 #include "Support/Lines.h"
@@ -18,6 +20,7 @@ namespace {
 int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, int64_t count,
                      int64_t grain) noexcept {
   auto &state = *static_cast<CallState *>(call);
+  if (call->must_stop) return 1;
   grain = std::max<int64_t>(grain, 1);
   if (count <= grain || !state.pool)
     return count > 0 ? call_generated(task, call, captures, 0, count) : 0;
@@ -28,12 +31,22 @@ int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, in
     const void *captures;
     std::atomic<bool> failed = false;
     const Milestone *job = InJob::current();
+    // No pool can be unwound. Only the thread that started the loop may exit, and only in a task.
+    pthread_t starter = pthread_self();
+    DeferThreadExit in_pool = {};
+
+    void run(int64_t first, int64_t last) {
+      if (call->must_stop || call_generated(task, call, captures, first, last) != 0) failed = true;
+    }
   } loop{call, task, captures};
   auto body = [](void *context, int64_t first, int64_t last) {
     auto &loop = *static_cast<Loop *>(context);
     InJob in_job(loop.job);
-    if (!loop.failed && call_generated(loop.task, loop.call, loop.captures, first, last) != 0)
-      loop.failed = true;
+    if (pthread_equal(pthread_self(), loop.starter))
+      return loop.in_pool.lift_for([&] { loop.run(first, last); });
+    DeferThreadExit deferred;
+    loop.run(first, last);
+    ThreadExit::abandon();
   };
 
   try {
@@ -53,6 +66,7 @@ void release(HeapBlock *block) noexcept {
 void *reserve(HostCall *call, HeapBlock *block, int64_t site, int64_t element_bytes, int64_t rank,
               const int64_t *extents) noexcept {
   auto &state = *static_cast<CallState *>(call);
+  if (call->must_stop) return nullptr;
   std::optional<int64_t> size = state.array_bytes(site, element_bytes, std::span(extents, rank));
   if (!size) return nullptr;
   if (block->data && block->capacity >= *size) return block->data;
@@ -80,13 +94,14 @@ void refuse(HostCall *call, int64_t site, int64_t count, const int64_t *values) 
 /// Records any exception from `action`, so that `report` rethrows it unchanged.
 template <class Action> int32_t carry_exception(HostCall *call, const Action &action) noexcept {
   auto &state = *static_cast<CallState *>(call);
+  if (call->must_stop) return 1;
   try {
-    action(state.code);
-    return 0;
+    if (ThreadExit::suspend_in([&] { action(state.code); })) return 0;
+    state.record({Failure::Kind::ThreadExit, 0, 0});
   } catch (...) {
     if (state.record({Failure::Kind::Thrown, 0, 0})) state.exception = std::current_exception();
-    return 1;
   }
+  return 1;
 }
 
 int32_t print(HostCall *call, int64_t site, int64_t count, const uint64_t *values) noexcept {
@@ -134,7 +149,11 @@ std::optional<int64_t> CallState::array_bytes(int64_t site, int64_t element_byte
 }
 
 void CallState::report() const {
-  if (!failed) internal_error("a kernel failed and gave no cause");
+  ThreadExit::resume();
+  if (!must_stop) internal_error("a kernel failed and gave no cause");
+  if (!failed) throw cancelled();
+  if (failure.kind == Failure::Kind::ThreadExit)
+    fail({}, "a call_host tried to end a thread that the call had only borrowed");
   if (failure.kind == Failure::Kind::Thrown) std::rethrow_exception(exception);
   try {
     if (exception) std::rethrow_exception(exception);

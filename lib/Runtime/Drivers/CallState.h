@@ -22,7 +22,8 @@ struct Failure {
     Exception,
     Requirement,
     OutOfBounds,
-    Thrown
+    Thrown,
+    ThreadExit
   };
   Kind kind;
   int64_t site;
@@ -34,17 +35,20 @@ struct CallState : HostCall {
   CallState(const HostApi &api, const NativeCode &code, const ThreadPool *pool)
       : HostCall{&api}, code(code), pool(pool) {}
 
-  /// Keeps only the first failure. Gives true if this is that one.
+  /// Keeps only the first failure. Gives true if this is that one. The call's other threads
+  /// then stop too.
   bool record(const Failure &what) {
     if (failed.exchange(true)) return false;
     failure = what;
+    must_stop = true;
     return true;
   }
 
   /// The size of a dense array. For a negative extent or an overflow it records a failure instead.
   std::optional<int64_t> array_bytes(int64_t site, int64_t element_bytes,
                                      std::span<const int64_t> shape);
-  /// Throws what was recorded.
+  /// Throws what was recorded, or else Cancelled. A thread that began to exit in the call goes on
+  /// with that instead.
   [[noreturn]] void report() const;
 
   const NativeCode &code;

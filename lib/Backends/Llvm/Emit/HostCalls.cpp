@@ -82,6 +82,18 @@ llvm::Value *HostCalls::call_application(size_t function, llvm::ArrayRef<llvm::V
   return b_.CreateLoad(b_.getInt64Ty(), result);
 }
 
+// The load is volatile, not atomic: LLVM takes an atomic load to clobber every array. Its TBAA type
+// says that it touches none of them.
+void HostCalls::poll() {
+  llvm::Value *flag =
+      b_.CreateConstGEP1_64(b_.getInt8Ty(), call_, offsetof(detail::HostCall, must_stop));
+  llvm::LoadInst *is_set = b_.CreateLoad(b_.getInt8Ty(), flag, true);
+  llvm::MDBuilder metadata(b_.getContext());
+  llvm::MDNode *type = metadata.createTBAAScalarTypeNode("stop", metadata.createTBAARoot("arrays"));
+  is_set->setMetadata(llvm::LLVMContext::MD_tbaa, metadata.createTBAAStructTagNode(type, type, 0));
+  fail_if(b_.CreateIsNotNull(is_set));
+}
+
 void HostCalls::require(llvm::Value *condition, int64_t site, bool is_bounds_check,
                         llvm::function_ref<VectorParts()> emit_values) {
   llvm::BasicBlock *refused = b_.make_block("refused"), *next = b_.make_block("ok");

@@ -24,6 +24,8 @@ public:
   std::array<llvm::Value *, 3> open_log(bool may_stop);
   void print(int64_t site, llvm::ArrayRef<llvm::Value *> typed_values);
   llvm::Value *call_application(size_t function, llvm::ArrayRef<llvm::Value *> arguments);
+  /// Fails if the call has been asked to stop.
+  void poll();
   /// The values for the message are computed only if the condition fails.
   void require(llvm::Value *condition, int64_t site, bool is_bounds_check,
                llvm::function_ref<VectorParts()> emit_values);

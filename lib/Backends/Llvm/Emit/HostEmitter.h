@@ -25,6 +25,7 @@ protected:
   void emit_block(const ir::Block &) override;
   void emit(const ir::Stmt &) override;
   bool hides_counter(llvm::Value *begin, llvm::Value *end, llvm::Value *step) const override;
+  void emit_poll() override { host_.poll(); }
   /// Returns the address of heap memory that lasts to the end of the block.
   llvm::Value *reserve(const ir::Allocate &, const Location &, bool on_device);
 

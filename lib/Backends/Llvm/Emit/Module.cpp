@@ -34,6 +34,7 @@ std::vector<detail::FailureSite> emit_host(const Request &request, llvm::Module 
   const Chip &chip = Chip::of(request.target);
   const Interface &interface = *request.function.interface();
   Unit unit(request.function, module, chip.host());
+  unit.polls = PollPlan(request.function.body(), unit.ranges);
   std::optional<DebugInfo> debug;
   if (request.debug_info) unit.debug = &debug.emplace(module, interface.name, interface.location);
 

@@ -22,6 +22,56 @@ llvm::MDNode *branch_weights(llvm::LLVMContext &context, const Expr &condition) 
 
 } // namespace
 
+/// Strip-mines a loop, so that it can poll between strips and its iterations gain no instruction.
+/// The order of the iterations stays as it is.
+///
+///   for (first = begin, last = end_of(first); ; first = last, last = end_of(first)) {
+///     for i in first..last ...
+///     if (last == end) break
+///     poll
+///   }
+class StatementEmitter::Strips {
+public:
+  /// Starts the first strip of a loop that is not empty. `length` is a multiple of its step.
+  Strips(PartBuilder &b, llvm::Value *begin, llvm::Value *end, llvm::Value *length, bool rises)
+      : b_(b), end_(end), length_(length), rises_(rises) {
+    llvm::Value *first_end = end_of(begin);
+    llvm::BasicBlock *before = b.GetInsertBlock(), *head = b.make_block("strip");
+    b.CreateBr(head);
+    b.continue_in(head);
+    first = b.CreatePHI(begin->getType(), 2);
+    last = b.CreatePHI(begin->getType(), 2);
+    first->addIncoming(begin, before);
+    last->addIncoming(first_end, before);
+  }
+
+  /// Follows the loop over one strip.
+  void emit_next(llvm::BasicBlock *done, llvm::function_ref<void()> emit_poll) {
+    llvm::BasicBlock *more = b_.make_block("more");
+    b_.CreateCondBr(b_.CreateICmpEQ(last, end_), done, more,
+                    llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
+    b_.continue_in(more);
+    emit_poll();
+    first->addIncoming(last, b_.GetInsertBlock());
+    last->addIncoming(end_of(last), b_.GetInsertBlock());
+    b_.CreateBr(first->getParent());
+  }
+
+  llvm::PHINode *first, *last;
+
+private:
+  /// The distance that is left is unsigned, so nothing overflows.
+  llvm::Value *end_of(llvm::Value *start) {
+    llvm::Value *left = rises_ ? b_.CreateSub(end_, start) : b_.CreateSub(start, end_);
+    llvm::Value *taken = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, left, length_);
+    return rises_ ? b_.CreateAdd(start, taken) : b_.CreateSub(start, taken);
+  }
+
+  PartBuilder &b_;
+  llvm::Value *end_, *length_;
+  bool rises_;
+};
+
 StatementEmitter::StatementEmitter(Unit &unit, llvm::Function *function, const Location &location)
     : b(function->getContext(), unit.chip), exprs(b, unit.ranges, unit.floats, unit.alignments),
       storage(unit, b, exprs), unit_(unit) {
@@ -40,6 +90,7 @@ void StatementEmitter::emit_block(const Block &block) {
   llvm::DebugLoc outer = b.getCurrentDebugLocation();
   for (const Stmt &stmt : block) {
     move_to(stmt.location());
+    if (unit_.polls.polls_before(stmt)) emit_poll();
     emit(stmt);
   }
   b.SetCurrentDebugLocation(outer);
@@ -111,33 +162,53 @@ void StatementEmitter::emit_for(const For &loop) {
   llvm::Value *begin = exprs.scalar(loop.begin), *stride = exprs.scalar(loop.step);
   llvm::Value *limit =
       exprs.scalar(compares ? loop.end : trip_count(loop.begin, loop.end, loop.step));
+  bool is_hidden = hides_counter(begin, limit, stride);
   auto goes_on = [&](llvm::Value *index, llvm::Value *left) {
     if (!compares) return b.CreateIsNotNull(left);
     return rises ? b.CreateICmpSLT(index, limit) : b.CreateICmpSGT(index, limit);
   };
 
-  llvm::BasicBlock *before = b.GetInsertBlock(), *body = b.make_block("for");
+  int64_t period = unit_.polls.period(loop);
+  bool has_strips =
+      period > 1 && compares && Range{step.low * period, step.high * period}.fits(counter);
+  llvm::BasicBlock *body = b.make_block("for");
+  llvm::BasicBlock *start = has_strips ? b.make_block("strips") : body;
   LoopTargets targets{b.make_block("next"), b.make_block("done")};
-  b.CreateCondBr(goes_on(begin, limit), body, targets.done);
+  b.CreateCondBr(goes_on(begin, limit), start, targets.done);
+  std::optional<Strips> strips;
+  if (has_strips) {
+    b.continue_in(start);
+    llvm::Value *length = b.CreateMul(stride, b.constant(counter, rises ? period : -period));
+    strips.emplace(b, begin, limit, length, rises);
+    begin = strips->first;
+    limit = strips->last;
+    b.CreateBr(body);
+  }
+  llvm::BasicBlock *before = b.GetInsertBlock();
   b.continue_in(body);
   llvm::PHINode *index = b.CreatePHI(b.type_of(counter), 2);
   llvm::PHINode *left = compares ? nullptr : b.CreatePHI(b.getInt64Ty(), 2);
   exprs.bind(loop.variable, {index});
-  bool is_hidden = hides_counter(begin, limit, stride);
   Expr outer = std::exchange(exprs.hidden_counter, is_hidden ? loop.variable : Expr());
   emit_iteration(loop.body, targets);
   exprs.hidden_counter = outer;
+  if (period != 0 && !strips) emit_poll();
 
   auto advance = [&](llvm::PHINode *phi, llvm::Value *first, llvm::Value *by) {
     llvm::Value *next = b.CreateAdd(phi, by, "", false, compares);
     if (is_hidden) next = b.CreateFreeze(next);
     phi->addIncoming(first, before);
-    phi->addIncoming(next, targets.next);
+    phi->addIncoming(next, b.GetInsertBlock());
     return next;
   };
   llvm::Value *next_index = advance(index, begin, stride);
   llvm::Value *next_left = compares ? nullptr : advance(left, limit, b.getInt64(-1));
-  b.CreateCondBr(goes_on(next_index, next_left), body, targets.done);
+  llvm::BasicBlock *after = strips ? b.make_block("stripped") : targets.done;
+  b.CreateCondBr(goes_on(next_index, next_left), body, after);
+  if (strips) {
+    b.continue_in(after);
+    strips->emit_next(targets.done, [&] { emit_poll(); });
+  }
   b.continue_in(targets.done);
 }
 
@@ -147,6 +218,7 @@ void StatementEmitter::emit_while(const While &loop) {
   b.CreateBr(body);
   b.continue_in(body);
   emit_iteration(loop.body, targets);
+  emit_poll();
   b.CreateBr(body);
   b.continue_in(targets.done);
 }

@@ -31,6 +31,8 @@ protected:
                              llvm::Value * /*step*/) const {
     return false;
   }
+  /// Leaves the function if its call has been asked to stop. A kernel's polls are in its IR.
+  virtual void emit_poll() {}
 
   bool is_in_loop() const { return !loops_.empty(); }
   /// Call it after a terminator, so that any statements that follow have a block.
@@ -43,6 +45,8 @@ private:
     llvm::BasicBlock *next;
     llvm::BasicBlock *done;
   };
+
+  class Strips;
 
   void emit_store(const ir::Store &);
   void emit_if(const ir::If &);

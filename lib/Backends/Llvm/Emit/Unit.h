@@ -4,6 +4,7 @@
 #include "Analysis/Accesses/ArrayShape.h"
 #include "Analysis/Accumulators.h"
 #include "Analysis/Alignments.h"
+#include "Analysis/Polls.h"
 #include "Analysis/Ranges.h"
 #include "Backends/Llvm/Emit/FloatFacts.h"
 #include "IR/Interface.h"
@@ -39,6 +40,7 @@ struct Unit {
   ir::Alignments alignments;
   ir::ArrayShapes shapes;
   ir::Accumulators accumulators;
+  ir::PollPlan polls; ///< Only host code has any.
   std::unordered_map<ir::Memory, ir::Table> tables;
   std::unordered_map<ir::Memory, llvm::GlobalVariable *> emitted_tables;
   unsigned table_address_space = 0;

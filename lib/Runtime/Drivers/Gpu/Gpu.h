@@ -4,6 +4,7 @@
 #pragma once
 
 #include "Runtime/Drivers/Gpu/CommandQueue.h"
+#include "Runtime/ThreadExit.h"
 #include "Support/FloatModes.h"
 
 #include <array>
@@ -146,7 +147,8 @@ public:
   const Gpu &gpu;
 
 private:
-  DefaultFloats floats_; ///< For the driver, and for a kernel's host code.
+  DefaultFloats floats_;     ///< For the driver, and for a kernel's host code.
+  DeferThreadExit deferred_; ///< A driver cannot be unwound.
   std::source_location at_;
   Gpu::ThreadState saved_;
 };

@@ -76,9 +76,10 @@ struct GpuExecutable::Run : CallState {
     return ticket;
   }
 
-  /// No exception may cross generated code. Gives 1 if `action` threw.
+  /// No exception may cross generated code. Gives 1 if `action` threw, or the call must stop.
   template <class Action> static int32_t guarded(HostCall *call, Action action) noexcept {
     auto &run = *static_cast<Run *>(call);
+    if (run.must_stop) return 1;
     try {
       action(run);
       return 0;
@@ -105,7 +106,9 @@ struct GpuExecutable::Run : CallState {
         return data;
       };
       all.release_on_device = [](HostCall *call, HeapBlock *block) {
-        guarded(call, [&](Run &run) { run.release(block); });
+        auto &run = *static_cast<Run *>(call);
+        if (std::exception_ptr error = attempt([&] { run.release(block); }); !run.error)
+          run.error = error;
       };
       all.read_from_device = [](HostCall *call, void *to, const void *from, int64_t bytes) {
         return guarded(call, [&](Run &run) { run.read(to, from, bytes); });
@@ -144,11 +147,15 @@ void GpuExecutable::derive(const uint64_t *slots, int64_t *extents) const {
   code_.derive_extents(slots, extents);
 }
 
-void GpuExecutable::run(const uint64_t *slots) const {
+void GpuExecutable::run_until(const uint64_t *slots, const std::stop_token &stop) const {
+  throw_if_stopped(stop);
   GpuScope scope(gpu_);
   gpu_.run(scope, [&](GpuQueue &queue) {
+    std::stop_token own = queue.stop_token();
+    std::stop_callback on_stop(stop, [&] { queue.cancel(); });
     bool may_stop = false;
-    std::exception_ptr on_host = attempt([&] { enqueue(scope, queue, slots, false, may_stop); });
+    std::exception_ptr on_host =
+        attempt([&] { enqueue(scope, queue, slots, false, own, may_stop); });
     // The device's error comes first, since its work was queued before the host code failed.
     queue.log.collect(scope);
     if (on_host) std::rethrow_exception(on_host);
@@ -156,8 +163,9 @@ void GpuExecutable::run(const uint64_t *slots) const {
 }
 
 void GpuExecutable::enqueue(const GpuScope &scope, GpuQueue &queue, const uint64_t *slots,
-                            bool is_captured, bool &may_stop) const {
+                            bool is_captured, const std::stop_token &stop, bool &may_stop) const {
   Run run(*this, scope, queue, is_captured);
+  std::stop_callback on_stop(stop, [&] { run.must_stop = true; });
   int32_t failed = call_generated(code_.entry, &run, slots);
   may_stop = run.may_stop;
   for (const GpuQueue::Block &block : run.blocks) queue.give_back(block);

@@ -13,13 +13,15 @@ public:
   ~GpuExecutable() override;
 
   void derive(const uint64_t *slots, int64_t *extents) const override;
-  void run(const uint64_t *slots) const override;
+  void run(const uint64_t *slots) const override { run_until(slots, {}); }
+  void run_until(const uint64_t *slots, const std::stop_token &) const override;
 
   /// Runs the host code on this thread, which adds its work to `queue`. If a graph is capturing
   /// that work, it is an Error for the code to allocate or to wait. Sets `may_stop` if the work
-  /// can fail on the device, even if the host code then throws.
+  /// can fail on the device, even if the host code then throws. The token is the queue's, or empty
+  /// during a capture.
   void enqueue(const GpuScope &, GpuQueue &, const uint64_t *slots, bool is_captured,
-               bool &may_stop) const;
+               const std::stop_token &, bool &may_stop) const;
 
 private:
   struct Run;

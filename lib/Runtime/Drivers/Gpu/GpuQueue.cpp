@@ -1,8 +1,11 @@
 #include "Runtime/Drivers/Gpu/GpuQueue.h"
 
+#include "Runtime/Stop.h"
 #include "Support/Fail.h"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 #include <utility>
 
 namespace heddle::detail {
@@ -28,6 +31,15 @@ public:
     // A stream drains its queue before it drops it, unless the driver fails or is gone.
     return attempt(
         [&] { GpuScope(gpu, at).refuse("a stream was dropped with its work unfinished"); });
+  }
+
+  bool wait_briefly(std::source_location at) const override {
+    std::shared_ptr<GpuQueue> held = has_ended_ ? nullptr : queue.lock();
+    if (!held) return true;
+    GpuScope scope(gpu, at);
+    if (auto fence = held->end_of(scope, batch); !fence || fence->is_reached(scope)) return true;
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+    return false;
   }
 
   void end(std::exception_ptr error) {
@@ -82,6 +94,17 @@ void GpuQueue::follow(const GpuScope &scope, const Work &work) {
   std::shared_ptr<GpuQueue> other = step.queue.lock();
   if (auto end = other ? other->end_of(GpuScope(other->gpu), step.batch) : nullptr)
     end->hold_back(scope, *commands);
+}
+
+std::stop_token GpuQueue::stop_token() {
+  std::lock_guard lock(stop_mutex_);
+  return stop_.get_token();
+}
+
+void GpuQueue::cancel() {
+  std::stop_source fresh;
+  std::lock_guard lock(stop_mutex_);
+  std::exchange(stop_, std::move(fresh)).request_stop();
 }
 
 uint64_t GpuQueue::close(const GpuScope &scope) {
@@ -184,6 +207,7 @@ void GpuQueue::conclude(const PendingStep &step, const std::exception_ptr &fault
   // The device's error comes first, since its work was queued before the host code failed.
   if (!error) error = attempt([&] { step.snapshot.check(); });
   if (!error) error = step.host_error;
+  if (!error && step.stop.stop_requested()) error = std::make_exception_ptr(cancelled());
 
   concluded_ = step.end->number;
   if (error) last_error_ = {error, concluded_};
@@ -198,7 +222,7 @@ std::exception_ptr GpuQueue::take_error(uint64_t last_step) {
   // Another thread may have added a step since, whose error the next call reports.
   if (last_error_.step <= last_step) last_error_ = {};
   first_error_ = last_error_;
-  timeline_->settle(first_error_.error ? last_step : concluded_);
+  timeline_->settle(first_error_.error ? last_step : concluded_.load());
   return error;
 }
 

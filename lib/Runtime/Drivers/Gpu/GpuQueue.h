@@ -9,6 +9,7 @@
 #include "Runtime/Work.h"
 
 #include <deque>
+#include <stop_token>
 
 namespace heddle::detail {
 
@@ -26,6 +27,7 @@ public:
     Prerequisites prerequisites; ///< The commands already wait for them.
     GpuLog::Snapshot snapshot;
     std::exception_ptr host_error;
+    std::stop_token stop; ///< If it is stopped before the step is retired, the step is Cancelled.
   };
 
   GpuQueue(const Gpu &gpu, std::unique_ptr<CommandQueue> queue)
@@ -51,6 +53,14 @@ public:
   uint64_t last_step() const { return timeline_->issued(); }
   /// Gives and clears the first error among the steps up to `last_step`, which have ended.
   std::exception_ptr take_error(uint64_t last_step);
+
+  /// True if some step has not been retired.
+  bool has_pending_steps() const { return concluded_ != last_step(); }
+
+  /// For the work that is added from now until the next `cancel`.
+  std::stop_token stop_token();
+  /// Stops those tokens. It never calls the driver, which may be blocked by the very work to stop.
+  void cancel();
 
   /// Closes the open batch, and gives the number of the last one.
   uint64_t close(const GpuScope &);
@@ -96,13 +106,16 @@ private:
   void conclude(const PendingStep &, const std::exception_ptr &fault);
 
   const std::shared_ptr<Timeline> timeline_ = std::make_shared<Timeline>();
-  std::atomic<uint64_t> retired_ = 0; ///< Batches are numbered from 1.
+  std::atomic<uint64_t> retired_ = 0;   ///< Batches are numbered from 1.
+  std::atomic<uint64_t> concluded_ = 0; ///< The last step that has ended.
+
+  std::mutex stop_mutex_;
+  std::stop_source stop_;
 
   std::mutex mutex_; ///< Guards what follows. Nothing is dropped while it is held.
   std::deque<Batch> closed_;
   Batch open_;
   StepError first_error_, last_error_; ///< Of those that have not been taken.
-  uint64_t concluded_ = 0;             ///< The last step that has ended.
   std::vector<std::shared_ptr<Fence>> idle_fences_;
   std::vector<Block> spares_; ///< The smallest first.
 };

@@ -62,6 +62,12 @@ public:
     if (logged) std::rethrow_exception(logged);
   }
 
+  void cancel() override {
+    // In this order, since a submission becomes a pending step before it stops counting.
+    if (!gpu_.platform.why_gone() && (submissions_ != 0 || queue_->has_pending_steps()))
+      queue_->cancel();
+  }
+
   std::shared_ptr<const EventState> record() override {
     Turn turn(*this, {});
     auto made = std::make_shared<GpuEvent>(gpu_);
@@ -96,7 +102,7 @@ public:
                                      std::source_location at) override {
     return submit(at, owner, earlier, [&](const Turn &turn, bool &may_stop) {
       dynamic_cast<const GpuExecutable &>(code).enqueue(turn.scope, *queue_, slots,
-                                                        turn.is_captured, may_stop);
+                                                        turn.is_captured, turn.stop, may_stop);
     });
   }
 
@@ -127,22 +133,36 @@ public:
 private:
   /// One thread's turn at adding work to the stream.
   struct Turn {
-    Turn(GpuStream &stream, std::source_location at)
-        : scope(stream.gpu_, at), lock(stream.mutex_), is_captured(stream.is_capturing(scope)) {}
+    Turn(GpuStream &stream, std::source_location at, const std::stop_token &stop = {})
+        : scope(stream.gpu_, at), lock(stream.mutex_), is_captured(stream.is_capturing(scope)),
+          stop(is_captured ? std::stop_token() : stop) {}
 
     PostponedDeleters deleters; ///< It is first, so that they run after the unlock.
     GpuScope scope;
     std::lock_guard<std::mutex> lock;
     bool is_captured;
+    std::stop_token stop;
+  };
+
+  /// Makes `cancel` reach a launch or a copy whose caller is still adding it.
+  struct Submission {
+    explicit Submission(GpuStream &stream) : stream(stream) { ++stream.submissions_; }
+    Submission(const Submission &) = delete;
+    ~Submission() { --stream.submissions_; }
+
+    GpuStream &stream;
   };
 
   /// `enqueue` adds the work, and sets its second argument if that can fail on the device.
   template <class Enqueue>
   std::shared_ptr<const Work> submit(std::source_location at, const Owner &owner,
                                      const Prerequisites &earlier, Enqueue enqueue) {
+    Submission submission(*this);
     GpuQueue::Step step{earlier};
+    // A forked child must not take the queue's lock. Its turn fails below.
+    if (!gpu_.platform.why_gone()) step.stop = queue_->stop_token();
     std::exception_ptr inherited = wait_on_caller(step.prerequisites, at);
-    Turn turn(*this, at);
+    Turn turn(*this, at, step.stop);
     bool may_stop = false;
     if (turn.is_captured) {
       // Errors are thrown at once, since no `synchronize` would report that the graph is
@@ -200,6 +220,7 @@ private:
 
   const Gpu &gpu_;
   const std::shared_ptr<GpuQueue> queue_;
+  std::atomic<int> submissions_ = 0;
 
   /// Guards what follows. It is held while host code runs, so that launches do not interleave.
   std::mutex mutex_;

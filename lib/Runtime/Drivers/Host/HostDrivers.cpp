@@ -22,6 +22,15 @@ public:
     run_entry(slots);
   }
 
+  void run_until(const uint64_t *slots, const std::stop_token &stop) const override {
+    throw_if_stopped(stop);
+    std::optional<DefaultFloats> floats;
+    if (calls_application_ || !has_default_modes()) floats.emplace();
+    CallState call(host_calls, code_, pool_.get());
+    std::stop_callback on_stop(stop, [&] { call.must_stop = true; });
+    if (call_generated(code_.entry, &call, slots) != 0) call.report();
+  }
+
 private:
   [[gnu::noinline]] void run_guarded(const uint64_t *slots) const {
     DefaultFloats floats;

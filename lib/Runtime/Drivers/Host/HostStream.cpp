@@ -36,12 +36,14 @@ public:
 
   void synchronize() override { finish(*worker().submit({.takes_error = true})); }
 
+  void cancel() override { worker().cancel(); }
+
   std::shared_ptr<const EventState> record() override {
     return std::make_shared<HostEvent>(worker().submit({}));
   }
 
   void wait(const std::shared_ptr<const EventState> &event) override {
-    Job job{[event] { event->synchronize(); }};
+    Job job{[event](const std::stop_token &) { event->synchronize(); }};
     if (const auto *own = dynamic_cast<const HostEvent *>(event.get()))
       job.prerequisites.push_back({own->point});
     worker().submit(std::move(job));
@@ -52,12 +54,17 @@ public:
   std::shared_ptr<const Work> launch(const Executable &code, const uint64_t *slots,
                                      const Owner &owner, const Prerequisites &earlier,
                                      std::source_location) override {
-    return worker().submit({[&code, slots, owner] { code.run(slots); }, earlier});
+    auto run = [&code, slots, owner](const std::stop_token &stop) { code.run_until(slots, stop); };
+    return worker().submit({std::move(run), earlier});
   }
 
   std::shared_ptr<const Work> copy(const Transfer &transfer, const Owner &owner,
                                    const Prerequisites &earlier, std::source_location at) override {
-    return worker().submit({[transfer, owner, at] { host_memory().copy(transfer, at); }, earlier});
+    auto run = [transfer, owner, at](const std::stop_token &stop) {
+      throw_if_stopped(stop);
+      host_memory().copy(transfer, at);
+    };
+    return worker().submit({std::move(run), earlier});
   }
 
   bool overtakes_postponed_work() override {

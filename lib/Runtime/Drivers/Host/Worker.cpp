@@ -1,6 +1,8 @@
 #include "Runtime/Drivers/Host/Worker.h"
 
 #include "Runtime/Access.h"
+#include "Runtime/Stop.h"
+#include "Runtime/ThreadExit.h"
 #include "Support/Fail.h"
 
 namespace heddle::detail {
@@ -43,6 +45,11 @@ bool Milestone::has_ended() const {
   return outcome_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
+bool Milestone::wait_briefly(std::source_location) const {
+  return fork_depth_ != fork_depth() || follows_caller() ||
+         outcome_.wait_for(std::chrono::milliseconds(1)) == std::future_status::ready;
+}
+
 bool Milestone::follows_caller() const {
   return follows(InJob::current(), *timeline, number, *clock_);
 }
@@ -55,6 +62,9 @@ std::shared_ptr<const Prerequisites> Milestone::if_postponed() const {
 Outcome Milestone::outcome(std::source_location at) const {
   if (fork_depth_ != fork_depth() && !has_ended()) return {{}, left_in_parent(), left_in_parent()};
   if (follows_caller()) refuse_deadlock(at);
+  // Waiting for a future is not a cancellation point, and the job may never end.
+  while (outcome_.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
+    pthread_testcancel();
   return outcome_.get();
 }
 
@@ -68,6 +78,7 @@ Worker::Worker(std::shared_ptr<Timeline> timeline, std::exception_ptr error)
 }
 
 Worker::~Worker() {
+  DeferThreadExit deferred;
   std::unique_lock lock(mutex_);
   closing_ = true;
   lock.unlock();
@@ -82,6 +93,7 @@ std::shared_ptr<const Milestone> Worker::submit(Job job) {
                 job.takes_error};
   std::unique_lock lock(mutex_);
   advance_clock(*queued.prerequisites);
+  if (queued.action) queued.stop = stop_.get_token();
   auto end = queued.end = std::make_shared<const Milestone>(timeline_, queued.outcome.get_future(),
                                                             clock_, queued.prerequisites);
   jobs_.push_back(std::move(queued));
@@ -89,6 +101,12 @@ std::shared_ptr<const Milestone> Worker::submit(Job job) {
   lock.unlock();
   changed_.notify_one();
   return end;
+}
+
+void Worker::cancel() {
+  std::stop_source fresh;
+  std::lock_guard lock(mutex_);
+  std::exchange(stop_, std::move(fresh)).request_stop();
 }
 
 // Only jobs enter the clock. Work on a GPU never waits for a job: the submitting thread does.
@@ -118,6 +136,7 @@ std::unique_ptr<Worker> Worker::successor() const {
 }
 
 void Worker::work() {
+  DeferThreadExit for_good; // The stream needs its thread.
   while (true) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
@@ -130,7 +149,7 @@ void Worker::work() {
     std::exception_ptr own = attempt([&] {
       inherited = wait_for(*job.prerequisites, {});
       InJob in_job(job.end.get());
-      if (job.action) job.action();
+      if (job.action) job.action(job.stop);
     });
     auto time = std::chrono::steady_clock::now();
 
@@ -147,6 +166,9 @@ void Worker::finish(Queued &job, Outcome outcome) {
   // A child must see a job as pending or as done.
   ForkGuard guard;
   std::lock_guard lock(mutex_);
+  // A job that ends before it notices the request counts as cancelled too.
+  if (!outcome.error && job.stop.stop_requested())
+    outcome.error = std::make_exception_ptr(cancelled());
   if (!error_) error_ = outcome.error;
   outcome.held = job.takes_error ? std::exchange(error_, nullptr) : error_;
   if (!error_) timeline_->settle(job.end->number);

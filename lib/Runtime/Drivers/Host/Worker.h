@@ -9,6 +9,7 @@
 #include <functional>
 #include <future>
 #include <map>
+#include <stop_token>
 #include <thread>
 #include <utility>
 
@@ -22,7 +23,10 @@ struct Outcome {
 };
 
 struct Job {
-  std::function<void()> action; ///< May be empty.
+  /// The token is stopped if the stream is cancelled before the job ends.
+  using Action = std::function<void(const std::stop_token &)>;
+
+  Action action; ///< May be empty.
   Prerequisites prerequisites;
   bool takes_error = false; ///< The job reports the stream's held error, and clears it.
 };
@@ -38,6 +42,7 @@ public:
 
   bool has_ended() const override;
   std::exception_ptr wait(std::source_location at) const override { return outcome(at).error; }
+  bool wait_briefly(std::source_location) const override;
   std::shared_ptr<const Prerequisites> if_postponed() const override;
 
   /// Waits. In a forked child, a job that was pending at the fork gives an error.
@@ -80,6 +85,9 @@ public:
   ~Worker();
 
   std::shared_ptr<const Milestone> submit(Job);
+  /// Makes each unfinished job that has an action end with Cancelled. A job still waits for its
+  /// prerequisites, since later work relies on it to come after them.
+  void cancel();
   /// True if a new job could not start before the job that the calling thread is a part of ends.
   bool follows_caller();
 
@@ -91,11 +99,12 @@ public:
 
 private:
   struct Queued {
-    std::function<void()> action;
+    Job::Action action;
     std::shared_ptr<const Prerequisites> prerequisites;
     bool takes_error;
     std::shared_ptr<const Milestone> end;
     std::promise<Outcome> outcome;
+    std::stop_token stop; ///< Empty if there is no action.
   };
 
   void advance_clock(const Prerequisites &);
@@ -107,6 +116,7 @@ private:
   std::condition_variable changed_;
   std::deque<Queued> jobs_;
   std::shared_ptr<const VectorClock> clock_ = std::make_shared<VectorClock>();
+  std::stop_source stop_; ///< Of the jobs since the last `cancel`.
   int64_t unfinished_ = 0;
   bool closing_ = false;
   std::exception_ptr error_;

@@ -1,0 +1,102 @@
+#include "Analysis/Polls.h"
+
+#include "Analysis/Trips.h"
+#include "IR/OpTable.h"
+#include "IR/Walk.h"
+
+#include <algorithm>
+
+namespace heddle::ir {
+namespace {
+
+/// An iteration of this cost does not notice a poll of its own.
+constexpr int64_t costly_iteration = 256;
+/// The most work between two polls in a run of statements. A few loops fit in it.
+constexpr int64_t longest_run = 4 * PollPlan::budget;
+
+const Block *first_block(const Stmt &stmt) {
+  const Block *first = nullptr;
+  for_each_block(stmt, [&](const Block &block) { first = first ? first : &block; });
+  return first;
+}
+
+/// Unlike `cost_of`, these two count a long vector as the several registers that it is.
+int64_t operation_work(const Expr &e) {
+  constexpr int register_bytes = 64;
+  if (!is_operation(e)) return 0;
+  return int64_t(info(e.op()).cost) * std::max(e.lanes() * bytes(e.dtype()) / register_bytes, 1);
+}
+
+int64_t access_work(const Access &access) {
+  if (access.indices.empty()) return 0;
+  int lanes = 1;
+  for (const Expr &index : access.indices) lanes = std::max(lanes, index.lanes());
+  if (access.is_atomic()) return 16 * int64_t(lanes);
+  const Expr &last = access.indices.back();
+  bool is_run = last.is(Op::Ramp) && is_constant(last[1]);
+  return std::max(is_run ? lanes * bytes(access.memory.type().element) / 32 : lanes, 2);
+}
+
+} // namespace
+
+/// The *work* of some code is the most that it can do with no poll, as the code around it sees it.
+/// Calls to the runtime count for nothing, since the runtime polls in each.
+class PollPlan::Planner {
+public:
+  Planner(PollPlan &plan, Ranges &ranges) : plan_(plan), ranges_(ranges) {}
+
+  int64_t work_of(const Block &block) {
+    int64_t total = 0, polled_at = 0;
+    ExprWalker operations([&](const Expr &e) { total += operation_work(e); });
+    for (const Stmt &stmt : block) {
+      for_each_use(stmt, [&](const Expr &e) { operations.visit(e); });
+      const Block *inner = first_block(stmt);
+      if (!inner) {
+        for_each_access(stmt, [&](const Access &access) { total += access_work(access); });
+        continue;
+      }
+      int64_t work = work_inside(stmt);
+      if (total - polled_at + work > longest_run) {
+        plan_.preceded_.insert(inner);
+        polled_at = total;
+      }
+      total += work;
+    }
+    return std::min(total, longest_run);
+  }
+
+private:
+  /// A While polls in each iteration, so only one of them counts.
+  int64_t work_inside(const Stmt &stmt) {
+    if (const auto *loop = stmt.as<For>()) return work_of(*loop);
+    if (stmt.as<Launch>()) return 0;
+    int64_t most = 0;
+    for_each_block(stmt, [&](const Block &block) { most = std::max(most, work_of(block)); });
+    return most;
+  }
+
+  int64_t work_of(const For &loop) {
+    int64_t each = 1 + work_of(loop.body);
+    WideInt trips = max_trip_count(loop, ranges_);
+    if (trips <= 1 || trips * each <= budget) return int64_t(trips * each);
+    int64_t period = each < costly_iteration ? budget / each : 1;
+    plan_.periods_[&loop] = period;
+    return period * each;
+  }
+
+  PollPlan &plan_;
+  Ranges &ranges_;
+};
+
+PollPlan::PollPlan(const Block &body, Ranges &ranges) { Planner(*this, ranges).work_of(body); }
+
+int64_t PollPlan::period(const For &loop) const {
+  auto found = periods_.find(&loop);
+  return found == periods_.end() ? 0 : found->second;
+}
+
+bool PollPlan::polls_before(const Stmt &stmt) const {
+  return !preceded_.empty() && preceded_.contains(first_block(stmt));
+}
+
+} // namespace heddle::ir

@@ -1,0 +1,17 @@
+// Requests to stop a call or a stream's work.
+#pragma once
+
+#include "heddle/Support/Error.h"
+
+#include <stop_token>
+
+namespace heddle::detail {
+
+inline Cancelled cancelled() { return {Location(), "the kernel was cancelled"}; }
+
+inline void throw_if_stopped(const std::stop_token &stop) {
+  if (stop.stop_requested()) [[unlikely]]
+    throw cancelled();
+}
+
+} // namespace heddle::detail
