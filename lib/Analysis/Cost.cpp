@@ -14,7 +14,7 @@ namespace {
 constexpr int access_cost = 2;
 /// The cost of an atomic, a barrier or a warp operation.
 constexpr int exchange_cost = 16;
-/// A guess at the cost of a call into the application.
+/// The cost of printing a line, and the least of a call into the application.
 constexpr int call_cost = 200;
 
 /// Charges a shared expression to the first statement that uses it.
@@ -68,7 +68,7 @@ private:
         Expr each = inside_.contains(trips) ? Expr() : of(loop->body);
         if (!each || loops.depth() > bind_depth) return false;
         loops = loops + cast(f64, trips) * each;
-      } else if (is_loop(stmt) || stmt.as<Task>() || stmt.as<Launch>()) {
+      } else if (is_loop(stmt) || stmt.as<Task>() || stmt.as<Launch>() || calls_host(stmt)) {
         return false;
       } else {
         for_each_block(stmt, [&](const Block &inner) { known &= add(inner, straight, loops); });
@@ -82,6 +82,8 @@ private:
 };
 
 } // namespace
+
+bool calls_host(const Stmt &stmt) { return stmt.as<CallOut>() && stmt.get<CallOut>().function; }
 
 int64_t cost_of(const Block &block, ExprWalker::Paths paths) {
   Meter meter(paths);

@@ -5,11 +5,14 @@
 
 namespace heddle::ir {
 
+/// True for a `call_host`, which may take any time.
+bool calls_host(const Stmt &);
+
 /// The cost of running each statement once. It also serves as a measure of code size.
 int64_t cost_of(const Block &, ExprWalker::Paths = ExprWalker::Paths::All);
 
 /// The cost of one iteration, inner loops included, as an f64 that can be evaluated before the
-/// loop. Absent if an inner loop's trip count is not known by then.
+/// loop. Absent if an inner loop's trip count is not known by then, or if it calls the host.
 Expr cost_of_iteration(const For &);
 
 } // namespace heddle::ir

@@ -1,4 +1,5 @@
 heddle_unittest(Compiler USES Compiler SOURCES
+  AllCoresTest.cpp
   ArtifactTest.cpp
   CacheTest.cpp
   CancelTest.cpp

@@ -4,6 +4,7 @@ heddle_unittest(Runtime USES Runtime SOURCES
   StreamTest.cpp
   TensorTest.cpp
   ThreadsTest.cpp
+  UsableCpusTest.cpp
   UsualCallTest.cpp
   CudaHeaderTest.cpp
   HipHeaderTest.cpp

@@ -5,6 +5,7 @@
 #include "Runtime/Drivers/Host/ThreadPool.h"
 
 #include <gmock/gmock.h>
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
@@ -118,6 +119,35 @@ TEST(ThreadPool, LoopsNestAndMayStartOnManyThreads) {
   EXPECT_EQ(total, 6 * 20 * 30);
 }
 
+TEST(ThreadPool, ALimitCoversTheLoopsInsideALoop) {
+  tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, 8);
+  trace(Device::cpu({.threads = 8}), 1000, 1); // starts the workers
+  std::atomic<int> running = 0, excess = 0;
+  run_on(Device::cpu({.threads = 3}), [&](HostCall *call) {
+    return parallel_for(call, 2, 0, [&](int64_t, int64_t) {
+      return parallel_for(call, 100, 1, [&](int64_t, int64_t) {
+        excess += ++running > 3;
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+        --running;
+        return 0;
+      });
+    });
+  });
+  EXPECT_EQ(excess, 0);
+}
+
+TEST(ThreadPool, ThreadsThatCannotStartAreDoneWithout) {
+  auto run_starved = [] {
+    tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, 8);
+    // Root is exempt from RLIMIT_NPROC, but no one has room for such a stack.
+    tbb::global_control stack(tbb::global_control::thread_stack_size, size_t(1) << 60);
+    Trace run = trace(Device::cpu({.threads = 8}), 1000, 1);
+    _exit(run.partitions(1000) && run.threads.size() == 1 ? 0 : 1);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe"); // a new process, with no workers yet
+  EXPECT_EXIT(run_starved(), testing::ExitedWithCode(0), "");
+}
+
 TEST(ThreadPool, KeepsToTheApplicationsArena) {
   tbb::task_arena(1).execute([] {
     EXPECT_EQ(Device::cpu().threads(), 1);
@@ -181,6 +211,25 @@ TEST(ThreadPool, TheApplicationsPoolMustRunEachTaskOnce) {
   EXPECT_THAT(running({0, 1, 2, 3, 4, 5, 6, 7, 3}), HasSubstr("task 3 twice"));
   EXPECT_THAT(running({1, 2, 3, 4, 5, 6, 7, 8}), HasSubstr("task 8, but the tasks are 0 to 7"));
   EXPECT_THAT(running({-1, 0, 1, 2, 3, 4, 5, 6, 7}), HasSubstr("task -1, but"));
+}
+
+TEST(ThreadPool, ANestEndsThoughThePoolRunsItsTasksOneByOne) {
+  int calls = 0;
+  auto pool = [&](int64_t count, const PoolTask &task) {
+    ++calls;
+    while (count > 0) task(--count);
+  };
+  int64_t total = 0;
+  run_on(Device::cpu({.threads = 8, .parallel_for = pool}), [&](HostCall *call) {
+    return parallel_for(call, 2, 0, [&](int64_t, int64_t) {
+      return parallel_for(call, 1000, 1, [&](int64_t first, int64_t last) {
+        total += last - first;
+        return 0;
+      });
+    });
+  });
+  EXPECT_EQ(total, 2000);
+  EXPECT_EQ(calls, 1);
 }
 
 TEST(ThreadPool, NoTaskOutlastsTheCallThoughThePoolDoesNotWait) {

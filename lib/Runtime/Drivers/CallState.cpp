@@ -21,8 +21,7 @@ int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, in
                      int64_t grain) noexcept {
   auto &state = *static_cast<CallState *>(call);
   if (call->must_stop) return 1;
-  grain = std::max<int64_t>(grain, 1);
-  if (count <= grain || !state.pool)
+  if (count <= std::max<int64_t>(grain, 1) || !state.pool)
     return count > 0 ? call_generated(task, call, captures, 0, count) : 0;
 
   struct Loop {

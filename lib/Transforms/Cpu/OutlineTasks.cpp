@@ -2,7 +2,7 @@
 //
 // It leaves a Parallel loop only inside SIMD lanes. A vector loop is cut at whole groups of lanes.
 // A reduction is cut into chunks whose number depends on the work alone, so that its result does
-// not depend on the threads.
+// not depend on the threads. A task whose inner tasks are worth threads too has a grain of 0.
 //
 //   for i in 0..n parallel         task first, last in n grain 4000
 //     B[i] = A[i] + 1        =>      for i in first..last
@@ -25,6 +25,8 @@ namespace {
 /// thread.
 constexpr double least_task_cost = 20'000;
 constexpr int64_t max_chunks = 256;
+/// A loop with fewer iterations gains less from SIMD lanes than an inner loop does from threads.
+constexpr int64_t least_lanes = 8;
 
 /// Divides and rounds up. The count is not negative, and the size is positive.
 Expr pieces(const Expr &count, const Expr &size) {
@@ -41,47 +43,83 @@ private:
     Expr iterations;
     int size;
     Expr count;
-    Expr grain;
+    Expr grain; ///< At least 1.
+    /// A boolean: the body holds a Task, and one iteration alone is worth several threads.
+    Expr is_worth_nesting;
   };
 
   void visit(const Stmt &stmt) override {
     if (stmt.as<Launch>()) return emit(stmt);
     const auto *loop = stmt.as<For>();
     if (!loop) return Rewriter::visit(stmt);
-    bool on_lanes = takes_lanes(*loop);
-    For serial = *loop;
-    serial.kind = without(loop->kind, Loop::Parallel);
+    if (!takes_lanes(*loop)) return outline_loop(*loop, false);
+
+    Expr is_short = leaves_cores_idle(*loop);
+    if (constant_int(is_short) == 0) return outline_loop(*loop, true);
+    For scalar = *loop;
+    scalar.kind = without(loop->kind, Loop::Vectorize);
+    if (constant_int(is_short) == 1) return outline_loop(scalar, false);
+    Block copy = clone({Stmt(std::move(scalar), location())});
+    walk(copy, [&](const Stmt &copied) { ranges_.declare(copied); });
+    emit(If{is_short, build([&] { outline_loop(copy.back().get<For>(), false); }),
+            build([&] { outline_loop(*loop, true); })});
+  }
+
+  /// A loop inside SIMD lanes gets no threads. So a Parallel loop of a few long iterations gives up
+  /// its lanes, most of which would be idle, for the sake of a Parallel loop inside it.
+  Expr leaves_cores_idle(const For &loop) {
+    auto is_parallel = [](const Stmt &stmt) { return is_loop_with(stmt, Loop::Parallel); };
+    if (!has(loop.kind, Loop::Parallel) || !any_stmt(loop.body, is_parallel))
+      return bool_constant(false);
+    Expr is_short = lt(count_trips(loop, ranges_), least_lanes);
+    if (Expr cost = cost_of_iteration(loop))
+      is_short = is_short & lt(float_constant(f64, least_task_cost), cost);
+    return shallow(is_short);
+  }
+
+  void outline_loop(const For &loop, bool on_lanes) {
+    For serial = loop;
+    serial.kind = without(loop.kind, Loop::Parallel);
     if (!on_lanes) {
       // An inner loop may become a Task, which a Vectorize loop may not hold.
-      if (has(loop->kind, Loop::Vectorize)) remark_yields_lanes(context_, location());
+      if (has(loop.kind, Loop::Vectorize)) remark_yields_lanes(context_, location());
       serial.kind = without(serial.kind, Loop::Vectorize);
-      serial.body = rewrite(loop->body);
+      serial.body = rewrite(loop.body);
     }
-    if (!has(loop->kind, Loop::Parallel)) return emit(std::move(serial));
+    if (!has(loop.kind, Loop::Parallel)) return emit(std::move(serial));
 
-    Groups groups = group(*loop, on_lanes);
+    bool holds_task = any_stmt(serial.body, [](const Stmt &stmt) { return stmt.as<Task>(); });
+    Groups groups = group(loop, on_lanes, holds_task);
     if (constant_int(le(groups.count, groups.grain)) == 1)
       emit(std::move(serial));
-    else if (loop->reductions.empty())
-      emit_task(groups.count, groups.grain, [&](const Expr &first, const Expr &last) {
-        emit_range(serial, groups, first, last);
-      });
+    else if (loop.reductions.empty())
+      emit_task(
+          groups.count, task_grain(groups, groups.grain),
+          [&](const Expr &first, const Expr &last) { emit_range(serial, groups, first, last); });
     else
       emit_reduction(serial, groups);
   }
 
-  Groups group(const For &loop, bool on_lanes) {
+  Groups group(const For &loop, bool on_lanes, bool holds_task) {
     int size = 1, in_flight = 1;
-    if (on_lanes) {
+    // The lanes call the host one after another, so a group would only keep calls from threads.
+    if (on_lanes && !any_stmt(loop.body, calls_host)) {
       LanePlan plan = plan_lanes(loop, Uniformity(loop), context_.target);
       size = plan.lanes;
       in_flight = plan.lanes / plan.tail_lanes;
     }
     Expr iterations = shallow(count_trips(loop, ranges_));
-    Expr grain = index_constant(1);
-    if (Expr cost = cost_of_iteration(loop))
+    Expr grain = index_constant(1), is_worth_nesting = bool_constant(holds_task);
+    if (Expr cost = cost_of_iteration(loop)) {
       grain = max(cast(i64, float_constant(f64, least_task_cost / in_flight) / cost), 1);
-    return {iterations, size, pieces(iterations, index_constant(size)), shallow(grain)};
+      is_worth_nesting = is_worth_nesting & lt(float_constant(f64, least_task_cost), cost);
+    }
+    return {iterations, size, pieces(iterations, index_constant(size)), shallow(grain),
+            shallow(is_worth_nesting)};
+  }
+
+  static Expr task_grain(const Groups &groups, const Expr &grain) {
+    return select(groups.is_worth_nesting, index_constant(0), grain);
   }
 
   void emit_task(const Expr &count, const Expr &grain,
@@ -115,22 +153,23 @@ private:
       emit(Allocate{partials.back(), Scope::Local, {most}});
     }
 
-    emit_task(chunks, index_constant(1), [&](const Expr &first, const Expr &last) {
-      emit_for(first, last, [&](const Expr &chunk) {
-        For own = loop;
-        Substitution own_cells;
-        for (auto &[op, cell] : own.reductions) {
-          auto [element, lanes] = cell.type();
-          Expr identity = broadcast(make_constant(element, identity_of(op, element)), lanes);
-          own_cells.memories.emplace_back(cell, emit_cell(cell.name(), identity));
-          cell = own_cells.memories.back().second;
-        }
-        own.body = clone(loop.body, own_cells);
-        emit_range(own, groups, chunk * length, min((chunk + 1) * length, groups.count));
-        for (size_t i = 0; i < partials.size(); ++i)
-          emit(Store{partials[i], {chunk}, emit_load(own.reductions[i].cell)});
-      });
-    });
+    emit_task(
+        chunks, task_grain(groups, index_constant(1)), [&](const Expr &first, const Expr &last) {
+          emit_for(first, last, [&](const Expr &chunk) {
+            For own = loop;
+            Substitution own_cells;
+            for (auto &[op, cell] : own.reductions) {
+              auto [element, lanes] = cell.type();
+              Expr identity = broadcast(make_constant(element, identity_of(op, element)), lanes);
+              own_cells.memories.emplace_back(cell, emit_cell(cell.name(), identity));
+              cell = own_cells.memories.back().second;
+            }
+            own.body = clone(loop.body, own_cells);
+            emit_range(own, groups, chunk * length, min((chunk + 1) * length, groups.count));
+            for (size_t i = 0; i < partials.size(); ++i)
+              emit(Store{partials[i], {chunk}, emit_load(own.reductions[i].cell)});
+          });
+        });
 
     emit_for(
         index_constant(0), chunks,

@@ -1,10 +1,13 @@
-// All use of oneTBB. Without a limit, loops run in the caller's own arena, so that an application
-// that uses oneTBB itself has one set of workers and stays in control of it.
+// Picks the threads for a loop: the application's executor, the oneTBB arena that the caller is in,
+// or else Heddle's own workers. Heddle starts those itself, because oneTBB's workers start one
+// another, and end the process if they cannot.
 #include "Runtime/Drivers/Host/ThreadPool.h"
 
+#include "Runtime/Drivers/Host/Affinity.h"
+#include "Runtime/Drivers/Host/LoopBoard.h"
+#include "Runtime/Drivers/Host/TaskLedger.h"
+#include "Runtime/Drivers/Host/UsableCpus.h"
 #include "Runtime/Forks.h"
-#include "Support/FloatModes.h"
-#include "Support/Text.h"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -12,12 +15,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <climits>
-#include <stdexcept>
-#include <thread>
-#include <tuple>
+#include <mutex>
+#include <pthread.h>
 #include <utility>
-#include <vector>
 
 namespace heddle::detail {
 namespace {
@@ -25,105 +27,71 @@ namespace {
 /// Iterations may differ in cost a hundredfold. With this many chunks, the last one to finish keeps
 /// the other threads waiting for little, and the cost of scheduling stays at a few microseconds.
 constexpr int64_t chunks_per_thread = 64;
+/// With fewer chunks than this, an executor's threads are also kept busy by the inner loops.
+constexpr int64_t few_chunks_per_thread = 8;
 
-/// The fork depth of the process in which oneTBB's workers were first asked for.
+/// The fork depth of the process in which workers were first asked for.
 std::atomic<int> started_at = INT_MAX;
 
 bool lost_workers() { return fork_depth() > started_at; }
 
-int process_limit() {
-  return int(tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
+/// What the application has set for the whole process, or else oneTBB's default.
+size_t global_setting(tbb::global_control::parameter which) {
+  std::lock_guard lock(fork_safe_mutex()); // oneTBB takes a lock of its own
+  return tbb::global_control::active_value(which);
 }
 
-struct Chunks {
-  int64_t iterations, count;
-  ThreadPool::Body body;
-  void *context;
-
-  void run(int64_t first, int64_t last) const {
-    // A worker has modes of its own, or those that its oneTBB arena was made under.
-    DefaultFloats floats;
-    body(context, start(first), start(last));
-  }
-  int64_t start(int64_t chunk) const {
-    return chunk * (iterations / count) + std::min(chunk, iterations % count);
-  }
-};
-
-/// True inside a task of the application's executor. Nested loops then run serially, since a simple
-/// pool deadlocks if its own threads wait for it.
-thread_local bool is_in_executor = false;
-
-/// Holds the application's executor to its contract: it runs each task once, and waits for all.
-class TaskLedger {
+/// Heddle's own threads, which all devices share. They last as long as the process.
+class Workers {
 public:
-  explicit TaskLedger(const Chunks &chunks) : chunks_(chunks), states_(chunks.count) {}
-
-  /// A task that is out of range or repeated is noted and not run. Throwing into the executor might
-  /// end the process.
-  void run(int64_t task) {
-    if (task < 0 || task >= chunks_.count || !claim(states_[task], State::Running)) {
-      stray_task_ = task;
-      has_stray_task_ = true;
-      return;
-    }
-    bool was_in = std::exchange(is_in_executor, true);
-    chunks_.run(task, task + 1);
-    is_in_executor = was_in;
-    states_[task] = State::Over;
+  /// Starts threads until there are `count`, or the system refuses one.
+  void grow_to(int count) {
+    if (started_ >= count) return;
+    std::lock_guard lock(mutex_);
+    Clock::time_point now = Clock::now();
+    if (now < retry_at_) return;
+    while (started_ < count && start_one()) ++started_;
+    if (started_ < count) retry_at_ = now + std::chrono::seconds(1);
   }
 
-  /// Cancels the tasks that have not started, and waits for those that are running, since both
-  /// would use the call's memory after it has returned. Gives how many had finished by themselves.
-  int64_t close() {
-    int64_t finished = 0;
-    for (std::atomic<State> &state : states_)
-      finished += !claim(state, State::Over) && state == State::Over;
-    for (const std::atomic<State> &state : states_)
-      while (state != State::Over) std::this_thread::sleep_for(std::chrono::microseconds(100));
-    return finished;
-  }
-
-  void close_and_check() {
-    bool has_stray = has_stray_task_; // read first, as a task that close cancels is a stray too
-    int64_t stray = stray_task_, finished = close();
-    if (has_stray && (stray < 0 || stray >= chunks_.count))
-      refuse("called task ", stray, ", but the tasks are 0 to ", chunks_.count - 1);
-    if (finished != chunks_.count)
-      refuse("returned when only ", finished, " of its ", chunks_.count, " tasks had run");
-    if (has_stray) refuse("called task ", stray, " twice");
-  }
+  LoopBoard board;
 
 private:
-  enum class State : uint8_t { Due, Running, Over };
+  using Clock = std::chrono::steady_clock;
 
-  static bool claim(std::atomic<State> &state, State next) {
-    State due = State::Due;
-    return state.compare_exchange_strong(due, next);
+  bool start_one() {
+    auto serve = [](void *board) -> void * {
+      Affinity::of_process().apply_to_this_thread();
+      static_cast<LoopBoard *>(board)->serve();
+    };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, global_setting(tbb::global_control::thread_stack_size));
+    pthread_t thread;
+    bool started = pthread_create(&thread, &attributes, serve, &board) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
   }
 
-  template <class... Parts> [[noreturn]] static void refuse(const Parts &...parts) {
-    throw std::logic_error(concat("the application's parallel_for ", parts...));
-  }
-
-  const Chunks chunks_;
-  std::vector<std::atomic<State>> states_;
-  std::atomic<int64_t> stray_task_ = 0;
-  std::atomic<bool> has_stray_task_ = false;
+  std::mutex mutex_;
+  std::atomic<int> started_ = 0;
+  Clock::time_point retry_at_;
 };
 
-void run_on(const ThreadPool::Executor &executor, const Chunks &chunks) {
-  // The executor may keep a copy of `task`, and call it after this function has returned.
-  auto ledger = std::make_shared<TaskLedger>(chunks);
-  const std::function<void(int64_t)> task = [ledger](int64_t number) { ledger->run(number); };
-  try {
-    DefaultFloats floats;
-    executor(chunks.count, task);
-  } catch (...) {
-    ledger->close();
-    throw;
-  }
-  ledger->close_and_check();
+constinit Workers workers;
+
+/// True inside a task of the application's executor. It is not called again from there, since a
+/// simple pool deadlocks if its own threads wait for it.
+thread_local bool is_in_executor = false;
+
+void run_on(const ThreadPool::Executor &executor, int64_t count,
+            const std::function<void(int64_t)> &task) {
+  run_tasks(executor, count, [&](int64_t number) {
+    bool was_in = std::exchange(is_in_executor, true);
+    task(number);
+    is_in_executor = was_in;
+  });
 }
 
 void run_on_tbb(const Chunks &chunks) {
@@ -140,41 +108,45 @@ void run_on_tbb(const Chunks &chunks) {
 
 } // namespace
 
-struct ThreadPool::Arena : tbb::task_arena {
-  using task_arena::task_arena;
-};
-
 ThreadPool::ThreadPool(int threads, Executor executor)
-    : limit_(threads), executor_(std::move(executor)) {
-  if (executor_ && limit_ == 0) limit_ = std::max(int(std::thread::hardware_concurrency()), 1);
-  if (executor_ || limit_ <= 1 || lost_workers()) return;
-  // oneTBB prints a warning if asked for more workers than it may start.
-  limit_ = std::min(limit_, process_limit());
-  if (limit_ > 1) arena_ = std::make_unique<Arena>(limit_);
+    : limit_(threads != 0 ? threads : usable_cpus()), joins_arenas_(threads == 0),
+      executor_(std::move(executor)) {}
+
+std::pair<ThreadPool::Source, int> ThreadPool::choose_threads() const {
+  // In a child that a chunk has forked, the outer loop's helpers are gone too.
+  if (!executor_ && lost_workers()) return {Source::Workers, 1};
+  if (const auto *outer = LoopBoard::Loop::current(); outer && outer->pool() == this)
+    return {Source::OuterLoop, outer->threads()};
+  if (executor_) return {Source::Application, is_in_executor ? 1 : limit_};
+  if (joins_arenas_ && tbb::this_task_arena::current_thread_index() >= 0)
+    return {Source::Arena, tbb::this_task_arena::max_concurrency()};
+  if (limit_ == 1) return {Source::Workers, 1};
+  size_t allowed = global_setting(tbb::global_control::max_allowed_parallelism);
+  return {Source::Workers, int(std::min<size_t>(limit_, allowed))};
 }
 
-ThreadPool::~ThreadPool() {
-  if (lost_workers()) std::ignore = arena_.release(); // destroying it takes oneTBB's locks
-}
-
-int ThreadPool::threads() const {
-  if (executor_) return is_in_executor ? 1 : limit_;
-  if (lost_workers()) return 1;
-  return limit_ != 0 ? limit_ : tbb::this_task_arena::max_concurrency();
-}
+int ThreadPool::threads() const { return choose_threads().second; }
 
 void ThreadPool::run(int64_t count, int64_t grain, Body body, void *context) const {
-  int64_t workers = count > grain ? threads() : 1;
-  if (workers == 1) return body(context, 0, count);
+  int64_t most_chunks = count > 0 ? (count - 1) / std::max<int64_t>(grain, 1) + 1 : 0;
+  auto [source, threads] = most_chunks > 1 ? choose_threads() : std::pair(Source::Workers, 1);
+  if (threads == 1) return body(context, 0, count);
 
-  Chunks chunks{count, std::min((count - 1) / grain + 1, workers * chunks_per_thread), body,
-                context};
-  if (executor_) return run_on(executor_, chunks);
-  if (started_at == INT_MAX) started_at = fork_depth();
-  if (arena_)
-    arena_->execute([&] { run_on_tbb(chunks); });
-  else
-    run_on_tbb(chunks);
+  Chunks chunks{count, std::min(most_chunks, threads * chunks_per_thread), body, context};
+  if (!executor_ && started_at == INT_MAX) started_at = fork_depth();
+  switch (source) {
+  case Source::OuterLoop: return LoopBoard::Loop(*LoopBoard::Loop::current(), chunks).work();
+  case Source::Arena: return run_on_tbb(chunks);
+  case Source::Workers:
+    workers.grow_to(threads - 1);
+    return LoopBoard::Loop(workers.board, chunks, threads, this).work();
+  case Source::Application:
+    if (grain > 0 || chunks.count >= threads * few_chunks_per_thread)
+      return run_on(executor_, chunks.count, [&](int64_t chunk) { chunks.run(chunk, chunk + 1); });
+    LoopBoard board;
+    LoopBoard::Loop loop(board, chunks, threads, this);
+    return run_on(executor_, threads, [&](int64_t) { loop.work_to_end(); });
+  }
 }
 
 } // namespace heddle::detail
