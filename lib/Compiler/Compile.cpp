@@ -136,7 +136,7 @@ Kernel interpreting(const Function &function, const Device &device, const Compil
   ir::PassContext context = context_for(device.target(), options);
   // The interpreter makes its own checks, but it refuses what every other device refuses.
   if (ir::kernels_of(function).empty())
-    ir::run_pipeline(function, ir::parse_pipeline("check-bounds"), context);
+    ir::run_pipeline(function, ir::parse_pipeline("resolve-waits,check-bounds"), context);
   // Kernels have been through both passes, for their own target.
   const char *passes = ir::kernels_of(function).empty() ? "lower-intrin,split-host" : "";
   Function lowered = ir::run_pipeline(function, ir::parse_pipeline(passes), context,

@@ -33,6 +33,7 @@ int warp_size_of(const Interface &, const PassContext &);
 // Each pass is in a file of its own. Call one through a PassRunner, which first meets the needs
 // that the table in Pipeline.cpp gives it.
 Function lower_intrin(const Function &, PassContext &);
+Function resolve_waits(const Function &, PassContext &);
 Function check_bounds(const Function &, PassContext &);
 Function version_loops(const Function &, PassContext &);
 Function promote_elements(const Function &, PassContext &);

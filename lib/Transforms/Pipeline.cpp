@@ -8,6 +8,7 @@
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
+#include "Transforms/Waits/SpinLoops.h"
 
 namespace heddle::ir {
 namespace {
@@ -38,6 +39,10 @@ constexpr Pass passes[] = {
      .summary = "fuse products and expand the ops that back ends lack",
      .run = lower_intrin,
      .gives = {FusionSettled, IntrinsicsLowered}},
+    {.name = "resolve-waits",
+     .summary = "serialise or refuse code that spins for a write that a sibling makes later",
+     .run = resolve_waits,
+     .works_on = may_spin},
     {.name = "check-bounds",
      .summary = "make each access with a bad index fail the call",
      .run = check_bounds,
@@ -214,6 +219,7 @@ constexpr Pass passes[] = {
 
 constexpr std::string_view cpu_passes[] = {
     "lower-intrin",      // first, while products are shared as the author wrote them
+    "resolve-waits",     // sees the loops and conditions as the author wrote them
     "check-bounds",      // before any pass drops a load or moves an array
     "clear-allocations", // sees only the author's allocations, and makes tile operations
     "lower-tiles",       // leaves vector loops
@@ -243,6 +249,7 @@ constexpr std::string_view cpu_passes[] = {
 
 constexpr std::string_view gpu_passes[] = {
     "lower-intrin",      // first, while products are shared as the author wrote them
+    "resolve-waits",     // sees the loops and conditions as the author wrote them
     "check-bounds",      // before any pass drops a load or moves an array
     "clear-allocations", // sees only the author's allocations, and makes tile operations
     "lower-tiles",       // leaves loops for make-grids too

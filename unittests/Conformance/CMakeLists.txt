@@ -21,6 +21,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   InvariantDivisionTest.cpp
   LargeKernelsTest.cpp
   LaunchesTest.cpp
+  LocksTest.cpp
   LockstepTest.cpp
   LoopShapesTest.cpp
   MathTest.cpp

@@ -1,9 +1,12 @@
 #include "Backends/Llvm/Emit/StatementEmitter.h"
 
 #include "Backends/Llvm/Emit/DebugInfo.h"
+#include "Backends/Llvm/Emit/VendorMath.h"
 #include "Backends/Llvm/Emit/WideningSums.h"
+#include "Backends/Llvm/Gpu.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Walk.h"
 #include "Support/Fail.h"
 
 #include <llvm/IR/MDBuilder.h>
@@ -18,6 +21,19 @@ llvm::MDNode *branch_weights(llvm::LLVMContext &context, const Expr &condition) 
   if (condition.is(Op::Likely)) return llvm::MDBuilder(context).createLikelyBranchWeights();
   if (is_unlikely(condition)) return llvm::MDBuilder(context).createUnlikelyBranchWeights();
   return nullptr;
+}
+
+/// True if the loop reads an array with an atomic, and then writes it.
+bool may_release(const While &loop) {
+  std::unordered_set<Memory> polls;
+  return any_stmt(loop.body, [&](const Stmt &stmt) {
+    bool writes_polled = any_access(stmt, [&](const ir::Access &access) {
+      return access.writes() && polls.contains(access.memory);
+    });
+    if (const auto *atomic = stmt.as<Atomic>(); atomic && atomic->variable)
+      polls.insert(atomic->memory);
+    return writes_polled;
+  });
 }
 
 } // namespace
@@ -219,8 +235,31 @@ void StatementEmitter::emit_while(const While &loop) {
   b.continue_in(body);
   emit_iteration(loop.body, targets);
   emit_poll();
+  if (b.chip.is_gpu() && may_release(loop)) return join_before_leaving(body, targets.done);
   b.CreateBr(body);
   b.continue_in(targets.done);
+}
+
+/// To LLVM, code that always ends in a break is not part of the loop, and a GPU may run it only
+/// once all lanes have left. If it releases a lock that they are waiting for, they never do. So the
+/// lanes that leave and those that stay meet in one block, which LLVM may neither copy nor see
+/// through.
+void StatementEmitter::join_before_leaving(llvm::BasicBlock *head, llvm::BasicBlock *leaving) {
+  llvm::BasicBlock *staying = b.GetInsertBlock(), *latch = b.make_block("latch");
+  b.CreateBr(latch);
+  b.continue_in(leaving);
+  b.CreateBr(latch);
+  b.continue_in(latch);
+  llvm::Type *type = b.getFloatTy();
+  llvm::Constant *no = llvm::ConstantFP::get(type, 0), *yes = llvm::ConstantFP::get(type, 1);
+  llvm::PHINode *stays = b.CreatePHI(type, 2);
+  stays->addIncoming(yes, staying);
+  stays->addIncoming(no, leaving);
+  llvm::Value *hidden = opaque(b, stays, Gpu::of(b.chip).identity_constraint(type));
+  llvm::cast<llvm::CallInst>(hidden)->setConvergent();
+  llvm::BasicBlock *done = b.make_block("left");
+  b.CreateCondBr(b.CreateFCmpOEQ(hidden, yes), head, done);
+  b.continue_in(done);
 }
 
 void StatementEmitter::emit_iteration(const Block &body, LoopTargets targets) {

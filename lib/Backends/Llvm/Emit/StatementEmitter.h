@@ -52,6 +52,7 @@ private:
   void emit_if(const ir::If &);
   void emit_for(const ir::For &);
   void emit_while(const ir::While &);
+  void join_before_leaving(llvm::BasicBlock *head, llvm::BasicBlock *leaving);
   /// Emits the body, and goes on in `next`.
   void emit_iteration(const ir::Block &body, LoopTargets);
   void jump_to(llvm::BasicBlock *);
