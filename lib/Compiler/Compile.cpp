@@ -44,11 +44,27 @@ ir::PassObserver pass_observer(const Dump &dump, const CompileOptions &options) 
   };
 }
 
+/// The options for a compile that a call or a `save` starts, long after the first has returned.
+CompileOptions for_later(CompileOptions options) {
+  options.on_pass = {};
+  options.stop = {};
+  return options;
+}
+
+InPlaceForm::Maker in_place_maker(const Function &function, const Device &device,
+                                  const CompileOptions &options) {
+  return [=, later = for_later(options)](const Signature &signature, std::stop_token stop) {
+    CompileOptions own = later;
+    own.stop = std::move(stop);
+    return compile(in_place_form(function, signature), device, own);
+  };
+}
+
 /// A compiled function. The cache keeps only what it takes to run one, so the texts are made anew.
 class Compilation final : public ArtifactData {
 public:
   Compilation(const Function &function, const Target &target, const CompileOptions &options)
-      : function_(function), context_(context_for(target, options)),
+      : function_(function), context_(context_for(target, options)), later_(for_later(options)),
         debug_info_(options.debug_info) {
     Dump dump(function);
     if (dump.on_code || options.on_pass)
@@ -79,6 +95,13 @@ public:
     ir::PassContext context = context_;
     lower(context);
     return std::move(context.remarks);
+  }
+
+  std::shared_ptr<const ArtifactData> in_place_form() const override {
+    ForkGuard guard;
+    if (compiled.signature.in_place.empty()) return nullptr;
+    return std::make_shared<const Compilation>(detail::in_place_form(function_, compiled.signature),
+                                               context_.target, later_);
   }
 
 private:
@@ -119,13 +142,14 @@ private:
     codegen::Request request = lower(context, after_pass);
     auto [object, image, sites] = codegen::generate(request, on_code);
     compiled = {Chip::of(request.target).requirements(),
-                describe(*function_.interface(), *request.function.interface()), std::move(sites),
+                describe(function_, *request.function.interface()), std::move(sites),
                 std::move(image)};
     object_ = std::move(object);
   }
 
   Function function_;
   ir::PassContext context_;
+  CompileOptions later_;
   bool debug_info_;
   std::string object_; ///< The host's code, not yet linked.
   mutable std::mutex mutex_;
@@ -142,12 +166,12 @@ Kernel interpreting(const Function &function, const Device &device, const Compil
   Function lowered = ir::run_pipeline(function, ir::parse_pipeline(passes), context,
                                       pass_observer(Dump(function), options));
   lowered = with_checked_extents(lowered, *function.interface(), context);
-  Signature signature = describe(*function.interface(), *lowered.interface());
+  Signature signature = describe(function, *lowered.interface());
   check_addresses(signature, function.interface()->host_functions);
   return make_kernel(std::move(signature),
                      ir::make_interpreter(lowered, {.lockstep = options.insert_barriers,
                                                     .warp_size = options.cpu_warp_size}),
-                     device, {});
+                     device, {}, in_place_maker(function, device, options));
 }
 
 } // namespace
@@ -157,7 +181,8 @@ Kernel compile(const Function &function, const Device &device, const CompileOpti
   return at_api_boundary([&] {
     if (is_check(device)) return interpreting(function, device, options);
     auto compilation = std::make_shared<const Compilation>(function, device.target(), options);
-    return make_native_kernel(compilation->link(), device, compilation);
+    return make_native_kernel(compilation->link(), device, compilation,
+                              in_place_maker(function, device, options));
   });
 }
 

@@ -2,12 +2,14 @@
 
 #include "IR/Make.h"
 #include "IR/Text/Print.h"
+#include "Transforms/InPlace/InPlace.h"
 
 #include <unordered_map>
 
 namespace heddle::detail {
 
-Signature describe(const ir::Interface &written, const ir::Interface &lowered) {
+Signature describe(const Function &function, const ir::Interface &lowered) {
+  const ir::Interface &written = *function.interface();
   using Kind = Signature::Parameter::Kind;
   using Dimension = Signature::Dimension;
   Signature signature{lowered.name, lowered.location};
@@ -38,7 +40,16 @@ Signature describe(const ir::Interface &written, const ir::Interface &lowered) {
                                     memory.name(), memory.type().element, layout, std::move(shape),
                                     location});
   }
+  for (auto [input, output] : ir::find_in_place_pairs(function, Signature::max_in_place_pairs))
+    signature.in_place.push_back({int64_t(input), int64_t(output)});
   return signature;
+}
+
+Function in_place_form(const Function &function, const Signature &signature) {
+  std::vector<ir::InPlacePair> pairs;
+  pairs.reserve(signature.in_place.size());
+  for (auto [input, output] : signature.in_place) pairs.push_back({size_t(input), size_t(output)});
+  return ir::in_place_form(function, pairs);
 }
 
 } // namespace heddle::detail

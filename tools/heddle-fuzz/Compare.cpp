@@ -1,11 +1,13 @@
 #include "Compare.h"
 
+#include "IR/Interface.h"
 #include "IR/Make.h"
 #include "IR/OpTable.h"
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Interpreter/Interpreter.h"
 #include "Overrun.h"
+#include "Runtime/Call/Kernels.h"
 #include "Support/Fail.h"
 #include "Target/Chip.h"
 #include "Transforms/PassRunner.h"
@@ -299,8 +301,51 @@ private:
 
   void check_device(const Function &function, const Device &device, Feature feature) {
     if (!begin_("the device " + device.name())) return;
-    unless_refused([&] { check_kernel(compile(function, device, options()), device); });
+    unless_refused([&] {
+      Kernel kernel = compile(function, device, options());
+      check_kernel(kernel, device);
+      if (feature == Feature::OnDevice) check_in_place(kernel, device);
+    });
     coverage_.count(feature);
+  }
+
+  /// Holds each call on one array to the interpreter's run on two arrays with the same elements.
+  void check_in_place(const Kernel &kernel, const Device &device) {
+    const auto &pairs = detail::parts_of(kernel).signature.in_place;
+    if (pairs.empty() || test_.risky_accesses > 0 || !begin_("working in place")) return;
+    auto interpreter = interpreter_of(fused(test_.function));
+    for (size_t k = 0; k < test_.calls.size(); ++k) {
+      for (auto [input, output] : pairs) {
+        Trial trial(test_.function, with_copy(test_.calls[k], input, output), 0);
+        try {
+          trial.run(*interpreter);
+          trial.accept();
+        } catch (const Error &) {
+          continue; // The kernel relied on what the output held at first.
+        }
+        try {
+          trial.run_in_place(kernel, device, input, output);
+          trial.verify(Reporter::Device, coverage_);
+        } catch (const Error &error) {
+          throw Disagreement(concat("after call ", k + 1, " with argument ", output + 1,
+                                    " as argument ", input + 1, " too, ", error.what()));
+        }
+        coverage_.count(Feature::InPlace);
+      }
+    }
+  }
+
+  /// The call in which the output starts as a copy of the input, with strides that suit both.
+  Call with_copy(Call call, size_t input, size_t output) const {
+    const std::vector<ir::Parameter> &parameters = test_.function.interface()->parameters;
+    Argument &copy = call.arguments[output];
+    copy.values = call.arguments[input].values;
+    if (parameters[input].layout < parameters[output].layout) {
+      int64_t dense = 1;
+      for (size_t d = copy.shape.size(); d-- > 0; dense *= copy.shape[d]) copy.strides[d] = dense;
+    }
+    call.arguments[input] = copy;
+    return call;
   }
 
   void check_kernel(const Kernel &kernel, const Device &device) {

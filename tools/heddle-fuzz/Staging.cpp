@@ -62,6 +62,13 @@ bool is_on_host(const detail::Argument &argument) {
          argument.space == &detail::RuntimeAccess::driver(Device::cpu()).memory;
 }
 
+bool is_same_array(const detail::Argument &a, const detail::Argument &b) {
+  if (a.kind != b.kind || a.bits != b.bits || a.dtype != b.dtype || a.writable != b.writable)
+    return false;
+  if (!a.view) return a.length == b.length;
+  return a.view->shape() == b.view->shape() && a.view->strides() == b.view->strides();
+}
+
 } // namespace
 
 void call_staged(const Kernel &kernel, const Device &device, std::span<const Arg> args) {
@@ -70,8 +77,15 @@ void call_staged(const Kernel &kernel, const Device &device, std::span<const Arg
   std::vector<Arg> staged;
   for (const Arg &arg : args) {
     const detail::Argument &argument = detail::RuntimeAccess::argument(arg);
-    staged.push_back(is_on_host(argument) ? copies.emplace_back(argument, device).view(device)
-                                          : arg);
+    auto is_same = [&](const Arg &other) {
+      return is_same_array(argument, detail::RuntimeAccess::argument(other));
+    };
+    if (!is_on_host(argument))
+      staged.push_back(arg);
+    else if (const Arg *first = &*std::ranges::find_if(args, is_same); first != &arg)
+      staged.push_back(staged[first - args.data()]);
+    else
+      staged.emplace_back(copies.emplace_back(argument, device).view(device));
   }
   std::exception_ptr failure;
   try {

@@ -9,6 +9,7 @@
 #include "Support/Fail.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle::fuzz {
 namespace {
@@ -90,6 +91,12 @@ void Trial::run(const detail::Executable &executable) {
 void Trial::run(const Kernel &kernel, const Device &device) {
   reset();
   transcript_ = Transcript::of([&] { call_staged(kernel, device, args_); }, may_print_);
+}
+
+void Trial::run_in_place(const Kernel &kernel, const Device &device, size_t input, size_t output) {
+  Arg apart = std::exchange(args_[input], args_[output]);
+  run(kernel, device);
+  args_[input] = std::move(apart);
 }
 
 void Trial::accept() {

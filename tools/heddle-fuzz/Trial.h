@@ -30,6 +30,8 @@ public:
   /// Each starts from the call's own data.
   void run(const detail::Executable &);
   void run(const Kernel &, const Device &);
+  /// Passes the output's array as the input too.
+  void run_in_place(const Kernel &, const Device &, size_t input, size_t output);
 
   /// Takes the results of the last run as the right ones.
   void accept();

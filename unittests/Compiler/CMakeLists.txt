@@ -8,6 +8,7 @@ heddle_unittest(Compiler USES Compiler SOURCES
   FailuresTest.cpp
   FilesTest.cpp
   HostModesTest.cpp
+  InPlaceTest.cpp
   ProcessTest.cpp
   SharedAtomicsTest.cpp
 )

@@ -32,6 +32,7 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   ReductionsTest.cpp
   SelectionTest.cpp
   SharedMemoryTest.cpp
+  SharingTest.cpp
   ShortFloatsTest.cpp
   StreamsTest.cpp
   Suite.cpp

@@ -65,7 +65,7 @@ TEST_P(Calls, ABroadcastViewServesOnlyAsAStridedInput) {
   }
 }
 
-TEST_P(Calls, AnOutputOverlapsNoOtherArgument) {
+TEST_P(Calls, AnOutputSharesNoElementWithAnotherView) {
   IRBuilder b("add");
   Buffer A = b.input("A", i32, {4}, Layout::Strided), B = b.input("B", i32, {4}, Layout::Strided);
   Buffer C = b.output("C", i32, {4}, Layout::Strided);
@@ -77,8 +77,8 @@ TEST_P(Calls, AnOutputOverlapsNoOtherArgument) {
   TensorView M = memory.view(), low = M.sliced(0, 0, 4);
   const std::pair<TensorView, TensorView> overlapping[] = {
       {low, M.sliced(0, 3, 7)},
-      {M.sliced(0, 0, 8, 2), M.sliced(0, 1, 8, 2)},
-      {low, low},
+      {M.sliced(0, 0, 8, 2), M.sliced(0, 3, 7)},
+      {low, M.sliced(0, 3, -1, -1)},
       {low, M.sliced(0, 6, 2, -1)}};
   for (const auto &views : overlapping) {
     EXPECT_THAT(error_of([&] { kernel(views.first, views.first, views.second); }),

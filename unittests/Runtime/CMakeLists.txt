@@ -1,6 +1,7 @@
 heddle_unittest(Runtime USES Runtime SOURCES
   CallChecksTest.cpp
   KernelTest.cpp
+  OverlapTest.cpp
   StreamTest.cpp
   TensorTest.cpp
   ThreadsTest.cpp

@@ -191,7 +191,9 @@ TEST_F(CallChecks, AnOutputMayNotOverlapAnotherArgument) {
   Probe probe{input("A", {n}, Layout::Strided), output("C", {n}, Layout::Strided)};
   auto four = [&](int first, int64_t stride) { return view_of(cells + first, {4}, {stride}); };
   EXPECT_THAT(probe.refusal(four(0, 1), four(3, 1)), blames("C", "that of 'A' by 4 bytes"));
-  EXPECT_THAT(probe.refusal(four(0, 2), four(1, 2)), blames("C", "overlaps that of 'A'"));
+  EXPECT_THAT(probe.refusal(four(0, 2), four(1, 3)), blames("C", "they share an element"));
+  EXPECT_THAT(probe.refusal(four(0, 2), four(0, 2)), blames("C", "did not prove"));
+  EXPECT_EQ(probe.refusal(four(0, 2), four(1, 2)), "the code ran");
   EXPECT_THAT(probe.refusal(four(6, -1), four(0, 1)), blames("C", "that of 'A' by 4 bytes"));
   EXPECT_EQ(probe.refusal(four(0, 1), four(4, 1)), "the code ran");
   EXPECT_EQ(probe.refusal(four(7, -1), four(3, -1)), "the code ran");
@@ -218,15 +220,17 @@ TEST_F(CallChecks, OverlapIsFoundExactlyAmongManyArguments) {
   EXPECT_THAT(refused, AllOf(testing::Gt(100), testing::Lt(400)));
 }
 
-TEST_F(CallChecks, AnOutputThatRepeatsAnElementIsAlwaysRefused) {
+TEST_F(CallChecks, AnOutputIsRefusedJustIfItRepeatsAnElement) {
   Probe probe{output("Y", {n, m, fixed(2)}, Layout::Strided)};
   for (int strides = 0; strides < 9 * 9 * 9; ++strides) {
     int a = strides % 9 - 4, b = strides / 9 % 9 - 4, c = strides / 81 * 2 - 8;
     std::set<int> offsets;
     for (int i = 0; i < 12; ++i) offsets.insert(i / 4 * a + i / 2 % 2 * b + i % 2 * c);
-    if (offsets.size() == 12) continue;
-    ASSERT_THAT(probe.refusal(view_of(cells + 512, {3, 2, 2}, {a, b, c})),
-                blames("Y", "may map two indices to one element"));
+    std::string refusal = probe.refusal(view_of(cells + 512, {3, 2, 2}, {a, b, c}));
+    if (offsets.size() == 12)
+      ASSERT_EQ(refusal, "the code ran");
+    else
+      ASSERT_THAT(refusal, blames("Y", "may map two indices to one element"));
   }
 }
 

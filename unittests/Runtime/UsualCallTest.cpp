@@ -21,6 +21,7 @@ public:
       args.push_back(random_argument(parameter));
       signature.parameters.push_back(std::move(parameter));
     }
+    if (args.size() > 1 && one_in(2)) signature.in_place = {{0, 1}};
   }
 
   detail::Signature signature{"random"};
@@ -138,6 +139,8 @@ TEST(UsualCall, AcceptsOnlyWhatTheFullChecksDoAndFillsInTheSameSlots) {
     ASSERT_EQ(error_of([&] { checker.check_in_full(call.args, Recorder(), full.data(), {}); }),
               "no error")
         << "seed " << seed;
+    // Only a call that works in place reads the slot of the pairs.
+    if (!call.signature.in_place.empty()) fast.back() = 0;
     ASSERT_EQ(fast, full) << "seed " << seed;
   }
   EXPECT_GT(accepted, calls / 5);

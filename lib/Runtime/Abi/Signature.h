@@ -14,7 +14,8 @@ inline constexpr int64_t overflowed_extent = INT64_MIN;
 
 /// Arguments travel as an array of 64-bit slots: the value of each size, then each parameter in
 /// order. A scalar takes one slot, its Bits. A tensor takes the address of its element (0, ..., 0)
-/// and then a stride for each dimension, in elements, whatever its layout.
+/// and then a stride for each dimension, in elements, whatever its layout. If there are in-place
+/// pairs, a last slot has a bit for each that is one array. Only the in-place form reads that slot.
 struct Signature {
   struct Size {
     std::string name;
@@ -39,11 +40,20 @@ struct Signature {
     Location location; ///< Where it was declared.
   };
 
+  /// The numbers of an input and an output that a call may give as one array. Such a call runs the
+  /// kernel's in-place form (Transforms/InPlace/InPlace.h).
+  struct InPlace {
+    int64_t input, output;
+    bool operator==(const InPlace &) const = default;
+  };
+  static constexpr size_t max_in_place_pairs = 64;
+
   std::string name;
   Location location;
   std::vector<Size> sizes;
   std::vector<Parameter> parameters;
   int derived_count = 0;
+  std::vector<InPlace> in_place;
 };
 
 } // namespace heddle::detail

@@ -21,16 +21,24 @@ public:
     in.get(assembly_);
     in.get(llvm_ir_);
     in.get(remarks_);
+    if (!compiled.signature.in_place.empty()) in_place_form_ = std::make_shared<Opened>(in);
+  }
+  /// An in-place form is saved without its texts.
+  explicit Opened(detail::Decoder &in) {
+    in.get(compiled);
+    in.get(shared_object_);
   }
 
   std::string shared_object() const override { return shared_object_; }
   std::string assembly() const override { return assembly_; }
   std::string llvm_ir() const override { return llvm_ir_; }
   std::vector<std::string> remarks() const override { return remarks_; }
+  std::shared_ptr<const ArtifactData> in_place_form() const override { return in_place_form_; }
 
 private:
   std::string shared_object_, assembly_, llvm_ir_;
   std::vector<std::string> remarks_;
+  std::shared_ptr<const ArtifactData> in_place_form_;
 };
 
 std::string encode(const detail::ArtifactData &data, const Location &at) {
@@ -43,6 +51,10 @@ std::string encode(const detail::ArtifactData &data, const Location &at) {
   out.put(data.assembly());
   out.put(data.llvm_ir());
   out.put(data.remarks());
+  if (auto form = data.in_place_form()) {
+    out.put(form->compiled);
+    out.put(form->shared_object());
+  }
   std::string bytes = out.sealed(magic);
   if (std::ssize(bytes) > detail::max_artifact_bytes)
     fail(at, "the artifact would be longer than the limit of ", detail::max_artifact_bytes,

@@ -26,6 +26,8 @@ public:
   virtual std::string assembly() const = 0;
   virtual std::string llvm_ir() const = 0;
   virtual std::vector<std::string> remarks() const = 0;
+  /// Null unless the signature has in-place pairs.
+  virtual std::shared_ptr<const ArtifactData> in_place_form() const { return nullptr; }
 
   Compiled compiled;
 };

@@ -25,7 +25,9 @@ template <class Record, class Visit> void visit_fields(Record &r, const Visit &v
   else if constexpr (std::is_same_v<T, Requirements>)
     all(r.target, r.level, r.extensions);
   else if constexpr (std::is_same_v<T, Signature>)
-    all(r.name, r.location, r.sizes, r.parameters, r.derived_count);
+    all(r.name, r.location, r.sizes, r.parameters, r.derived_count, r.in_place);
+  else if constexpr (std::is_same_v<T, Signature::InPlace>)
+    all(r.input, r.output);
   else if constexpr (std::is_same_v<T, Signature::Size>)
     all(r.name, r.maximum);
   else if constexpr (std::is_same_v<T, Signature::Parameter>)
@@ -77,6 +79,8 @@ template <class T> T read(Decoder &in) {
     // Version 1 has only the number of a kernel's parameters. The drivers that load its images pass
     // every word unchanged, so they are all read as scalars.
     if (std::is_same_v<T, std::vector<ParameterKind>> && in.version() == 1) return T(in.count());
+    // Nor has it any in-place pairs.
+    if (std::is_same_v<T, std::vector<Signature::InPlace>> && in.version() == 1) return {};
     for (size_t left = in.count(); left > 0; --left)
       value.push_back(read<typename T::value_type>(in));
   } else {

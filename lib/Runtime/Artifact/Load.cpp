@@ -69,9 +69,12 @@ Kernel Kernel::load(const Artifact &artifact, const Device &device, std::source_
     check_fits(data->compiled, device, location_of(at));
     auto library = std::make_shared<LoadedCode>(data->shared_object(),
                                                 data->compiled.signature.name, location_of(at));
+    auto load_in_place_form = [=](const Signature &, const std::stop_token &) {
+      return load(make_artifact(data->in_place_form()), device, at);
+    };
     return make_native_kernel({library->find<EntryFunction>(entry_symbol),
                                library->find<DeriveFunction>(derive_symbol), library},
-                              device, data);
+                              device, data, load_in_place_form);
   });
 }
 

@@ -35,6 +35,10 @@ std::string parameter_names(const Signature &signature) {
   return names.empty() ? names : names + (signature.parameters.size() > most ? ", ...)" : ")");
 }
 
+std::string undecided() {
+  return concat(" (a search of ", BoundedSum::max_steps, " steps could not decide)");
+}
+
 } // namespace
 
 /// One call's progress through the checks.
@@ -103,9 +107,7 @@ private:
       refuse([] { return "is const or temporary, but the kernel writes to it"; });
 
     int64_t constants[max_rank];
-    Extents shape = argument.view ? argument.view->shape() : Extents(&argument.length, 1);
-    if (!argument.view && parameter.shape.size() != 1)
-      shape = unflatten(parameter, argument.length, constants);
+    Extents shape = shape_of(parameter, argument, constants);
     bool is_empty = check_shape(parameter, shape);
 
     slot[0] = argument.bits;
@@ -116,6 +118,12 @@ private:
     }
     check_strides(parameter, shape, argument.view, strides);
     check_addresses(parameter, argument, shape, strides);
+  }
+
+  Extents shape_of(const Parameter &parameter, const Argument &argument, int64_t *extents) const {
+    if (argument.view) return argument.view->shape();
+    if (parameter.shape.size() == 1) return {&argument.length, 1};
+    return unflatten(parameter, argument.length, extents);
   }
 
   /// A flat container has no shape, so each of the parameter's extents must be a constant.
@@ -230,10 +238,13 @@ private:
     if (!range) refuse([&] { return described() + ", which reach outside the address space"; });
 
     bool is_output = parameter.kind == Parameter::Kind::Output;
-    if (is_output && parameter.layout != Layout::Dense && may_repeat_elements(shape, strides))
-      refuse([&] {
-        return described() + ", which may map two indices to one element; an output's must not";
-      });
+    if (is_output && parameter.layout != Layout::Dense) {
+      if (Answer repeats = repeats_elements({*range, size, shape, strides}); repeats != Answer::No)
+        refuse([&] {
+          return concat(described(), ", which may map two indices to one element",
+                        repeats == Answer::Unknown ? undecided() : "", "; an output's must not");
+        });
+    }
     ranges_.data()[range_count_++] = {*range, uint32_t(index_), is_output};
   }
 
@@ -257,17 +268,50 @@ private:
   }
 
   void check_overlap() {
-    auto overlap = find_overlap({ranges_.data(), range_count_});
-    if (!overlap) return;
-    const ArgumentRange &output = overlap->first, &other = overlap->second;
+    uint64_t pairs = 0;
+    for_each_overlap({ranges_.data(), range_count_},
+                     [&](const ArgumentRange &output, const ArgumentRange &other) {
+                       pairs |= check_pair(output, other);
+                     });
+    if (!signature_.in_place.empty()) slots_[checker_.slot_count_ - 1] = pairs;
+  }
+
+  /// Of two arguments whose address ranges overlap. Gives their bit, if they are an in-place pair.
+  uint64_t check_pair(const ArgumentRange &output, const ArgumentRange &other) {
+    int64_t extents[2][max_rank];
+    Footprint own = footprint(output, extents[0]), others = footprint(other, extents[1]);
+    bool is_same = !other.is_output && is_same_view(own, others);
+    if (is_same) {
+      const auto &pairs = signature_.in_place;
+      auto pair = std::ranges::find(pairs, Signature::InPlace{other.parameter, output.parameter});
+      if (pair != pairs.end()) return uint64_t(1) << (pair - pairs.begin());
+    }
+    Answer shares = share_memory(own, others);
+    if (shares == Answer::No) return 0;
+
     index_ = output.parameter;
     refuse([&] {
       int64_t shared = std::min(output.end, other.end) - std::max(output.begin, other.begin);
-      return concat("is an output, but its address range overlaps that of ",
-                    quote(signature_.parameters[other.parameter].name), " by ",
-                    counted(shared, "byte"),
+      std::string text = concat("is an output, but its address range overlaps that of ",
+                                quote(signature_.parameters[other.parameter].name), " by ",
+                                counted(shared, "byte"));
+      if (shares == Answer::Unknown)
+        return concat(text, ", and they may share an element", undecided());
+      return concat(text,
+                    is_same ? ", and the compiler did not prove that the kernel reads each element "
+                              "before it overwrites it"
+                            : ", and they share an element",
                     "; to work in place, declare one output and read from it");
     });
+  }
+
+  /// Of an argument that has passed its own checks. A flat container's shape goes in `extents`.
+  Footprint footprint(const ArgumentRange &range, int64_t *extents) const {
+    const Parameter &parameter = signature_.parameters[range.parameter];
+    const Argument &argument = RuntimeAccess::argument(args_[range.parameter]);
+    const uint64_t *strides = slots_ + checker_.first_slots_[range.parameter] + 1;
+    return {range, uint64_t(bytes(parameter.dtype)), shape_of(parameter, argument, extents),
+            reinterpret_cast<const int64_t *>(strides)};
   }
 
   const CallChecker &checker_;
@@ -289,23 +333,26 @@ CallChecker::CallChecker(Signature signature, const Device &device)
   for (size_t index = 0; index < count; ++index) {
     const std::vector<Dimension> &shape = signature_.parameters[index].shape;
     if (shape.size() > max_rank) internal_error("a parameter has rank ", shape.size());
+    first_slots_.push_back(slot_count_);
     slot_count_ += 1 + shape.size();
     for (size_t dim = 0; dim < shape.size(); ++dim)
       if (shape[dim].kind == Dimension::Kind::Size && sources_[shape[dim].value].parameter == count)
         sources_[shape[dim].value] = {index, dim};
   }
+  if (!signature_.in_place.empty()) ++slot_count_;
   for (size_t size = 0; size < sources_.size(); ++size)
     if (sources_[size].parameter == count)
       internal_error("no parameter gives the size ", quote(signature_.sizes[size].name));
 }
 
-void CallChecker::check_in_full(std::span<const Arg> args, const Executable &code, uint64_t *slots,
+bool CallChecker::check_in_full(std::span<const Arg> args, const Executable &code, uint64_t *slots,
                                 std::source_location at) const {
   if (args.size() != signature_.parameters.size())
     fail(location_of(at), quote(signature_.name), " takes ",
          counted(std::ssize(signature_.parameters), "argument"), parameter_names(signature_),
          ", but the call has ", args.size());
   Check(*this, args, slots, at).run(code);
+  return !signature_.in_place.empty() && slots[slot_count_ - 1] != 0;
 }
 
 } // namespace heddle::detail

@@ -15,15 +15,17 @@ public:
   const Signature &signature() const { return signature_; }
   size_t slot_count() const { return slot_count_; }
 
-  /// Fills in `slot_count()` slots, or throws an Error at `at`. `code` only derives extents.
-  void check(std::span<const Arg> args, const Executable &code, uint64_t *slots,
+  /// Fills in `slot_count()` slots, or throws an Error at `at`. `code` only derives extents. Gives
+  /// true if the call works in place, and so must run the kernel's in-place form.
+  bool check(std::span<const Arg> args, const Executable &code, uint64_t *slots,
              std::source_location at) const {
     if (args.size() != signature_.parameters.size() || !usual_.matches(args, slots)) [[unlikely]]
-      check_in_full(args, code, slots, at);
+      return check_in_full(args, code, slots, at);
+    return false;
   }
 
   /// The same without the fast path. It is the definition of a valid call.
-  void check_in_full(std::span<const Arg>, const Executable &code, uint64_t *slots,
+  bool check_in_full(std::span<const Arg>, const Executable &code, uint64_t *slots,
                      std::source_location at) const;
 
 private:
@@ -39,6 +41,7 @@ private:
   const AddressSpace *space_;
   bool runs_on_host_;
   std::vector<Source> sources_;
+  std::vector<size_t> first_slots_; ///< Of each parameter.
   size_t slot_count_;
   UsualCall usual_;
 };

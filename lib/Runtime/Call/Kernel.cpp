@@ -12,6 +12,15 @@ struct detail::KernelState {
   std::shared_ptr<Executable> executable;
   Device device;
   std::shared_ptr<const ArtifactData> artifact;
+  InPlaceForm in_place;
+
+  /// Checks a call, and gives the code that it is to run.
+  const Executable &prepare(std::span<const Arg> args, uint64_t *slots, std::source_location at,
+                            const std::stop_token &stop = {}) const {
+    if (checker.check(args, *executable, slots, at)) [[unlikely]]
+      return in_place.executable(checker.signature(), stop);
+    return *executable;
+  }
 };
 
 struct detail::Binding {
@@ -23,6 +32,9 @@ struct detail::Binding {
 };
 
 namespace {
+
+/// A call with more slots allocates. One of them is for the in-place pairs.
+constexpr size_t usual_slots = 1024 + 1;
 
 /// Calls `visit` with each view among arguments that have passed their checks, and its use.
 template <class Visit>
@@ -53,10 +65,12 @@ void for_each_view(const detail::KernelState &kernel, std::span<const Arg> args,
 } // namespace
 
 Kernel detail::make_kernel(Signature signature, std::shared_ptr<Executable> executable,
-                           const Device &device, std::shared_ptr<const ArtifactData> artifact) {
+                           const Device &device, std::shared_ptr<const ArtifactData> artifact,
+                           InPlaceForm::Maker in_place) {
+  if (signature.in_place.empty()) in_place = nullptr; // It holds the function.
   return RuntimeAccess::make<Kernel>(std::make_shared<const KernelState>(
       KernelState{CallChecker(std::move(signature), device), std::move(executable), device,
-                  std::move(artifact)}));
+                  std::move(artifact), InPlaceForm(std::move(in_place))}));
 }
 
 void detail::check_addresses(const Signature &signature, std::span<const HostFunction> functions) {
@@ -67,12 +81,14 @@ void detail::check_addresses(const Signature &signature, std::span<const HostFun
 }
 
 Kernel detail::make_native_kernel(HostCode host, const Device &device,
-                                  std::shared_ptr<const ArtifactData> artifact) {
+                                  std::shared_ptr<const ArtifactData> artifact,
+                                  InPlaceForm::Maker in_place) {
   const Compiled &compiled = artifact->compiled;
   check_addresses(compiled.signature, compiled.host_functions);
   auto executable = RuntimeAccess::driver(device).load(
       {std::move(host), compiled.sites, compiled.image, compiled.host_functions});
-  return make_kernel(compiled.signature, std::move(executable), device, std::move(artifact));
+  return make_kernel(compiled.signature, std::move(executable), device, std::move(artifact),
+                     std::move(in_place));
 }
 
 detail::KernelParts detail::parts_of(const Kernel &kernel) {
@@ -81,27 +97,25 @@ detail::KernelParts detail::parts_of(const Kernel &kernel) {
 }
 
 void Kernel::call(std::span<const Arg> args, std::source_location at) const {
-  detail::Scratch<uint64_t, 1024> slots(state_->checker.slot_count());
-  state_->checker.check(args, *state_->executable, slots.data(), at);
+  detail::Scratch<uint64_t, usual_slots> slots(state_->checker.slot_count());
+  const detail::Executable &code = state_->prepare(args, slots.data(), at);
   if (!detail::Timeline::are_all_settled()) [[unlikely]]
     wait_for_arguments(*state_, args, at, {});
-  state_->executable->run(slots.data());
+  code.run(slots.data());
 }
 
 void Kernel::call(std::span<const Arg> args, std::stop_token stop, std::source_location at) const {
-  detail::Scratch<uint64_t, 1024> slots(state_->checker.slot_count());
-  state_->checker.check(args, *state_->executable, slots.data(), at);
+  detail::Scratch<uint64_t, usual_slots> slots(state_->checker.slot_count());
+  const detail::Executable &code = state_->prepare(args, slots.data(), at, stop);
   if (!detail::Timeline::are_all_settled()) wait_for_arguments(*state_, args, at, stop);
-  state_->executable->run_until(slots.data(), stop);
+  code.run_until(slots.data(), stop);
 }
 
 BoundKernel Kernel::bind_all(std::span<const Arg> args, std::source_location at) const {
+  std::vector<uint64_t> slots(state_->checker.slot_count());
+  const detail::Executable &code = state_->prepare(args, slots.data(), at);
   auto binding = std::make_shared<detail::Binding>(
-      detail::Binding{state_,
-                      {args.begin(), args.end()},
-                      std::vector<uint64_t>(state_->checker.slot_count()),
-                      *state_->executable});
-  state_->checker.check(args, *state_->executable, binding->slots.data(), at);
+      detail::Binding{state_, {args.begin(), args.end()}, std::move(slots), code});
   for_each_view(*state_, args,
                 [&](const TensorView &view, detail::Use use) { binding->uses.add(view, use); });
 

@@ -3,6 +3,7 @@
 
 #include "Runtime/Artifact/Compiled.h"
 #include "Runtime/Call/Executable.h"
+#include "Runtime/Call/InPlaceForm.h"
 #include "heddle/Runtime/Kernel.h"
 
 namespace heddle::detail {
@@ -11,10 +12,12 @@ HEDDLE_API Artifact make_artifact(std::shared_ptr<const ArtifactData>);
 
 /// `artifact` is null on "check". Each size must be a whole dimension of some parameter.
 HEDDLE_API Kernel make_kernel(Signature, std::shared_ptr<Executable>, const Device &,
-                              std::shared_ptr<const ArtifactData> artifact);
+                              std::shared_ptr<const ArtifactData> artifact,
+                              InPlaceForm::Maker = {});
 
 /// Makes a kernel of an artifact whose host code has been loaded into this process.
-HEDDLE_API Kernel make_native_kernel(HostCode, const Device &, std::shared_ptr<const ArtifactData>);
+HEDDLE_API Kernel make_native_kernel(HostCode, const Device &, std::shared_ptr<const ArtifactData>,
+                                     InPlaceForm::Maker);
 
 /// For tools, which work out a call's shapes before they make it. It borrows from the kernel.
 struct KernelParts {
