@@ -8,6 +8,7 @@
 #include "Analysis/Presburger/Solver.h"
 #include "IR/Fold.h"
 #include "IR/Threads.h"
+#include "Support/Safepoint.h"
 
 #include <algorithm>
 #include <bit>
@@ -87,6 +88,7 @@ bool Facts::prove(const Expr &condition, bool truth) {
   if (std::optional<bool> value = value_by_ranges(condition, ranges_)) return *value == truth;
   if (condition.type().is_vector() || witnesses(condition, !truth)) return false;
   if (!budget_.add_question()) return false;
+  safepoint();
 
   Formula negation = pose(condition, !truth);
   int64_t clauses = std::max<int64_t>(std::ssize(negation), 1);

@@ -8,6 +8,8 @@ llvm_map_components_to_libnames(llvm_libraries
   AMDGPUCodeGen AMDGPUDesc AMDGPUInfo LTO DTLTO Option)
 target_link_libraries(heddle_Backends PUBLIC
   ${HEDDLE_LLD_ELF} ${HEDDLE_LLD_COMMON} ${llvm_libraries} ${SLEEF_LIBRARY})
+# Toolchain/Lld.cpp says why lld must not reach llvm::cl::ResetAllOptionOccurrences.
+target_link_options(heddle_Backends PUBLIC LINKER:--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv)
 target_include_directories(heddle_Backends SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 
 # lld registers every back end and assembler, for bitcode that we never give it. Empty functions

@@ -9,7 +9,7 @@ namespace heddle::codegen {
 /// Fills in everything but the image.
 Objects compile_host(const Request &, const Observer &);
 
-/// Links the host's object file into this process.
+/// Links the host's object file into this process. The caller holds a ForkGuard.
 detail::HostCode link(std::string_view object);
 /// Tells gdb and perf of code that was linked from `object`. gdb forgets it with the code's owner.
 void register_with_debuggers(detail::HostCode &, std::string_view object,

@@ -40,6 +40,10 @@ const std::shared_ptr<const std::string> &bit_positions() {
   return table;
 }
 
+/// Built while the library loads, so that no forked child finds it half built.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
+[[maybe_unused]] const auto &loaded_bit_positions = bit_positions();
+
 /// The user's part is the body of the first loop. All of it is in a scope, which frees the
 /// temporaries.
 class OpenCompact final : public detail::OpenConstruct {

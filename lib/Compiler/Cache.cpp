@@ -1,13 +1,17 @@
 #include "Compiler/Cache.h"
 
 #include "Compiler/DiskCache.h"
+#include "Runtime/Forks.h"
 #include "Support/Fail.h"
+#include "Support/Safepoint.h"
 
 #include <charconv>
-#include <condition_variable>
+#include <chrono>
+#include <future>
 #include <list>
 #include <map>
-#include <set>
+#include <memory>
+#include <mutex>
 
 namespace heddle::detail {
 namespace {
@@ -28,70 +32,112 @@ int64_t bound_from(const char *variable, int64_t bytes) {
   return bytes;
 }
 
-/// An LRU cache. If several threads ask for one key at once, one makes it and the others wait.
+/// An LRU cache. If several threads ask for one key at once, one makes it and the others wait. If
+/// that thread fails or is stopped, one of the others starts again.
 class MemoryCache {
 public:
-  std::string get(const std::string &key, int64_t max_bytes,
-                  const std::function<std::string()> &make) {
-    std::unique_lock lock(mutex_);
-    made_.wait(lock, [&] { return !in_the_making_.contains(key); });
-    shrink_to(max_bytes);
-    if (auto found = index_.find(key); found != index_.end()) {
-      entries_.splice(entries_.begin(), entries_, found->second);
-      return found->second->value;
-    }
+  using Bytes = std::shared_ptr<const std::string>;
 
-    Claim claim(*this, key, lock);
-    std::list<Entry> fresh = {{key, make()}};
-    std::string value = fresh.front().value;
-    lock.lock();
-    if (std::ssize(value) > max_bytes) return value;
-    index_.emplace(fresh.front().key, fresh.begin());
-    entries_.splice(entries_.begin(), fresh);
-    bytes_ += std::ssize(value);
-    shrink_to(max_bytes);
-    return value;
+  Bytes get(const std::string &key, int64_t max_bytes, const std::function<std::string()> &make) {
+    std::optional<Claim> claim;
+    while (!claim) {
+      std::shared_future<Bytes> pending;
+      {
+        Lock lock{mutex_};
+        shrink_to(max_bytes);
+        if (auto found = index_.find(key); found != index_.end()) {
+          entries_.splice(entries_.begin(), entries_, found->second);
+          return found->second->value;
+        }
+        // A forked child does not have the threads that made its parent's claims.
+        if (auto other = claims_.find(key);
+            other != claims_.end() && other->second.fork_depth == fork_depth())
+          pending = other->second.value;
+        else
+          claim.emplace(*this, key);
+      }
+      if (pending.valid() && wait_for(pending)) return pending.get();
+    }
+    claim->value = std::make_shared<const std::string>(make());
+    if (std::ssize(*claim->value) <= max_bytes) insert(key, claim->value, max_bytes);
+    return claim->value;
   }
 
 private:
   struct Entry {
-    std::string key, value;
+    std::string key;
+    Bytes value;
+  };
+  struct Pending {
+    int fork_depth;
+    std::shared_future<Bytes> value; ///< Null if the maker gave up.
+  };
+  struct Lock {
+    std::mutex &mutex;
+    ForkGuard guard = {};
+    std::lock_guard<std::mutex> held{mutex};
   };
 
-  /// Marks a key as being made, so that other threads wait for it, and releases the lock meanwhile.
+  /// Marks a key as being made, and in the end hands `value` to the threads that wait for it.
   class Claim {
   public:
-    Claim(MemoryCache &cache, const std::string &key, std::unique_lock<std::mutex> &lock)
-        : cache_(cache), lock_(lock), key_(cache.in_the_making_.insert(key).first) {
-      lock.unlock();
+    /// The caller holds the lock.
+    Claim(MemoryCache &cache, const std::string &key) : cache_(cache), key_(key) {
+      cache.claims_.insert_or_assign(key, Pending{fork_depth(), promise_.get_future()});
     }
     Claim(const Claim &) = delete;
     ~Claim() {
-      if (!lock_) lock_.lock();
-      cache_.in_the_making_.erase(key_);
-      cache_.made_.notify_all();
+      Lock lock{cache_.mutex_};
+      cache_.claims_.erase(key_);
+      promise_.set_value(std::move(value));
     }
+
+    Bytes value;
 
   private:
     MemoryCache &cache_;
-    std::unique_lock<std::mutex> &lock_;
-    std::set<std::string_view>::iterator key_;
+    const std::string &key_;
+    std::promise<Bytes> promise_;
   };
+
+  /// It polls for a stop. A callback on the token would lie on this thread's stack, which a forked
+  /// child may reuse while it still has the token.
+  static const Bytes &wait_for(const std::shared_future<Bytes> &pending) {
+    if (SafepointScope::current().stop.stop_possible())
+      while (pending.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready)
+        safepoint();
+    return pending.get();
+  }
+
+  void insert(const std::string &key, const Bytes &value, int64_t max_bytes) {
+    std::list<Entry> fresh = {{key, value}};
+    Lock lock{mutex_};
+    index_.emplace(fresh.front().key, fresh.begin());
+    entries_.splice(entries_.begin(), fresh);
+    bytes_ += std::ssize(*value);
+    shrink_to(max_bytes);
+  }
 
   void shrink_to(int64_t max_bytes) {
     for (; bytes_ > max_bytes || entries_.size() > max_entries_in_memory; entries_.pop_back()) {
-      bytes_ -= std::ssize(entries_.back().value);
+      bytes_ -= std::ssize(*entries_.back().value);
       index_.erase(entries_.back().key);
     }
   }
 
   std::mutex mutex_;
-  std::condition_variable made_;
-  std::set<std::string_view> in_the_making_;
+  std::map<std::string, Pending> claims_;
   std::list<Entry> entries_; ///< The latest first.
   std::map<std::string_view, std::list<Entry>::iterator> index_;
   int64_t bytes_ = 0;
 };
+
+MemoryCache &memory_cache() {
+  ForkGuard guard;
+  // Never destroyed: another thread may be compiling while the process exits.
+  static MemoryCache &cache = *new MemoryCache;
+  return cache;
+}
 
 } // namespace
 
@@ -101,20 +147,19 @@ std::filesystem::path cache_folder(const std::filesystem::path &named) {
 
 std::string cached(const std::string &key, const std::filesystem::path &folder,
                    const std::function<std::string()> &make) {
-  // Never destroyed: another thread may be compiling while the process exits.
-  static MemoryCache &memory = *new MemoryCache;
   DiskCache disk{folder, bound_from("HEDDLE_CACHE_BYTES", default_disk_bytes)};
+  auto find_or_make = [&] {
+    if (folder.empty()) return make();
+    if (std::optional<std::string> found = disk.find(key)) return std::move(*found);
+    std::string value = make();
+    disk.keep(key, value);
+    return value;
+  };
   // The folder is part of the key, so that a hit in memory cannot leave a new folder without the
   // entry.
-  return memory.get(key + folder.native(),
-                    bound_from("HEDDLE_MEMORY_CACHE_BYTES", default_memory_bytes), [&] {
-                      if (folder.empty()) return make();
-                      if (std::optional<std::string> found = disk.find(key))
-                        return std::move(*found);
-                      std::string value = make();
-                      disk.keep(key, value);
-                      return value;
-                    });
+  return *memory_cache().get(key + folder.native(),
+                             bound_from("HEDDLE_MEMORY_CACHE_BYTES", default_memory_bytes),
+                             find_or_make);
 }
 
 } // namespace heddle::detail

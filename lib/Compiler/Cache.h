@@ -10,7 +10,8 @@ namespace heddle::detail {
 std::filesystem::path cache_folder(const std::filesystem::path &named);
 
 /// The value that is cached for `key`; on a miss, `make` computes it. With an empty `folder`, only
-/// the cache in memory is used. The caller holds a ForkGuard.
+/// the cache in memory is used. If another thread is computing it, the caller waits at a safepoint,
+/// and so must hold no guard against forks.
 std::string cached(const std::string &key, const std::filesystem::path &folder,
                    const std::function<std::string()> &make);
 

@@ -5,6 +5,7 @@
 #include "IR/Interface.h"
 #include "IR/Walk.h"
 #include "Runtime/Artifact/Format.h"
+#include "Runtime/Forks.h"
 #include "Support/Fail.h"
 
 #include <algorithm>
@@ -54,6 +55,16 @@ const std::string &build_identity() {
   return identity;
 }
 
+/// Read while the library loads. A forked child may find the lock of `dl_iterate_phdr` held by a
+/// thread of its parent's, such as a profiler's: glibc does not reset it.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
+[[maybe_unused]] const std::string &loaded_identity = build_identity();
+
+std::string backend_key(const Chip &chip) {
+  ForkGuard guard;
+  return codegen::backend_for(chip.target()).cache_key(chip);
+}
+
 } // namespace
 
 LocationTable::LocationTable(const Function &function) {
@@ -95,7 +106,7 @@ std::string cache_key(const Function &function, const LocationTable &locations,
 
   const Chip &chip = Chip::of(target);
   out.put(chip.fingerprint());
-  out.put(codegen::backend_for(target).cache_key(chip));
+  out.put(backend_key(chip));
 
   // This stops compiling when an option is added.
   const auto &[contract, fast_math, insert_barriers, cpu_warp_size, debug_info, cache_dir, on_pass,

@@ -13,11 +13,14 @@
 #include "Runtime/Call/Kernels.h"
 #include "Runtime/Forks.h"
 #include "Support/ApiBoundary.h"
+#include "Support/DeferThreadExit.h"
 #include "Support/Fail.h"
 #include "Support/Limits.h"
+#include "Support/Safepoint.h"
 #include "Transforms/PassRunner.h"
 
 #include <mutex>
+#include <pthread.h>
 
 namespace heddle {
 namespace {
@@ -36,11 +39,12 @@ ir::PassContext context_for(const Target &target, const CompileOptions &options)
           .warp_size = options.cpu_warp_size};
 }
 
-ir::PassObserver pass_observer(const Dump &dump, const CompileOptions &options) {
+ir::PassObserver pass_observer(const Dump &dump, const CompileOptions &options,
+                               const CompileGuard &guard) {
   return [&](const ir::Pass &pass, const Function &output, double seconds) {
     if (dump.after_pass) dump.after_pass(pass, output, seconds);
     DefaultFloats floats;
-    if (options.on_pass) options.on_pass(pass.name, output);
+    if (options.on_pass) guard.lift_for([&] { options.on_pass(pass.name, output); });
   };
 }
 
@@ -51,12 +55,17 @@ CompileOptions for_later(CompileOptions options) {
   return options;
 }
 
+Function guarded_in_place_form(const Function &function, const Signature &signature) {
+  CompileGuard guard;
+  return in_place_form(function, signature);
+}
+
 InPlaceForm::Maker in_place_maker(const Function &function, const Device &device,
                                   const CompileOptions &options) {
   return [=, later = for_later(options)](const Signature &signature, std::stop_token stop) {
     CompileOptions own = later;
     own.stop = std::move(stop);
-    return compile(in_place_form(function, signature), device, own);
+    return compile(guarded_in_place_form(function, signature), device, own);
   };
 }
 
@@ -67,21 +76,24 @@ public:
       : function_(function), context_(context_for(target, options)), later_(for_later(options)),
         debug_info_(options.debug_info) {
     Dump dump(function);
-    if (dump.on_code || options.on_pass)
-      generate(pass_observer(dump, options), dump.on_code);
-    else
+    if (dump.on_code || options.on_pass) {
+      CompileGuard guard;
+      generate(pass_observer(dump, options, guard), dump.on_code);
+    } else {
       take_from_cache(options);
+    }
     compiled.host_functions = function.interface()->host_functions;
   }
 
   HostCode link() const {
+    ForkGuard guard;
     HostCode code = codegen::link(object_);
     if (debug_info_) codegen::register_with_debuggers(code, object_, compiled.signature.name);
     return code;
   }
 
   std::string shared_object() const override {
-    ForkGuard guard;
+    CompileGuard guard;
     std::lock_guard lock(mutex_);
     if (shared_object_.empty()) shared_object_ = codegen::link_for_loading(object_);
     return shared_object_;
@@ -91,16 +103,15 @@ public:
   std::string llvm_ir() const override { return listing(codegen::Listing::LlvmIr); }
 
   std::vector<std::string> remarks() const override {
-    ForkGuard guard;
+    CompileGuard guard;
     ir::PassContext context = context_;
     lower(context);
     return std::move(context.remarks);
   }
 
   std::shared_ptr<const ArtifactData> in_place_form() const override {
-    ForkGuard guard;
     if (compiled.signature.in_place.empty()) return nullptr;
-    return std::make_shared<const Compilation>(detail::in_place_form(function_, compiled.signature),
+    return std::make_shared<const Compilation>(guarded_in_place_form(function_, compiled.signature),
                                                context_.target, later_);
   }
 
@@ -111,6 +122,7 @@ private:
     if (function_.interface()->host_functions.empty()) folder = cache_folder(options.cache_dir);
     std::string entry =
         cached(cache_key(function_, locations, context_.target, options), folder, [&] {
+          CompileGuard guard;
           generate({}, {});
           locations.take_out_of(compiled);
           Encoder out;
@@ -132,7 +144,7 @@ private:
   }
 
   std::string listing(codegen::Listing form) const {
-    ForkGuard guard;
+    CompileGuard guard;
     ir::PassContext context = context_;
     return codegen::backend_for(context.target).listing(lower(context), form);
   }
@@ -141,6 +153,7 @@ private:
     ir::PassContext context = context_;
     codegen::Request request = lower(context, after_pass);
     auto [object, image, sites] = codegen::generate(request, on_code);
+    safepoint();
     compiled = {Chip::of(request.target).requirements(),
                 describe(function_, *request.function.interface()), std::move(sites),
                 std::move(image)};
@@ -157,6 +170,7 @@ private:
 };
 
 Kernel interpreting(const Function &function, const Device &device, const CompileOptions &options) {
+  CompileGuard guard;
   ir::PassContext context = context_for(device.target(), options);
   // The interpreter makes its own checks, but it refuses what every other device refuses.
   if (ir::kernels_of(function).empty())
@@ -164,7 +178,7 @@ Kernel interpreting(const Function &function, const Device &device, const Compil
   // Kernels have been through both passes, for their own target.
   const char *passes = ir::kernels_of(function).empty() ? "lower-intrin,split-host" : "";
   Function lowered = ir::run_pipeline(function, ir::parse_pipeline(passes), context,
-                                      pass_observer(Dump(function), options));
+                                      pass_observer(Dump(function), options, guard));
   lowered = with_checked_extents(lowered, *function.interface(), context);
   Signature signature = describe(function, *lowered.interface());
   check_addresses(signature, function.interface()->host_functions);
@@ -174,13 +188,24 @@ Kernel interpreting(const Function &function, const Device &device, const Compil
                      device, {}, in_place_maker(function, device, options));
 }
 
+/// Runs a compile that `stop` can end. A `pthread_cancel` that was held back acts afterwards.
+template <class Action> auto stoppable(const std::stop_token &stop, const Action &action) {
+  auto result = at_api_boundary([&] {
+    SafepointScope safepoints({stop});
+    safepoint();
+    return action();
+  });
+  pthread_testcancel();
+  return result;
+}
+
 } // namespace
 
 Kernel compile(const Function &function, const Device &device, const CompileOptions &options) {
-  ForkGuard guard;
-  return at_api_boundary([&] {
+  return stoppable(options.stop, [&] {
     if (is_check(device)) return interpreting(function, device, options);
     auto compilation = std::make_shared<const Compilation>(function, device.target(), options);
+    DeferThreadExit deferred;
     return make_native_kernel(compilation->link(), device, compilation,
                               in_place_maker(function, device, options));
   });
@@ -188,16 +213,15 @@ Kernel compile(const Function &function, const Device &device, const CompileOpti
 
 Artifact compile_for(const Function &function, const Target &target,
                      const CompileOptions &options) {
-  ForkGuard guard;
-  return at_api_boundary([&] {
+  return stoppable(options.stop, [&] {
     return make_artifact(std::make_shared<const Compilation>(function, target, options));
   });
 }
 
 Function run_passes(const Function &function, std::string_view comma_separated,
                     const Target &target) {
-  ForkGuard guard;
   return at_api_boundary([&] {
+    CompileGuard guard;
     ir::PassContext context = context_for(target, {});
     return ir::run_pipeline(function, ir::parse_pipeline(comma_separated), context);
   });

@@ -5,6 +5,7 @@
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
+#include "Support/Safepoint.h"
 
 namespace heddle::ir {
 namespace {
@@ -47,6 +48,7 @@ void Rewriter::splice(const Block &block) {
 }
 
 void Rewriter::splice(const Stmt &stmt) {
+  safepoint();
   emit_at(stmt.location(), [&] { visit(stmt); });
 }
 

@@ -2,6 +2,7 @@
 
 #include "IR/Fields.h"
 #include "IR/Make.h"
+#include "Support/Safepoint.h"
 
 namespace heddle::ir {
 
@@ -43,6 +44,7 @@ std::span<const Reduction> reductions_of(const Stmt &stmt) {
 
 void walk(const Block &block, const std::function<void(const Stmt &)> &action) {
   for (const Stmt &stmt : block) {
+    safepoint();
     action(stmt);
     for_each_block(stmt, [&](const Block &inner) { walk(inner, action); });
   }

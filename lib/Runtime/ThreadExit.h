@@ -6,29 +6,12 @@
 // unwind that starts in the application's function across the generated code by hand.
 #pragma once
 
+#include "Support/DeferThreadExit.h"
+
 #include <cxxabi.h>
-#include <pthread.h>
 #include <utility>
 
 namespace heddle::detail {
-
-/// While this lives, `pthread_cancel` of the calling thread waits for a later cancellation point.
-class DeferThreadExit {
-public:
-  DeferThreadExit() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &outer_); }
-  DeferThreadExit(const DeferThreadExit &) = delete;
-  ~DeferThreadExit() { pthread_setcancelstate(outer_, nullptr); }
-
-  /// Runs `action` in the state that the thread had before. It must be the same thread.
-  template <class Action> void lift_for(const Action &action) const {
-    pthread_setcancelstate(outer_, nullptr);
-    action();
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
-  }
-
-private:
-  int outer_ = PTHREAD_CANCEL_ENABLE;
-};
 
 /// Suspends a forced unwind, and resumes it further up the same thread's stack.
 ///

@@ -1,5 +1,6 @@
 #include "Support/Files.h"
 
+#include "Support/DeferThreadExit.h"
 #include "Support/Fail.h"
 
 #include <cstdio>
@@ -15,6 +16,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr mode_t private_file_mode = 0600, private_folder_mode = 0700, usual_file_mode = 0666;
+
+/// A thread that is cancelled in `close` would leak the descriptor, or unwind from a destructor.
+int close_descriptor(int number) {
+  DeferThreadExit deferred;
+  return close(number);
+}
 
 /// An open file. A failure is an Error that says what could not be done to `shown`.
 class File {
@@ -38,7 +45,7 @@ public:
   }
   File(const File &) = delete;
   ~File() {
-    if (number_ >= 0) ::close(number_);
+    if (number_ >= 0) close_descriptor(number_);
   }
 
   int number() const { return number_; }
@@ -84,7 +91,7 @@ public:
   }
 
   /// A network file system may report a failed write only now.
-  void close() { purpose_.check(::close(std::exchange(number_, -1)) == 0); }
+  void close() { purpose_.check(close_descriptor(std::exchange(number_, -1)) == 0); }
 
 private:
   struct stat status() const {
@@ -126,6 +133,7 @@ fs::path end_of_links(fs::path path) {
 /// Syncs the folder, so that a rename in it survives a power failure. An error is ignored, since
 /// the file is complete either way.
 void wait_for_folder_of(const fs::path &file) {
+  DeferThreadExit deferred;
   int folder = open((file.parent_path() / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return;
   fsync(folder);

@@ -1,5 +1,6 @@
 #include "Support/MemoryFile.h"
 
+#include "Support/DeferThreadExit.h"
 #include "Support/Fail.h"
 
 #include <sys/mman.h>
@@ -16,6 +17,9 @@ MemoryFile::MemoryFile(std::string_view bytes) : number_(memfd_create("heddle", 
   fail({}, "cannot make a file in memory: ", std::generic_category().message(cause));
 }
 
-MemoryFile::~MemoryFile() { close(number_); }
+MemoryFile::~MemoryFile() {
+  DeferThreadExit deferred;
+  close(number_);
+}
 
 } // namespace heddle::detail

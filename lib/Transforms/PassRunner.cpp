@@ -6,6 +6,7 @@
 #include "IR/Verify/Verify.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
+#include "Support/Safepoint.h"
 
 #include <chrono>
 
@@ -17,6 +18,8 @@ namespace {
 [[gnu::noinline]] void verify_output(const Pass &pass, const Function &function) {
   try {
     verify(function);
+  } catch (const Cancelled &) {
+    throw;
   } catch (const Error &error) {
     internal_error("the pass ", pass.name, " made an invalid function: ", error.what());
   }
@@ -101,6 +104,7 @@ Function PassRunner::transform(const Pass &pass) {
 }
 
 void PassRunner::run(const Pass &pass) {
+  safepoint();
   if (has_kernels_) refuse_another_target();
   bool comes_too_late = has_kernels_ && !pass.needs.contains(Property::Outlined);
   if (comes_too_late) refuse_if_undone(pass);

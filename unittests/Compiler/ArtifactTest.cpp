@@ -1,4 +1,5 @@
 #include "Compiler/Fixture.h"
+#include "Runtime/Access.h"
 #include "Runtime/Artifact/Format.h"
 #include "Runtime/Call/Kernels.h"
 
@@ -154,6 +155,32 @@ TEST_F(Artifacts, OneForInstructionsThatTheHostLacksIsRefused) {
   Artifact artifact =
       Artifact::open(detail::make_artifact(std::make_shared<FromElsewhere>()).save());
   EXPECT_THAT(error_of([&] { Kernel::load(artifact, Device::cpu()); }), HasSubstr("avx1024"));
+}
+
+TEST_F(Artifacts, HostCodeThatCannotBeLoadedIsAnError) {
+  struct WithCode : detail::ArtifactData {
+    std::string code;
+    std::string shared_object() const override { return code; }
+    std::string assembly() const override { return {}; }
+    std::string llvm_ir() const override { return {}; }
+    std::vector<std::string> remarks() const override { return {}; }
+  };
+  Artifact sound = compile_for(waves(), Target::host());
+  auto data = std::make_shared<WithCode>();
+  data->compiled = detail::RuntimeAccess::data(sound)->compiled;
+  std::string whole = detail::RuntimeAccess::data(sound)->shared_object();
+  auto refusal = [&](const std::string &code) {
+    data->code = code;
+    return error_of([&] { Kernel::load(detail::make_artifact(data), Device::cpu()); });
+  };
+  auto renamed = [&](std::string_view name) {
+    return std::string(whole).replace(whole.find(name), 1, "X");
+  };
+  EXPECT_EQ(refusal(whole), "no error");
+  for (size_t length = 0; length < whole.size(); length += 1 + length / 2)
+    EXPECT_THAT(refusal(whole.substr(0, length)), HasSubstr("'waves': its host code is damaged"));
+  EXPECT_THAT(refusal(renamed("libsleef")), HasSubstr("Xibsleef"));
+  EXPECT_THAT(refusal(renamed("Sleef_")), HasSubstr("no library defines 'Xleef_"));
 }
 
 TEST_F(Artifacts, AnyNameStaysText) {

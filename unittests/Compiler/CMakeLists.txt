@@ -7,10 +7,12 @@ heddle_unittest(Compiler USES Compiler SOURCES
   DebuggingTest.cpp
   FailuresTest.cpp
   FilesTest.cpp
+  ForksTest.cpp
   HostModesTest.cpp
   InPlaceTest.cpp
   ProcessTest.cpp
   SharedAtomicsTest.cpp
+  StopTest.cpp
 )
 target_include_directories(CompilerTests SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 set_property(SOURCE ArtifactTest.cpp HostModesTest.cpp PROPERTY

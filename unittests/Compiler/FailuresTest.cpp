@@ -7,6 +7,8 @@
 #include <llvm/Support/ErrorHandling.h>
 
 #include <atomic>
+#include <future>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -15,12 +17,14 @@
 #define SKIP_UNDER_SANITIZERS() (void)0
 
 namespace {
-/// Counts down to the allocation that fails.
+/// Counts down to the allocation that fails, or that makes a request of `to_stop` if there is one.
 std::atomic<int64_t> allocations_left = INT64_MAX;
+std::stop_source *to_stop = nullptr;
 } // namespace
 
 void *operator new(size_t bytes) {
-  void *block = --allocations_left == 0 ? nullptr : std::malloc(bytes); // NOLINT
+  bool fails = --allocations_left == 0 && !(to_stop && to_stop->request_stop());
+  void *block = fails ? nullptr : std::malloc(bytes); // NOLINT
   return block ? block : throw std::bad_alloc();
 }
 void operator delete(void *block) noexcept { std::free(block); }         // NOLINT
@@ -45,6 +49,31 @@ TEST(Failures, AnyAllocationOfACompileMayFail) {
   }
   EXPECT_GT(refused, k * 9 / 10);
 }
+
+using StopAtAnAllocation = heddle::InFolder;
+
+TEST_F(StopAtAnAllocation, LeavesNothingInTheCache) {
+  using namespace heddle;
+  Function function = plus(1);
+  Target target = Target::parse("cuda:sm_90");
+  // Each compile but the last is stopped. Had one left its code in memory, the next would hit, and
+  // write no file.
+  int stopped = 0;
+  for (int64_t count = 1;; count += 1 + count / 4, ++stopped) {
+    ASSERT_THAT(files(), testing::IsEmpty());
+    std::stop_source source;
+    CompileOptions options{.cache_dir = folder, .stop = source.get_token()};
+    to_stop = &source;
+    allocations_left = count;
+    std::string message = error_of([&] { compile_for(function, target, options); });
+    allocations_left = INT64_MAX;
+    to_stop = nullptr;
+    if (message == "no error") break;
+    ASSERT_EQ(message, "error: the compile was cancelled");
+  }
+  EXPECT_GT(stopped, 30);
+  EXPECT_EQ(files().size(), 1);
+}
 #endif
 
 namespace heddle {
@@ -60,6 +89,58 @@ TEST(Failures, AFatalErrorInLlvmIsAnError) {
   auto run_out = [](std::string_view, std::string_view) { llvm::report_bad_alloc_error("none"); };
   EXPECT_THROW(codegen::generate(request, run_out), std::bad_alloc);
   EXPECT_EQ(apply(compile(plus(1), Device::cpu()), 1), 2);
+}
+
+/// LLVM is told of a chip that lacks the instructions which the emitter uses, so the error comes
+/// from deep in instruction selection.
+TEST(Failures, AFatalErrorInLlvmLeavesOtherThreadsAndForksWorking) {
+  SKIP_UNDER_SANITIZERS();
+  // A chip must outlive what the back end keeps for it.
+  static Chip &chip = *new Chip(Chip::of(Target::parse("cpu:x86-64-v4")));
+  static constexpr std::string_view lacking[] = {"-avx512f"};
+  chip.extensions = lacking;
+  IRBuilder b("bytes");
+  Value n = b.size_var("n");
+  Buffer x = b.input("x", u8, {n}), out = b.output("out", i32, {1});
+  out[0] = b.reduce(Reduce::Sum, 0, n, Loop::Vectorize, [&](Value i) { return cast(i32, x[i]); });
+  Function doomed = b.finish();
+
+  auto works = [](int k) {
+    compile_for(plus(k), Target::parse("hip:gfx942"));
+    return apply(Kernel::load(compile(plus(k), Device::cpu()).artifact(), Device::cpu()), 0) == k;
+  };
+  for (int round = 0; round < 2; ++round) {
+    std::future<bool> meanwhile = std::async(std::launch::async, works, 500 + round);
+    EXPECT_THAT(error_of([&] { compile_for(doomed, chip.target()); }),
+                testing::StartsWith("error: LLVM failed: "));
+    EXPECT_TRUE(meanwhile.get());
+    EXPECT_TRUE(std::async(std::launch::async, works, 510 + round).get());
+    EXPECT_TRUE(works(520 + round));
+    EXPECT_TRUE(Child([&] { return works(530); }).succeeds());
+  }
+}
+
+TEST(Failures, AThreadThatCannotStartIsAnError) {
+  SKIP_UNDER_SANITIZERS();
+  auto without_threads = [] {
+    // The limit does not bind root.
+    constexpr uid_t nobody = 65534;
+    if (geteuid() == 0 && (setuid(nobody) != 0 || prctl(PR_SET_DUMPABLE, 1) != 0)) return false;
+    rlimit usual{};
+    getrlimit(RLIMIT_NPROC, &usual);
+    rlimit none{0, usual.rlim_max};
+    setrlimit(RLIMIT_NPROC, &none);
+    Kernel small = compile(plus(540), Device::cpu());
+    auto is_refused = [](const std::function<void()> &action) {
+      return error_of(action).find("thread") != std::string::npos;
+    };
+    bool are_refused = is_refused([] { compile(chain(602), Device::cpu()); }) &&
+                       is_refused([] { compile_for(plus(540), Target::parse("hip:gfx942")); }) &&
+                       is_refused([&] { small.artifact().save(); });
+    setrlimit(RLIMIT_NPROC, &usual);
+    return are_refused && apply(Kernel::load(small.artifact(), Device::cpu()), 1) == 541;
+  };
+  EXPECT_TRUE(Child(without_threads).succeeds());
 }
 
 /// In a process that may have only so much more memory, the action is refused with these words,
@@ -84,10 +165,7 @@ constexpr int64_t under_a_gibibyte = 768 << 20;
 
 TEST(Failures, ACompileThatRunsOutOfMemoryIsAnError) {
   SKIP_UNDER_SANITIZERS();
-  IRBuilder b("long");
-  Buffer out = b.output("out", i32, {30'000});
-  for (int i = 1; i < 30'000; ++i) out[i] = out[i - 1] * 3 + out[i];
-  Function function = b.finish();
+  Function function = chain(30'000);
   for (int64_t mib : {1, 40})
     EXPECT_TRUE(is_refused(mib << 20, "out of memory", [&] { compile(function, Device::cpu()); }));
 }

@@ -26,6 +26,14 @@ inline Function plus(int k, std::string_view name = "plus") {
   return b.finish();
 }
 
+/// `length` statements, each of which needs the one before.
+inline Function chain(int length) {
+  IRBuilder b("chain");
+  Buffer out = b.output("out", i32, {length + 1});
+  for (int i = 0; i < length; ++i) out[i + 1] = out[i] * 3 + out[i + 1];
+  return b.finish();
+}
+
 inline int apply(const Kernel &kernel, int x) {
   Ints out(1);
   kernel(Ints{x}, out);

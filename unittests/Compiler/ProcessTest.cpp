@@ -33,12 +33,13 @@ TEST_F(Process, SixteenThreadsBuildCompileCallAndDrop) {
 }
 
 struct Footprint {
-  int64_t resident_kib = 0, mappings = 0;
+  int64_t resident_kib = 0, mappings = 0, descriptors = 0;
 
   Footprint() {
     std::ifstream maps("/proc/self/maps"), pages("/proc/self/statm");
     mappings = std::count(std::istreambuf_iterator(maps), {}, '\n');
     pages >> resident_kib >> resident_kib;
+    descriptors = std::distance(fs::directory_iterator("/proc/self/fd"), {});
     resident_kib *= getpagesize() / 1024;
   }
 };
@@ -74,6 +75,58 @@ TEST_F(Process, LoadedKernelsAreUnmapped) {
   expect_flat(20, 100, [](int k) {
     return Kernel::load(compile_for(times(k), Target::host()), Device::cpu());
   });
+}
+
+/// The kibibytes of generated code that are in memory. None of it may be writable.
+int64_t resident_code_kib() {
+  std::ifstream maps("/proc/self/smaps");
+  int64_t kib = 0;
+  bool is_code = false;
+  for (std::string line; std::getline(maps, line);) {
+    EXPECT_THAT(line, testing::Not(HasSubstr(" rwx")));
+    if (line.starts_with("Rss:") && std::exchange(is_code, false))
+      kib += std::stoll(line.substr(line.find(':') + 1));
+    is_code |= line.ends_with(" r-xp 00000000 00:00 0 ");
+  }
+  return kib;
+}
+
+void expect_to_share_mappings(const std::function<Kernel()> &make) {
+  constexpr int count = 3000;
+  make();
+  Footprint before;
+  int64_t code_before = resident_code_kib();
+  std::vector<std::optional<Kernel>> kernels(count);
+  for (std::optional<Kernel> &kernel : kernels) kernel = make();
+  int64_t code = resident_code_kib() - code_before;
+  EXPECT_GE(code, count);
+
+  // Holes must not split the mappings either.
+  for (int i = 0; i < count; i += 2) kernels[i].reset();
+  Footprint after;
+  EXPECT_LT(after.mappings, before.mappings + count / 20);
+  EXPECT_EQ(after.descriptors, before.descriptors);
+  EXPECT_LE(resident_code_kib(), code_before + code / 2 + 64);
+  for (int i = 1; i < count; i += 2) ASSERT_EQ(apply(kernels[i].value(), i), i + 9);
+  kernels.clear();
+  EXPECT_LE(resident_code_kib(), code_before + 64);
+}
+
+TEST_F(Process, LiveKernelsShareMappingsAndGiveTheirMemoryBack) {
+  Function function = plus(9);
+  Device cpu = Device::cpu();
+  expect_to_share_mappings([&] { return compile(function, cpu); });
+  Artifact artifact = Artifact::open(compile_for(function, Target::host()).save());
+  expect_to_share_mappings([&] { return Kernel::load(artifact, cpu); });
+}
+
+TEST_F(Process, AChildsKernelsLeaveItsParentsCodeAlone) {
+  std::optional<Kernel> kernel = compile(plus(1), Device::cpu());
+  EXPECT_TRUE(Child([&] {
+                kernel.reset(); // The next takes its pages.
+                return apply(compile(plus(2), Device::cpu()), 0) == 2;
+              }).succeeds());
+  EXPECT_EQ(apply(kernel.value(), 0), 1);
 }
 
 TEST_F(Process, AForkedChildRunsAParallelKernel) {

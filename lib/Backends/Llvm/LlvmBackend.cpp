@@ -1,7 +1,6 @@
 #include "Backends/Llvm/LlvmBackend.h"
 
 #include "Backends/Llvm/Toolchain/Failures.h"
-#include "Backends/Llvm/Toolchain/Lld.h"
 #include "Backends/Llvm/Toolchain/Machine.h"
 #include "Backends/Llvm/Toolchain/Stack.h"
 #include "Support/Fail.h"
@@ -84,7 +83,7 @@ private:
 /// Gives `use` a Translation. It is leaked if LLVM may have been left half way through a change.
 std::string translate(const LlvmBackend &backend, const Request &request,
                       llvm::function_ref<std::string(Translation &)> use) {
-  LlvmUse in_use;
+  prepare_for_llvm();
   LeakOnUnwind translation(std::make_unique<Translation>(backend, request));
   try {
     return use(*translation);

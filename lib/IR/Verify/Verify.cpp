@@ -7,6 +7,7 @@
 #include "IR/OpTable.h"
 #include "IR/Threads.h"
 #include "IR/Verify/Verifier.h"
+#include "Support/Safepoint.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -66,6 +67,7 @@ void Verifier::check(const Parameter &parameter) {
 }
 
 void Verifier::check(const Stmt &stmt) {
+  safepoint();
   move_to(stmt.location());
   switch (stmt.kind()) {
   case StmtKind::Let: return check(stmt.get<Let>());

@@ -11,14 +11,12 @@
 
 namespace heddle::codegen {
 
-/// A fatal error becomes an Error, and a failed allocation std::bad_alloc. Heddle's LLVM is its
-/// own, so no other in the process is affected.
-void install_failure_handlers();
-
-/// Throws std::bad_alloc if memory is nearly out. An allocation that failed while LLVM initialises
-/// a static variable would leave that variable's guard locked, so this is checked before LLVM
-/// starts.
-void check_headroom();
+/// Call it before each use of LLVM. From then on a fatal error becomes a FatalError, and a failed
+/// allocation std::bad_alloc. Heddle's LLVM is its own, so no other in the process is affected.
+///
+/// It throws std::bad_alloc if memory is nearly out. An allocation that failed while LLVM
+/// initialises a static variable would leave that variable's guard locked.
+void prepare_for_llvm();
 
 /// Holds an object of LLVM's, and leaks it if an exception ends its scope.
 template <class T> class LeakOnUnwind {

@@ -1,142 +1,147 @@
-// All use of ORC. Each kernel is a library of its own, so that it can be removed alone.
+// Links the host's code into this process. Each link is a call of LLVM's JITLink that shares
+// nothing with any other, so none waits for another, and the result is only pages of memory.
 #include "Backends/HostCode.h"
 #include "Backends/Llvm/Emit/Sleef.h"
+#include "Backends/Llvm/Toolchain/Failures.h"
 #include "Backends/Llvm/Toolchain/Lld.h"
-#include "Runtime/Forks.h"
+#include "Runtime/CodePages.h"
 #include "Support/Fail.h"
 
-#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
-#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
-#include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
+#include <llvm/ExecutionEngine/JITLink/JITLink.h>
 
 #include <cmath>
 #include <cstring>
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
-#include <mutex>
 
 namespace heddle::codegen {
 namespace {
 
-namespace orc = llvm::orc;
-
-template <class T> T checked(llvm::Expected<T> result) {
-  if (!result) fail({}, "cannot link the kernel: ", llvm::toString(result.takeError()));
-  return std::move(*result);
-}
+namespace jitlink = llvm::jitlink;
+using llvm::orc::ExecutorAddr;
 
 /// All that generated code may import: SLEEF, and what LLVM calls where a chip lacks the
-/// instruction.
-orc::SymbolMap imports(orc::ExecutionSession &session) {
-  orc::SymbolMap symbols;
-  auto add = [&](const std::string &name, auto *function) {
-    symbols[session.intern(name)] = {orc::ExecutorAddr::fromPtr(function),
-                                     llvm::JITSymbolFlags::Exported};
-  };
-  auto add_math = [&]<class... T>(const std::string &name, float (*narrow)(T...),
-                                  double (*wide)(std::common_type_t<T, double>...)) {
-    add(name + "f", narrow);
-    add(name, wide);
-  };
-  add("memcpy", std::memcpy);
-  add("memmove", std::memmove);
-  add("memset", std::memset);
-
-  add_math("fma", fmaf, ::fma);
-  add_math("fmod", fmodf, ::fmod);
-
-  for (const SleefFunction &function : sleef_functions()) add(function.symbol, function.address);
-  return symbols;
+/// instruction. Any other name gives null.
+ExecutorAddr find_import(llvm::StringRef name) {
+  if (name == "memcpy") return ExecutorAddr::fromPtr(std::memcpy);
+  if (name == "memmove") return ExecutorAddr::fromPtr(std::memmove);
+  if (name == "memset") return ExecutorAddr::fromPtr(std::memset);
+  if (name == "fmaf") return ExecutorAddr::fromPtr(fmaf);
+  if (name == "fmodf") return ExecutorAddr::fromPtr(fmodf);
+  if (name == "fma") return ExecutorAddr::fromPtr<double(double, double, double)>(::fma);
+  if (name == "fmod") return ExecutorAddr::fromPtr<double(double, double)>(::fmod);
+  for (const SleefFunction &function : sleef_functions())
+    if (name == function.symbol) return ExecutorAddr::fromPtr(function.address);
+  return {};
 }
 
-class Linker {
+/// Lays all the segments of one object end to end in one run of CodePages.
+class PackedMemory final : public jitlink::JITLinkMemoryManager {
 public:
-  Linker()
-      : session_(checked(orc::SelfExecutorProcessControl::Create())), layer_(session_),
-        imports_(session_.createBareJITDylib("imports")) {
-    session_.setErrorReporter([this](llvm::Error error) { log_ = toString(std::move(error)); });
-    llvm::cantFail(imports_.define(orc::absoluteSymbols(imports(session_))));
-  }
-
-  /// Gives nothing once an exception has passed through ORC, which may have left its lock held.
-  std::optional<detail::HostCode> link(std::string_view object) {
-    detail::HostCode code{};
-    std::lock_guard lock(mutex_);
-    if (is_broken_) return std::nullopt;
-    is_broken_ = true;
-    orc::JITDylib &library = session_.createBareJITDylib(std::to_string(libraries_++));
-    code.owner = {&library, [this](orc::JITDylib *dropped) { remove(*dropped); }};
-    library.addToLinkOrder(imports_);
-    check(layer_.add(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
-
-    orc::SymbolStringPtr entry = session_.intern(detail::entry_symbol);
-    orc::SymbolStringPtr derive = session_.intern(detail::derive_symbol);
-    orc::SymbolLookupSet wanted(entry);
-    wanted.add(derive, orc::SymbolLookupFlags::WeaklyReferencedSymbol);
-    auto symbols = session_.lookup(orc::makeJITDylibSearchOrder(&library), std::move(wanted));
-    check(symbols.takeError());
-    is_broken_ = false;
-    code.entry = symbols->lookup(entry).toPtr<detail::EntryFunction>();
-    code.derive = symbols->lookup(derive).toPtr<detail::DeriveFunction>();
-    return code;
-  }
+  std::shared_ptr<detail::CodePages> pages;
 
 private:
-  void check(llvm::Error error) {
-    if (!error) return;
-    is_broken_ = false;
-    // What ORC reported on the way is the cause; what it returns only says that a lookup failed.
-    std::string message = toString(std::move(error));
-    fail({}, "cannot link the kernel: ", log_.empty() ? message : std::exchange(log_, {}));
-  }
+  /// The pages are sealed after the link, and freed by their owner, so nothing is left to do here.
+  struct Allocation final : InFlightAlloc {
+    void abandon(OnAbandonedFunction then) override { then(llvm::Error::success()); }
+    void finalize(OnFinalizedFunction then) override { then(FinalizedAlloc()); }
+  };
 
-  void remove(orc::JITDylib &library) noexcept {
-    detail::ForkGuard guard;
-    std::lock_guard lock(mutex_);
-    try {
-      if (!is_broken_) llvm::consumeError(session_.removeJITDylib(library));
-    } catch (...) {
-      is_broken_ = true;
+  void allocate(const jitlink::JITLinkDylib *, jitlink::LinkGraph &graph,
+                OnAllocatedFunction then) override {
+    jitlink::BasicLayout layout(graph);
+    uint64_t size = 0;
+    for (auto &[group, segment] : layout.segments()) {
+      segment.Addr = ExecutorAddr(llvm::alignTo(size, segment.Alignment));
+      size = segment.Addr.getValue() + segment.ContentSize + segment.ZeroFillSize;
     }
+    pages = std::make_shared<detail::CodePages>(size);
+    std::memset(pages->data(), 0, size);
+    for (auto &[group, segment] : layout.segments()) {
+      segment.WorkingMem = pages->data() + segment.Addr.getValue();
+      segment.Addr = ExecutorAddr::fromPtr(segment.WorkingMem);
+    }
+    if (llvm::Error error = layout.apply()) return then(std::move(error));
+    then(std::make_unique<Allocation>());
   }
 
-  /// Links run one at a time. Otherwise ORC may let one thread finish another's link, and that
-  /// library could not be removed until it had.
-  std::recursive_mutex mutex_;
-  bool is_broken_ = false;
-  orc::ExecutionSession session_;
-  orc::ObjectLinkingLayer layer_;
-  orc::JITDylib &imports_;
-  uint64_t libraries_ = 0;
-  std::string log_;
+  void deallocate(std::vector<FinalizedAlloc>, OnDeallocatedFunction then) override {
+    then(llvm::Error::success());
+  }
+};
+
+struct LinkResult {
+  PackedMemory memory;
+  detail::HostCode code{};
+  std::string failure;
+};
+
+/// Answers JITLink's questions. It answers each at once, so the link is over when JITLink returns.
+class LinkContext final : public jitlink::JITLinkContext {
+public:
+  explicit LinkContext(LinkResult &result) : JITLinkContext(nullptr), result_(result) {}
+
+private:
+  jitlink::JITLinkMemoryManager &getMemoryManager() override { return result_.memory; }
+
+  void lookup(const LookupMap &wanted,
+              std::unique_ptr<jitlink::JITLinkAsyncLookupContinuation> then) override {
+    jitlink::AsyncLookupResult found;
+    for (const auto &[name, flags] : wanted) {
+      ExecutorAddr address = find_import(*name);
+      if (!address) return then->run(llvm::createStringError("it imports " + *name));
+      found[name] = {address, llvm::JITSymbolFlags::Exported};
+    }
+    then->run(std::move(found));
+  }
+
+  llvm::Error notifyResolved(jitlink::LinkGraph &graph) override {
+    for (const jitlink::Symbol *symbol : graph.defined_symbols()) {
+      if (!symbol->hasName()) continue;
+      if (*symbol->getName() == detail::entry_symbol)
+        result_.code.entry = symbol->getAddress().toPtr<detail::EntryFunction>();
+      if (*symbol->getName() == detail::derive_symbol)
+        result_.code.derive = symbol->getAddress().toPtr<detail::DeriveFunction>();
+    }
+    return result_.code.entry ? llvm::Error::success() : llvm::createStringError("it has no entry");
+  }
+
+  void notifyFinalized(jitlink::JITLinkMemoryManager::FinalizedAlloc) override {}
+  void notifyFailed(llvm::Error error) override { result_.failure = toString(std::move(error)); }
+
+  LinkResult &result_;
 };
 
 } // namespace
 
 detail::HostCode link(std::string_view object) {
-  LlvmUse in_use;
-  static std::mutex mutex;
-  // Never destroyed: a kernel may outlive any static object.
-  static Linker *linker = nullptr;
-  std::lock_guard lock(mutex);
-  for (;; linker = nullptr) {
-    if (!linker) linker = new Linker;
-    if (auto code = linker->link(object)) return std::move(*code);
-  }
+  prepare_for_llvm();
+  LinkResult result;
+  auto graph = jitlink::createLinkGraphFromObject({object, "kernel"},
+                                                  std::make_shared<llvm::orc::SymbolStringPool>());
+  if (graph)
+    jitlink::link(std::move(*graph), std::make_unique<LinkContext>(result));
+  else
+    result.failure = toString(graph.takeError());
+  if (!result.failure.empty()) fail({}, "cannot link the kernel: ", result.failure);
+  result.memory.pages->seal();
+  result.code.owner = std::move(result.memory.pages);
+  return std::move(result.code);
 }
 
 std::string link_for_loading(std::string_view object) {
-  // The libraries of this process that define what generated code may import.
-  std::vector<std::string> paths;
-  // A sanitizer has a memcpy of its own, so another function finds the C library.
+  // Each segment would take a page of its own, and CodePages protect them all alike.
+  std::vector<std::string> arguments = {"--no-rosegment", "-znorelro"};
+  // The libraries of this process that define what generated code may import. A sanitizer has a
+  // memcpy of its own, so another function finds the C library.
   for (auto *function : {reinterpret_cast<void *>(sleef_functions()[0].address),
                          reinterpret_cast<void *>(static_cast<double (*)(double, double)>(::fmod)),
                          reinterpret_cast<void *>(gnu_get_libc_version)}) {
     Dl_info library{};
     if (dladdr(function, &library) == 0) internal_error("an imported function is in no library");
-    paths.emplace_back(library.dli_fname);
+    arguments.emplace_back(library.dli_fname);
   }
-  return link_shared_object(object, paths);
+  return link_shared_object(object, arguments);
 }
 
 } // namespace heddle::codegen

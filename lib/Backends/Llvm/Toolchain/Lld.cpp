@@ -1,6 +1,7 @@
 #include "Backends/Llvm/Toolchain/Lld.h"
 
 #include "Backends/Llvm/Toolchain/Failures.h"
+#include "Backends/Llvm/Toolchain/Registry.h"
 #include "Support/Fail.h"
 #include "Support/MemoryFile.h"
 
@@ -10,17 +11,20 @@
 #include <fcntl.h>
 #include <future>
 #include <mutex>
-#include <shared_mutex>
 #include <unistd.h>
 
 LLD_HAS_DRIVER(elf)
 
+/// lld begins by resetting LLVM's global options, which compiles on other threads are reading.
+/// Nothing ever sets one, so the build links that call to this function instead.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" void __wrap__ZN4llvm2cl25ResetAllOptionOccurrencesEv() {}
+
 namespace heddle::codegen {
 namespace {
 
-std::shared_mutex llvm_mutex;
-/// A link holds this while it waits, or a steady flow of compiles would keep it out for ever.
-std::mutex turnstile;
+/// lld keeps its state in globals.
+std::mutex lld_mutex;
 
 [[noreturn]] void fail_to_link(const std::string &cause) {
   fail({}, "cannot link the kernel: ", cause);
@@ -31,14 +35,14 @@ struct PipeEnd {
   int number;
 };
 
-void run_lld(int input, int output, const std::vector<std::string> &libraries) {
+void run_lld(int input, int output, const std::vector<std::string> &more) {
   std::string from = concat("/proc/self/fd/", input), to = concat("/proc/self/fd/", output);
   std::vector arguments = {"ld.lld",      "-shared", "--no-undefined", "--threads=1",
                            "--as-needed", "-o",      to.c_str(),       from.c_str()};
-  for (const std::string &library : libraries) arguments.push_back(library.c_str());
+  for (const std::string &argument : more) arguments.push_back(argument.c_str());
 
-  std::lock_guard queue(turnstile);
-  std::lock_guard alone(llvm_mutex);
+  register_all_targets();
+  std::lock_guard lock(lld_mutex);
   std::string log;
   llvm::raw_string_ostream messages(log);
   lld::Result result = lld::lldMain(arguments, messages, messages, {{lld::Gnu, &lld::elf::link}});
@@ -47,18 +51,8 @@ void run_lld(int input, int output, const std::vector<std::string> &libraries) {
 
 } // namespace
 
-LlvmUse::LlvmUse() {
-  check_headroom();
-  install_failure_handlers();
-  std::lock_guard queue(turnstile);
-  llvm_mutex.lock_shared();
-}
-
-LlvmUse::~LlvmUse() { llvm_mutex.unlock_shared(); }
-
-std::string link_shared_object(std::string_view object, const std::vector<std::string> &libraries) {
-  check_headroom();
-  install_failure_handlers();
+std::string link_shared_object(std::string_view object, const std::vector<std::string> &arguments) {
+  prepare_for_llvm();
   detail::MemoryFile input(object);
   // lld writes to a pipe. For a regular file, it would create a temporary one beside it.
   int ends[2];
@@ -69,9 +63,9 @@ std::string link_shared_object(std::string_view object, const std::vector<std::s
   std::future<void> linking;
   try {
     linking =
-        std::async(std::launch::async, [&] { run_lld(input.number(), output.number, libraries); });
+        std::async(std::launch::async, [&] { run_lld(input.number(), output.number, arguments); });
   } catch (const std::system_error &error) {
-    fail_to_link(error.what());
+    fail_to_link(concat("no thread can be started: ", error.what()));
   }
   // Waiting for the end of the file could hang, since a forked child would keep the pipe open.
   std::string linked;

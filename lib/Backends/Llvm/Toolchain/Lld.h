@@ -5,18 +5,10 @@
 
 namespace heddle::codegen {
 
-/// Links one object file into a shared object, in this process. The result depends on those of the
-/// `libraries` whose symbols it uses. The caller must not hold an LlvmUse.
+/// Links one object file into a shared object, in this process. `arguments` are lld's options, and
+/// libraries; the result depends on those whose symbols it uses. Links take turns, but run beside
+/// any other use of LLVM.
 std::string link_shared_object(std::string_view object,
-                               const std::vector<std::string> &libraries = {});
-
-/// A shared lock that is held while LLVM is in use. lld resets LLVM's global options, so it takes
-/// the same lock exclusively.
-class LlvmUse {
-public:
-  LlvmUse();
-  LlvmUse(const LlvmUse &) = delete;
-  ~LlvmUse();
-};
+                               const std::vector<std::string> &arguments = {});
 
 } // namespace heddle::codegen

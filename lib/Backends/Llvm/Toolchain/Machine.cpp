@@ -1,7 +1,10 @@
 #include "Backends/Llvm/Toolchain/Machine.h"
 
 #include "Backends/Llvm/Toolchain/Failures.h"
+#include "Backends/Llvm/Toolchain/Registry.h"
+#include "Backends/Llvm/Toolchain/StopGate.h"
 #include "Support/Fail.h"
+#include "Support/Safepoint.h"
 
 #include <llvm/CodeGen/MachineModuleInfo.h>
 #include <llvm/CodeGen/Passes.h>
@@ -23,24 +26,14 @@ namespace {
 
 std::unique_ptr<llvm::TargetMachine> make_target(const LlvmBackend &backend, const Chip &chip,
                                                  std::span<const Workaround> workarounds) {
-  // LLVM's registry of targets has no lock of its own.
-  static std::mutex registry;
-  static auto &triples = *new std::map<const LlvmBackend *, const char *>;
-  std::unique_lock lock(registry);
-  const char *&name = triples[&backend];
-  if (!name) name = backend.register_target();
-  llvm::Triple triple(name);
-  std::string error;
-  const llvm::Target *target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (!target) internal_error(error);
-  lock.unlock();
-
+  llvm::Triple triple;
+  const llvm::Target &target = find_target(backend, triple);
   llvm::SubtargetFeatures features;
   for (std::string_view feature : backend.features(chip)) features.AddFeature(feature);
   for (const Workaround &workaround : workarounds) features.AddFeature(workaround.features);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+  return std::unique_ptr<llvm::TargetMachine>(target.createTargetMachine(
       triple, backend.processor(chip), features.getString(), options, llvm::Reloc::PIC_,
       llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
@@ -81,6 +74,7 @@ public:
   void add(llvm::Pass *pass) override {
     const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
     std::string_view name = info ? info->getPassArgument() : "unregistered";
+    add_stop_pass_before(*pass);
     add_rewrites(name, &Workaround::rewrite_ir);
     add_rewrites(name, &Workaround::rewrite_machine_code);
     if (llvm::is_contained(skipped_, name) ||
@@ -91,7 +85,17 @@ public:
     add_rewrites(name, &Workaround::restore_machine_code);
   }
 
+  void end_ir_passes() { is_on_ir_ = false; }
+
 private:
+  /// Each function goes through a whole run of function passes before the next one starts it. No
+  /// analysis is live at the start of a run.
+  void add_stop_pass_before(llvm::Pass &pass) {
+    if (!is_on_ir_ || pass.getAsImmutablePass()) return;
+    bool is_in_run = pass.getPassKind() < llvm::PT_CallGraphSCC;
+    if (!std::exchange(is_in_run_, is_in_run) && is_in_run) PassManager::add(make_stop_pass());
+  }
+
   template <class Rewrite> void add_rewrites(std::string_view pass, Rewrite Workaround::*rewrite) {
     for (const Workaround &row : workarounds_)
       if (row.before_pass == pass && row.*rewrite) PassManager::add(make_pass(row.*rewrite, chip_));
@@ -100,6 +104,7 @@ private:
   const Chip &chip_;
   std::span<const Workaround> workarounds_;
   LlvmBackend::PassNames skipped_;
+  bool is_on_ir_ = true, is_in_run_ = false;
 };
 
 /// The passes from a module to a file. They can run any number of times.
@@ -114,6 +119,7 @@ public:
     passes_.add(functions);
     config->setDisableVerify(true);
     bool failed = config->addISelPasses();
+    passes_.end_ir_passes();
     config->addMachinePasses();
     if (llvm::Pass *last = machine.backend_.make_last_pass(machine.chip_)) passes_.add(last);
     config->setInitialized();
@@ -123,7 +129,9 @@ public:
     passes_.add(llvm::createFreeMachineFunctionPass());
   }
 
+  /// If the compile is stopped, it gives garbage, and the Writer must not be used again.
   std::string write(llvm::Module &module) {
+    StopGate gate(module);
     passes_.run(module);
     return std::string(std::exchange(bytes_, {}));
   }
@@ -152,6 +160,7 @@ void Machine::optimize(llvm::Module &module) {
     if (row.rewrite_emitted_ir)
       for (llvm::Function &function : module) row.rewrite_emitted_ir(function, chip_);
   backend_.optimize(module, *target_, chip_);
+  safepoint();
   for (llvm::Function &function : module) {
     if (function.isDeclaration()) continue;
     for (const Workaround &row : workarounds_) {
@@ -171,7 +180,9 @@ std::string Machine::object(llvm::Module &module) {
           ? std::move(object_writer_)
           : std::make_unique<Writer>(*this, llvm::CodeGenFileType::ObjectFile, module));
   std::string bytes = writer->write(module);
-  if (is_usual) object_writer_ = writer.take();
+  std::unique_ptr<Writer> intact = writer.take();
+  safepoint();
+  if (is_usual) object_writer_ = std::move(intact);
   return bytes;
 }
 
@@ -179,6 +190,7 @@ std::string Machine::assembly(llvm::Module &module) {
   std::string text =
       LeakOnUnwind(std::make_unique<Writer>(*this, llvm::CodeGenFileType::AssemblyFile, module))
           ->write(module);
+  safepoint();
   for (const Workaround &workaround : workarounds_)
     if (workaround.rewrite_assembly) workaround.rewrite_assembly(text, chip_);
   return text;

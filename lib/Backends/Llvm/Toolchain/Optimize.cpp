@@ -3,6 +3,7 @@
 #include "Backends/Llvm/Toolchain/Optimize.h"
 
 #include "Backends/Llvm/Toolchain/Failures.h"
+#include "Support/Safepoint.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -28,9 +29,13 @@ void run(llvm::ModulePassManager given, llvm::Module &module, llvm::TargetMachin
     llvm::CGSCCAnalysisManager call_graph;
     llvm::ModuleAnalysisManager modules;
   };
+  // A compile that is stopped skips the remaining passes, and throws once it has left LLVM.
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(
+      [](llvm::StringRef, const llvm::Any &) { return !detail::stops_at_safepoint(); });
   // No pass here reads files. The default file system is shared by all threads, behind a guard that
   // ThreadSanitizer cannot see.
-  llvm::PassBuilder builder(&machine, {}, std::nullopt, nullptr, nullptr);
+  llvm::PassBuilder builder(&machine, {}, std::nullopt, &callbacks, nullptr);
   LeakOnUnwind<Managers> managers;
   auto &[passes, loops, functions, call_graph, modules] = *managers;
   passes = std::move(given);

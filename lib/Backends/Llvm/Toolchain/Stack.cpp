@@ -1,6 +1,7 @@
 #include "Backends/Llvm/Toolchain/Stack.h"
 
 #include "Support/Fail.h"
+#include "Support/Safepoint.h"
 
 #include <llvm/IR/Module.h>
 
@@ -18,7 +19,10 @@ constexpr size_t bytes_per_instruction = 512;
 /// LLVM's own threads abort the process if they cannot start.
 void run_on_thread(size_t stack_bytes, llvm::function_ref<void()> action) {
   using Task = std::packaged_task<void()>;
-  Task task(action);
+  Task task([&, actions = detail::SafepointScope::current()] {
+    detail::SafepointScope safepoints(actions);
+    action();
+  });
   auto start = [](void *argument) -> void * {
     (*static_cast<Task *>(argument))();
     return nullptr;
