@@ -9,6 +9,7 @@ usage: tools/dev.sh COMMAND [ARGUMENTS]
   demo [FILE.png]    draw a Julia set, and time it against a plain C++ loop
   test [CTEST ARGS]  run the tests; for example, test -R Runtime
   bench [ROWS]       install the peers and race them; bench --help lists the rows and options
+  soak [OPTIONS]     compile, call, cancel, save and fork on 16 threads for 30 minutes
   package            make a .deb and a tarball in the build folder
   gpu-bundle         pack the tests and the benchmark for a GPU machine that has no LLVM
   lint               run clang-format, clang-tidy, ruff and mypy, and compile each file alone
@@ -166,6 +167,11 @@ bench)
   install_ispc || echo "Going on without ISPC, which takes a Debian mirror to install" >&2
   build_target heddle-bench
   "$build/bin/heddle-bench" --python="$venv/bin/python" --ispc="$ispc" --out="$build/figures" "$@"
+  ;;
+soak)
+  install_packages
+  build_target heddle-soak
+  "$build/tools/heddle-soak/heddle-soak" "$@"
   ;;
 package)
   install_packages
