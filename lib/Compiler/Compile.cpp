@@ -111,11 +111,21 @@ public:
 
   std::shared_ptr<const ArtifactData> in_place_form() const override {
     if (compiled.signature.in_place.empty()) return nullptr;
-    return std::make_shared<const Compilation>(guarded_in_place_form(function_, compiled.signature),
-                                               context_.target, later_);
+    if (auto known = remember_in_place_form(nullptr)) return known;
+    return remember_in_place_form(std::make_shared<const Compilation>(
+        guarded_in_place_form(function_, compiled.signature), context_.target, later_));
   }
 
 private:
+  /// Keeps the first form that it is given, so that a second `save` links nothing again.
+  std::shared_ptr<const Compilation>
+  remember_in_place_form(std::shared_ptr<const Compilation> made) const {
+    CompileGuard guard;
+    std::lock_guard lock(mutex_);
+    if (!in_place_form_) in_place_form_ = std::move(made);
+    return in_place_form_;
+  }
+
   void take_from_cache(const CompileOptions &options) {
     LocationTable locations(function_);
     std::filesystem::path folder;
@@ -164,9 +174,10 @@ private:
   ir::PassContext context_;
   CompileOptions later_;
   bool debug_info_;
-  std::string object_; ///< The host's code, not yet linked.
-  mutable std::mutex mutex_;
+  std::string object_;       ///< The host's code, not yet linked.
+  mutable std::mutex mutex_; ///< Guards what follows. Its holder passes no safepoint.
   mutable std::string shared_object_;
+  mutable std::shared_ptr<const Compilation> in_place_form_;
 };
 
 Kernel interpreting(const Function &function, const Device &device, const CompileOptions &options) {

@@ -63,10 +63,10 @@ TEST_F(Stop, TheTokenIsInNeitherTheKeyNorTheKernel) {
   Kernel kernel =
       compile(plus(1), Device::cpu(), {.cache_dir = folder, .stop = source.get_token()});
   source.request_stop();
-  EXPECT_THAT(Artifact::open(kernel.artifact().save()).assembly(), HasSubstr("heddle_entry"));
-  EXPECT_EQ(apply(kernel, 1), 2);
   compile(plus(1), Device::cpu(), {.cache_dir = folder});
   EXPECT_EQ(files().size(), 1);
+  EXPECT_THAT(Artifact::open(kernel.artifact().save()).assembly(), HasSubstr("heddle_entry"));
+  EXPECT_EQ(apply(kernel, 1), 2);
 }
 
 TEST_F(Stop, NoLaterPassRunsAndOnPassIsLeftAlone) {
