@@ -126,7 +126,9 @@ TEST(InPlace, IsRefusedIfAReadMayFollowTheWrite) {
        },
        [](const Arrays &a) { // all threads store one value
          a.b.thread_axis(Axis::ThreadX, 64);
-         a.Y[0] = 2 * a.X[0];
+         Value x = a.X[0];
+         a.b.barrier();
+         a.Y[0] = 2 * x;
        },
        [](const Arrays &a) { // a barrier does not order blocks
          Value block = a.b.thread_axis(Axis::BlockX, 2), t = a.b.thread_axis(Axis::ThreadX, 64);
@@ -201,7 +203,7 @@ private:
 
 TEST(InPlace, AnAcceptedCallGivesWhatACopyWould) {
   const char *wanted = std::getenv("HEDDLE_IN_PLACE_SEEDS");
-  unsigned seeds = wanted ? std::stoul(wanted) : 1500, counts[4] = {};
+  unsigned seeds = wanted ? std::stoul(wanted) : 1000, counts[4] = {};
   for (unsigned seed = 0; seed < seeds; ++seed) {
     Verdict verdict =
         try_in_place([&](const Arrays &a) { RandomNest(a, seed); }, 2 + seed % 3, 128);

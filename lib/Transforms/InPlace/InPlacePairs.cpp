@@ -99,10 +99,13 @@ private:
   bool keeps_order(const NestLevel &loop, const ArgumentAccess &load, const ArgumentAccess &write,
                    const Exprs &extents) {
     if (loop.number && nests_.ranges.of(loop.number).high == 0) return true;
-    // A block's threads run a tile operation together, and it has loops of its own.
-    if (loop.kind == Kind::ThreadAxis &&
-        (load.phase < write.phase || (load.is_in_tile && write.is_in_tile)))
-      return true;
+    if (loop.kind == Kind::ThreadAxis) {
+      // A block's threads run a tile operation together, and it has loops of its own.
+      if (load.is_in_tile && write.is_in_tile) return true;
+      // Even after a barrier, two threads race if both store what they computed from the element.
+      if (load.phase < write.phase)
+        return write.is_in_tile || keeps_order(loop, write, write, extents);
+    }
     for (size_t dim = 0; dim < extents.size(); ++dim) {
       const std::optional<Digit> &read = digit(loop, load.indices[dim], extents[dim]);
       const std::optional<Digit> &written = digit(loop, write.indices[dim], extents[dim]);
