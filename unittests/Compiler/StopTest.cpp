@@ -102,11 +102,11 @@ TEST_F(Stop, LlvmStopsBetweenPassesAndLeaksNothing) {
     };
     int total = StopAt::run(0, generate);
     std::string whole = code;
+    // A leak would be of a whole LLVMContext, each time.
+    size_t before = mallinfo2().uordblks;
     // The passes that are skipped reach no safepoint.
     EXPECT_LT(StopAt::run(1, generate), total / 2) << name;
     EXPECT_LT(StopAt::run(total / 2, generate), total * 9 / 10) << name;
-    // A leak would be of a whole LLVMContext, each time.
-    size_t before = mallinfo2().uordblks;
     for (int number = total; number > 0; number -= 1 + total / 60) StopAt::run(number, generate);
     generate();
     EXPECT_EQ(code, whole) << name;
