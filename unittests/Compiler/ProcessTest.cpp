@@ -187,7 +187,7 @@ TEST_F(Process, ParallelLoopsRunOnTheApplicationsPool) {
   kernel(TensorView::wrap(got, {8, 1 << 18}));
   EXPECT_TRUE(got == Ints(8 << 18, 1));
   EXPECT_EQ(loops, 1);
-  EXPECT_EQ(tasks, 2); // One for each thread.
+  EXPECT_EQ(tasks, 8);
   EXPECT_THAT(error_of([&] { kernel(TensorView::wrap(got, {8, 1 << 18})); }),
               HasSubstr("the pool is closed"));
 }

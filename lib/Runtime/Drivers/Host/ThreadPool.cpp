@@ -145,7 +145,8 @@ void ThreadPool::run(int64_t count, int64_t grain, Body body, void *context) con
       return run_on(executor_, chunks.count, [&](int64_t chunk) { chunks.run(chunk, chunk + 1); });
     LoopBoard board;
     LoopBoard::Loop loop(board, chunks, threads, this);
-    return run_on(executor_, threads, [&](int64_t) { loop.work_to_end(); });
+    int64_t tasks = std::max<int64_t>(chunks.count, threads);
+    return run_on(executor_, tasks, [&](int64_t) { loop.work_to_end(); });
   }
 }
 
