@@ -117,8 +117,10 @@ private:
 detail::HostCode link(std::string_view object) {
   prepare_for_llvm();
   LinkResult result;
-  auto graph = jitlink::createLinkGraphFromObject({object, "kernel"},
-                                                  std::make_shared<llvm::orc::SymbolStringPool>());
+  // JITLink drops the graph while its own frames still hold names from this pool.
+  LeakOnUnwind<std::shared_ptr<llvm::orc::SymbolStringPool>> names;
+  *names = std::make_shared<llvm::orc::SymbolStringPool>();
+  auto graph = jitlink::createLinkGraphFromObject({object, "kernel"}, *names);
   if (graph)
     jitlink::link(std::move(*graph), std::make_unique<LinkContext>(result));
   else
