@@ -71,6 +71,11 @@ TEST(InPlace, IsAcceptedIfEachElementIsReadBeforeItIsWritten) {
            a.Y[2 * i + 1] = -a.X[2 * i + 1];
          });
        },
+       [](const Arrays &a) { // a record of many fields
+         a.loop(0, 2, Parallel, [&](Value i) {
+           for (int k = 0; k < 100; ++k) a.Y[100 * i + k] = 2 * a.X[100 * i + k];
+         });
+       },
        [](const Arrays &a) { // arms, and a jump
          a.all(Vectorize, [&](Value i) {
            a.b.if_scope(i % 3 == 0, [&] { a.Y[i] = 0, a.b.continue_loop(); });

@@ -11,6 +11,7 @@
 #include <climits>
 #include <map>
 #include <tuple>
+#include <unordered_map>
 
 namespace heddle::ir {
 namespace {
@@ -82,17 +83,20 @@ private:
   int depth_of_distinct_index(const ArgumentAccess &a, const ArgumentAccess &b) {
     int depth = INT_MAX;
     for (size_t dim = 0; dim < a.indices.size(); ++dim) {
-      if (a.indices[dim] == b.indices[dim]) continue;
-      auto [entry, is_new] =
-          are_distinct_.try_emplace({a.indices[dim].get(), b.indices[dim].get()});
-      if (is_new) {
-        steps_left_ -= steps_per_digit;
-        entry->second =
-            constant_int(nests_.forms.of(a.indices[dim] - b.indices[dim])).value_or(0) != 0;
-      }
-      if (entry->second) depth = std::min(depth, nests_.depth_of(a.indices[dim]));
+      // Equal normal forms are one node.
+      if (a.indices[dim] != b.indices[dim] &&
+          without_constant(a.indices[dim]) == without_constant(b.indices[dim]))
+        depth = std::min(depth, nests_.depth_of(a.indices[dim]));
     }
     return depth;
+  }
+
+  Expr without_constant(const Expr &index) {
+    auto [entry, is_new] = variable_parts_.try_emplace(index, index);
+    if (is_new)
+      for (const auto &[coefficient, factors] : nests_.forms.terms_of(index))
+        if (factors.empty()) entry->second = nests_.forms.of(index - coefficient);
+    return entry->second;
   }
 
   /// True if the load cannot see what another iteration of the loop writes.
@@ -132,7 +136,7 @@ private:
   Nests nests_;
   int64_t steps_left_ = initial_steps;
   std::map<std::tuple<const NestLevel *, const void *, const void *>, std::optional<Digit>> digits_;
-  std::map<std::pair<const void *, const void *>, bool> are_distinct_;
+  std::unordered_map<Expr, Expr> variable_parts_;
 };
 
 /// The arrays of one type and shape.
