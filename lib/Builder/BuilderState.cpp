@@ -5,6 +5,7 @@
 #include "Support/Limits.h"
 
 #include <cstring>
+#include <ranges>
 #include <utility>
 
 namespace heddle::detail {
@@ -40,6 +41,10 @@ void refuse_carry(const Location &at, std::string_view change, const LoopRead &r
       "; the next iteration would not see the change. Carry a value between iterations in a b.var");
 }
 
+void refuse_nesting(const Location &at) {
+  fail(at, "scopes, branches and loops may nest only ", max_nesting, " deep");
+}
+
 ir::Block Region::with_launch(ir::Block body) const {
   if (!launch) return body;
   ir::Launch node = launch->header;
@@ -65,16 +70,14 @@ BuilderState *BuilderState::running() {
 }
 
 const Region *BuilderState::independent_loop_inside(const Region &outer) const {
-  for (int depth = innermost()->depth; depth > outer.depth; --depth)
-    if (const Region &region = *open_[depth]; region.loop && ir::is_independent(*region.loop))
-      return &region;
+  for (const Region *loop : std::views::reverse(open_loops_))
+    if (loop->depth > outer.depth && ir::is_independent(*loop->loop)) return loop;
   return nullptr;
 }
 
 OpenLaunch *BuilderState::launch() const {
-  for (const auto &region : open_)
-    if (region->launch) return region->launch.get();
-  return nullptr;
+  if (finished()) return nullptr;
+  return innermost()->launch ? innermost()->launch.get() : innermost()->outer_launch;
 }
 
 Location BuilderState::locate(Site site) {
@@ -91,17 +94,31 @@ Location BuilderState::locate(Site site) {
 }
 
 void BuilderState::open_region(Location at, std::optional<Loop> loop, ir::Exprs counters) {
+  Region &region = push_region(std::move(at), finished() ? 0 : innermost()->nesting + 1);
+  region.loop = loop;
+  region.counters = std::move(counters);
+  if (loop) open_loops_.push_back(&region);
+}
+
+void BuilderState::open_arm(Location at, Arm arm) {
+  int nesting = innermost()->nesting + !innermost()->is_else_arm;
+  push_region(std::move(at), nesting).is_else_arm = arm == Arm::Else;
+}
+
+Region &BuilderState::push_region(Location at, int nesting) {
+  if (nesting > max_nesting) refuse_nesting(at);
+  OpenLaunch *outer_launch = launch();
   int depth = int(open_.size());
-  if (depth > max_nesting)
-    fail(at, "scopes, branches and loops may nest only ", max_nesting, " deep");
   Region &region = *open_.emplace_back(std::make_shared<Region>());
   region.owner = this;
   region.depth = depth;
-  region.loop = loop;
+  region.nesting = nesting;
+  region.is_too_deep = depth > max_nesting;
+  region.outer_launch = outer_launch;
   region.location = std::move(at);
   region.opened_at = ++clock;
-  region.counters = std::move(counters);
   region.block.reserve(4); // Most blocks are this short, and then never grow.
+  return region;
 }
 
 void BuilderState::count_statement(const Location &at) {
@@ -118,6 +135,7 @@ ir::Block BuilderState::close_region() {
     refuse_carry(region->location, "an assignment to a container in this scope replaces",
                  *region->dropped);
   ir::Block block = region->with_launch(std::move(region->block));
+  if (region->is_too_deep && region->depth > 0) open_.end()[-2]->is_too_deep = true;
   discard_regions(open_.size() - 1);
   return block;
 }
@@ -125,6 +143,7 @@ ir::Block BuilderState::close_region() {
 void BuilderState::discard_regions(size_t kept) {
   for (; open_.size() > kept; open_.pop_back()) {
     Region &region = *innermost();
+    if (!open_loops_.empty() && open_loops_.back() == &region) open_loops_.pop_back();
     region.owner = nullptr;
     region.block = ir::Block();
     region.launch.reset();

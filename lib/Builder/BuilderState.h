@@ -31,6 +31,8 @@ struct LoopRead {
 /// Refuses a `change` to a handle that a loop has read, since the next iteration would not see it.
 [[noreturn]] void refuse_carry(const Location &, std::string_view change, const LoopRead &);
 
+[[noreturn]] void refuse_nesting(const Location &);
+
 /// A launch whose scope has yet to close.
 struct OpenLaunch {
   ir::Launch header; ///< Without a body.
@@ -46,6 +48,11 @@ struct OpenLaunch {
 struct Region {
   BuilderState *owner; ///< Null once closed.
   int depth;           ///< 0 for the function's body.
+  int nesting;         ///< The same, but a chain of else-ifs counts once.
+  bool is_else_arm = false;
+  /// It is, or has held, a region whose `depth` is past the limit.
+  bool is_too_deep = false;
+  OpenLaunch *outer_launch = nullptr; ///< That of a region around it.
   std::optional<Loop> loop;
   Location location;
   uint64_t opened_at;
@@ -104,8 +111,9 @@ public:
   static BuilderState *running();
 
   bool finished() const { return open_.empty(); }
-  /// Outermost first.
+  /// Both are outermost first.
   const std::vector<std::shared_ptr<Region>> &open_regions() const { return open_; }
+  const std::vector<const Region *> &open_loops() const { return open_loops_; }
   const std::shared_ptr<Region> &innermost() const { return open_.back(); }
   /// The innermost Parallel or Vectorize loop that lies inside `outer`, if any.
   const Region *independent_loop_inside(const Region &outer) const;
@@ -121,6 +129,8 @@ public:
   }
 
   void open_region(Location, std::optional<Loop>, ir::Exprs counters);
+  enum class Arm { Then, Else };
+  void open_arm(Location, Arm);
   /// Closes the innermost region, and gives its statements.
   ir::Block close_region();
   /// Closes all but the outermost `kept` regions, and drops their statements.
@@ -141,8 +151,10 @@ public:
 
 private:
   void count_statement(const Location &);
+  Region &push_region(Location, int nesting);
 
   std::vector<std::shared_ptr<Region>> open_;
+  std::vector<const Region *> open_loops_;
   int64_t statements_ = 0;
   /// Lets all statements from one file share its name.
   std::unordered_map<const char *, Location> files_;

@@ -1,5 +1,6 @@
 // Scopes, branches and loops.
 #include "Builder/BuilderCore.h"
+#include "Builder/ElseChains.h"
 #include "Builder/NarrowTotals.h"
 #include "Builder/OpenConstruct.h"
 #include "Builder/Reducers.h"
@@ -7,11 +8,22 @@
 #include "IR/Loops.h"
 #include "IR/Tiles.h"
 
-#include <ranges>
+#include <algorithm>
 #include <utility>
 
 namespace heddle::detail {
 namespace {
+
+using Arm = BuilderState::Arm;
+
+/// Flattens the If that was emitted last, if it heads a chain of else-ifs that may be too deep.
+void end_chain(const Call &call) {
+  Region &region = *call.state().innermost();
+  if (!region.is_too_deep || region.is_else_arm) return;
+  ir::Stmt branch = std::move(region.block.back());
+  region.block.pop_back();
+  std::ranges::move(flatten_else_chains(branch, region.nesting), std::back_inserter(region.block));
+}
 
 class OpenLocation final : public OpenConstruct {
 public:
@@ -42,7 +54,7 @@ class OpenIf final : public OpenConstruct {
 public:
   OpenIf(const Call &begun_by, const Operand &condition)
       : OpenConstruct(begun_by, "if_scope"), condition_(as_condition(call, condition)) {
-    call.open_region();
+    call.state().open_arm(call.location(), Arm::Then);
   }
 
   ir::Exprs end() override {
@@ -59,7 +71,7 @@ private:
 class OpenElse final : public OpenConstruct {
 public:
   explicit OpenElse(const Call &begun_by) : OpenConstruct(begun_by, "else_scope") {
-    call.open_region();
+    call.state().open_arm(call.location(), Arm::Else);
   }
 
   ir::Exprs end() override {
@@ -68,6 +80,7 @@ public:
     ir::If branch = region.block.back().get<ir::If>();
     branch.else_body = std::move(body);
     region.block.back() = ir::Stmt(std::move(branch), region.block.back().location());
+    end_chain(call);
     return {};
   }
 };
@@ -76,13 +89,13 @@ class OpenIfThenElse final : public OpenConstruct {
 public:
   OpenIfThenElse(const Call &begun_by, const Operand &condition)
       : OpenConstruct(begun_by, "if_then_else", arms), branch_{as_condition(call, condition)} {
-    call.open_region();
+    call.state().open_arm(call.location(), Arm::Then);
   }
 
   void next() override {
     if_true_ = yielded[0];
     branch_.then_body = call.close_region();
-    call.open_region();
+    call.state().open_arm(call.location(), Arm::Else);
   }
 
   ir::Exprs end() override {
@@ -97,6 +110,7 @@ public:
     end_with(branch_.else_body, values[1]);
     call.declare_cell(cell);
     call.emit(std::move(branch_));
+    end_chain(call);
     ir::Expr chosen = call.load(cell);
     for (const Term &value : values) pass_totals_on(call, value.expr, chosen);
     return {chosen};
@@ -211,13 +225,13 @@ using detail::Call;
 using detail::Region;
 
 const Region &innermost_loop(const Call &call, std::string_view jump) {
-  for (const auto &region : std::views::reverse(call.state().open_regions())) {
-    if (region->launch)
-      call.fail(jump, " is not inside a loop of the launch at ", region->launch->location,
-                ", and a thread cannot leave its launch");
-    if (region->loop) return *region;
-  }
-  call.fail(jump, " is not inside a loop");
+  const auto &loops = call.state().open_loops();
+  const detail::OpenLaunch *launch = call.state().launch();
+  if (launch && (loops.empty() || !loops.back()->outer_launch))
+    call.fail(jump, " is not inside a loop of the launch at ", launch->location,
+              ", and a thread cannot leave its launch");
+  if (loops.empty()) call.fail(jump, " is not inside a loop");
+  return *loops.back();
 }
 
 } // namespace

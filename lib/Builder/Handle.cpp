@@ -67,9 +67,8 @@ void Handle::note_read(Site site) const {
 const Region *Handle::loop_that_read(const BuilderState *state) const {
   uint64_t read_at = read_at_.load(relaxed);
   if (!state || is_stale() || read_at <= bound_at_) return nullptr;
-  for (const auto &region : state->open_regions())
-    if (region->loop && region->opened_at > bound_at_ && region->opened_at <= read_at)
-      return region.get();
+  for (const Region *loop : state->open_loops())
+    if (loop->opened_at > bound_at_ && loop->opened_at <= read_at) return loop;
   return nullptr;
 }
 
