@@ -43,13 +43,15 @@ public:
         count_(out.let("count", count_terms(loop))) {}
 
   /// The count picks among scalar code, a short vector and the widest. Each has at least one whole
-  /// row.
+  /// row. A long term has only the widest, and is emitted once.
   void emit_for_cpu(const Target &target) {
     bool is_parallel = has(loop_.kind, Loop::Parallel);
     if (!has(loop_.kind, Loop::Vectorize))
       return out_.when(lt(0, count_), [&] { reduce_all(1, is_parallel); });
 
     LanePlan plan = plan_for(target);
+    is_ragged_ = is_long_body(loop_.body);
+    if (is_ragged_) return out_.when(lt(0, count_), [&] { reduce_all(plan.lanes, is_parallel); });
     int narrow = std::min(plan.tail_lanes, least_vector_terms);
     if (std::optional<int64_t> count = constant_int(count_); count && *count < narrow)
       narrow = int(std::bit_floor(Bits(std::max<int64_t>(*count, 1))));
@@ -90,7 +92,8 @@ public:
 private:
   void reduce_all(int lanes, bool in_chunks) {
     lanes_ = lanes;
-    Expr rows = out_.let("rows", max(count_, 0) / lanes_);
+    Expr rows = out_.let("rows", is_ragged_ ? pieces(count_, index_constant(lanes_))
+                                            : max(count_, 0) / lanes_);
     if (!in_chunks) return store(loop_.totals, reduce_rows(zero_, rows, rows));
 
     int64_t row_cost = cost_of(loop_.body) + cost_of(loop_.combine) + 1;
@@ -127,8 +130,11 @@ private:
       if (combine_later_) compute_term(totals, first * lanes_ + lane);
       // The min changes nothing, but shows that no place overflows.
       over_terms("row", combine_later_ ? first + 1 : first, min(last, rows), one_, Loop::Serial,
-                 [&](const Expr &row) { add_term(totals, row * lanes_ + lane); });
-      if (lanes_ > 1)
+                 [&](const Expr &row) {
+                   Expr place = row * lanes_ + lane;
+                   if_there_is(place, [&] { add_term(totals, place); });
+                 });
+      if (lanes_ > 1 && !is_ragged_)
         out_.when(eq(last, rows) & lt(lane, max(count_, 0) % lanes_),
                   [&] { add_term(totals, rows * lanes_ + lane); });
       return load(totals);
@@ -142,12 +148,18 @@ private:
       out_.loop(
           "k", zero_, index_constant(half), one_,
           [&](const Expr &lane) {
-            Cells totals = cells(load(parts, {lane}));
-            combine(totals, load(parts, {lane + half}));
-            store(parts, load(totals), {lane});
+            if_there_is(first * lanes_ + lane + half, [&] {
+              Cells totals = cells(load(parts, {lane}));
+              combine(totals, load(parts, {lane + half}));
+              store(parts, load(totals), {lane});
+            });
           },
           half > 1 ? Loop::Vectorize : Loop::Serial);
     return load(parts, {zero_});
+  }
+
+  void if_there_is(const Expr &place, const Emitter::Body &body) {
+    is_ragged_ ? out_.when(lt(place, count_), body) : body();
   }
 
   void add_term(const Cells &totals, const Expr &place) {
@@ -206,6 +218,7 @@ private:
   Exprs identity_;
   Expr count_;
   int lanes_ = 1;
+  bool is_ragged_ = false; ///< The last row may lack some of its terms.
 };
 
 /// Reduces in segments that are short enough for positions of 32 bits. Each lane meets its terms in
@@ -256,15 +269,18 @@ private:
   }
 
   void lower(Accumulate loop, bool is_nested) {
+    bool is_gpu = Chip::of(target_).is_gpu();
+    // The term is copied for each width, so only the innermost of a nest may have lanes.
+    if (!is_gpu && any_stmt(loop.body, [&](const Stmt &inner) { return fills_lanes(inner); }))
+      loop.kind = without(loop.kind, Loop::Vectorize);
     loop.body = rewrite(loop.body);
     loop.combine = rewrite(loop.combine);
-    bool is_gpu = Chip::of(target_).is_gpu();
     if (is_gpu && is_nested) return emit(in_order(loop));
     Scoped code;
     Writer out(code.body, location(), ranges_);
     // A float sum beside the totals would pass more roundings than its bound allows.
     bool may_segment = !is_gpu && has(loop.kind, Loop::Vectorize) && loop.reductions.empty() &&
-                       ranges_.of(count_terms(loop)).high > 1;
+                       ranges_.of(count_terms(loop)).high > 1 && !is_long_body(loop.body);
     if (std::optional<size_t> position =
             may_segment ? find_position(loop, ranges_) : std::nullopt) {
       reduce_in_segments(out, loop, *position, out.let("count", count_terms(loop)), target_);
@@ -273,6 +289,12 @@ private:
       is_gpu ? parts.emit_for_gpu() : parts.emit_for_cpu(target_);
     }
     emit(std::move(code));
+  }
+
+  bool fills_lanes(const Stmt &stmt) {
+    const auto *loop = stmt.as<Accumulate>();
+    return loop && has(loop->kind, Loop::Vectorize) &&
+           ranges_.of(count_terms(*loop)).high >= least_vector_terms;
   }
 
   Ranges ranges_;

@@ -8,6 +8,8 @@
 #include "IR/Walk.h"
 #include "Transforms/Cpu/Vectorize/Widener.h"
 
+#include <ranges>
+
 namespace heddle::ir {
 namespace {
 
@@ -35,31 +37,41 @@ Widener::Frame *Widener::innermost_loop() {
   return frame;
 }
 
+/// Each arm's mask is built on that of the arm around it, so deep branches cost no more than
+/// others.
+void Widener::push_frame(Frame frame) {
+  // A loop's masks start from the lanes that enter it.
+  if (!frame.going) frame.terms = both(frames_.back().terms, frame.term);
+  if (frame.terms) frame.terms = shallow(frame.terms);
+  frames_.push_back(std::move(frame));
+}
+
 Expr Widener::active_lanes() {
-  Expr mask;
-  for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
-    // A loop's masks start from the lanes that enter it.
-    if (frame->going) return both(emit_load(frame->going), mask);
-    if (frame->term) mask = shallow(both(frame->term, mask));
-  }
-  return mask;
+  for (const Frame &frame : std::views::reverse(frames_))
+    if (frame.going) return both(emit_load(frame.going), frames_.back().terms);
+  return frames_.back().terms;
 }
 
 /// A store to a cell needs a mask only for inactive lanes that will read the cell again. Leaving
 /// the mask out elsewhere takes it off the critical path of most divergent loops.
 Expr Widener::writable_lanes(const Memory &cell) {
   auto outermost = frames_.begin() + ptrdiff_t(cell_depths_.at(cell));
-  Expr mask;
   for (auto frame = frames_.end(); frame-- != outermost;) {
     if (frame->going) {
+      const Expr &mask = frames_.back().terms;
       bool repeated = std::any_of(outermost, frame, [](const Frame &outer) { return outer.body; });
       bool read_later = repeated || last_reads_[cell] > block_ends_.at(frame->body);
       bool resumes = frame->going != frame->alive;
       return read_later || resumes ? both(emit_load(frame->going), mask) : mask;
     }
-    if (frame->term) mask = shallow(both(frame->term, mask));
     if (frame == outermost) break;
   }
+  // The arms around the cell's declaration do not matter, but a long mask is cheaper shared.
+  constexpr ptrdiff_t max_own_terms = 8;
+  if (frames_.end() - outermost > max_own_terms) return frames_.back().terms;
+  Expr mask;
+  for (auto frame = outermost; frame != frames_.end(); ++frame)
+    if (frame->term) mask = shallow(both(mask, frame->term));
   return mask;
 }
 
@@ -88,7 +100,7 @@ void Widener::widen_branch(const Stmt &stmt, const If &branch) {
 
 void Widener::widen_arm(const Expr &term, const Block &arm, bool unlikely) {
   if (arm.empty()) return;
-  frames_.push_back({.term = term});
+  push_frame({.term = term});
   maybe_idle_ = !unlikely && !is_worth_skipping(arm, chip_);
   if (runs_lane_by_lane(arm)) {
     visit_active_lanes(arm);
@@ -157,7 +169,7 @@ void Widener::widen_iteration(const Block &body, const Memory &alive) {
     going = emit_cell("going", alive ? emit_load(alive) : both(active_lanes(), all));
   }
   size_t depth = frames_.size();
-  frames_.push_back({.body = &body, .alive = alive, .going = going});
+  push_frame({.body = &body, .alive = alive, .going = going});
   std::optional<bool> worth_skipping;
   for (const Stmt &stmt : body) {
     Frame before = frames_[depth];
@@ -178,8 +190,7 @@ void Widener::widen_iteration(const Block &body, const Memory &alive) {
 void Widener::widen_jump(const Stmt &stmt) {
   Frame *loop = innermost_loop();
   if (!uniformity_.has_divergent_jump(*loop->body)) return emit(stmt);
-  Expr jumping = int_constant({boolean, lanes_}, 1);
-  for (Frame *arm = loop + 1; arm <= &frames_.back(); ++arm) jumping = shallow(jumping & arm->term);
+  Expr jumping = both(frames_.back().terms, int_constant({boolean, lanes_}, 1));
 
   Expr going = emit_load(loop->going);
   emit(Store{loop->going, {}, going & ~jumping});

@@ -122,6 +122,13 @@ bool takes_lanes(const For &loop) {
          (!any_stmt(loop.body, is_long_vector_loop) || has_other_loop(loop.body));
 }
 
+bool is_long_body(const Block &body) {
+  constexpr int max_operations = 600;
+  int operations = 0;
+  ExprWalker([&](const Expr &e) { operations += !is_constant(e); }).visit(body);
+  return operations > max_operations;
+}
+
 void remark_yields_lanes(PassContext &context, const Location &loop) {
   context.remark(loop, "this loop leaves the SIMD lanes to the Vectorize loop inside it");
 }
@@ -162,7 +169,8 @@ LanePlan plan_lanes(const For &loop, const Uniformity &uniformity, const Target 
     in_flight /= 2;
   while (in_flight > 1 && (in_flight * registers > available || is_too_long(in_flight)))
     in_flight /= 2;
-  return {element_bits, one_register * in_flight, one_register, survey.divergent_loops > 0};
+  return {element_bits, one_register * in_flight, one_register, survey.divergent_loops > 0,
+          is_long_body(loop.body)};
 }
 
 } // namespace heddle::ir

@@ -10,6 +10,9 @@ namespace heddle::ir {
 bool takes_lanes(const For &);
 void remark_yields_lanes(PassContext &, const Location &);
 
+/// True if the block is too long for copies of it to be worth their compile time.
+bool is_long_body(const Block &);
+
 struct LanePlan {
   /// The widest element that the lanes compute on.
   int element_bits;
@@ -20,6 +23,8 @@ struct LanePlan {
   /// True if the main body is masked and also serves as the tail. A body whose lanes leave an inner
   /// loop at different times needs masks anyway.
   bool one_body;
+  /// Each copy of the body takes long to compile, and its loop's overhead does not matter.
+  bool is_long;
 };
 
 LanePlan plan_lanes(const For &, const Uniformity &, const Target &);

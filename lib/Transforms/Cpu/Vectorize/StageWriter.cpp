@@ -5,6 +5,7 @@
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Sums.h"
+#include "Transforms/Cpu/Vectorize/Plan.h"
 
 #include <algorithm>
 #include <span>
@@ -55,7 +56,8 @@ StageWriter::Draft &StageWriter::draft(Stage stage) {
   if (stage.kind == Stage::Kind::Masked && constant_int(count_ % stage.lanes) != 0)
     group.mask = lanes_before(count_ - group.counter, stage.lanes, element_bits_);
   // Only the main stage, which is drafted first, has another body to fall back on.
-  group.may_assume = stage.kind == Stage::Kind::Whole && drafts_.size() == 1;
+  group.may_assume =
+      stage.kind == Stage::Kind::Whole && drafts_.size() == 1 && !is_long_body(loop_.body);
 
   Substitution scalars{{{loop_.variable, group.index}}};
   int sum_lanes = packed_term(loop_) ? 1 : stage.lanes;

@@ -52,6 +52,7 @@ private:
     Stage main = widest_stage();
     if (is_scalar_faster(main)) return {scalar_stage};
     if (main.kind == Masked) return {main};
+    if (plan_.is_long && chip_.costs.forced.bits == 0) return fewest_stages(main);
 
     // Copies of a body that is bound by its scattered accesses have no latency to hide.
     if (is_scattered(main) && !any_stmt(loop_.body, is_loop) &&
@@ -61,6 +62,16 @@ private:
     if (trips_.exact && *trips_.exact % main.lanes == 0) return stages;
     std::ranges::copy(plan_tail(main.lanes), std::back_inserter(stages));
     return stages;
+  }
+
+  /// The main stage takes a mask if that costs next to nothing. Otherwise the tail is scalar, which
+  /// is the shortest code.
+  Stages fewest_stages(Stage main) const {
+    if (trips_.exact && *trips_.exact % main.lanes == 0) return {main};
+    Stage masked = {Masked, main.lanes};
+    if (cost(masked) <= 1.05 * cost(main)) return {masked};
+    bool is_slow_if_scalar = trips_.is_repeated || !float_sums(loop_.reductions).empty();
+    return {main, may_be_scalar() && !is_slow_if_scalar ? scalar_stage : Stage{Masked, narrow_}};
   }
 
   /// True if a reduction has so few terms that unrolled scalar code is done before its lanes are
@@ -88,7 +99,7 @@ private:
     if (trips_.exact || stages[0].kind == Scalar || !may_be_scalar()) return 0;
     if (is_forced(Choice::ScalarIfShort)) return 3;
     // Only the last word of a bitmap can be short.
-    if (!trips_.is_repeated || trips_.is_erratic || packed_term(loop_) ||
+    if (!trips_.is_repeated || trips_.is_erratic || packed_term(loop_) || plan_.is_long ||
         chip_.costs.forced.bits != 0)
       return 0;
     constexpr int entry_ops = 8;

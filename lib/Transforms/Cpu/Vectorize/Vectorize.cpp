@@ -101,7 +101,8 @@ private:
     // The guards of bounds checks cost little, except in a loop that may be short.
     Expr is_usual;
     Stmt usual = stmt;
-    if (known.is_repeated) {
+    bool may_copy = !is_long_body(original.body);
+    if (known.is_repeated && may_copy) {
       InvariantGuards guards(stmt);
       usual = guards.without_checks();
       for (const Expr &condition : guards.conditions())
@@ -110,7 +111,8 @@ private:
     usual = with_blocks(usual, {factor_sums(merge_stores(usual.get<For>().body))});
     const For &loop = usual.get<For>();
     Uniformity uniformity(loop);
-    std::optional<SmallIndices> small = assume_small_indices(loop, uniformity, ranges_);
+    std::optional<SmallIndices> small;
+    if (may_copy) small = assume_small_indices(loop, uniformity, ranges_);
     if (small) is_usual = both(is_usual, small->condition);
 
     LanePlan plan = plan_lanes(loop, uniformity, context_.target);

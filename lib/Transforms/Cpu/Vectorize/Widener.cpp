@@ -29,7 +29,7 @@ WideBody Widener::widen(const LaneGroup &group) {
   known_before_.clear();
   premises_.clear();
   lanes_ = group.index.lanes();
-  frames_ = {{.term = group.mask}};
+  frames_ = {{.term = group.mask, .terms = group.mask}};
   maybe_idle_ = false;
   Block block = build([&] {
     replace(loop_.variable, group.index);

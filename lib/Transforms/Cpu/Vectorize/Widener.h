@@ -54,6 +54,7 @@ private:
   /// A branch arm or a loop around the statement being visited.
   struct Frame {
     Expr term;                   ///< Of an arm: the lanes that would take it.
+    Expr terms;                  ///< Those of all the arms since the last loop that has `going`.
     const Block *body = nullptr; ///< Of a loop, as is the rest.
     Memory alive;                ///< The lanes that have not left. Absent if they leave together.
     Memory going;                ///< Those that have not ended this iteration. It may be `alive`.
@@ -99,6 +100,7 @@ private:
   /// The lanes that a store to this cell may change; absent if any may.
   Expr writable_lanes(const Memory &cell);
   Frame *innermost_loop();
+  void push_frame(Frame);
   void number(const Block &);
 
   const For &loop_;
