@@ -41,6 +41,21 @@ std::vector<detail::DeviceImage::Kernel> describe_kernels(const Function &functi
   return kernels;
 }
 
+std::vector<detail::DeviceImage::Table> describe_tables(const Function &function) {
+  std::unordered_map<ir::Memory, std::vector<detail::DeviceImage::Table::Use>> uses;
+  for (int64_t kernel = 0; const ir::Stmt *stmt : ir::kernels_of(function)) {
+    for (int64_t k = 0;
+         const auto &parameter : parameters_of(signature_of(stmt->get<ir::Launch>())))
+      uses[parameter.memory].push_back({kernel, k++});
+    ++kernel;
+  }
+  std::vector<detail::DeviceImage::Table> tables;
+  for (const ir::Table &table : function.interface()->tables)
+    if (auto found = uses.find(table.memory); found != uses.end())
+      tables.push_back({*table.bytes, std::move(found->second)});
+  return tables;
+}
+
 } // namespace
 
 const Backend &backend_for(const Target &target) {
@@ -57,6 +72,7 @@ Objects generate(const Request &request, const Observer &observe) {
   Objects objects = compile_host(request, observe);
   objects.image.kernels = describe_kernels(request.function);
   if (objects.image.kernels.empty()) return objects;
+  objects.image.tables = describe_tables(request.function);
   Observer observe_kernels;
   if (observe)
     observe_kernels = [&](std::string_view suffix, std::string_view bytes) {

@@ -115,7 +115,11 @@ std::string cache_key(const Function &function, const LocationTable &locations,
                      int(debug_info), int(bounds_checks)})
     out.put(option);
 
-  out.put(to_string(function));
+  // A large table would take long to print.
+  auto interface = std::make_shared<ir::Interface>(*function.interface());
+  for (ir::Table &table : interface->tables)
+    out.put(*std::exchange(table.bytes, std::make_shared<const std::string>()));
+  out.put(to_string(Function(std::move(interface), function.body())));
   for (int number : locations.pattern()) out.put(number);
   // The lines are then in the code itself.
   if (debug_info)

@@ -44,6 +44,8 @@ ChipVariant ChipVariant::roll(Dice dice) {
         Choice::OverlappedTail);
   for (Choice choice : {Choice::ScalarIfShort, Choice::SerialArm, Choice::Jam})
     if (dice["others"][int(choice)].one_in(2)) variant.forced.add(choice);
+  // Its many functions take long to compile.
+  if (dice["frames"].one_in(12)) variant.forced.add(Choice::TightFrames);
   // It hides all the other choices.
   if (dice["scalar"].one_in(24)) variant.forced.add(Choice::ScalarLoop);
   return variant;

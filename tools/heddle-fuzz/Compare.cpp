@@ -266,6 +266,9 @@ private:
       wanted = begin_(concat("the pass ", pass->name, " for ", chip_name));
       runner.run(*pass);
     }
+    // No pass makes this choice.
+    if (Chip::of(context.target).costs.forced.contains(Choice::TightFrames))
+      context.choices.add(Choice::TightFrames);
     coverage_.count(context.choices);
     return runner.function();
   }

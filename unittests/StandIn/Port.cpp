@@ -4,6 +4,7 @@
 #include "StandIn/Intrinsics.h"
 #include "StandIn/Refusal.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
@@ -13,6 +14,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
+
+#include <map>
 
 namespace stand_in {
 namespace {
@@ -72,6 +75,8 @@ public:
         functions_.push_back(&function);
         kernels_.push_back(describe(function));
       }
+    for (auto [function, kernel] : llvm::zip_equal(functions_, kernels_))
+      note_caller(*function, kernel);
     place_shared_arrays();
 
     for (llvm::Function &function : module_) {
@@ -92,11 +97,19 @@ public:
   }
 
 private:
-  /// The kernels that may run it. For one in another function, that is taken to be all of them.
-  std::span<Kernel> kernels_of(const llvm::Instruction &instruction) {
-    auto found = std::ranges::find(functions_, instruction.getFunction());
-    if (found == functions_.end()) return kernels_;
-    return {&kernels_[found - functions_.begin()], 1};
+  using Callers = llvm::SmallSetVector<Kernel *, 1>;
+
+  /// The kernels that may run it.
+  llvm::iterator_range<llvm::pointee_iterator<Callers::iterator>>
+  kernels_of(const llvm::Instruction &instruction) {
+    return llvm::make_pointee_range(callers_[instruction.getFunction()]);
+  }
+
+  void note_caller(const llvm::Function &function, Kernel &kernel) {
+    if (!callers_[&function].insert(&kernel)) return;
+    for (const llvm::Instruction &each : instructions(function))
+      if (const auto *call = dyn_cast<llvm::CallInst>(&each); call && call->getCalledFunction())
+        note_caller(*call->getCalledFunction(), kernel);
   }
 
   void place_shared_arrays() {
@@ -268,6 +281,7 @@ private:
   llvm::IRBuilder<> b_;
   std::vector<llvm::Function *> functions_;
   std::vector<Kernel> kernels_;
+  std::map<const llvm::Function *, Callers> callers_;
 };
 
 } // namespace

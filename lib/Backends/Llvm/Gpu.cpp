@@ -1,12 +1,37 @@
 #include "Backends/Llvm/Gpu.h"
 
 #include "Backends/Llvm/Emit/Module.h"
+#include "Backends/Llvm/Emit/SplitFunction.h"
 #include "Backends/Llvm/Emit/VendorMath.h"
 #include "Backends/Llvm/Toolchain/Optimize.h"
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
 namespace heddle::codegen {
+namespace {
+
+/// The frame of a split kernel is in slow memory, so even a long unrolled loop is left whole. What
+/// takes LLVM longest is to make many branches fit for threads that diverge.
+constexpr PieceLimits kernel_limits = {
+    .block = 30, .whole_function = 12000, .whole_loop = 12000, .piece = 3000};
+/// For a kernel that is only the calls of many pieces. A branch around a call is slower still.
+constexpr PieceLimits caller_limits = {
+    .block = 30, .whole_function = 2000, .whole_loop = 2000, .piece = 2000};
+
+void split_if_long(llvm::Function &kernel, const PieceLimits &limits) {
+  if (!is_too_long(kernel, limits)) return;
+  Pieces pieces(kernel, limits);
+  llvm::IRBuilder<> b(llvm::BasicBlock::Create(kernel.getContext(), "entry", &kernel));
+  llvm::AllocaInst *frame =
+      b.CreateAlloca(llvm::ArrayType::get(b.getInt8Ty(), pieces.frame_bytes()));
+  frame->setAlignment(llvm::Align(Pieces::frame_alignment));
+  pieces.emit_calls(b, frame);
+  b.CreateRetVoid();
+  if (&limits != &caller_limits) split_if_long(kernel, caller_limits);
+}
+
+} // namespace
 
 const Gpu &Gpu::of(const Chip &chip) {
   return dynamic_cast<const Gpu &>(backend_for(chip.target()));
@@ -25,6 +50,8 @@ std::string Gpu::listing(const Request &request, Listing form) const {
 void Gpu::optimize(llvm::Module &module, llvm::TargetMachine &machine, const Chip &chip) const {
   link_vendor_math(module, math_library());
   configure(module, chip);
+  for (llvm::Function &function : module)
+    if (function.hasKernelCallingConv()) split_if_long(function, kernel_limits);
   optimize_for_gpu(module, machine);
 }
 

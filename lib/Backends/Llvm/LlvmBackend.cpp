@@ -19,21 +19,25 @@ namespace {
 class Context : public llvm::LLVMContext {
 public:
   Context() {
-    auto keep = [](const llvm::DiagnosticInfo *diagnostic, void *errors) {
+    auto keep = [](const llvm::DiagnosticInfo *diagnostic, void *self) {
+      auto &context = *static_cast<Context *>(self);
+      context.has_large_frame_ |= diagnostic->getKind() == llvm::DK_StackSize;
       if (diagnostic->getSeverity() != llvm::DS_Error) return;
-      llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
+      llvm::raw_string_ostream stream(context.errors_);
       llvm::DiagnosticPrinterRawOStream printer(stream);
       diagnostic->print(printer << ": ");
     };
-    setDiagnosticHandlerCallBack(keep, &errors_);
+    setDiagnosticHandlerCallBack(keep, this);
   }
 
   void throw_errors(const Chip &chip) const {
     if (!errors_.empty()) fail({}, "cannot generate code for ", chip.target().name(), errors_);
+    if (has_large_frame_) throw FrameTooLarge();
   }
 
 private:
   std::string errors_;
+  bool has_large_frame_ = false;
 };
 
 /// One module on its way through LLVM.

@@ -13,6 +13,12 @@ class TargetMachine;
 
 namespace heddle::codegen {
 
+/// A function's frame has turned out larger than its attribute "warn-stack-size" allows.
+class FrameTooLarge : public Error {
+public:
+  FrameTooLarge() : Error({}, "the kernel needs more stack than a call may take") {}
+};
+
 class LlvmBackend : public Backend {
 public:
   using PassNames = std::vector<std::string_view>;

@@ -26,9 +26,11 @@ void Verifier::check(const KernelSignature &kernel) {
   for (const KernelArray &array : kernel.arrays) {
     const MemoryFacts &facts = use(array.memory);
     std::string name = quote(array.memory.name());
-    if (facts.role == Role::Cell || !facts.extents)
-      refuse(name, " is a cell or a table, which a kernel cannot take as an array");
-    if (array.strides != constant_strides(facts.layout, *facts.extents))
+    if (facts.role == Role::Cell)
+      refuse(name, " is a cell, which a kernel cannot take as an array");
+    // Only a table has no extents here.
+    if (array.strides !=
+        (facts.extents ? constant_strides(facts.layout, *facts.extents) : KernelArray::Strides{1}))
       refuse("the strides of ", name, " are not those of its declaration");
   }
   for (const Expr &offset : kernel.shared_offsets) expect(offset, i64, "an offset");

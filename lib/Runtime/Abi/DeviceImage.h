@@ -23,9 +23,20 @@ struct DeviceImage {
     Location location;
   };
 
+  /// Constant data that lives in the device's memory while the image is loaded.
+  struct Table {
+    /// A parameter that is to get the table's address, whatever the host code passes for it.
+    struct Use {
+      int64_t kernel, parameter;
+    };
+    std::string bytes;
+    std::vector<Use> uses;
+  };
+
   /// In the back end's code format, which the runtime never reads. Empty if there is no kernel.
   std::string bytes;
   std::vector<Kernel> kernels;
+  std::vector<Table> tables;
 };
 
 } // namespace heddle::detail

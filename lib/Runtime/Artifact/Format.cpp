@@ -37,7 +37,11 @@ template <class Record, class Visit> void visit_fields(Record &r, const Visit &v
   else if constexpr (std::is_same_v<T, FailureSite>)
     all(r.location, r.text);
   else if constexpr (std::is_same_v<T, DeviceImage>)
-    all(r.bytes, r.kernels);
+    all(r.bytes, r.kernels, r.tables);
+  else if constexpr (std::is_same_v<T, DeviceImage::Table>)
+    all(r.bytes, r.uses);
+  else if constexpr (std::is_same_v<T, DeviceImage::Table::Use>)
+    all(r.kernel, r.parameter);
   else
     all(r.symbol, r.parameters, r.has_dynamic_shared, r.location);
 }
@@ -79,8 +83,10 @@ template <class T> T read(Decoder &in) {
     // Version 1 has only the number of a kernel's parameters. The drivers that load its images pass
     // every word unchanged, so they are all read as scalars.
     if (std::is_same_v<T, std::vector<ParameterKind>> && in.version() == 1) return T(in.count());
-    // Nor has it any in-place pairs.
-    if (std::is_same_v<T, std::vector<Signature::InPlace>> && in.version() == 1) return {};
+    // Nor has it any in-place pairs, or tables outside the code.
+    constexpr bool is_new = std::is_same_v<T, std::vector<Signature::InPlace>> ||
+                            std::is_same_v<T, std::vector<DeviceImage::Table>>;
+    if (is_new && in.version() == 1) return {};
     for (size_t left = in.count(); left > 0; --left)
       value.push_back(read<typename T::value_type>(in));
   } else {

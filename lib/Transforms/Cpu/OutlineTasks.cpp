@@ -28,6 +28,11 @@ constexpr int64_t max_chunks = 256;
 /// A loop with fewer iterations gains less from SIMD lanes than an inner loop does from threads.
 constexpr int64_t least_lanes = 8;
 
+/// Each open task takes stack. Within this many Parallel loops, only an innermost one gets threads.
+constexpr int max_outer_tasks = 3;
+
+bool is_parallel(const Stmt &stmt) { return is_loop_with(stmt, Loop::Parallel); }
+
 /// Divides and rounds up. The count is not negative, and the size is positive.
 Expr pieces(const Expr &count, const Expr &size) {
   return cast(i64, (cast(u64, count) + cast(u64, size - 1)) / cast(u64, size));
@@ -52,6 +57,11 @@ private:
     if (stmt.as<Launch>()) return emit(stmt);
     const auto *loop = stmt.as<For>();
     if (!loop) return Rewriter::visit(stmt);
+    if (open_tasks_ >= max_outer_tasks && any_stmt(loop->body, is_parallel)) {
+      For serial = *loop;
+      serial.kind = without(loop->kind, Loop::Parallel | Loop::Vectorize);
+      return outline_loop(serial, false);
+    }
     if (!takes_lanes(*loop)) return outline_loop(*loop, false);
 
     Expr is_short = leaves_cores_idle(*loop);
@@ -68,7 +78,6 @@ private:
   /// A loop inside SIMD lanes gets no threads. So a Parallel loop of a few long iterations gives up
   /// its lanes, most of which would be idle, for the sake of a Parallel loop inside it.
   Expr leaves_cores_idle(const For &loop) {
-    auto is_parallel = [](const Stmt &stmt) { return is_loop_with(stmt, Loop::Parallel); };
     if (!has(loop.kind, Loop::Parallel) || !any_stmt(loop.body, is_parallel))
       return bool_constant(false);
     Expr is_short = lt(count_trips(loop, ranges_), least_lanes);
@@ -84,7 +93,10 @@ private:
       // An inner loop may become a Task, which a Vectorize loop may not hold.
       if (has(loop.kind, Loop::Vectorize)) remark_yields_lanes(context_, location());
       serial.kind = without(serial.kind, Loop::Vectorize);
+      int is_task = has(loop.kind, Loop::Parallel) && constant_trip_count(loop) != 1;
+      open_tasks_ += is_task;
       serial.body = rewrite(loop.body);
+      open_tasks_ -= is_task;
     }
     if (!has(loop.kind, Loop::Parallel)) return emit(std::move(serial));
 
@@ -192,6 +204,7 @@ private:
 
   Ranges ranges_;
   PassContext &context_;
+  int open_tasks_ = 0;
 };
 
 } // namespace

@@ -44,6 +44,10 @@ public:
     for (const Parameter &parameter : function.interface()->parameters)
       if (parameter.memory)
         strides_[parameter.memory] = constant_strides(parameter.layout, parameter.extents);
+    // In some code formats a table is text, which both we and the driver are slow to translate.
+    constexpr int64_t max_table_in_code = 16 << 10;
+    for (const Table &table : function.interface()->tables)
+      if (std::ssize(*table.bytes) > max_table_in_code) strides_[table.memory] = {1};
     walk(function.body(), [&](const Stmt &stmt) {
       if (!is_launch(stmt)) return;
       const FreeSymbols &free = free_[stmt.as<Launch>()] = free_symbols(stmt.get<Launch>().body);
@@ -97,7 +101,7 @@ private:
   Ranges ranges_;
   std::unordered_map<const Launch *, FreeSymbols> free_;
   std::unordered_set<Memory> captured_; ///< What any launch uses from outside.
-  /// Those of `captured_` that are declared so far. A table is in neither, and is not passed.
+  /// Those of `captured_` that are declared so far. A small table is in neither, and is not passed.
   std::unordered_set<Memory> cells_;
   std::unordered_map<Memory, KernelArray::Strides> strides_;
 };

@@ -29,6 +29,7 @@ public:
   /// The values for the message are computed only if the condition fails.
   void require(llvm::Value *condition, int64_t site, bool is_bounds_check,
                llvm::function_ref<VectorParts()> emit_values);
+  void fail_if(llvm::Value *condition);
 
   /// How many places have reserved memory so far.
   size_t heap_mark() const { return blocks_.size(); }
@@ -48,7 +49,6 @@ private:
   llvm::Value *stack_array(llvm::ArrayRef<llvm::Value *> words);
   llvm::BasicBlock *emit_refusal(bool is_bounds_check, size_t count);
   llvm::BasicBlock *failure_block();
-  void fail_if(llvm::Value *condition);
   void release(Heap);
 
   PartBuilder &b_;

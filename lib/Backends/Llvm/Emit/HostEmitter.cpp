@@ -1,5 +1,6 @@
 #include "Backends/Llvm/Emit/HostEmitter.h"
 
+#include "Backends/Llvm/Emit/Frames.h"
 #include "Backends/Llvm/Emit/LaneTest.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
@@ -95,8 +96,8 @@ bool HostEmitter::hides_counter(llvm::Value *begin, llvm::Value *end, llvm::Valu
 }
 
 void HostEmitter::allocate_array(const Allocate &allocate, const Location &location) {
-  // Kernels run on the application's threads, whose stacks may be small.
-  constexpr int64_t max_frame_bytes = 64 << 10;
+  // The rest of the room is for the emitter's own slots.
+  constexpr int64_t max_frame_bytes = max_slot_bytes - (4 << 10);
   std::optional<int64_t> count = small_count(stored_extents(allocate));
   int64_t size = count.value_or(0) * bytes(allocate.memory.type().element);
   if (!count || frame_bytes_ + size > max_frame_bytes)

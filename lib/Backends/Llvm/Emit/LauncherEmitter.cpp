@@ -60,6 +60,10 @@ private:
     if (kernel.log) open_log(*kernel.log);
     VectorParts words;
     for (const auto &[kind, variable, memory, dimension] : parameters_of(kernel)) {
+      if (storage.is_table(memory)) {
+        words.push_back(b.getInt64(0)); // The runtime knows where it has put the table.
+        continue;
+      }
       if (memory && !on_device_.contains(memory))
         fail(location, "a kernel cannot take ", quote(memory.name()), ", which is the host's");
       const Expr &word = kind == KernelParameter::Kind::Scalar ? variable

@@ -2,6 +2,7 @@
 #include "Backends/Llvm/Emit/Module.h"
 
 #include "Backends/Llvm/Emit/DebugInfo.h"
+#include "Backends/Llvm/Emit/Frames.h"
 #include "Backends/Llvm/Emit/HostEmitter.h"
 
 #include <llvm/IR/Module.h>
@@ -30,7 +31,8 @@ void emit_derive(Unit &unit, const Interface &interface) {
 
 } // namespace
 
-std::vector<detail::FailureSite> emit_host(const Request &request, llvm::Module &module) {
+std::vector<detail::FailureSite> emit_host(const Request &request, Frames frames,
+                                           llvm::Module &module) {
   const Chip &chip = Chip::of(request.target);
   const Interface &interface = *request.function.interface();
   Unit unit(request.function, module, chip.host());
@@ -42,6 +44,7 @@ std::vector<detail::FailureSite> emit_host(const Request &request, llvm::Module 
   llvm::Function *entry = declare_function(
       unit, detail::entry_symbol, llvm::Type::getInt32Ty(module.getContext()), {pointer, pointer});
   (chip.is_gpu() ? emit_launcher : emit_cpu_code)(unit, entry, request.function);
+  fit_frames(unit, *entry, interface.location, frames);
   emit_derive(unit, interface);
   if (debug) debug->finish();
   return std::move(unit.sites);

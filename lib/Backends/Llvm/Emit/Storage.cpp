@@ -70,11 +70,11 @@ void Storage::add_cell(const Memory &memory, const VectorParts &initial) {
 }
 
 ArrayView *Storage::array_of(const Memory &memory) {
+  if (auto found = arrays_.find(memory); found != arrays_.end()) return &found->second;
+  auto table = unit_.tables.find(memory);
+  if (table == unit_.tables.end()) return nullptr;
   // A name for an address lasts only to the end of the block, so each use gets its own.
-  if (auto table = unit_.tables.find(memory); table != unit_.tables.end())
-    return &arrays_.insert_or_assign(memory, table_array(table->second)).first->second;
-  auto found = arrays_.find(memory);
-  return found == arrays_.end() ? nullptr : &found->second;
+  return &tables_.insert_or_assign(memory, table_array(table->second)).first->second;
 }
 
 ArrayView Storage::table_array(const Table &table) {

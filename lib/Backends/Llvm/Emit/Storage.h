@@ -55,7 +55,7 @@ private:
   Unit &unit_;
   PartBuilder &b_;
   ExprEmitter &exprs_;
-  std::unordered_map<ir::Memory, ArrayView> arrays_;
+  std::unordered_map<ir::Memory, ArrayView> arrays_, tables_;
   /// A stack slot for each part. LLVM turns them into registers.
   std::unordered_map<ir::Memory, llvm::SmallVector<llvm::AllocaInst *, 4>> cells_;
 };

@@ -7,10 +7,37 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 
 namespace heddle::codegen {
+namespace {
+
+/// With all that it calls. The libraries have no recursion.
+size_t inlined_length(const llvm::Function &function) {
+  size_t length = 0;
+  for (const llvm::Instruction &each : instructions(function)) {
+    const auto *call = llvm::dyn_cast<llvm::CallInst>(&each);
+    length +=
+        1 + (call && call->getCalledFunction() ? inlined_length(*call->getCalledFunction()) : 0);
+  }
+  return length;
+}
+
+/// A long function with many calls is emitted once.
+bool fits_inline(const llvm::Function &function) {
+  constexpr size_t short_length = 40, few_calls = 4, max_copied = 3000;
+  size_t calls = llvm::count_if(function.users(), [](const llvm::User *user) {
+    const auto *call = llvm::dyn_cast<llvm::CallInst>(user);
+    return call && call->getFunction()->hasKernelCallingConv();
+  });
+  if (calls <= few_calls) return true;
+  size_t length = inlined_length(function);
+  return length <= short_length || calls * length <= max_copied;
+}
+
+} // namespace
 
 /// Empty inline assembly does it, since LLVM's arithmetic fence fails to compile for AMD.
 llvm::Value *opaque(llvm::IRBuilderBase &b, llvm::Value *x, const char *constraint) {
@@ -58,8 +85,11 @@ void link_vendor_math(llvm::Module &module, const MathLibrary &library) {
     if (object.isDeclaration() || (function && function->hasKernelCallingConv())) continue;
     object.setLinkage(llvm::GlobalValue::InternalLinkage);
     if (!function) continue;
-    function->removeFnAttr(llvm::Attribute::NoInline);
-    function->addFnAttr(llvm::Attribute::AlwaysInline);
+    bool is_inlined = !function->getName().starts_with(library.prefix) || fits_inline(*function);
+    function->removeFnAttr(is_inlined ? llvm::Attribute::NoInline : llvm::Attribute::AlwaysInline);
+    function->addFnAttr(is_inlined ? llvm::Attribute::AlwaysInline : llvm::Attribute::NoInline);
+    // These would override the chip's own, with its workarounds.
+    if (!is_inlined) function->removeFnAttr("target-features");
   }
 }
 

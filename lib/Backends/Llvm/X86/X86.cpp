@@ -19,6 +19,19 @@ std::string_view tuned_for(const Chip &chip) {
   return chip.name.empty() ? host : chip.name;
 }
 
+std::string with_frames_that_fit(const Chip &chip,
+                                 llvm::function_ref<std::string(Frames)> compile) {
+  if (chip.costs.forced.contains(Choice::TightFrames)) return compile(Frames::Tight);
+  for (Frames frames : {Frames::Usual, Frames::Small}) {
+    try {
+      return compile(frames);
+    } catch (const FrameTooLarge &) {
+      continue;
+    }
+  }
+  return compile(Frames::Tight);
+}
+
 class X86 final : public LlvmBackend {
 public:
   Objects compile_host(const Request &request, const Observer &observe) const {
@@ -27,8 +40,10 @@ public:
     // The named workarounds are the device's.
     if (chip.is_gpu()) host = {request.function, chip.host().target(), request.debug_info};
     Objects objects;
-    auto emit = [&](llvm::Module &module) { objects.sites = emit_host(request, module); };
-    objects.host = compile(host, emit, observe);
+    objects.host = with_frames_that_fit(chip, [&](Frames frames) {
+      auto emit = [&](llvm::Module &module) { objects.sites = emit_host(request, frames, module); };
+      return compile(host, emit, observe);
+    });
     return objects;
   }
 
@@ -41,8 +56,9 @@ private:
   }
 
   std::string listing(const Request &request, Listing form) const override {
-    auto emit = [&](llvm::Module &module) { emit_host(request, module); };
-    return list(request, emit, form);
+    return with_frames_that_fit(Chip::of(request.target), [&](Frames frames) {
+      return list(request, [&](llvm::Module &module) { emit_host(request, frames, module); }, form);
+    });
   }
 
   const char *register_target() const override {

@@ -18,6 +18,13 @@ struct GpuExecutable::Run : CallState {
               const uint64_t *parameters) const {
     if (std::find(extents, extents + 6, 0) != extents + 6) return;
     const DeviceImage::Kernel &kernel = executable.image_->kernels[index];
+    std::vector<uint64_t> with_tables;
+    if (const auto &tables = executable.tables_[index]; !tables.empty()) {
+      with_tables.assign(parameters, parameters + kernel.parameters.size());
+      for (const auto &[parameter, copy] : tables)
+        with_tables.at(parameter) = reinterpret_cast<uint64_t>(copy.get());
+      parameters = with_tables.data();
+    }
     queue.commands->launch(scope, {kernel, executable.loaded_.functions[index],
                                    std::span<const int64_t, 6>(extents, 6), shared_bytes,
                                    std::span(parameters, kernel.parameters.size())});
@@ -139,6 +146,12 @@ GpuExecutable::GpuExecutable(NativeCode code, const Gpu &gpu)
   GpuScope scope(gpu_);
   gpu_.release_deferred();
   loaded_ = gpu_.load_image(scope, image_);
+  tables_.resize(image_->kernels.size());
+  for (const auto &[bytes, uses] : image_->tables) {
+    Resource copy = gpu_.allocate(std::ssize(bytes), {});
+    gpu_.copy({Transfer::Kind::FromHost, copy.get(), bytes.data(), std::ssize(bytes)}, {});
+    for (auto [kernel, parameter] : uses) tables_.at(kernel).emplace_back(parameter, copy);
+  }
 }
 
 GpuExecutable::~GpuExecutable() { gpu_.drop_spares(); }

@@ -32,6 +32,8 @@ private:
   std::shared_ptr<const DeviceImage>
       image_; ///< Moved out of `code_`, so that the driver can share it.
   LoadedImage loaded_;
+  /// For each kernel, the parameters that take a table, each with its copy on the device.
+  std::vector<std::vector<std::pair<int64_t, Resource>>> tables_;
 };
 
 } // namespace heddle::detail
