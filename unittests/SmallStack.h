@@ -15,7 +15,7 @@ inline constexpr size_t small_stack_bytes = size_t(1) << 20;
 #endif
 
 /// Runs `action` on a thread with a stack as small as a server might give it, and rethrows.
-inline void on_small_stack(const std::function<void()> &action) {
+inline void on_small_stack(const std::function<void()> &action, size_t bytes = small_stack_bytes) {
   std::exception_ptr thrown;
   auto run = [&] {
     try {
@@ -31,7 +31,7 @@ inline void on_small_stack(const std::function<void()> &action) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_t thread;
-  bool started = pthread_attr_setstacksize(&attributes, small_stack_bytes) == 0 &&
+  bool started = pthread_attr_setstacksize(&attributes, bytes) == 0 &&
                  pthread_create(&thread, &attributes, start, &run) == 0;
   pthread_attr_destroy(&attributes);
   if (!started) throw std::runtime_error("cannot start a thread with a small stack");

@@ -13,7 +13,7 @@ foreach(tool bench fuzz)
   set_source_files_properties(${main} PROPERTIES COMPILE_DEFINITIONS main=${tool}_main)
 endforeach()
 target_include_directories(heddle-bundle PRIVATE ${PROJECT_BINARY_DIR}/tools/heddle-bench)
-target_link_libraries(heddle-bundle PRIVATE $<TARGET_OBJECTS:bench_kernels> bench_orc
+target_link_libraries(heddle-bundle PRIVATE $<TARGET_OBJECTS:bench_kernels> bench_orc bench_shapes
   heddle::Builder heddle::CommandLine heddle::Compiler heddle::Fuzz GTest::gmock ${HEDDLE_MPFR}
   ${CMAKE_DL_LIBS})
 

@@ -22,6 +22,10 @@ configure_file(Suites/SuiteSources.h.in SuiteSources.h @ONLY)
 add_library(bench_kernels OBJECT Kernels.cpp)
 target_link_libraries(bench_kernels PUBLIC heddle::heddle)
 
+# The tests compile these too.
+add_library(bench_shapes OBJECT Shapes/Shapes.cpp)
+target_include_directories(bench_shapes PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+
 add_library(bench_orc OBJECT BareKernels.cpp BareOrc.cpp)
 llvm_map_components_to_libnames(orc_libraries AsmParser OrcJIT X86CodeGen)
 target_include_directories(bench_orc SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
@@ -40,7 +44,7 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
 
 add_executable(heddle-bench
   BoundsChecks.cpp CudaPeers.cpp Gpu.cpp Indirect.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp
-  Pocl.cpp Process.cpp Programs.cpp Ptx.cpp Race.cpp Report.cpp TempFolder.cpp Throughput.cpp
+  Pocl.cpp Process.cpp Programs.cpp Ptx.cpp Race.cpp Report.cpp Scaling.cpp TempFolder.cpp Throughput.cpp
   Timings.cpp Toolkit.cpp Variety.cpp
   Suites/Blocks.cpp Suites/Database.cpp Suites/Images.cpp Suites/Inference.cpp Suites/Linear.cpp
   Suites/Loops.cpp Suites/Simulation.cpp Suites/Suite.cpp)
@@ -50,7 +54,7 @@ set_source_files_properties(Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(heddle-bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${tutorial})
 target_include_directories(heddle-bench SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(heddle-bench PRIVATE
-  heddle::CommandLine bench_kernels bench_orc ${CMAKE_DL_LIBS})
+  heddle::CommandLine bench_kernels bench_shapes bench_orc ${CMAKE_DL_LIBS})
 set_target_properties(heddle-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(heddle-bench first-compile-heddle first-compile-orc)
 

@@ -107,21 +107,7 @@ Function softmax() {
   return b.finish();
 }
 
-namespace {
-
-template <class Step> Function repeated(std::string_view name, int length, Step step) {
-  IRBuilder b(name);
-  Value n = b.size_var("n");
-  Buffer X = b.output("X", u32, {n});
-  b.for_range(0, n, Loop::Vectorize, [&](Value i) {
-    Var x = b.var("x", u32, X[i]);
-    for (int k = 0; k < length; ++k) step(b, x, k);
-    X[i] = x;
-  });
-  return b.finish();
-}
-
-} // namespace
+namespace {} // namespace
 
 Function tree_sum() {
   IRBuilder b("tree_sum");
@@ -187,40 +173,6 @@ Function wide_filter(const std::vector<DType> &types) {
     return passes;
   });
   return b.finish();
-}
-
-Function long_body(int length) {
-  return repeated("long_body", length, [](IRBuilder &, Var &x, int k) { x = (x ^ k) * 3; });
-}
-
-Function squarings(int length) {
-  return repeated("squarings", 1, [=](IRBuilder &, Var &x, int) {
-    Value e = x;
-    for (int k = 0; k < length; ++k) e = e * e + 2;
-    x = e;
-  });
-}
-
-Function many_loops(int length) {
-  IRBuilder b("many_loops");
-  Value n = b.size_var("n");
-  Buffer X = b.output("X", u32, {n});
-  for (int k = 0; k < length; ++k) b.for_range(0, n, [&](Value i) { X[i] = (X[i] ^ k) * 3; });
-  return b.finish();
-}
-
-Function local_array(int length) {
-  return repeated("local_array", 1, [=](IRBuilder &b, Var &x, int) {
-    Buffer cells = b.allocate("cells", u32, {length}, Scope::Local);
-    b.for_range(0, length, [&](Value k) { cells[k] = cast(u32, k); });
-    b.for_range(0, length, [&](Value k) { x += cells[k]; });
-  });
-}
-
-Function branchy_body(int length) {
-  return repeated("branchy_body", length, [](IRBuilder &b, Var &x, int k) {
-    b.if_scope((x & 2) == 0, [&] { x = (x ^ k) * 3; }).else_scope([&] { x += k; });
-  });
 }
 
 } // namespace heddle::bench

@@ -33,13 +33,5 @@ Function places_below();
 /// (for each type: values{n}, u64 valid{ceildiv(n, 64)}; i64 places{n}, i64 count{1}): the rows in
 /// which each column is valid, and column k is at least k.
 Function wide_filter(const std::vector<DType> &types);
-/// (u32 X{n}): a vector loop whose body is `length` steps, and one whose body is as many branches.
-Function long_body(int length);
-Function branchy_body(int length);
-/// (u32 X{n}): an expression that uses itself twice in each of `length` rounds; that many loops in
-/// a row; and loops over a Local array of that many cells.
-Function squarings(int length);
-Function many_loops(int length);
-Function local_array(int length);
 
 } // namespace heddle::bench

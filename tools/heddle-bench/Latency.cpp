@@ -9,8 +9,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <fstream>
-#include <malloc.h>
 #include <numeric>
 
 namespace heddle::bench {
@@ -42,51 +40,6 @@ struct Picture {
 
 void plain_add(const float *a, const float *b, float *c, size_t n) {
   for (size_t i = 0; i < n; ++i) c[i] = a[i] + b[i];
-}
-
-/// In kB. Nothing if the system does not say.
-std::optional<double> resident(const std::string &field) {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;)
-    if (double size = 0; word == field && status >> size) return size;
-  return std::nullopt;
-}
-
-/// How far the work raises the process's resident memory, at its peak.
-std::optional<double> growth_during(const std::function<void()> &work) {
-  malloc_trim(0);
-  bool is_reset = bool(std::ofstream("/proc/self/clear_refs") << 5 << std::flush);
-  std::optional<double> before = resident("VmRSS:");
-  work();
-  std::optional<double> peak = resident("VmHWM:");
-  return is_reset && before && peak > before ? std::optional(*peak - *before) : std::nullopt;
-}
-
-void compare_lengths(Bench &bench, const std::string &noun, Function (*build)(int), int length,
-                     uint32_t (*step)(uint32_t x, uint32_t k)) {
-  std::vector<uint32_t> x = {1};
-  int last_length = 0;
-  auto is_right = [&] {
-    uint32_t wanted = 1;
-    for (int k = 0; k < last_length; ++k) wanted = step(wanted, k);
-    return x[0] == wanted;
-  };
-  auto spoil = [&] { x[0] = 1; };
-  std::string title = "build and compile many " + noun;
-  Race race(title, spoil, is_right);
-  auto name_of = [&](int count) { return std::to_string(count) + ' ' + noun; };
-  for (int count : {length, 10 * length})
-    race.enter(name_of(count), "", [&, count] {
-      last_length = count;
-      compile(build(count), bench.device)(x);
-    });
-  bench.run(race, {within(name_of(length), 12, name_of(10 * length))});
-
-  // The least of these compiles would fit in pages that the heap has already.
-  auto few = growth_during([&] { compile(build(4 * length), bench.device); });
-  auto many = growth_during([&] { compile(build(40 * length), bench.device); });
-  bench.report.add({title, "peak memory, at 10x as many",
-                    few && many ? std::optional(*many / *few) : std::nullopt, 12, true});
 }
 
 } // namespace
@@ -167,18 +120,6 @@ void call_row(Bench &bench) {
   bench.peers.enter_python(race, "call");
   bench.run(race, {within("function pointer", 4, "Heddle, bound"),
                    ahead_of({"Halide"}, 2, "Heddle, checked")});
-}
-
-void scaling_row(Bench &bench) {
-  compare_lengths(bench, "steps", long_body, 200,
-                  [](uint32_t x, uint32_t k) { return (x ^ k) * 3; });
-  compare_lengths(bench, "squarings", squarings, 50,
-                  [](uint32_t x, uint32_t) { return x * x + 2; });
-  compare_lengths(bench, "loops", many_loops, 30,
-                  [](uint32_t x, uint32_t k) { return (x ^ k) * 3; });
-  compare_lengths(bench, "cells", local_array, 400, [](uint32_t x, uint32_t k) { return x + k; });
-  compare_lengths(bench, "branches", branchy_body, 30,
-                  [](uint32_t x, uint32_t k) { return x & 2 ? x + k : (x ^ k) * 3; });
 }
 
 void check_row(Bench &bench) {

@@ -78,6 +78,7 @@ void first_compile_row(Bench &);
 void cache_row(Bench &);
 void call_row(Bench &);
 void scaling_row(Bench &);
+void gpu_scaling_row(Bench &);
 void check_row(Bench &);
 void timings_row(Bench &);
 
