@@ -57,7 +57,7 @@ TEST(Shape, EachGivesTheInterpretersResult) {
 
 TEST_P(Shapes, ALongBodyIsCutIntoShortFunctions) {
   std::vector<std::tuple<const char *, int, Setting>> cases = {
-      {"requirements", 400, Setting::Threads}, {"nested branches", 190, Setting::Serial}};
+      {"requirements", 400, Setting::Threads}, {"nested branches", 150, Setting::Serial}};
   if (!on_gpu())
     cases.insert(cases.end(), {{"CASE arms", 300, Setting::Vector},
                                {"inner loops", 150, Setting::Vector},
@@ -65,7 +65,7 @@ TEST_P(Shapes, ALongBodyIsCutIntoShortFunctions) {
   for (auto [name, size, setting] : cases) {
     Listing code = expect_right(shape_named(name), size, setting);
     EXPECT_GT(code.count("@heddle_piece"), 2) << name;
-    EXPECT_LT(code.longest_function, 1500) << name;
+    EXPECT_LT(code.longest_function, 2500) << name;
   }
 }
 

@@ -64,14 +64,15 @@ private:
     return stages;
   }
 
-  /// The main stage takes a mask if that costs next to nothing. Otherwise the tail is scalar, which
-  /// is the shortest code.
+  /// The main stage takes a mask if that costs next to nothing. Otherwise there is one tail, which
+  /// is scalar if that is much less code and runs only once.
   Stages fewest_stages(Stage main) const {
     if (trips_.exact && *trips_.exact % main.lanes == 0) return {main};
-    Stage masked = {Masked, main.lanes};
-    if (cost(masked) <= 1.05 * cost(main)) return {masked};
-    bool is_slow_if_scalar = trips_.is_repeated || !float_sums(loop_.reductions).empty();
-    return {main, may_be_scalar() && !is_slow_if_scalar ? scalar_stage : Stage{Masked, narrow_}};
+    if (Stage masked = {Masked, main.lanes}; cost(masked) <= 1.05 * cost(main)) return {masked};
+    Stage tail = {Masked, narrow_};
+    bool is_scalar = may_be_scalar() && !trips_.is_repeated &&
+                     float_sums(loop_.reductions).empty() && 2 * cost(scalar_stage) < cost(tail);
+    return {main, is_scalar ? scalar_stage : tail};
   }
 
   /// True if a reduction has so few terms that unrolled scalar code is done before its lanes are
