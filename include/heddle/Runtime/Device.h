@@ -18,7 +18,7 @@ struct RuntimeAccess;
 struct CpuOptions {
   /// The most threads that a call uses. 0: all that the process may use; 1: only the caller's.
   int threads = 0;
-  /// The application's own thread pool, in place of oneTBB's. It calls `task` once for each number
+  /// The application's own thread pool, in place of Heddle's. It calls `task` once for each number
   /// from 0 up to `count`, on any threads, and returns when all have returned. Calls of it do not
   /// nest. `threads` then says how many it has, or 0 for one a core.
   std::function<void(int64_t count, const std::function<void(int64_t)> &task)> parallel_for = {};
