@@ -33,7 +33,7 @@ foreach(lesson 1_first_kernel 2_control_flow 3_arrays 4_finding_bugs 5_threads
   test_lesson(${lesson} ${lesson} $<TARGET_FILE:${lesson}>)
 endforeach()
 
-foreach(lesson 8_query 9_jacobi 11_scan 12_sgemm 13_monte_carlo)
+foreach(lesson 8_query 9_jacobi 11_scan 12_sgemm 13_monte_carlo 15_timeout)
   add_lesson(${lesson})
   test_on_devices(${lesson})
 endforeach()

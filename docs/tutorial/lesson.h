@@ -1,4 +1,4 @@
-// What lessons 8 to 14 share.
+// What lessons 8 to 15 share.
 #pragma once
 
 #include <heddle/heddle.h>

@@ -10,7 +10,7 @@ namespace heddle::ir {
 namespace {
 
 /// An iteration of this cost does not notice a poll of its own.
-constexpr int64_t costly_iteration = 256;
+constexpr int64_t costly_iteration = 1024;
 /// The most work between two polls in a run of statements. A few loops fit in it.
 constexpr int64_t longest_run = 4 * PollPlan::budget;
 
@@ -45,7 +45,8 @@ class PollPlan::Planner {
 public:
   Planner(PollPlan &plan, Ranges &ranges) : plan_(plan), ranges_(ranges) {}
 
-  int64_t work_of(const Block &block) {
+  /// The optional `guard` holds throughout the block.
+  int64_t work_of(const Block &block, const Expr &guard = {}) {
     int64_t total = 0, polled_at = 0;
     ExprWalker operations([&](const Expr &e) { total += operation_work(e); });
     for (const Stmt &stmt : block) {
@@ -55,7 +56,7 @@ public:
         for_each_access(stmt, [&](const Access &access) { total += access_work(access); });
         continue;
       }
-      int64_t work = work_inside(stmt);
+      int64_t work = work_inside(stmt, guard);
       if (total - polled_at + work > longest_run) {
         plan_.preceded_.insert(inner);
         polled_at = total;
@@ -67,17 +68,19 @@ public:
 
 private:
   /// A While polls in each iteration, so only one of them counts.
-  int64_t work_inside(const Stmt &stmt) {
-    if (const auto *loop = stmt.as<For>()) return work_of(*loop);
+  int64_t work_inside(const Stmt &stmt, const Expr &guard) {
+    if (const auto *loop = stmt.as<For>()) return work_of(*loop, guard);
+    if (const auto *branch = stmt.as<If>())
+      return std::max(work_of(branch->then_body, branch->condition), work_of(branch->else_body));
     if (stmt.as<Launch>()) return 0;
     int64_t most = 0;
     for_each_block(stmt, [&](const Block &block) { most = std::max(most, work_of(block)); });
     return most;
   }
 
-  int64_t work_of(const For &loop) {
+  int64_t work_of(const For &loop, const Expr &guard) {
     int64_t each = 1 + work_of(loop.body);
-    WideInt trips = max_trip_count(loop, ranges_);
+    WideInt trips = max_trip_count(loop, ranges_, guard);
     if (trips <= 1 || trips * each <= budget) return int64_t(trips * each);
     int64_t period = each < costly_iteration ? budget / each : 1;
     plan_.periods_[&loop] = period;

@@ -32,6 +32,28 @@ WideInt max_distance(const Expr &high, const Expr &low, Ranges &ranges, int dept
   return most;
 }
 
+/// The upper bound that `guard` puts on `high - low`, if it compares a count of steps with a
+/// constant, as in `(n + 7) >> 3 <= 16`.
+std::optional<WideInt> guarded_distance(const Expr &high, const Expr &low, const Expr &guard,
+                                        Ranges &ranges) {
+  if (!guard || !guard.is(Op::Le) || guard[0].type() != high.type() || !is_constant(guard[1]))
+    return std::nullopt;
+  Expr e = guard[0];
+  WideInt most = ranges.of(guard[1]).high;
+  if (int64_t by = e.is(Op::Shr) ? constant_int(e[1]).value_or(0) : 0; by > 0 && by < 32) {
+    most = (most + 1) * (int64_t(1) << by) - 1;
+    e = e[0];
+  }
+  Range distance = range_of_difference(high, low, ranges);
+  for (const Expr &candidate : {e, e.is(Op::Max) ? e[0] : e}) {
+    Linear excess = Linear::difference(candidate, high - low);
+    if (excess.terms.empty() &&
+        Range{distance.low + excess.constant, distance.high + excess.constant}.fits(high.dtype()))
+      return most - excess.constant;
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
 Expr count_trips(const For &loop, Ranges &ranges) {
@@ -44,10 +66,12 @@ Expr count_trips(const For &loop, Ranges &ranges) {
   return (distance + (std::abs(step) - 1)) / std::abs(step);
 }
 
-WideInt max_trip_count(const For &loop, Ranges &ranges) {
+WideInt max_trip_count(const For &loop, Ranges &ranges, const Expr &guard) {
   auto trips = [&](const Expr &high, const Expr &low, WideInt least_step) {
     least_step = std::max<WideInt>(least_step, 1);
-    return (std::max<WideInt>(max_distance(high, low, ranges), 0) + least_step - 1) / least_step;
+    WideInt most = max_distance(high, low, ranges);
+    most = std::min(most, guarded_distance(high, low, guard, ranges).value_or(most));
+    return (std::max<WideInt>(most, 0) + least_step - 1) / least_step;
   };
   Range step = ranges.of(loop.step);
   return std::max(step.high > 0 ? trips(loop.end, loop.begin, step.low) : 0,

@@ -8,8 +8,8 @@ namespace heddle::ir {
 /// ranges rule out overflow, it is a short expression whose own range is tight.
 Expr count_trips(const For &, Ranges &);
 
-/// An upper bound on how often a loop runs.
-WideInt max_trip_count(const For &, Ranges &);
+/// An upper bound on how often a loop runs. The optional `guard` is a condition that holds there.
+WideInt max_trip_count(const For &, Ranges &, const Expr &guard = {});
 
 /// How often a loop runs unless its end has overflowed, if that is a constant: `k..k + 4` gives 4.
 std::optional<uint64_t> nominal_trip_count(const For &);

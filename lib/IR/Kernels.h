@@ -7,6 +7,9 @@
 
 namespace heddle::ir {
 
+/// True for a *poll*, by which a launch's thread asks whether the call has been cancelled.
+inline bool is_poll(const CallOut &call) { return call.variable && !call.function; }
+
 inline bool is_kernel(const Stmt &stmt) { return stmt.as<Launch>() && stmt.get<Launch>().kernel; }
 
 /// It is an internal error if the launch has not been outlined.

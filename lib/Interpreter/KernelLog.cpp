@@ -29,7 +29,7 @@ void report_log(const Array &words, const ir::KernelLog &log) {
     return log.sites[number - first_log_number];
   };
   uint64_t used = read(DeviceLog::used);
-  std::vector<uint64_t> lines(std::min(used, DeviceLog::words - DeviceLog::lines));
+  std::vector<uint64_t> lines(std::min(used, DeviceLog::stop_flag - DeviceLog::lines));
   for (size_t i = 0; i < lines.size(); ++i) lines[i] = read(DeviceLog::lines + i);
   detail::write_logged_lines(
       lines, used, [&](uint64_t number) -> std::string_view { return site(number).text; });

@@ -165,6 +165,8 @@ void Thread::require(const Step &step) const {
 
 void Thread::call_out(const Step &step) {
   detail::throw_if_stopped(stop);
+  // A poll is never true: the interpreter stops by itself.
+  if (!step.function && step.result_is_used) return set(step.result, false);
   std::vector<uint64_t> words;
   for (size_t i = 0; i < step.operands.size(); ++i) {
     if (!step.function) words.push_back(uint64_t(step.types[i]));

@@ -44,8 +44,14 @@ public:
     throw;
   }
 
-  /// For a thread that a call has only borrowed, and whose owner still needs it.
-  static void abandon() { suspended = nullptr; }
+  /// Runs work on a thread that is only borrowed for it. The thread is not cancelled meanwhile, and
+  /// an exit that `action` suspends is never resumed.
+  template <class Action> static void forbid_in(const Action &action) {
+    DeferThreadExit deferred;
+    void *own = suspended;
+    action();
+    suspended = own;
+  }
 
 private:
   static void *&caught_exceptions() { return *reinterpret_cast<void **>(abi::__cxa_get_globals()); }

@@ -25,8 +25,13 @@ struct DeviceLog {
   /// Where the lines start. Each is a site, a count, and that many values as `print` takes them.
   static constexpr uint64_t lines = failure + 3;
   static constexpr uint64_t room = 1 << 20; ///< A line that would start past this is dropped.
-  static constexpr uint64_t words = lines + room + 2 + 2 * max_call_values;
+  /// The address of a word in the host's memory, which is set when the call is cancelled.
+  static constexpr uint64_t stop_flag = lines + room + 2 + 2 * max_call_values;
+  static constexpr uint64_t words = stop_flag + 1;
 };
+
+/// The message of the requirement that a kernel fails when it finds that flag set.
+inline constexpr std::string_view cancelled_message = "the kernel was cancelled";
 
 /// The message of the failure in a log that starts with `words`. `text` is that of its site.
 HEDDLE_API std::string logged_failure(std::span<const uint64_t> words, std::string_view text);

@@ -47,6 +47,7 @@ Function lower_prefetch(const Function &, PassContext &);
 Function simplify(const Function &, PassContext &);
 Function storage_sync(const Function &, PassContext &);
 Function lower_launch(const Function &, PassContext &);
+Function poll_loops(const Function &, PassContext &);
 Function lower_warps(const Function &, PassContext &);
 Function hoist_to_host(const Function &, PassContext &);
 Function outline_kernels(const Function &, PassContext &);

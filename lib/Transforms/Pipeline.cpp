@@ -30,6 +30,8 @@ bool is_loop_nest(const Stmt &stmt) {
   return holds_loop;
 }
 
+bool is_launch_with_loop(const Stmt &stmt) { return is_launch(stmt) && is_loop_nest(stmt); }
+
 bool is_launch_with_side_effects(const Stmt &stmt) {
   return is_launch(stmt) && effects(stmt.get<Launch>().body).has_side_effects();
 }
@@ -116,6 +118,12 @@ constexpr Pass passes[] = {
      .needs = {IntrinsicsLowered, NoTiles, LaunchesChecked, Synchronized},
      .gives = {NoLaunches},
      .breaks = {GridsMade, SumsLowered}},
+    {.name = "poll-loops",
+     .summary = "let a GPU's threads leave unbounded loops if the call is cancelled",
+     .run = poll_loops,
+     .works_on = is_launch_with_loop,
+     .needs = {FusionSettled, NoTiles, SumsLowered},
+     .breaks = {WarpsLowered}},
     {.name = "lower-warps",
      .summary = "bring warp operations down to a GPU's shuffles and ballots",
      .run = lower_warps,
@@ -260,6 +268,7 @@ constexpr std::string_view gpu_passes[] = {
     "storage-sync",      // needs equal values to be one node
     "version-loops",     // before lower-warps adds votes on failures
     "promote-elements",  // in the loops that keep a check
+    "poll-loops",        // before lower-warps, which makes a block's threads stop together
     "lower-warps",       // after storage-sync, which may put masks on them
     "unroll",            // makes indices constant
     "simplify",          // small arrays become registers

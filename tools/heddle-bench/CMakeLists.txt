@@ -44,8 +44,8 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
 
 add_executable(heddle-bench
   BoundsChecks.cpp CudaPeers.cpp Gpu.cpp Indirect.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp
-  Pocl.cpp Process.cpp Programs.cpp Ptx.cpp Race.cpp Report.cpp Scaling.cpp TempFolder.cpp Throughput.cpp
-  Timings.cpp Toolkit.cpp Variety.cpp
+  Pocl.cpp Process.cpp Programs.cpp Ptx.cpp Race.cpp Report.cpp Scaling.cpp Stop.cpp TempFolder.cpp
+  Throughput.cpp Timings.cpp Toolkit.cpp Variety.cpp
   Suites/Blocks.cpp Suites/Database.cpp Suites/Images.cpp Suites/Inference.cpp Suites/Linear.cpp
   Suites/Loops.cpp Suites/Simulation.cpp Suites/Suite.cpp)
 heddle_compile_by_folder(heddle-bench)

@@ -47,6 +47,7 @@ const Row single_rows[] = {
     {"first-compile", "the first compile in a process, against bare ORC", first_compile_row},
     {"cache", "a hit in the disk cache, against a warm compile", cache_row},
     {"call", "a bound call and a checked one, against a function pointer and those", call_row},
+    {"stop", "from a request to stop an endless kernel to the call's return", stop_row},
     {"scaling", "the compile time and memory of growing shapes, at n and at 10n", scaling_row},
     {"gpu-scaling", "the same for sm_90 and gfx942; needs no GPU", gpu_scaling_row},
     {"check", "the speed of the check device", check_row},

@@ -77,6 +77,7 @@ void compile_row(Bench &);
 void first_compile_row(Bench &);
 void cache_row(Bench &);
 void call_row(Bench &);
+void stop_row(Bench &);
 void scaling_row(Bench &);
 void gpu_scaling_row(Bench &);
 void check_row(Bench &);

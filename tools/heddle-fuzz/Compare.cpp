@@ -353,6 +353,9 @@ private:
 
   void check_kernel(const Kernel &kernel, const Device &device) {
     for_each_trial([&](Trial &trial) {
+      // A call that a stop reaches too late must be right, and so must the one after a stop.
+      if (&trial == &trials_.back() && trial.run_against_stop(kernel, device))
+        trial.verify(Reporter::Device, coverage_);
       trial.run(kernel, device);
       trial.verify(Reporter::Device, coverage_);
     });

@@ -71,8 +71,12 @@ bool is_same_array(const detail::Argument &a, const detail::Argument &b) {
 
 } // namespace
 
-void call_staged(const Kernel &kernel, const Device &device, std::span<const Arg> args) {
-  if (!Chip::of(device.target()).is_gpu()) return kernel.call(args);
+void call_staged(const Kernel &kernel, const Device &device, std::span<const Arg> args,
+                 const std::stop_token &stop) {
+  auto call = [&](std::span<const Arg> all) {
+    stop.stop_possible() ? kernel.call(all, stop) : kernel.call(all);
+  };
+  if (!Chip::of(device.target()).is_gpu()) return call(args);
   std::vector<Copy> copies;
   std::vector<Arg> staged;
   for (const Arg &arg : args) {
@@ -89,7 +93,7 @@ void call_staged(const Kernel &kernel, const Device &device, std::span<const Arg
   }
   std::exception_ptr failure;
   try {
-    kernel.call(staged);
+    call(staged);
   } catch (const Error &) {
     failure = std::current_exception();
   }

@@ -9,6 +9,8 @@
 #include "Support/Fail.h"
 
 #include <algorithm>
+#include <latch>
+#include <thread>
 #include <utility>
 
 namespace heddle::fuzz {
@@ -99,6 +101,31 @@ void Trial::run_in_place(const Kernel &kernel, const Device &device, size_t inpu
   args_[input] = std::move(apart);
 }
 
+bool Trial::run_against_stop(const Kernel &kernel, const Device &device) {
+  reset();
+  std::stop_source source;
+  std::latch started(1);
+  std::jthread stopper([&] {
+    started.wait();
+    source.request_stop();
+  });
+  started.count_down();
+  try {
+    transcript_ =
+        Transcript::of([&] { call_staged(kernel, device, args_, source.get_token()); }, may_print_);
+    return true;
+  } catch (const Cancelled &) {
+    verify_no_stray_write();
+    return false;
+  }
+}
+
+void Trial::verify_no_stray_write() const {
+  for (const Output &output : outputs_)
+    if (std::optional<std::string> stray = output.memory.stray_write(output.initial))
+      throw Error(output.name + *stray);
+}
+
 void Trial::accept() {
   if (transcript_.overrun && risky_accesses_ == 0) throw Error(transcript_.overrun->report);
   expected_ = transcript_;
@@ -143,12 +170,7 @@ void Trial::verify(Reporter reporter, Coverage &coverage) const {
   if (reporter == Reporter::Checks && transcript_.overrun && transcript_.overrun->is_unchecked())
     throw Error("no check precedes an overrun: " + transcript_.overrun->report);
   verify_ending(reporter, coverage);
-  if (expected_.has_failed || expected_.overrun) {
-    for (const Output &output : outputs_)
-      if (std::optional<std::string> stray = output.memory.stray_write(output.initial))
-        throw Error(output.name + *stray);
-    return;
-  }
+  if (expected_.has_failed || expected_.overrun) return verify_no_stray_write();
   auto [got, wanted] = std::ranges::mismatch(transcript_.lines, expected_.lines);
   if (got != transcript_.lines.end() && (wanted == expected_.lines.end() || *got < *wanted))
     throw Error(concat("it prints ", quote(*got), " too often"));

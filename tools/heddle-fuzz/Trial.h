@@ -32,6 +32,9 @@ public:
   void run(const Kernel &, const Device &);
   /// Passes the output's array as the input too.
   void run_in_place(const Kernel &, const Device &, size_t input, size_t output);
+  /// The same, while another thread asks for a stop. Gives false if the call was cancelled, and
+  /// throws an Error if it then wrote outside its outputs.
+  bool run_against_stop(const Kernel &, const Device &);
 
   /// Takes the results of the last run as the right ones.
   void accept();
@@ -52,6 +55,7 @@ private:
   };
 
   void reset();
+  void verify_no_stray_write() const;
   void verify_ending(Reporter, Coverage &) const;
   void verify_overrun(const Overrun &got, const Overrun &wanted, Reporter, Coverage &) const;
   bool may_overrun_instead() const;

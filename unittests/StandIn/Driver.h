@@ -139,6 +139,7 @@ private:
   void check_no_capture(bool is_wait = false);
 
   Vendor vendor_;
+  int idle_queries_ = 0; ///< Of unfinished events, since work was last queued.
   std::map<uint64_t, std::vector<Handle>> context_stacks_;
   enum class State { New, Ready, Forked } state_ = State::New;
 };

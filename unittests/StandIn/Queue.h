@@ -1,4 +1,5 @@
 // A stream's work. None of it runs until something waits for it, so a missing wait always shows.
+// Asking about an event again and again counts as waiting.
 #pragma once
 
 #include <cstdint>

@@ -26,6 +26,7 @@ Stream Driver::stream(Handle handle) {
 }
 
 void Driver::enqueue(Handle handle, Work work) {
+  idle_queries_ = 0;
   Stream target = stream(handle);
   require(target.context == context(), Status::InvalidHandle, "the stream is another context's");
   auto wait_for = [&](const std::shared_ptr<Queue> &queue) {
@@ -101,6 +102,9 @@ Event &Driver::uncaptured(Handle handle) {
 void Driver::query_event(Handle handle) {
   const std::optional<Mark> &mark = uncaptured(handle).mark;
   check_no_capture();
+  // A caller that asks again and again, and queues nothing, is waiting.
+  constexpr int patience = 20;
+  if (mark && !mark->is_reached() && ++idle_queries_ >= patience) (*mark)();
   require(!mark || mark->is_reached(), Status::NotReady);
 }
 

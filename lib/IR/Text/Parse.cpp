@@ -118,6 +118,7 @@ private:
         {"require", &Parser::require},
         {"print", &Parser::print},
         {"call_host", &Parser::call_host},
+        {"poll", &Parser::poll},
         {"wide", &Parser::wide_access},
         {"exit", &Parser::jump<Exit>},
         {"for_each", &Parser::for_each},
@@ -413,6 +414,10 @@ private:
     CallOut node{.format = quoted("a format")};
     node.values = read_.subscript();
     return {std::move(node), at};
+  }
+
+  Stmt poll(const Location &at) {
+    return {CallOut{.variable = read_.declare_variable(read_.name(), boolean)}, at};
   }
 
   Stmt call_host(const Location &at) {

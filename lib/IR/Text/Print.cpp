@@ -1,6 +1,7 @@
 // Writes the text form, which docs/text-form.md describes.
 #include "IR/Text/Print.h"
 
+#include "IR/Kernels.h"
 #include "IR/Make.h"
 #include "IR/OpTable.h"
 #include "IR/Text/Spelling.h"
@@ -343,6 +344,7 @@ private:
   }
 
   void put_header(const CallOut &call) {
+    if (is_poll(call)) return put("poll ", call.variable);
     put(call.function ? "call_host " : "print ");
     put_binding(call.variable);
     put(call.function ? concat(*call.function) : quote(call.format, '"'));

@@ -1,4 +1,5 @@
 // Checks tables, and the statements by which a kernel speaks to the application.
+#include "IR/Kernels.h"
 #include "IR/Verify/Verifier.h"
 #include "Support/Limits.h"
 #include "Support/Scalars.h"
@@ -43,8 +44,11 @@ void Verifier::check(const CallOut &call) {
     if (call.variable) bind(call.variable, call.variable.dtype());
     return;
   }
+  if (is_poll(call)) {
+    if (!call.values.empty() || !call.format.empty()) refuse("a print has no result");
+    return bind(call.variable, boolean);
+  }
   check_is_not_logged("a print");
-  if (call.variable) refuse("a print has no result");
   if (size_t blanks = count_blanks(call.format); blanks != call.values.size())
     refuse("the format takes ", blanks, " values, not ", call.values.size());
 }

@@ -41,11 +41,11 @@ int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, in
   auto body = [](void *context, int64_t first, int64_t last) {
     auto &loop = *static_cast<Loop *>(context);
     InJob in_job(loop.job);
+    auto run = [&] { loop.run(first, last); };
     if (pthread_equal(pthread_self(), loop.starter))
-      return loop.in_pool.lift_for([&] { loop.run(first, last); });
-    DeferThreadExit deferred;
-    loop.run(first, last);
-    ThreadExit::abandon();
+      loop.in_pool.lift_for(run);
+    else
+      ThreadExit::forbid_in(run);
   };
 
   try {

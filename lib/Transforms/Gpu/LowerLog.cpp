@@ -49,7 +49,7 @@ public:
 private:
   void visit(const Stmt &stmt) override {
     if (const auto *require = stmt.as<Require>()) return lower(*require);
-    if (const auto *print = stmt.as<CallOut>()) return lower(*print);
+    if (const auto *print = stmt.as<CallOut>(); print && !is_poll(*print)) return lower(*print);
     Rewriter::visit(stmt);
   }
 

@@ -1,4 +1,5 @@
 heddle_unittest(GpuRuntime USES Builder Compiler SOURCES
+  CancelTest.cpp
   DevicesTest.cpp
   Fixture.cpp
   MemoryTest.cpp

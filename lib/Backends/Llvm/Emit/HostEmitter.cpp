@@ -3,6 +3,7 @@
 #include "Backends/Llvm/Emit/Frames.h"
 #include "Backends/Llvm/Emit/LaneTest.h"
 #include "IR/Fold.h"
+#include "IR/Kernels.h"
 #include "IR/Loops.h"
 
 #include <llvm/IR/Module.h>
@@ -126,6 +127,8 @@ void HostEmitter::emit_require(const Require &require, const Location &location)
 }
 
 void HostEmitter::emit_call_out(const CallOut &call, const Location &location) {
+  // Host code has polls of its own.
+  if (is_poll(call)) return exprs.bind(call.variable, {b.getFalse()});
   VectorParts words;
   for (const Expr &value : call.values) {
     if (!call.function) words.push_back(b.getInt64(uint64_t(value.dtype())));

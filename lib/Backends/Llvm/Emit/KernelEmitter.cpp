@@ -5,6 +5,7 @@
 #include "IR/Fold.h"
 #include "IR/Kernels.h"
 #include "IR/Threads.h"
+#include "Support/DeviceLog.h"
 #include "Support/Fail.h"
 
 #include <llvm/IR/Module.h>
@@ -136,12 +137,26 @@ private:
       if (barrier->vote) exprs.bind(barrier->variable, {any});
     } else if (const auto *warp = stmt.as<Warp>()) {
       exprs.bind(warp->variable, {emit_warp(*warp)});
+    } else if (const auto *call = stmt.as<CallOut>(); call && is_poll(*call) && kernel_.log) {
+      exprs.bind(call->variable, read_stop_flag(kernel_.log->words));
     } else if (stmt.as<Exit>()) {
       b.CreateRetVoid();
       continue_unreached();
     } else {
       StatementEmitter::emit(stmt);
     }
+  }
+
+  /// The flag is in the host's memory. A volatile load passes by the device's caches.
+  VectorParts read_stop_flag(const Memory &log) {
+    Expr word = make_variable("flag", i64);
+    storage.load(Load{word, log, {index_constant(detail::DeviceLog::stop_flag)}});
+    llvm::Value *address = exprs.scalar(word);
+    auto read = [&] {
+      llvm::Value *flag = b.CreateIntToPtr(address, b.getPtrTy(global_space));
+      return VectorParts{b.CreateIsNotNull(b.CreateLoad(b.getInt64Ty(), flag, true))};
+    };
+    return b.choose(b.CreateIsNotNull(address), read, [&] { return VectorParts{b.getFalse()}; });
   }
 
   /// A u32 with a bit for each of the first 32 lanes of this thread's warp that exists.

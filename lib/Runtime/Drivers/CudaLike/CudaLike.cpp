@@ -44,8 +44,9 @@ public:
 
   Resource try_allocate(const GpuScope &scope, int64_t bytes, bool is_pinned) const override {
     GpuHandle data = nullptr;
-    Status status =
-        is_pinned ? api_.allocate_pinned(&data, bytes, api_.portable) : api_.allocate(&data, bytes);
+    // Pinned memory is coherent, so that a running kernel sees the host set its stop flag.
+    Status status = is_pinned ? api_.allocate_pinned(&data, bytes, api_.portable | api_.coherent)
+                              : api_.allocate(&data, bytes);
     if (status.code == api_.out_of_memory) return nullptr;
     api_.check(scope, status);
     return own({data, releasing(is_pinned ? api_.free_pinned : api_.free)});
@@ -123,6 +124,7 @@ public:
   }
 
   bool can_wait_for(const Gpu &other) const override { return &other.platform == &platform; }
+  bool sees_pinned_memory() const override { return true; }
 
 private:
   const Vendor &api_;

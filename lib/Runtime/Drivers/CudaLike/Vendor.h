@@ -112,7 +112,7 @@ public:
   int max_threads_x = 0, max_threads_y = 0, max_threads_z = 0;
   int max_threads = 0, max_shared = 0, pointer_device = 0;
   // Flags and modes.
-  int portable = 0, blocking_stream = 0, timed_event = 0, untimed_event = 0;
+  int portable = 0, coherent = 0, blocking_stream = 0, timed_event = 0, untimed_event = 0;
   int relaxed_capture = 0, not_capturing = 0;
   // Pointers with a meaning of their own.
   int per_thread_stream = 0, parameters_follow = 0, size_follows = 0, end_of_list = 0;

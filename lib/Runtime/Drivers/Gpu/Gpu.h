@@ -89,6 +89,9 @@ public:
   virtual void leave(ThreadState) const noexcept {}
   /// True if the fences of `other` can hold back this device's queues. If not, the host waits.
   virtual bool can_wait_for(const Gpu &other) const { return this == &other; }
+  /// True if a running kernel can read pinned memory at the host's address, and sees the host's
+  /// writes to it. If not, kernels cannot be stopped, and a cancelled call ends between launches.
+  virtual bool sees_pinned_memory() const { return false; }
 
   // The rest is shared.
 

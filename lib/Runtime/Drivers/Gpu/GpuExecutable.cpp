@@ -10,9 +10,10 @@ namespace heddle::detail {
 
 /// One call, and the GPU's part of its HostApi.
 struct GpuExecutable::Run : CallState {
-  Run(const GpuExecutable &executable, const GpuScope &scope, GpuQueue &queue, bool is_captured)
+  Run(const GpuExecutable &executable, const GpuScope &scope, GpuQueue &queue, bool is_captured,
+      const std::stop_token &stop)
       : CallState(table(), executable.code_, nullptr), executable(executable), scope(scope),
-        queue(queue), is_captured(is_captured) {}
+        queue(queue), is_captured(is_captured), stop(stop) {}
 
   void launch(int64_t index, const int64_t *extents, int64_t shared_bytes,
               const uint64_t *parameters) const {
@@ -78,6 +79,8 @@ struct GpuExecutable::Run : CallState {
     constexpr uint64_t launches_between_reads = 4096;
     if (!is_captured && tickets % launches_between_reads == 0) throw_if_stopped();
     LogTicket ticket = queue.log.open(scope, executable.sites_, is_captured);
+    if (!is_captured)
+      if (auto in_use = queue.log.watch(scope, stop)) queue.keep(in_use);
     if (stops && !std::exchange(may_stop, true)) queue.log.begin_call(scope);
     ticket.launch = ++tickets;
     return ticket;
@@ -132,6 +135,7 @@ struct GpuExecutable::Run : CallState {
   const GpuScope &scope;
   GpuQueue &queue;
   const bool is_captured;
+  const std::stop_token &stop;
   std::vector<GpuQueue::Block> blocks; ///< The temporaries in use.
   uint64_t tickets = 0;
   bool may_stop = false;
@@ -177,7 +181,7 @@ void GpuExecutable::run_until(const uint64_t *slots, const std::stop_token &stop
 
 void GpuExecutable::enqueue(const GpuScope &scope, GpuQueue &queue, const uint64_t *slots,
                             bool is_captured, const std::stop_token &stop, bool &may_stop) const {
-  Run run(*this, scope, queue, is_captured);
+  Run run(*this, scope, queue, is_captured, stop);
   std::stop_callback on_stop(stop, [&] { run.must_stop = true; });
   int32_t failed = call_generated(code_.entry, &run, slots);
   may_stop = run.may_stop;

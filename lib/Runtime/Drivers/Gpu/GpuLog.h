@@ -4,6 +4,8 @@
 #include "Runtime/Abi/NativeCode.h"
 #include "Runtime/Drivers/Gpu/Gpu.h"
 
+#include <stop_token>
+
 namespace heddle::detail {
 
 /// Only the thread that adds work to the stream may use it. `DeviceLog` is its layout.
@@ -29,6 +31,9 @@ public:
 
   /// The log's parameters for the next launch. The first call allocates the log.
   LogTicket open(const GpuScope &, const Sites &, bool is_captured);
+  /// Makes the polls of later launches follow the token. The log is open, and no graph is
+  /// capturing. Gives what earlier launches still need, if anything.
+  [[nodiscard]] std::shared_ptr<const void> watch(const GpuScope &, const std::stop_token &);
   /// Clears the flag that stops launches, so that a new call runs even if the last one failed.
   void begin_call(const GpuScope &) const;
   /// Waits, and tells whether a launch has failed since `begin_call`.
@@ -42,9 +47,12 @@ public:
   void collect(const GpuScope &);
 
 private:
+  class StopFlag;
+
   uint64_t *word(size_t index) const { return static_cast<uint64_t *>(memory_.get()) + index; }
   std::vector<uint64_t> read(const GpuScope &, size_t first, size_t count) const;
   Snapshot snapshot(const GpuScope &, size_t flag_word);
+  std::shared_ptr<uint64_t[]> take_pinned_words(const GpuScope &);
   void start_page(const GpuScope &);
 
   CommandQueue &commands_;
@@ -54,7 +62,9 @@ private:
   Writers writers_;
   bool is_in_graph_ = false; ///< A graph may write to the log at any time.
 
-  /// Pinned memory for snapshots, which are taken from the last page in order.
+  std::shared_ptr<const StopFlag> stop_flag_; ///< The one whose address is in the log, if any.
+
+  /// Pinned memory for snapshots and stop flags, which are taken from the last page in order.
   std::vector<Resource> pages_;
   size_t used_words_ = 0;
 };
