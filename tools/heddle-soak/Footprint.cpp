@@ -6,6 +6,7 @@
 #include <fstream>
 #include <malloc.h>
 #include <thread>
+#include <utility>
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #include <sanitizer/allocator_interface.h>

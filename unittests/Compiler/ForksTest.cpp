@@ -12,6 +12,7 @@
 #include <latch>
 #include <link.h>
 #include <thread>
+#include <utility>
 
 namespace heddle {
 namespace {
