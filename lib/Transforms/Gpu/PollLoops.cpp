@@ -13,7 +13,6 @@
 //                              require not(stop)
 //                            }
 //                            ...
-#include "Transforms/Pass.h"
 #include "Analysis/Cost.h"
 #include "Analysis/Trips.h"
 #include "IR/Dependents.h"
@@ -22,6 +21,7 @@
 #include "IR/Rewrite.h"
 #include "IR/Walk.h"
 #include "Support/DeviceLog.h"
+#include "Transforms/Pass.h"
 
 #include <algorithm>
 #include <bit>
