@@ -1,10 +1,14 @@
 #include "Analysis/Polls.h"
 
 #include "Analysis/Trips.h"
+#include "IR/Dependents.h"
+#include "IR/Fold.h"
 #include "IR/OpTable.h"
 #include "IR/Walk.h"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 namespace heddle::ir {
 namespace {
@@ -67,21 +71,56 @@ public:
   }
 
 private:
+  struct SlicedTask {
+    const Task *task;
+    Dependents range;
+  };
+
   /// A While polls in each iteration, so only one of them counts.
   int64_t work_inside(const Stmt &stmt, const Expr &guard) {
     if (const auto *loop = stmt.as<For>()) return work_of(*loop, guard);
     if (const auto *branch = stmt.as<If>())
       return std::max(work_of(branch->then_body, branch->condition), work_of(branch->else_body));
+    if (const auto *task = stmt.as<Task>()) return work_of(*task);
     if (stmt.as<Launch>()) return 0;
+    if (const auto *loop = stmt.as<While>()) return work_of_iteration(loop->body);
     int64_t most = 0;
     for_each_block(stmt, [&](const Block &block) { most = std::max(most, work_of(block)); });
     return most;
   }
 
+  /// A constant grain above 1 says that an iteration's cost is known and small. The runtime can
+  /// then bound the work by cutting the range, which needs no code. That does not pay for a task
+  /// that sets up arrays of its own.
+  int64_t work_of(const Task &task) {
+    auto makes_array = [](const Stmt &stmt) {
+      return stmt.as<Allocate>() && !is_cell(stmt.get<Allocate>());
+    };
+    std::optional<SlicedTask> sliced;
+    if (constant_int(task.grain) > 1 && std::ranges::none_of(task.body, makes_array))
+      sliced = {&task, Dependents({task.first, task.last}, task.body)};
+    const SlicedTask *outer = std::exchange(directly_in_, sliced ? &*sliced : nullptr);
+    int64_t work = work_of(task.body);
+    directly_in_ = outer;
+    return work;
+  }
+
+  int64_t work_of_iteration(const Block &body) {
+    const SlicedTask *outer = std::exchange(directly_in_, nullptr);
+    int64_t work = work_of(body);
+    directly_in_ = outer;
+    return work;
+  }
+
   int64_t work_of(const For &loop, const Expr &guard) {
-    int64_t each = 1 + work_of(loop.body);
+    int64_t each = 1 + work_of_iteration(loop.body);
     WideInt trips = max_trip_count(loop, ranges_, guard);
     if (trips <= 1 || trips * each <= budget) return int64_t(trips * each);
+    if (directly_in_ && each <= budget &&
+        directly_in_->range.contains_any({loop.begin, loop.end})) {
+      plan_.sliced_.insert(directly_in_->task);
+      return budget;
+    }
     int64_t period = each < costly_iteration ? budget / each : 1;
     plan_.periods_[&loop] = period;
     return period * each;
@@ -89,6 +128,7 @@ private:
 
   PollPlan &plan_;
   Ranges &ranges_;
+  const SlicedTask *directly_in_ = nullptr; ///< Null inside the task's loops.
 };
 
 PollPlan::PollPlan(const Block &body, Ranges &ranges) { Planner(*this, ranges).work_of(body); }

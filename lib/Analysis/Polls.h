@@ -26,12 +26,16 @@ public:
   int64_t period(const For &) const;
   /// True where the statements so far have together done too much since the last poll.
   bool polls_before(const Stmt &) const;
+  /// True if the loops over the task's range have no polls, so the range must be a few grains at
+  /// most.
+  bool needs_short_ranges(const Task &task) const { return sliced_.contains(&task); }
 
 private:
   class Planner;
 
   std::unordered_map<const For *, int64_t> periods_;
   std::unordered_set<const Block *> preceded_; ///< Statements, by their first blocks.
+  std::unordered_set<const Task *> sliced_;
 };
 
 } // namespace heddle::ir

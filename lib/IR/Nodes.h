@@ -211,7 +211,8 @@ struct CallOut {
   static constexpr StmtKind stmt_kind = StmtKind::CallOut;
   Expr variable; ///< The result, if there is one.
   Exprs values;
-  /// Which of the application's functions to call. Without one, it prints a line.
+  /// Which of the application's functions to call. Without one, it prints a line, or if it has a
+  /// result, polls a GPU's stop flag.
   std::optional<size_t> function;
   std::string format; ///< That line, with a "{}" for each value.
 };

@@ -77,6 +77,9 @@ struct HostApi {
                               uint64_t *result);
   /// As `refuse`, for a bounds check. The values are the indices, and then the extents.
   void (*refuse_access)(HostCall *, int64_t site, int64_t count, const int64_t *values);
+  /// As `parallel_for`, for a task that does not poll. Its ranges are a few grains at most.
+  int32_t (*parallel_for_in_slices)(HostCall *, TaskFunction task, const void *captures,
+                                    int64_t count, int64_t grain);
 };
 
 /// One call of a kernel. The runtime keeps its own state behind this.

@@ -57,6 +57,26 @@ int32_t parallel_for(HostCall *call, TaskFunction task, const void *captures, in
   return loop.failed;
 }
 
+int32_t parallel_for_in_slices(HostCall *call, TaskFunction task, const void *captures,
+                               int64_t count, int64_t grain) noexcept {
+  constexpr int64_t grains_in_a_slice = 4;
+  struct Slices {
+    TaskFunction task;
+    const void *captures;
+    int64_t length;
+  } slices{task, captures, std::min(grain, INT64_MAX / grains_in_a_slice) * grains_in_a_slice};
+  TaskFunction run = [](HostCall *call, const void *context, int64_t first, int64_t last) {
+    const auto &slices = *static_cast<const Slices *>(context);
+    for (int64_t end = 0; first < last; first = end) {
+      end = first + std::min(last - first, slices.length);
+      if (call->must_stop || call_generated(slices.task, call, slices.captures, first, end) != 0)
+        return 1;
+    }
+    return 0;
+  };
+  return parallel_for(call, run, &slices, count, grain);
+}
+
 void release(HeapBlock *block) noexcept {
   std::free(block->data);
   *block = {};
@@ -127,7 +147,8 @@ constinit const HostApi host_calls = {.parallel_for = parallel_for,
                                       .refuse = refuse<Failure::Kind::Requirement>,
                                       .print = print,
                                       .call_application = call_application,
-                                      .refuse_access = refuse<Failure::Kind::OutOfBounds>};
+                                      .refuse_access = refuse<Failure::Kind::OutOfBounds>,
+                                      .parallel_for_in_slices = parallel_for_in_slices};
 
 void HostCode::derive_extents(const uint64_t *slots, int64_t *extents) const {
   std::optional<DefaultFloats> floats;

@@ -182,7 +182,8 @@ private:
     inner.emit_body(task.body);
 
     llvm::Value *count = exprs.scalar(task.count);
-    host_.parallel_for(function, packed, count, exprs.scalar(task.grain));
+    host_.parallel_for(function, packed, count, exprs.scalar(task.grain),
+                       unit_.polls.needs_short_ranges(task));
   }
 
   /// The members and the sites of the open blocks' groups of accesses, until each is reached.

@@ -9,13 +9,14 @@ namespace heddle::codegen {
 using detail::HostApi;
 
 void HostCalls::parallel_for(llvm::Function *task, llvm::Value *captures, llvm::Value *count,
-                             llvm::Value *grain) {
+                             llvm::Value *grain, bool in_slices) {
   auto here = [&] {
     return VectorParts{b_.CreateCall(task, {call_, captures, b_.getInt64(0), count})};
   };
   auto shared = [&] {
-    return VectorParts{call_host(offsetof(HostApi, parallel_for), b_.getInt32Ty(),
-                                 {call_, task, captures, count, grain})};
+    return VectorParts{call_host(in_slices ? offsetof(HostApi, parallel_for_in_slices)
+                                           : offsetof(HostApi, parallel_for),
+                                 b_.getInt32Ty(), {call_, task, captures, count, grain})};
   };
   llvm::Value *is_short =
       b_.CreateAnd(b_.CreateICmpSGT(count, b_.getInt64(0)), b_.CreateICmpSLE(count, grain));

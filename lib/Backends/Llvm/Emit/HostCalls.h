@@ -14,7 +14,7 @@ public:
 
   /// After a failure in any of these, the function releases its heap blocks and gives 1.
   void parallel_for(llvm::Function *task, llvm::Value *captures, llvm::Value *count,
-                    llvm::Value *grain);
+                    llvm::Value *grain, bool in_slices);
   llvm::Value *reserve(int64_t site, int element_bytes, llvm::ArrayRef<llvm::Value *> extents,
                        bool on_device);
   void launch(int64_t kernel, llvm::ArrayRef<llvm::Value *> extents, llvm::Value *shared_bytes,
