@@ -3,6 +3,7 @@
 #include "Analysis/Trips.h"
 #include "IR/Dependents.h"
 #include "IR/Fold.h"
+#include "IR/Loops.h"
 #include "IR/OpTable.h"
 #include "IR/Walk.h"
 
@@ -22,6 +23,16 @@ const Block *first_block(const Stmt &stmt) {
   const Block *first = nullptr;
   for_each_block(stmt, [&](const Block &block) { first = first ? first : &block; });
   return first;
+}
+
+/// True if the block allocates an array outside its loops.
+bool sets_up_arrays(const Block &block) {
+  return std::ranges::any_of(block, [](const Stmt &stmt) {
+    bool does = stmt.as<Allocate>() && !is_cell(stmt.get<Allocate>());
+    if (!is_loop(stmt))
+      for_each_block(stmt, [&](const Block &inner) { does = does || sets_up_arrays(inner); });
+    return does;
+  });
 }
 
 /// Unlike `cost_of`, these two count a long vector as the several registers that it is.
@@ -93,11 +104,8 @@ private:
   /// then bound the work by cutting the range, which needs no code. That does not pay for a task
   /// that sets up arrays of its own.
   int64_t work_of(const Task &task) {
-    auto makes_array = [](const Stmt &stmt) {
-      return stmt.as<Allocate>() && !is_cell(stmt.get<Allocate>());
-    };
     std::optional<SlicedTask> sliced;
-    if (constant_int(task.grain) > 1 && std::ranges::none_of(task.body, makes_array))
+    if (constant_int(task.grain) > 1 && !sets_up_arrays(task.body))
       sliced = {&task, Dependents({task.first, task.last}, task.body)};
     const SlicedTask *outer = std::exchange(directly_in_, sliced ? &*sliced : nullptr);
     int64_t work = work_of(task.body);

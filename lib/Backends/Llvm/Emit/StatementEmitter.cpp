@@ -38,42 +38,50 @@ bool may_release(const While &loop) {
 
 } // namespace
 
-/// Strip-mines a loop, so that it can poll between strips and its iterations gain no instruction.
-/// The order of the iterations stays as it is.
+/// Lets a loop poll between strips of iterations, which gain no instruction. It stays one loop with
+/// one counter: LLVM would address a nest less well, and take longer over it.
 ///
-///   for (first = begin, last = end_of(first); ; first = last, last = end_of(first)) {
-///     for i in first..last ...
+///   for (i = begin, last = end_of(begin); ; ) {
+///     ...
+///     if ((i += step) < last) continue
 ///     if (last == end) break
-///     poll
+///     poll; last = end_of(last)
 ///   }
 class StatementEmitter::Strips {
 public:
-  /// Starts the first strip of a loop that is not empty. `length` is a multiple of its step.
+  /// Call it before a loop that is not empty. `length` is a multiple of its step.
   Strips(PartBuilder &b, llvm::Value *begin, llvm::Value *end, llvm::Value *length, bool rises)
-      : b_(b), end_(end), length_(length), rises_(rises) {
-    llvm::Value *first_end = end_of(begin);
-    llvm::BasicBlock *before = b.GetInsertBlock(), *head = b.make_block("strip");
-    b.CreateBr(head);
-    b.continue_in(head);
-    first = b.CreatePHI(begin->getType(), 2);
-    last = b.CreatePHI(begin->getType(), 2);
-    first->addIncoming(begin, before);
-    last->addIncoming(first_end, before);
+      : b_(b), end_(end), length_(length), rises_(rises), before_(b.GetInsertBlock()),
+        first_end_(end_of(begin)) {}
+
+  /// Call it among the loop's phis. Gives the end of the current strip.
+  llvm::Value *emit_limit() {
+    last_ = b_.CreatePHI(end_->getType(), 2);
+    last_->addIncoming(first_end_, before_);
+    return last_;
   }
 
-  /// Follows the loop over one strip.
-  void emit_next(llvm::BasicBlock *done, llvm::function_ref<void()> emit_poll) {
-    llvm::BasicBlock *more = b_.make_block("more");
-    b_.CreateCondBr(b_.CreateICmpEQ(last, end_), done, more,
-                    llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
+  /// Ends an iteration, and goes on in the block that is to jump back.
+  void emit_latch(llvm::Value *is_in_strip, llvm::BasicBlock *done,
+                  llvm::function_ref<void()> emit_poll) {
+    llvm::MDBuilder weights(b_.getContext());
+    llvm::BasicBlock *usual = b_.GetInsertBlock(), *latch = b_.make_block("latch");
+    llvm::BasicBlock *stripped = b_.make_block("stripped"), *more = b_.make_block("more");
+    // These are LLVM's own odds for a loop's exit test.
+    b_.CreateCondBr(is_in_strip, latch, stripped, weights.createBranchWeights(31, 1));
+    b_.continue_in(stripped);
+    b_.CreateCondBr(b_.CreateICmpEQ(last_, end_), done, more, weights.createLikelyBranchWeights());
     b_.continue_in(more);
     emit_poll();
-    first->addIncoming(last, b_.GetInsertBlock());
-    last->addIncoming(end_of(last), b_.GetInsertBlock());
-    b_.CreateBr(first->getParent());
+    llvm::Value *next_end = end_of(last_);
+    llvm::BasicBlock *polled = b_.GetInsertBlock();
+    b_.CreateBr(latch);
+    b_.continue_in(latch);
+    llvm::PHINode *last = b_.CreatePHI(end_->getType(), 2);
+    last->addIncoming(last_, usual);
+    last->addIncoming(next_end, polled);
+    last_->addIncoming(last, latch);
   }
-
-  llvm::PHINode *first, *last;
 
 private:
   /// The distance that is left is unsigned, so nothing overflows.
@@ -86,6 +94,9 @@ private:
   PartBuilder &b_;
   llvm::Value *end_, *length_;
   bool rises_;
+  llvm::BasicBlock *before_;
+  llvm::Value *first_end_;
+  llvm::PHINode *last_ = nullptr;
 };
 
 StatementEmitter::StatementEmitter(Unit &unit, llvm::Function *function, const Location &location)
@@ -196,35 +207,37 @@ void StatementEmitter::emit_for(const For &loop) {
     b.continue_in(start);
     llvm::Value *length = b.CreateMul(stride, b.constant(counter, rises ? period : -period));
     strips.emplace(b, begin, limit, length, rises);
-    begin = strips->first;
-    limit = strips->last;
     b.CreateBr(body);
   }
   llvm::BasicBlock *before = b.GetInsertBlock();
   b.continue_in(body);
   llvm::PHINode *index = b.CreatePHI(b.type_of(counter), 2);
   llvm::PHINode *left = compares ? nullptr : b.CreatePHI(b.getInt64Ty(), 2);
+  if (strips) limit = strips->emit_limit();
   exprs.bind(loop.variable, {index});
   Expr outer = std::exchange(exprs.hidden_counter, is_hidden ? loop.variable : Expr());
   emit_iteration(loop.body, targets);
   exprs.hidden_counter = outer;
   if (period != 0 && !strips) emit_poll();
 
-  auto advance = [&](llvm::PHINode *phi, llvm::Value *first, llvm::Value *by) {
+  auto advance = [&](llvm::PHINode *phi, llvm::Value *by) {
     llvm::Value *next = b.CreateAdd(phi, by, "", false, compares);
-    if (is_hidden) next = b.CreateFreeze(next);
+    return is_hidden ? b.CreateFreeze(next) : next;
+  };
+  llvm::Value *next_index = advance(index, stride);
+  llvm::Value *next_left = compares ? nullptr : advance(left, b.getInt64(-1));
+  if (strips) {
+    strips->emit_latch(goes_on(next_index, next_left), targets.done, [&] { emit_poll(); });
+    b.CreateBr(body);
+  } else {
+    b.CreateCondBr(goes_on(next_index, next_left), body, targets.done);
+  }
+  auto connect = [&](llvm::PHINode *phi, llvm::Value *first, llvm::Value *next) {
     phi->addIncoming(first, before);
     phi->addIncoming(next, b.GetInsertBlock());
-    return next;
   };
-  llvm::Value *next_index = advance(index, begin, stride);
-  llvm::Value *next_left = compares ? nullptr : advance(left, limit, b.getInt64(-1));
-  llvm::BasicBlock *after = strips ? b.make_block("stripped") : targets.done;
-  b.CreateCondBr(goes_on(next_index, next_left), body, after);
-  if (strips) {
-    b.continue_in(after);
-    strips->emit_next(targets.done, [&] { emit_poll(); });
-  }
+  connect(index, begin, next_index);
+  if (left) connect(left, limit, next_left);
   b.continue_in(targets.done);
 }
 
