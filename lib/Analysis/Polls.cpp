@@ -87,14 +87,13 @@ private:
     Dependents range;
   };
 
-  /// A While polls in each iteration, so only one of them counts.
   int64_t work_inside(const Stmt &stmt, const Expr &guard) {
     if (const auto *loop = stmt.as<For>()) return work_of(*loop, guard);
     if (const auto *branch = stmt.as<If>())
       return std::max(work_of(branch->then_body, branch->condition), work_of(branch->else_body));
     if (const auto *task = stmt.as<Task>()) return work_of(*task);
     if (stmt.as<Launch>()) return 0;
-    if (const auto *loop = stmt.as<While>()) return work_of_iteration(loop->body);
+    if (const auto *loop = stmt.as<While>()) return work_of(*loop);
     int64_t most = 0;
     for_each_block(stmt, [&](const Block &block) { most = std::max(most, work_of(block)); });
     return most;
@@ -113,6 +112,15 @@ private:
     return work;
   }
 
+  /// Unless it is short, a While polls in each iteration, so only one of them counts.
+  int64_t work_of(const While &loop) {
+    int64_t each = 1 + work_of_iteration(loop.body);
+    std::optional<WideInt> trips = max_trip_count(loop);
+    if (!trips || *trips * each > budget) return each;
+    plan_.short_.insert(&loop);
+    return int64_t(*trips * each);
+  }
+
   int64_t work_of_iteration(const Block &body) {
     const SlicedTask *outer = std::exchange(directly_in_, nullptr);
     int64_t work = work_of(body);
@@ -129,7 +137,8 @@ private:
       plan_.sliced_.insert(directly_in_->task);
       return budget;
     }
-    int64_t period = each < costly_iteration ? budget / each : 1;
+    // A loop with a break tends to be short, and then setting up a strip costs more than the polls.
+    int64_t period = each < costly_iteration && !jumps_in(loop.body).breaks ? budget / each : 1;
     plan_.periods_[&loop] = period;
     return period * each;
   }

@@ -15,8 +15,8 @@ namespace heddle::ir {
 class PollPlan {
 public:
   /// The most work that a loop does between polls, in the rough cycles of Analysis/Cost.h. It is
-  /// about a millisecond if every access misses the cache.
-  static constexpr int64_t budget = 1 << 15;
+  /// about 3 ms if every access misses the cache.
+  static constexpr int64_t budget = 1 << 17;
 
   /// No polls at all.
   PollPlan() = default;
@@ -24,6 +24,7 @@ public:
 
   /// How many iterations the loop may run between two polls. 0 if it needs none.
   int64_t period(const For &) const;
+  bool polls_in(const While &loop) const { return !short_.contains(&loop); }
   /// True where the statements so far have together done too much since the last poll.
   bool polls_before(const Stmt &) const;
   /// True if the loops over the task's range have no polls, so the range must be a few grains at
@@ -35,6 +36,7 @@ private:
 
   std::unordered_map<const For *, int64_t> periods_;
   std::unordered_set<const Block *> preceded_; ///< Statements, by their first blocks.
+  std::unordered_set<const While *> short_;
   std::unordered_set<const Task *> sliced_;
 };
 

@@ -3,8 +3,10 @@
 #include "Analysis/Linear.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Walk.h"
 
 #include <algorithm>
+#include <span>
 
 namespace heddle::ir {
 namespace {
@@ -54,6 +56,56 @@ std::optional<WideInt> guarded_distance(const Expr &high, const Expr &low, const
   return std::nullopt;
 }
 
+/// Adds the comparisons that must hold if `condition` is to have this value.
+void add_implied(const Expr &condition, bool value, std::vector<std::pair<Expr, Expr>> &less_than) {
+  constexpr size_t enough = 8;
+  if (less_than.size() >= enough || condition.depth() > 2 * int(enough)) return;
+  if (condition.is(Op::Not)) return add_implied(condition[0], !value, less_than);
+  if (condition.is(value ? Op::And : Op::Or))
+    for (const Expr &term : condition.operands()) add_implied(term, value, less_than);
+  if (value && condition.is(Op::Lt)) less_than.emplace_back(condition[0], condition[1]);
+  if (!value && condition.is(Op::Le)) less_than.emplace_back(condition[1], condition[0]);
+}
+
+/// The value that each iteration stores to the cell from which it has loaded `variable`, if it
+/// writes that cell in no other way.
+Expr next_value_of(const Expr &variable, const Block &body) {
+  auto load = std::ranges::find_if(body, [&](const Stmt &stmt) {
+    return stmt.as<Load>() && stmt.get<Load>().variable == variable && !stmt.get<Load>().mask;
+  });
+  if (load == body.end() || !is_integer(variable.dtype())) return {};
+  const Memory &cell = load->get<Load>().memory;
+  int writes = 0;
+  for_each_access(body, [&](const Access &a) { writes += a.memory == cell && a.writes(); });
+  if (cell.rank() != 0 || writes != 1) return {};
+  for (const Stmt &stmt : std::span(load, body.end()))
+    if (const auto *store = stmt.as<Store>(); store && store->memory == cell && !store->mask)
+      return store->value;
+  return {};
+}
+
+bool counts_up(const Expr &counter, const Block &body) {
+  Expr next = next_value_of(counter, body);
+  return next && next.is(Op::Add) && next[0] == counter && constant_int(next[1]) == 1;
+}
+
+/// `x`, if `e` is `x & (x - 1)`.
+Expr with_lowest_bit(const Expr &e) {
+  if (!e || !e.is(Op::And) || e.type().is_vector()) return {};
+  for (int side : {0, 1}) {
+    Linear distance = Linear::difference(e[side], e[1 - side]);
+    if (distance.terms.empty() && distance.constant == 1) return e[side];
+  }
+  return {};
+}
+
+/// True if each iteration clears the lowest set bit of a word, and `tested` is that word before or
+/// after.
+bool walks_bits(const Expr &tested, const Block &body) {
+  Expr before = with_lowest_bit(tested), word = before ? before : tested;
+  return with_lowest_bit(next_value_of(word, body)) == word;
+}
+
 } // namespace
 
 Expr count_trips(const For &loop, Ranges &ranges) {
@@ -76,6 +128,24 @@ WideInt max_trip_count(const For &loop, Ranges &ranges, const Expr &guard) {
   Range step = ranges.of(loop.step);
   return std::max(step.high > 0 ? trips(loop.end, loop.begin, step.low) : 0,
                   step.low < 0 ? trips(loop.begin, loop.end, -step.high) : 0);
+}
+
+std::optional<WideInt> max_trip_count(const While &loop) {
+  if (jumps_in(loop.body).continues) return std::nullopt;
+  if (ends_in_jump(loop.body)) return 1;
+  constexpr int max_tests = 8;
+  std::vector<std::pair<Expr, Expr>> less_than;
+  for (int tests = 0; const Stmt &stmt : loop.body) {
+    const auto *test = stmt.as<If>();
+    if (!test || !ends_in_jump(test->then_body) || ++tests > max_tests) continue;
+    const Expr &leaves = test->condition;
+    if (leaves.is(Op::Eq) && constant_int(leaves[1]) == 0 && walks_bits(leaves[0], loop.body))
+      return bits(leaves[0].dtype()) + 1;
+    add_implied(leaves, false, less_than);
+  }
+  for (const auto &[counter, limit] : less_than)
+    if (counts_up(counter, loop.body)) return WideInt(1) << bits(counter.dtype());
+  return std::nullopt;
 }
 
 std::optional<uint64_t> nominal_trip_count(const For &loop) {

@@ -37,47 +37,6 @@ constexpr int64_t work_between_polls = 1 << 16;
 /// A guess at the iterations of an inner loop.
 constexpr int64_t usual_trips = 16;
 
-/// Adds the comparisons that must hold if `condition` is to have this value.
-void add_implied(const Expr &condition, bool value, std::vector<std::pair<Expr, Expr>> &less_than) {
-  constexpr size_t enough = 8;
-  if (less_than.size() >= enough || condition.depth() > 2 * int(enough)) return;
-  if (condition.is(Op::Not)) return add_implied(condition[0], !value, less_than);
-  if (condition.is(value ? Op::And : Op::Or))
-    for (const Expr &term : condition.operands()) add_implied(term, value, less_than);
-  if (value && condition.is(Op::Lt)) less_than.emplace_back(condition[0], condition[1]);
-  if (!value && condition.is(Op::Le)) less_than.emplace_back(condition[1], condition[0]);
-}
-
-/// True if `counter` is loaded from a cell, to which each iteration adds 1 and nothing else.
-bool counts_iterations(const Expr &counter, const Block &body) {
-  auto load = std::ranges::find_if(body, [&](const Stmt &stmt) {
-    return stmt.as<Load>() && stmt.get<Load>().variable == counter && !stmt.get<Load>().mask;
-  });
-  if (load == body.end() || !is_integer(counter.dtype())) return false;
-  const Memory &cell = load->get<Load>().memory;
-  int writes = 0;
-  for_each_access(body, [&](const Access &a) { writes += a.memory == cell && a.writes(); });
-  auto adds_one = [&](const Stmt &stmt) {
-    const auto *store = stmt.as<Store>();
-    return store && store->memory == cell && !store->mask && store->value.is(Op::Add) &&
-           store->value[0] == counter && constant_int(store->value[1]) == 1;
-  };
-  return cell.rank() == 0 && writes == 1 && std::ranges::any_of(body, adds_one);
-}
-
-/// The most iterations, if the loop ends in a break, or breaks when a counter reaches a limit.
-std::optional<WideInt> max_iterations(const While &loop) {
-  if (jumps_in(loop.body).continues) return std::nullopt;
-  if (ends_in_jump(loop.body)) return 1;
-  std::vector<std::pair<Expr, Expr>> less_than;
-  for (const Stmt &stmt : loop.body)
-    if (const auto *test = stmt.as<If>(); test && ends_in_jump(test->then_body))
-      add_implied(test->condition, false, less_than);
-  for (const auto &[counter, limit] : less_than)
-    if (counts_iterations(counter, loop.body)) return WideInt(1) << bits(counter.dtype());
-  return std::nullopt;
-}
-
 Exprs size_variables(const Function &function) {
   Exprs sizes;
   for (const Size &size : function.interface()->sizes) sizes.push_back(size.variable);
@@ -119,7 +78,7 @@ private:
     const auto *counted = stmt.as<For>();
     WideInt beside = std::exchange(steps_, 0);
     Block body = rewrite(counted ? counted->body : stmt.get<While>().body);
-    std::optional<WideInt> own = counted ? steps_of(*counted) : max_iterations(stmt.get<While>());
+    std::optional<WideInt> own = counted ? steps_of(*counted) : max_trip_count(stmt.get<While>());
     WideInt whole = own.value_or(max_steps + 1) * std::max<WideInt>(steps_, 1);
     if (whole <= max_steps) {
       steps_ = std::max<WideInt>({beside, whole, 1});

@@ -247,7 +247,7 @@ void StatementEmitter::emit_while(const While &loop) {
   b.CreateBr(body);
   b.continue_in(body);
   emit_iteration(loop.body, targets);
-  emit_poll();
+  if (unit_.polls.polls_in(loop)) emit_poll();
   if (b.chip.is_gpu() && may_release(loop)) return join_before_leaving(body, targets.done);
   b.CreateBr(body);
   b.continue_in(targets.done);
