@@ -147,6 +147,7 @@ Thread::Access Thread::atomic(const Step &step) {
 }
 
 void Thread::allocate(const Step &step) {
+  detail::throw_if_stopped(stop);
   Array &made = array(step.array);
   for (size_t d = 0; d < made.dimensions.size(); ++d) made.dimensions[d].extent = operand(step, d);
   if (!made.allocate()) report_failed_allocation(fault(step, 0));

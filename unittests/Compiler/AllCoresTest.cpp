@@ -60,6 +60,14 @@ TEST(AllCores, EveryThreadWorksOnAnyNest) {
   const Nest nests[] = {
       [](IRBuilder &b, Value, auto &work) { b.for_range(0, 64, Parallel, work); },
       [](IRBuilder &b, Value, auto &work) { b.for_range(0, 64, Parallel | Vectorize, work); },
+      [](IRBuilder &b, Value, auto &work) {
+        b.for_range(0, 2, Vectorize, [&](Value) { b.for_range(0, 32, Parallel, work); });
+      },
+      [](IRBuilder &b, Value, auto &work) {
+        auto term = [&](Value i) { return work(i), Values{i, i}; };
+        b.require(b.reduce(Reducer::argmax(i64), 0, 64, Parallel | Vectorize, term)[1] == 63,
+                  "a wrong index");
+      },
       [](IRBuilder &b, Value two, auto &work) {
         b.for_range(0, two, Parallel | Vectorize,
                     [&](Value) { b.for_range(0, 64, Parallel, work); });

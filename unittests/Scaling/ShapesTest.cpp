@@ -111,7 +111,8 @@ TEST_P(Shapes, ThreadsMeetAgainAfterALoopThatWasCut) {
 TEST_P(Shapes, CodeDoesNotMultiplyWithNesting) {
   if (on_gpu()) GTEST_SKIP() << "only a CPU's code has masks, and copies for each width";
   for (auto [name, size] : {std::pair("nested reducers", 3), std::pair("nested sums", 2),
-                            std::pair("nested branches", 30), std::pair("stored fields", 16)}) {
+                            std::pair("nested branches", 30), std::pair("stored fields", 16),
+                            std::pair("shared expression", 40)}) {
     int few = expect_right(shape_named(name), size, Setting::Vector).lines;
     EXPECT_LT(expect_right(shape_named(name), 3 * size, Setting::Vector).lines, 4.5 * few) << name;
   }

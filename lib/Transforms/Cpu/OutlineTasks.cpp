@@ -75,15 +75,16 @@ private:
             build([&] { outline_loop(*loop, true); })});
   }
 
-  /// A loop inside SIMD lanes gets no threads. So a Parallel loop of a few long iterations gives up
+  /// A loop inside SIMD lanes gets no threads. So a loop of a few long iterations gives up
   /// its lanes, most of which would be idle, for the sake of a Parallel loop inside it.
   Expr leaves_cores_idle(const For &loop) {
-    if (!has(loop.kind, Loop::Parallel) || !any_stmt(loop.body, is_parallel))
-      return bool_constant(false);
+    if (!any_stmt(loop.body, is_parallel)) return bool_constant(false);
     Expr is_short = lt(count_trips(loop, ranges_), least_lanes);
     if (Expr cost = cost_of_iteration(loop))
       is_short = is_short & lt(float_constant(f64, least_task_cost), cost);
-    return shallow(is_short);
+    // A test at run time takes a copy of the loop, and only Parallel loops nest to a bounded depth.
+    return has(loop.kind, Loop::Parallel) ? shallow(is_short)
+                                          : bool_constant(constant_int(is_short) == 1);
   }
 
   void outline_loop(const For &loop, bool on_lanes) {

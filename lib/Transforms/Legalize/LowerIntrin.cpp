@@ -3,7 +3,8 @@
 // It leaves every expression folded, the parameters' extents included, with only Core
 // ops (but for a CPU's `rsqrt` under fast_math), and with the count of each shift and rotation in
 // the type of its value. The warp size and `on_gpu` become constants. Loads and stores stay as they
-// are, so the `check` device can run the result.
+// are, so the `check` device can run the result. A bulky expression that many blocks use is bound
+// to a variable first.
 //
 //   add(mul(a, b), c)    =>  fma(a, b, c)
 //   floormod(i, 8)       =>  and(i, 7)
@@ -17,6 +18,7 @@
 #include "Target/Chip.h"
 #include "Transforms/Legalize/Expand.h"
 #include "Transforms/Pass.h"
+#include "Transforms/Scalar/BindShared.h"
 
 namespace heddle::ir {
 namespace {
@@ -141,7 +143,8 @@ private:
 
 } // namespace
 
-Function lower_intrin(const Function &function, PassContext &context) {
+Function lower_intrin(const Function &given, PassContext &context) {
+  Function function = given.interface()->lowered ? given : bind_shared_expressions(given);
   auto interface = std::make_shared<Interface>(*function.interface());
   std::optional<Uses> counted;
   bool fuses = context.contract && !interface->lowered;

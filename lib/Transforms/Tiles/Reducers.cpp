@@ -273,6 +273,9 @@ private:
     // The term is copied for each width, so only the innermost of a nest may have lanes.
     if (!is_gpu && any_stmt(loop.body, [&](const Stmt &inner) { return fills_lanes(inner); }))
       loop.kind = without(loop.kind, Loop::Vectorize);
+    // Lanes call the host one after another, so they would only keep the calls from threads.
+    if (has(loop.kind, Loop::Parallel) && any_stmt(loop.body, calls_host) && !is_gpu)
+      loop.kind = without(loop.kind, Loop::Vectorize);
     loop.body = rewrite(loop.body);
     loop.combine = rewrite(loop.combine);
     if (is_gpu && is_nested) return emit(in_order(loop));

@@ -210,6 +210,21 @@ void case_arms(Draft &d, int n) {
   });
 }
 
+/// A sum of n terms, as a balanced tree, that n branches use.
+void shared_expression(Draft &d, int n) {
+  d.each_row([&](Var &x, const Value &) {
+    Value first = x;
+    std::function<Value(int, int)> tree = [&](int begin, int end) {
+      int middle = (begin + end) / 2;
+      return middle == begin ? first >> begin % 32 ^ begin
+                             : tree(begin, middle) * 3 + tree(middle, end);
+    };
+    Value shared = tree(0, n);
+    for (int k = 0; k < n; ++k)
+      d.b.if_scope(d.byte_at(first + k) < 9, [&] { x += d.byte_at(shared + k); });
+  });
+}
+
 void breaks(Draft &d, int n) {
   d.each_row([&](Var &x, const Value &) {
     d.b.for_range(0, d.rows, [&](const Value &) {
@@ -367,6 +382,7 @@ constexpr Shape shapes[] = {
     {"prints", 50, prints},
     {"branches", 200, branches},
     {"CASE arms", 200, case_arms, Reach::OnlyLoops},
+    {"shared expression", 50, shared_expression},
     {"breaks", 100, breaks},
     {"else-ifs", 100, else_ifs},
     {"if_then_elses", 100, if_then_elses},

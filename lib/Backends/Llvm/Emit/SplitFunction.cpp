@@ -33,6 +33,21 @@ void cut_blocks(llvm::Function &function, size_t max_length) {
   for (llvm::Instruction *cut : llvm::reverse(cuts)) cut->getParent()->splitBasicBlock(cut);
 }
 
+/// The branches of a chain of else-ifs end in a run of empty blocks. Each would become a piece.
+void merge_empty_joins(llvm::Function &function) {
+  auto is_empty = [](const BasicBlock *block) {
+    return block && block->getSingleSuccessor() && &block->front() == block->getTerminator();
+  };
+  std::vector<BasicBlock *> joins;
+  for (BasicBlock &block : llvm::drop_begin(function))
+    if (is_empty(&block) && is_empty(block.getSingleSuccessor())) joins.push_back(&block);
+  for (BasicBlock *join : llvm::reverse(joins)) {
+    if (join->getSingleSuccessor() == join) continue;
+    join->replaceAllUsesWith(join->getSingleSuccessor());
+    join->eraseFromParent();
+  }
+}
+
 /// Each block comes after its predecessors, back edges aside, and otherwise where it was emitted.
 std::vector<BasicBlock *> in_forward_order(llvm::Function &function,
                                            const llvm::DominatorTree &dominators) {
@@ -458,6 +473,7 @@ bool is_too_long(const llvm::Function &function, const PieceLimits &limits) {
 
 Pieces::Pieces(llvm::Function &function, const PieceLimits &limits) {
   EliminateUnreachableBlocks(function);
+  merge_empty_joins(function);
   cut_blocks(function, limits.piece / 4);
   Splitter(function, limits, *this).split();
 }

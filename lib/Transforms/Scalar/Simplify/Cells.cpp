@@ -1,6 +1,7 @@
 // Loads and stores. While a cell's value is known, it takes the place of each load.
 #include "IR/Fold.h"
 #include "IR/Walk.h"
+#include "Transforms/Scalar/BindShared.h"
 #include "Transforms/Scalar/Simplify/Simplifier.h"
 
 #include <algorithm>
@@ -37,7 +38,12 @@ void Simplifier::visit_store(const Store &old) {
     mask = {};
   }
   Store store{old.memory, indices_of(old.indices), value_of(old.value), mask};
-  if (cells_.find(store.memory) && is_plain(store)) return assign(store.memory, store.value);
+  if (cells_.find(store.memory) && is_plain(store)) {
+    // The value is forwarded to each load of the cell, in however many blocks.
+    if (is_bulky(store.value))
+      store.value = bind(make_variable(store.memory.name(), store.value.type()), store.value);
+    return assign(store.memory, store.value);
+  }
   forget(store.memory);
   emit(std::move(store));
 }

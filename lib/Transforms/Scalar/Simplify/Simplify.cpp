@@ -13,13 +13,15 @@
 #include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Transforms/Pass.h"
+#include "Transforms/Scalar/BindShared.h"
 #include "Transforms/Scalar/Simplify/Arrays.h"
 #include "Transforms/Scalar/Simplify/Simplifier.h"
 
 namespace heddle::ir {
 namespace {
 
-/// A Let whose value is no deeper than this is inlined, so that the rules can see the value.
+/// A Let whose value is no deeper than this, and not bulky, is inlined so that the rules can see
+/// it.
 constexpr int inline_depth = bind_depth / 2;
 
 bool bars_vectors(const Stmt &stmt) {
@@ -75,7 +77,7 @@ void Simplifier::visit(const Stmt &stmt) {
 
 void Simplifier::visit_let(const Let &let) {
   Expr value = value_of(let.value);
-  if (value.depth() > inline_depth) value = bind(let.variable, value);
+  if (value.depth() > inline_depth || is_bulky(value)) value = bind(let.variable, value);
   replace(let.variable, value);
 }
 
