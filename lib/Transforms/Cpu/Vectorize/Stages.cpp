@@ -157,7 +157,9 @@ private:
     // In a loop that lanes leave at different times, about a third of them are idle.
     double busy = double(std::min<int64_t>(main.lanes, trips_.most)) / (plan_.one_body ? 1.5 : 1);
     // Lanes that move one by one crowd the scalar ports, and spill their addresses.
-    return scalar_cost() * busy < cost(main) + double(estimate_(main).scattered_cost) / 2;
+    double on_lanes = cost(main) + double(estimate_(main).scattered_cost) / 2;
+    // A long body takes many times as long to compile for lanes, so they must gain clearly.
+    return scalar_cost() * busy < (plan_.is_long ? 1.5 : 1) * on_lanes;
   }
 
   double scalar_cost() const {
