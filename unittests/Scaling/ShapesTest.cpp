@@ -118,6 +118,14 @@ TEST_P(Shapes, CodeDoesNotMultiplyWithNesting) {
   }
 }
 
+TEST(Shape, AValueCrossesABarrierAndIsNotComputedAgain) {
+  auto length = [](int size) {
+    Function function = shape_named("tile operations").build(size, Setting::Threads);
+    return to_string(run_passes(function, "lower-launch", Target::host())).size();
+  };
+  EXPECT_LT(length(80), 12 * length(8));
+}
+
 TEST_P(Shapes, ALongTermOfAReducerIsEmittedOnce) {
   IRBuilder b("long_term");
   Value n = b.size_var("n");

@@ -118,6 +118,8 @@ private:
       for_each_binding(stmt, [&](const Expr &variable) {
         if (uniformity_.varies(variable)) from_reading_.add(variable);
       });
+    if (const auto *let = stmt.as<Let>(); let && from_reading_.contains(let->value))
+      from_reading_.add(let->variable);
     Rewriter::visit(stmt);
   }
 
