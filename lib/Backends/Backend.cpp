@@ -75,11 +75,11 @@ Objects generate(const Request &request, const Observer &observe) {
   objects.image.tables = describe_tables(request.function);
   Observer observe_kernels;
   if (observe)
-    observe_kernels = [&](std::string_view suffix, std::string_view bytes) {
-      observe(concat("device.", suffix), bytes);
+    observe_kernels = [&](std::string_view suffix, const std::function<std::string()> &make) {
+      observe(concat("device.", suffix), make);
     };
   objects.image.bytes = backend_for(request.target).compile_kernels(request, observe_kernels);
-  if (observe) observe("image", objects.image.bytes);
+  if (observe) observe("image", [&] { return objects.image.bytes; });
   return objects;
 }
 

@@ -18,9 +18,10 @@ struct Request {
   std::vector<std::string> without_workarounds = {};
 };
 
-/// Sees each form that the code takes, with a suffix for a file of it, such as "ll". It is empty
-/// unless the user has asked for a dump.
-using Observer = std::function<void(std::string_view suffix, std::string_view bytes)>;
+/// Is offered each form that the code takes, with a suffix for a file of it, such as "ll". It is
+/// empty unless the user has asked for a dump.
+using Observer =
+    std::function<void(std::string_view suffix, const std::function<std::string()> &make)>;
 
 enum class Listing { LlvmIr, Assembly };
 

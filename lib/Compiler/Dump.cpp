@@ -39,13 +39,18 @@ Dump::Dump(const Function &function) {
     fail({}, "HEDDLE_DUMP: cannot make the folder ", quote(folder), ": ", error.message());
 
   std::string stem = concat(folder, '/', stem_for(function.interface()->name), '.');
-  write_file(stem + "00-input.ir", to_string(function));
-  after_pass = [stem, step = 0](const ir::Pass &pass, const Function &output, double) mutable {
-    ++step;
-    write_file(concat(stem, step / 10, step % 10, '-', pass.name, ".ir"), to_string(output));
+  const char *only = std::getenv("HEDDLE_DUMP_FORMS");
+  std::string forms = only && *only ? concat(',', only, ',') : "";
+  on_code = [stem, forms](std::string_view suffix, const std::function<std::string()> &make) {
+    std::string_view form = suffix.substr(suffix.rfind('.') + 1);
+    if (forms.empty() || forms.find(concat(',', form, ',')) != std::string::npos)
+      write_file(concat(stem, suffix), make());
   };
-  on_code = [stem](std::string_view suffix, std::string_view bytes) {
-    write_file(concat(stem, suffix), bytes);
+  on_code("00-input.ir", [&] { return to_string(function); });
+  after_pass = [write = on_code, step = 0](const ir::Pass &pass, const Function &output,
+                                           double) mutable {
+    ++step;
+    write(concat(step / 10, step % 10, '-', pass.name, ".ir"), [&] { return to_string(output); });
   };
 }
 

@@ -114,6 +114,13 @@ TEST_F(DumpTest, HoldsEachFormOfAGpuKernel) {
   EXPECT_EQ(dumped["image"].at(16), 3);
 }
 
+TEST_F(DumpTest, HoldsOnlyTheFormsThatAreAskedFor) {
+  setenv("HEDDLE_DUMP_FORMS", "ll,image", true);
+  compile_for(warp_sums(), Target::parse("cuda:sm_90"));
+  unsetenv("HEDDLE_DUMP_FORMS");
+  EXPECT_THAT(files(), testing::ElementsAre(Key("device.ll"), Key("image"), Key("ll")));
+}
+
 TEST_F(DumpTest, ANameCannotLeaveTheFolder) {
   Kernel kernel = compile(warp_sums("../a\nb"), Device::cpu());
   EXPECT_EQ(files()["ll"], kernel.artifact().llvm_ir());

@@ -83,10 +83,10 @@ TEST(Failures, AFatalErrorInLlvmIsAnError) {
   SKIP_UNDER_SANITIZERS();
   codegen::Request request{run_passes(plus(1), "lower-intrin,outline,vectorize", Target::host()),
                            Target::host()};
-  auto fail = [](std::string_view, std::string_view) { llvm::report_fatal_error("cannot select"); };
+  auto fail = [](std::string_view, const auto &) { llvm::report_fatal_error("cannot select"); };
   EXPECT_EQ(error_of([&] { codegen::generate(request, fail); }),
             "error: LLVM failed: cannot select");
-  auto run_out = [](std::string_view, std::string_view) { llvm::report_bad_alloc_error("none"); };
+  auto run_out = [](std::string_view, const auto &) { llvm::report_bad_alloc_error("none"); };
   EXPECT_THROW(codegen::generate(request, run_out), std::bad_alloc);
   EXPECT_EQ(apply(compile(plus(1), Device::cpu()), 1), 2);
 }

@@ -19,7 +19,7 @@ fi
 
 if [[ -z ${HEDDLE_DUMP:-} ]]; then
   HEDDLE_DUMP=$(mktemp -d)
-  export HEDDLE_DUMP
+  export HEDDLE_DUMP HEDDLE_DUMP_FORMS=ll,image
   trap 'rm -rf "$HEDDLE_DUMP"' EXIT
 fi
 "$@"

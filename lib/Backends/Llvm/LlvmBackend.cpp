@@ -112,8 +112,8 @@ std::string LlvmBackend::compile(const Request &request, Emit emit, const Observ
   return translate(*this, request, [&](Translation &translation) {
     translation.emit_and_optimize(emit);
     if (observe) {
-      observe("ll", translation.listing(Listing::LlvmIr));
-      observe("s", translation.listing(Listing::Assembly));
+      observe("ll", [&] { return translation.listing(Listing::LlvmIr); });
+      observe("s", [&] { return translation.listing(Listing::Assembly); });
     }
     return translation.finish(compiles_to_assembly());
   });
