@@ -15,7 +15,7 @@ namespace {
 
 using Ints = std::vector<int32_t>;
 
-/// ThreadSanitizer cannot see how oneTBB synchronises, and lets no forked child start a thread.
+/// ThreadSanitizer lets no forked child start a thread.
 #if defined(__SANITIZE_THREAD__)
 constexpr bool sanitizes_threads = true;
 #else
@@ -34,10 +34,8 @@ void on_two_threads(int64_t count, const std::function<void(int64_t)> &task) {
 }
 
 std::vector<Device> open_devices() {
-  std::vector<Device> devices = {Device::cpu({.threads = 1}),
-                                 Device::cpu({.threads = 2, .parallel_for = on_two_threads})};
-  if (!sanitizes_threads) devices.push_back(Device::cpu());
-  return devices;
+  return {Device::cpu({.threads = 1}), Device::cpu({.threads = 2, .parallel_for = on_two_threads}),
+          Device::cpu()};
 }
 
 /// Requests a stop from another thread, after a delay.

@@ -11,9 +11,8 @@ namespace {
 
 using Process = InFolder;
 
-/// oneTBB is not built for ThreadSanitizer, so the device has one thread.
 TEST_F(Process, SixteenThreadsBuildCompileCallAndDrop) {
-  Device device = Device::cpu({.threads = 1});
+  Device device = Device::cpu();
   Kernel common = compile(plus(100), device);
   std::atomic<int> wrong = 0;
   auto work = [&](int thread) {
