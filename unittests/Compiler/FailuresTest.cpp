@@ -134,7 +134,7 @@ TEST(Failures, AThreadThatCannotStartIsAnError) {
     auto is_refused = [](const std::function<void()> &action) {
       return error_of(action).find("thread") != std::string::npos;
     };
-    bool are_refused = is_refused([] { compile(chain(602), Device::cpu()); }) &&
+    bool are_refused = is_refused([] { compile_for(chain(602), Target::parse("cuda:sm_90")); }) &&
                        is_refused([] { compile_for(plus(540), Target::parse("hip:gfx942")); }) &&
                        is_refused([&] { small.artifact().save(); });
     setrlimit(RLIMIT_NPROC, &usual);

@@ -102,11 +102,13 @@ TEST_F(Stop, LlvmStopsBetweenPassesAndLeaksNothing) {
     };
     int total = StopAt::run(0, generate);
     std::string whole = code;
-    // A leak would be of a whole LLVMContext, each time.
-    size_t before = mallinfo2().uordblks;
     // The passes that are skipped reach no safepoint.
     EXPECT_LT(StopAt::run(1, generate), total / 2) << name;
     EXPECT_LT(StopAt::run(total / 2, generate), total * 9 / 10) << name;
+    // A stop replaces the pooled code generator, whose size depends on what it has done. So the
+    // heap is measured in like states. A leak would be of a whole LLVMContext, each time.
+    generate();
+    size_t before = mallinfo2().uordblks;
     for (int number = total; number > 0; number -= 1 + total / 60) StopAt::run(number, generate);
     generate();
     EXPECT_EQ(code, whole) << name;
@@ -115,7 +117,9 @@ TEST_F(Stop, LlvmStopsBetweenPassesAndLeaksNothing) {
 }
 
 TEST_F(Stop, ItReachesTheThreadThatALargeFunctionRunsOn) {
-  codegen::Request request{lowered_for(chain(600), Target::host()), Target::host()};
+  // Host code this long would be cut into short functions.
+  Target target = Target::parse("cuda:sm_90");
+  codegen::Request request{lowered_for(chain(600), target), target};
   static const std::thread::id caller = std::this_thread::get_id();
   static std::stop_source source(std::nostopstate);
   source = {};

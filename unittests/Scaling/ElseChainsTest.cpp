@@ -47,10 +47,9 @@ TEST_P(ElseChains, RunOnlyTheFirstArmThatMatchesAndKeepItsJumps) {
     X[i] = total;
   });
 
-  std::vector<int32_t> want;
+  std::vector<int32_t> want(arms + 5, 303'000);
   for (int k = 0; k < arms; ++k)
-    want.push_back(k % 7 == 1 ? k : 3 * k + (k % 7 == 2 ? 100'000 : 300'000));
-  want.resize(arms + 5, 303'000);
+    want[k] = k % 7 == 1 ? k : 3 * k + (k % 7 == 2 ? 100'000 : 300'000);
   EXPECT_EQ(mapped<int32_t>(b.finish(), device_), want);
 }
 
@@ -70,9 +69,9 @@ TEST_P(ElseChains, ConvertTheValueOfAnArmAtEachStepOut) {
     X[i] = from(0);
   });
 
-  std::vector<double> want;
+  std::vector<double> want(arms + 5);
   for (int k = 0; k < arms + 5; ++k)
-    want.push_back(k >= arms ? -k : k < 50 ? double(k + 0x1000001) : float(k + 0x1000001));
+    want[k] = k >= arms ? -k : k < 50 ? double(k + 0x1000001) : float(k + 0x1000001);
   EXPECT_EQ(mapped<double>(b.finish(), device_), want);
 }
 

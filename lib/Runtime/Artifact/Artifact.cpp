@@ -45,13 +45,21 @@ std::string encode(const detail::ArtifactData &data, const Location &at) {
   if (!data.compiled.host_functions.empty())
     fail(at, quote(data.compiled.signature.name),
          " cannot be saved: its call_host names addresses that only this process has");
+  detail::Compiled compiled = data.compiled;
+  std::shared_ptr<const detail::ArtifactData> form;
+  try {
+    form = data.in_place_form();
+  } catch (const Error &) {
+    // The form may pass a limit that the kernel keeps to. The saved kernel then refuses such calls.
+    compiled.signature.in_place.clear();
+  }
   detail::Encoder out;
-  out.put(data.compiled);
+  out.put(compiled);
   out.put(data.shared_object());
   out.put(data.assembly());
   out.put(data.llvm_ir());
   out.put(data.remarks());
-  if (auto form = data.in_place_form()) {
+  if (form) {
     out.put(form->compiled);
     out.put(form->shared_object());
   }

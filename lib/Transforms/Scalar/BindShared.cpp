@@ -26,7 +26,7 @@ public:
 
   /// What to bind before each statement, operands first.
   std::unordered_map<const Stmt *, Exprs> bindings() {
-    std::ranges::stable_sort(shared_, {}, &Expr::depth);
+    std::ranges::sort(shared_, {}, &Expr::depth);
     std::unordered_map<const Stmt *, Exprs> before;
     for (const Expr &e : shared_)
       if (const Uses &uses = uses_.at(e); uses.first && is_bulky(e))

@@ -112,6 +112,9 @@ private:
             "canon-freeze",
             // It would turn a select, a min or a max into a branch, which random data mispredicts.
             "x86-cmov-conversion",
+            // A kernel's prologue runs once, so moving it gains nothing. Where it probes a large
+            // frame, it would also overwrite r11 (llvm#198699 is the same fault on RISC-V).
+            "shrink-wrap",
             // It costs time, and CPUs reorder instructions themselves.
             "post-RA-sched"};
   }

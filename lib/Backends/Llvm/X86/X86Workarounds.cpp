@@ -114,9 +114,6 @@ void unmask_bit_merges(llvm::Function &function, const Chip &chip) {
 
 std::span<const Workaround> x86_workarounds() {
   static constexpr Workaround table[] = {
-      // Shrink wrapping may put the prologue where r11 is live, and the loop that probes a large
-      // frame overwrites r11. We know of no report; llvm#198699 is the same fault on RISC-V.
-      {.name = "late-prologue", .skipped_pass = "shrink-wrap"},
       // A masked move of 8 bytes becomes one of 16. The mask's upper half is cleared by a move that
       // LLVM takes for a copy, and drops when it spills. We know of no report.
       {.name = "eight-masked-bytes", .rewrite_ir = widen_masked_bytes},

@@ -1,6 +1,7 @@
 #include "Runtime/Drivers/Host/UsableCpus.h"
 
 #include "Runtime/Drivers/Host/Affinity.h"
+#include "Support/FloatModes.h"
 
 #include <algorithm>
 #include <atomic>
@@ -90,6 +91,9 @@ std::optional<int> cgroup_cpu_quota(const fs::path &root) {
   return least == INT_MAX ? std::nullopt : std::optional(least);
 }
 
-int usable_cpus() { return std::min(Affinity::of_process().count(), recent_quota()); }
+int usable_cpus() {
+  DefaultFloats floats; // std::filesystem computes with floats.
+  return std::min(Affinity::of_process().count(), recent_quota());
+}
 
 } // namespace heddle::detail

@@ -3,6 +3,7 @@
 #include "Analysis/Accesses/VectorAccess.h"
 #include "Analysis/PackedBits.h"
 #include "IR/Loops.h"
+#include "IR/Make.h"
 #include "IR/OpTable.h"
 #include "IR/Sums.h"
 #include "IR/Walk.h"
@@ -32,6 +33,15 @@ bool is_idempotent(const For &loop) {
   ReadWriteSets sets = ReadWriteSets::of(loop.body);
   return std::ranges::none_of(sets.writes,
                               [&](auto &memory) { return sets.reads.contains(memory); });
+}
+
+/// Such a call takes as long for a scalar as for a whole register.
+bool calls_math_library(const For &loop) {
+  bool calls = false;
+  ExprWalker([&](const Expr &e) {
+    calls = calls || (is_operation(e) && (!info(e.op()).is_exact() || e.is(Op::FMod)));
+  }).visit(loop.body);
+  return calls;
 }
 
 class StagePlanner {
@@ -70,7 +80,7 @@ private:
     if (trips_.exact && *trips_.exact % main.lanes == 0) return {main};
     if (Stage masked = {Masked, main.lanes}; cost(masked) <= 1.05 * cost(main)) return {masked};
     Stage tail = {Masked, narrow_};
-    bool is_scalar = may_be_scalar() && !trips_.is_repeated &&
+    bool is_scalar = may_be_scalar() && !trips_.is_repeated && !calls_math_library(loop_) &&
                      float_sums(loop_.reductions).empty() && 2 * cost(scalar_stage) < cost(tail);
     return {main, is_scalar ? scalar_stage : tail};
   }
