@@ -123,6 +123,7 @@ TEST_P(Sharing, ACallChoosesWhichInputsAreWhichOutputs) {
   // The arrays 2 and 3 are the outputs, and each input is any of the four.
   for (int choice = 0; choice < 16; ++choice) {
     std::vector<Tensor> arrays;
+    arrays.reserve(4);
     for (int k = 0; k < 4; ++k) arrays.push_back(Tensor::from(Ints(37, 1 << 4 * k), device()));
     kernel(arrays[choice / 4], arrays[choice % 4], arrays[2], arrays[3]);
     int x = 1 << 4 * (choice / 4), y = 1 << 4 * (choice % 4);

@@ -22,6 +22,7 @@ struct View {
   /// Each byte of each element.
   std::vector<uint64_t> bytes() const {
     std::vector<uint64_t> all;
+    all.reserve(element_bytes);
     for (uint64_t byte = 0; byte < element_bytes; ++byte) all.push_back(address + byte);
     for (size_t dim = 0; dim < shape.size(); ++dim)
       for (size_t count = all.size(), k = count; k < count * shape[dim]; ++k)
