@@ -17,6 +17,7 @@
 #include "Analysis/Trips.h"
 #include "IR/Dependents.h"
 #include "IR/Fold.h"
+#include "IR/Interface.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
 #include "IR/Walk.h"

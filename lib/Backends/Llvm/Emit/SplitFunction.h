@@ -5,6 +5,7 @@
 // that comes next. A value or a stack slot that several pieces use lives in that frame.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>
