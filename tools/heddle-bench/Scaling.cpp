@@ -74,8 +74,7 @@ private:
 void measure_shapes(Bench &bench, const Target &target, std::span<const Setting> settings) {
   constexpr double statements = 1000;
   int rounds = std::min(bench.rounds, 2);
-  usage_of(add, target, 1); // The first compile for a target also sets LLVM up.
-  double add_seconds = usage_of(add, target, bench.rounds).seconds;
+  double add_seconds = usage_of(add, target, std::max(bench.rounds, 11)).seconds;
   std::printf("%s, where add takes %.1f ms:\n  %-32s %6s %9s %9s %7s %7s %17s\n",
               target.name().c_str(), add_seconds * 1e3, "shape", "n", "at n", "at 10n", "time",
               "memory", "1,000 statements");

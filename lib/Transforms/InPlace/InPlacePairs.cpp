@@ -6,6 +6,7 @@
 #include "IR/Kernels.h"
 #include "Transforms/InPlace/Digits.h"
 #include "Transforms/InPlace/InPlace.h"
+#include "Transforms/Scalar/BindShared.h"
 
 #include <algorithm>
 #include <climits>
@@ -155,7 +156,8 @@ std::vector<InPlacePair> find_in_place_pairs(const Function &function, size_t mo
       !kernels_of(function).empty())
     return {};
 
-  PairProver prover(function);
+  Function bound = bind_shared_expressions(function);
+  PairProver prover(bound);
   std::vector<AlikeArrays> groups;
   std::map<std::pair<DType, std::vector<const void *>>, size_t> group_numbers;
   for (size_t k = 0; k < parameters.size(); ++k) {

@@ -4,6 +4,7 @@
 #include "IR/Interface.h"
 #include "IR/Walk.h"
 #include "Support/Limits.h"
+#include "Transforms/Scalar/BindShared.h"
 
 #include <algorithm>
 #include <climits>
@@ -53,7 +54,7 @@ void Nests::visit(const Stmt &stmt) {
   ranges.declare(stmt);
   for_each_access(stmt, [&](const Access &access) { record(stmt, access); });
   if (const auto *let = stmt.as<Let>(); let && let->value.type() == Type(i64))
-    if (Expr form = forms.of(let->value); form.depth() <= bind_depth)
+    if (Expr form = forms.of(let->value); form.depth() <= bind_depth && !is_bulky(form))
       forms.bind(let->variable, form);
 
   const NestLevel *outer = level_;
