@@ -58,6 +58,7 @@ TEST(Shape, EachGivesTheInterpretersResult) {
 TEST_P(Shapes, ALongBodyIsCutIntoShortFunctions) {
   std::vector<std::tuple<const char *, int, Setting>> cases = {
       {"requirements", 400, Setting::Threads}, {"nested branches", 150, Setting::Serial}};
+  cases.emplace_back("live values", 1100, Setting::Vector);
   if (!on_gpu())
     cases.insert(cases.end(), {{"CASE arms", 300, Setting::Vector},
                                {"inner loops", 150, Setting::Vector},

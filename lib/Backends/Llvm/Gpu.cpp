@@ -6,6 +6,7 @@
 #include "Backends/Llvm/Toolchain/Optimize.h"
 
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
 namespace heddle::codegen {
@@ -18,6 +19,33 @@ constexpr PieceLimits kernel_limits = {
 /// For a kernel that is only the calls of many pieces. A branch around a call is slower still.
 constexpr PieceLimits caller_limits = {
     .block = 30, .whole_function = 2000, .whole_loop = 2000, .piece = 2000};
+
+/// A kernel with more live values than this spills whatever is done, and LLVM may take minutes to
+/// allocate its registers.
+constexpr int max_live_values = 350;
+constexpr PieceLimits crowded_limits = {
+    .block = 30, .whole_function = 0, .whole_loop = 600, .piece = 600};
+
+/// An estimate from the order of the instructions. A stack slot is live from its first use.
+int most_live_values(const llvm::Function &kernel) {
+  llvm::DenseMap<const llvm::Value *, std::pair<size_t, size_t>> spans;
+  size_t position = 0;
+  for (const llvm::Instruction &each : instructions(kernel)) {
+    for (const llvm::Value *operand : each.operands())
+      if (llvm::isa<llvm::Instruction>(operand))
+        spans.try_emplace(operand, position, position).first->second.second = position;
+    if (!llvm::isa<llvm::AllocaInst>(each)) spans.try_emplace(&each, position, position);
+    ++position;
+  }
+  std::vector<int> changes(position);
+  for (auto [first, last] : llvm::make_second_range(spans)) {
+    ++changes[first];
+    --changes[last];
+  }
+  int live = 0, most = 0;
+  for (int change : changes) most = std::max(most, live += change);
+  return most;
+}
 
 void split_if_long(llvm::Function &kernel, const PieceLimits &limits) {
   if (!is_too_long(kernel, limits)) return;
@@ -51,7 +79,9 @@ void Gpu::optimize(llvm::Module &module, llvm::TargetMachine &machine, const Chi
   link_vendor_math(module, math_library());
   configure(module, chip);
   for (llvm::Function &function : module)
-    if (function.hasKernelCallingConv()) split_if_long(function, kernel_limits);
+    if (function.hasKernelCallingConv())
+      split_if_long(function,
+                    most_live_values(function) > max_live_values ? crowded_limits : kernel_limits);
   optimize_for_gpu(module, machine);
 }
 
