@@ -157,6 +157,29 @@ TEST_P(Shapes, ALongTermOfAReducerIsEmittedOnce) {
   }
 }
 
+/// Numbering the terms adds a few operations, which may be what makes the term a long one.
+TEST(Shape, AnArgmaxOfANearlyLongTermComputesEachTermOnce) {
+  for (uint32_t operations = 578; operations <= 590; ++operations) {
+    auto scramble = [&](auto x) {
+      for (uint32_t k = 0; k < operations; ++k) x = k % 2 ? x * 3 : x ^ (k + 1);
+      return x;
+    };
+    IRBuilder b("argmax");
+    Value count = b.size_var("count");
+    Buffer X = b.input("X", u32, {count}), out = b.output("out", i64, {2});
+    out[0] = b.reduce(Reducer::argmax(u32), 0, count, Loop::Vectorize, [&](const Value &i) {
+      b.atomic_add(out[1], 1);
+      return Values{scramble(Value(X[i])), i};
+    })[1];
+    Kernel kernel = compile(b.finish(), Device::cpu());
+    for (int64_t length : {1, 3, 64}) {
+      std::vector<int64_t> got = {-1, 0};
+      kernel(std::vector<uint32_t>(length, 7), got);
+      EXPECT_EQ(got, (std::vector<int64_t>{0, length})) << operations << " operations";
+    }
+  }
+}
+
 TEST_P(Shapes, AGpuEmitsAMathFunctionWithManyCallsOnce) {
   if (!on_gpu()) GTEST_SKIP() << "a CPU's vector code has no vendor's library";
   const Shape &calls = shape_named("math calls");

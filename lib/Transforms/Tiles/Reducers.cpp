@@ -50,7 +50,8 @@ public:
       return out_.when(lt(0, count_), [&] { reduce_all(1, is_parallel); });
 
     LanePlan plan = plan_for(target);
-    is_ragged_ = is_long_body(loop_.body);
+    // Totals that start from a term need one in every lane.
+    is_ragged_ = !combine_later_ && is_long_body(loop_.body);
     if (is_ragged_) return out_.when(lt(0, count_), [&] { reduce_all(plan.lanes, is_parallel); });
     int narrow = std::min(plan.tail_lanes, least_vector_terms);
     if (std::optional<int64_t> count = constant_int(count_); count && *count < narrow)
