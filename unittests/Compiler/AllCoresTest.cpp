@@ -7,7 +7,6 @@
 #include <condition_variable>
 #include <functional>
 #include <mutex>
-#include <set>
 #include <thread>
 
 namespace heddle {
@@ -21,19 +20,21 @@ public:
   void attend(IRBuilder &b) {
     b.call_host(+[](void *self) { static_cast<Meeting *>(self)->arrive(); }, this);
   }
-  size_t close() { return std::exchange(present_, {}).size(); }
+  /// The most threads that were present at once.
+  int close() { return std::exchange(most_, 0); }
 
 private:
   void arrive() {
     std::unique_lock lock(mutex_);
-    present_.insert(std::this_thread::get_id());
+    most_ = std::max(most_, ++present_);
     changed_.notify_all();
-    changed_.wait_until(lock, give_up_, [&] { return present_.size() >= threads; });
+    changed_.wait_until(lock, give_up_, [&] { return most_ >= threads; });
+    --present_;
   }
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::set<std::thread::id> present_;
+  int present_ = 0, most_ = 0;
   std::chrono::steady_clock::time_point give_up_ =
       std::chrono::steady_clock::now() + std::chrono::minutes(1);
 };

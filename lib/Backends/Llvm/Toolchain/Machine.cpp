@@ -48,15 +48,19 @@ public:
   }
 
   void give_back(const Chip &chip, Machine *machine) noexcept {
+    std::unique_ptr<Machine> spare(machine);
     std::lock_guard lock(mutex_);
     try {
-      idle_.emplace(&chip, machine);
+      if (idle_.count(&chip) < max_idle_per_chip) idle_.emplace(&chip, std::move(spare));
     } catch (const std::bad_alloc &) {
-      delete machine;
+      return; // A later compile makes another.
     }
   }
 
 private:
+  /// Each holds about a megabyte, so a burst of compiles must not leave one for every thread.
+  static constexpr size_t max_idle_per_chip = 4;
+
   std::mutex mutex_;
   std::multimap<const Chip *, std::unique_ptr<Machine>> idle_;
 };

@@ -2,6 +2,7 @@
 
 #include "Support/Fail.h"
 #include "Support/Safepoint.h"
+#include "Support/StartThread.h"
 
 #include <llvm/IR/Module.h>
 
@@ -27,16 +28,11 @@ void run_on_thread(size_t stack_bytes, llvm::function_ref<void()> action) {
     (*static_cast<Task *>(argument))();
     return nullptr;
   };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_t thread;
-  bool started = pthread_attr_setstacksize(&attributes, stack_bytes) == 0 &&
-                 pthread_create(&thread, &attributes, start, &task) == 0;
-  pthread_attr_destroy(&attributes);
-  if (!started)
+  std::optional<pthread_t> thread = detail::start_thread(stack_bytes, start, &task);
+  if (!thread)
     fail({}, "out of memory or threads: compiling a kernel this large takes a thread with ",
          stack_bytes, " bytes of stack");
-  pthread_join(thread, nullptr);
+  pthread_join(*thread, nullptr);
   task.get_future().get();
 }
 

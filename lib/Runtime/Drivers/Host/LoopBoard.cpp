@@ -55,15 +55,18 @@ LoopBoard::Loop::Loop(Loop &outer, const Chunks &chunks)
 LoopBoard::Loop::Loop(LoopBoard &board, const Chunks &chunks, int threads, const void *pool,
                       Loop *outer)
     : board_(board), chunks_(chunks), threads_(threads), pool_(pool), outer_(outer),
-      outermost_(outer ? outer->outermost_ : *this), stripes_(std::min(threads, max_stripes)),
-      unfinished_(chunks.count), free_seats_(threads - 1) {
+      outermost_(outer ? outer->outermost_ : *this),
+      stripes_(int(std::min<int64_t>({threads, max_stripes, chunks.count}))),
+      unfinished_(chunks.count), free_seats_(threads - 1) {}
+
+void LoopBoard::Loop::post() {
   auto lock = board_.lock();
   previous_ = std::exchange(board_.newest_, this);
   (previous_ ? previous_->next_ : board_.oldest_) = this;
-  int wanted = int(std::min<int64_t>(outermost_.free_seats_, chunks.count - 1));
+  int wanted = int(std::min<int64_t>(outermost_.free_seats_, chunks_.count - 1));
   lock.unlock();
   if (wanted > 0) board_.posted_.notify(wanted);
-  if (outer) board_.progressed_.notify_all();
+  if (outer_) board_.progressed_.notify_all();
 }
 
 LoopBoard::Loop::~Loop() {
@@ -76,9 +79,18 @@ LoopBoard::Loop::~Loop() {
 
 LoopBoard::Loop *LoopBoard::Loop::current() { return current_loop; }
 
-void LoopBoard::Loop::work() {
+void LoopBoard::Loop::run() {
+  // If helpers could take every chunk, this thread would idle while other loops lacked threads.
+  arrivals_ = 1;
+  claimed_[0] = 1;
+  post();
+  work(true);
+}
+
+void LoopBoard::Loop::work(bool has_first_chunk) {
   Loop *before = std::exchange(current_loop, this);
-  int64_t own = arrivals_++, finished = 0;
+  int64_t own = has_first_chunk ? 0 : arrivals_++, finished = 0;
+  if (has_first_chunk) chunks_.run(0, ++finished);
   for (int64_t k = own; k < own + stripes_ && !is_drained_; ++k) {
     int64_t stripe = k % stripes_;
     int64_t begin = stripe * chunks_.count / stripes_,

@@ -40,7 +40,7 @@ private:
 
 class LoopBoard {
 public:
-  /// A loop is on the board for as long as this exists.
+  /// A loop stays on the board until this is destroyed. Call `run` or `post`, once.
   class Loop {
   public:
     /// An outermost loop. At most `threads` work at once on it and on the loops inside it.
@@ -57,8 +57,10 @@ public:
     /// Tells apart the users of one board.
     const void *pool() const { return pool_; }
 
-    /// Runs chunks until none is left to start.
-    void work();
+    /// Posts the loop, and runs chunks until none is left to start.
+    void run();
+    /// Leaves all the chunks to other threads.
+    void post();
     /// Works on this loop and on those inside it, until all of its chunks have ended.
     void work_to_end();
 
@@ -67,6 +69,7 @@ public:
     static constexpr int max_stripes = 32;
 
     Loop(LoopBoard &, const Chunks &, int threads, const void *pool, Loop *outer);
+    void work(bool has_first_chunk = false);
     bool is_inside(const Loop &) const;
     template <class Condition> void help_inside_until(const Condition &);
 

@@ -8,6 +8,7 @@
 #include "Runtime/Drivers/Host/TaskLedger.h"
 #include "Runtime/Drivers/Host/UsableCpus.h"
 #include "Runtime/Forks.h"
+#include "Support/StartThread.h"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -18,6 +19,7 @@
 #include <chrono>
 #include <climits>
 #include <mutex>
+#include <optional>
 #include <pthread.h>
 #include <utility>
 
@@ -35,9 +37,20 @@ std::atomic<int> started_at = INT_MAX;
 
 bool lost_workers() { return fork_depth() > started_at; }
 
-/// What the application has set for the whole process, or else oneTBB's default.
-size_t global_setting(tbb::global_control::parameter which) {
+/// oneTBB keeps its settings in static objects, which `exit` destroys while kernels may still be
+/// running. This object is destroyed first, since its library depends on oneTBB's.
+struct ExitNotice {
+  static inline bool is_given = false;
+  ~ExitNotice() {
+    std::lock_guard lock(fork_safe_mutex());
+    is_given = true;
+  }
+} exit_notice;
+
+/// What the application has set for the whole process, or else oneTBB's default. At exit, nothing.
+std::optional<size_t> global_setting(tbb::global_control::parameter which) {
   std::lock_guard lock(fork_safe_mutex()); // oneTBB takes a lock of its own
+  if (ExitNotice::is_given) return std::nullopt;
   return tbb::global_control::active_value(which);
 }
 
@@ -64,14 +77,11 @@ private:
       Affinity::of_process().apply_to_this_thread();
       static_cast<LoopBoard *>(board)->serve();
     };
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, global_setting(tbb::global_control::thread_stack_size));
-    pthread_t thread;
-    bool started = pthread_create(&thread, &attributes, serve, &board) == 0;
-    pthread_attr_destroy(&attributes);
-    return started;
+    std::optional<size_t> stack_bytes = global_setting(tbb::global_control::thread_stack_size);
+    std::optional<pthread_t> thread;
+    if (stack_bytes) thread = start_thread(*stack_bytes, serve, &board);
+    if (thread) pthread_detach(*thread);
+    return thread.has_value();
   }
 
   std::mutex mutex_;
@@ -121,7 +131,7 @@ std::pair<ThreadPool::Source, int> ThreadPool::choose_threads() const {
   if (joins_arenas_ && tbb::this_task_arena::current_thread_index() >= 0)
     return {Source::Arena, tbb::this_task_arena::max_concurrency()};
   if (limit_ == 1) return {Source::Workers, 1};
-  size_t allowed = global_setting(tbb::global_control::max_allowed_parallelism);
+  size_t allowed = global_setting(tbb::global_control::max_allowed_parallelism).value_or(1);
   return {Source::Workers, int(std::min<size_t>(limit_, allowed))};
 }
 
@@ -135,16 +145,17 @@ void ThreadPool::run(int64_t count, int64_t grain, Body body, void *context) con
   Chunks chunks{count, std::min(most_chunks, threads * chunks_per_thread), body, context};
   if (!executor_ && started_at == INT_MAX) started_at = fork_depth();
   switch (source) {
-  case Source::OuterLoop: return LoopBoard::Loop(*LoopBoard::Loop::current(), chunks).work();
+  case Source::OuterLoop: return LoopBoard::Loop(*LoopBoard::Loop::current(), chunks).run();
   case Source::Arena: return run_on_tbb(chunks);
   case Source::Workers:
     workers.grow_to(threads - 1);
-    return LoopBoard::Loop(workers.board, chunks, threads, this).work();
+    return LoopBoard::Loop(workers.board, chunks, threads, this).run();
   case Source::Application:
     if (grain > 0 || chunks.count >= threads * few_chunks_per_thread)
       return run_on(executor_, chunks.count, [&](int64_t chunk) { chunks.run(chunk, chunk + 1); });
     LoopBoard board;
     LoopBoard::Loop loop(board, chunks, threads, this);
+    loop.post();
     int64_t tasks = std::max<int64_t>(chunks.count, threads);
     return run_on(executor_, tasks, [&](int64_t) { loop.work_to_end(); });
   }

@@ -25,15 +25,19 @@ void use_llvm(void *llvm) {
   std::puts("llvm");
 }
 
+void *plugin = nullptr;
+
 } // namespace
 
 int main(int argc, char **argv) {
-  void *plugin = nullptr;
   for (std::string_view step : std::span(argv, argc).subspan(3)) {
     if (step == "llvm") {
       use_llvm(checked(dlopen(argv[2], RTLD_NOW | RTLD_GLOBAL)));
     } else if (step == "load") {
       plugin = checked(dlopen(argv[1], RTLD_NOW | RTLD_GLOBAL));
+    } else if (step == "call_last") {
+      // Before `load`, this runs after the destructors of all that the plug-in brings with it.
+      std::atexit([] { find<void()>(plugin, "call_kept")(); });
     } else if (step == "unload") {
       dlclose(plugin);
       std::puts(dlopen(argv[1], RTLD_NOW | RTLD_NOLOAD) ? "still there" : "gone");

@@ -37,6 +37,13 @@ extern "C" void run_for_ever() {
   }).detach();
 }
 
+extern "C" void call_kept() {
+  static const Kernel &kept = *new Kernel(add());
+  std::vector<int32_t> a(1 << 20, 4), c(1 << 20);
+  kept(a, a, c);
+  std::printf("%d\n", c.back());
+}
+
 extern "C" void compile_at_exit() {
   std::atexit([] {
     add("late");
