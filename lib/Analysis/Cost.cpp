@@ -92,6 +92,16 @@ int64_t cost_of(const Block &block, ExprWalker::Paths paths) {
   return total;
 }
 
+bool is_long_body(const Block &body) {
+  constexpr int max_operations = 600;
+  int operations = 0;
+  ExprWalker count([&](const Expr &e) { operations += !is_constant(e); });
+  return any_stmt(body, [&](const Stmt &stmt) {
+    for_each_use(stmt, [&](const Expr &e) { count.visit(e); });
+    return operations > max_operations;
+  });
+}
+
 Expr cost_of_iteration(const For &loop) { return IterationCost(loop).of(loop.body); }
 
 } // namespace heddle::ir

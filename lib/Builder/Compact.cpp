@@ -3,6 +3,7 @@
 // With independent iterations, the answers are first packed into 64-bit words. A prefix sum of the
 // words' popcounts then gives each word's position in the output. A GPU unpacks a word in each
 // thread. A CPU unpacks runs of words in order, a byte at a time.
+#include "Analysis/Cost.h"
 #include "Analysis/Linear.h"
 #include "Builder/BufferState.h"
 #include "Builder/BuilderCore.h"
@@ -10,6 +11,8 @@
 #include "IR/Effects.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Rewrite.h"
+#include "IR/Walk.h"
 
 #include <algorithm>
 
@@ -44,6 +47,11 @@ const std::shared_ptr<const std::string> &bit_positions() {
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 [[maybe_unused]] const auto &loaded_bit_positions = bit_positions();
 
+bool may_take_long(const Stmt &stmt) {
+  const auto *counted = stmt.as<For>();
+  return counted ? !constant_trip_count(*counted) : is_loop(stmt) || calls_host(stmt);
+}
+
 /// The user's part is the body of the first loop. All of it is in a scope, which frees the
 /// temporaries.
 class OpenCompact final : public detail::OpenConstruct {
@@ -61,6 +69,9 @@ public:
 
   Exprs end() override {
     Expr passes = as_condition(call, yielded[0]);
+    if (word_loop_ && has(span_.kind, Loop::Parallel) &&
+        any_stmt(call.state().innermost()->block, may_take_long))
+      passes = test_before_packing(passes, Expr(word_loop_->index()));
     Expr kept = word_loop_ ? close_in_words(*word_loop_, passes) : close_in_order(passes);
     Memory count = make_memory("count", i64, 0);
     call.emit(Store{count, {}, kept});
@@ -175,14 +186,40 @@ private:
   Loop spread(Loop flag) const { return has(span_.kind, flag) ? flag : grid_loop; }
 
   Expr open_in_words() {
-    Expr count = call.let((trips_ + (word_bits - 1)) / word_bits);
-    words_ = temporary("kept", u64, count);
-    loop_ = open_loop(index_constant(0), count, spread(Loop::Parallel));
+    word_count_ = call.let((trips_ + (word_bits - 1)) / word_bits);
+    words_ = temporary("kept", u64, word_count_);
+    return open_word_loops(span_.begin);
+  }
+
+  /// Gives the index of the current bit, counted from `begin`.
+  Expr open_word_loops(const Expr &begin) {
+    loop_ = open_loop(index_constant(0), word_count_, spread(Loop::Parallel));
     const Expr &w = loop_.variable;
     detail::Span bits{index_constant(0), min(trips_ - w * word_bits, word_bits),
                       spread(Loop::Vectorize)};
     Expr bit = word_loop_.emplace(call, Reduce::Or, std::move(bits)).index();
-    return span_.begin + w * word_bits + bit;
+    return begin + w * word_bits + bit;
+  }
+
+  /// A word is one thread's work, so a few slow tests would leave the other threads idle. This
+  /// moves the test to a flat loop that stores a byte for each index. It opens the loops over words
+  /// anew, and gives the stored answer.
+  Expr test_before_packing(const Expr &passes, const Expr &bit) {
+    Memory answers = make_memory("answers", u8, 1);
+    call.emit(Store{answers, {bit}, cast(u8, passes)});
+    Block test = call.close_region(), body = call.close_region();
+    if (jumps_in(test).continues)
+      body.emplace_back(Store{answers, {bit}, int_constant(u8, 0)}, call.location());
+    body.insert(body.end(), test.begin(), test.end());
+    call.emit(Allocate{answers, Scope::Global, {trips_}});
+    call.emit(For{bit,
+                  index_constant(0),
+                  trips_,
+                  index_constant(1),
+                  span_.kind,
+                  {},
+                  clone(body, {{{loop_.variable, index_constant(0)}}})});
+    return ne(call.load(answers, {open_word_loops(index_constant(0))}), 0);
   }
 
   Expr close_in_words(detail::ReduceLoop &bits, const Expr &passes) {
@@ -374,8 +411,10 @@ private:
   For loop_;     ///< The outermost loop around the user's part.
   Memory count_; ///< Only in order.
   Memory last_;  ///< The last index that was kept. Only in order, and not in a lane.
-  Memory words_; ///< Only in words, as is `word_loop_`, which gathers the bits of one word.
-  std::optional<detail::ReduceLoop> word_loop_;
+  // These are only for independent iterations.
+  Expr word_count_;
+  Memory words_;
+  std::optional<detail::ReduceLoop> word_loop_; ///< It gathers the bits of one word.
 };
 
 } // namespace

@@ -73,8 +73,7 @@ InPlaceForm::Maker in_place_maker(const Function &function, const Device &device
 class Compilation final : public ArtifactData {
 public:
   Compilation(const Function &function, const Target &target, const CompileOptions &options)
-      : function_(function), context_(context_for(target, options)), later_(for_later(options)),
-        debug_info_(options.debug_info) {
+      : function_(function), context_(context_for(target, options)), later_(for_later(options)) {
     Dump dump(function);
     if (dump.on_code || options.on_pass) {
       CompileGuard guard;
@@ -88,7 +87,7 @@ public:
   HostCode link() const {
     ForkGuard guard;
     HostCode code = codegen::link(object_);
-    if (debug_info_) codegen::register_with_debuggers(code, object_, compiled.signature.name);
+    if (later_.debug_info) codegen::register_with_debuggers(code, object_, compiled.signature.name);
     return code;
   }
 
@@ -150,7 +149,7 @@ private:
     Function lowered =
         ir::run_pipeline(function_, codegen::pipeline_for(context.target), context, observer);
     return {with_checked_extents(lowered, *function_.interface(), context), context.target,
-            debug_info_};
+            later_.debug_info};
   }
 
   std::string listing(codegen::Listing form) const {
@@ -173,7 +172,6 @@ private:
   Function function_;
   ir::PassContext context_;
   CompileOptions later_;
-  bool debug_info_;
   std::string object_;       ///< The host's code, not yet linked.
   mutable std::mutex mutex_; ///< Guards what follows. Its holder passes no safepoint.
   mutable std::string shared_object_;

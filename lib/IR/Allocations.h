@@ -1,6 +1,8 @@
 #pragma once
 
-#include "IR/Nodes.h"
+#include "IR/Effects.h"
+
+#include <unordered_map>
 
 namespace heddle::ir {
 
@@ -10,5 +12,17 @@ Block allocations_first(const Block &body);
 
 /// False if the block's statements can join the block around it, and hold no memory for longer.
 bool needs_own_scope(const Block &);
+
+/// For each array that a block allocates, the last of the block's statements that accesses it. The
+/// latest come first.
+using LastUses = std::vector<std::pair<const Stmt *, Memory>>;
+/// `accesses_of` lists those that count as a statement's, which include those of its blocks.
+LastUses find_last_uses(const Block &,
+                        const std::function<void(const Stmt &, const AccessAction &)> &accesses_of);
+
+/// An array can take the memory of an earlier one whose last use has passed, if their types and
+/// extents agree. This gives, for each Local of constant extents that can, the first to have that
+/// memory.
+std::unordered_map<Memory, Memory> find_reusable_arrays(const Block &);
 
 } // namespace heddle::ir

@@ -69,6 +69,11 @@ TEST(AllCores, EveryThreadWorksOnAnyNest) {
         b.require(b.reduce(Reducer::argmax(i64), 0, 64, Parallel | Vectorize, term)[1] == 63,
                   "a wrong index");
       },
+      [](IRBuilder &b, Value, auto &work) {
+        Buffer kept = b.allocate("kept", i64, {64}, Scope::Global);
+        auto keep = [&](Value i) { return work(i), i % 4 == 0; };
+        b.require(b.compact(0, 64, Parallel | Vectorize, kept, keep) == 16, "a wrong count");
+      },
       [](IRBuilder &b, Value two, auto &work) {
         b.for_range(0, two, Parallel | Vectorize,
                     [&](Value) { b.for_range(0, 64, Parallel, work); });

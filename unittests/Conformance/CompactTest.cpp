@@ -50,6 +50,26 @@ TEST_P(Compact, StoresNothingPastTheCountAtAnyDensity) {
   }
 }
 
+TEST_P(Compact, ASlowTestMayLoopAndDropItsIndex) {
+  for (Loop kind : loop_kinds) {
+    SCOPED_TRACE(to_string(kind));
+    IRBuilder b("slow");
+    Value n = b.size_var("n");
+    Buffer keep = b.input("keep", i32, {n}), count = b.output("count", i64, {1});
+    Buffer rows = b.output("rows", i32, {b.size_var("room")});
+    count[0] = b.compact(3, n + 3, kind, rows, [&](Value i) {
+      Var left = b.var("left", i64, i % 5 * 2 + keep[i - 3]);
+      b.if_scope(left == 4, [&] { b.continue_loop(); });
+      b.while_loop([&] { return left > 1; }, [&] { left -= 2; });
+      return left == 1;
+    });
+    Staged kernel(b.finish(), device(), {});
+    for (int percent : {100, 40})
+      for (int n_rows : {0, 1, 64, 65, 1000})
+        expect_indices<int32_t>(kernel, flags(n_rows, 100, {percent}));
+  }
+}
+
 // A CPU tests 256 indices before it stores those that it has kept.
 TEST_P(Compact, ASerialOneKeepsItsOrderAcrossBatches) {
   Staged kernel(filter<int32_t>(Loop::Serial), device());

@@ -2,6 +2,8 @@
 // length of the code and of its functions, which unlike time is the same on every run.
 #include "Scaling/Fixture.h"
 
+#include <gmock/gmock.h>
+
 #include <sstream>
 
 namespace heddle {
@@ -9,6 +11,9 @@ namespace {
 
 using bench::Setting;
 using bench::Shape;
+using testing::Contains;
+using testing::HasSubstr;
+using testing::Not;
 
 struct Listing {
   explicit Listing(const Artifact &artifact) : text(artifact.llvm_ir()) {
@@ -68,6 +73,84 @@ TEST_P(Shapes, ALongBodyIsCutIntoShortFunctions) {
     EXPECT_GT(code.count("@heddle_piece"), 2) << name;
     EXPECT_LT(code.longest_function, 2500) << name;
   }
+}
+
+TEST_P(Shapes, TheJoinsOfADeepNestShareFunctions) {
+  EXPECT_LT(expect_right(shape_named("nested branches"), 150, Setting::Serial, {.debug_info = true})
+                .count("\ndefine "),
+            60);
+}
+
+TEST_P(Shapes, DeadArraysGiveUpTheirSlots) {
+  // Together they would overflow the stack, and so need memory from the runtime.
+  constexpr int count = 300;
+  Function function = shape_named("local arrays").build(count, Setting::Threads);
+  Staged kernel(function, device_);
+  EXPECT_THAT(kernel.artifact().remarks(), Not(Contains(HasSubstr("does not fit"))));
+  ShapeData got(count);
+  kernel.call(got.args());
+  EXPECT_TRUE(got == interpreted(function, count));
+}
+
+TEST(Shape, ALoadThatWaitsForItsGroupKeepsItsArraysSlot) {
+  // Only one of the arrays fits the frame. Outside a branch, both would be allocated first.
+  std::string text = R"(heddle 1
+    function pairs {
+      scalar at: i64
+      output out: i32[8]
+      $1 = and(at, 1023)
+      if le(0, at) {
+        local A: i32[4000]
+        for k in 0..4000 { store A[k] = cast<i32>(k) }
+        load even: i32x8 = A[ramp<i64x8>($1, 2)]
+        load odd: i32x8 = A[ramp<i64x8>(add($1, 1), 2)]
+        local B: i32[4000]
+        store B[$1] = i32(-2)
+        store B[and(at, 15)] = i32(-1)
+        load other: i32 = B[$1]
+        store out[ramp<i64x8>(0, 1)] = add(add(even, odd), broadcast<i32x8>(other))
+      }
+    })";
+  std::vector<int32_t> got(8);
+  compile(parse(text), Device::cpu())(0, got);
+  EXPECT_EQ(got, (std::vector{0, 4, 8, 12, 16, 20, 24, 28}));
+}
+
+/// SSE has no gather instruction, so each of these is made by scalar loads.
+TEST(Shape, ManyGathersOfEachTypeCallOneFunction) {
+  constexpr int rows = 37, steps = 34;
+  for (DType type : {u8, i16, f32}) {
+    IRBuilder b("gathers");
+    Buffer X = b.output("X", i32, {rows}), T = b.allocate("T", type, {256, 3}, Scope::Global);
+    Buffer flat = b.allocate("flat", type, {768}, Scope::Global);
+    b.for_range(0, 768, [&](const Value &k) {
+      T(k / 3, k % 3) = cast(type, k * 7 % 101);
+      flat[k] = cast(type, k * 5 % 103);
+    });
+    b.for_range(0, rows, Loop::Vectorize, [&](const Value &i) {
+      Var x = b.var("x", i32, cast(i32, i));
+      for (int k = 0; k < steps; ++k) {
+        x += cast(i32, T(x & 255, 1));
+        b.if_scope((x & 1) == 0, [&] { x += cast(i32, flat[x & 511]); });
+      }
+      X[i] = x;
+    });
+    Function function = b.finish();
+    std::vector<int32_t> got(rows), want(rows);
+    Kernel kernel = compile(function, Device::open("cpu:x86-64-v2"));
+    kernel(got);
+    compile(function, Device::open("check"))(want);
+    EXPECT_EQ(got, want) << to_string(type);
+    EXPECT_GT(Listing(kernel.artifact()).count("heddle_gather"), 2 * steps) << to_string(type);
+  }
+}
+
+TEST(Shape, ALongLaunchIsNotCopiedForOneCheck) {
+  Function function = shape_named("requirements").build(400, Setting::Threads);
+  std::string text =
+      to_string(run_passes(function, "lower-intrin,check-bounds,version-loops", Target::host()));
+  EXPECT_THAT(text, HasSubstr("if not(likely("));
+  EXPECT_EQ(text.find("launch"), text.rfind("launch"));
 }
 
 TEST_P(Shapes, ACutFunctionKeepsItsMemory) {

@@ -47,8 +47,8 @@ int most_live_values(const llvm::Function &kernel) {
   return most;
 }
 
-void split_if_long(llvm::Function &kernel, const PieceLimits &limits) {
-  if (!is_too_long(kernel, limits)) return;
+bool split_if_long(llvm::Function &kernel, const PieceLimits &limits) {
+  if (!is_too_long(kernel, limits)) return false;
   Pieces pieces(kernel, limits);
   llvm::IRBuilder<> b(llvm::BasicBlock::Create(kernel.getContext(), "entry", &kernel));
   llvm::AllocaInst *frame =
@@ -56,7 +56,7 @@ void split_if_long(llvm::Function &kernel, const PieceLimits &limits) {
   frame->setAlignment(llvm::Align(Pieces::frame_alignment));
   pieces.emit_calls(b, frame);
   b.CreateRetVoid();
-  if (&limits != &caller_limits) split_if_long(kernel, caller_limits);
+  return true;
 }
 
 } // namespace
@@ -78,10 +78,12 @@ std::string Gpu::listing(const Request &request, Listing form) const {
 void Gpu::optimize(llvm::Module &module, llvm::TargetMachine &machine, const Chip &chip) const {
   link_vendor_math(module, math_library());
   configure(module, chip);
-  for (llvm::Function &function : module)
-    if (function.hasKernelCallingConv())
-      split_if_long(function,
-                    most_live_values(function) > max_live_values ? crowded_limits : kernel_limits);
+  for (llvm::Function &kernel : module) {
+    if (!kernel.hasKernelCallingConv()) continue;
+    bool is_crowded = most_live_values(kernel) > max_live_values;
+    if (split_if_long(kernel, is_crowded ? crowded_limits : kernel_limits))
+      split_if_long(kernel, caller_limits);
+  }
   optimize_for_gpu(module, machine);
 }
 

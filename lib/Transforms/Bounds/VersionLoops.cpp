@@ -3,12 +3,15 @@
 //
 // It needs barriers in place, since threads may then take different versions. It copies short
 // scalar loops, where such a check costs most, and launches, which then need no votes on a failure.
+// A long launch with few checks, no loop and no vote is not worth its copy.
 // Elsewhere a check keeps its guard, which is one branch that is always predicted.
 //
 //   for j in a..b                            if ok
 //     if not(likely(ok))                       for j in a..b: load x = A[j]
 //       require j < n else out_of_bounds  => else
 //     load x = A[j]                            for j in a..b: require ...; load x = A[j]
+#include "Analysis/Cost.h"
+#include "Analysis/StreamingAccesses.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
@@ -23,26 +26,40 @@ namespace {
 /// In a longer loop the guards cost too little to be worth the compile time.
 constexpr int max_statements_per_guard = 32;
 
-bool is_worth_a_version(const Stmt &loop, size_t guards) {
+bool has_dense_guards(const Block &body, size_t guards) {
   size_t statements = 0;
-  bool is_plain = true;
-  ExprWalker vectors([&](const Expr &e) { is_plain = is_plain && !e.type().is_vector(); });
-  for_each_block(loop, [&](const Block &body) {
-    vectors.visit(body);
-    walk(body, [&](const Stmt &stmt) {
-      ++statements;
-      is_plain = is_plain && !effects(stmt).convergent && !is_launch(stmt) && !stmt.as<Task>();
-    });
+  walk(body, [&](const Stmt &) { ++statements; });
+  return statements <= guards * max_statements_per_guard;
+}
+
+bool is_plain_scalar_code(const Block &body) {
+  bool has_vectors = false;
+  ExprWalker([&](const Expr &e) { has_vectors |= e.type().is_vector(); }).visit(body);
+  return !has_vectors && !any_stmt(body, [](const Stmt &stmt) {
+    return effects(stmt).convergent || is_launch(stmt) || stmt.as<Task>();
   });
-  return is_plain && statements <= guards * max_statements_per_guard;
+}
+
+bool is_worth_a_version(const Stmt &stmt, size_t guards, Ranges &ranges) {
+  if (const auto *launch = stmt.as<Launch>())
+    return !is_long_body(launch->body) || effects(launch->body).convergent ||
+           any_stmt(launch->body, is_loop) || has_dense_guards(launch->body, guards);
+  const auto *counted = stmt.as<For>();
+  const Block &body = counted ? counted->body : stmt.get<While>().body;
+  if (counted && !may_be_long(*counted, ranges) && is_long_body(body)) return false;
+  return has_dense_guards(body, guards) && is_plain_scalar_code(body);
 }
 
 class LoopVersioner final : public Rewriter {
+public:
+  explicit LoopVersioner(const Function &function) : ranges_(function) {}
+
+private:
   void visit(const Stmt &stmt) override {
     if (!is_launch(stmt) && (!is_loop(stmt) || is_loop_with(stmt, Loop::Unroll)))
       return Rewriter::visit(stmt);
     InvariantGuards guards(stmt);
-    if (guards.count() == 0 || (!is_launch(stmt) && !is_worth_a_version(stmt, guards.count())))
+    if (guards.count() == 0 || !is_worth_a_version(stmt, guards.count(), ranges_))
       return Rewriter::visit(stmt);
 
     Expr all = bool_constant(true);
@@ -52,12 +69,14 @@ class LoopVersioner final : public Rewriter {
             rewrite(clone({guards.without_checks()})),
             {guards.with_checks()}});
   }
+
+  Ranges ranges_;
 };
 
 } // namespace
 
 Function version_loops(const Function &function, PassContext &) {
-  Block body = LoopVersioner().rewrite(function.body());
+  Block body = LoopVersioner(function).rewrite(function.body());
   return body == function.body() ? function : Function(function.interface(), std::move(body));
 }
 

@@ -24,7 +24,6 @@ namespace {
 /// The least work of a task, in cycles. It is several times the cost of handing work to another
 /// thread.
 constexpr double least_task_cost = 20'000;
-constexpr int64_t max_chunks = 256;
 /// A loop with fewer iterations gains less from SIMD lanes than an inner loop does from threads.
 constexpr int64_t least_lanes = 8;
 
@@ -159,7 +158,8 @@ private:
   void emit_reduction(const For &loop, const Groups &groups) {
     Expr most = index_constant(max_chunks);
     Expr length = emit_let("length", max(groups.grain, pieces(groups.count, most)));
-    Expr chunks = emit_let("chunks", pieces(groups.count, length));
+    // The limit never binds. It tells later passes that the chunks are few.
+    Expr chunks = emit_let("chunks", min(pieces(groups.count, length), most));
     std::vector<Memory> partials;
     for (const auto &[op, cell] : loop.reductions) {
       partials.push_back(make_memory(cell.name() + "_parts", cell.type(), 1));

@@ -155,6 +155,18 @@ void long_local_array(Draft &d, int n) {
   });
 }
 
+/// Every index is a constant, so the elements are n variables.
+void unrolled_local_array(Draft &d, int n) {
+  d.each_row([&](Var &x, const Value &) {
+    Buffer cells = d.b.allocate("cells", u32, {n}, Scope::Local);
+    for (int k = 0; k < n; ++k) cells[k] = x + k;
+    d.b.for_range(0, x & 3, [&](const Value &) {
+      for (int k = 0; k < n; ++k) cells[k] += cells[(k + 1) % n];
+    });
+    for (int k = 0; k < n; ++k) x = x * 5 + cells[k];
+  });
+}
+
 void heap_arrays(Draft &d, int n) {
   for (int k = 0; k < n; ++k) {
     Buffer copy = d.b.allocate("copy", u32, {d.rows}, Scope::Global);
@@ -375,6 +387,7 @@ constexpr Shape shapes[] = {
     {"atomics", 50, atomics},
     {"local arrays", 50, local_arrays},
     {"long local array", 400, long_local_array},
+    {"unrolled local array", 100, unrolled_local_array},
     {"heap arrays", 15, heap_arrays},
     {"table kilobytes", 1600, table_kilobytes},
     {"tables", 100, tables},

@@ -43,6 +43,15 @@ private:
     VectorParts starts, indices;
     llvm::Value *is_valid;
   };
+  /// Each lane's element is `offset * scale` elements from `origin`.
+  struct ScalarAddresses {
+    llvm::Value *origin, *scale;
+    VectorParts offsets;
+    bool is_signed;
+    bool covers_mask; ///< An inactive lane has an address that may be read.
+
+    VectorParts pointers(PartBuilder &, llvm::Type *element) const;
+  };
   using FieldMove = llvm::function_ref<VectorParts(int64_t field, const VectorParts &values)>;
   /// Takes an element's address and the lane of each operand, and gives the lane's result or null.
   using LaneAction =
@@ -77,6 +86,10 @@ private:
   VectorParts gather_or_scatter(int64_t field, const VectorParts &values);
   VectorParts transfer_scalars(const VectorParts &values);
   VectorParts lane_pointers();
+  ScalarAddresses scalar_addresses();
+  llvm::Value *spare_slot();
+  VectorParts load_by_calls();
+  llvm::Value *call_gather(ScalarAddresses part);
   VectorParts transfer_lane_by_lane(int64_t field, const VectorParts &values);
   VectorParts for_each_lane(int64_t field, llvm::ArrayRef<VectorParts> operands, LaneAction);
 

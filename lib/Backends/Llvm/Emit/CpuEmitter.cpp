@@ -41,6 +41,31 @@ struct Captures {
   std::vector<Memory> arrays;
 };
 
+/// True for a loop of so few iterations that it counts as part of the body around it.
+bool is_brief(const Stmt &loop) {
+  constexpr uint64_t max_trips = 8;
+  return loop.as<For>() && constant_trip_count(loop.get<For>()).value_or(UINT64_MAX) <= max_trips;
+}
+
+int count_gathers(const Stmt &outer) {
+  auto is_scattered = [](const Expr &e) { return e.type().is_vector() && !e.is(Op::Ramp); };
+  int count = 0;
+  for_each_block(outer, [&](const Block &block) {
+    for (const Stmt &stmt : block) {
+      if (const auto *load = stmt.as<Load>()) count += llvm::any_of(load->indices, is_scattered);
+      if (!is_loop(stmt) || is_brief(stmt)) count += count_gathers(stmt);
+    }
+  });
+  return count;
+}
+
+/// Inline, this many would take long to compile, and would overflow the processor's cache of
+/// decoded instructions.
+bool has_many_gathers(const Stmt &loop) {
+  constexpr int many = 64;
+  return count_gathers(loop) >= many;
+}
+
 class CpuEmitter final : public HostEmitter {
 public:
   using HostEmitter::HostEmitter;
@@ -79,7 +104,23 @@ private:
     HostEmitter::emit_block(block);
   }
 
+  /// A group may move at a later statement than its last member.
+  void for_each_emitted_access(const Stmt &stmt, const AccessAction &action) const override {
+    HostEmitter::for_each_emitted_access(stmt, action);
+    if (auto site = sites_.find(&stmt); site != sites_.end())
+      for (const AccessGroup *group : site->second) for_each_access(*group->members[0], action);
+  }
+
   void emit(const Stmt &stmt) override {
+    bool outer = exprs.outlines_gathers;
+    if (is_loop(stmt))
+      exprs.outlines_gathers =
+          unit_.is_forced_large() || (outer && is_brief(stmt)) || has_many_gathers(stmt);
+    emit_with_groups(stmt);
+    exprs.outlines_gathers = outer;
+  }
+
+  void emit_with_groups(const Stmt &stmt) {
     if (prefetched_.erase(&stmt) != 0) prefetch_ahead(stmt.get<Load>());
     if (auto site = sites_.extract(&stmt))
       for (const AccessGroup *group : site.mapped()) storage.transfer(*group);

@@ -42,6 +42,8 @@ public:
   ir::Expr hidden_counter;
   /// True inside an outermost loop that has few iterations and no inner loop.
   bool runs_seldom = false;
+  /// If true, a gather by scalar loads is a call of a function that all of its kind share.
+  bool outlines_gathers = false;
 
   /// Forgets what was emitted during its life, which the code after it may not have run.
   class Scope : ScopedMap<ir::Expr, VectorParts>::Scope {

@@ -1,5 +1,6 @@
 #include "Backends/Llvm/Emit/HostCalls.h"
 
+#include "Backends/Llvm/Emit/AliasTags.h"
 #include "Runtime/Abi/HostApi.h"
 
 #include <llvm/IR/MDBuilder.h>
@@ -89,9 +90,7 @@ void HostCalls::poll() {
   llvm::Value *flag =
       b_.CreateConstGEP1_64(b_.getInt8Ty(), call_, offsetof(detail::HostCall, must_stop));
   llvm::LoadInst *is_set = b_.CreateLoad(b_.getInt8Ty(), flag, true);
-  llvm::MDBuilder metadata(b_.getContext());
-  llvm::MDNode *type = metadata.createTBAAScalarTypeNode("stop", metadata.createTBAARoot("arrays"));
-  is_set->setMetadata(llvm::LLVMContext::MD_tbaa, metadata.createTBAAStructTagNode(type, type, 0));
+  is_set->setMetadata(llvm::LLVMContext::MD_tbaa, alias_tag(b_.getContext(), "stop"));
   fail_if(b_.CreateIsNotNull(is_set));
 }
 

@@ -101,10 +101,12 @@ void HostEmitter::allocate_array(const Allocate &allocate, const Location &locat
   constexpr int64_t max_frame_bytes = max_slot_bytes - (4 << 10);
   std::optional<int64_t> count = small_count(stored_extents(allocate));
   int64_t size = count.value_or(0) * bytes(allocate.memory.type().element);
-  if (!count || frame_bytes_ + size > max_frame_bytes)
-    return storage.add_private(allocate, reserve(allocate, location, false));
-  frame_bytes_ += size;
-  storage.allocate_in_frame(allocate);
+  bool fits = count && storage.frame_bytes() + size <= max_frame_bytes;
+  // Arrays that share a slot become registers only if all of them can, so they share only if
+  // needed.
+  if ((!fits || unit_.is_forced_large()) && storage.take_retired_slot(allocate)) return;
+  if (fits) return storage.allocate_in_frame(allocate);
+  storage.add_private(allocate, reserve(allocate, location, false));
 }
 
 llvm::Value *HostEmitter::reserve(const Allocate &allocate, const Location &location,

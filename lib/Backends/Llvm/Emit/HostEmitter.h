@@ -35,8 +35,6 @@ private:
   void allocate_array(const ir::Allocate &, const Location &);
   void emit_require(const ir::Require &, const Location &);
   void emit_call_out(const ir::CallOut &, const Location &);
-
-  int64_t frame_bytes_ = 0;
 };
 
 // Each fills in an EntryFunction that has been declared.

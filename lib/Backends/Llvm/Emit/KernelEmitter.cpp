@@ -130,6 +130,8 @@ private:
       llvm::Value *offset = exprs.scalar(kernel_.shared_offsets[shared_arrays_++]);
       const auto &array = stmt.get<Allocate>();
       storage.add_dense(array.memory, b.CreatePtrAdd(shared_, offset), array.extents);
+    } else if (const auto *local = stmt.as<Allocate>(); local && !is_cell(*local)) {
+      allocate_local(*local);
     } else if (const auto *access = stmt.as<WideAccess>()) {
       storage.transfer(*access);
     } else if (const auto *barrier = stmt.as<Barrier>()) {
@@ -145,6 +147,13 @@ private:
     } else {
       StatementEmitter::emit(stmt);
     }
+  }
+
+  /// Arrays begin to share slots once they have outgrown a thread's registers.
+  void allocate_local(const Allocate &allocate) {
+    constexpr int64_t register_bytes = 1024;
+    if (storage.frame_bytes() < register_bytes || !storage.take_retired_slot(allocate))
+      storage.allocate_in_frame(allocate);
   }
 
   /// The flag is in the host's memory. A volatile load passes by the device's caches.

@@ -5,6 +5,8 @@
 #include "IR/Fold.h"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 
 namespace heddle::codegen {
 
@@ -109,13 +111,78 @@ VectorParts Access::gather_or_scatter(int64_t field, const VectorParts &values) 
   return loaded;
 }
 
+/// An origin at which all fields may be moved to no effect.
+llvm::Value *Access::spare_slot() {
+  int64_t low = std::min<int64_t>(access_.fields.front(), 0), high = access_.fields.back();
+  return b_.CreateConstGEP1_64(element_type_, b_.stack_slot(element_type_, high - low + 1), -low);
+}
+
+VectorParts Access::ScalarAddresses::pointers(PartBuilder &b, llvm::Type *element) const {
+  return map_parts(to_scalars(b, offsets, is_signed), [&](llvm::Value *offset) {
+    return b.CreateGEP(element, origin, b.CreateMul(offset, scale));
+  });
+}
+
+Access::ScalarAddresses Access::scalar_addresses() {
+  LaneOffsets offsets = offsets_for(Choice::ScalarMoves);
+  llvm::Value *origin = from_base(offsets.scalar), *scale = exprs_.scalar(offsets.scale);
+  bool zeroes = active_ && offsets.is_zero_inside && !access_.is_store;
+  bool is_signed = exprs_.range(offsets.vector).low < 0 && !offsets.is_never_negative;
+  if (zeroes) {
+    offsets.vector = select(active_, offsets.vector, int_constant(offsets.vector.dtype(), 0));
+    origin = b_.CreateSelect(b_.join_lanes(Op::Or, mask_), origin, spare_slot());
+  }
+  return {origin, scale, exprs_.value(offsets.vector), is_signed, zeroes};
+}
+
+/// Loads one part by calling a function, which it emits unless an earlier access has.
+llvm::Value *Access::call_gather(ScalarAddresses part) {
+  llvm::Function &caller = *b_.GetInsertBlock()->getParent();
+  llvm::SmallVector<llvm::Value *> arguments = {part.origin, part.scale};
+  arguments.append(part.offsets);
+  auto *type = llvm::FunctionType::get(
+      part_type_, llvm::map_to_vector(arguments, [](auto *x) { return x->getType(); }), false);
+  // The name says all that the code depends on.
+  std::string name = part.is_signed ? "heddle_gather signed " : "heddle_gather ";
+  bool is_scaled = !llvm::PatternMatch::match(part.scale, llvm::PatternMatch::m_One());
+  llvm::raw_string_ostream(name) << (is_scaled ? "scaled " : "") << *type;
+
+  llvm::Function *gather = caller.getParent()->getFunction(name);
+  if (!gather) {
+    gather = llvm::Function::Create(type, llvm::Function::PrivateLinkage, name, caller.getParent());
+    gather->addFnAttrs({b_.getContext(), caller.getAttributes().getFnAttrs()});
+    gather->setMemoryEffects(llvm::MemoryEffects::argMemOnly(llvm::ModRefInfo::Ref));
+    gather->setWillReturn();
+    PartBuilder inner(b_.getContext(), b_.chip);
+    inner.SetInsertPoint(llvm::BasicBlock::Create(b_.getContext(), "entry", gather));
+    part.origin = gather->getArg(0);
+    if (is_scaled) part.scale = gather->getArg(1);
+    for (auto [i, offsets] : llvm::enumerate(part.offsets)) offsets = gather->getArg(2 + i);
+    VectorParts lanes = map_parts(part.pointers(inner, element_type_), [&](llvm::Value *pointer) {
+      return inner.CreateLoad(element_type_, pointer);
+    });
+    inner.CreateRet(inner.join(lanes, part_type_));
+  }
+  llvm::CallInst *call = b_.CreateCall(gather, arguments);
+  call->setMetadata(llvm::LLVMContext::MD_tbaa, array_.alias_tag);
+  return call;
+}
+
+VectorParts Access::load_by_calls() {
+  ScalarAddresses all = scalar_addresses(), part = all;
+  all.offsets = b_.regroup(all.offsets, std::min(lanes_of(all.offsets[0]), part_lanes_));
+  size_t each = all.offsets.size() / access_.parts();
+  VectorParts loaded;
+  for (const auto *first = all.offsets.begin(); first != all.offsets.end(); first += each) {
+    part.offsets.assign(first, first + each);
+    loaded.push_back(call_gather(part));
+  }
+  return masked(loaded);
+}
+
 /// An address for each lane, at which all fields may be moved without a branch. That of an inactive
 /// lane is a slot on the stack, or for a load some valid place in the array.
 VectorParts Access::lane_pointers() {
-  int64_t low = std::min<int64_t>(access_.fields.front(), 0), high = access_.fields.back();
-  auto spare_slot = [&] {
-    return b_.CreateConstGEP1_64(element_type_, b_.stack_slot(element_type_, high - low + 1), -low);
-  };
   VectorParts pointers;
   if (!address_.pattern.empty()) {
     for (int64_t offset : address_.pattern) pointers.push_back(element_at(offset));
@@ -131,17 +198,9 @@ VectorParts Access::lane_pointers() {
       pointers.push_back(after(k % multiples));
     }
   } else {
-    LaneOffsets offsets = offsets_for(Choice::ScalarMoves);
-    llvm::Value *origin = from_base(offsets.scalar), *scale = exprs_.scalar(offsets.scale);
-    bool zeroes = active_ && offsets.is_zero_inside && !access_.is_store;
-    bool is_signed = exprs_.range(offsets.vector).low < 0 && !offsets.is_never_negative;
-    if (zeroes) {
-      offsets.vector = select(active_, offsets.vector, int_constant(offsets.vector.dtype(), 0));
-      origin = b_.CreateSelect(b_.join_lanes(Op::Or, mask_), origin, spare_slot());
-    }
-    for (llvm::Value *offset : to_scalars(b_, exprs_.value(offsets.vector), is_signed))
-      pointers.push_back(b_.CreateGEP(element_type_, origin, b_.CreateMul(offset, scale)));
-    if (zeroes) return pointers;
+    ScalarAddresses lanes = scalar_addresses();
+    pointers = lanes.pointers(b_, element_type_);
+    if (lanes.covers_mask) return pointers;
   }
   if (!active_) return pointers;
 
@@ -160,6 +219,10 @@ VectorParts Access::lane_pointers() {
 /// Each lane moves a chunk of its record with one instruction. In the registers that hold chunks,
 /// each segment has those of the lanes that the same segment of a field has.
 VectorParts Access::transfer_scalars(const VectorParts &values) {
+  if (exprs_.outlines_gathers && values.empty() && access_.fields == std::vector<int64_t>{0} &&
+      address_.pattern.empty() && !address_.terms.empty() &&
+      (!active_ || offsets_for(Choice::ScalarMoves).is_zero_inside))
+    return load_by_calls();
   VectorParts pointers = lane_pointers();
   const std::vector<int64_t> &fields = access_.fields;
   int parts = access_.parts(), segment_lanes = access_.segment_lanes();

@@ -2,6 +2,7 @@
 // does, and only the values that cross between pieces need a slot.
 #include "Backends/Llvm/Emit/SplitFunction.h"
 
+#include "Backends/Llvm/Emit/AliasTags.h"
 #include "Support/Safepoint.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -10,7 +11,6 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
@@ -22,16 +22,6 @@ namespace heddle::codegen {
 namespace {
 
 using llvm::BasicBlock;
-
-void cut_blocks(llvm::Function &function, size_t max_length) {
-  std::vector<llvm::Instruction *> cuts;
-  for (BasicBlock &block : function) {
-    size_t length = 0;
-    for (llvm::Instruction &each : make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end()))
-      if (++length % max_length == 0) cuts.push_back(&each);
-  }
-  for (llvm::Instruction *cut : llvm::reverse(cuts)) cut->getParent()->splitBasicBlock(cut);
-}
 
 /// The branches of a chain of else-ifs end in a run of empty blocks. Each would become a piece.
 void merge_empty_joins(llvm::Function &function) {
@@ -96,12 +86,8 @@ class Pieces::Splitter {
 public:
   Splitter(llvm::Function &function, const PieceLimits &limits, Pieces &result)
       : whole_(function), limits_(limits), result_(result), dominators_(function),
-        loops_(dominators_), b_(function.getContext()) {
-    llvm::MDBuilder metadata(b_.getContext());
-    llvm::MDNode *type =
-        metadata.createTBAAScalarTypeNode("frame", metadata.createTBAARoot("arrays"));
-    slot_tag_ = metadata.createTBAAStructTagNode(type, type, 0);
-  }
+        loops_(dominators_), b_(function.getContext()),
+        slot_tag_(alias_tag(function.getContext(), "frame")) {}
 
   void split() {
     partition();
@@ -110,7 +96,13 @@ public:
     place_allocas();
     for (Piece &piece : pieces_) pass_values(piece);
     for (Piece &piece : pieces_) link(piece);
-    for (Piece &piece : pieces_) move_blocks(piece);
+    for (Piece &piece : pieces_) {
+      Call &call = result_.calls_[piece.number];
+      call.length = length_of(piece.blocks, limits_);
+      call.stack_bytes = piece.stack_bytes;
+      call.is_convergent = llvm::any_of(piece.blocks, is_convergent);
+      move_blocks(piece);
+    }
   }
 
 private:
@@ -188,14 +180,8 @@ private:
   void make_function(Piece &piece) {
     safepoint();
     llvm::Type *frame = b_.getPtrTy(whole_.getDataLayout().getAllocaAddrSpace());
-    auto *type = llvm::FunctionType::get(b_.getInt32Ty(), frame, false);
-    piece.function = llvm::Function::Create(type, llvm::Function::InternalLinkage, "heddle_piece",
-                                            whole_.getParent());
-    piece.function->addFnAttrs({b_.getContext(), whole_.getAttributes().getFnAttrs()});
-    piece.function->addFnAttr(llvm::Attribute::NoInline);
-    result_.calls_.push_back({piece.function});
-    if (llvm::DISubprogram *described = whole_.getSubprogram())
-      piece.function->setSubprogram(llvm::MDNode::replaceWithDistinct(described->clone()));
+    piece.function = declare_piece(whole_, {frame});
+    result_.calls_.push_back({piece.function, piece.number, piece.number});
     piece.entry = BasicBlock::Create(b_.getContext(), "entry", piece.function);
     piece_of_[piece.entry] = &piece;
     b_.SetInsertPoint(piece.entry);
@@ -281,7 +267,6 @@ private:
   /// registers. That is wrong if a later run of the piece may read what an earlier one wrote, or if
   /// another piece may be given its address.
   bool keep_in_piece(llvm::AllocaInst *alloca, bool is_cell, const Users &users) {
-    constexpr int64_t max_stack_bytes = 1024;
     Piece &piece = piece_of(users[0]);
     auto follows_first = [&](const llvm::Instruction *user) {
       return dominators_.dominates(users[0]->getParent(), user->getParent());
@@ -467,8 +452,34 @@ private:
   llvm::DenseMap<llvm::Value *, int64_t> slots_;
 };
 
+std::vector<BasicBlock *> cut_blocks(llvm::Function &function, size_t max_length) {
+  std::vector<llvm::Instruction *> cuts;
+  for (BasicBlock &block : function) {
+    size_t length = 0;
+    for (llvm::Instruction &each : make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end()))
+      if (++length % max_length == 0) cuts.push_back(&each);
+  }
+  std::vector<BasicBlock *> added;
+  for (llvm::Instruction *cut : llvm::reverse(cuts))
+    added.push_back(cut->getParent()->splitBasicBlock(cut));
+  return added;
+}
+
 bool is_too_long(const llvm::Function &function, const PieceLimits &limits) {
   return length_of(llvm::make_pointer_range(function), limits) > limits.whole_function;
+}
+
+llvm::Function *Pieces::declare_piece(llvm::Function &like,
+                                      llvm::ArrayRef<llvm::Type *> parameters) {
+  llvm::LLVMContext &context = like.getContext();
+  auto *type = llvm::FunctionType::get(llvm::Type::getInt32Ty(context), parameters, false);
+  llvm::Function *piece = llvm::Function::Create(type, llvm::Function::InternalLinkage,
+                                                 "heddle_piece", like.getParent());
+  piece->addFnAttrs({context, like.getAttributes().getFnAttrs()});
+  piece->addFnAttr(llvm::Attribute::NoInline);
+  if (llvm::DISubprogram *described = like.getSubprogram())
+    piece->setSubprogram(llvm::MDNode::replaceWithDistinct(described->clone()));
+  return piece;
 }
 
 Pieces::Pieces(llvm::Function &function, const PieceLimits &limits) {
@@ -476,51 +487,7 @@ Pieces::Pieces(llvm::Function &function, const PieceLimits &limits) {
   merge_empty_joins(function);
   cut_blocks(function, limits.piece / 4);
   Splitter(function, limits, *this).split();
-}
-
-/// The calls stand in order, each behind a test, within loops like those that were cut. A jump
-/// table would be shorter, but would let a warp's threads drift apart.
-llvm::Value *Pieces::emit_calls(llvm::IRBuilderBase &b, llvm::Value *frame) const {
-  llvm::Function *function = b.GetInsertBlock()->getParent();
-  auto make_block = [&](const char *name) {
-    return BasicBlock::Create(b.getContext(), name, function);
-  };
-  for (auto [argument, slot] : argument_slots_)
-    b.CreateStore(argument, b.CreateConstGEP1_64(b.getInt8Ty(), frame, slot));
-
-  struct OpenLoop {
-    size_t first;
-    llvm::PHINode *next;
-  };
-  std::vector<OpenLoop> loops;
-  llvm::Value *next = b.getInt32(0);
-  // Continues in `block`, with the value that `next` had at the end of `from`.
-  auto merge_in = [&](BasicBlock *block, BasicBlock *from) {
-    b.CreateBr(block);
-    b.SetInsertPoint(block);
-    llvm::PHINode *phi = b.CreatePHI(b.getInt32Ty(), 2);
-    phi->addIncoming(next, from);
-    next = phi;
-    return phi;
-  };
-  for (auto [number, call] : llvm::enumerate(calls_)) {
-    if (call.loop_end != 0)
-      loops.push_back({number, merge_in(make_block("loop"), b.GetInsertBlock())});
-    BasicBlock *before = b.GetInsertBlock(), *due = make_block("due"), *after = make_block("after");
-    b.CreateCondBr(b.CreateICmpEQ(next, b.getInt32(number)), due, after);
-    b.SetInsertPoint(due);
-    llvm::Value *given = b.CreateCall(call.piece, frame);
-    merge_in(after, before)->addIncoming(given, due);
-
-    for (; !loops.empty() && calls_[loops.back().first].loop_end <= number; loops.pop_back()) {
-      auto [first, again] = loops.back();
-      BasicBlock *done = make_block("done");
-      b.CreateCondBr(b.CreateICmpEQ(next, b.getInt32(first)), again->getParent(), done);
-      again->addIncoming(next, b.GetInsertBlock());
-      b.SetInsertPoint(done);
-    }
-  }
-  return b.CreateNot(next);
+  merge_short_pieces(limits);
 }
 
 } // namespace heddle::codegen

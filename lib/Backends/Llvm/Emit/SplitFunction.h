@@ -5,14 +5,18 @@
 // that comes next. A value or a stack slot that several pieces use lives in that frame.
 #pragma once
 
+#include <llvm/ADT/ArrayRef.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
 namespace llvm {
+class BasicBlock;
 class Function;
 class IRBuilderBase;
+class Type;
 class Value;
 } // namespace llvm
 
@@ -27,6 +31,9 @@ struct PieceLimits {
 };
 
 bool is_too_long(const llvm::Function &, const PieceLimits &);
+
+/// Cuts each basic block into runs of at most this many instructions. Gives the new blocks.
+std::vector<llvm::BasicBlock *> cut_blocks(llvm::Function &, size_t max_length);
 
 class Pieces {
 public:
@@ -44,11 +51,29 @@ public:
 private:
   class Splitter;
 
+  /// The most that the arrays on one piece's own stack may take.
+  static constexpr int64_t max_stack_bytes = 1024;
+
+  /// A function that holds the pieces from `first` to `last`. If those are several, it also takes
+  /// the number of the one to start at.
   struct Call {
-    llvm::Function *piece;
-    /// If the piece begins a loop that has been cut, the last piece that jumps back to it; else 0.
+    llvm::Function *function;
+    size_t first, last;
+    /// If it begins a loop that has been cut, the last piece that jumps back to it; else 0.
     size_t loop_end = 0;
+    size_t length = 0;
+    int64_t stack_bytes = 0;
+    bool is_convergent = false;
   };
+
+  static llvm::Function *declare_piece(llvm::Function &like, llvm::ArrayRef<llvm::Type *>);
+
+  // PieceCalls.cpp
+  void merge_short_pieces(const PieceLimits &);
+  static llvm::Function *merge(llvm::ArrayRef<Call>);
+  /// Runs pieces from the number `next` on, and gives the first number that is not among them.
+  static llvm::Value *emit_chain(llvm::IRBuilderBase &, llvm::ArrayRef<Call>, llvm::Value *frame,
+                                 llvm::Value *next);
 
   std::vector<Call> calls_;
   std::vector<std::pair<llvm::Value *, int64_t>> argument_slots_;

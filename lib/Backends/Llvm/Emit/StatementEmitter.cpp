@@ -4,6 +4,7 @@
 #include "Backends/Llvm/Emit/VendorMath.h"
 #include "Backends/Llvm/Emit/WideningSums.h"
 #include "Backends/Llvm/Gpu.h"
+#include "IR/Allocations.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Walk.h"
@@ -115,12 +116,20 @@ void StatementEmitter::move_to(const Location &location) {
 void StatementEmitter::emit_block(const Block &block) {
   ExprEmitter::Scope scope(exprs);
   llvm::DebugLoc outer = b.getCurrentDebugLocation();
+  LastUses last_uses =
+      find_last_uses(block, std::bind_front(&StatementEmitter::for_each_emitted_access, this));
   for (const Stmt &stmt : block) {
     move_to(stmt.location());
     if (unit_.polls.polls_before(stmt)) emit_poll();
     emit(stmt);
+    for (; !last_uses.empty() && last_uses.back().first == &stmt; last_uses.pop_back())
+      storage.retire(last_uses.back().second);
   }
   b.SetCurrentDebugLocation(outer);
+}
+
+void StatementEmitter::for_each_emitted_access(const Stmt &stmt, const AccessAction &action) const {
+  for_each_access(Block{stmt}, action);
 }
 
 void StatementEmitter::emit(const Stmt &stmt) {

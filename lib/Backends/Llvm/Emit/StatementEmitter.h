@@ -9,6 +9,7 @@
 #pragma once
 
 #include "Backends/Llvm/Emit/Storage.h"
+#include "IR/Effects.h"
 
 namespace heddle::codegen {
 
@@ -26,6 +27,8 @@ protected:
   virtual void emit_block(const ir::Block &);
   /// A role handles its own statements, and passes the others on to this.
   virtual void emit(const ir::Stmt &);
+  /// The accesses that the code for a statement of the open block makes, at any depth.
+  virtual void for_each_emitted_access(const ir::Stmt &, const ir::AccessAction &) const;
   /// True if LLVM should be kept from seeing how a loop with these bounds counts.
   virtual bool hides_counter(llvm::Value * /*begin*/, llvm::Value * /*end*/,
                              llvm::Value * /*step*/) const {

@@ -1,11 +1,11 @@
 #include "Backends/Llvm/Emit/Storage.h"
 
 #include "Backends/Llvm/Emit/Access.h"
+#include "Backends/Llvm/Emit/AliasTags.h"
 #include "IR/Fold.h"
 #include "IR/Threads.h"
 #include "Support/Fail.h"
 
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
 namespace heddle::codegen {
@@ -111,8 +111,33 @@ void Storage::allocate_in_frame(const Allocate &allocate) {
   std::optional<int64_t> count = small_count(stored_extents(allocate));
   if (!count || is_shared(allocate.scope))
     internal_error(quote(memory.name()), " has not been given a place");
-  add_private(allocate, b_.stack_slot(b_.stored_type_of(memory.type().element), *count));
-  arrays_.at(memory).is_in_frame = true;
+  frame_bytes_ += *count * bytes(memory.type().element);
+  add_in_slot(allocate, b_.stack_slot(b_.stored_type_of(memory.type().element), *count));
+}
+
+ArrayView &Storage::add_in_slot(const Allocate &allocate, llvm::AllocaInst *slot) {
+  add_private(allocate, slot);
+  slots_.emplace(allocate.memory, slot);
+  ArrayView &array = arrays_.at(allocate.memory);
+  array.is_in_frame = true;
+  return array;
+}
+
+void Storage::retire(const Memory &memory) {
+  auto slot = slots_.extract(memory);
+  if (!slot) return;
+  const ArrayView &array = arrays_.at(memory);
+  retired_.emplace(std::pair(array.element, array.max_count),
+                   RetiredSlot{slot.mapped(), array.alias_tag});
+}
+
+bool Storage::take_retired_slot(const Allocate &allocate) {
+  int64_t count = small_count(stored_extents(allocate)).value_or(-1);
+  auto retired = retired_.extract({allocate.memory.type().element, count});
+  if (!retired) return false;
+  // The same tag keeps the two arrays' accesses in order.
+  add_in_slot(allocate, retired.mapped().slot).alias_tag = retired.mapped().alias_tag;
+  return true;
 }
 
 void Storage::load(const Load &load) {
@@ -216,12 +241,8 @@ VectorParts Storage::for_cell(const Memory &memory, const Expr &value) {
 }
 
 ArrayView Storage::make_view(ArrayShape shape, llvm::Value *base) {
-  // Each array gets its own TBAA type, which is the cheapest way to say that none overlap.
-  llvm::MDBuilder metadata(b_.getContext());
-  llvm::MDNode *type = metadata.createTBAAScalarTypeNode(std::to_string(unit_.array_count++),
-                                                         metadata.createTBAARoot("arrays"));
   return {std::move(shape), exprs_.name(base, u64),
-          metadata.createTBAAStructTagNode(type, type, 0)};
+          alias_tag(b_.getContext(), std::to_string(unit_.array_count++))};
 }
 
 } // namespace heddle::codegen

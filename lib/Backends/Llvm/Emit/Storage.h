@@ -5,6 +5,8 @@
 #include "Backends/Llvm/Emit/ArrayView.h"
 #include "Backends/Llvm/Emit/Unit.h"
 
+#include <map>
+
 namespace heddle::codegen {
 
 /// The number of elements. Absent unless all extents are constants and each offset fits an i32.
@@ -25,6 +27,12 @@ public:
   void add_cell(const ir::Memory &, const VectorParts &initial);
   /// For a cell, or a local array that has a `small_count`.
   void allocate_in_frame(const ir::Allocate &);
+  /// Says that no more code uses the array. If it is in the frame, a later one may take its slot.
+  void retire(const ir::Memory &);
+  /// Puts an array in such a slot. False if none has its type and size.
+  bool take_retired_slot(const ir::Allocate &);
+  /// What the arrays in the frame take so far.
+  int64_t frame_bytes() const { return frame_bytes_; }
   /// A view of memory that overlaps no other view's.
   ArrayView make_view(ir::ArrayShape, llvm::Value *base);
 
@@ -45,6 +53,12 @@ public:
   void prefetch(const ir::Prefetch &);
 
 private:
+  struct RetiredSlot {
+    llvm::AllocaInst *slot;
+    llvm::MDNode *alias_tag;
+  };
+
+  ArrayView &add_in_slot(const ir::Allocate &, llvm::AllocaInst *);
   /// Each variable comes with the number of its field.
   void load_fields(const ir::Load &first, std::vector<int64_t> fields,
                    llvm::ArrayRef<std::pair<ir::Expr, size_t>> variables);
@@ -56,6 +70,9 @@ private:
   PartBuilder &b_;
   ExprEmitter &exprs_;
   std::unordered_map<ir::Memory, ArrayView> arrays_, tables_;
+  std::unordered_map<ir::Memory, llvm::AllocaInst *> slots_;
+  std::multimap<std::pair<DType, int64_t>, RetiredSlot> retired_;
+  int64_t frame_bytes_ = 0;
   /// A stack slot for each part. LLVM turns them into registers.
   std::unordered_map<ir::Memory, llvm::SmallVector<llvm::AllocaInst *, 4>> cells_;
 };

@@ -51,6 +51,9 @@ struct Unit {
   DebugInfo *debug = nullptr;
   std::vector<detail::FailureSite> sites;
 
+  /// True if a test asks for the code that only the largest functions would get.
+  bool is_forced_large() const { return chip.costs.forced.contains(Choice::TightFrames); }
+
   int64_t add_site(const Location &location, const std::string &text) {
     sites.push_back({location, text});
     return std::ssize(sites) - 1;

@@ -122,13 +122,6 @@ bool takes_lanes(const For &loop) {
          (!any_stmt(loop.body, is_long_vector_loop) || has_other_loop(loop.body));
 }
 
-bool is_long_body(const Block &body) {
-  constexpr int max_operations = 600;
-  int operations = 0;
-  ExprWalker([&](const Expr &e) { operations += !is_constant(e); }).visit(body);
-  return operations > max_operations;
-}
-
 void remark_yields_lanes(PassContext &context, const Location &loop) {
   context.remark(loop, "this loop leaves the SIMD lanes to the Vectorize loop inside it");
 }

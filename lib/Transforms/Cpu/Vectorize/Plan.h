@@ -6,12 +6,12 @@
 
 namespace heddle::ir {
 
+/// The most tasks that a Parallel reduction is cut into.
+inline constexpr int64_t max_chunks = 256;
+
 /// False if the loop is not marked Vectorize, or leaves the lanes to such loops inside it.
 bool takes_lanes(const For &);
 void remark_yields_lanes(PassContext &, const Location &);
-
-/// True if the block is too long for copies of it to be worth their compile time.
-bool is_long_body(const Block &);
 
 struct LanePlan {
   /// The widest element that the lanes compute on.

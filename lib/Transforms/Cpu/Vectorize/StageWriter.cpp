@@ -1,11 +1,11 @@
 #include "Transforms/Cpu/Vectorize/StageWriter.h"
 
+#include "Analysis/Cost.h"
 #include "Analysis/PackedBits.h"
 #include "IR/Evaluate.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
 #include "IR/Sums.h"
-#include "Transforms/Cpu/Vectorize/Plan.h"
 
 #include <algorithm>
 #include <span>

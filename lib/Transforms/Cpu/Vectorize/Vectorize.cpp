@@ -8,6 +8,7 @@
 //     B[i] = A[i] + 1        =>      B[ramp(k, 1)] = A[ramp(k, 1)] + 1
 //                                  for k in whole..n step 8
 //                                    the same, under the mask ramp(0, 1) < n - k
+#include "Analysis/Cost.h"
 #include "Analysis/Trips.h"
 #include "IR/Dependents.h"
 #include "IR/Fold.h"
@@ -56,10 +57,25 @@ private:
     if (!is_loop(stmt) && !stmt.as<Task>()) return Rewriter::visit(stmt);
     Facts::Scope scope(facts_);
     facts_.assume(stmt);
-    if (stmt.as<Task>()) return Rewriter::visit(stmt);
+    if (const auto *task = stmt.as<Task>()) {
+      size_t chunked = has_few_long_chunks(*task);
+      chunk_loops_ += chunked;
+      Rewriter::visit(stmt);
+      chunk_loops_ -= chunked;
+      return;
+    }
 
     loops_.enter(stmt);
     emit(loops_.leave(build([&] { visit_loop(stmt); })));
+  }
+
+  /// True if the task is one loop whose iterations are few, and each worth a thread. The end of a
+  /// vector loop in such an iteration takes little of its time.
+  bool has_few_long_chunks(const Task &task) {
+    const auto *loop = task.body.empty() ? nullptr : task.body.back().as<For>();
+    return loop && loop->kind == Loop::Serial && constant_int(task.grain) == 1 &&
+           std::ranges::count_if(task.body, is_loop) == 1 &&
+           ranges_.of(task.count).high <= max_chunks;
   }
 
   void visit_loop(const Stmt &stmt) {
@@ -93,7 +109,7 @@ private:
     std::optional<KeptLanes> kept = loops_.keep_lanes();
     Trips known{.exact = constant_int(count),
                 .most = int64_t(ranges_.of(trips).high),
-                .is_repeated = loops_.depth() > 1,
+                .is_repeated = loops_.depth() > 1 + chunk_loops_,
                 .is_erratic = loaded_.contains(trips),
                 .is_settled_outside = count == trips && loops_.settles(count),
                 .keeps_lanes = kept.has_value()};
@@ -162,7 +178,8 @@ private:
   Facts facts_{ranges_, Budget::small()}; ///< What the loops around the visited statement ensure.
   PassContext &context_;
   OpenLoops loops_;
-  Dependents loaded_; ///< What a loop has read from arrays.
+  size_t chunk_loops_ = 0; ///< How many of them go over the few long chunks of a task.
+  Dependents loaded_;      ///< What a loop has read from arrays.
 };
 
 } // namespace

@@ -5,6 +5,7 @@
 //     T[k] = ...                     T[k, worker] = ...
 #include "Transforms/Gpu/Grids/ScratchSlices.h"
 
+#include "IR/Allocations.h"
 #include "IR/Loops.h"
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
@@ -114,7 +115,7 @@ ScratchSlices::ScratchSlices(const Block &body, PassContext &context) {
     if (const auto *allocate = stmt.as<Allocate>(); allocate && allocate->scope == Scope::Local)
       locals.push_back({allocate->memory, stmt.location(), allocate->extents});
   });
-  add_constant(locals, context);
+  add_constant(locals, body, context);
 }
 
 std::optional<ScratchSlices> ScratchSlices::of(const Nest &nest, const Expr &runs, Writer &host,
@@ -151,19 +152,25 @@ std::optional<ScratchSlices> ScratchSlices::of(const Nest &nest, const Expr &run
       slices.slices_.push_back(
           {measured[i].get<Allocate>().memory, measured[i].location(), {(*counts)[i]}, true});
   }
-  slices.add_constant(constant, context);
+  slices.add_constant(constant, nest.body, context);
   return slices;
 }
 
-void ScratchSlices::add_constant(const std::vector<Slice> &candidates, PassContext &context) {
+void ScratchSlices::add_constant(const std::vector<Slice> &candidates, const Block &body,
+                                 PassContext &context) {
   std::multimap<double, Slice> by_size;
   for (const Slice &slice : candidates)
     by_size.emplace(constant_bytes(slice.memory, slice.extents), slice);
   int64_t max_stack_bytes = Chip::of(context.target).costs.thread_stack_bytes;
+  std::unordered_map<Memory, Memory> holders = find_reusable_arrays(body);
   double used = 0;
   for (auto &[size, slice] : by_size) {
-    if (!slice.extents.empty()) used += size; // A cell lives in a register.
-    if (used <= double(max_stack_bytes) || slice.extents.empty()) {
+    // A cell lives in a register, and the back end gives a dead array's slot to a later one.
+    auto holder = holders.find(slice.memory);
+    bool is_free =
+        slice.extents.empty() || (holder != holders.end() && on_stack_.contains(holder->second));
+    if (!is_free) used += size;
+    if (is_free || used <= double(max_stack_bytes)) {
       on_stack_[slice.memory] = slice.extents;
       continue;
     }

@@ -37,7 +37,7 @@ private:
 
   ScratchSlices() = default;
   /// Adds allocations of constant size. The smallest stay on the stack.
-  void add_constant(const std::vector<Slice> &, PassContext &);
+  void add_constant(const std::vector<Slice> &, const Block &body, PassContext &);
 
   std::vector<Slice> slices_;
   std::unordered_map<Memory, Exprs> on_stack_;
