@@ -49,7 +49,10 @@ const std::shared_ptr<const std::string> &bit_positions() {
 
 bool may_take_long(const Stmt &stmt) {
   const auto *counted = stmt.as<For>();
-  return counted ? !constant_trip_count(*counted) : is_loop(stmt) || calls_host(stmt);
+  if (!counted) return is_loop(stmt) || calls_host(stmt);
+  constexpr uint64_t few = 64;
+  return constant_trip_count(*counted).value_or(UINT64_MAX) > few ||
+         any_stmt(counted->body, is_loop);
 }
 
 /// The user's part is the body of the first loop. All of it is in a scope, which frees the

@@ -16,13 +16,12 @@ bool needs_own_scope(const Block &);
 /// For each array that a block allocates, the last of the block's statements that accesses it. The
 /// latest come first.
 using LastUses = std::vector<std::pair<const Stmt *, Memory>>;
-/// `accesses_of` lists those that count as a statement's, which include those of its blocks.
+/// `accesses_of` visits a statement's accesses, those in its blocks included.
 LastUses find_last_uses(const Block &,
                         const std::function<void(const Stmt &, const AccessAction &)> &accesses_of);
 
-/// An array can take the memory of an earlier one whose last use has passed, if their types and
-/// extents agree. This gives, for each Local of constant extents that can, the first to have that
-/// memory.
+/// A Local can reuse the memory of an earlier one whose last use has passed, if their types and
+/// constant extents agree. This maps each such Local to the first array that had the memory.
 std::unordered_map<Memory, Memory> find_reusable_arrays(const Block &);
 
 } // namespace heddle::ir

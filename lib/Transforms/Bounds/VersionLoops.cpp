@@ -3,8 +3,9 @@
 //
 // It needs barriers in place, since threads may then take different versions. It copies short
 // scalar loops, where such a check costs most, and launches, which then need no votes on a failure.
-// A long launch with few checks, no loop and no vote is not worth its copy.
-// Elsewhere a check keeps its guard, which is one branch that is always predicted.
+// Two kinds of long body are not worth a copy: that of a loop with few iterations, and that of a
+// launch with few checks, no loop and no vote. A check that stays keeps its guard, which is one
+// branch that is always predicted.
 //
 //   for j in a..b                            if ok
 //     if not(likely(ok))                       for j in a..b: load x = A[j]

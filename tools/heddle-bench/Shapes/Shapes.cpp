@@ -287,6 +287,18 @@ void loops(Draft &d, int n) {
   for (int k = 0; k < n; ++k) d.each_row([&](Var &x, const Value &) { x = mixed(x, k); });
 }
 
+/// Each loop counts from a sum that the loops before it have made longer.
+void dependent_loops(Draft &d, int n) {
+  d.each_row([&](Var &x, const Value &i) {
+    for (int k = 0; k < n; ++k) {
+      Value start = x;
+      d.b.for_range(
+          0, n, [&](const Value &j) { d.fields(i, j) = cast(u8, (start + cast(u32, j)) >> 3); });
+      x += cast(u32, d.fields(i, k));
+    }
+  });
+}
+
 void inner_loops(Draft &d, int n) {
   d.steps(n, [&](Var &x, int k) {
     d.b.while_loop([&] { return (x & 3) != 0; }, [&] { x += 1; });
@@ -401,6 +413,7 @@ constexpr Shape shapes[] = {
     {"if_then_elses", 100, if_then_elses},
     {"nested branches", 19, nested_branches},
     {"loops", 30, loops},
+    {"dependent loops", 10, dependent_loops},
     {"inner loops", 50, inner_loops},
     {"nested loops", 10, nested_loops},
     {"nested parallel loops", 3, nested_parallel_loops, Reach::OnlyLoops},

@@ -104,7 +104,7 @@ private:
     HostEmitter::emit_block(block);
   }
 
-  /// A group may move at a later statement than its last member.
+  /// A group's loads may be emitted at a statement after its last member.
   void for_each_emitted_access(const Stmt &stmt, const AccessAction &action) const override {
     HostEmitter::for_each_emitted_access(stmt, action);
     if (auto site = sites_.find(&stmt); site != sites_.end())

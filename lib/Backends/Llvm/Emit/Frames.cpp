@@ -37,8 +37,8 @@ class FrameFitter {
 public:
   FrameFitter(Unit &unit, const Location &location, const FrameLimits &limits)
       : unit_(unit), location_(location), limits_(limits) {
-    // Only tasks have internal linkage. A task is used only by the function that it was outlined
-    // from.
+    // So far only tasks have internal linkage. A task is used only by the function that it was
+    // outlined from.
     for (llvm::Function &task : unit.module)
       if (task.hasInternalLinkage() && !task.use_empty())
         tasks_[llvm::cast<llvm::Instruction>(task.user_back())->getFunction()].push_back(&task);

@@ -102,8 +102,7 @@ void HostEmitter::allocate_array(const Allocate &allocate, const Location &locat
   std::optional<int64_t> count = small_count(stored_extents(allocate));
   int64_t size = count.value_or(0) * bytes(allocate.memory.type().element);
   bool fits = count && storage.frame_bytes() + size <= max_frame_bytes;
-  // Arrays that share a slot become registers only if all of them can, so they share only if
-  // needed.
+  // One run-time index keeps a whole slot out of registers, so slots are shared only if need be.
   if ((!fits || unit_.is_forced_large()) && storage.take_retired_slot(allocate)) return;
   if (fits) return storage.allocate_in_frame(allocate);
   storage.add_private(allocate, reserve(allocate, location, false));

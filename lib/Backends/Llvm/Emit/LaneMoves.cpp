@@ -149,6 +149,7 @@ llvm::Value *Access::call_gather(ScalarAddresses part) {
 
   llvm::Function *gather = caller.getParent()->getFunction(name);
   if (!gather) {
+    // With internal linkage, fit_frames would take it for a task.
     gather = llvm::Function::Create(type, llvm::Function::PrivateLinkage, name, caller.getParent());
     gather->addFnAttrs({b_.getContext(), caller.getAttributes().getFnAttrs()});
     gather->setMemoryEffects(llvm::MemoryEffects::argMemOnly(llvm::ModRefInfo::Ref));

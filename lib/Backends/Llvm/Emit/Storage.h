@@ -29,7 +29,7 @@ public:
   void allocate_in_frame(const ir::Allocate &);
   /// Says that no more code uses the array. If it is in the frame, a later one may take its slot.
   void retire(const ir::Memory &);
-  /// Puts an array in such a slot. False if none has its type and size.
+  /// Gives the array a retired array's slot. False if none has its type and size.
   bool take_retired_slot(const ir::Allocate &);
   /// What the arrays in the frame take so far.
   int64_t frame_bytes() const { return frame_bytes_; }

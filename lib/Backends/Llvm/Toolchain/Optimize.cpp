@@ -3,6 +3,7 @@
 #include "Backends/Llvm/Toolchain/Optimize.h"
 
 #include "Backends/Llvm/Toolchain/Failures.h"
+#include "Backends/Llvm/Toolchain/LongChains.h"
 #include "Support/Safepoint.h"
 
 #include <llvm/IR/Module.h>
@@ -44,6 +45,7 @@ void run(llvm::ModulePassManager given, llvm::Module &module, llvm::TargetMachin
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
   passes.run(module, modules);
+  for (llvm::Function &function : module) cut_long_chains(function);
 }
 
 llvm::FunctionPassManager tidying() {

@@ -5,9 +5,7 @@
 #include <llvm/CodeGen/MachineDominators.h>
 #include <llvm/CodeGen/MachineLoopInfo.h>
 #include <llvm/IR/Constants.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
 namespace heddle::codegen {
@@ -33,25 +31,6 @@ void cut_long_blocks(llvm::Function &function) {
     llvm::Constant *address = llvm::BlockAddress::get(block);
     function.getParent()->insertGlobalVariable(new llvm::GlobalVariable(
         address->getType(), true, llvm::GlobalValue::PrivateLinkage, address, "cut"));
-  }
-}
-
-/// Scalar evolution takes a chain of `and`s or `or`s on booleans, or of minima or maxima, as one
-/// operation, whose operands it sorts again at each link. It does not look through a freeze.
-void cut_long_chains(llvm::Function &function) {
-  constexpr int max_links = 32;
-  llvm::DenseMap<llvm::Value *, int> links;
-  for (llvm::Instruction &link : instructions(function)) {
-    bool is_logic = link.isBitwiseLogicOp() && link.getType()->isIntegerTy(1);
-    if (!is_logic && (!llvm::isa<llvm::MinMaxIntrinsic>(link) || link.getType()->isVectorTy()))
-      continue;
-    int length = 1 + std::max(links.lookup(link.getOperand(0)), links.lookup(link.getOperand(1)));
-    if (length < max_links) {
-      links[&link] = length;
-      continue;
-    }
-    auto *frozen = new llvm::FreezeInst(&link, "", std::next(link.getIterator()));
-    link.replaceUsesWithIf(frozen, [&](llvm::Use &use) { return use.getUser() != frozen; });
   }
 }
 
@@ -107,7 +86,6 @@ void keep_in_one_line(llvm::MachineLoop &loop) {
 void tune_before_isel(llvm::Function &function, const Chip &chip) {
   if (chip.has.mask_registers)
     for (llvm::BasicBlock &block : function) sink_comparisons(block);
-  cut_long_chains(function);
   cut_long_blocks(function);
   align_spills(function, chip);
 }

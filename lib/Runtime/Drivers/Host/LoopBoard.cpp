@@ -80,7 +80,8 @@ LoopBoard::Loop::~Loop() {
 LoopBoard::Loop *LoopBoard::Loop::current() { return current_loop; }
 
 void LoopBoard::Loop::run() {
-  // If helpers could take every chunk, this thread would idle while other loops lacked threads.
+  // This thread reserves the first chunk. If helpers could take them all, it would idle while other
+  // loops lacked threads.
   arrivals_ = 1;
   claimed_[0] = 1;
   post();

@@ -96,6 +96,7 @@ Expr compare_with_limit(const Expr &scalar, const Expr &wide, Ranges &ranges) {
   if (is_signed(x.dtype()))
     return ranges.of(scalar[1]).within({0, INT64_MAX}) ? narrow_index_is_below(x, limit) : wide;
   int width = bits(x.dtype());
+  // If `x` is always below the greatest value of its type, the limit can be clamped to that.
   if (int64_t most = (int64_t(1) << width) - 1; ranges.of(scalar[0]).within({0, most - 1}))
     return lt(x, cast(integer_type(width, false), min(limit, most)));
   return lt(x, cast(integer_type(width, false), limit)) | le(int64_t(1) << width, limit);

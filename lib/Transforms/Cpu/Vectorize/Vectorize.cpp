@@ -178,7 +178,7 @@ private:
   Facts facts_{ranges_, Budget::small()}; ///< What the loops around the visited statement ensure.
   PassContext &context_;
   OpenLoops loops_;
-  size_t chunk_loops_ = 0; ///< How many of them go over the few long chunks of a task.
+  size_t chunk_loops_ = 0; ///< The open loops that go over a task's few long chunks.
   Dependents loaded_;      ///< What a loop has read from arrays.
 };
 
