@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 
 namespace heddle::interpreter {
 
@@ -54,16 +55,18 @@ public:
     });
   }
 
-  /// Replaces a scalar element with `update(element)`, and gives the old value. It is one step for
-  /// other calls that share an argument. An element that would not change is only read.
+  /// Replaces a scalar element with `update(element)`, unless that gives nothing. Gives the old
+  /// value. It is one step for other calls that share an argument. An element whose bytes would not
+  /// change is only read.
   template <class Update> Bits update_atomically(int64_t offset, const Update &update) {
     if (tracks_initialisation_) mark_initialised(offset);
     auto as_words = [&]<class Word>(Word) {
       std::atomic_ref element(reinterpret_cast<Word *>(data_)[offset]);
       for (Word held = element.load(std::memory_order_relaxed);;) {
-        Bits old = wrap(type_.element, held), next = update(old);
-        if (next == old ||
-            element.compare_exchange_weak(held, Word(next), std::memory_order_relaxed))
+        Bits old = wrap(type_.element, held);
+        std::optional<Bits> next = update(old);
+        if (!next || Word(*next) == held ||
+            element.compare_exchange_weak(held, Word(*next), std::memory_order_relaxed))
           return old;
       }
     };

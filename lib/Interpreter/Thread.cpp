@@ -11,11 +11,11 @@
 namespace heddle::interpreter {
 namespace {
 
-/// What an atomic leaves in place of `old`.
-Bits updated(const Step &atomic, DType type, Bits old, Bits value, Bits expected) {
+/// What an atomic writes in place of `old`, if it writes.
+std::optional<Bits> updated(const Step &atomic, DType type, Bits old, Bits value, Bits expected) {
   switch (atomic.atomic_op) {
   case ir::AtomicOp::Exchange: return value;
-  case ir::AtomicOp::CompareExchange: return old == expected ? value : old;
+  case ir::AtomicOp::CompareExchange: return old == expected ? std::optional(value) : std::nullopt;
   default: return ir::evaluate(atomic.combiner, {type, type, type}, old, value);
   }
 }
@@ -133,8 +133,8 @@ Thread::Access Thread::atomic(const Step &step) {
     if (read(step.mask, lane)) {
       Element element = locate(step, target, lane);
       if (reads && !target.is_initialised(element.offset)) report_uninitialised(fault(step, lane));
-      old = target.update_atomically(element.offset, [&](Bits held) {
-        if (step.touch != Touch::AtomicWrite) return held;
+      old = target.update_atomically(element.offset, [&](Bits held) -> std::optional<Bits> {
+        if (step.touch != Touch::AtomicWrite) return std::nullopt;
         return updated(step, target.type().element, held, read(step.value, lane),
                        read(step.expected, lane));
       });

@@ -53,12 +53,12 @@ void Footprint::check_against(const Footprint &start) const {
   auto check = [](const char *what, int64_t before, int64_t after, int64_t spare) {
     if (after > before + spare) fail({}, "a leak of ", what, ": from ", before, " to ", after);
   };
-  // The pool of LLVM's code generators grows with the most compiles that have run at once.
-  check("KiB of heap", start.heap_kib, heap_kib, 24 << 10);
+  // The pool of LLVM's code generators may not be full after the first round.
+  check("KiB of heap", start.heap_kib, heap_kib, 16 << 10);
   check("KiB of code", start.code_kib, code_kib, 16);
   check("mappings", start.mappings, mappings, spare_mappings);
   check("descriptors", start.descriptors, descriptors, 0);
-  // oneTBB starts its workers when it first has work for them.
+  // Workers start when a loop first needs them.
   check("threads", start.threads, threads, std::thread::hardware_concurrency());
 }
 

@@ -112,6 +112,20 @@ TEST(AllCores, EveryThreadWorksOnAnyNest) {
   }
 }
 
+TEST(AllCores, ShareACompactWhoseTestLoopsLong) {
+  IRBuilder b("slow");
+  Buffer kept = b.output("kept", i64, {64});
+  b.compact(0, 64, Loop::Parallel, kept, [&](Value i) {
+    Var x = b.var("x", i64, i);
+    b.for_range(0, 100'000, [&](Value) { x = x * x + 1; });
+    return x > 0;
+  });
+  int64_t tasks = 0;
+  std::vector<int64_t> rows(64);
+  compile(b.finish(), with_own_pool(tasks))(rows);
+  EXPECT_GE(tasks, threads);
+}
+
 TEST(AllCores, TheTasksFollowTheWorkAndTheSumDoesNot) {
   IRBuilder b("total");
   Value m = b.size_var("m"), n = b.size_var("n");

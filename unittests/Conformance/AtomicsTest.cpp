@@ -90,6 +90,21 @@ TEST_P(Atomics, EachGivesTheOldValueAndLeavesTheNewOnEveryType) {
     }
 }
 
+TEST_P(Atomics, ABooleanThatIsWrittenAsTrueIsTheByteOne) {
+  IRBuilder b("flags");
+  Buffer flags = b.output("flags", boolean, {5}), seen = b.output("seen", i32, {1});
+  b.atomic_or(flags[0], true);
+  b.atomic_exchange(flags[1], true);
+  b.atomic_cas(flags[2], true, true);
+  b.atomic_cas(flags[3], false, true);
+  seen[0] = cast(i32, b.atomic_load(flags[4]));
+  std::vector<uint8_t> bytes = {2, 255, 128, 7, 9};
+  Ints got(1);
+  Staged(b.finish(), device())(TensorView::wrap(bytes.data(), boolean, {5}, Device::cpu()), got);
+  EXPECT_EQ(bytes, (std::vector<uint8_t>{1, 1, 1, 7, 9}));
+  EXPECT_EQ(got[0], 1);
+}
+
 TEST_P(Atomics, NoUpdateIsLostWhenManyMeetOnNeighbouringElements) {
   for (DType type : {boolean, u8, i16, i32, u64, f32, f64})
     for (Form form : forms) {

@@ -145,6 +145,15 @@ TEST(Shape, ManyGathersOfEachTypeCallOneFunction) {
   }
 }
 
+TEST_P(Shapes, ALongSumIsHiddenFromStrengthReduction) {
+  auto freezes = [&](int loops) {
+    return expect_right(shape_named("dependent loops"), loops, Setting::Serial)
+        .count(" freeze i32 ");
+  };
+  EXPECT_EQ(freezes(4), 0);
+  EXPECT_GE(freezes(20), 2);
+}
+
 TEST(Shape, ALongLaunchIsNotCopiedForOneCheck) {
   Function function = shape_named("requirements").build(400, Setting::Threads);
   std::string text =
