@@ -20,13 +20,13 @@ bool is_linear(const Instruction &step) {
   switch (step.getOpcode()) {
   case Instruction::Add:
   case Instruction::Sub:
+  case Instruction::Mul:
   case Instruction::GetElementPtr:
   case Instruction::SExt:
   case Instruction::ZExt:
   case Instruction::Trunc: return true;
   case Instruction::Or: return llvm::cast<llvm::PossiblyDisjointInst>(step).isDisjoint();
-  case Instruction::Mul:
-  case Instruction::Shl: return llvm::any_of(step.operands(), llvm::IsaPred<llvm::Constant>);
+  case Instruction::Shl: return llvm::isa<llvm::Constant>(step.getOperand(1));
   default: return false;
   }
 }
@@ -42,36 +42,58 @@ public:
   explicit ChainCutter(llvm::Function &function) : function_(function) {}
 
   void cut() {
-    for (llvm::BasicBlock *block : llvm::ReversePostOrderTraversal(&function_))
+    for (llvm::BasicBlock *block : llvm::ReversePostOrderTraversal(&function_)) {
       for (Instruction &step : *block) {
+        if (auto *phi = llvm::dyn_cast<llvm::PHINode>(&step)) add_phi(*phi);
         if (is_extreme(step)) add_link(step, extremes_, max_other_terms);
         if (is_linear(step)) add_link(step, sums_, max_summands);
       }
+      visited_.insert(block);
+    }
   }
 
 private:
   /// How many terms each link has that are not constants.
   using Terms = llvm::DenseMap<const llvm::Value *, int>;
 
-  /// It freezes an operand and not the link, so that all other users of the operand still share it.
-  void add_link(Instruction &link, Terms &terms, int most) {
-    auto terms_of = [&](const llvm::Value *value) {
-      return llvm::isa<llvm::Constant>(value) ? 0 : terms.lookup_or(value, 1);
-    };
-    auto total = [&] { return llvm::sum_of(llvm::map_range(link.operand_values(), terms_of), 0); };
-    if (total() > most && (loops().empty() || (most == max_summands && sums_data(link)))) return;
-    while (total() > most) {
-      llvm::Value *longest = *llvm::max_element(
-          link.operand_values(), [&](auto *a, auto *b) { return terms_of(a) < terms_of(b); });
-      if (terms_of(longest) == 1) return;
-      freeze(*llvm::cast<Instruction>(longest));
-    }
-    terms[&link] = total();
+  static int terms_of(const llvm::Value *value, const Terms &terms) {
+    return llvm::isa<llvm::Constant>(value) ? 0 : terms.lookup_or(value, 1);
   }
 
-  static void freeze(Instruction &value) {
-    auto *frozen = new llvm::FreezeInst(&value, "", std::next(value.getIterator()));
-    value.replaceUsesWithIf(frozen, [&](llvm::Use &use) { return use.getUser() != frozen; });
+  /// It freezes an operand and not the link, so that all other users of the operand still share it.
+  void add_link(Instruction &link, Terms &terms, int most) {
+    auto count = [&](const llvm::Value *value) { return terms_of(value, terms); };
+    auto longest = [&] {
+      return *llvm::max_element(link.operand_values(),
+                                [&](auto *a, auto *b) { return count(a) < count(b); });
+    };
+    auto total = [&] {
+      return link.getOpcode() == Instruction::Mul
+                 ? count(longest())
+                 : llvm::sum_of(llvm::map_range(link.operand_values(), count), 0);
+    };
+    if (total() > most && (loops().empty() || (is_linear(link) && sums_data(link)))) return;
+    while (total() > most && count(longest()) > 1) freeze(*longest());
+    terms[&link] = std::min(total(), most);
+  }
+
+  /// A sum goes on through a phi with one way in. A loop's counter has one term more than its
+  /// start.
+  void add_phi(llvm::PHINode &phi) {
+    auto is_entry = [&](const llvm::Use &use) {
+      return visited_.contains(phi.getIncomingBlock(use));
+    };
+    if (!phi.getType()->isIntOrPtrTy() || llvm::count_if(phi.operands(), is_entry) != 1) return;
+    llvm::Use &start = *llvm::find_if(phi.operands(), is_entry);
+    int own = phi.getNumIncomingValues() > 1;
+    if (terms_of(start, sums_) + own > max_summands) freeze(*start);
+    sums_[&phi] = terms_of(start, sums_) + own;
+  }
+
+  static void freeze(llvm::Value &link) {
+    auto *frozen = new llvm::FreezeInst(
+        &link, "", llvm::cast<Instruction>(link).getInsertionPointAfterDef().value());
+    link.replaceUsesWithIf(frozen, [&](llvm::Use &use) { return use.getUser() != frozen; });
   }
 
   /// True if the sum is in an innermost loop, and has a term that is neither invariant nor a
@@ -96,6 +118,7 @@ private:
 
   llvm::Function &function_;
   std::optional<llvm::LoopInfo> loops_;
+  llvm::SmallPtrSet<const llvm::BasicBlock *, 32> visited_;
   Terms sums_, extremes_;
 };
 
