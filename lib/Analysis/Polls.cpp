@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <utility>
 
 namespace heddle::ir {
@@ -71,7 +72,7 @@ public:
         for_each_access(stmt, [&](const Access &access) { total += access_work(access); });
         continue;
       }
-      int64_t work = work_inside(stmt, guard);
+      int64_t work = work_inside(stmt, {block.data(), &stmt}, guard);
       if (total - polled_at + work > longest_run) {
         plan_.preceded_.insert(inner);
         polled_at = total;
@@ -87,13 +88,13 @@ private:
     Dependents range;
   };
 
-  int64_t work_inside(const Stmt &stmt, const Expr &guard) {
+  int64_t work_inside(const Stmt &stmt, std::span<const Stmt> before, const Expr &guard) {
     if (const auto *loop = stmt.as<For>()) return work_of(*loop, guard);
     if (const auto *branch = stmt.as<If>())
       return std::max(work_of(branch->then_body, branch->condition), work_of(branch->else_body));
     if (const auto *task = stmt.as<Task>()) return work_of(*task);
     if (stmt.as<Launch>()) return 0;
-    if (const auto *loop = stmt.as<While>()) return work_of(*loop);
+    if (const auto *loop = stmt.as<While>()) return work_of(*loop, before);
     int64_t most = 0;
     for_each_block(stmt, [&](const Block &block) { most = std::max(most, work_of(block)); });
     return most;
@@ -113,9 +114,9 @@ private:
   }
 
   /// Unless it is short, a While polls in each iteration, so only one of them counts.
-  int64_t work_of(const While &loop) {
+  int64_t work_of(const While &loop, std::span<const Stmt> before) {
     int64_t each = 1 + work_of_iteration(loop.body);
-    std::optional<WideInt> trips = max_trip_count(loop);
+    std::optional<WideInt> trips = max_trip_count(loop, ranges_, before);
     if (!trips || *trips * each > budget) return each;
     plan_.short_.insert(&loop);
     return int64_t(*trips * each);

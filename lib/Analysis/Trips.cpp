@@ -6,6 +6,7 @@
 #include "IR/Walk.h"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 
 namespace heddle::ir {
@@ -56,24 +57,30 @@ std::optional<WideInt> guarded_distance(const Expr &high, const Expr &low, const
   return std::nullopt;
 }
 
-/// Adds the comparisons that must hold if `condition` is to have this value.
-void add_implied(const Expr &condition, bool value, std::vector<std::pair<Expr, Expr>> &less_than) {
-  constexpr size_t enough = 8;
-  if (less_than.size() >= enough || condition.depth() > 2 * int(enough)) return;
-  if (condition.is(Op::Not)) return add_implied(condition[0], !value, less_than);
-  if (condition.is(value ? Op::And : Op::Or))
-    for (const Expr &term : condition.operands()) add_implied(term, value, less_than);
-  if (value && condition.is(Op::Lt)) less_than.emplace_back(condition[0], condition[1]);
-  if (!value && condition.is(Op::Le)) less_than.emplace_back(condition[1], condition[0]);
+/// A condition, and whether it holds.
+using Outcome = std::pair<Expr, bool>;
+
+/// Adds what must hold if `condition` is to have this value.
+void add_implied(const Expr &condition, bool value, std::vector<Outcome> &facts) {
+  constexpr size_t enough = 16;
+  if (facts.size() >= enough || condition.depth() > int(enough)) return;
+  if (condition.is(Op::Not)) return add_implied(condition[0], !value, facts);
+  if (!condition.is(value ? Op::And : Op::Or)) return void(facts.emplace_back(condition, value));
+  for (const Expr &term : condition.operands()) add_implied(term, value, facts);
+}
+
+/// The load among the body's own statements that binds `variable`, unless it has a mask.
+Block::const_iterator find_load(const Expr &variable, const Block &body) {
+  return std::ranges::find_if(body, [&](const Stmt &stmt) {
+    return stmt.as<Load>() && stmt.get<Load>().variable == variable && !stmt.get<Load>().mask;
+  });
 }
 
 /// The value that each iteration stores to the cell from which it has loaded `variable`, if it
 /// writes that cell in no other way.
 Expr next_value_of(const Expr &variable, const Block &body) {
-  auto load = std::ranges::find_if(body, [&](const Stmt &stmt) {
-    return stmt.as<Load>() && stmt.get<Load>().variable == variable && !stmt.get<Load>().mask;
-  });
-  if (load == body.end() || !is_integer(variable.dtype())) return {};
+  auto load = find_load(variable, body);
+  if (load == body.end()) return {};
   const Memory &cell = load->get<Load>().memory;
   int writes = 0;
   for_each_access(body, [&](const Access &a) { writes += a.memory == cell && a.writes(); });
@@ -84,9 +91,48 @@ Expr next_value_of(const Expr &variable, const Block &body) {
   return {};
 }
 
-bool counts_up(const Expr &counter, const Block &body) {
+/// True if each iteration adds 1 to the counter, in all lanes or in those of `active`.
+bool counts_up(const Expr &counter, const Block &body, const Expr &active) {
   Expr next = next_value_of(counter, body);
-  return next && next.is(Op::Add) && next[0] == counter && constant_int(next[1]) == 1;
+  if (next && next.is(Op::Select) && next[0] == active) next = Expr(next[1]);
+  return next && next.is(Op::Add) && next[0] == counter && is_integer(counter.dtype()) &&
+         constant_int(next[1]) == 1;
+}
+
+/// The least value that a cell can hold after these statements, going by the last few.
+WideInt least_value(const Memory &cell, std::span<const Stmt> before, Ranges &ranges) {
+  constexpr size_t max_searched = 16;
+  auto is_write = [&](const Access &access) { return access.memory == cell && access.writes(); };
+  for (const Stmt &stmt : before | std::views::reverse | std::views::take(max_searched)) {
+    const auto *store = stmt.as<Store>();
+    if (store && store->memory == cell && !store->mask) return ranges.of(store->value).low;
+    if (is_loop(stmt) || any_access(Block{stmt}, is_write)) break;
+  }
+  return Range::of(cell.type().element).low;
+}
+
+/// The most iterations of a loop that goes on only while `stays` holds, if that limits a counter.
+std::optional<WideInt> counted_trips(const Outcome &stays, const Block &body,
+                                     std::span<const Stmt> before, Ranges &ranges) {
+  auto [condition, value] = stays;
+  if (condition.is(Op::Not)) return counted_trips({condition[0], !value}, body, before, ranges);
+  Expr active = value && condition.is(Op::ReduceOr) ? condition[0] : Expr();
+  std::vector<Outcome> facts;
+  add_implied(active ? active : condition, value, facts);
+  // A vector loop runs as long as its slowest lane, provided that no lane that has left comes back.
+  auto stayed_so_far = [&](const Outcome &fact) {
+    return fact.second && next_value_of(fact.first, body) == active;
+  };
+  if (active && std::ranges::none_of(facts, stayed_so_far)) return std::nullopt;
+
+  for (const auto &[test, holds] : facts) {
+    if (!test.is(holds ? Op::Lt : Op::Le)) continue;
+    const Expr &counter = test[!holds], &limit = test[holds];
+    if (!counts_up(counter, body, active)) continue;
+    WideInt first = least_value(find_load(counter, body)->get<Load>().memory, before, ranges);
+    return std::max<WideInt>(ranges.of(limit).high - first, 0) + 1;
+  }
+  return std::nullopt;
 }
 
 /// `x`, if `e` is `x & (x - 1)`.
@@ -130,21 +176,19 @@ WideInt max_trip_count(const For &loop, Ranges &ranges, const Expr &guard) {
                   step.low < 0 ? trips(loop.begin, loop.end, -step.high) : 0);
 }
 
-std::optional<WideInt> max_trip_count(const While &loop) {
+std::optional<WideInt> max_trip_count(const While &loop, Ranges &ranges,
+                                      std::span<const Stmt> before) {
   if (jumps_in(loop.body).continues) return std::nullopt;
   if (ends_in_jump(loop.body)) return 1;
   constexpr int max_tests = 8;
-  std::vector<std::pair<Expr, Expr>> less_than;
   for (int tests = 0; const Stmt &stmt : loop.body) {
     const auto *test = stmt.as<If>();
     if (!test || !ends_in_jump(test->then_body) || ++tests > max_tests) continue;
     const Expr &leaves = test->condition;
     if (leaves.is(Op::Eq) && constant_int(leaves[1]) == 0 && walks_bits(leaves[0], loop.body))
       return bits(leaves[0].dtype()) + 1;
-    add_implied(leaves, false, less_than);
+    if (auto trips = counted_trips({leaves, false}, loop.body, before, ranges)) return trips;
   }
-  for (const auto &[counter, limit] : less_than)
-    if (counts_up(counter, loop.body)) return WideInt(1) << bits(counter.dtype());
   return std::nullopt;
 }
 

@@ -79,7 +79,8 @@ private:
     const auto *counted = stmt.as<For>();
     WideInt beside = std::exchange(steps_, 0);
     Block body = rewrite(counted ? counted->body : stmt.get<While>().body);
-    std::optional<WideInt> own = counted ? steps_of(*counted) : max_trip_count(stmt.get<While>());
+    std::optional<WideInt> own =
+        counted ? steps_of(*counted) : max_trip_count(stmt.get<While>(), ranges_);
     WideInt whole = own.value_or(max_steps + 1) * std::max<WideInt>(steps_, 1);
     if (whole <= max_steps) {
       steps_ = std::max<WideInt>({beside, whole, 1});
