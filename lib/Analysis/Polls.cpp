@@ -138,8 +138,10 @@ private:
       plan_.sliced_.insert(directly_in_->task);
       return budget;
     }
-    // A loop with a break tends to be short, and then setting up a strip costs more than the polls.
-    int64_t period = each < costly_iteration && !jumps_in(loop.body).breaks ? budget / each : 1;
+    // An innermost loop with a break tends to be short, and then setting up a strip costs more than
+    // the polls.
+    bool is_short = jumps_in(loop.body).breaks && !any_stmt(loop.body, is_loop);
+    int64_t period = each < costly_iteration && !is_short ? budget / each : 1;
     plan_.periods_[&loop] = period;
     return period * each;
   }
