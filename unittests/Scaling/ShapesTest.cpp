@@ -154,6 +154,12 @@ TEST_P(Shapes, ALongSumIsHiddenFromStrengthReduction) {
   EXPECT_GE(freezes(20), 2);
 }
 
+TEST_P(Shapes, ALongBlockIsScheduledInRegionsForAmd) {
+  if (!GetParam().starts_with("hip")) GTEST_SKIP() << "only that back end has such barriers";
+  EXPECT_EQ(expect_right(shape_named("steps"), 300, Setting::Threads).count("sched.barrier"), 0);
+  EXPECT_GT(expect_right(shape_named("steps"), 1000, Setting::Threads).count("sched.barrier"), 3);
+}
+
 TEST(Shape, ALongLaunchIsNotCopiedForOneCheck) {
   Function function = shape_named("requirements").build(400, Setting::Threads);
   std::string text =

@@ -99,6 +99,8 @@ const Intrinsic intrinsics[] = {
     plain("amdgcn.mbcnt.hi", count_below<32>),
     meeting(
         "amdgcn.s.barrier", +[] { meet_block(SITE, false); }),
+    plain(
+        "amdgcn.sched.barrier", +[](int) {}),
     meeting("amdgcn.ds.bpermute", permute),
     meeting("amdgcn.readlane.i1", read_lane<uint64_t>),
     meeting("amdgcn.readlane.i8", read_lane<uint64_t>),

@@ -22,6 +22,19 @@ namespace intrinsic = llvm::Intrinsic;
 /// Version 6 would need ROCm 6.3.
 constexpr int code_object_version = 500;
 
+/// LLVM schedules a region in time that grows with the square of its length, or faster. A
+/// scheduling barrier ends a region, and emits no instruction.
+void cut_long_regions(llvm::BasicBlock &block) {
+  constexpr size_t max_whole_block = 1500, region = 300;
+  if (block.size() <= max_whole_block) return;
+  size_t length = 0;
+  for (llvm::Instruction &each : make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end()))
+    if (++length % region == 0) {
+      llvm::IRBuilder<> b(&each);
+      b.CreateIntrinsic(intrinsic::amdgcn_sched_barrier, b.getInt32(0));
+    }
+}
+
 class Amdgpu final : public Gpu {
   /// The driver loads a code object, which is a shared object.
   std::string compile_kernels(const Request &request, const Observer &observe) const override {
@@ -37,6 +50,12 @@ class Amdgpu final : public Gpu {
   }
 
   std::span<const Workaround> workarounds() const override { return amdgpu_workarounds(); }
+
+  void optimize(llvm::Module &module, llvm::TargetMachine &machine,
+                const Chip &chip) const override {
+    Gpu::optimize(module, machine, chip);
+    for (llvm::Function &function : module) llvm::for_each(function, cut_long_regions);
+  }
 
   void mark_kernel(llvm::Function &kernel, const BlockBounds &bounds) const override {
     kernel.setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
