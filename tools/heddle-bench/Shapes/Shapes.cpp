@@ -292,8 +292,9 @@ void dependent_loops(Draft &d, int n) {
   d.each_row([&](Var &x, const Value &i) {
     for (int k = 0; k < n; ++k) {
       Value start = x;
-      d.b.for_range(
-          0, n, [&](const Value &j) { d.fields(i, j) = cast(u8, (start + cast(u32, j)) >> 3); });
+      d.b.for_range(0, min(d.rows, n), [&](const Value &j) {
+        d.fields(i, j) = cast(u8, (start + cast(u32, j)) >> 3);
+      });
       x += cast(u32, d.fields(i, k));
     }
   });
