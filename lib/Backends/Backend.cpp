@@ -4,6 +4,7 @@
 #include "Backends/Llvm/Amdgpu/Amdgpu.h"
 #include "Backends/Llvm/Nvptx/Nvptx.h"
 #include "Backends/Llvm/X86/X86.h"
+#include "Backends/OpenClC/OpenClC.h"
 #include "IR/Kernels.h"
 #include "Support/Fail.h"
 #include "Target/Families.h"
@@ -22,6 +23,7 @@ std::vector<Row> &backends() {
       {&x86_family, &x86_backend()},
       {&nvidia_family, &nvptx_backend()},
       {&amd_family, &amdgpu_backend()},
+      {&opencl_family, &opencl_c_backend()},
   };
   return table;
 }
@@ -69,7 +71,9 @@ void register_backend(const Family &family, const Backend &backend) {
 }
 
 Objects generate(const Request &request, const Observer &observe) {
+  const Backend &backend = backend_for(request.target);
   Objects objects = compile_host(request, observe);
+  objects.requirements = backend.requirements(request);
   objects.image.kernels = describe_kernels(request.function);
   if (objects.image.kernels.empty()) return objects;
   objects.image.tables = describe_tables(request.function);
@@ -78,7 +82,7 @@ Objects generate(const Request &request, const Observer &observe) {
     observe_kernels = [&](std::string_view suffix, const std::function<std::string()> &make) {
       observe(concat("device.", suffix), make);
     };
-  objects.image.bytes = backend_for(request.target).compile_kernels(request, observe_kernels);
+  objects.image.bytes = backend.compile_kernels(request, observe_kernels);
   if (observe) observe("image", [&] { return objects.image.bytes; });
   return objects;
 }

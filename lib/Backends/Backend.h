@@ -29,11 +29,16 @@ enum class Listing { LlvmIr, Assembly };
 class Backend {
 public:
   /// The passes that take any valid function to the form that this back end compiles.
-  virtual ir::Pipeline pipeline() const = 0;
+  virtual ir::Pipeline pipeline(const Chip &) const = 0;
 
   /// Whatever the code depends on besides the function, the options, the chip and this build of
   /// Heddle, such as the version of an outside compiler. It becomes part of the cache key.
   virtual std::string cache_key(const Chip &) const { return {}; }
+
+  /// What a device needs to run the code. It is an Error if the target itself lacks something.
+  virtual detail::Requirements requirements(const Request &request) const {
+    return Chip::of(request.target).requirements();
+  }
 
   /// Translates the function's kernels, of which there is at least one, into the image that the
   /// family's driver loads. A kernel that the back end cannot translate is an Error.
@@ -48,7 +53,7 @@ protected:
 };
 
 const Backend &backend_for(const Target &);
-inline ir::Pipeline pipeline_for(const Target &target) { return backend_for(target).pipeline(); }
+inline ir::Pipeline pipeline_for(const Target &target) { return backend_for(target).pipeline(Chip::of(target)); }
 
 /// Adds a row to the table, for a back end that is not in the library. No thread may be compiling.
 void register_backend(const Family &, const Backend &);
@@ -57,6 +62,7 @@ struct Objects {
   std::string host; ///< An object file, for HostCode.h to link.
   detail::DeviceImage image;
   std::vector<detail::FailureSite> sites;
+  detail::Requirements requirements;
 };
 
 /// Compiles the host's code, and has the target's back end compile the kernels that it launches.

@@ -6,7 +6,7 @@
 
 namespace heddle::codegen {
 
-/// Fills in everything but the image.
+/// Fills in the object file and its sites.
 Objects compile_host(const Request &, const Observer &);
 
 /// Links the host's object file into this process. The caller holds a ForkGuard.

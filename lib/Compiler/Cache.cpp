@@ -1,5 +1,6 @@
 #include "Compiler/Cache.h"
 
+#include "Backends/Digest.h"
 #include "Compiler/DiskCache.h"
 #include "Runtime/Forks.h"
 #include "Support/Fail.h"
@@ -139,6 +140,10 @@ MemoryCache &memory_cache() {
   return cache;
 }
 
+DiskCache disk_cache(const std::filesystem::path &folder) {
+  return {folder, bound_from("HEDDLE_CACHE_BYTES", default_disk_bytes)};
+}
+
 } // namespace
 
 std::filesystem::path cache_folder(const std::filesystem::path &named) {
@@ -147,7 +152,7 @@ std::filesystem::path cache_folder(const std::filesystem::path &named) {
 
 std::string cached(const std::string &key, const std::filesystem::path &folder,
                    const std::function<std::string()> &make) {
-  DiskCache disk{folder, bound_from("HEDDLE_CACHE_BYTES", default_disk_bytes)};
+  DiskCache disk = disk_cache(folder);
   auto find_or_make = [&] {
     if (folder.empty()) return make();
     if (std::optional<std::string> found = disk.find(key)) return std::move(*found);
@@ -160,6 +165,14 @@ std::string cached(const std::string &key, const std::filesystem::path &folder,
   return *memory_cache().get(key + folder.native(),
                              bound_from("HEDDLE_MEMORY_CACHE_BYTES", default_memory_bytes),
                              find_or_make);
+}
+
+std::optional<std::string> DriverFolder::find(const std::string &key) const {
+  return disk_cache(folder_).find(codegen::digest(key));
+}
+
+void DriverFolder::keep(const std::string &key, std::string_view value) const {
+  disk_cache(folder_).keep(codegen::digest(key), value);
 }
 
 } // namespace heddle::detail

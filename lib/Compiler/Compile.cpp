@@ -115,6 +115,10 @@ public:
         guarded_in_place_form(function_, compiled.signature), context_.target, later_));
   }
 
+  const DriverCache *driver_cache() const override {
+    return driver_cache_ ? &*driver_cache_ : nullptr;
+  }
+
 private:
   /// Keeps the first form that it is given, so that a second `save` links nothing again.
   std::shared_ptr<const Compilation>
@@ -129,6 +133,7 @@ private:
     LocationTable locations(function_);
     std::filesystem::path folder;
     if (function_.interface()->host_functions.empty()) folder = cache_folder(options.cache_dir);
+    if (!folder.empty()) driver_cache_.emplace(folder);
     std::string entry =
         cached(cache_key(function_, locations, context_.target, options), folder, [&] {
           CompileGuard guard;
@@ -161,9 +166,9 @@ private:
   void generate(const ir::PassObserver &after_pass, const codegen::Observer &on_code) {
     ir::PassContext context = context_;
     codegen::Request request = lower(context, after_pass);
-    auto [object, image, sites] = codegen::generate(request, on_code);
+    auto [object, image, sites, requirements] = codegen::generate(request, on_code);
     safepoint();
-    compiled = {Chip::of(request.target).requirements(),
+    compiled = {std::move(requirements),
                 describe(function_, *request.function.interface()), std::move(sites),
                 std::move(image)};
     object_ = std::move(object);
@@ -172,6 +177,7 @@ private:
   Function function_;
   ir::PassContext context_;
   CompileOptions later_;
+  std::optional<DriverFolder> driver_cache_;
   std::string object_;       ///< The host's code, not yet linked.
   mutable std::mutex mutex_; ///< Guards what follows. Its holder passes no safepoint.
   mutable std::string shared_object_;

@@ -1,6 +1,7 @@
 #include "IR/Threads.h"
 
 #include "IR/Fold.h"
+#include "IR/Walk.h"
 
 namespace heddle::ir {
 
@@ -27,6 +28,18 @@ std::optional<AtomicOp> commuting_op(const Atomic &atomic) {
   bool replaces = atomic.op == AtomicOp::Exchange || atomic.op == AtomicOp::CompareExchange;
   bool rounds = atomic.op == AtomicOp::Add && is_float(atomic.memory.type().element);
   return atomic.variable || replaces || rounds ? std::nullopt : std::optional(atomic.op);
+}
+
+bool may_release(const While &loop) {
+  std::unordered_set<Memory> polls;
+  return any_stmt(loop.body, [&](const Stmt &stmt) {
+    bool writes_polled = any_access(stmt, [&](const Access &access) {
+      return access.writes() && polls.contains(access.memory);
+    });
+    if (const auto *atomic = stmt.as<Atomic>(); atomic && atomic->variable)
+      polls.insert(atomic->memory);
+    return writes_polled;
+  });
 }
 
 } // namespace heddle::ir

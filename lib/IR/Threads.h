@@ -23,6 +23,7 @@ inline bool allocates_shared(const Stmt &stmt) {
 }
 
 inline bool is_launch(const Stmt &stmt) { return stmt.kind() == StmtKind::Launch; }
+inline bool is_warp_operation(const Stmt &stmt) { return stmt.kind() == StmtKind::Warp; }
 
 inline bool is_tile_edge(const Stmt &stmt) {
   return stmt.as<Barrier>() && stmt.get<Barrier>().kind != BarrierKind::Plain;
@@ -37,6 +38,10 @@ constexpr Op combiner_of(AtomicOp op) {
 /// The atomic's op, if atomics of that op leave the same value in any order or grouping. That rules
 /// out one whose result is used, and a float sum, which would round differently.
 std::optional<AtomicOp> commuting_op(const Atomic &);
+
+/// True if the loop reads an array with an atomic and then writes it, as one that takes and
+/// releases a lock does.
+bool may_release(const While &);
 
 constexpr bool is_shuffle(WarpOp op) { return op != WarpOp::Ballot && op != WarpOp::Reduce; }
 /// The lane that a shuffle asks for. It may not exist.

@@ -41,6 +41,16 @@ Device Device::open(std::string_view name, const CpuOptions &options, std::sourc
   fail(location_of(at), "unknown device ", quote(name), "; the devices are ", all_device_names());
 }
 
+Device Device::wrap(std::string_view api, const NativeDevice &native, std::source_location at) {
+  try {
+    for (Platform *platform : platforms())
+      if (platform->prefix == api) return Device(platform->wrap(native));
+  } catch (const detail::Unavailable &error) {
+    fail(location_of(at), "cannot wrap a device of ", quote(api), ": ", error.cause);
+  }
+  fail(location_of(at), "unknown API ", quote(api), "; give what a device's name has before its colon");
+}
+
 std::vector<Device> Device::available() {
   std::vector<Device> devices;
   for (Platform *platform : platforms()) {
@@ -58,6 +68,8 @@ std::vector<Device> Device::available() {
 std::string Device::name() const { return driver_->device_name; }
 Target Device::target() const { return driver_->target; }
 int Device::threads() const { return driver_->threads(); }
+bool Device::keeps_subnormals() const { return driver_->keeps_subnormals(); }
+NativeDevice Device::native(std::source_location at) const { return driver_->native(at); }
 
 Stream Device::create_stream(std::source_location at) const {
   return detail::RuntimeAccess::make<Stream>(driver_->create_stream(at));

@@ -46,7 +46,7 @@ Device imported(const DLDevice &given, const void *data, std::source_location at
   fail(location_of(at), "no driver takes DLPack's device type ", int(given.device_type));
 }
 
-/// The histories of all memory that has passed through DLPack. One array may be imported twice, or
+/// The histories of all memory that is shared with other libraries. One array may be imported twice, or
 /// exported and then imported, and each of its Tensors has to know of the work on the others.
 class SharedHistories {
 public:
@@ -151,28 +151,62 @@ Tensor Tensor::from_dlpack(DLManagedTensor *managed, std::source_location at) {
   if (!given.data && std::ranges::count(shape, 0) == 0)
     fail(location_of(at), "the DLTensor's data is null");
 
-  void *data = given.data ? static_cast<char *>(given.data) + given.byte_offset : nullptr;
-  TensorView view = TensorView::wrap(data, imported(given.dtype, at), std::move(shape),
-                                     imported(given.device, data, at), std::move(strides), at);
+  DType type = imported(given.dtype, at);
+  return share({given.data, int64_t(given.byte_offset)}, type, std::move(shape),
+               imported(given.device, given.data, at), std::move(strides), managed, at);
+}
+
+Tensor Tensor::from_native(const NativeBuffer &origin, DType type, std::vector<int64_t> shape,
+                           const Device &device, std::vector<int64_t> strides,
+                           std::source_location at) {
+  if (!origin.handle && std::ranges::count(shape, 0) == 0)
+    fail(location_of(at), "the buffer's handle is null");
+  return share(origin, type, std::move(shape), device, std::move(strides), nullptr, at);
+}
+
+Tensor Tensor::share(const NativeBuffer &origin, DType type, std::vector<int64_t> shape,
+                     const Device &device, std::vector<int64_t> strides, DLManagedTensor *owner,
+                     std::source_location at) {
+  detail::ImportedBuffer buffer;
+  void *data = nullptr;
+  if (origin.handle) {
+    const detail::AddressSpace &space = detail::RuntimeAccess::driver(device).memory;
+    buffer = space.import_buffer(origin.handle, at);
+    uint64_t address = reinterpret_cast<uint64_t>(buffer.start.get()) + origin.offset;
+    std::optional<AddressRange> whole = space.buffer_around(buffer.start.get());
+    if (whole && !whole->contains({address, address}))
+      fail(location_of(at), "the offset ", origin.offset, " is outside a buffer of ",
+           whole->end - whole->begin, " bytes");
+    data = reinterpret_cast<void *>(address);
+  }
+  TensorView view = TensorView::wrap(data, type, std::move(shape), device, std::move(strides), at);
+  view.writable_ = !buffer.is_read_only;
   if (!detail::product(view.shape(), bytes(view.dtype())))
     fail(location_of(at), "the shape ", detail::braced(view.shape()), " has more than 2^63 bytes");
   auto histories = SharedHistories::instance().cover(detail::range_of(view, at));
-  return adopt(std::move(view),
-               {{managed, detail::PostponedDeleters::release}, std::move(histories)});
+  auto release = [kept = std::move(buffer.start)](DLManagedTensor *tensor) {
+    if (tensor) detail::PostponedDeleters::release(tensor);
+  };
+  return adopt(std::move(view), {{owner, std::move(release)}, std::move(histories)});
+}
+
+NativeBuffer Tensor::native(std::source_location at) const {
+  for (const auto &history : view_->storage_->histories)
+    SharedHistories::instance().publish(history);
+  return view_->space_->export_buffer(data(), at);
 }
 
 DLManagedTensor *Tensor::to_dlpack(std::source_location at) const {
   // The consumer may write to it, so running readers count too.
   view_->storage_->wait(detail::Use::Update, at);
-  for (const auto &history : view_->storage_->histories)
-    SharedHistories::instance().publish(history);
-  DLTensor header{data(),
+  auto [handle, offset] = native(at);
+  DLTensor header{handle,
                   view_->space_->dlpack_device(),
                   int(view_->shape().size()),
                   exported(dtype()),
                   nullptr,
                   nullptr,
-                  0};
+                  uint64_t(offset)};
   struct Export {
     Tensor tensor;
     std::vector<int64_t> shape, strides;

@@ -148,6 +148,7 @@ void Tensor::copy_to(const Tensor &other, const Stream &stream, std::source_loca
   if (!kind)
     fail(location_of(at), "a stream of ", quote(queue.device_name), " cannot copy from ",
          view_->space_->name(), " to ", other.view_->space_->name());
+  if (!other.view_->writable_) fail(location_of(at), "cannot copy to a read-only tensor");
   if (other.data() == data()) return;
   if (range_of(*view_).overlaps(range_of(*other.view_)))
     fail(location_of(at), "cannot copy a tensor to one that overlaps it");

@@ -49,9 +49,18 @@ TensorView TensorView::wrap(const void *data, DType type, std::vector<int64_t> s
   view.strides_ = strides.empty() ? dense_strides(shape, at) : std::move(strides);
   view.shape_ = std::move(shape);
   view.dtype_ = type;
-  if (data && product(view.shape_) != 0 && !view.space_->may_hold(data, at))
+  if (!data || product(view.shape_) == 0) return view;
+  if (!view.space_->may_hold(data, at))
     fail(location_of(at), "the address is not in ", view.space_->name(),
          "; copy the array there with Tensor::from or Tensor::to");
+  if (std::optional<detail::AddressRange> buffer = view.space_->buffer_around(data)) {
+    auto address = reinterpret_cast<uint64_t>(data);
+    auto range = detail::range_of(address, bytes(type), view.shape_, view.strides_.data());
+    if (range && !buffer->contains(*range))
+      fail(location_of(at), "an array of ", type, " with shape ", braced(view.shape_),
+           " and strides ", braced(view.strides_), " at offset ", address - buffer->begin,
+           " leaves its buffer of ", buffer->end - buffer->begin, " bytes");
+  }
   return view;
 }
 

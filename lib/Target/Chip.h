@@ -54,6 +54,10 @@ struct Capabilities {
   bool mask_registers = false;
   /// A barrier can take a condition from each thread, and tell whether any was true.
   bool barrier_votes = false;
+  /// A GPU has warps of `warp_size` lanes, with shuffles and ballots.
+  bool warps = true;
+  /// A warp is a run of the block's thread numbers, also if the block has several dimensions.
+  bool warps_span_rows = true;
 };
 
 /// A launch that exceeds one of these is refused. The defaults are those of the language.
@@ -61,6 +65,7 @@ struct LaunchLimits {
   /// The greatest extents, by Axis.
   std::array<int64_t, 6> extents = {max_blocks,        max_blocks,        max_blocks,
                                     max_block_threads, max_block_threads, max_block_threads};
+  int64_t block_threads = max_block_threads;
   /// Blocks times threads, along each of x, y and z. 0 if there is no such limit.
   int64_t threads_along_axis = 0;
   int64_t shared_bytes = max_shared_bytes;
@@ -68,6 +73,7 @@ struct LaunchLimits {
   int64_t static_shared_bytes = max_shared_bytes;
   /// The number of a kernel's parameters, of up to 8 bytes each.
   int64_t parameters = INT64_MAX;
+  int64_t arrays = INT64_MAX; ///< How many of them may be a kernel's arrays.
 };
 
 /// The reciprocal throughputs of a CPU's instructions, in tenths of a cycle. Those of vectors are
@@ -93,7 +99,7 @@ struct Timings {
   int64_t lane_move = 6;   ///< Moving 64 bits of a vector to a general register.
 };
 
-/// Figures that steer the compiler's choices. Only the timings differ between the chips so far.
+/// Figures that steer the compiler's choices.
 struct Costs {
   int64_t cache_line_bytes = 64;
   /// An array of this size leaves the cache before anyone comes back to it.
@@ -108,6 +114,9 @@ struct Costs {
   /// A GPU thread's budget for private arrays. The driver reserves a stack for every thread that
   /// the chip can hold, whatever the size of the grid.
   int64_t thread_stack_bytes = 4 << 10;
+  /// A larger table is passed to a kernel as an array. In some code formats a table is text, which
+  /// both we and the driver are slow to translate.
+  int64_t table_bytes_in_code = 16 << 10;
   Timings timings = {};
   /// The planners take these wherever they apply, whatever they cost. Only tests set any.
   ChoiceSet forced = {};
@@ -124,11 +133,12 @@ struct Requirements {
 /// change or be destroyed once it has been used.
 struct HEDDLE_API Chip {
   const Family *family;
-  std::string_view name; ///< As its family's tools spell it. Empty for the host.
+  std::string_view name; ///< As its family's tools spell it. Empty for the host, or an only chip.
 
-  /// The instructions that the host's code may use: a level of the CPU's architecture, which
-  /// includes all lower levels, and extensions beyond it. A GPU's host code keeps to level 0.
+  /// The level of the CPU's architecture that the host's code may use. It includes all lower
+  /// levels. A GPU's host code keeps to level 0.
   int level = 0;
+  /// A CPU's instructions beyond its level, or the optional features of a GPU.
   std::span<const std::string_view> extensions = {};
 
   int vector_bits = 128;
@@ -147,11 +157,12 @@ struct HEDDLE_API Chip {
 
   Target target() const { return Target(*this); }
   bool is_gpu() const { return family->is_gpu; }
+  bool has_extension(std::string_view) const;
   bool can_permute(int element_bits) const { return has.permutes && element_bits >= 32; }
   /// The CPU that the host's code is compiled for: this chip, unless it is a GPU.
   const Chip &host() const;
 
-  /// What code that is compiled for this chip needs.
+  /// What code needs that uses all of this chip.
   Requirements requirements() const;
   /// Nothing if this chip can run such code. Otherwise the reason, as a clause for a message.
   std::optional<std::string> why_cannot_run(const Requirements &) const;

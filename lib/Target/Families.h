@@ -5,7 +5,7 @@
 
 namespace heddle::detail {
 
-HEDDLE_API extern const Family x86_family, nvidia_family, amd_family;
+HEDDLE_API extern const Family x86_family, nvidia_family, amd_family, opencl_family;
 
 /// The x86-64 micro-architecture levels: the values of Chip::level. Artifacts store the numbers.
 enum class X86Level { Sse2, Sse4, Avx2, Avx512 };
@@ -13,6 +13,14 @@ enum class X86Level { Sse2, Sse4, Avx2, Avx512 };
 inline bool has_x86_level(const Chip &chip, X86Level level) {
   return chip.family == &x86_family && chip.level >= int(level);
 }
+
+/// What OpenCL 1.2 leaves optional: the values of Chip::extensions. Artifacts store the names.
+struct OpenClExtension {
+  static constexpr std::string_view doubles = "cl_khr_fp64";
+  static constexpr std::string_view long_atomics = "cl_khr_int64_base_atomics";
+  /// No driver lists this one. It stands for two of Intel's extensions, and for that size.
+  static constexpr std::string_view sub_groups = "sub-groups of 32";
+};
 
 /// The CPU that this process runs on.
 const Chip &host_chip();
@@ -25,6 +33,8 @@ std::string host_level_name(int level);
 namespace heddle {
 using detail::amd_family;
 using detail::nvidia_family;
+using detail::opencl_family;
+using detail::OpenClExtension;
 using detail::x86_family;
 using detail::X86Level;
 } // namespace heddle

@@ -9,7 +9,7 @@ namespace {
 
 std::vector<const Family *> &family_table() {
   // Never destroyed: another thread may be compiling while the process exits.
-  static auto &table = *new std::vector<const Family *>{&x86_family, &nvidia_family, &amd_family};
+  static auto &table = *new std::vector<const Family *>{&x86_family, &nvidia_family, &amd_family, &opencl_family};
   return table;
 }
 
@@ -48,6 +48,10 @@ std::string Chip::all_names() {
   return names;
 }
 
+bool Chip::has_extension(std::string_view extension) const {
+  return std::ranges::count(extensions, extension) != 0;
+}
+
 const Chip &Chip::host() const { return is_gpu() ? baseline_chip() : *this; }
 
 detail::Requirements Chip::requirements() const {
@@ -65,8 +69,8 @@ std::optional<std::string> Chip::why_cannot_run(const Requirements &code) const 
     return because(" and needs ", host_level_name(code.level), ", but the device stops at ",
                    level_name());
   for (const std::string &extension : code.extensions)
-    if (std::ranges::count(extensions, extension) == 0)
-      return because(" on a machine with ", extension,
+    if (!has_extension(extension))
+      return is_gpu() ? because(" and needs ", extension, ", which the device lacks") : because(" on a machine with ", extension,
                      ", which the device lacks; compile for a level, such as cpu:x86-64-v3");
   return std::nullopt;
 }

@@ -48,6 +48,8 @@ Function simplify(const Function &, PassContext &);
 Function storage_sync(const Function &, PassContext &);
 Function lower_launch(const Function &, PassContext &);
 Function poll_loops(const Function &, PassContext &);
+Function emulate_warps(const Function &, PassContext &);
+Function flatten_blocks(const Function &, PassContext &);
 Function lower_warps(const Function &, PassContext &);
 Function hoist_to_host(const Function &, PassContext &);
 Function outline_kernels(const Function &, PassContext &);

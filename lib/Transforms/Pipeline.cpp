@@ -8,6 +8,7 @@
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
+#include "Target/Chip.h"
 #include "Transforms/Waits/SpinLoops.h"
 
 namespace heddle::ir {
@@ -124,6 +125,17 @@ constexpr Pass passes[] = {
      .works_on = is_launch_with_loop,
      .needs = {FusionSettled, NoTiles, SumsLowered},
      .breaks = {WarpsLowered}},
+    {.name = "emulate-warps",
+     .summary = "pass the values of warp operations through shared memory",
+     .run = emulate_warps,
+     .works_on = is_warp_operation,
+     .needs = {IntrinsicsLowered, NoTiles},
+     .breaks = {WarpsLowered}},
+    {.name = "flatten-blocks",
+     .summary = "put all threads along x, in a block that has warp operations",
+     .run = flatten_blocks,
+     .works_on = is_warp_operation,
+     .needs = {FusionSettled, NoTiles, LaunchesChecked}},
     {.name = "lower-warps",
      .summary = "bring warp operations down to a GPU's shuffles and ballots",
      .run = lower_warps,
@@ -269,6 +281,8 @@ constexpr std::string_view gpu_passes[] = {
     "version-loops",     // before lower-warps adds votes on failures
     "promote-elements",  // in the loops that keep a check
     "poll-loops",        // before lower-warps, which makes a block's threads stop together
+    "emulate-warps",     // adds barriers, which lower-warps must see
+    "flatten-blocks",    // once it is known which launches have warp operations
     "lower-warps",       // after storage-sync, which may put masks on them
     "unroll",            // makes indices constant
     "simplify",          // small arrays become registers
@@ -316,6 +330,12 @@ Pipeline parse_pipeline(std::string_view comma_separated) {
 }
 
 Pipeline cpu_pipeline() { return passes_named(cpu_passes); }
-Pipeline gpu_pipeline() { return passes_named(gpu_passes); }
+
+Pipeline gpu_pipeline(const Chip &chip) {
+  Pipeline pipeline = passes_named(gpu_passes);
+  if (chip.has.warps) std::erase(pipeline, &pass_named("emulate-warps"));
+  if (!chip.has.warps || chip.has.warps_span_rows) std::erase(pipeline, &pass_named("flatten-blocks"));
+  return pipeline;
+}
 
 } // namespace heddle::ir

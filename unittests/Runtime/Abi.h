@@ -1,8 +1,6 @@
 // Compares our declaration of a driver's function with the vendor's.
 #pragma once
 
-#include "Runtime/Drivers/CudaLike/Vendor.h"
-
 #include <gtest/gtest.h>
 
 namespace heddle {

@@ -24,6 +24,12 @@ struct CpuOptions {
   std::function<void(int64_t count, const std::function<void(int64_t)> &task)> parallel_for = {};
 };
 
+/// What the API of a device knows it by.
+struct NativeDevice {
+  void *context = nullptr; ///< A `cl_context`.
+  void *device = nullptr;  ///< A `cl_device_id`.
+};
+
 /// Where kernels run and tensors live. It is cheap to copy, and may be shared between threads.
 class HEDDLE_API Device {
 public:
@@ -31,9 +37,14 @@ public:
                     std::source_location = std::source_location::current());
 
   /// "cpu"; a lesser chip that this one can stand in for, such as "cpu:x86-64-v3"; "check",
-  /// which interprets a kernel and reports its bugs; or a GPU, as "cuda:0" or "hip:0". Any other
-  /// name is an Error, and so is a GPU that cannot be used.
+  /// which interprets a kernel and reports its bugs; or a GPU, as "cuda:0", "hip:0" or "opencl:0".
+  /// Any other name is an Error, and so is a GPU that cannot be used.
   static Device open(std::string_view name, const CpuOptions & = {},
+                     std::source_location = std::source_location::current());
+
+  /// A device in the application's own context, which Heddle retains until the process ends. Only
+  /// the API "opencl" has such devices. The same handles always give the same device.
+  static Device wrap(std::string_view api, const NativeDevice &,
                      std::source_location = std::source_location::current());
 
   /// "cpu", "check", and each GPU that can be opened.
@@ -44,11 +55,15 @@ public:
   Target target() const;
   /// How many of the host's threads a call made here and now may use.
   int threads() const;
+  /// False if the device may take a subnormal `f32` or `bf16` for zero, as an operand or a result.
+  bool keeps_subnormals() const;
+  /// The handles that `wrap` takes. They are null if the device's API has no `wrap`.
+  NativeDevice native(std::source_location = std::source_location::current()) const;
 
   /// It serves the kernels of every device that has this one's name.
   Stream create_stream(std::source_location = std::source_location::current()) const;
-  /// Borrows the application's `CUstream` or `hipStream_t`, which must belong to this GPU's primary
-  /// context and outlive the result. Null is the default stream.
+  /// Borrows the application's `CUstream`, `hipStream_t` or `cl_command_queue`, which must belong
+  /// to this GPU's context and outlive the result. Null is the default stream.
   Stream wrap_stream(void *native, std::source_location = std::source_location::current()) const;
 
 private:

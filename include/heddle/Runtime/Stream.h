@@ -46,7 +46,7 @@ public:
   /// Holds later work back until the event, which hands on its error. Returns at once, unless
   /// this is a GPU's stream and the event is the host's or another vendor's.
   void wait(const Event &) const;
-  /// The `CUstream` or `hipStream_t`. Null on the host.
+  /// The `CUstream`, `hipStream_t` or `cl_command_queue`. Null on the host.
   void *native() const;
 
 private:

@@ -6,7 +6,13 @@ struct DLManagedTensor;
 
 namespace heddle {
 
-/// An array that lives on a device: dense and row-major, unless it came from DLPack. A copy is
+/// A place in a device's memory, as the device's API knows it.
+struct NativeBuffer {
+  void *handle = nullptr; ///< A `cl_mem`. In an API that has no buffers, an address.
+  int64_t offset = 0;     ///< In bytes.
+};
+
+/// An array that lives on a device: dense and row-major, unless another library made it. A copy is
 /// another handle to the same memory, which is freed with the last handle or view.
 ///
 /// A tensor knows the launches and copies that use it. Whatever reads it comes after those that
@@ -45,6 +51,14 @@ public:
       return upload(values.data(), std::ssize(values), dtype_of<T>, shape, device, at);
     }
   }
+
+  /// The application's own memory, from `origin` on, with no copy. A buffer is retained until the
+  /// last handle is dropped, and an address is borrowed. With no strides the array is dense.
+  static Tensor from_native(const NativeBuffer &origin, DType, std::vector<int64_t> shape,
+                            const Device &, std::vector<int64_t> strides = {},
+                            std::source_location = std::source_location::current());
+  /// Where element (0, ..., 0) is. It waits for no pending work, and retains nothing.
+  NativeBuffer native(std::source_location = std::source_location::current()) const;
 
   /// Takes another library's tensor over, with its strides and no copy. Its deleter is called with
   /// the last handle, on any thread. After an Error it is still the caller's.
@@ -86,6 +100,8 @@ private:
   friend class Arg;
   explicit Tensor(std::shared_ptr<const TensorView> view) : view_(std::move(view)) {}
   static Tensor adopt(TensorView, detail::TensorStorage);
+  static Tensor share(const NativeBuffer &, DType, std::vector<int64_t> shape, const Device &,
+                       std::vector<int64_t> strides, DLManagedTensor *owner, std::source_location);
   static Tensor allocate(DType, const std::vector<int64_t> &shape, const Device &, bool is_pinned,
                          std::source_location);
   static Tensor upload(const void *values, int64_t count, DType, const std::vector<int64_t> &shape,

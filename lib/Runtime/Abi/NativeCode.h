@@ -7,6 +7,7 @@
 #include "heddle/Support/Location.h"
 
 #include <memory>
+#include <optional>
 
 namespace heddle::detail {
 
@@ -25,10 +26,22 @@ struct HostCode {
   void derive_extents(const uint64_t *slots, int64_t *extents) const;
 };
 
+/// Where a driver may keep what it builds from an image, for later processes. A key is any bytes.
+/// A fault is a miss.
+class DriverCache {
+public:
+  virtual std::optional<std::string> find(const std::string &key) const = 0;
+  virtual void keep(const std::string &key, std::string_view value) const = 0;
+
+protected:
+  ~DriverCache() = default;
+};
+
 struct NativeCode : HostCode {
   std::vector<FailureSite> sites;
   DeviceImage image;
   std::vector<HostFunction> host_functions;
+  const DriverCache *cache = nullptr; ///< If there is one. It is valid only while loading.
 };
 
 } // namespace heddle::detail

@@ -28,6 +28,8 @@ public:
   virtual std::vector<std::string> remarks() const = 0;
   /// Null unless the signature has in-place pairs.
   virtual std::shared_ptr<const ArtifactData> in_place_form() const { return nullptr; }
+  /// Null unless it was compiled in this process, with a cache on disk.
+  virtual const DriverCache *driver_cache() const { return nullptr; }
 
   Compiled compiled;
 };

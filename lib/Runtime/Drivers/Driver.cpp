@@ -3,6 +3,7 @@
 #include "Runtime/Access.h"
 #include "Runtime/Drivers/CudaLike/CudaLike.h"
 #include "Runtime/Drivers/Host/Host.h"
+#include "Runtime/Drivers/OpenCl/OpenCl.h"
 
 namespace heddle::detail {
 namespace {
@@ -14,6 +15,7 @@ std::vector<Platform *> &platform_table() {
       make_check_platform().release(),
       make_cuda_platform().release(),
       make_hip_platform().release(),
+      make_opencl_platform().release(),
   };
   return table;
 }
@@ -32,6 +34,10 @@ void register_platform(std::unique_ptr<Platform> platform) {
 std::shared_ptr<StreamState> Driver::wrap_stream(void *, std::source_location at) const {
   fail(location_of(at), "the device ", quote(device_name),
        " has no native streams to wrap; use create_stream");
+}
+
+std::shared_ptr<const Driver> Platform::wrap(const NativeDevice &) {
+  unavailable("its devices do not run in an application's context; use Device::open");
 }
 
 } // namespace heddle::detail

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "Runtime/Abi/NativeCode.h"
+#include "Runtime/AddressRange.h"
 #include "Runtime/Call/Executable.h"
 #include "Support/Fail.h"
-#include "heddle/Runtime/Device.h"
+#include "heddle/Runtime/Tensor.h"
 
 #include <dlpack/dlpack.h>
 #include <optional>
@@ -20,6 +21,12 @@ struct Transfer {
   void *to;
   const void *from;
   int64_t bytes;
+};
+
+/// Memory that the application has allocated.
+struct ImportedBuffer {
+  std::shared_ptr<void> start; ///< It keeps the buffer alive, if the API can.
+  bool is_read_only = false;
 };
 
 /// Memory that a set of devices can address. Views point at it, so it is never destroyed. Each
@@ -37,6 +44,15 @@ public:
   virtual bool may_hold(const void *data, std::source_location) const = 0;
   virtual void clear(void *data, int64_t bytes, std::source_location) const = 0;
   virtual void copy(const Transfer &, std::source_location) const = 0;
+
+  // The rest is for an API that has buffers in place of addresses.
+
+  /// The addresses of the buffer that holds `data`, if they are known.
+  virtual std::optional<AddressRange> buffer_around(const void * /*data*/) const { return {}; }
+  virtual NativeBuffer export_buffer(void *data, std::source_location) const { return {data}; }
+  virtual ImportedBuffer import_buffer(void *handle, std::source_location) const {
+    return {{std::shared_ptr<void>(), handle}};
+  }
 
 protected:
   ~AddressSpace() = default;
@@ -62,6 +78,8 @@ struct Driver {
 
   // As in Device.
   virtual int threads() const { return 1; }
+  virtual bool keeps_subnormals() const { return true; }
+  virtual NativeDevice native(std::source_location) const { return {}; }
   virtual std::shared_ptr<StreamState> create_stream(std::source_location) const = 0;
   virtual std::shared_ptr<StreamState> wrap_stream(void *native, std::source_location) const;
 };
@@ -93,6 +111,8 @@ public:
   /// Null if `name` has the prefix, but is not a name that this platform knows.
   virtual std::shared_ptr<const Driver> open(std::string_view name, const CpuOptions &,
                                              std::source_location) = 0;
+  /// As in Device.
+  virtual std::shared_ptr<const Driver> wrap(const NativeDevice &);
   /// The name of the device for a DLPack tensor at `data`, if this platform knows its device type.
   virtual std::optional<std::string> device_for(DLDevice, const void * /*data*/) { return {}; }
 };

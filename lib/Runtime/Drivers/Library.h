@@ -5,6 +5,19 @@
 
 namespace heddle::detail {
 
+/// One of a driver's functions. Its types have other names than the vendor's, but the same ABI.
+template <class Result, class... Parameters> struct Symbol {
+#ifdef __clang__
+  [[clang::no_sanitize("function")]]
+#endif
+  Result operator()(Parameters... arguments) const {
+    return address(arguments...);
+  }
+
+  const char *name = nullptr;
+  Result (*address)(Parameters...) = nullptr;
+};
+
 /// A driver's shared library, which is loaded at run time and never closed.
 class Library {
 public:

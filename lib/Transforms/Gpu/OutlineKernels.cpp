@@ -44,10 +44,8 @@ public:
     for (const Parameter &parameter : function.interface()->parameters)
       if (parameter.memory)
         strides_[parameter.memory] = constant_strides(parameter.layout, parameter.extents);
-    // In some code formats a table is text, which both we and the driver are slow to translate.
-    constexpr int64_t max_table_in_code = 16 << 10;
     for (const Table &table : function.interface()->tables)
-      if (std::ssize(*table.bytes) > max_table_in_code) strides_[table.memory] = {1};
+      if (std::ssize(*table.bytes) > chip_.costs.table_bytes_in_code) strides_[table.memory] = {1};
     walk(function.body(), [&](const Stmt &stmt) {
       if (!is_launch(stmt)) return;
       const FreeSymbols &free = free_[stmt.as<Launch>()] = free_symbols(stmt.get<Launch>().body);

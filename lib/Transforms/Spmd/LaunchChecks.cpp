@@ -28,7 +28,7 @@ public:
       if (ranges_.of(extent).low <= 0) checks.has_threads = checks.has_threads & lt(0, extent);
     }
     checks.signs = std::exchange(output_, {});
-    check_count(thread_axes, max_block_threads, "threads a block");
+    check_count(thread_axes, limits_.block_threads, "threads a block");
     check_count(block_axes, max_blocks, "blocks a launch");
     check_threads_along_axes();
     check_shared_memory();
@@ -44,7 +44,7 @@ private:
     for (Axis axis : axes) {
       const Expr &extent = extents_[size_t(axis)];
       if (constant_int(extent) == 1) continue;
-      int64_t most = limits_.extents[size_t(axis)];
+      int64_t most = std::min(limits_.extents[size_t(axis)], limit);
       require(le(extent, most), {extent}, "the extent of ", name_of(axis),
               " is {}, which is over the limit of ", most, ' ',
               most < limit ? "for that axis" : unit);

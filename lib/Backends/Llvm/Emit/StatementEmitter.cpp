@@ -7,6 +7,7 @@
 #include "IR/Allocations.h"
 #include "IR/Fold.h"
 #include "IR/Loops.h"
+#include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
 
@@ -22,19 +23,6 @@ llvm::MDNode *branch_weights(llvm::LLVMContext &context, const Expr &condition) 
   if (condition.is(Op::Likely)) return llvm::MDBuilder(context).createLikelyBranchWeights();
   if (is_unlikely(condition)) return llvm::MDBuilder(context).createUnlikelyBranchWeights();
   return nullptr;
-}
-
-/// True if the loop reads an array with an atomic, and then writes it.
-bool may_release(const While &loop) {
-  std::unordered_set<Memory> polls;
-  return any_stmt(loop.body, [&](const Stmt &stmt) {
-    bool writes_polled = any_access(stmt, [&](const ir::Access &access) {
-      return access.writes() && polls.contains(access.memory);
-    });
-    if (const auto *atomic = stmt.as<Atomic>(); atomic && atomic->variable)
-      polls.insert(atomic->memory);
-    return writes_polled;
-  });
 }
 
 } // namespace

@@ -83,7 +83,7 @@ public:
   }
 
   LoadedImage load_image(const GpuScope &scope,
-                         const std::shared_ptr<const DeviceImage> &image) const override {
+                         const std::shared_ptr<const DeviceImage> &image, const DriverCache *) const override {
     GpuHandle module = nullptr;
     std::string log;
     if (Status status = api_.load_module(&module, image->bytes, &log); status.failed())

@@ -24,7 +24,7 @@ struct VendorStream final : CommandQueue {
 
   // Kernels take plain addresses, so the parameters' kinds make no difference here.
   void launch(const GpuScope &scope, const KernelLaunch &launch) override {
-    const auto &[kernel, function, extents, shared_bytes, parameters] = launch;
+    const auto &[kernel, function, extents, shared_bytes, parameters, stop] = launch;
     size_t size = parameters.size_bytes();
     void *list[] = {as_pointer(api.parameters_follow), const_cast<uint64_t *>(parameters.data()),
                     as_pointer(api.size_follows), &size, as_pointer(api.end_of_list)};

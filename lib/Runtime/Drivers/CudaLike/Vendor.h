@@ -20,19 +20,6 @@ struct [[nodiscard]] Status {
   bool failed() const { return code != 0; }
 };
 
-/// One of a driver's functions. Its types have other names than the vendor's, but the same ABI.
-template <class Result, class... Parameters> struct Symbol {
-#ifdef __clang__
-  [[clang::no_sanitize("function")]]
-#endif
-  Result operator()(Parameters... arguments) const {
-    return address(arguments...);
-  }
-
-  const char *name = nullptr;
-  Result (*address)(Parameters...) = nullptr;
-};
-
 /// A function that returns an error code.
 template <class... Parameters> struct DriverCall : Symbol<int, Parameters...> {
   Status operator()(Parameters... arguments) const {

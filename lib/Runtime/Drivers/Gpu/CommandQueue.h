@@ -3,6 +3,8 @@
 
 #include "Runtime/Drivers/Driver.h"
 
+#include <stop_token>
+
 namespace heddle::detail {
 
 class CommandQueue;
@@ -18,6 +20,8 @@ struct KernelLaunch {
   std::span<const int64_t, 6> extents; ///< By Axis. Each is positive and within the chip's limit.
   int64_t dynamic_shared_bytes;
   std::span<const uint64_t> parameters; ///< A word for each of `kernel.parameters`.
+  /// For a device that does not see pinned memory, and has its own way to answer a kernel's polls.
+  const std::stop_token &stop;
 };
 
 /// A point in the work of the queue that created it. It may outlive that queue.

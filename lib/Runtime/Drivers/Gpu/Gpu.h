@@ -33,7 +33,7 @@ public:
   std::vector<std::string> known_names() const final { return {prefix + ":<number>"}; }
   std::vector<std::string> present_names() final;
   std::shared_ptr<const Driver> open(std::string_view, const CpuOptions &,
-                                     std::source_location) final;
+                                     std::source_location) override;
   std::optional<std::string> device_for(DLDevice, const void *) override;
 
 protected:
@@ -45,9 +45,10 @@ protected:
   /// Called once for each device that is opened. The result is never destroyed.
   virtual std::unique_ptr<Gpu> create_device(int ordinal) const = 0;
 
-private:
+  /// Starts the driver if need be.
   int start_and_count();
 
+private:
   std::atomic<bool> has_started_ = false;
   int fork_depth_ = 0; ///< Of the process that started the driver.
   std::mutex mutex_;   ///< Held to start the driver, and to use `opened_`.
@@ -66,8 +67,9 @@ public:
   /// What `enter` saves for `leave`. Its meaning is the driver's.
   using ThreadState = std::array<int, 2>;
 
-  Gpu(const GpuPlatform &platform, int ordinal, Target target)
-      : Driver(platform.name_of(ordinal), target, *this), platform(platform), ordinal(ordinal) {}
+  /// A suffix tells apart the devices that share one chip, and so one ordinal.
+  Gpu(const GpuPlatform &platform, int ordinal, Target target, std::string_view suffix = "")
+      : Driver(concat(platform.name_of(ordinal), suffix), target, *this), platform(platform), ordinal(ordinal) {}
 
   const GpuPlatform &platform;
   const int ordinal;
@@ -78,9 +80,9 @@ public:
   /// device address, so a driver whose API has only buffers may make addresses up.
   virtual Resource try_allocate(const GpuScope &, int64_t bytes, bool is_pinned) const = 0;
   virtual std::unique_ptr<CommandQueue> create_command_queue(const GpuScope &) const = 0;
-  /// The image has at least one kernel. The result may keep it.
+  /// The image has at least one kernel. The result may keep it. The cache may be null.
   virtual LoadedImage load_image(const GpuScope &,
-                                 const std::shared_ptr<const DeviceImage> &) const = 0;
+                                 const std::shared_ptr<const DeviceImage> &, const DriverCache *) const = 0;
 
   // A driver may override these.
 
@@ -90,7 +92,7 @@ public:
   /// True if the fences of `other` can hold back this device's queues. If not, the host waits.
   virtual bool can_wait_for(const Gpu &other) const { return this == &other; }
   /// True if a running kernel can read pinned memory at the host's address, and sees the host's
-  /// writes to it. If not, kernels cannot be stopped, and a cancelled call ends between launches.
+  /// writes to it. If not, a kernel's polls are left to `CommandQueue::launch`.
   virtual bool sees_pinned_memory() const { return false; }
 
   // The rest is shared.

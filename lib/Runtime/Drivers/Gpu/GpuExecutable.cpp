@@ -28,7 +28,7 @@ struct GpuExecutable::Run : CallState {
     }
     queue.commands->launch(scope, {kernel, executable.loaded_.functions[index],
                                    std::span<const int64_t, 6>(extents, 6), shared_bytes,
-                                   std::span(parameters, kernel.parameters.size())});
+                                   std::span(parameters, kernel.parameters.size()), stop});
   }
 
   void *reserve(HeapBlock *block, int64_t site, int64_t element_bytes,
@@ -149,7 +149,7 @@ GpuExecutable::GpuExecutable(NativeCode code, const Gpu &gpu)
   if (image_->kernels.empty()) return;
   GpuScope scope(gpu_);
   gpu_.release_deferred();
-  loaded_ = gpu_.load_image(scope, image_);
+  loaded_ = gpu_.load_image(scope, image_, std::exchange(code_.cache, nullptr));
   tables_.resize(image_->kernels.size());
   for (const auto &[bytes, uses] : image_->tables) {
     Resource copy = gpu_.allocate(std::ssize(bytes), {});

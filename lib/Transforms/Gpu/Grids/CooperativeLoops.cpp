@@ -201,7 +201,7 @@ private:
 
 } // namespace
 
-std::optional<Team> plan_team(Writer &host, const Nest &nest) {
+std::optional<Team> plan_team(Writer &host, const Nest &nest, int max_bits) {
   Memories own = allocated_in(nest.body), unshared = own;
   for (const Reduction &reduction : nest.reductions()) unshared.insert(reduction.cell);
   Team team;
@@ -228,7 +228,7 @@ std::optional<Team> plan_team(Writer &host, const Nest &nest) {
   // A thread needs eight iterations to pay for the block reduction, and eight threads fill a sector
   // of memory.
   Expr bits = host.let("bits", bits_for(longest));
-  team.bits = host.let("team_bits", min(min(bits, max(bits - 3, 3)), max_thread_bits));
+  team.bits = host.let("team_bits", min(min(bits, max(bits - 3, 3)), max_bits));
   return team;
 }
 

@@ -17,6 +17,7 @@
 #include "Transforms/Gpu/Grids/CooperativeLoops.h"
 #include "Transforms/Gpu/Grids/ScratchSlices.h"
 
+#include <bit>
 #include <utility>
 
 namespace heddle::ir {
@@ -55,10 +56,10 @@ public:
       emit_grid(out_, loop, threads_.warp_size, context_);
     });
     if (!slices_) return false;
-    if (slices_->empty()) team_ = plan_team(out_, nest_);
+    if (slices_->empty()) team_ = plan_team(out_, nest_, max_bits_);
     make_dimensions();
     if (slices_->empty() && nest_.reductions().empty()) {
-      deal_bits(index_constant(max_thread_bits));
+      deal_bits(index_constant(max_bits_));
       emit_waves(dimensions_.size());
     } else {
       emit_bounded();
@@ -110,14 +111,14 @@ private:
       Expr left = max(thread_bits_ - used, 0);
       d.shift = used;
       d.bits = out_.let("bits", &d == &dimensions_.back() ? left : min(bits_for(d.count), left));
-      if (&d != &dimensions_.back()) used = out_.let("shift", min(used + d.bits, max_thread_bits));
+      if (&d != &dimensions_.back()) used = out_.let("shift", min(used + d.bits, max_bits_));
     }
   }
 
   int64_t max_blocks(size_t axis) const {
     int64_t most = std::min(limits_.extents[axis], max_wave_blocks);
     if (limits_.threads_along_axis == 0) return most;
-    return std::min(most, limits_.threads_along_axis >> (axis == 0 ? max_thread_bits : 0));
+    return std::min(most, limits_.threads_along_axis >> (axis == 0 ? max_bits_ : 0));
   }
 
   /// Enough blocks to cover the dimension, up to the limit.
@@ -147,12 +148,12 @@ private:
   void emit_bounded() {
     Expr room = index_constant(max_bounded_blocks);
     if (slices_->empty()) {
-      deal_bits(index_constant(max_thread_bits));
+      deal_bits(index_constant(max_bits_));
     } else {
       Expr most = slices_->max_threads(out_), iterations = index_constant(1);
       for (const Dimension &d : dimensions_) iterations = out_.times(iterations, d.count);
       Expr fitting = max(63 - fold(Op::Clz, {most}), 0);
-      deal_bits(min(min(fitting, bits_for(iterations)), max_thread_bits));
+      deal_bits(min(min(fitting, bits_for(iterations)), max_bits_));
       room = min(most >> thread_bits_, room);
     }
 
@@ -203,7 +204,7 @@ private:
     if (constant_int(blocks) != 1) {
       launch_ = make_launch();
       threads_.thread = launch_.variable(Axis::ThreadX);
-      thread_bits_ = index_constant(max_thread_bits);
+      thread_bits_ = index_constant(max_bits_);
       const Expr &threads = launch_.extents[size_t(Axis::ThreadX)] = 1 << thread_bits_;
       emit_launch([&] {
         for (size_t i = 0; i < parts_.size(); ++i) parts_[i] = make_part(out_, reductions[i]);
@@ -280,6 +281,8 @@ private:
   const Nest &nest_;
   PassContext &context_;
   const detail::LaunchLimits &limits_;
+  /// A block has at most 2^max_bits_ threads.
+  const int max_bits_ = std::min(max_thread_bits, int(std::bit_width(Bits(limits_.block_threads))) - 1);
   Launch launch_ = make_launch();
   Threads threads_;
   std::vector<Level> levels_; ///< The innermost first.
