@@ -36,6 +36,7 @@ python_tools=(ruff==0.17.5 mypy==2.4.1 "$matplotlib")
 python_peers=(halide==21.0.0 numba==0.68.1 apache-tvm==0.27.0.post1)
 nvdisasm=nvidia-cuda-nvdisasm==13.5.76
 ispc_packages=(ispc libllvm19 libc6 libstdc++6 libgcc-s1 libxml2 libz3-4 libedit2 libffi8)
+pocl=(pocl-opencl-icd ocl-icd-libopencl1)
 # Only one lesson of the tutorial needs these.
 mpi=(libopenmpi-dev openmpi-bin)
 
@@ -151,14 +152,14 @@ demo)
   "$build/bin/heddle-demo" "$@"
   ;;
 test)
-  install_packages gdb python3-matplotlib python3-venv "${mpi[@]}"
+  install_packages gdb python3-matplotlib python3-venv "${mpi[@]}" "${pocl[@]}" oclgrind opencl-c-headers
   install_disassembler
   build_target all
   cd "$root"
   ctest --preset "$preset" --parallel "$jobs" "$@"
   ;;
 bench)
-  install_packages clang-22 pocl-opencl-icd ocl-icd-libopencl1 libopenblas0-serial python3-venv
+  install_packages clang-22 "${pocl[@]}" libopenblas0-serial python3-venv
   venv=$root/build/bench-venv
   install_python_packages "$venv" "$matplotlib"
   for peer in "${python_peers[@]}"; do

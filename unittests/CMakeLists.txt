@@ -13,14 +13,38 @@ target_compile_options(heddle_test_main PUBLIC
 
 # One test program a folder: <name>Tests. The HOT sources run millions of cases without GoogleTest,
 # and are optimised.
-function(heddle_unittest name)
+function(heddle_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;HOT;USES")
   list(TRANSFORM test_USES PREPEND heddle::)
   add_executable(${name}Tests ${test_SOURCES} ${test_HOT})
   set_source_files_properties(${test_HOT} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
   target_link_libraries(${name}Tests PRIVATE ${test_USES} heddle_test_main)
   target_precompile_headers(${name}Tests REUSE_FROM heddle_test_main)
-  gtest_discover_tests(${name}Tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
+endfunction()
+
+# The same, with a CTest test for each of its tests. An OpenCL driver is slow to start, so these do
+# not see one.
+function(heddle_unittest name)
+  heddle_test_program(${ARGV})
+  gtest_discover_tests(${name}Tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
+    TEST_FILTER "-*/opencl_*" PROPERTIES ENVIRONMENT OCL_ICD_VENDORS=/nonexistent)
+endfunction()
+
+# Runs those of <program>Tests that match the filter on opencl:0, which is the installed `driver` or
+# `oclgrind`. A further argument cuts them into that many CTest tests: <name>.1 and so on.
+function(heddle_opencl_test name which program filter)
+  set(shards 1)
+  if(ARGN)
+    set(shards ${ARGN})
+  endif()
+  foreach(shard RANGE 1 ${shards})
+    math(EXPR index "${shard} - 1")
+    add_test(NAME ${name}.${shard} COMMAND ${PROJECT_BINARY_DIR}/opencl/run ${which}
+                                           $<TARGET_FILE:${program}Tests> --gtest_filter=${filter})
+    set_tests_properties(${name}.${shard} PROPERTIES SKIP_RETURN_CODE 77 COST 200
+      FAIL_REGULAR_EXPRESSION "Running 0 tests"
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+  endforeach()
 endfunction()
 
 # Runs the tests of <name>Tests that a GPU has, with a stand-in for each chip:
@@ -46,6 +70,7 @@ add_subdirectory(Runtime)
 add_subdirectory(Backends)
 add_subdirectory(Compiler)
 add_subdirectory(Skeleton)
+add_subdirectory(OpenCl)
 add_subdirectory(Conformance)
 add_subdirectory(Scaling)
 add_subdirectory(Analysis)

@@ -29,7 +29,7 @@ enum class Listing { LlvmIr, Assembly };
 class Backend {
 public:
   /// The passes that take any valid function to the form that this back end compiles.
-  virtual ir::Pipeline pipeline(const Chip &) const = 0;
+  virtual ir::Pipeline pipeline() const = 0;
 
   /// Whatever the code depends on besides the function, the options, the chip and this build of
   /// Heddle, such as the version of an outside compiler. It becomes part of the cache key.
@@ -53,7 +53,7 @@ protected:
 };
 
 const Backend &backend_for(const Target &);
-inline ir::Pipeline pipeline_for(const Target &target) { return backend_for(target).pipeline(Chip::of(target)); }
+inline ir::Pipeline pipeline_for(const Target &target) { return backend_for(target).pipeline(); }
 
 /// Adds a row to the table, for a back end that is not in the library. No thread may be compiling.
 void register_backend(const Family &, const Backend &);

@@ -40,8 +40,8 @@ constexpr Op combiner_of(AtomicOp op) {
 std::optional<AtomicOp> commuting_op(const Atomic &);
 
 /// True if the loop reads an array with an atomic and then writes it, as one that takes and
-/// releases a lock does.
-bool may_release(const While &);
+/// releases a lock does. A kernel's log is no lock.
+bool may_release(const While &, const Memory &log = {});
 
 constexpr bool is_shuffle(WarpOp op) { return op != WarpOp::Ballot && op != WarpOp::Reduce; }
 /// The lane that a shuffle asks for. It may not exist.
@@ -49,6 +49,8 @@ Expr source_lane(const Warp &, const Expr &own_lane);
 
 /// How many threads a block has.
 Expr thread_count(const Launch &);
+/// True for a launch that has warp operations, and may have threads along y or z.
+bool has_warps_across_rows(const Stmt &);
 bool has_only_full_warps(const Launch &, int warp_size);
 
 } // namespace heddle::ir

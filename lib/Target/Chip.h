@@ -58,6 +58,8 @@ struct Capabilities {
   bool warps = true;
   /// A warp is a run of the block's thread numbers, also if the block has several dimensions.
   bool warps_span_rows = true;
+  /// The device is a CPU, which runs a block as loops over its axes and vectorises that over x.
+  bool loops_over_threads = false;
 };
 
 /// A launch that exceeds one of these is refused. The defaults are those of the language.

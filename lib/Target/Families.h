@@ -18,8 +18,10 @@ inline bool has_x86_level(const Chip &chip, X86Level level) {
 struct OpenClExtension {
   static constexpr std::string_view doubles = "cl_khr_fp64";
   static constexpr std::string_view long_atomics = "cl_khr_int64_base_atomics";
-  /// No driver lists this one. It stands for two of Intel's extensions, and for that size.
+  /// No driver lists the next two. This stands for two of Intel's extensions, and for that size.
   static constexpr std::string_view sub_groups = "sub-groups of 32";
+  /// The standard requires it, but PoCL miscompiles such kernels.
+  static constexpr std::string_view free_barriers = "barriers under branches";
 };
 
 /// The CPU that this process runs on.

@@ -8,7 +8,6 @@
 #include "IR/Tiles.h"
 #include "IR/Walk.h"
 #include "Support/Fail.h"
-#include "Target/Chip.h"
 #include "Transforms/Waits/SpinLoops.h"
 
 namespace heddle::ir {
@@ -83,14 +82,13 @@ constexpr Pass passes[] = {
      .works_on = needs_tile_lowering,
      .needs = {IntrinsicsLowered},
      .gives = {NoTiles},
-     .breaks = {LaunchesChecked, Synchronized, GridsMade, SumsLowered, WarpsLowered, NoLaunches,
-                Outlined}},
+     .breaks = {LaunchesChecked, Synchronized, GridsMade, SumsLowered, WarpsExist, WarpsInRows, WarpsLowered, NoLaunches, Outlined}},
     {.name = "make-grids",
      .summary = "move loops and serial code into launches, for a GPU",
      .run = make_grids,
      .needs = {IntrinsicsLowered, NoTiles, GpuCompatible},
      .gives = {GridsMade},
-     .breaks = {LaunchesChecked, SumsLowered, WarpsLowered, NoLaunches, Outlined}},
+     .breaks = {LaunchesChecked, SumsLowered, WarpsExist, WarpsLowered, NoLaunches, Outlined}},
     {.name = "split-host",
      .summary = "check each launch against the limits, and pass it values",
      .run = split_host,
@@ -130,17 +128,19 @@ constexpr Pass passes[] = {
      .run = emulate_warps,
      .works_on = is_warp_operation,
      .needs = {IntrinsicsLowered, NoTiles},
+     .gives = {WarpsExist},
      .breaks = {WarpsLowered}},
     {.name = "flatten-blocks",
      .summary = "put all threads along x, in a block that has warp operations",
      .run = flatten_blocks,
      .works_on = is_warp_operation,
-     .needs = {FusionSettled, NoTiles, LaunchesChecked}},
+     .needs = {FusionSettled, NoTiles, LaunchesChecked},
+     .gives = {WarpsInRows}},
     {.name = "lower-warps",
      .summary = "bring warp operations down to a GPU's shuffles and ballots",
      .run = lower_warps,
      .works_on = is_convergent,
-     .needs = {IntrinsicsLowered, NoTiles},
+     .needs = {IntrinsicsLowered, NoTiles, WarpsExist, WarpsInRows},
      .gives = {WarpsLowered}},
     {.name = "hoist-to-host",
      .summary = "compute before a launch what all of its threads share",
@@ -281,8 +281,6 @@ constexpr std::string_view gpu_passes[] = {
     "version-loops",     // before lower-warps adds votes on failures
     "promote-elements",  // in the loops that keep a check
     "poll-loops",        // before lower-warps, which makes a block's threads stop together
-    "emulate-warps",     // adds barriers, which lower-warps must see
-    "flatten-blocks",    // once it is known which launches have warp operations
     "lower-warps",       // after storage-sync, which may put masks on them
     "unroll",            // makes indices constant
     "simplify",          // small arrays become registers
@@ -330,12 +328,6 @@ Pipeline parse_pipeline(std::string_view comma_separated) {
 }
 
 Pipeline cpu_pipeline() { return passes_named(cpu_passes); }
-
-Pipeline gpu_pipeline(const Chip &chip) {
-  Pipeline pipeline = passes_named(gpu_passes);
-  if (chip.has.warps) std::erase(pipeline, &pass_named("emulate-warps"));
-  if (!chip.has.warps || chip.has.warps_span_rows) std::erase(pipeline, &pass_named("flatten-blocks"));
-  return pipeline;
-}
+Pipeline gpu_pipeline() { return passes_named(gpu_passes); }
 
 } // namespace heddle::ir

@@ -29,6 +29,6 @@ Pipeline parse_pipeline(std::string_view comma_separated);
 /// The standard pipelines, which a back end may use as its own. Each takes any valid function, the
 /// output of any pass included.
 Pipeline cpu_pipeline();
-Pipeline gpu_pipeline(const detail::Chip &);
+Pipeline gpu_pipeline();
 
 } // namespace heddle::ir

@@ -104,6 +104,12 @@ Finding find_violation(Property property, const Function &function, const PassCo
     return first_stmt(function, is_launch, "the code around this launch may write a GPU's memory");
   case Property::SumsLowered:
     return first_plain_sum(function.body(), Chip::of(context.target).is_gpu(), false);
+  case Property::WarpsExist:
+    if (Chip::of(context.target).has.warps) return {};
+    return first_stmt(function, is_warp_operation, "the chip has no warps for this operation");
+  case Property::WarpsInRows:
+    if (Chip::of(context.target).has.warps_span_rows) return {};
+    return first_stmt(function, has_warps_across_rows, "this launch's warps span its rows");
   case Property::WarpsLowered:
     return first_stmt(function, is_launch, "this launch's warp operations may not be lowered");
   case Property::NoLaunches:

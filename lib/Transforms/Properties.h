@@ -28,6 +28,10 @@ enum class Property {
   GridsMade,
   /// No float sum is left to be compensated, except within loops that may still be dealt out.
   SumsLowered,
+  /// There is no warp operation, unless the chip has warps.
+  WarpsExist,
+  /// A block with warp operations has one row, unless the chip's warps span rows.
+  WarpsInRows,
   /// Warp operations are those that a GPU has, and no thread fails while another waits for it.
   WarpsLowered,
   NoLaunches,

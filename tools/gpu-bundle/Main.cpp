@@ -16,14 +16,14 @@ namespace {
 int list_gpus() {
   int count = 0;
   for (const heddle::Device &device : heddle::Device::available()) {
-    if (!device.name().starts_with("cuda:") && !device.name().starts_with("hip:")) continue;
+    if (device.name() == "cpu" || device.name() == "check") continue;
     std::cout << device.name() << ' ' << device.target().name() << '\n';
     ++count;
   }
   if (count > 0) return 0;
 
   std::cerr << "there is no GPU that Heddle can use\n";
-  for (const char *name : {"cuda:0", "hip:0"}) {
+  for (const char *name : {"cuda:0", "hip:0", "opencl:0"}) {
     try {
       heddle::Device::open(name);
     } catch (const heddle::Error &error) {

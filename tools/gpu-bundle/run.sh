@@ -49,6 +49,7 @@ all() {
       step "fuzzed $kernels on $gpu ($chip)" \
         heddle fuzz --device "$gpu" --kernels $kernels --count "$count"
     done
+    if [[ $gpu == opencl:* ]]; then step "benchmark on $gpu" bench "${@:2}" --opencl="$gpu" opencl; fi
   done <<<"$gpus"
   if [[ $gpus == *cuda:0* ]]; then
     step "benchmark on cuda:0" bench "${@:2}" registers to-ptx \

@@ -1,7 +1,8 @@
 # The peers' sources are part of the program, which compiles them when it runs.
 set(tutorial ${PROJECT_SOURCE_DIR}/docs/tutorial)
-foreach(source peers/plain.c peers/spmd.ispc peers/threads.cl peers/kernels.cu peers/programs.cpp
-               peers/halide.cpp peers/jits.py peers/timings.c ${tutorial}/plain.h chart.py)
+foreach(source peers/plain.c peers/spmd.ispc peers/threads.cl peers/grids.cl peers/kernels.cu
+               peers/programs.cpp peers/halide.cpp peers/jits.py peers/timings.c
+               ${tutorial}/plain.h chart.py)
   cmake_path(GET source FILENAME name)
   string(MAKE_C_IDENTIFIER ${name} name)
   file(READ ${source} ${name})
@@ -43,9 +44,9 @@ set_target_properties(first-compile-heddle first-compile-orc PROPERTIES
   INSTALL_RPATH $ORIGIN/${helpers_to_lib})
 
 add_executable(heddle-bench
-  BoundsChecks.cpp CudaPeers.cpp Gpu.cpp Indirect.cpp Latency.cpp Main.cpp Math.cpp Peers.cpp
-  Pocl.cpp Process.cpp Programs.cpp Ptx.cpp Race.cpp Report.cpp Scaling.cpp Stop.cpp TempFolder.cpp
-  Throughput.cpp Timings.cpp Toolkit.cpp Variety.cpp
+  BoundsChecks.cpp CudaPeers.cpp Gpu.cpp Indirect.cpp Latency.cpp Main.cpp Math.cpp OpenCl.cpp
+  OpenClPeers.cpp Peers.cpp Process.cpp Programs.cpp Ptx.cpp Race.cpp Report.cpp Scaling.cpp
+  Stop.cpp TempFolder.cpp Throughput.cpp Timings.cpp Toolkit.cpp Variety.cpp
   Suites/Blocks.cpp Suites/Database.cpp Suites/Images.cpp Suites/Inference.cpp Suites/Linear.cpp
   Suites/Loops.cpp Suites/Simulation.cpp Suites/Suite.cpp)
 heddle_compile_by_folder(heddle-bench)

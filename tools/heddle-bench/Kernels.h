@@ -19,6 +19,11 @@ Function binary_search();
 Function row_maximum();
 /// (f32 values{blocks, 256}, f32 sums{blocks})
 Function tree_sum();
+inline constexpr int sort_threads = 256, byte_values = 256;
+/// (i32 values{blocks, 256}, i32 sorted{blocks, 256})
+Function bitonic_sort();
+/// (u8 bytes{n}, i32 counts{256})
+Function shared_histogram();
 /// (X{n}, Y{n}), through a tile of that scope for each block.
 Function tiled_clamp(DType, Scope, int64_t tile_length, int threads);
 inline constexpr float clamp_low = 0.25f, clamp_high = 0.5f;

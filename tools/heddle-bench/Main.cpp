@@ -62,6 +62,7 @@ const Row single_rows[] = {
     {"gpu-search", "binary search there, against nvcc", gpu_binary_search_row},
     {"gpu-tree-sum", "the tree sum there, against nvcc", gpu_tree_sum_row},
     {"gpu-launch", "the launch of a bound kernel, against cuLaunchKernel", gpu_launch_row},
+    {"opencl", "twelve kernels on an OpenCL device, against hand-written OpenCL C", opencl_row},
 };
 
 Row row_for(const char *name, const Suite &suite) {
@@ -86,7 +87,7 @@ Row find_row(const std::string &name) {
 
 struct Options {
   std::string target = "cpu", ispc = "ispc", clang = "clang-22", python = "python3", fatbin, out;
-  std::string openblas = "libopenblas.so.0", assembly;
+  std::string openblas = "libopenblas.so.0", opencl = "opencl:0", assembly;
   Toolkit toolkit;
   int rounds = 11, shrink = 1;
   std::vector<Row> rows;
@@ -134,6 +135,7 @@ Options parse_options(int argc, const char *const *argv) {
               options.python);
   line.option("--openblas FILE", R"(where OpenBLAS is ("libopenblas.so.0", on the loader's path))",
               options.openblas);
+  line.option("--opencl DEVICE", R"(the device of the row opencl ("opencl:0"))", options.opencl);
   line.option("--nvcc PROGRAM", R"(where nvcc is ("nvcc", on PATH or in /usr/local/cuda/bin))",
               options.toolkit.nvcc);
   line.option("--ptxas PROGRAM", "where ptxas is (likewise)", options.toolkit.ptxas);
@@ -160,6 +162,9 @@ void run(const Options &options) {
   // A row that times a compile must not find it in a cache.
   setenv("HEDDLE_MEMORY_CACHE_BYTES", "0", true);
   unsetenv("HEDDLE_CACHE_DIR");
+  // PoCL is timed on one thread, as the other peers are. Its later versions read the second name.
+  setenv("POCL_MAX_PTHREAD_COUNT", "1", true);
+  setenv("POCL_CPU_MAX_CU_COUNT", "1", true);
   Target target = Target::parse(options.target);
   for (const std::string &folder : {options.out, options.assembly})
     if (!folder.empty()) std::filesystem::create_directories(folder);
@@ -173,6 +178,7 @@ void run(const Options &options) {
               options.fatbin,
               options.shrink,
               options.openblas,
+              options.opencl,
               options.assembly,
               Report(setting)};
   std::printf("%s A ratio is a time over the first line's.\n", setting.c_str());

@@ -70,6 +70,7 @@ void Report::add(Outcome outcome, const std::vector<Goal> &goals) {
       ratio = goal.is_cost ? subject->seconds / peer->seconds : peer->seconds / subject->seconds;
     add({outcome.title, measure, ratio, goal.target, goal.is_cost});
     if (goal.is_in_headline && ratio) headline_.push_back(figures_.back());
+    if (peer && peer->name == hand_written) opencl_speeds_.push_back(figures_.back());
   }
   compare_twins(outcome, false, checked_speeds_);
   if (const Lap *twin = outcome.fastest({scalar_twin}))
@@ -92,7 +93,7 @@ void Report::sum_up() {
         summary_of(checked_speeds_, "default options against `bounds_checks = false`", 0.97,
                    min_speed_with_checks),
         summary_of(checked_compiles_, "compile time against `bounds_checks = false`", 1.25, 1.25),
-        figures_})
+        summary_of(opencl_speeds_, "against hand-written OpenCL C", 0.95), figures_})
     all.insert(all.end(), part.begin(), part.end());
   figures_ = std::move(all);
 }

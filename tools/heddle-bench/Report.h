@@ -30,6 +30,8 @@ inline Goal within(std::string peer, double target, std::string subject = "Heddl
 inline std::string unchecked_twin(const std::string &name) { return name + ", unchecked"; }
 /// The target for any one kernel against its twin.
 inline constexpr double min_speed_with_checks = 0.8;
+/// The contender that is written in OpenCL C, and runs on the same device as Heddle's kernel.
+inline constexpr const char *hand_written = "OpenCL C";
 /// The contender that is Heddle's kernel with no loop marked Vectorize.
 inline constexpr const char *scalar_twin = "Heddle, scalar";
 
@@ -75,6 +77,7 @@ private:
   std::vector<Figure> checked_speeds_, checked_compiles_;
   /// For each kernel with a scalar twin: its speed against the twin's.
   std::vector<Figure> vector_speeds_;
+  std::vector<Figure> opencl_speeds_; ///< Against `hand_written`.
 };
 
 } // namespace heddle::bench

@@ -17,6 +17,7 @@ struct Bench {
   std::string fatbin;             ///< A file that holds peers/kernels.cu, compiled; or empty.
   int shrink;                     ///< Divides the sizes on a GPU, and those of most other kernels.
   std::string openblas;           ///< The library's name or path.
+  std::string opencl;             ///< A device's name.
   std::filesystem::path assembly; ///< A folder for the code of the suites' kernels; or empty.
   Report report;
 
@@ -93,5 +94,7 @@ void gpu_escape_time_row(Bench &);
 void gpu_binary_search_row(Bench &);
 void gpu_tree_sum_row(Bench &);
 void gpu_launch_row(Bench &);
+
+void opencl_row(Bench &);
 
 } // namespace heddle::bench

@@ -1,7 +1,7 @@
 // The speed of generated code. All contenders in a row read and write the same memory.
 #include "BoundsChecks.h"
 #include "Kernels.h"
-#include "Pocl.h"
+#include "OpenClPeers.h"
 #include "Rows.h"
 #include "Tensors.h"
 #include "heddle/Compiler/Compile.h"

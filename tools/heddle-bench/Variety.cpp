@@ -2,7 +2,7 @@
 // author.
 #include "BoundsChecks.h"
 #include "Kernels.h"
-#include "Pocl.h"
+#include "OpenClPeers.h"
 #include "Rows.h"
 #include "Tensors.h"
 #include "heddle/heddle.h"
@@ -13,7 +13,6 @@ namespace heddle::bench {
 namespace {
 
 constexpr uint32_t hash_factor = 2654435761;
-constexpr int sort_threads = 256, byte_values = 256;
 
 /// Open addressing with linear probing. The slots are a power of two, and key 0 marks an empty one.
 Function hash_probe() {
@@ -94,47 +93,12 @@ Function stencil() {
   return b.finish();
 }
 
-Function bitonic_sort() {
-  IRBuilder b("bitonic_sort");
-  Value blocks = b.size_var("blocks");
-  Buffer values = b.input("values", i32, {blocks, sort_threads});
-  Buffer sorted = b.output("sorted", i32, {blocks, sort_threads});
-  Value block = b.thread_axis(Axis::BlockX, blocks), t = b.thread_axis(Axis::ThreadX, sort_threads);
-  Buffer held = b.allocate("held", i32, {sort_threads}, Scope::Shared);
-  held[t] = values(block, t);
-  b.for_range(1, 9, [&](Value stage) {
-    b.for_range(stage - 1, -1, -1, [&](Value step) {
-      Value gap = constant(i64, 1) << step;
-      Value own = held[t], other = held[t ^ gap];
-      Value keeps_less = ((t & gap) == 0) == ((t >> stage & 1) == 0);
-      held[t] = select(keeps_less, min(own, other), max(own, other));
-    });
-  });
-  sorted(block, t) = held[t];
-  return b.finish();
-}
-
 Function histogram() {
   IRBuilder b("histogram");
   Value n = b.size_var("n");
   Buffer bytes = b.input("bytes", u8, {n}), counts = b.output("counts", i32, {byte_values});
   b.for_range(0, byte_values, Loop::Vectorize, [&](Value bin) { counts[bin] = 0; });
   b.for_range(0, n, all_lanes_and_cores, [&](Value i) { b.atomic_add(counts[bytes[i]], 1); });
-  return b.finish();
-}
-
-/// As for a GPU: each of 64 blocks counts in shared memory first.
-Function shared_histogram() {
-  IRBuilder b("shared_histogram");
-  Value n = b.size_var("n");
-  Buffer bytes = b.input("bytes", u8, {n}), counts = b.output("counts", i32, {byte_values});
-  b.for_range(0, byte_values, Loop::Vectorize, [&](Value bin) { counts[bin] = 0; });
-  Value block = b.thread_axis(Axis::BlockX, 64), t = b.thread_axis(Axis::ThreadX, byte_values);
-  Buffer own = b.allocate("own", i32, {byte_values}, Scope::Shared);
-  own[t] = 0;
-  b.for_range(block * byte_values + t, n, 64 * byte_values,
-              [&](Value i) { b.atomic_add(own[bytes[i]], 1); });
-  b.atomic_add(counts[t], own[t]);
   return b.finish();
 }
 

@@ -36,7 +36,7 @@ Options parse_options(int argc, const char *const *argv) {
   line.option("--pass A,B", R"(run these passes in order; "default" is the target's pipeline)",
               [&](const std::string &list) { passes += list + ','; });
   line.option("--target NAME",
-              R"("cpu" (the default) or a chip, such as "cpu:x86-64-v3" or "cuda:sm_90")",
+              R"("cpu" (the default) or a chip, such as "cpu:x86-64-v3", "cuda:sm_90" or "opencl")",
               [&](const std::string &name) { options.target = Target::parse(name); });
   line.choice("--emit FORM",
               R"("ir", the text form (the default); or compile to "llvm", "asm" or an)"

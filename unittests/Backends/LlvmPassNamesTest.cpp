@@ -49,6 +49,7 @@ LlvmBackend::PassNames all_slow_passes(const LlvmBackend &backend) {
 
 TEST(LlvmPassNames, EachMatchesAPassThatWouldRun) {
   for (const Chip *chip : Chip::all()) {
+    if (chip->target().name() == "opencl") continue; // Its back end uses no LLVM.
     SCOPED_TRACE(chip->target().name());
     const auto &backend = dynamic_cast<const LlvmBackend &>(backend_for(chip->target()));
     LlvmBackend::PassNames names = all_slow_passes(backend);

@@ -45,3 +45,4 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
   WideningSumsTest.cpp
 )
 heddle_stand_in_tests(Conformance sm_90 gfx942 gfx1100)
+heddle_opencl_test(Conformance.opencl driver Conformance "*/opencl_0" 6)

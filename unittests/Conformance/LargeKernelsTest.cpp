@@ -120,7 +120,9 @@ TEST_P(LargeKernels, CodeDoesNotGrowWithAConstantSize) {
     Ints got(4);
     kernel(got);
     for (int p = 0; p < 4; ++p) EXPECT_EQ(got[p], side == 20 ? 7600 + 400 * p : 338100 + 4900 * p);
-    if (!on_check()) lengths.push_back(kernel.artifact().llvm_ir().size());
+    if (on_check()) continue;
+    Artifact artifact = kernel.artifact();
+    lengths.push_back((on_opencl() ? artifact.assembly() : artifact.llvm_ir()).size());
   }
   if (!on_check()) {
     EXPECT_LT(lengths[1], lengths[0] * 2);

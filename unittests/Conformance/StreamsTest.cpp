@@ -230,8 +230,7 @@ TEST_P(Streams, AnExportWaitsForReadersToo) {
   delay(device(), stream);
   add_one.launch(stream, in, out);
   DLManagedTensor *managed = in.to_dlpack();
-  add_one(Tensor::from(Ints{50}, device()),
-          TensorView::wrap(managed->dl_tensor.data, i32, {1}, device()));
+  add_one(Tensor::from(Ints{50}, device()), TensorView::wrap(in.data(), i32, {1}, device()));
   managed->deleter(managed);
   EXPECT_EQ(read(out), Ints{2});
 }

@@ -34,6 +34,7 @@ protected:
   const Device &device() const { return *device_; }
   bool on_check() const { return GetParam() == "check"; }
   bool on_gpu() const { return Chip::of(device().target()).is_gpu(); }
+  bool on_opencl() const { return GetParam().starts_with("opencl"); }
   Staged compiled(IRBuilder &b, const CompileOptions &options = {}) const {
     return {b.finish(), device(), options};
   }

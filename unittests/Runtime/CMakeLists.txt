@@ -9,6 +9,7 @@ heddle_unittest(Runtime USES Runtime SOURCES
   UsualCallTest.cpp
   CudaHeaderTest.cpp
   HipHeaderTest.cpp
+  OpenClHeaderTest.cpp
 )
 
 # The vendors' headers are only compared with; the tests skip where one is absent.

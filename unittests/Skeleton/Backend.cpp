@@ -99,7 +99,7 @@ private:
 
 class SkeletonBackend final : public codegen::Backend {
   /// The pass runner adds any other pass that these need.
-  Pipeline pipeline(const Chip &) const override {
+  Pipeline pipeline() const override {
     return parse_pipeline("lower-intrin,make-grids,simplify,hoist-to-host,outline-kernels");
   }
 

@@ -9,7 +9,7 @@ fi
 export HEDDLE_STAND_IN=$1
 shift
 LD_LIBRARY_PATH=$(cd "$(dirname "$0")" && pwd)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-export LD_LIBRARY_PATH
+export LD_LIBRARY_PATH OCL_ICD_VENDORS=/nonexistent # so that these are the only GPUs
 
 if [[ $HEDDLE_STAND_IN == *sm_* && ! -v HEDDLE_STAND_IN_PTXAS ]]; then
   HEDDLE_STAND_IN_PTXAS=$(PATH=$PATH:/usr/local/cuda/bin command -v ptxas) ||

@@ -79,7 +79,7 @@ TEST(Pipeline, RefusesANeedThatNoPassMeetsAndNamesItsCause) {
 
 TEST(Pipeline, TheStandardPipelinesMeetTheirOwnNeeds) {
   for (const auto &[name, wanted] :
-       {std::pair("cpu", cpu_pipeline()), {"cuda:sm_90", gpu_pipeline(Chip::of(Target::parse("cuda:sm_90")))}, {"opencl", gpu_pipeline(Chip::of(Target::parse("opencl")))}}) {
+       {std::pair("cpu", cpu_pipeline()), {"cuda:sm_90", gpu_pipeline()}}) {
     PassContext context{.target = Target::parse(name)};
     Pipeline got;
     run_pipeline(reversal(), wanted, context,

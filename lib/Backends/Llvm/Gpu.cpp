@@ -65,7 +65,7 @@ const Gpu &Gpu::of(const Chip &chip) {
   return dynamic_cast<const Gpu &>(backend_for(chip.target()));
 }
 
-ir::Pipeline Gpu::pipeline(const Chip &chip) const { return ir::gpu_pipeline(chip); }
+ir::Pipeline Gpu::pipeline() const { return ir::gpu_pipeline(); }
 
 std::string Gpu::compile_kernels(const Request &request, const Observer &observe) const {
   return compile(request, [&](llvm::Module &module) { emit_kernels(request, module); }, observe);

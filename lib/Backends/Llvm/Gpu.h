@@ -40,7 +40,7 @@ public:
   /// The chip must be one whose kernels LLVM compiles.
   static const Gpu &of(const Chip &);
 
-  ir::Pipeline pipeline(const Chip &) const override;
+  ir::Pipeline pipeline() const override;
   std::string compile_kernels(const Request &, const Observer &) const override;
   std::string listing(const Request &, Listing) const override;
   void optimize(llvm::Module &, llvm::TargetMachine &, const Chip &) const override;

@@ -17,13 +17,14 @@ namespace {
 /// A longer expression gets a line of its own.
 constexpr size_t max_inline_length = 60;
 
-bool is_ordered_constant(const Expr &e) {
-  return is_constant(e) && !std::isnan(real_value(e.dtype(), e.bits()));
-}
-
-bool is_extreme_with_constant(const Expr &e) {
-  return (e.is(Op::Min) || e.is(Op::Max)) && (e.dtype() == f32 || e.dtype() == f64) &&
-         std::ranges::any_of(e.operands(), is_ordered_constant);
+/// The operand of a float `min` or `max` that is a constant with which one comparison is enough.
+std::optional<size_t> plain_bound_of(const Expr &e) {
+  if ((!e.is(Op::Min) && !e.is(Op::Max)) || (e.dtype() != f32 && e.dtype() != f64)) return {};
+  for (size_t side : {0, 1})
+    if (is_constant(e[side]) && (std::abs(real_value(e.dtype(), e[side].bits())) > 0 ||
+                                 (e.is(Op::Max) && e[side].bits() == 0)))
+      return side;
+  return {};
 }
 
 } // namespace
@@ -56,7 +57,7 @@ Code ExprWriter::declare(const Expr &e, const Code &value) {
 Code ExprWriter::compute(const Expr &e) {
   if (e.is(Op::Cast)) return conversion(helpers_, e.dtype(), e[0].dtype(), code(e[0]));
   if (e.is(Op::Bitcast)) return reinterpreted(e.dtype(), e[0].dtype(), code(e[0]));
-  if (is_extreme_with_constant(e)) return extreme_with_constant(e);
+  if (std::optional<size_t> side = plain_bound_of(e)) return bounded(e, *side);
 
   std::vector<Code> operands;
   operands.reserve(e.operands().size());
@@ -93,14 +94,12 @@ bool ExprWriter::means_the_same_in_c(const Expr &e) {
   }
 }
 
-/// One comparison is enough. It fails for a NaN, which is then the result.
-Code ExprWriter::extreme_with_constant(const Expr &e) {
-  size_t side = is_ordered_constant(e[1]);
+/// The comparison fails for a NaN, which is then the result. LLVM 15 may give either zero if both
+/// are compared, so a sum settles the sign.
+Code ExprWriter::bounded(const Expr &e, size_t side) {
   Code x = atom(e[1 - side]), bound = code(e[side]);
-  double value = real_value(e.dtype(), e[side].bits());
-  bool wins_ties = value == 0 && std::signbit(value) == e.is(Op::Min);
-  std::string test = concat(e.is(Op::Min) ? ">" : "<", wins_ties ? "=" : "");
-  return conditional(infix(x, test, bound), bound, x);
+  Code chosen = conditional(infix(x, e.is(Op::Min) ? ">" : "<", bound), bound, x);
+  return e[side].bits() == 0 ? infix(chosen, "+", bound) : chosen;
 }
 
 } // namespace heddle::codegen::clc

@@ -33,7 +33,7 @@ public:
 private:
   Code compute(const ir::Expr &);
   bool means_the_same_in_c(const ir::Expr &);
-  Code extreme_with_constant(const ir::Expr &);
+  Code bounded(const ir::Expr &extreme, size_t constant_side);
 
   Lines &lines_;
   Names &names_;

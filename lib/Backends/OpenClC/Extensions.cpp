@@ -36,6 +36,9 @@ std::vector<std::string> extensions_needed(const Function &function, const Targe
     if (const auto *atomic = stmt.as<Atomic>();
         atomic && bits(atomic->memory.type().element) == 64 && !exempt.contains(atomic->memory))
       need(OpenClExtension::long_atomics, "an atomic on 64 bits");
+    // A chip without it gets the straight form.
+    if (stmt.as<Barrier>() && Chip::of(target).has_extension(OpenClExtension::free_barriers))
+      needed.emplace(OpenClExtension::free_barriers);
     if (is_warp_operation(stmt))
       need(OpenClExtension::sub_groups, "a warp operation that is not emulated");
   };

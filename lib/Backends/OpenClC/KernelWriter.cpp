@@ -3,7 +3,7 @@
 
 #include "Backends/OpenClC/Atomics.h"
 #include "Backends/OpenClC/Operations.h"
-#include "Backends/OpenClC/StatementWriter.h"
+#include "Backends/OpenClC/StraightWriter.h"
 #include "IR/Allocations.h"
 #include "IR/Fold.h"
 #include "IR/Kernels.h"
@@ -11,6 +11,7 @@
 #include "IR/Walk.h"
 #include "Runtime/Drivers/OpenCl/Arguments.h"
 #include "Support/Fail.h"
+#include "Target/Families.h"
 
 #include <algorithm>
 
@@ -20,22 +21,22 @@ using namespace ir;
 
 namespace {
 
-class KernelWriter final : public StatementWriter {
+class KernelWriter final : public StraightWriter {
 public:
   KernelWriter(const Stmt &kernel, Ranges &ranges, Helpers &helpers)
-      : StatementWriter(ranges, helpers), at_(kernel.location()), launch_(kernel.get<Launch>()),
-        kernel_(signature_of(launch_)), first_holders_(find_reusable_arrays(launch_.body)) {
-    walk(launch_.body, [&](const Stmt &stmt) {
+      : StraightWriter(kernel.get<Launch>(), ranges, helpers), at_(kernel.location()),
+        kernel_(signature_of(launch)), first_holders_(find_reusable_arrays(launch.body)) {
+    walk(launch.body, [&](const Stmt &stmt) {
       for_each_use(stmt, [&](const Expr &e) { exprs.count(e); });
       if (const auto *atomic = stmt.as<Atomic>()) atomically_used_.insert(atomic->memory);
       has_warps_ |= is_warp_operation(stmt);
     });
   }
 
-  std::string define(const std::string &symbol) {
+  std::string define(const std::string &symbol, const Chip &chip) {
     bind_parameters();
     bind_coordinates();
-    StatementWriter::write(launch_.body);
+    chip.has_extension(OpenClExtension::free_barriers) ? write_block(launch.body) : write_straight_body();
     if (kernel_.is_shared_dynamic) arguments_.emplace_back("__local ulong *shared_memory");
     if (polls_) arguments_.emplace_back("const volatile __global uint *stop_flag");
     std::string list;
@@ -56,7 +57,7 @@ private:
     std::string text = has_warps_ ? "__attribute__((intel_reqd_sub_group_size(32)))\n" : "";
     std::vector<int64_t> shape;
     for (Axis axis : thread_axes)
-      if (constant_int(launch_.extent(axis)) == kernel_.bounds[size_t(axis)])
+      if (constant_int(launch.extent(axis)) == kernel_.bounds[size_t(axis)])
         shape.push_back(kernel_.bounds[size_t(axis)]);
     if (shape.size() == 3 && shape[0] * shape[1] * shape[2] == max_threads_of(kernel_))
       text += concat("__attribute__((reqd_work_group_size(", comma_separated(shape), ")))\n");
@@ -108,8 +109,8 @@ private:
   }
 
   void bind_coordinates() {
-    for (size_t i = 0; i < launch_.variables.size(); ++i) {
-      const Expr &variable = launch_.variables[i];
+    for (size_t i = 0; i < launch.variables.size(); ++i) {
+      const Expr &variable = launch.variables[i];
       if (ranges.of(variable).high == 0)
         exprs.bind(variable, literal(i64, 0));
       else
@@ -117,9 +118,9 @@ private:
     }
     Expr thread = index_constant(0);
     for (Axis axis : {Axis::ThreadZ, Axis::ThreadY, Axis::ThreadX})
-      if (constant_int(launch_.extent(axis)) != 1)
-        thread = thread * launch_.extent(axis) + launch_.variable(axis);
-    exprs.bind(launch_.thread, exprs.atom(thread));
+      if (constant_int(launch.extent(axis)) != 1)
+        thread = thread * launch.extent(axis) + launch.variable(axis);
+    exprs.bind(launch.thread, exprs.atom(thread));
   }
 
   std::string coordinate(Axis axis) const {
@@ -141,16 +142,13 @@ private:
     case StmtKind::WideAccess: return transfer(stmt.get<WideAccess>());
     case StmtKind::Atomic: return update(stmt.get<Atomic>());
     case StmtKind::Warp: return exchange(stmt.get<Warp>());
-    case StmtKind::Barrier:
-      if (stmt.get<Barrier>().vote) break;
-      return lines.add("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
     case StmtKind::CallOut:
       if (!is_poll(stmt.get<CallOut>())) break;
       polls_ = true;
       return void(exprs.declare(stmt.get<CallOut>().variable, {"*stop_flag != 0"}));
     default: break;
     }
-    StatementWriter::write(stmt);
+    StraightWriter::write(stmt);
   }
 
   void allocate(const Allocate &allocate) {
@@ -252,14 +250,13 @@ private:
     if (warp.op == WarpOp::Ballot)
       return void(exprs.declare(warp.variable, helpers.call("ballot", u64, {value})));
     DType type = warp.value.dtype(), word = bits(type) == 64 ? u64 : u32;
-    Code lane = exprs.code(source_lane(warp, launch_.thread & 31));
+    Code lane = exprs.code(source_lane(warp, launch.thread & 31));
     Code theirs = helpers.call(word == u64 ? "shuffle_words" : "shuffle_word", word,
                                {to_word(word, type, value), lane});
     exprs.declare(warp.variable, from_word(type, theirs));
   }
 
   Location at_;
-  const Launch &launch_;
   const KernelSignature &kernel_;
   std::unordered_map<Memory, Memory> first_holders_;
   std::unordered_set<Memory> atomically_used_;
@@ -273,9 +270,9 @@ private:
 
 } // namespace
 
-std::string write_kernel(const Stmt &kernel, const std::string &symbol, Ranges &ranges,
+std::string write_kernel(const Stmt &kernel, const std::string &symbol, const Chip &chip, Ranges &ranges,
                          Helpers &helpers) {
-  return KernelWriter(kernel, ranges, helpers).define(symbol);
+  return KernelWriter(kernel, ranges, helpers).define(symbol, chip);
 }
 
 } // namespace heddle::codegen::clc

@@ -16,19 +16,19 @@ std::string write_program(const Request &request) {
   std::string text = concat("// The kernels of ", clc::identifier_part(interface.name),
                             ", in OpenCL C 1.2.\n#pragma OPENCL FP_CONTRACT OFF\n");
   for (const std::string &extension : clc::extensions_needed(request.function, request.target))
-    if (extension != OpenClExtension::sub_groups)
+    if (extension.starts_with("cl_"))
       text += concat("#pragma OPENCL EXTENSION ", extension, " : enable\n");
 
   clc::Helpers helpers;
   ir::Ranges ranges(request.function);
   std::string definitions;
   for (size_t index = 0; index < kernels.size(); ++index)
-    definitions += '\n' + clc::write_kernel(*kernels[index], ir::kernel_symbol(index), ranges, helpers);
+    definitions += '\n' + clc::write_kernel(*kernels[index], ir::kernel_symbol(index), Chip::of(request.target), ranges, helpers);
   return concat(text, helpers.text(), definitions);
 }
 
 class OpenClC final : public Backend {
-  ir::Pipeline pipeline(const Chip &chip) const override { return ir::gpu_pipeline(chip); }
+  ir::Pipeline pipeline() const override { return ir::gpu_pipeline(); }
 
   detail::Requirements requirements(const Request &request) const override {
     return {.target = request.target.name(),

@@ -9,23 +9,17 @@
 #include "IR/Fold.h"
 #include "IR/Rewrite.h"
 #include "IR/Threads.h"
-#include "IR/Walk.h"
 #include "Transforms/Pass.h"
 
 namespace heddle::ir {
 namespace {
-
-bool is_flat(const Launch &launch) {
-  return constant_int(launch.extent(Axis::ThreadY)) == 1 &&
-         constant_int(launch.extent(Axis::ThreadZ)) == 1;
-}
 
 class BlockFlattener final : public Rewriter {
 private:
   void visit(const Stmt &stmt) override {
     const auto *given = stmt.as<Launch>();
     if (!given) return Rewriter::visit(stmt);
-    if (is_flat(*given) || !any_stmt(given->body, is_warp_operation)) return emit(stmt);
+    if (!has_warps_across_rows(stmt)) return emit(stmt);
     Launch flat = *given;
     flat.body = build([&] {
       Expr rest = given->thread;

@@ -48,7 +48,7 @@ public:
   }
 
 private:
-  ir::Pipeline pipeline(const Chip &) const override { return ir::cpu_pipeline(); }
+  ir::Pipeline pipeline() const override { return ir::cpu_pipeline(); }
   std::string cache_key(const Chip &chip) const override { return std::string(tuned_for(chip)); }
 
   std::string compile_kernels(const Request &, const Observer &) const override {

@@ -84,8 +84,8 @@ NativeBuffer Device::export_buffer(void *data, std::source_location at) const {
 ImportedBuffer Device::import_buffer(void *handle, std::source_location at) const {
   GpuScope scope(*this, at);
   Checked checked(scope);
-  if (Addresses::is_made_up(handle))
-    scope.refuse("the handle is an address of Heddle's, and not a cl_mem; use Tensor::native");
+  // The driver would crash on one of our own addresses, so that is borrowed as on any device.
+  if (Addresses::is_made_up(handle)) return Gpu::import_buffer(handle, at);
   if (checked.value<Handle>(api.buffer_info, handle, mem_context) != context())
     scope.refuse("the buffer belongs to another context; give that to Device::wrap");
   if (checked.value<unsigned>(api.buffer_info, handle, mem_type) != mem_object_buffer)

@@ -70,15 +70,21 @@ Traits Traits::of(const Api &api, Handle handle) {
   Traits traits{.platform = device.value<Handle>(device_platform),
                 .limits = limits_of(device),
                 .buffer_bytes = device.value<int64_t>(device_max_mem_alloc_size),
+                .is_cpu = device.value<uint64_t>(device_type) == device_type_cpu,
                 .keeps_subnormals = (floats & fp_denorm) != 0,
                 .divides_exactly = (floats & fp_correctly_rounded_divide_sqrt) != 0};
   for (int64_t name : {platform_name, platform_version})
     traits.identity += Checked().text(api.platform_info, traits.platform, name) + '\n';
   for (int64_t name : {device_model, device_version, driver_version})
     traits.identity += device.text(name) + '\n';
+  // Intel's runtime for CPUs honours the option, though it does not claim to.
+  traits.divides_exactly |= traits.is_cpu && traits.identity.starts_with("Intel(R) OpenCL");
   for (std::string_view extension : {OpenClExtension::doubles, OpenClExtension::long_atomics})
     if (device.has(extension)) traits.extensions.push_back(extension);
-  if (has_warps(device)) traits.extensions.push_back(OpenClExtension::sub_groups);
+  // PoCL builds a sub-group's operations from barriers, so they have the same faults.
+  bool is_pocl = traits.identity.starts_with("Portable Computing Language");
+  if (!is_pocl) traits.extensions.push_back(OpenClExtension::free_barriers);
+  if (!is_pocl && has_warps(device)) traits.extensions.push_back(OpenClExtension::sub_groups);
   return traits;
 }
 
@@ -86,6 +92,7 @@ Chip Traits::chip() const {
   Chip chip = opencl_family.chips[0];
   chip.extensions = extensions;
   chip.has.warps = chip.has_extension(OpenClExtension::sub_groups);
+  chip.has.loops_over_threads = is_cpu;
   chip.limits = limits;
   return chip;
 }

@@ -16,6 +16,7 @@ struct Traits {
   std::vector<std::string_view> extensions; ///< Those of OpenClExtension that it has.
   LaunchLimits limits;
   int64_t buffer_bytes; ///< The most that one buffer may have.
+  bool is_cpu;
   bool keeps_subnormals;
   bool divides_exactly; ///< It can round `/` and `sqrt` of floats correctly.
 

@@ -12,6 +12,7 @@
 
 #include "Analysis/Trips.h"
 #include "IR/Sums.h"
+#include "IR/Threads.h"
 #include "IR/Walk.h"
 #include "Target/Chip.h"
 #include "Transforms/Gpu/Grids/CooperativeLoops.h"
@@ -38,6 +39,7 @@ struct Dimension {
   std::vector<Level> levels;
   Expr count;
   Expr bits, shift; ///< Its part of a thread's number.
+  Expr thread;      ///< That part, if it has a thread axis of its own.
   Expr first;       ///< Of the wave, whose length is then `count`.
   Expr stride;      ///< Of a bounded grid.
 };
@@ -60,6 +62,8 @@ public:
     make_dimensions();
     if (slices_->empty() && nest_.reductions().empty()) {
       deal_bits(index_constant(max_bits_));
+      if (!team_ && dimensions_.size() > 1 && Chip::of(context_.target).has.loops_over_threads)
+        use_thread_axes();
       emit_waves(dimensions_.size());
     } else {
       emit_bounded();
@@ -112,6 +116,17 @@ private:
       d.shift = used;
       d.bits = out_.let("bits", &d == &dimensions_.back() ? left : min(bits_for(d.count), left));
       if (&d != &dimensions_.back()) used = out_.let("shift", min(used + d.bits, max_bits_));
+    }
+  }
+
+  /// A vectoriser cannot tell that a masked thread number counts up by 1.
+  void use_thread_axes() {
+    for (size_t axis = 0; axis < dimensions_.size(); ++axis) {
+      size_t own = size_t(thread_axes[axis]);
+      Dimension &d = dimensions_[axis];
+      d.bits = out_.let("bits", min(d.bits, std::bit_width(Bits(limits_.extents[own])) - 1));
+      d.thread = launch_.variables[own];
+      launch_.extents[own] = out_.let("threads", 1 << d.bits);
     }
   }
 
@@ -233,6 +248,7 @@ private:
     const std::string &name = d.levels[0].variable.name();
     Expr base = launch_.variables[axes - 1] << d.bits, offset = threads_.thread >> d.shift;
     if (axes < dimensions_.size()) offset = offset & ((1 << d.bits) - 1);
+    if (d.thread) offset = d.thread;
     auto emit_inner = [&](const Expr &position) {
       bind_variables(d, position);
       emit_iterations(axes - 1);

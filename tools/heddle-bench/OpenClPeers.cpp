@@ -1,9 +1,8 @@
 // The build must not need OpenCL's headers, so its few calls and constants are spelled out here.
-#include "Pocl.h"
+#include "OpenClPeers.h"
 
 #include "PeerSources.h"
 
-#include <cstdlib>
 #include <dlfcn.h>
 #include <memory>
 #include <stdexcept>
@@ -13,16 +12,12 @@ namespace {
 
 using Object = std::shared_ptr<void>;
 
-constexpr uint32_t platform_name = 0x0902, device_compute_units = 0x1002;
+constexpr uint32_t platform_name = 0x0902, device_compute_units = 0x1002, device_model = 0x102B;
 constexpr uint64_t device_type_cpu = 1 << 1, use_host_memory = 1 << 3;
 
 /// Null if there is none. It stays loaded, since PoCL's threads outlive every object.
 void *loader() {
-  static void *const library = [] {
-    setenv("POCL_MAX_PTHREAD_COUNT", "1", true);
-    setenv("POCL_CPU_MAX_CU_COUNT", "1", true); // the same, in later versions
-    return dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
-  }();
+  static void *const library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
   return library;
 }
 
@@ -35,7 +30,7 @@ template <class Result, class... Args> Result invoke(const char *name, Args... a
 
 void require_success(const char *name, int32_t status) {
   if (status != 0)
-    throw std::runtime_error(std::string("PoCL: ") + name + " gave " + std::to_string(status));
+    throw std::runtime_error(std::string("OpenCL: ") + name + " gave " + std::to_string(status));
 }
 
 template <class... Args> void call(const char *name, Args... args) {
@@ -47,6 +42,14 @@ template <class... Args> Object create(const char *name, const char *release, Ar
   void *object = invoke<void *>(name, args..., &status);
   require_success(name, status);
   return {object, [release](void *dropped) { invoke<int32_t>(release, dropped); }};
+}
+
+Object build_program(NativeDevice on, const std::string &source, const char *options) {
+  const char *text = source.c_str();
+  Object program =
+      create("clCreateProgramWithSource", "clReleaseProgram", on.context, 1u, &text, nullptr);
+  call("clBuildProgram", program.get(), 1u, &on.device, options, nullptr, nullptr);
+  return program;
 }
 
 /// Null if PoCL is absent.
@@ -87,10 +90,7 @@ void enter_pocl(Race &race, const OpenClLaunch &launch) {
                              memory.size(), memory.data()));
 
   for (auto [variant, options] : {std::pair("rolled", "-DUNROLL=1"), {"unrolled", "-DUNROLL="}}) {
-    const char *source = threads_cl.data();
-    Object program = create("clCreateProgramWithSource", "clReleaseProgram", context.get(), 1u,
-                            &source, nullptr);
-    call("clBuildProgram", program.get(), 1u, &device, options, nullptr, nullptr);
+    Object program = build_program({context.get(), device}, std::string(threads_cl), options);
     Object kernel = create("clCreateKernel", "clReleaseKernel", program.get(), launch.kernel);
     for (uint32_t i = 0; i < buffers.size(); ++i) {
       void *buffer = buffers[i].get();
@@ -103,6 +103,39 @@ void enter_pocl(Race &race, const OpenClLaunch &launch) {
       call("clFinish", queue.get());
     });
   }
+}
+
+OpenClPeers::OpenClPeers(const Device &device, Stream stream)
+    : device_(device.native()), stream_(std::move(stream)),
+      program_(build_program(device_, std::string(threads_cl) + grids_cl.data(), "-DUNROLL=")) {}
+
+std::string OpenClPeers::device_name() const {
+  char name[1024] = "";
+  call("clGetDeviceInfo", device_.device, device_model, sizeof name, name, nullptr);
+  return name;
+}
+
+std::function<void()> OpenClPeers::bind(const PeerLaunch &launch) const {
+  Object kernel = create("clCreateKernel", "clReleaseKernel", program_.get(), launch.kernel);
+  for (uint32_t i = 0; i < launch.arguments.size(); ++i) {
+    auto pass = [&]<class T>(const T &value) {
+      call("clSetKernelArg", kernel.get(), i, sizeof(T), &value);
+    };
+    std::visit(
+        [&]<class T>(const T &argument) {
+          if constexpr (std::is_same_v<T, Tensor>)
+            pass(argument.native().handle);
+          else
+            pass(argument);
+        },
+        launch.arguments[i]);
+  }
+  std::vector<size_t> items = launch.groups;
+  for (size_t axis = 0; axis < items.size(); ++axis) items[axis] *= launch.items_per_group[axis];
+  return [=, queue = stream_.native()] {
+    call("clEnqueueNDRangeKernel", queue, kernel.get(), uint32_t(items.size()), nullptr,
+         items.data(), launch.items_per_group.data(), 0u, nullptr, nullptr);
+  };
 }
 
 } // namespace heddle::bench
