@@ -116,6 +116,8 @@ TEST_P(Launches, AGridOfTwoToThe32BlocksRuns) {
   if (GetParam() != "cpu" && !on_gpu())
     GTEST_SKIP() << "it takes seconds, and counts blocks alike on each chip";
   if (on_gpu() && std::getenv("HEDDLE_STAND_IN")) GTEST_SKIP() << "it takes a stand-in minutes";
+  if (Chip::of(device().target()).has.loops_over_threads && !std::getenv("HEDDLE_SLOW_TESTS"))
+    GTEST_SKIP() << "it takes a CPU's OpenCL driver a minute; set HEDDLE_SLOW_TESTS to run it";
   IRBuilder b("large");
   Buffer out = b.output("out", i32, {1});
   Value x = b.thread_axis(Axis::BlockX, 65536), y = b.thread_axis(Axis::BlockY, 256);

@@ -15,7 +15,7 @@ bool is_rounding(Op op) {
 }
 
 Code boolean_operation(Op op, const Operands &x) {
-  if (op == Op::Likely || is_rounding(op)) return x[0];
+  if (is_rounding(op)) return x[0];
   if (op == Op::Not) return prefix("!", x[0]);
   return infix(x[0], operator_of(op == Op::Min ? Op::And : op == Op::Max ? Op::Or : op), x[1]);
 }
@@ -35,8 +35,8 @@ Code integer_operation(Helpers &helpers, Op op, DType type, const Operands &x) {
 
 Code float_operation(Helpers &helpers, Op op, DType type, const Operands &x) {
   std::string_view name = info(op).name;
-  if (type == f32 && (op == Op::Div || op == Op::Sqrt))
-    return helpers.call(concat("f32_", name), type, x);
+  if (op == Op::Fma || (type == f32 && (op == Op::Div || op == Op::Sqrt)))
+    return helpers.call(concat(type, '_', name), type, x);
   if (const char *symbol = operator_of(op)) return infix(x[0], symbol, x[1]);
   switch (op) {
   case Op::Neg: return prefix("-", x[0]);
@@ -96,6 +96,7 @@ const char *operator_of(Op op) {
 Code operation(Helpers &helpers, Op op, DType type, const Operands &x) {
   if (info(op).stage != ir::OpStage::Core) internal_error(info(op).name, " has not been lowered");
   if (op == Op::Select) return conditional(x[0], x[1], x[2]);
+  if (op == Op::Likely) return helpers.call("likely", type, x);
   if (type == boolean) return boolean_operation(op, x);
   if (is_integer(type)) return integer_operation(helpers, op, type, x);
   if (is_short_float(type)) return short_float_operation(helpers, op, type, x);

@@ -110,12 +110,17 @@ void StraightWriter::straighten_loop(const Stmt &stmt, const Block &body) {
     goes_on += concat(" && (", counting.advance, ", ", counting.test, ')');
   }
   close_stretch();
+  // The two barriers keep the test from merging with others, which would give the loop more exits.
+  std::string again = names.make("again");
+  lines.add("bool ", again, ';');
   lines.add("do {");
   lines.indent(1);
   straighten_iteration(body, own);
+  lines.add(again, " = ", goes_on, ';');
   join();
   lines.indent(-1);
-  lines.add("} while (", goes_on, ");");
+  lines.add("} while (", again, ");");
+  join();
   resume(own.after_loop);
 }
 

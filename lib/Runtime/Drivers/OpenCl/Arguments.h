@@ -22,5 +22,7 @@ constexpr bool packs_words(size_t parameters, size_t addresses) {
 
 /// The driver defines this macro if it has asked for correctly rounded `/` and `sqrt` of floats.
 inline constexpr const char *exact_division_macro = "HEDDLE_EXACT_DIVISION";
+/// It defines this one if Clang's own `fma` is exact, and is faster than the library's.
+inline constexpr const char *clang_fma_macro = "HEDDLE_CLANG_FMA";
 
 } // namespace heddle::detail::cl

@@ -14,6 +14,7 @@ public:
       : scope_(scope), device_(device), api_(device.api), checked_(scope) {
     if (device.traits.divides_exactly)
       options_ += concat(" -cl-fp32-correctly-rounded-divide-sqrt -D ", exact_division_macro);
+    if (device.traits.has_slow_fma) options_ += concat(" -D ", clang_fma_macro);
   }
 
   Resource build(const std::string &source, const DriverCache *cache) const {

@@ -114,13 +114,15 @@ private:
   void launch_part(const GpuScope &scope, const KernelLaunch &launch, const LoadedKernel &kernel,
                    std::array<int64_t, 3> first, std::array<int64_t, 3> blocks) const {
     size_t offset[3], global[3], local[3];
+    unsigned rank = 1;
     for (size_t axis = 0; axis < 3; ++axis) {
+      if (launch.extents[axis] > 1 || launch.extents[3 + axis] > 1) rank = axis + 1;
       offset[axis] = first[axis];
       local[axis] = launch.extents[3 + axis];
       global[axis] = blocks[axis] * local[axis];
     }
     if (int status =
-            api.launch(native(), kernel.handle.get(), 3, offset, global, local, 0, nullptr, nullptr))
+            api.launch(native(), kernel.handle.get(), rank, offset, global, local, 0, nullptr, nullptr))
       scope.refuse(launch.kernel.location, describe(api.launch.name, status));
     Checked{scope}(api.flush, native());
   }

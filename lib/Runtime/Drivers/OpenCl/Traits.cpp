@@ -77,8 +77,10 @@ Traits Traits::of(const Api &api, Handle handle) {
     traits.identity += Checked().text(api.platform_info, traits.platform, name) + '\n';
   for (int64_t name : {device_model, device_version, driver_version})
     traits.identity += device.text(name) + '\n';
-  // Intel's runtime for CPUs honours the option, though it does not claim to.
-  traits.divides_exactly |= traits.is_cpu && traits.identity.starts_with("Intel(R) OpenCL");
+  if (traits.is_cpu && traits.identity.starts_with("Intel(R) OpenCL")) {
+    traits.divides_exactly = true; // It honours the option, though it does not claim to.
+    traits.has_slow_fma = host_chip().has.fma;
+  }
   for (std::string_view extension : {OpenClExtension::doubles, OpenClExtension::long_atomics})
     if (device.has(extension)) traits.extensions.push_back(extension);
   // PoCL builds a sub-group's operations from barriers, so they have the same faults.

@@ -19,6 +19,7 @@ struct Traits {
   bool is_cpu;
   bool keeps_subnormals;
   bool divides_exactly; ///< It can round `/` and `sqrt` of floats correctly.
+  bool has_slow_fma = false; ///< Its `fma` is a call, though the chip has the instruction.
 
   /// The chip refers to `extensions`.
   Chip chip() const;

@@ -201,7 +201,7 @@ private:
 
 } // namespace
 
-std::optional<Team> plan_team(Writer &host, const Nest &nest, int max_bits) {
+std::optional<Team> plan_team(Writer &host, const Nest &nest, int max_bits, bool is_fixed) {
   Memories own = allocated_in(nest.body), unshared = own;
   for (const Reduction &reduction : nest.reductions()) unshared.insert(reduction.cell);
   Team team;
@@ -218,6 +218,9 @@ std::optional<Team> plan_team(Writer &host, const Nest &nest, int max_bits) {
   int gain = 0;
   for (size_t i : team.shared) gain += gain_of_sharing(nest.body[i].get<For>(), row, of_row, own);
   if (gain <= 0) return std::nullopt;
+
+  team.bits = index_constant(max_bits);
+  if (is_fixed) return team;
 
   Expr longest;
   for (size_t i : team.shared) {

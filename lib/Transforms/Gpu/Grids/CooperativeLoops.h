@@ -12,9 +12,9 @@ struct Team {
   std::vector<size_t> shared; ///< The loops that it shares, by their places in the body.
 };
 
-/// Nothing if a thread for each iteration is the better plan, or the only one. A block has at most
-/// 2^max_bits threads.
-std::optional<Team> plan_team(Writer &host, const Nest &, int max_bits);
+/// Nothing if a thread for each iteration is the better plan, or the only one. A team has at most
+/// 2^max_bits threads, or exactly that many if `is_fixed`.
+std::optional<Team> plan_team(Writer &host, const Nest &, int max_bits, bool is_fixed);
 
 /// Emits one iteration for a team. `body` is the nest's, with `parts` in place of the cells of its
 /// reductions. All threads of the block must get here together, even those of a team that has no

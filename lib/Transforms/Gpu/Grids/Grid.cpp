@@ -58,11 +58,11 @@ public:
       emit_grid(out_, loop, threads_.warp_size, context_);
     });
     if (!slices_) return false;
-    if (slices_->empty()) team_ = plan_team(out_, nest_, max_bits_);
+    if (slices_->empty()) plan_teams();
     make_dimensions();
     if (slices_->empty() && nest_.reductions().empty()) {
       deal_bits(index_constant(max_bits_));
-      if (!team_ && dimensions_.size() > 1 && Chip::of(context_.target).has.loops_over_threads)
+      if (!team_ && dimensions_.size() > 1 && is_on_cpu_)
         use_thread_axes();
       emit_waves(dimensions_.size());
     } else {
@@ -88,6 +88,14 @@ private:
     Block outer = nest_.outer_part(out_.location());
     walk(outer, [&](const Stmt &stmt) { out_.ranges.declare(stmt); });
     emit_grid(out_, outer[0].get<For>(), threads_.warp_size, context_);
+  }
+
+  /// On a CPU a block is one team of one warp. Its row and its stride are then plain to the
+  /// vectoriser, and it joins its parts once.
+  void plan_teams() {
+    int warp_bits = std::min(std::countr_zero(unsigned(threads_.warp_size)), max_bits_);
+    team_ = plan_team(out_, nest_, is_on_cpu_ ? warp_bits : max_bits_, is_on_cpu_);
+    if (team_ && is_on_cpu_) max_bits_ = warp_bits;
   }
 
   void make_dimensions() {
@@ -298,7 +306,8 @@ private:
   PassContext &context_;
   const detail::LaunchLimits &limits_;
   /// A block has at most 2^max_bits_ threads.
-  const int max_bits_ = std::min(max_thread_bits, int(std::bit_width(Bits(limits_.block_threads))) - 1);
+  int max_bits_ = std::min(max_thread_bits, int(std::bit_width(Bits(limits_.block_threads))) - 1);
+  const bool is_on_cpu_ = Chip::of(context_.target).has.loops_over_threads;
   Launch launch_ = make_launch();
   Threads threads_;
   std::vector<Level> levels_; ///< The innermost first.
