@@ -41,7 +41,9 @@ TEST_F(OpenCl, TheLogAndWarpsNeedNoExtension) {
   Device plain = lesser(drop_extensions);
   Kernel kernel = Kernel::load(artifact, plain);
   Tensor sums = Tensor::zeros(i64, {2}, plain);
+  testing::internal::CaptureStdout();
   kernel(Tensor::from(std::vector<int64_t>{1, 1}, plain), sums);
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "1\n1\n");
   EXPECT_THAT(sums.to_vector<int64_t>(), ElementsAre(2, 2));
   EXPECT_THAT(error_of([&] { kernel(Tensor::from(std::vector<int64_t>{1, 77}, plain), sums); }),
               HasSubstr("77"));

@@ -38,6 +38,10 @@ std::string placeholder(std::string_view name, DType type, DType source) {
 
 } // namespace
 
+bool Helpers::has(std::string_view key) {
+  return std::ranges::count(helper_rows, key, &HelperRow::key) != 0;
+}
+
 Code Helpers::call(std::string_view key, DType type, const std::vector<Code> &arguments,
                    std::optional<DType> source) {
   return clc::call(instantiate(key, type, source.value_or(type)), arguments);

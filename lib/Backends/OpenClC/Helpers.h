@@ -10,6 +10,7 @@ namespace heddle::codegen::clc {
 /// The functions that a program defines ahead of its kernels. It has only those that are called.
 class Helpers {
 public:
+  static bool has(std::string_view key);
   /// Calls a row of Helpers.def, for the type `$T`. `source` is the type `$S` of a conversion.
   Code call(std::string_view key, DType type, const std::vector<Code> &arguments,
             std::optional<DType> source = {});

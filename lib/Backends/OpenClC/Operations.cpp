@@ -35,8 +35,7 @@ Code integer_operation(Helpers &helpers, Op op, DType type, const Operands &x) {
 
 Code float_operation(Helpers &helpers, Op op, DType type, const Operands &x) {
   std::string_view name = info(op).name;
-  if (op == Op::Fma || (type == f32 && (op == Op::Div || op == Op::Sqrt)))
-    return helpers.call(concat(type, '_', name), type, x);
+  if (std::string own = concat(type, '_', name); Helpers::has(own)) return helpers.call(own, type, x);
   if (const char *symbol = operator_of(op)) return infix(x[0], symbol, x[1]);
   switch (op) {
   case Op::Neg: return prefix("-", x[0]);
@@ -47,6 +46,7 @@ Code float_operation(Helpers &helpers, Op op, DType type, const Operands &x) {
   case Op::FMin:
   case Op::FMax:
   case Op::Exp2:
+  case Op::Log1p:
   case Op::Log2: return helpers.call(name, type, x);
   default: return call(name, x); // The built-in function has Heddle's name and meaning.
   }
