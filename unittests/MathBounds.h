@@ -11,7 +11,8 @@
 namespace heddle::ir {
 
 /// The columns of `library_bounds`.
-inline constexpr const Family *bounded_families[] = {&x86_family, &nvidia_family, &amd_family, &opencl_family};
+inline constexpr const Family *bounded_families[] = {&x86_family, &nvidia_family, &amd_family,
+                                                     &opencl_family};
 
 /// Of an f32 or f64 form that is not inlined, and so mostly comes from the family's math library.
 struct LibraryBounds {
@@ -20,15 +21,15 @@ struct LibraryBounds {
 };
 
 inline constexpr LibraryBounds library_bounds[] = {
-    {Op::Exp, {1.5, 1.5, 3, 3}},     {Op::Exp2, {1, 1.5, 3, 3}},    {Op::Exp10, {3.5, 2.5, 3, 3}},
-    {Op::Expm1, {1.5, 1.5, 3, 3}},   {Op::Log, {3.5, 1.5, 3, 3}},   {Op::Log2, {1, 1, 3, 3}},
-    {Op::Log10, {1, 2.5, 3, 3}},     {Op::Log1p, {1.5, 1.5, 2, 2}}, {Op::Pow, {1, 4.5, 16, 16}},
+    {Op::Exp, {1.5, 1.5, 3, 3}},       {Op::Exp2, {1, 1.5, 3, 3}},    {Op::Exp10, {3.5, 2.5, 3, 3}},
+    {Op::Expm1, {1.5, 1.5, 3, 3}},     {Op::Log, {3.5, 1.5, 3, 3}},   {Op::Log2, {1, 1, 3, 3}},
+    {Op::Log10, {1, 2.5, 3, 3}},       {Op::Log1p, {1.5, 1.5, 2, 2}}, {Op::Pow, {1, 4.5, 16, 16}},
     {Op::Rsqrt, {1.5, 1.5, 1.5, 1.5}}, {Op::Cbrt, {3.5, 1.5, 2, 2}},  {Op::Hypot, {3.5, 3.5, 4, 4}},
-    {Op::Sin, {3.5, 2.5, 4, 4}},     {Op::Cos, {3.5, 2.5, 4, 4}},   {Op::Tan, {3.5, 4.5, 5, 5}},
-    {Op::Asin, {3.5, 2.5, 4, 4}},    {Op::Acos, {3.5, 2.5, 4, 4}},  {Op::Atan, {3.5, 2.5, 5, 5}},
-    {Op::Atan2, {3.5, 3.5, 6, 6}},   {Op::Sinh, {4, 3.5, 4, 4}},    {Op::Cosh, {4, 2.5, 4, 4}},
-    {Op::Tanh, {3.5, 1.5, 5, 5}},    {Op::Asinh, {1.5, 3.5, 4, 4}}, {Op::Acosh, {1.5, 4.5, 4, 4}},
-    {Op::Atanh, {1.5, 3.5, 5, 5}},   {Op::Sigmoid, {4, 4, 8, 8}},   {Op::Erf, {1.5, 2.5, 16, 16}},
+    {Op::Sin, {3.5, 2.5, 4, 4}},       {Op::Cos, {3.5, 2.5, 4, 4}},   {Op::Tan, {3.5, 4.5, 5, 5}},
+    {Op::Asin, {3.5, 2.5, 4, 4}},      {Op::Acos, {3.5, 2.5, 4, 4}},  {Op::Atan, {3.5, 2.5, 5, 5}},
+    {Op::Atan2, {3.5, 3.5, 6, 6}},     {Op::Sinh, {4, 3.5, 4, 4}},    {Op::Cosh, {4, 2.5, 4, 4}},
+    {Op::Tanh, {3.5, 1.5, 5, 5}},      {Op::Asinh, {1.5, 3.5, 4, 4}}, {Op::Acosh, {1.5, 4.5, 4, 4}},
+    {Op::Atanh, {1.5, 3.5, 5, 5}},     {Op::Sigmoid, {4, 4, 8, 8}},   {Op::Erf, {1.5, 2.5, 16, 16}},
     {Op::Erfc, {1.5, 5.5, 16, 16}},
 };
 

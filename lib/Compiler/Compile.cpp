@@ -168,9 +168,8 @@ private:
     codegen::Request request = lower(context, after_pass);
     auto [object, image, sites, requirements] = codegen::generate(request, on_code);
     safepoint();
-    compiled = {std::move(requirements),
-                describe(function_, *request.function.interface()), std::move(sites),
-                std::move(image)};
+    compiled = {std::move(requirements), describe(function_, *request.function.interface()),
+                std::move(sites), std::move(image)};
     object_ = std::move(object);
   }
 

@@ -20,7 +20,8 @@ Expr thread_count(const Launch &launch) {
 
 bool has_warps_across_rows(const Stmt &stmt) {
   const auto *launch = stmt.as<Launch>();
-  return launch && constant_int(launch->extent(Axis::ThreadY) * launch->extent(Axis::ThreadZ)) != 1 &&
+  return launch &&
+         constant_int(launch->extent(Axis::ThreadY) * launch->extent(Axis::ThreadZ)) != 1 &&
          any_stmt(launch->body, is_warp_operation);
 }
 

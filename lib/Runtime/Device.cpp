@@ -48,7 +48,8 @@ Device Device::wrap(std::string_view api, const NativeDevice &native, std::sourc
   } catch (const detail::Unavailable &error) {
     fail(location_of(at), "cannot wrap a device of ", quote(api), ": ", error.cause);
   }
-  fail(location_of(at), "unknown API ", quote(api), "; give what a device's name has before its colon");
+  fail(location_of(at), "unknown API ", quote(api),
+       "; give what a device's name has before its colon");
 }
 
 std::vector<Device> Device::available() {

@@ -46,8 +46,9 @@ Device imported(const DLDevice &given, const void *data, std::source_location at
   fail(location_of(at), "no driver takes DLPack's device type ", int(given.device_type));
 }
 
-/// The histories of all memory that is shared with other libraries. One array may be imported twice, or
-/// exported and then imported, and each of its Tensors has to know of the work on the others.
+/// The histories of all memory that is shared with other libraries. One array may be imported
+/// twice, or exported and then imported, and each of its Tensors has to know of the work on the
+/// others.
 class SharedHistories {
 public:
   static SharedHistories &instance() {

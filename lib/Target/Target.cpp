@@ -9,7 +9,8 @@ namespace {
 
 std::vector<const Family *> &family_table() {
   // Never destroyed: another thread may be compiling while the process exits.
-  static auto &table = *new std::vector<const Family *>{&x86_family, &nvidia_family, &amd_family, &opencl_family};
+  static auto &table =
+      *new std::vector<const Family *>{&x86_family, &nvidia_family, &amd_family, &opencl_family};
   return table;
 }
 
@@ -70,8 +71,10 @@ std::optional<std::string> Chip::why_cannot_run(const Requirements &code) const 
                    level_name());
   for (const std::string &extension : code.extensions)
     if (!has_extension(extension))
-      return is_gpu() ? because(" and needs ", extension, ", which the device lacks") : because(" on a machine with ", extension,
-                     ", which the device lacks; compile for a level, such as cpu:x86-64-v3");
+      return is_gpu()
+                 ? because(" and needs ", extension, ", which the device lacks")
+                 : because(" on a machine with ", extension,
+                           ", which the device lacks; compile for a level, such as cpu:x86-64-v3");
   return std::nullopt;
 }
 

@@ -87,9 +87,9 @@ Function potential() {
 /// Hand-written code may round otherwise.
 bool are_close(const Tensor &got, const Tensor &wanted) {
   if (got.dtype() != f32) return std::ranges::equal(bytes_of(got), bytes_of(wanted));
-  return std::ranges::equal(got.to_vector<float>(), wanted.to_vector<float>(), [](float x, float y) {
-    return std::abs(x - y) <= 1e-4f * std::abs(y) + 1e-30f;
-  });
+  return std::ranges::equal(
+      got.to_vector<float>(), wanted.to_vector<float>(),
+      [](float x, float y) { return std::abs(x - y) <= 1e-4f * std::abs(y) + 1e-30f; });
 }
 
 class OpenClRaces {
@@ -131,7 +131,8 @@ public:
     BoundKernel kernel = bind(device_, tensors);
     race.enter_turns("Heddle", "", turns({[&] { kernel.launch(stream_); }}));
     std::vector<std::function<void()>> launches(by_hand.size());
-    std::ranges::transform(by_hand, launches.begin(), [&](auto &each) { return peers_.bind(each); });
+    std::ranges::transform(by_hand, launches.begin(),
+                           [&](auto &each) { return peers_.bind(each); });
     race.enter_turns(hand_written, "", turns(launches));
     bench_.run(race, {ahead_of({hand_written})});
   }
@@ -160,11 +161,12 @@ void race_loops(Bench &bench, OpenClRaces &races, const Device &device) {
 
   int cols = int(std::sqrt(bench.shrunk(512 * 512))), rows = 2 * cols;
   Tensor steps = races.result(i32, {rows, cols});
-  races.run("escape time", escape_time(), {steps},
-            {{"escape_time", {julia_re, julia_im, steps, cols}, {groups(cols), size_t(rows)}, {256, 1}}},
-            {julia_re, julia_im}, [&](const Tensor &got, const Tensor &) {
-              return is_escape_picture(data<int32_t>(got), rows, cols);
-            });
+  races.run(
+      "escape time", escape_time(), {steps},
+      {{"escape_time", {julia_re, julia_im, steps, cols}, {groups(cols), size_t(rows)}, {256, 1}}},
+      {julia_re, julia_im}, [&](const Tensor &got, const Tensor &) {
+        return is_escape_picture(data<int32_t>(got), rows, cols);
+      });
 
   n = int(bench.shrunk(1 << 18));
   std::vector<float> values = random_numbers<float>({n}, 1 << 24).to_vector<float>();
@@ -203,7 +205,8 @@ void race_threads(Bench &bench, OpenClRaces &races) {
             {{"bitonic_sort", {keys, sorted}, {size_t(blocks)}, {256}}});
 
   int n = int(bench.shrunk(1 << 21));
-  Tensor bytes = races.numbers<uint8_t>({n}, byte_values), counts = races.result(i32, {byte_values});
+  Tensor bytes = races.numbers<uint8_t>({n}, byte_values),
+         counts = races.result(i32, {byte_values});
   races.run("histogram", shared_histogram(), {bytes, counts},
             {{"clear_bins", {counts}, {1}, {256}}, {"histogram", {bytes, counts, n}, {64}, {256}}});
 

@@ -60,7 +60,8 @@ Options parse_options(int argc, const char *const *argv) {
   line.flag("--bad-indices", "let every kernel overrun its arrays (default: one in eight)",
             [&] { setup.bad_indices = BadIndices::All; });
   line.flag("--no-bad-indices", "let none", [&] { setup.bad_indices = BadIndices::None; });
-  line.option("--device D", "the device to test, such as cuda:0 or opencl:0 (default cpu)", setup.device);
+  line.option("--device D", "the device to test, such as cuda:0 or opencl:0 (default cpu)",
+              setup.device);
   line.option("--target T", "a further chip; may be repeated",
               [&](const std::string &name) { setup.targets.push_back(Target::parse(name)); });
   line.flag("--keep-going", "do not stop at the first failure", campaign.keep_going);

@@ -40,7 +40,8 @@ Options parse_options(int argc, const char *const *argv) {
   Options options;
   Tolerance &tolerance = options.tolerance;
   tools::CommandLine line(help_header, help_footer);
-  line.option("--device NAME", R"("cpu" (the default), "check", or a GPU, such as "cuda:0" or "opencl:0")",
+  line.option("--device NAME",
+              R"("cpu" (the default), "check", or a GPU, such as "cuda:0" or "opencl:0")",
               options.device);
   line.option("-o NAME=FILE", "write this output to a .npy or .bin file; may be repeated",
               options.outputs);

@@ -32,7 +32,8 @@ Function warp_sums(std::string_view name = "warp_sums") {
 TEST(CompileFor, EveryGpuGetsCodeOfItsOwn) {
   for (const Chip *chip : Chip::all())
     if (chip->is_gpu()) {
-      EXPECT_THAT(compile_for(warp_sums(), chip->target()).assembly(), HasSubstr(chip->name));
+      EXPECT_THAT(compile_for(warp_sums(), chip->target()).assembly(),
+                  HasSubstr(chip->name.empty() ? "__kernel" : chip->name));
     }
 }
 

@@ -37,8 +37,10 @@ TEST_P(Interchange, AnExportedTensorKeepsItsMemory) {
        {std::tuple(boolean, 6, 8), {u16, 1, 16}, {i64, 0, 64}, {f16, 2, 16}, {bf16, 4, 16}}) {
     DLManagedTensor *managed = Tensor::zeros(type, {2, 3}, device()).to_dlpack();
     const DLTensor &given = managed->dl_tensor;
-    EXPECT_EQ(given.device.device_type, !on_gpu() ? kDLCPU : on_opencl() ? kDLOpenCL : GetParam().starts_with("cuda") ? kDLCUDA
-                                                                 : kDLROCM);
+    EXPECT_EQ(given.device.device_type, !on_gpu()                        ? kDLCPU
+                                        : on_opencl()                    ? kDLOpenCL
+                                        : GetParam().starts_with("cuda") ? kDLCUDA
+                                                                         : kDLROCM);
     EXPECT_THAT(given.dtype, testing::FieldsAre(code, bits, 1));
     EXPECT_EQ(Longs(given.shape, given.shape + given.ndim), (Longs{2, 3}));
     EXPECT_EQ(Longs(given.strides, given.strides + given.ndim), (Longs{3, 1}));

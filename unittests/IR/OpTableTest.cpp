@@ -13,8 +13,8 @@ namespace heddle::ir {
 namespace {
 
 std::string table_of_bounds() {
-  std::string table =
-      "| Function | Inline | `fast_math` | CPU | CUDA | HIP | OpenCL |\n|---|---|---|---|---|---|---|\n";
+  std::string table = "| Function | Inline | `fast_math` | CPU | CUDA | HIP | OpenCL "
+                      "|\n|---|---|---|---|---|---|---|\n";
   for (const OpInfo &row : all_ops()) {
     if (row.is_exact()) continue;
     table += concat("| `", row.name, "` |");

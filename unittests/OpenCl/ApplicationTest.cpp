@@ -11,7 +11,8 @@ using Owned = std::shared_ptr<void>;
 class OpenClApplication : public OpenCl {
 protected:
   Owned make_queue(uint64_t properties = 0) const {
-    return {checked.create(api.create_queue, context, id, properties), cl::releasing(api.release_queue)};
+    return {checked.create(api.create_queue, context, id, properties),
+            cl::releasing(api.release_queue)};
   }
 
   Owned make_buffer(Ints values, uint64_t access = cl::mem_read_write) const {
@@ -73,7 +74,9 @@ TEST_F(OpenClApplication, AKernelRunsOnItsQueueAndItsBuffers) {
 TEST_F(OpenClApplication, TwoTensorsOfOneBufferAreSeenToOverlap) {
   Owned buffer = make_buffer(Ints(8));
   Kernel kernel = compile(increment(), own);
-  auto part = [&](int64_t first) { return Tensor::from_native({buffer.get(), 4 * first}, i32, {4}, own); };
+  auto part = [&](int64_t first) {
+    return Tensor::from_native({buffer.get(), 4 * first}, i32, {4}, own);
+  };
   EXPECT_THAT(error_of([&] { kernel(part(0), part(3)); }), HasSubstr("overlaps"));
   kernel(part(0), part(4));
   EXPECT_THAT(part(2).to_vector<int32_t>(), ElementsAre(0, 0, 1, 1));
@@ -127,8 +130,9 @@ TEST_F(OpenCl, AViewStaysInsideALiveBuffer) {
               HasSubstr("leaves its buffer"));
   TensorView dangling = TensorView::wrap(tensor->data(), i32, {4}, device);
   tensor.reset();
-  EXPECT_THAT(error_of([&] { compile(increment(), device)(dangling, Tensor::zeros(i32, {4}, device)); }),
-              HasSubstr("may have been dropped"));
+  EXPECT_THAT(
+      error_of([&] { compile(increment(), device)(dangling, Tensor::zeros(i32, {4}, device)); }),
+      HasSubstr("may have been dropped"));
 }
 
 } // namespace

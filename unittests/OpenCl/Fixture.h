@@ -40,7 +40,8 @@ protected:
   }
 
   Device device = Device::open("opencl:0");
-  const cl::Device &driver = dynamic_cast<const cl::Device &>(detail::RuntimeAccess::driver(device));
+  const cl::Device &driver =
+      dynamic_cast<const cl::Device &>(detail::RuntimeAccess::driver(device));
   const cl::Api &api = driver.api;
 };
 

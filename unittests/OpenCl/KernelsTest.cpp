@@ -35,7 +35,8 @@ TEST_F(OpenCl, AKernelTakesMoreWordsThanFitItsArguments) {
       args.emplace_back(k + 1);
     }
     compile(weighted_sum(arrays), device).call(args);
-    EXPECT_THAT(out.to_vector<int32_t>(), ElementsAre(arrays * (arrays + 1) * (2 * arrays + 1) / 6));
+    EXPECT_THAT(out.to_vector<int32_t>(),
+                ElementsAre(arrays * (arrays + 1) * (2 * arrays + 1) / 6));
   }
   EXPECT_THAT(error_of([] { compile_for(weighted_sum(124), Target::parse("opencl")); }),
               HasSubstr("uses 125 buffers and tables, which is over the limit of 124"));
@@ -47,9 +48,9 @@ TEST_F(OpenCl, NamesAndMessagesStayText) {
   Buffer out = b.output("kernel", i32, {1});
   Value t = b.thread_axis(Axis::ThreadX, 1);
   Var sum = b.var("sum", i32, 0);
-  const std::vector<std::string> names = {"float", "M_PI",  "__global", "words", "stop_flag", "1x",
-                                          "x",     "x2",    "x_",       "π",     "a;b",       "?",
-                                          "log",   "add_i32", "get_local_id"};
+  const std::vector<std::string> names = {"float", "M_PI", "__global", "words",   "stop_flag",
+                                          "1x",    "x",    "x2",       "x_",      "π",
+                                          "a;b",   "?",    "log",      "add_i32", "get_local_id"};
   for (const std::string &name : names) sum += b.scalar(name, i32) * cast(i32, t + 1);
   b.require(sum < 100, message);
   out[0] = sum;
@@ -103,7 +104,8 @@ TEST_F(OpenCl, ARunningKernelIsCancelledAndTheNextOneRuns) {
     stream.synchronize();
     EXPECT_EQ(out.to_vector<int32_t>(), Ints(64, 20'000));
     kernel.launch(stream, INT64_MAX, out);
-    std::this_thread::sleep_for(std::chrono::milliseconds(20)); // It is most likely running by then.
+    std::this_thread::sleep_for(
+        std::chrono::milliseconds(20)); // It is most likely running by then.
     stream.cancel();
     EXPECT_THROW(stream.synchronize(), Cancelled);
   }

@@ -59,7 +59,8 @@ TEST_F(OpenCl, GridsFitSmallBlocksAndLaunchesAreHeldToTheLimits) {
   Buffer X = b.input("X", i32, {n}), total = b.output("total", i32, {1});
   total[0] = b.reduce(Reduce::Sum, 0, n, Loop::Parallel, [&](Value i) { return X[i]; });
   Kernel kernel = compile(b.finish(), small);
-  EXPECT_THAT(kernel.artifact().assembly(), AllOf(HasSubstr("size(64, 1, 1)"), testing::Not(HasSubstr("size(256"))));
+  EXPECT_THAT(kernel.artifact().assembly(),
+              AllOf(HasSubstr("size(64, 1, 1)"), testing::Not(HasSubstr("size(256"))));
   Tensor sum = Tensor::zeros(i32, {1}, small);
   kernel(Tensor::from(Ints(100'001, 3), small), sum);
   EXPECT_THAT(sum.to_vector<int32_t>(), ElementsAre(300'003));
@@ -80,7 +81,8 @@ TEST_F(OpenCl, GridsFitSmallBlocksAndLaunchesAreHeldToTheLimits) {
 
 TEST_F(OpenCl, ADeviceSaysWhetherItKeepsSubnormals) {
   EXPECT_TRUE(Device::cpu().keeps_subnormals());
-  EXPECT_FALSE(lesser([](cl::Traits &traits) { traits.keeps_subnormals = false; }).keeps_subnormals());
+  EXPECT_FALSE(
+      lesser([](cl::Traits &traits) { traits.keeps_subnormals = false; }).keeps_subnormals());
   IRBuilder b("halve");
   Buffer X = b.output("X", f32, {1});
   X[0] *= 0.5f;
@@ -103,8 +105,10 @@ TEST_F(OpenCl, DivisionAndRootsAreExactWithoutTheDriversHelp) {
   std::mt19937 engine(1);
   auto any_float = [&] {
     uint32_t bits = engine(), few = engine() % 8;
-    uint32_t fractions[] = {bits, few, ~few, few << 20}, exponents[] = {bits >> 23, 127, few, 255 - few};
-    uint32_t fraction = fractions[engine() % 4] & 0x7fffff, exponent = exponents[engine() % 4] & 255;
+    uint32_t fractions[] = {bits, few, ~few, few << 20},
+             exponents[] = {bits >> 23, 127, few, 255 - few};
+    uint32_t fraction = fractions[engine() % 4] & 0x7fffff,
+             exponent = exponents[engine() % 4] & 255;
     return from_bits<float>((bits & 0x80000000) | exponent << 23 | fraction);
   };
   std::vector<float> x(1 << 20), y = x;
@@ -113,7 +117,9 @@ TEST_F(OpenCl, DivisionAndRootsAreExactWithoutTheDriversHelp) {
   Tensor results = Tensor::empty(f32, {2, std::ssize(x)}, loose);
   compile(b.finish(), loose)(Tensor::from(x, loose), Tensor::from(y, loose), results);
   std::vector<float> got = results.to_vector<float>();
-  auto is_same = [](float a, float b) { return to_bits(a) == to_bits(b) || (std::isnan(a) && std::isnan(b)); };
+  auto is_same = [](float a, float b) {
+    return to_bits(a) == to_bits(b) || (std::isnan(a) && std::isnan(b));
+  };
   for (size_t i = 0; i < x.size(); ++i) {
     ASSERT_TRUE(is_same(got[i], x[i] / y[i])) << std::hexfloat << x[i] << " / " << y[i];
     ASSERT_TRUE(is_same(got[x.size() + i], std::sqrt(x[i]))) << "sqrt " << std::hexfloat << x[i];

@@ -97,8 +97,8 @@ struct SkeletonGpu final : Gpu {
   }
 
   // A program is run from its text, so the handle of each kernel is the whole text.
-  LoadedImage load_image(const GpuScope &,
-                         const std::shared_ptr<const DeviceImage> &image, const DriverCache *) const override {
+  LoadedImage load_image(const GpuScope &, const std::shared_ptr<const DeviceImage> &image,
+                         const DriverCache *) const override {
     auto program = std::make_shared<std::string>(image->bytes);
     return {program, std::vector<void *>(image->kernels.size(), program.get())};
   }

@@ -101,7 +101,7 @@ private:
   explicit Tensor(std::shared_ptr<const TensorView> view) : view_(std::move(view)) {}
   static Tensor adopt(TensorView, detail::TensorStorage);
   static Tensor share(const NativeBuffer &, DType, std::vector<int64_t> shape, const Device &,
-                       std::vector<int64_t> strides, DLManagedTensor *owner, std::source_location);
+                      std::vector<int64_t> strides, DLManagedTensor *owner, std::source_location);
   static Tensor allocate(DType, const std::vector<int64_t> &shape, const Device &, bool is_pinned,
                          std::source_location);
   static Tensor upload(const void *values, int64_t count, DType, const std::vector<int64_t> &shape,

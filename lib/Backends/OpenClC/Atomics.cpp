@@ -1,5 +1,5 @@
-// OpenCL 1.2 has atomics on 32-bit integers, and an extension adds a few on 64-bit ones. Every other
-// atomic is a loop that swaps the word which holds the element.
+// OpenCL 1.2 has atomics on 32-bit integers, and an extension adds a few on 64-bit ones. Every
+// other atomic is a loop that swaps the word which holds the element.
 #include "Backends/OpenClC/Atomics.h"
 
 #include "Backends/OpenClC/Operations.h"
@@ -29,9 +29,10 @@ public:
     else
       write_loop();
     const char *value = type_name(type_);
-    return concat("\nstatic ", value, ' ', name, '(', space_, ' ', stored_type_name(type_),
-                  " *element", op_ == AtomicOp::CompareExchange ? concat(", ", value, " expected") : "",
-                  op_ != AtomicOp::Load ? concat(", ", value, " x") : "", ") {\n", body_.text(), '}');
+    return concat(
+        "\nstatic ", value, ' ', name, '(', space_, ' ', stored_type_name(type_), " *element",
+        op_ == AtomicOp::CompareExchange ? concat(", ", value, " expected") : "",
+        op_ != AtomicOp::Load ? concat(", ", value, " x") : "", ") {\n", body_.text(), '}');
   }
 
 private:
@@ -71,7 +72,8 @@ private:
   }
 
   void write_builtin() {
-    if (op_ >= AtomicOp::Add) return body_.add("return ", builtin(op_, {{"element"}, {"x"}}).text, ';');
+    if (op_ >= AtomicOp::Add)
+      return body_.add("return ", builtin(op_, {{"element"}, {"x"}}).text, ';');
     std::vector arguments = {word_pointer("element")};
     if (op_ == AtomicOp::CompareExchange) arguments.push_back(encoded("expected"));
     if (op_ != AtomicOp::Load) arguments.push_back(encoded("x"));
@@ -99,7 +101,8 @@ private:
                         replaced, " << shift");
     body_.add(word, " before = seen, after = ", replaced, ';');
     body_.add("if (after == before) return old;");
-    body_.add("seen = ", builtin(AtomicOp::CompareExchange, {{"word"}, {"before"}, {"after"}}).text, ';');
+    body_.add("seen = ", builtin(AtomicOp::CompareExchange, {{"word"}, {"before"}, {"after"}}).text,
+              ';');
     body_.add("if (seen == before) return old;");
     body_.indent(-1);
     body_.add('}');

@@ -82,7 +82,8 @@ bool ExprWriter::means_the_same_in_c(const Expr &e) {
   case Op::Sub: return Range{x.low - y.high, x.high - y.low}.fits(computed_in);
   case Op::Mul: {
     if (computed_in == u64) return false; // The product of its bounds may not fit a WideInt.
-    auto [low, high] = std::minmax({x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high});
+    auto [low, high] =
+        std::minmax({x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high});
     return Range{low, high}.fits(computed_in);
   }
   case Op::Div:

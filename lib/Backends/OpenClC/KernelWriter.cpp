@@ -1,4 +1,5 @@
-// A kernel's arguments, memory and threads. Runtime/Drivers/OpenCl/Arguments.h gives the convention.
+// A kernel's arguments, memory and threads. Runtime/Drivers/OpenCl/Arguments.h gives the
+// convention.
 #include "Backends/OpenClC/KernelWriter.h"
 
 #include "Backends/OpenClC/Atomics.h"
@@ -36,20 +37,21 @@ public:
   std::string define(const std::string &symbol, const Chip &chip) {
     bind_parameters();
     bind_coordinates();
-    chip.has_extension(OpenClExtension::free_barriers) ? write_block(launch.body) : write_straight_body();
+    chip.has_extension(OpenClExtension::free_barriers) ? write_block(launch.body)
+                                                       : write_straight_body();
     if (kernel_.is_shared_dynamic) arguments_.emplace_back("__local ulong *shared_memory");
     if (polls_) arguments_.emplace_back("const volatile __global uint *stop_flag");
     std::string list;
     for (const std::string &argument : arguments_)
       list += concat(list.empty() ? "" : ",", "\n    ", argument);
-    return concat(attributes(), "__kernel void ", symbol, '(', list.empty() ? "void" : list, ") {\n",
-                  declarations_.text(), lines.text(), "}\n");
+    return concat(attributes(), "__kernel void ", symbol, '(', list.empty() ? "void" : list,
+                  ") {\n", declarations_.text(), lines.text(), "}\n");
   }
 
 private:
   struct Array {
     std::string name;
-    const char *space;          ///< Null for a cell, which is a plain variable.
+    const char *space;         ///< Null for a cell, which is a plain variable.
     std::vector<Code> strides; ///< In elements. An empty text stands for 1.
   };
 
@@ -129,7 +131,8 @@ private:
     if (axis < Axis::ThreadX)
       return concat("get_group_id(", dimension, ") + get_global_offset(", dimension, ')');
     if (!has_warps_) return concat("get_local_id(", dimension, ')');
-    if (axis != Axis::ThreadX) fail(at_, "this kernel has warp operations, and needs flatten-blocks");
+    if (axis != Axis::ThreadX)
+      fail(at_, "this kernel has warp operations, and needs flatten-blocks");
     // Which work-items make a sub-group is up to the driver.
     return "get_sub_group_id() * 32 + get_sub_group_local_id()";
   }
@@ -154,7 +157,8 @@ private:
   void allocate(const Allocate &allocate) {
     const Memory &memory = allocate.memory;
     DType type = memory.type().element;
-    if (auto holder = first_holders_.find(memory); holder != first_holders_.end() && !is_cell(allocate))
+    if (auto holder = first_holders_.find(memory);
+        holder != first_holders_.end() && !is_cell(allocate))
       return void(arrays_.emplace(memory, Array(arrays_.at(holder->second))));
     Array array{names.make(memory.name())};
     if (is_cell(allocate)) {
@@ -173,7 +177,8 @@ private:
     } else if (std::optional<int64_t> length = constant_int(count)) {
       // An atomic on a narrow element works on the whole word around it.
       int64_t unit = atomically_used_.contains(memory) ? std::max(4 / bytes(type), 1) : 1;
-      declarations_.add(element, ' ', array.name, '[', (std::max<int64_t>(*length, 1) + unit - 1) / unit * unit,
+      declarations_.add(element, ' ', array.name, '[',
+                        (std::max<int64_t>(*length, 1) + unit - 1) / unit * unit,
                         unit > 1 ? "] __attribute__((aligned(4)));" : "];");
     } else {
       internal_error(quote(memory.name()), " has not been given a place");
@@ -196,7 +201,8 @@ private:
       Code term = exprs.code(indices[d]);
       if (const Code &stride = array.strides[d]; !stride.text.empty())
         term = {infix(term, "*", stride).text};
-      offset += concat(offset.empty() ? "" : " + ", indices.size() == 1 ? term.text : term.operand());
+      offset +=
+          concat(offset.empty() ? "" : " + ", indices.size() == 1 ? term.text : term.operand());
     }
     return concat(array.name, '[', offset.empty() ? "0" : offset, ']');
   }
@@ -228,16 +234,18 @@ private:
     if (atomic.expected && !is_log) arguments.push_back(exprs.code(atomic.expected));
     if (atomic.value) arguments.push_back(exprs.code(atomic.value));
     DType type = atomic.memory.type().element;
-    Code old = is_log ? helpers.call(atomic.expected ? "claim_failure" : "reserve_line", type, arguments)
-                      : call(atomic_function(helpers, atomic.op, type, arrays_.at(atomic.memory).space),
-                             arguments);
+    Code old =
+        is_log ? helpers.call(atomic.expected ? "claim_failure" : "reserve_line", type, arguments)
+               : call(atomic_function(helpers, atomic.op, type, arrays_.at(atomic.memory).space),
+                      arguments);
     atomic.variable ? declare_masked(atomic.variable, old, atomic.mask)
                     : write_masked(old.text + ';', atomic.mask);
   }
 
   void declare_masked(const Expr &variable, const Code &value, const Expr &mask) {
-    exprs.declare(variable,
-                  mask ? conditional(exprs.code(mask), value, literal(variable.dtype(), 0)) : value);
+    exprs.declare(variable, mask
+                                ? conditional(exprs.code(mask), value, literal(variable.dtype(), 0))
+                                : value);
   }
 
   void write_masked(const std::string &statement, const Expr &mask) {
@@ -270,8 +278,8 @@ private:
 
 } // namespace
 
-std::string write_kernel(const Stmt &kernel, const std::string &symbol, const Chip &chip, Ranges &ranges,
-                         Helpers &helpers) {
+std::string write_kernel(const Stmt &kernel, const std::string &symbol, const Chip &chip,
+                         Ranges &ranges, Helpers &helpers) {
   return KernelWriter(kernel, ranges, helpers).define(symbol, chip);
 }
 

@@ -23,7 +23,8 @@ std::string write_program(const Request &request) {
   ir::Ranges ranges(request.function);
   std::string definitions;
   for (size_t index = 0; index < kernels.size(); ++index)
-    definitions += '\n' + clc::write_kernel(*kernels[index], ir::kernel_symbol(index), Chip::of(request.target), ranges, helpers);
+    definitions += '\n' + clc::write_kernel(*kernels[index], ir::kernel_symbol(index),
+                                            Chip::of(request.target), ranges, helpers);
   return concat(text, helpers.text(), definitions);
 }
 

@@ -25,7 +25,8 @@ Code integer_operation(Helpers &helpers, Op op, DType type, const Operands &x) {
   if (is_rounding(op) || (op == Op::Abs && !is_signed(type))) return x[0];
   if (is_test(op) || op == Op::And || op == Op::Or || op == Op::Xor)
     return infix(x[0], operator_of(op), x[1]);
-  if (op == Op::Not) return bits(type) < 32 ? converted(type, prefix("~", x[0])) : prefix("~", x[0]);
+  if (op == Op::Not)
+    return bits(type) < 32 ? converted(type, prefix("~", x[0])) : prefix("~", x[0]);
   if ((type == u32 || type == u64) && (op == Op::Add || op == Op::Sub || op == Op::Mul))
     return infix(x[0], operator_of(op), x[1]);
   if (op == Op::Div || op == Op::Rem || op == Op::Shr)
@@ -35,7 +36,8 @@ Code integer_operation(Helpers &helpers, Op op, DType type, const Operands &x) {
 
 Code float_operation(Helpers &helpers, Op op, DType type, const Operands &x) {
   std::string_view name = info(op).name;
-  if (std::string own = concat(type, '_', name); Helpers::has(own)) return helpers.call(own, type, x);
+  if (std::string own = concat(type, '_', name); Helpers::has(own))
+    return helpers.call(own, type, x);
   if (const char *symbol = operator_of(op)) return infix(x[0], symbol, x[1]);
   switch (op) {
   case Op::Neg: return prefix("-", x[0]);

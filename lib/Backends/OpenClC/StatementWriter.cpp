@@ -34,7 +34,8 @@ void keep_scalar_if_it_divides(Lines &lines, const Block &body) {
 bool StatementWriter::is_worth_unrolling(const For &loop) {
   constexpr uint64_t max_trips = 16, max_statements = 200;
   uint64_t trips = constant_trip_count(loop).value_or(max_trips + 1), statements = 0;
-  if (trips > max_trips || !effects(loop.body).barrier || any_stmt(loop.body, is_loop)) return false;
+  if (trips > max_trips || !effects(loop.body).barrier || any_stmt(loop.body, is_loop))
+    return false;
   walk(loop.body, [&](const Stmt &) { ++statements; });
   return trips * statements <= max_statements;
 }
@@ -107,7 +108,8 @@ StatementWriter::Counting StatementWriter::count(const For &loop) {
   exprs.bind(loop.variable, {index});
   std::string start = concat(type_name(type), ' ', index, " = ", first.text);
   if (compares)
-    return {start, concat(index, rises ? " < " : " > ", last.text), concat(index, " += ", stride.text)};
+    return {start, concat(index, rises ? " < " : " > ", last.text),
+            concat(index, " += ", stride.text)};
 
   // The step past the last iteration could wrap, or its sign is unknown.
   Expr trips = trip_count(loop.begin, loop.end, loop.step);
@@ -121,13 +123,14 @@ StatementWriter::Counting StatementWriter::count(const For &loop) {
 
 void StatementWriter::open_for(const For &loop) {
   auto [start, test, advance] = count(loop);
-  is_worth_unrolling(loop) ? lines.add("#pragma unroll") : keep_scalar_if_it_divides(lines, loop.body);
+  is_worth_unrolling(loop) ? lines.add("#pragma unroll")
+                           : keep_scalar_if_it_divides(lines, loop.body);
   lines.add("for (", start, "; ", test, "; ", advance, ") {");
 }
 
-/// To a compiler, code that always ends in a break is not part of the loop, and a GPU may run it only
-/// once all lanes have left. If it releases a lock that they are waiting for, they never do. So such
-/// a loop has one exit, whose test the compiler cannot see through.
+/// To a compiler, code that always ends in a break is not part of the loop, and a GPU may run it
+/// only once all lanes have left. If it releases a lock that they are waiting for, they never do.
+/// So such a loop has one exit, whose test the compiler cannot see through.
 void StatementWriter::write_while(const While &loop) {
   const std::optional<KernelLog> &log = launch.kernel->log;
   if (!may_release(loop, log ? log->words : Memory())) {

@@ -25,7 +25,8 @@ protected:
   Counting count(const ir::For &);
   /// Writes a `for` statement up to its brace.
   void open_for(const ir::For &);
-  /// True for a few short rounds with a barrier, as in a tree sum. Unrolled, each has constant guards.
+  /// True for a few short rounds with a barrier, as in a tree sum. Unrolled, each has constant
+  /// guards.
   static bool is_worth_unrolling(const ir::For &);
 
   const ir::Launch &launch;

@@ -33,7 +33,8 @@ void StraightWriter::write_straight_body() {
   if (!barriers_.any() || constant_int(thread_count(launch)) == 1) return write_block(launch.body);
   // The test for an earlier launch's failure stays a plain return, since it would slow every
   // stretch. PoCL gets that right if barriers fence it off from all other branches.
-  auto rest = std::ranges::find_if_not(launch.body, [](const Stmt &stmt) { return stmt.as<Load>(); });
+  auto rest =
+      std::ranges::find_if_not(launch.body, [](const Stmt &stmt) { return stmt.as<Load>(); });
   for (auto stmt = launch.body.begin(); stmt != rest; ++stmt) write(*stmt);
   bool returns = only_exits(*rest);
   if (returns) {
@@ -140,8 +141,8 @@ void StraightWriter::write(const Stmt &stmt) {
   is_loop(stmt) ? write_inner_loop(stmt) : StatementWriter::write(stmt);
 }
 
-/// PoCL adds barriers to a loop that all work-items seem to run alike, and takes any counter for the
-/// same in all. A guard that seems to depend on the work-item stops both, and is folded later.
+/// PoCL adds barriers to a loop that all work-items seem to run alike, and takes any counter for
+/// the same in all. A guard that seems to depend on the work-item stops both, and is folded later.
 void StraightWriter::write_inner_loop(const Stmt &stmt) {
   const auto *counted = stmt.as<For>();
   bool is_unconditional = counted && constant_trip_count(*counted) && pending_.empty() &&

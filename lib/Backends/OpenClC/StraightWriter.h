@@ -1,10 +1,11 @@
 // The *straight form* of a kernel, in which no barrier is under a branch.
 //
 // PoCL turns the code between two barriers into a loop over the work-items. If a barrier is
-// conditional, it may send all of them the way that the first one took, even at an unrelated branch.
-// It may also abort, or copy code exponentially. So here every work-item passes every barrier, and a
-// loop around one runs at least once and has a single exit. The *stretches* between the barriers are
-// skipped instead, while `off` holds the number of the place at which work resumes.
+// conditional, it may send all of them the way that the first one took, even at an unrelated
+// branch. It may also abort, or copy code exponentially. So here every work-item passes every
+// barrier, and a loop around one runs at least once and has a single exit. The *stretches* between
+// the barriers are skipped instead, while `off` holds the number of the place at which work
+// resumes.
 //
 //   if (c) {                 if (!c) { off = 1; goto skip; }
 //     A;                     A;

@@ -85,8 +85,9 @@ Kernel detail::make_native_kernel(HostCode host, const Device &device,
                                   InPlaceForm::Maker in_place) {
   const Compiled &compiled = artifact->compiled;
   check_addresses(compiled.signature, compiled.host_functions);
-  auto executable = RuntimeAccess::driver(device).load(
-      {std::move(host), compiled.sites, compiled.image, compiled.host_functions, artifact->driver_cache()});
+  auto executable =
+      RuntimeAccess::driver(device).load({std::move(host), compiled.sites, compiled.image,
+                                          compiled.host_functions, artifact->driver_cache()});
   return make_kernel(compiled.signature, std::move(executable), device, std::move(artifact),
                      std::move(in_place));
 }

@@ -11,10 +11,8 @@ namespace {
 /// Never destroyed, since a device may be opened while the process exits.
 std::vector<Platform *> &platform_table() {
   static auto &table = *new std::vector<Platform *>{
-      make_cpu_platform().release(),
-      make_check_platform().release(),
-      make_cuda_platform().release(),
-      make_hip_platform().release(),
+      make_cpu_platform().release(),    make_check_platform().release(),
+      make_cuda_platform().release(),   make_hip_platform().release(),
       make_opencl_platform().release(),
   };
   return table;

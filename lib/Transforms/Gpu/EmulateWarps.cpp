@@ -115,7 +115,8 @@ private:
   const Memory &array(Memory &memory, const std::string &name, DType type, int64_t length) {
     if (memory) return memory;
     memory = make_memory(name, type, 1);
-    allocations_.emplace_back(Allocate{memory, Scope::Shared, {index_constant(length)}}, location());
+    allocations_.emplace_back(Allocate{memory, Scope::Shared, {index_constant(length)}},
+                              location());
     return memory;
   }
 

@@ -20,8 +20,8 @@ void KernelRewriter::visit(const Stmt &stmt) {
     fail(location(), "this launch takes ", count, " addresses, strides and values from the host, ",
          "which is over the limit of ", limit);
   if (int64_t arrays = std::ssize(signature_of(launch).arrays); arrays > chip_.limits.arrays)
-    fail(location(), "this launch uses ", arrays, " buffers and tables, which is over the limit of ",
-         chip_.limits.arrays);
+    fail(location(), "this launch uses ", arrays,
+         " buffers and tables, which is over the limit of ", chip_.limits.arrays);
   emit(std::move(launch));
 }
 

@@ -82,8 +82,8 @@ public:
     return create_gpu_stream(make_queue(make_vendor_stream(api_, borrowed, native)), true);
   }
 
-  LoadedImage load_image(const GpuScope &scope,
-                         const std::shared_ptr<const DeviceImage> &image, const DriverCache *) const override {
+  LoadedImage load_image(const GpuScope &scope, const std::shared_ptr<const DeviceImage> &image,
+                         const DriverCache *) const override {
     GpuHandle module = nullptr;
     std::string log;
     if (Status status = api_.load_module(&module, image->bytes, &log); status.failed())

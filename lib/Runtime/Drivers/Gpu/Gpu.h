@@ -69,7 +69,8 @@ public:
 
   /// A suffix tells apart the devices that share one chip, and so one ordinal.
   Gpu(const GpuPlatform &platform, int ordinal, Target target, std::string_view suffix = "")
-      : Driver(concat(platform.name_of(ordinal), suffix), target, *this), platform(platform), ordinal(ordinal) {}
+      : Driver(concat(platform.name_of(ordinal), suffix), target, *this), platform(platform),
+        ordinal(ordinal) {}
 
   const GpuPlatform &platform;
   const int ordinal;
@@ -81,8 +82,8 @@ public:
   virtual Resource try_allocate(const GpuScope &, int64_t bytes, bool is_pinned) const = 0;
   virtual std::unique_ptr<CommandQueue> create_command_queue(const GpuScope &) const = 0;
   /// The image has at least one kernel. The result may keep it. The cache may be null.
-  virtual LoadedImage load_image(const GpuScope &,
-                                 const std::shared_ptr<const DeviceImage> &, const DriverCache *) const = 0;
+  virtual LoadedImage load_image(const GpuScope &, const std::shared_ptr<const DeviceImage> &,
+                                 const DriverCache *) const = 0;
 
   // A driver may override these.
 

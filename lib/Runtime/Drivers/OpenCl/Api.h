@@ -36,7 +36,9 @@ public:
 
   void check(const char *call, int status) const;
 
-  void operator()(const auto &call, auto... arguments) const { check(call.name, call(arguments...)); }
+  void operator()(const auto &call, auto... arguments) const {
+    check(call.name, call(arguments...));
+  }
 
   /// For a call whose last parameter gets the status.
   Handle create(const auto &call, auto... arguments) const {

@@ -1,14 +1,15 @@
-// How an OpenCL kernel takes its parameters. The back end and the driver both follow this, and saved
-// artifacts depend on it. The arguments are, in order:
+// How an OpenCL kernel takes its parameters. The back end and the driver both follow this, and
+// saved artifacts depend on it. The arguments are, in order:
 //
-//   - for each parameter, the buffer if it is an address; then a `ulong` with its word, which for an
+//   - for each parameter, the buffer if it is an address; then a `ulong` with its word, which for
+//   an
 //     address is the offset in bytes;
 //   - if the words are *packed*, a buffer that holds them all, in place of those `ulong`s;
 //   - the dynamic shared memory, if the kernel has any;
 //   - a buffer that holds the stop flag, if the kernel polls.
 //
-// The driver may cut a grid into several launches. A kernel never reads its global ID, so the global
-// offset is free to give the index of a launch's first block.
+// The driver may cut a grid into several launches. A kernel never reads its global ID, so the
+// global offset is free to give the index of a launch's first block.
 #pragma once
 
 #include <cstddef>

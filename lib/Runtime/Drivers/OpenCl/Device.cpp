@@ -32,8 +32,8 @@ Resource Device::try_allocate(const GpuScope &scope, int64_t bytes, bool is_pinn
   // An atomic on a narrow element works on the whole word around it.
   size_t padded = (bytes + 3) / 4 * 4;
   int status = 0;
-  Handle buffer = api.create_buffer(context(), mem_read_write | (is_pinned ? mem_alloc_host_ptr : 0),
-                                    padded, nullptr, &status);
+  Handle buffer = api.create_buffer(
+      context(), mem_read_write | (is_pinned ? mem_alloc_host_ptr : 0), padded, nullptr, &status);
   if (status == mem_object_allocation_failure || status == out_of_resources ||
       status == out_of_host_memory)
     return nullptr;
@@ -50,8 +50,9 @@ Resource Device::give_addresses(Handle buffer, int64_t bytes) const {
 
 /// OpenCL has no call to pin memory, but drivers pin a buffer that they allocate on the host.
 Resource Device::map_for_good(const GpuScope &scope, Resource buffer, int64_t bytes) const {
-  void *data = Checked(scope).create(api.map, mapping_queue_, buffer.get(), 1U, map_read | map_write,
-                                     size_t(0), size_t(bytes), 0U, nullptr, nullptr);
+  void *data =
+      Checked(scope).create(api.map, mapping_queue_, buffer.get(), 1U, map_read | map_write,
+                            size_t(0), size_t(bytes), 0U, nullptr, nullptr);
   auto unmap = [this, handle = buffer.get()](void *mapped) {
     api.unmap(mapping_queue_, handle, mapped, 0, nullptr, nullptr);
     api.finish(mapping_queue_);
@@ -91,7 +92,8 @@ ImportedBuffer Device::import_buffer(void *handle, std::source_location at) cons
   if (checked.value<unsigned>(api.buffer_info, handle, mem_type) != mem_object_buffer)
     scope.refuse("the cl_mem is not a buffer");
   auto flags = checked.value<uint64_t>(api.buffer_info, handle, mem_flags);
-  if (flags & mem_write_only) scope.refuse("the buffer is CL_MEM_WRITE_ONLY, but a kernel may read its outputs");
+  if (flags & mem_write_only)
+    scope.refuse("the buffer is CL_MEM_WRITE_ONLY, but a kernel may read its outputs");
 
   // A sub-buffer gets its parent's addresses, so that a call sees which arguments overlap.
   auto *parent = checked.value<Handle>(api.buffer_info, handle, mem_associated_memobject);

@@ -98,7 +98,8 @@ private:
 
   /// A sub-device has the number of the device that it is part of.
   int ordinal_of(Handle device) const {
-    for (; device; device = Checked().value<Handle>(api_->device_info, device, device_parent_device))
+    for (; device;
+         device = Checked().value<Handle>(api_->device_info, device, device_parent_device))
       if (auto found = std::ranges::find(devices_, device); found != devices_.end())
         return int(found - devices_.begin());
     unavailable("the ICD loader does not list the device");

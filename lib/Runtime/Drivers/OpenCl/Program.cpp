@@ -112,9 +112,10 @@ void LoadedKernel::check_block(const GpuScope &scope, const Device &device, cons
                             " threads, but the device has room for ", max_threads));
   int64_t bytes = static_shared_bytes + dynamic_shared_bytes;
   if (int64_t limit = device.chip.limits.shared_bytes; bytes > limit)
-    scope.refuse(at, concat("the shared memory of a block takes ", bytes,
-                            " bytes, with any that warps and votes need, which is over the limit of ",
-                            limit));
+    scope.refuse(at,
+                 concat("the shared memory of a block takes ", bytes,
+                        " bytes, with any that warps and votes need, which is over the limit of ",
+                        limit));
 }
 
 LoadedImage load_program(const GpuScope &scope, const Device &device, const DeviceImage &image,

@@ -18,6 +18,7 @@ struct LoadedKernel {
                    int64_t dynamic_shared_bytes) const;
 };
 
-LoadedImage load_program(const GpuScope &, const Device &, const DeviceImage &, const DriverCache *);
+LoadedImage load_program(const GpuScope &, const Device &, const DeviceImage &,
+                         const DriverCache *);
 
 } // namespace heddle::detail::cl

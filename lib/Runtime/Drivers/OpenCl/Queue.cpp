@@ -89,8 +89,8 @@ private:
       if (launch.kernel.parameters[i] == ParameterKind::Address) {
         // Only an empty array has any other address.
         const auto *address = reinterpret_cast<const void *>(word);
-        auto place = Addresses::is_made_up(address) ? device.place_of(scope, address)
-                                                    : Addresses::Place{};
+        auto place =
+            Addresses::is_made_up(address) ? device.place_of(scope, address) : Addresses::Place{};
         pass(place.buffer);
         word = place.offset;
       }
@@ -121,8 +121,8 @@ private:
       local[axis] = launch.extents[3 + axis];
       global[axis] = blocks[axis] * local[axis];
     }
-    if (int status =
-            api.launch(native(), kernel.handle.get(), rank, offset, global, local, 0, nullptr, nullptr))
+    if (int status = api.launch(native(), kernel.handle.get(), rank, offset, global, local, 0,
+                                nullptr, nullptr))
       scope.refuse(launch.kernel.location, describe(api.launch.name, status));
     Checked{scope}(api.flush, native());
   }
@@ -164,7 +164,8 @@ public:
   }
 
   double seconds_since(const GpuScope &scope, const Fence &start) const override {
-    auto elapsed = int64_t(nanoseconds(scope) - static_cast<const Marker &>(start).nanoseconds(scope));
+    auto elapsed =
+        int64_t(nanoseconds(scope) - static_cast<const Marker &>(start).nanoseconds(scope));
     return double(elapsed) / 1e9;
   }
 

@@ -29,8 +29,9 @@ private:
   std::string extensions_ = concat(' ', text(device_extensions), ' ');
 };
 
-/// Only an old device or one of the embedded profile lacks these.
 void require_basics(const DeviceQueries &device) {
+  if (device.text(device_model).starts_with("llvmpipe"))
+    unavailable("it is Mesa's llvmpipe, which silently ends loops after 65,535 iterations");
   if (std::string version = device.text(device_version); version < "OpenCL 1.2")
     unavailable("it has ", version, ", but Heddle needs OpenCL 1.2");
   if (!device.value<unsigned>(device_compiler_available)) unavailable("it has no compiler");
@@ -49,7 +50,8 @@ LaunchLimits limits_of(const DeviceQueries &device) {
   };
   std::vector<size_t> by_axis = device.sizes(device_max_work_item_sizes);
   for (size_t axis = 0; axis < 3; ++axis) lower(limits.extents[3 + axis], by_axis.at(axis));
-  lower(limits.block_threads, std::min(device.value<size_t>(device_max_work_group_size), by_axis[0]));
+  lower(limits.block_threads,
+        std::min(device.value<size_t>(device_max_work_group_size), by_axis[0]));
   lower(limits.shared_bytes, device.value<uint64_t>(device_local_mem_size));
   // A device with room for more arguments takes more arrays.
   limits.arrays += int64_t(device.value<size_t>(device_max_parameter_size) / 8) - 128;

@@ -18,7 +18,7 @@ struct Traits {
   int64_t buffer_bytes; ///< The most that one buffer may have.
   bool is_cpu;
   bool keeps_subnormals;
-  bool divides_exactly; ///< It can round `/` and `sqrt` of floats correctly.
+  bool divides_exactly;      ///< It can round `/` and `sqrt` of floats correctly.
   bool has_slow_fma = false; ///< Its `fma` is a call, though the chip has the instruction.
 
   /// The chip refers to `extensions`.

@@ -62,8 +62,7 @@ public:
     make_dimensions();
     if (slices_->empty() && nest_.reductions().empty()) {
       deal_bits(index_constant(max_bits_));
-      if (!team_ && dimensions_.size() > 1 && is_on_cpu_)
-        use_thread_axes();
+      if (!team_ && dimensions_.size() > 1 && is_on_cpu_) use_thread_axes();
       emit_waves(dimensions_.size());
     } else {
       emit_bounded();
