@@ -173,18 +173,22 @@ Tensor Tensor::share(const NativeBuffer &origin, DType type, std::vector<int64_t
   if (origin.handle) {
     const detail::AddressSpace &space = detail::RuntimeAccess::driver(device).memory;
     buffer = space.import_buffer(origin.handle, at);
-    uint64_t address = reinterpret_cast<uint64_t>(buffer.start.get()) + origin.offset;
-    std::optional<AddressRange> whole = space.buffer_around(buffer.start.get());
-    if (whole && !whole->contains({address, address}))
-      fail(location_of(at), "the offset ", origin.offset, " is outside a buffer of ",
-           whole->end - whole->begin, " bytes");
-    data = reinterpret_cast<void *>(address);
+    if (buffer.bytes && (origin.offset < 0 || origin.offset > *buffer.bytes))
+      fail(location_of(at), "the offset ", origin.offset, " is outside a buffer of ", *buffer.bytes,
+           " bytes");
+    data = static_cast<char *>(buffer.start.get()) + origin.offset;
   }
   TensorView view = TensorView::wrap(data, type, std::move(shape), device, std::move(strides), at);
   view.writable_ = !buffer.is_read_only;
   if (!detail::product(view.shape(), bytes(view.dtype())))
     fail(location_of(at), "the shape ", detail::braced(view.shape()), " has more than 2^63 bytes");
-  auto histories = SharedHistories::instance().cover(detail::range_of(view, at));
+  AddressRange range = detail::range_of(view, at);
+  // It may be a part of a larger one, which is all that `wrap` knows.
+  if (auto start = reinterpret_cast<uint64_t>(buffer.start.get());
+      buffer.bytes && range.begin != range.end &&
+      !AddressRange{start, start + *buffer.bytes}.contains(range))
+    fail(location_of(at), "the array leaves its buffer of ", *buffer.bytes, " bytes");
+  auto histories = SharedHistories::instance().cover(range);
   auto release = [kept = std::move(buffer.start)](DLManagedTensor *tensor) {
     if (tensor) detail::PostponedDeleters::release(tensor);
   };

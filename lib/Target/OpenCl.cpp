@@ -18,9 +18,9 @@ constexpr Chip opencl_chips[] = {
                 .threads_along_axis = UINT32_MAX,
                 .parameters = 512,
                 .arrays = 124},
-     // A CPU's driver has all of a block's private arrays
-     // on one stack. Constant memory is scarce, so even an empty table is an argument.
-     .costs = {.thread_stack_bytes = 2 << 10, .table_bytes_in_code = -1}},
+     // A CPU's driver has all of a block's private arrays on one stack, which may have 2 MiB.
+     // Constant memory is scarce, so even an empty table is an argument.
+     .costs = {.thread_stack_bytes = 1 << 10, .table_bytes_in_code = -1}},
 };
 
 } // namespace

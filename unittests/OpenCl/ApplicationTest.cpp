@@ -82,6 +82,29 @@ TEST_F(OpenClApplication, TwoTensorsOfOneBufferAreSeenToOverlap) {
   EXPECT_THAT(part(2).to_vector<int32_t>(), ElementsAre(0, 0, 1, 1));
 }
 
+TEST_F(OpenClApplication, ASubBufferHasItsOwnBoundsAndOverlapsItsParent) {
+  detail::Symbol<cl::Handle, cl::Handle, uint64_t, unsigned, const void *, int *> create_sub_buffer;
+  detail::Library("the loader", {"libOpenCL.so.1"}).find(create_sub_buffer, "clCreateSubBuffer");
+  constexpr unsigned region_type = 0x1220;
+  constexpr size_t region[] = {4096, 16};
+  Owned parent = make_buffer(Ints(2048));
+  Owned part(checked.create(create_sub_buffer, parent.get(), 0U, region_type, region),
+             cl::releasing(api.release_buffer));
+  for (auto [offset, length] : {std::pair(-8, 2), {0, 5}, {12, 2}})
+    EXPECT_THAT(error_of([&, origin = NativeBuffer{part.get(), offset},
+                          shape = std::vector<int64_t>{length}] {
+                  Tensor::from_native(origin, i32, shape, own);
+                }),
+                HasSubstr("buffer of 16 bytes"));
+
+  Kernel kernel = compile(increment(), own);
+  Tensor inner = Tensor::from_native({part.get()}, i32, {4}, own);
+  Tensor around = Tensor::from_native({parent.get(), 4092}, i32, {4}, own);
+  EXPECT_THAT(error_of([&] { kernel(around, inner); }), HasSubstr("overlaps"));
+  kernel(Tensor::from(Ints{1, 2, 3, 4}, own), inner);
+  EXPECT_THAT(around.to_vector<int32_t>(), ElementsAre(0, 2, 3, 4));
+}
+
 TEST_F(OpenClApplication, DlpackHoldsTheBuffer) {
   Owned buffer = make_buffer({1, 2, 3});
   int64_t length = 2;
@@ -128,6 +151,10 @@ TEST_F(OpenCl, AViewStaysInsideALiveBuffer) {
   std::optional<Tensor> tensor = Tensor::zeros(i32, {4}, device);
   EXPECT_THAT(error_of([&] { TensorView::wrap(tensor->data(), i32, {2}, device, {-1}); }),
               HasSubstr("leaves its buffer"));
+  // An empty array may start just outside, as a reversed one does.
+  compile(increment(), device)(
+      TensorView::wrap(static_cast<int32_t *>(tensor->data()) - 1, i32, {0}, device, {-1}),
+      Tensor::zeros(i32, {0}, device));
   TensorView dangling = TensorView::wrap(tensor->data(), i32, {4}, device);
   tensor.reset();
   EXPECT_THAT(

@@ -5,5 +5,6 @@ heddle_test_program(OpenCl USES Builder Compiler SOURCES
   CacheTest.cpp
   KernelsTest.cpp
   LesserDevicesTest.cpp
+  ProcessTest.cpp
 )
 heddle_opencl_test(OpenCl driver OpenCl "*")

@@ -18,17 +18,17 @@ using testing::HasSubstr;
 
 using Ints = std::vector<int32_t>;
 
+/// Y = X + 1
+inline Function increment() {
+  IRBuilder b("increment");
+  Value n = b.size_var("n");
+  Buffer X = b.input("X", i32, {n}, Layout::Strided), Y = b.output("Y", i32, {n});
+  b.for_range(0, n, Loop::Parallel, [&](Value i) { Y[i] = X[i] + 1; });
+  return b.finish();
+}
+
 class OpenCl : public testing::Test {
 protected:
-  /// Y = X + 1
-  static Function increment() {
-    IRBuilder b("increment");
-    Value n = b.size_var("n");
-    Buffer X = b.input("X", i32, {n}, Layout::Strided), Y = b.output("Y", i32, {n});
-    b.for_range(0, n, Loop::Parallel, [&](Value i) { Y[i] = X[i] + 1; });
-    return b.finish();
-  }
-
   /// The same device, as if it had reported other traits.
   Device lesser(const std::function<void(cl::Traits &)> &change) const {
     cl::Traits traits = driver.traits;

@@ -30,6 +30,9 @@ public:
     walk(launch.body, [&](const Stmt &stmt) {
       for_each_use(stmt, [&](const Expr &e) { exprs.count(e); });
       if (const auto *atomic = stmt.as<Atomic>()) atomically_used_.insert(atomic->memory);
+      for_each_access(stmt, [&](const Access &access) {
+        if (access.writes()) written_.insert(access.memory);
+      });
       has_warps_ |= is_warp_operation(stmt);
     });
   }
@@ -130,7 +133,8 @@ private:
     if (axis == Axis::BlockX) return "get_group_id(0)";
     if (axis < Axis::ThreadX)
       return concat("get_group_id(", dimension, ") + get_global_offset(", dimension, ')');
-    if (!has_warps_) return concat("get_local_id(", dimension, ')');
+    // PoCL 3.1 aborts on a block of one or two threads if the bare ID enters a loop with a barrier.
+    if (!has_warps_) return concat(has_barriers() ? "(uint)" : "", "get_local_id(", dimension, ')');
     if (axis != Axis::ThreadX)
       fail(at_, "this kernel has warp operations, and needs flatten-blocks");
     // Which work-items make a sub-group is up to the driver.
@@ -229,6 +233,7 @@ private:
   }
 
   void update(const Atomic &atomic) {
+    if (!written_.contains(atomic.memory)) return watch(atomic);
     std::vector<Code> arguments = {{'&' + element(atomic.memory, atomic.indices)}};
     bool is_log = kernel_.log && atomic.memory == kernel_.log->words;
     if (atomic.expected && !is_log) arguments.push_back(exprs.code(atomic.expected));
@@ -240,6 +245,14 @@ private:
                       arguments);
     atomic.variable ? declare_masked(atomic.variable, old, atomic.mask)
                     : write_masked(old.text + ';', atomic.mask);
+  }
+
+  /// An atomic load writes the same value back, which an input does not allow.
+  void watch(const Atomic &load) {
+    std::string pointer = concat("const volatile __", arrays_.at(load.memory).space, ' ',
+                                 stored_type_name(load.variable.dtype()), " *");
+    declare_masked(load.variable, {concat("*(", pointer, ")&", element(load.memory, load.indices))},
+                   load.mask);
   }
 
   void declare_masked(const Expr &variable, const Code &value, const Expr &mask) {
@@ -267,7 +280,7 @@ private:
   Location at_;
   const KernelSignature &kernel_;
   std::unordered_map<Memory, Memory> first_holders_;
-  std::unordered_set<Memory> atomically_used_;
+  std::unordered_set<Memory> atomically_used_, written_;
   bool has_warps_ = false, is_packed_ = false, polls_ = false;
 
   std::vector<std::string> arguments_;

@@ -7,7 +7,6 @@
 #include "Support/Limits.h"
 #include "Support/Safepoint.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace heddle::codegen::clc {
@@ -21,34 +20,26 @@ constexpr int kernel_end = -1;
 
 bool is_exit(const Stmt &stmt) { return stmt.as<Exit>(); }
 
-bool only_exits(const Stmt &stmt) {
-  const auto *branch = stmt.as<If>();
-  return branch && branch->else_body.empty() && branch->then_body.size() == 1 &&
-         is_exit(branch->then_body[0]);
+/// True for a For with a constant number of iterations, which is not 0, and no other way out.
+bool runs_a_fixed_count(const Stmt &stmt) {
+  const auto *loop = stmt.as<For>();
+  return loop && constant_trip_count(*loop).value_or(0) != 0 && !jumps_in(loop->body).breaks &&
+         !any_stmt(loop->body, is_exit);
 }
 
 } // namespace
 
-void StraightWriter::write_straight_body() {
-  if (!barriers_.any() || constant_int(thread_count(launch)) == 1) return write_block(launch.body);
-  // The test for an earlier launch's failure stays a plain return, since it would slow every
-  // stretch. PoCL gets that right if barriers fence it off from all other branches.
-  auto rest =
-      std::ranges::find_if_not(launch.body, [](const Stmt &stmt) { return stmt.as<Load>(); });
-  for (auto stmt = launch.body.begin(); stmt != rest; ++stmt) write(*stmt);
-  bool returns = only_exits(*rest);
-  if (returns) {
-    Code condition = exprs.atom(rest++->get<If>().condition);
-    join();
-    lines.add("if (", condition.text, ") return;");
-  }
+bool StraightWriter::has_barriers() const {
+  return barriers_.any() && constant_int(thread_count(launch)) != 1;
+}
 
+void StraightWriter::write_straight_body() {
+  if (!has_barriers()) return write_block(launch.body);
   is_straight_ = true;
   off_ = names.make("off");
   lines.add("int ", off_, " = 0;");
-  for (; rest != launch.body.end(); ++rest) straighten(*rest);
+  straighten(launch.body);
   close_stretch();
-  if (returns) join();
 }
 
 void StraightWriter::straighten(const Block &block) {
@@ -90,13 +81,13 @@ void StraightWriter::straighten(const If &branch) {
 void StraightWriter::straighten_loop(const Stmt &stmt, const Block &body) {
   const auto *counted = stmt.as<For>();
   Resumptions own = {++places_, ++places_};
-  if (counted && constant_trip_count(*counted).value_or(0) != 0 && !jumps_in(body).breaks &&
-      !any_stmt(body, is_exit) && (pending_.empty() || is_worth_unrolling(*counted))) {
+  // A loop that is skipped runs once, unless it is so short that unrolling it gains more.
+  if (runs_a_fixed_count(stmt) && (pending_.empty() || is_worth_unrolling(*counted))) {
     close_stretch();
     open_for(*counted);
     lines.indent(1);
     straighten_iteration(body, own);
-    if (!is_worth_unrolling(*counted)) join();
+    if (!is_worth_unrolling(*counted)) merge_paths();
     lines.indent(-1);
     return lines.add('}');
   }
@@ -118,10 +109,10 @@ void StraightWriter::straighten_loop(const Stmt &stmt, const Block &body) {
   lines.indent(1);
   straighten_iteration(body, own);
   lines.add(again, " = ", goes_on, ';');
-  join();
+  merge_paths();
   lines.indent(-1);
   lines.add("} while (", again, ");");
-  join();
+  merge_paths();
   resume(own.after_loop);
 }
 
@@ -134,6 +125,7 @@ void StraightWriter::straighten_iteration(const Block &body, Resumptions own) {
 }
 
 void StraightWriter::write(const Stmt &stmt) {
+  if (stmt.as<Barrier>() && !has_barriers()) return;
   if (!is_straight_) return StatementWriter::write(stmt);
   if (is_exit(stmt)) return lines.add(skip_to(kernel_end));
   if (is_jump(stmt) && inner_loops_ == 0)
@@ -144,13 +136,11 @@ void StraightWriter::write(const Stmt &stmt) {
 /// PoCL adds barriers to a loop that all work-items seem to run alike, and takes any counter for
 /// the same in all. A guard that seems to depend on the work-item stops both, and is folded later.
 void StraightWriter::write_inner_loop(const Stmt &stmt) {
-  const auto *counted = stmt.as<For>();
-  bool is_unconditional = counted && constant_trip_count(*counted) && pending_.empty() &&
-                          lines.depth() == stretch_depth_ &&
-                          !any_stmt(counted->body, [](const Stmt &inner) {
-                            return is_loop(inner) || is_jump(inner) || is_exit(inner);
-                          });
-  bool is_guarded = inner_loops_++ == 0 && !is_unconditional;
+  // Barriers do no harm in an innermost loop that always runs, and let PoCL vectorise it.
+  bool always_runs =
+      runs_a_fixed_count(stmt) && pending_.empty() && lines.depth() == stretch_depth_;
+  bool may_get_barriers = always_runs && !any_stmt(stmt.get<For>().body, is_loop);
+  bool is_guarded = inner_loops_++ == 0 && !may_get_barriers;
   ExprWriter::Scope scope(exprs);
   if (is_guarded) lines.add("if (get_local_id(0) < ", max_block_threads, ") {");
   lines.indent(is_guarded);
@@ -186,6 +176,6 @@ void StraightWriter::resume(int place) {
 }
 
 /// A barrier that only keeps the compiler from duplicating what follows for each way to get here.
-void StraightWriter::join() { lines.add("barrier(CLK_LOCAL_MEM_FENCE);"); }
+void StraightWriter::merge_paths() { lines.add("barrier(CLK_LOCAL_MEM_FENCE);"); }
 
 } // namespace heddle::codegen::clc

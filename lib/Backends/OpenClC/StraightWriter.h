@@ -26,7 +26,9 @@ class StraightWriter : public StatementWriter {
 protected:
   using StatementWriter::StatementWriter;
 
-  /// Writes the kernel's body in the straight form, unless it has no barrier or only one thread.
+  /// False also for a block of one thread, whose barriers are left out.
+  bool has_barriers() const;
+  /// Writes the kernel's body, in the straight form if it has barriers.
   void write_straight_body();
   void write(const ir::Stmt &) override;
 
@@ -48,7 +50,7 @@ private:
   /// The statements that skip to a place.
   std::string skip_to(int place);
   void resume(int place);
-  void join();
+  void merge_paths();
 
   ir::ConvergentOps barriers_{launch.body, false};
   bool is_straight_ = false;

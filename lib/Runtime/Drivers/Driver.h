@@ -25,7 +25,8 @@ struct Transfer {
 
 /// Memory that the application has allocated.
 struct ImportedBuffer {
-  std::shared_ptr<void> start; ///< It keeps the buffer alive, if the API can.
+  std::shared_ptr<void> start;  ///< It keeps the buffer alive, if the API can.
+  std::optional<int64_t> bytes; ///< If they are known.
   bool is_read_only = false;
 };
 

@@ -118,6 +118,11 @@ void Gpu::run(const GpuScope &scope, const std::function<void(GpuQueue &)> &work
   idle_queues_.push_back(std::move(queue));
 }
 
+void Gpu::finish_queues() const {
+  GpuScope scope(*this);
+  for (const auto &queue : queues()) queue->commands->finish(scope);
+}
+
 void Gpu::drop_spares() const noexcept {
   if (platform.why_gone()) return;
   try {

@@ -115,6 +115,8 @@ public:
   std::shared_ptr<GpuQueue> make_queue(std::unique_ptr<CommandQueue> commands) const;
   /// Lends `work` a queue that nothing else is using, and waits for it, also if `work` throws.
   void run(const GpuScope &, const std::function<void(GpuQueue &)> &work) const;
+  /// Waits for the commands of all queues so far.
+  void finish_queues() const;
   /// Frees the temporaries that the queues have saved for later calls.
   void drop_spares() const noexcept;
 

@@ -6,9 +6,9 @@ namespace {
 /// No x86-64 process can map these, so the host faults if it reads through one.
 constexpr uint64_t first_address = uint64_t(1) << 57, last_address = uint64_t(1) << 62;
 /// Buffers start at multiples of this, with at least as much between them.
-constexpr uint64_t gap = 4096;
+constexpr uint64_t gap = 1 << 20;
 
-std::atomic<uint64_t> next_address = first_address;
+std::atomic<uint64_t> next_address = first_address + gap;
 
 } // namespace
 
@@ -39,10 +39,11 @@ void Addresses::remove(const void *first) {
 std::optional<Addresses::Place> Addresses::find(const void *address) const {
   auto number = reinterpret_cast<uint64_t>(address);
   std::lock_guard lock(mutex_);
-  auto after = by_start_.upper_bound(number);
+  auto after = by_start_.upper_bound(number + gap / 2);
   if (after == by_start_.begin()) return std::nullopt;
   const auto &[start, entry] = *std::prev(after);
-  if (number > entry.end) return std::nullopt;
+  if (number >= entry.end + gap / 2) return std::nullopt;
+  if (number < start || number > entry.end) return Place{};
   return Place{entry.buffer, {start, entry.end}, number - start};
 }
 

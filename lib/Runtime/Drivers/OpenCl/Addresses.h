@@ -26,7 +26,8 @@ public:
   void *add(Handle buffer, int64_t bytes);
   /// Undoes one `add`.
   void remove(const void *first);
-  /// An address just past a buffer's end counts as the buffer's.
+  /// A buffer's end counts as the buffer's. An address near it, which only an empty array can have,
+  /// gives a place with no buffer.
   std::optional<Place> find(const void *address) const;
 
 private:

@@ -1,10 +1,9 @@
 // How an OpenCL kernel takes its parameters. The back end and the driver both follow this, and
 // saved artifacts depend on it. The arguments are, in order:
 //
-//   - for each parameter, the buffer if it is an address; then a `ulong` with its word, which for
-//   an
-//     address is the offset in bytes;
-//   - if the words are *packed*, a buffer that holds them all, in place of those `ulong`s;
+//   - for each parameter, its buffer if it is an address, and then its word as a `long`. The word
+//     of an address is the offset in bytes;
+//   - if the words are *packed*, a buffer that holds them all, in place of those `long`s;
 //   - the dynamic shared memory, if the kernel has any;
 //   - a buffer that holds the stop flag, if the kernel polls.
 //

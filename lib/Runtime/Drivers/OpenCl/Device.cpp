@@ -1,6 +1,8 @@
 #include "Runtime/Drivers/OpenCl/Device.h"
 
 #include "Runtime/Drivers/Gpu/GpuStream.h"
+#include "Runtime/Drivers/OpenCl/FinishAtExit.h"
+#include "Runtime/Drivers/OpenCl/KeepSignalHandlers.h"
 #include "Runtime/Drivers/OpenCl/Program.h"
 #include "Runtime/Drivers/OpenCl/Queue.h"
 
@@ -14,11 +16,14 @@ Device::Device(const GpuPlatform &platform, int ordinal, const Api &api, NativeD
 Gpu::ThreadState Device::enter(const GpuScope &scope) const {
   if (default_queue_) return {};
   std::lock_guard lock(start_mutex_);
+  KeepSignalHandlers handlers;
   const intptr_t properties[] = {context_platform, reinterpret_cast<intptr_t>(traits.platform), 0};
   if (!context_)
     context_ = Checked(scope).create(api.create_context, properties, 1U, &id, nullptr, nullptr);
   if (!mapping_queue_) mapping_queue_ = create_queue(scope);
-  if (!default_queue_) default_queue_ = create_queue(scope);
+  if (default_queue_) return {};
+  default_queue_ = create_queue(scope);
+  finish_at_exit(*this);
   return {};
 }
 
@@ -68,12 +73,12 @@ Addresses::Place Device::place_of(const GpuScope &scope, const void *address) co
 
 bool Device::may_hold(const void *data, std::source_location at) const {
   GpuScope scope(*this, at);
-  return addresses_.find(data).has_value();
+  return buffer_around(data).has_value();
 }
 
 std::optional<AddressRange> Device::buffer_around(const void *data) const {
   std::optional<Addresses::Place> place = addresses_.find(data);
-  return place ? std::optional(place->range) : std::nullopt;
+  return place && place->buffer ? std::optional(place->range) : std::nullopt;
 }
 
 NativeBuffer Device::export_buffer(void *data, std::source_location at) const {
@@ -102,7 +107,9 @@ ImportedBuffer Device::import_buffer(void *handle, std::source_location at) cons
   auto bytes = checked.value<int64_t>(api.buffer_info, whole, mem_size);
   checked(api.retain_buffer, whole);
   Resource first = give_addresses(whole, bytes);
-  return {{first, static_cast<char *>(first.get()) + offset}, (flags & mem_read_only) != 0};
+  return {{first, static_cast<char *>(first.get()) + offset},
+          checked.value<int64_t>(api.buffer_info, handle, mem_size),
+          (flags & mem_read_only) != 0};
 }
 
 Handle Device::create_queue(const GpuScope &scope) const {

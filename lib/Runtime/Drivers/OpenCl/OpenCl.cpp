@@ -2,6 +2,7 @@
 #include "Runtime/Drivers/OpenCl/OpenCl.h"
 
 #include "Runtime/Drivers/OpenCl/Device.h"
+#include "Runtime/Drivers/OpenCl/KeepSignalHandlers.h"
 
 #include <algorithm>
 
@@ -12,13 +13,13 @@ constexpr const char *what_to_install =
     "; install the loader and a vendor's driver, such as Debian's ocl-icd-libopencl1 and "
     "pocl-opencl-icd";
 
-/// `call` takes a capacity, a place for the handles, and a place for their number.
-std::vector<Handle> handles_from(const auto &call, int64_t none_found, auto... arguments) {
+/// `call` takes a capacity, a place for the handles, and a place for their number. A failure counts
+/// as none, so that one broken driver does not hide the others.
+std::vector<Handle> handles_from(const auto &call, auto... arguments) {
   unsigned count = 0;
-  int status = call(arguments..., 0U, nullptr, &count);
-  if (status != none_found) Checked().check(call.name, status);
-  std::vector<Handle> handles(status == 0 ? count : 0);
-  if (!handles.empty()) Checked()(call, arguments..., count, handles.data(), nullptr);
+  if (call(arguments..., 0U, nullptr, &count) != 0) return {};
+  std::vector<Handle> handles(count);
+  if (call(arguments..., count, handles.data(), nullptr) != 0) return {};
   return handles;
 }
 
@@ -76,14 +77,15 @@ public:
 
 private:
   void start() override {
+    KeepSignalHandlers handlers;
     try {
       api_.emplace();
     } catch (const Unavailable &error) {
       unavailable(error.cause, what_to_install);
     }
     devices_.clear();
-    for (Handle platform : handles_from(api_->platforms, platform_not_found))
-      for (Handle device : handles_from(api_->devices, device_not_found, platform, device_type_all))
+    for (Handle platform : handles_from(api_->platforms))
+      for (Handle device : handles_from(api_->devices, platform, device_type_all))
         devices_.push_back(device);
     if (devices_.empty()) unavailable("no OpenCL driver has a device", what_to_install);
   }

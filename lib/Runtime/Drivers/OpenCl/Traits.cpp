@@ -38,6 +38,8 @@ void require_basics(const DeviceQueries &device) {
   if (!device.value<unsigned>(device_endian_little)) unavailable("it is big-endian");
   if (device.text(device_profile) != "FULL_PROFILE" && !device.has("cles_khr_int64"))
     unavailable("it has no 64-bit integers");
+  if (device.value<size_t>(device_max_parameter_size) < 1024)
+    unavailable("its kernels take less than 1,024 bytes of arguments");
   constexpr uint64_t ieee = fp_inf_nan | fp_round_to_nearest;
   if ((device.value<uint64_t>(device_single_fp_config) & ieee) != ieee)
     unavailable("its floats lack infinities, or do not round to nearest");

@@ -120,8 +120,10 @@ private:
     launch_.extents[size_t(Axis::ThreadX)] = out_.let("threads", 1 << thread_bits_);
     for (Dimension &d : dimensions_) {
       Expr left = max(thread_bits_ - used, 0);
+      // A CPU's driver compiles again for each shape of block, so its sides are 1, 16 or 256.
+      Expr wanted = is_on_cpu_ ? (bits_for(d.count) + 1) & -4 : bits_for(d.count);
       d.shift = used;
-      d.bits = out_.let("bits", &d == &dimensions_.back() ? left : min(bits_for(d.count), left));
+      d.bits = out_.let("bits", &d == &dimensions_.back() ? left : min(wanted, left));
       if (&d != &dimensions_.back()) used = out_.let("shift", min(used + d.bits, max_bits_));
     }
   }
