@@ -46,3 +46,8 @@ heddle_unittest(Conformance USES Builder Compiler Staging SOURCES
 )
 heddle_stand_in_tests(Conformance sm_90 gfx942 gfx1100)
 heddle_opencl_test(Conformance.opencl driver Conformance "*/opencl_0" 6)
+
+set(thread_suites Locks Lockstep SharedMemory ThreadIdioms Tiles Warps)
+list(TRANSFORM thread_suites APPEND ".*/opencl_0")
+list(JOIN thread_suites ":" thread_suites)
+heddle_opencl_test(Conformance.oclgrind oclgrind Conformance ${thread_suites})

@@ -30,7 +30,9 @@ Ints random_ints(int64_t count, int low, int high) {
 
 std::vector<std::string> Conformance::device_names() {
   std::vector<std::string> names(std::begin(chips), std::end(chips));
-  for (const Device &device : Device::available()) names.push_back(device.name());
+  // Each suite asks, and each search for a missing driver takes milliseconds.
+  static const std::vector<Device> devices = Device::available();
+  for (const Device &device : devices) names.push_back(device.name());
   return names;
 }
 

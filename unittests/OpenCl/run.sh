@@ -15,6 +15,8 @@ export POCL_CACHE_DIR=$scratch/pocl
 if [[ $which == oclgrind ]]; then
   echo "${HEDDLE_OCLGRIND:-/usr/lib/oclgrind/liboclgrind-rt-icd.so}" >"$scratch/oclgrind.icd"
   export OCL_ICD_VENDORS=$scratch OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$scratch/log
+  # Its optimiser makes intrinsics that it cannot run.
+  export OCLGRIND_BUILD_OPTIONS=-cl-opt-disable
   export OCLGRIND_LOCAL_MEM_SIZE=65536 OCLGRIND_GLOBAL_MEM_SIZE=1073741824
 fi
 

@@ -30,10 +30,13 @@ public:
   }
 
   void clear(const GpuScope &scope, void *data, int64_t bytes) override {
-    static constexpr char zeros[128] = {};
+    static constexpr char zeros[512] = {};
     Addresses::Place place = device.place_of(scope, data);
-    // A longer pattern is faster. It must divide the offset and the length.
-    size_t pattern = size_t(1) << std::countr_zero(place.offset | size_t(bytes) | sizeof zeros);
+    // Many drivers fill by launching a kernel, which is slow for the log's few words.
+    if (bytes <= std::ssize(zeros))
+      return enqueue(scope, api.write, place.buffer, 0U, place.offset, bytes, zeros);
+    // A longer pattern is faster. It must divide the offset, the length and 128.
+    size_t pattern = size_t(1) << std::countr_zero(place.offset | size_t(bytes) | 128);
     enqueue(scope, api.fill, place.buffer, zeros, pattern, place.offset, bytes);
   }
 
