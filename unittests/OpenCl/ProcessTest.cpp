@@ -17,7 +17,8 @@ TEST_F(OpenClProcess, KeepsItsSignalHandlers) {
     Device device = Device::open("opencl:0");
     compile(increment(), device)(Tensor::zeros(i32, {1}, device), Tensor::zeros(i32, {1}, device));
     bool is_kept = std::signal(SIGUSR1, SIG_DFL) == own;
-    for (int number : {SIGFPE, SIGSEGV, SIGTERM}) is_kept &= std::signal(number, SIG_DFL) == SIG_DFL;
+    for (int number : {SIGFPE, SIGSEGV, SIGTERM})
+      is_kept &= std::signal(number, SIG_DFL) == SIG_DFL;
     std::exit(!is_kept);
   };
   EXPECT_EXIT(run(), testing::ExitedWithCode(0), "");

@@ -11,8 +11,8 @@ namespace {
 /// Guarded by `fork_safe_mutex`, and never destroyed.
 std::vector<const Gpu *> &used_devices = *new std::vector<const Gpu *>;
 
-/// `exit` destroys its caller's thread-local objects first. An `atexit` handler would come after the
-/// statics that the driver makes later.
+/// `exit` destroys its caller's thread-local objects first. An `atexit` handler would come after
+/// the statics that the driver makes later.
 struct MainThreadExit {
   ~MainThreadExit() {
     if (gettid() != getpid()) return;
