@@ -15,9 +15,10 @@ std::string hexadecimal(Bits value) {
 Code float_literal(DType type, Bits value) {
   if (is_short_float(type)) return {hexadecimal(value)};
   // A compiler for a device that flushes might read a subnormal's digits as zero.
-  Bits exponent = (value >> fraction_bits(type)) & (2 * highest_exponent(type) + 1);
+  Bits all_ones = 2 * Bits(highest_exponent(type)) + 1;
+  Bits exponent = (value >> fraction_bits(type)) & all_ones;
   bool is_zero = value << (65 - bits(type)) == 0;
-  if (exponent == Bits(2 * highest_exponent(type) + 1) || (exponent == 0 && !is_zero))
+  if (exponent == all_ones || (exponent == 0 && !is_zero))
     return {concat("as_", type_name(type), '(', hexadecimal(value), type == f32 ? "u)" : "UL)")};
   std::string text = number_text(type, value);
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
