@@ -42,6 +42,41 @@ TEST_F(OpenCl, AKernelTakesMoreWordsThanFitItsArguments) {
               HasSubstr("uses 125 buffers and tables, which is over the limit of 124"));
 }
 
+TEST_F(OpenCl, ALoopNestMayRunLongerInSomeThreads) {
+  constexpr int threads = 32;
+  IRBuilder b("triangle");
+  Buffer X = b.input("X", i64, {64}), out = b.output("out", i64, {threads});
+  Value t = b.thread_axis(Axis::ThreadX, threads);
+  Var hash = b.var("hash", i64, 0);
+  b.for_range(0, (X[t] & 63) + 1,
+              [&](Value i) { b.for_range(0, i, [&](Value j) { hash = hash * hash + X[j]; }); });
+  out[t] = hash;
+
+  std::vector<int64_t> x(64), want;
+  std::iota(x.begin(), x.end(), 0);
+  for (int64_t i = 0, so_far = 0; i < threads; ++i) {
+    for (int64_t j = 0; j < i; ++j) so_far = int64_t(uint64_t(so_far) * so_far + x[j]);
+    want.push_back(so_far);
+  }
+  Tensor result = Tensor::zeros(i64, {threads}, device);
+  compile(b.finish(), device)(Tensor::from(x, device), result);
+  EXPECT_EQ(result.to_vector<int64_t>(), want);
+}
+
+TEST_F(OpenCl, ALoopReadsWhatItStoredTwoIterationsAgo) {
+  IRBuilder b("recurrence");
+  Value n = b.size_var("n");
+  Buffer X = b.input("X", i32, {n}), out = b.output("out", i32, {n});
+  b.for_range(2, n, [&](Value i) { out[i] = X[i] - out[i - 2]; });
+
+  Ints x(100), want(100);
+  std::iota(x.begin(), x.end(), 1);
+  for (size_t i = 2; i < x.size(); ++i) want[i] = x[i] - want[i - 2];
+  Tensor result = Tensor::zeros(i32, {100}, device);
+  compile(b.finish(), device)(Tensor::from(x, device), result);
+  EXPECT_EQ(result.to_vector<int32_t>(), want);
+}
+
 TEST_F(OpenCl, NamesAndMessagesStayText) {
   const std::string message = "\"); */ #error \\\n?\?/";
   IRBuilder b("*/ a\n#error name \\");

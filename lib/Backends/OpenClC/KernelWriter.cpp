@@ -40,8 +40,9 @@ public:
   std::string define(const std::string &symbol, const Chip &chip) {
     bind_parameters();
     bind_coordinates();
-    chip.has_extension(OpenClExtension::free_barriers) ? write_block(launch.body)
-                                                       : write_straight_body();
+    bool may_be_pocl = !chip.has_extension(OpenClExtension::free_barriers);
+    pins_loads_ = may_be_pocl && has_barriers(); // PoCL 7 may repeat a load after a barrier.
+    may_be_pocl ? write_straight_body() : write_block(launch.body);
     if (kernel_.is_shared_dynamic) arguments_.emplace_back("__local ulong *shared_memory");
     if (polls_) arguments_.emplace_back("const volatile __global uint *stop_flag");
     std::string list;
@@ -213,7 +214,16 @@ private:
 
   /// Any byte but 0 converts to `true`.
   void load(const Load &load) {
-    declare_masked(load.variable, {element(load.memory, load.indices)}, load.mask);
+    Code value = {element(load.memory, load.indices)};
+    if (pins_loads_ && may_change(load.memory))
+      value = helpers.call("once", load.variable.dtype(), {value});
+    declare_masked(load.variable, value, load.mask);
+  }
+
+  /// True for shared or global memory that the kernel writes.
+  bool may_change(const Memory &memory) const {
+    const Array &array = arrays_.at(memory);
+    return array.space && std::string_view(array.space) != "private" && written_.contains(memory);
   }
 
   void store(const Store &store) {
@@ -281,7 +291,7 @@ private:
   const KernelSignature &kernel_;
   std::unordered_map<Memory, Memory> first_holders_;
   std::unordered_set<Memory> atomically_used_, written_;
-  bool has_warps_ = false, is_packed_ = false, polls_ = false;
+  bool has_warps_ = false, is_packed_ = false, pins_loads_ = false, polls_ = false;
 
   std::vector<std::string> arguments_;
   Lines declarations_; ///< Of arrays. They stand first, so that a later one can reuse any.

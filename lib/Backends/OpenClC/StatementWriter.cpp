@@ -19,14 +19,10 @@ namespace {
 /// Clang, which most drivers use, takes 256 levels of braces. Past this depth only loops get any.
 constexpr int max_braced_depth = 32;
 
-/// Intel's CPU runtime 2026.2 crashes when it vectorises some loops that divide integers.
-void keep_scalar_if_it_divides(Lines &lines, const Block &body) {
-  if (any_stmt(body, is_loop)) return;
-  bool divides = false;
-  ExprWalker([&](const Expr &e) {
-    divides |= (e.is(Op::Div) || e.is(Op::Rem)) && is_integer(e.dtype());
-  }).visit(body);
-  if (divides) lines.add("#pragma clang loop vectorize(disable)");
+/// Intel's CPU runtime 2026.2 vectorises some innermost loops wrongly. Work-items are still
+/// vectorised, which is where a kernel's parallelism is.
+void keep_scalar(Lines &lines, const Block &body) {
+  if (!any_stmt(body, is_loop)) lines.add("#pragma clang loop vectorize(disable)");
 }
 
 } // namespace
@@ -123,8 +119,7 @@ StatementWriter::Counting StatementWriter::count(const For &loop) {
 
 void StatementWriter::open_for(const For &loop) {
   auto [start, test, advance] = count(loop);
-  is_worth_unrolling(loop) ? lines.add("#pragma unroll")
-                           : keep_scalar_if_it_divides(lines, loop.body);
+  is_worth_unrolling(loop) ? lines.add("#pragma unroll") : keep_scalar(lines, loop.body);
   lines.add("for (", start, "; ", test, "; ", advance, ") {");
 }
 
@@ -134,7 +129,7 @@ void StatementWriter::open_for(const For &loop) {
 void StatementWriter::write_while(const While &loop) {
   const std::optional<KernelLog> &log = launch.kernel->log;
   if (!may_release(loop, log ? log->words : Memory())) {
-    keep_scalar_if_it_divides(lines, loop.body);
+    keep_scalar(lines, loop.body);
     lines.add("while (true) {");
     write_loop_body(loop.body);
     return lines.add('}');

@@ -34,6 +34,7 @@ bool StraightWriter::has_barriers() const {
 }
 
 void StraightWriter::write_straight_body() {
+  guards_loops_ = true;
   if (!has_barriers()) return write_block(launch.body);
   is_straight_ = true;
   off_ = names.make("off");
@@ -126,19 +127,20 @@ void StraightWriter::straighten_iteration(const Block &body, Resumptions own) {
 
 void StraightWriter::write(const Stmt &stmt) {
   if (stmt.as<Barrier>() && !has_barriers()) return;
+  if (guards_loops_ && is_loop(stmt)) return write_inner_loop(stmt);
   if (!is_straight_) return StatementWriter::write(stmt);
   if (is_exit(stmt)) return lines.add(skip_to(kernel_end));
   if (is_jump(stmt) && inner_loops_ == 0)
     return lines.add(skip_to(stmt.as<Break>() ? loop_.after_loop : loop_.after_iteration));
-  is_loop(stmt) ? write_inner_loop(stmt) : StatementWriter::write(stmt);
+  StatementWriter::write(stmt);
 }
 
 /// PoCL adds barriers to a loop that all work-items seem to run alike, and takes any counter for
 /// the same in all. A guard that seems to depend on the work-item stops both, and is folded later.
 void StraightWriter::write_inner_loop(const Stmt &stmt) {
-  // Barriers do no harm in an innermost loop that always runs, and let PoCL vectorise it.
-  bool always_runs =
-      runs_a_fixed_count(stmt) && pending_.empty() && lines.depth() == stretch_depth_;
+  // More barriers do no harm in an innermost loop that always runs, and let PoCL vectorise it.
+  bool always_runs = is_straight_ && runs_a_fixed_count(stmt) && pending_.empty() &&
+                     lines.depth() == stretch_depth_;
   bool may_get_barriers = always_runs && !any_stmt(stmt.get<For>().body, is_loop);
   bool is_guarded = inner_loops_++ == 0 && !may_get_barriers;
   ExprWriter::Scope scope(exprs);

@@ -53,7 +53,7 @@ private:
   void merge_paths();
 
   ir::ConvergentOps barriers_{launch.body, false};
-  bool is_straight_ = false;
+  bool is_straight_ = false, guards_loops_ = false;
   std::string off_;
   int places_ = 0;
   std::set<int> pending_; ///< The values other than 0 that `off` may have here.

@@ -4,6 +4,7 @@
 #include "Target/Families.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace heddle::detail::cl {
 namespace {
@@ -89,6 +90,7 @@ Traits Traits::of(const Api &api, Handle handle) {
     if (device.has(extension)) traits.extensions.push_back(extension);
   // PoCL builds a sub-group's operations from barriers, so they have the same faults.
   bool is_pocl = traits.identity.starts_with("Portable Computing Language");
+  traits.repeats_loads = is_pocl && std::atoi(device.text(driver_version).c_str()) >= 7;
   if (!is_pocl) traits.extensions.push_back(OpenClExtension::free_barriers);
   if (!is_pocl && has_warps(device)) traits.extensions.push_back(OpenClExtension::sub_groups);
   return traits;
