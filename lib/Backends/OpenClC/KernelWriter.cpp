@@ -38,10 +38,13 @@ public:
   }
 
   std::string define(const std::string &symbol, const Chip &chip) {
+    bool may_be_pocl = !chip.has_extension(OpenClExtension::free_barriers);
+    // PoCL 7 may repeat a load after a barrier.
+    pins_loads_ = may_be_pocl && has_barriers();
+    // PoCL 3.1 aborts on a block of one or two threads if the bare ID enters a loop with a barrier.
+    casts_ids_ = pins_loads_ && constant_int(thread_count(launch)).value_or(1) <= 2;
     bind_parameters();
     bind_coordinates();
-    bool may_be_pocl = !chip.has_extension(OpenClExtension::free_barriers);
-    pins_loads_ = may_be_pocl && has_barriers(); // PoCL 7 may repeat a load after a barrier.
     may_be_pocl ? write_straight_body() : write_block(launch.body);
     if (kernel_.is_shared_dynamic) arguments_.emplace_back("__local ulong *shared_memory");
     if (polls_) arguments_.emplace_back("const volatile __global uint *stop_flag");
@@ -134,8 +137,7 @@ private:
     if (axis == Axis::BlockX) return "get_group_id(0)";
     if (axis < Axis::ThreadX)
       return concat("get_group_id(", dimension, ") + get_global_offset(", dimension, ')');
-    // PoCL 3.1 aborts on a block of one or two threads if the bare ID enters a loop with a barrier.
-    if (!has_warps_) return concat(has_barriers() ? "(uint)" : "", "get_local_id(", dimension, ')');
+    if (!has_warps_) return concat(casts_ids_ ? "(uint)" : "", "get_local_id(", dimension, ')');
     if (axis != Axis::ThreadX)
       fail(at_, "this kernel has warp operations, and needs flatten-blocks");
     // Which work-items make a sub-group is up to the driver.
@@ -291,7 +293,8 @@ private:
   const KernelSignature &kernel_;
   std::unordered_map<Memory, Memory> first_holders_;
   std::unordered_set<Memory> atomically_used_, written_;
-  bool has_warps_ = false, is_packed_ = false, pins_loads_ = false, polls_ = false;
+  bool has_warps_ = false, is_packed_ = false, polls_ = false;
+  bool pins_loads_ = false, casts_ids_ = false;
 
   std::vector<std::string> arguments_;
   Lines declarations_; ///< Of arrays. They stand first, so that a later one can reuse any.

@@ -22,7 +22,8 @@ constexpr int max_braced_depth = 32;
 /// Intel's CPU runtime 2026.2 vectorises some innermost loops wrongly. Work-items are still
 /// vectorised, which is where a kernel's parallelism is.
 void keep_scalar(Lines &lines, const Block &body) {
-  if (!any_stmt(body, is_loop)) lines.add("#pragma clang loop vectorize(disable)");
+  if (any_stmt(body, is_loop) || effects(body).barrier) return;
+  lines.add("#pragma clang loop vectorize(disable)");
 }
 
 } // namespace
