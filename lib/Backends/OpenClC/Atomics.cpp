@@ -29,10 +29,11 @@ public:
     else
       write_loop();
     const char *value = type_name(type_);
-    return concat(
-        "\nstatic ", value, ' ', name, '(', space_, ' ', stored_type_name(type_), " *element",
-        op_ == AtomicOp::CompareExchange ? concat(", ", value, " expected") : "",
-        op_ != AtomicOp::Load ? concat(", ", value, " x") : "", ") {\n", body_.text(), '}');
+    return concat("\nstatic ", value, ' ', name, space_ == "__private" ? "(volatile " : "(", space_,
+                  ' ', stored_type_name(type_), " *element",
+                  op_ == AtomicOp::CompareExchange ? concat(", ", value, " expected") : "",
+                  op_ != AtomicOp::Load ? concat(", ", value, " x") : "", ") {\n", body_.text(),
+                  '}');
   }
 
 private:

@@ -33,7 +33,7 @@ std::string placeholder(std::string_view name, DType type, DType source) {
     return concat("0x1p", bits(type) - is_signed(type), source == f32 ? "f" : "");
   if (name == "EXACT") return detail::cl::exact_division_macro;
   if (name == "CLANGFMA") return detail::cl::clang_fma_macro;
-  if (name == "REPEATS") return detail::cl::repeated_loads_macro;
+  if (name == "MOVES") return detail::cl::moved_accesses_macro;
   internal_error("Helpers.def has no placeholder ", name);
 }
 

@@ -60,6 +60,7 @@ private:
     std::string name;
     const char *space;         ///< Null for a cell, which is a plain variable.
     std::vector<Code> strides; ///< In elements. An empty text stands for 1.
+    Exprs private_extents;     ///< Empty unless it is private.
   };
 
   std::string attributes() const {
@@ -174,6 +175,7 @@ private:
     }
 
     array.space = is_shared(allocate.scope) ? "local" : "private";
+    if (!is_shared(allocate.scope)) array.private_extents = allocate.extents;
     Expr count = index_constant(1);
     for (size_t d = allocate.extents.size(); d-- > 0; count = count * allocate.extents[d])
       array.strides.insert(array.strides.begin(), stride_code(count));
@@ -211,14 +213,25 @@ private:
       offset +=
           concat(offset.empty() ? "" : " + ", indices.size() == 1 ? term.text : term.operand());
     }
-    return concat(array.name, '[', offset.empty() ? "0" : offset, ']');
+    Code place = {concat(array.name, '[', offset.empty() ? "0" : offset, ']')};
+    // Intel's CPU runtime may access a private array even where no work-item takes the branch.
+    return relies_on_guard(array, indices) ? pinned(place).text : place.text;
   }
+
+  /// True if only a branch keeps the indices of a private array in bounds.
+  bool relies_on_guard(const Array &array, const Exprs &indices) {
+    for (size_t d = 0; d < array.private_extents.size(); ++d)
+      if (!ranges.of(indices[d]).within({0, ranges.of(array.private_extents[d]).low - 1}))
+        return true;
+    return false;
+  }
+
+  Code pinned(const Code &place) { return helpers.call("once", boolean, {place}); }
 
   /// Any byte but 0 converts to `true`.
   void load(const Load &load) {
     Code value = {element(load.memory, load.indices)};
-    if (pins_loads_ && may_change(load.memory))
-      value = helpers.call("once", load.variable.dtype(), {value});
+    if (pins_loads_ && may_change(load.memory)) value = pinned(value);
     declare_masked(load.variable, value, load.mask);
   }
 

@@ -24,7 +24,7 @@ constexpr bool packs_words(size_t parameters, size_t addresses) {
 inline constexpr const char *exact_division_macro = "HEDDLE_EXACT_DIVISION";
 /// It defines this one if Clang's own `fma` is exact, and is faster than the library's.
 inline constexpr const char *clang_fma_macro = "HEDDLE_CLANG_FMA";
-/// It defines this one if its compiler may repeat a load after the element has changed.
-inline constexpr const char *repeated_loads_macro = "HEDDLE_REPEATED_LOADS";
+/// It defines this one if its compiler may move an access past a barrier or out of a branch.
+inline constexpr const char *moved_accesses_macro = "HEDDLE_MOVED_ACCESSES";
 
 } // namespace heddle::detail::cl

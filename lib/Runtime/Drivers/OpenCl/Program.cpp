@@ -15,7 +15,7 @@ public:
     if (device.traits.divides_exactly)
       options_ += concat(" -cl-fp32-correctly-rounded-divide-sqrt -D ", exact_division_macro);
     if (device.traits.has_slow_fma) options_ += concat(" -D ", clang_fma_macro);
-    if (device.traits.repeats_loads) options_ += concat(" -D ", repeated_loads_macro);
+    if (device.traits.moves_accesses) options_ += concat(" -D ", moved_accesses_macro);
   }
 
   Resource build(const std::string &source, const DriverCache *cache) const {

@@ -85,12 +85,13 @@ Traits Traits::of(const Api &api, Handle handle) {
   if (traits.is_cpu && traits.identity.starts_with("Intel(R) OpenCL")) {
     traits.divides_exactly = true; // It honours the option, though it does not claim to.
     traits.has_slow_fma = host_chip().has.fma;
+    traits.moves_accesses = true;
   }
   for (std::string_view extension : {OpenClExtension::doubles, OpenClExtension::long_atomics})
     if (device.has(extension)) traits.extensions.push_back(extension);
   // PoCL builds a sub-group's operations from barriers, so they have the same faults.
   bool is_pocl = traits.identity.starts_with("Portable Computing Language");
-  traits.repeats_loads = is_pocl && std::atoi(device.text(driver_version).c_str()) >= 7;
+  traits.moves_accesses |= is_pocl && std::atoi(device.text(driver_version).c_str()) >= 7;
   if (!is_pocl) traits.extensions.push_back(OpenClExtension::free_barriers);
   if (!is_pocl && has_warps(device)) traits.extensions.push_back(OpenClExtension::sub_groups);
   return traits;

@@ -18,9 +18,9 @@ struct Traits {
   int64_t buffer_bytes; ///< The most that one buffer may have.
   bool is_cpu;
   bool keeps_subnormals;
-  bool divides_exactly;       ///< It can round `/` and `sqrt` of floats correctly.
-  bool has_slow_fma = false;  ///< Its `fma` is a call, though the chip has the instruction.
-  bool repeats_loads = false; ///< It may load again after a barrier, in place of keeping the value.
+  bool divides_exactly;        ///< It can round `/` and `sqrt` of floats correctly.
+  bool has_slow_fma = false;   ///< Its `fma` is a call, though the chip has the instruction.
+  bool moves_accesses = false; ///< It may move one past a barrier or out of a branch.
 
   /// The chip refers to `extensions`.
   Chip chip() const;
