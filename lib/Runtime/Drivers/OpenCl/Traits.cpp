@@ -91,7 +91,8 @@ Traits Traits::of(const Api &api, Handle handle) {
     if (device.has(extension)) traits.extensions.push_back(extension);
   // PoCL builds a sub-group's operations from barriers, so they have the same faults.
   bool is_pocl = traits.identity.starts_with("Portable Computing Language");
-  traits.moves_accesses |= is_pocl && std::atoi(device.text(driver_version).c_str()) >= 7;
+  traits.moves_accesses |=
+      is_pocl && std::strtol(device.text(driver_version).c_str(), nullptr, 10) >= 7;
   if (!is_pocl) traits.extensions.push_back(OpenClExtension::free_barriers);
   if (!is_pocl && has_warps(device)) traits.extensions.push_back(OpenClExtension::sub_groups);
   return traits;
