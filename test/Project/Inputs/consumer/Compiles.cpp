@@ -1,6 +1,7 @@
 #include <heddle/heddle.h>
 
 #include <cstdio>
+#include <vector>
 
 using namespace heddle;
 
@@ -11,8 +12,9 @@ int main(int, char **argv) {
   b.for_range(0, n, Loop::Parallel | Loop::Vectorize, [&](Value i) { X[i] *= X[i]; });
   Function square = b.finish();
   for (const Device &device : Device::available()) {
-    int32_t x[] = {2, -3};
-    compile(square, device)(x);
+    Tensor numbers = Tensor::from(std::vector<int32_t>{2, -3}, device);
+    compile(square, device)(numbers);
+    std::vector<int32_t> x = numbers.to_vector<int32_t>();
     std::printf("%s: %d %d\n", device.name().c_str(), x[0], x[1]);
   }
 
